@@ -1,0 +1,129 @@
+"""Results on stdout; notes, warnings and progress on stderr."""
+
+import contextlib
+import json
+import logging
+import re
+import sys
+import time
+import unicodedata
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from textmargin.context import Advance, progress_display
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+_NUMBER = re.compile(r"[-+(]?[\d.,]+(e[-+]?\d+)?\)?( ?[%sx×])?( \([\d.]+\))?|-|")
+_SECONDS_BEFORE_BAR = 0.5
+
+
+def printable(text: object) -> str:
+    """Users' text on one line, with nothing that a terminal would act on."""
+    return _CONTROL.sub(" ", str(text))
+
+
+def print_json(value: Any) -> None:
+    """Print a result as JSON."""
+    print(json.dumps(value, indent=2, default=_plain))
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def _width(text: str) -> int:
+    wide = sum(unicodedata.east_asian_width(char) in "WF" for char in text)
+    return len(text) + wide - sum(unicodedata.category(char) == "Mn" for char in text)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print aligned columns, numbers to the right. Nothing is cut, so the output suits grep."""
+    table = [[printable(cell) for cell in row] for row in (header, *rows)]
+    columns = list(zip(*table, strict=True))
+    widths = [max(map(_width, column)) for column in columns]
+    numeric = [all(map(_NUMBER.fullmatch, column[1:])) for column in columns]
+    table.insert(1, ["-" * width for width in widths])
+    for row in table:
+        gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
+        cells = zip(row, gaps, numeric, strict=True)
+        print("  ".join(gap + cell if right else cell + gap for cell, gap, right in cells).rstrip())
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(printable(record.getMessage()), file=sys.stderr)
+
+
+class _Bars:
+    """Progress bars that appear once work has proved slow; quick commands never import rich."""
+
+    def __init__(self) -> None:
+        self._display: Any = None
+
+    @contextlib.contextmanager
+    def __call__(self, title: str, total: int | None) -> Iterator[Advance]:
+        started, done, task = time.monotonic(), 0, None
+
+        def advance(amount: int) -> None:
+            nonlocal done, task
+            done += amount
+            if task is not None:
+                self._display.update(task, completed=done)
+            elif time.monotonic() - started > _SECONDS_BEFORE_BAR and done != total:
+                task = self._started().add_task(title, total=total, completed=done)
+
+        try:
+            yield advance
+        finally:
+            if task is not None and self._display is not None:
+                self._display.remove_task(task)
+                if not self._display.tasks:
+                    self.close()
+
+    def _started(self) -> Any:
+        if self._display is None:
+            from rich import console, progress
+
+            self._display = progress.Progress(
+                progress.TextColumn("{task.description}", markup=False),
+                progress.BarColumn(),
+                progress.MofNCompleteColumn(),
+                progress.TimeRemainingColumn(),
+                console=console.Console(stderr=True),
+                transient=True,
+                redirect_stdout=False,
+            )
+            self._display.start()
+        return self._display
+
+    def close(self) -> None:
+        if self._display is not None:
+            self._display.stop()
+            self._display = None
+
+
+@contextlib.contextmanager
+def messages_on_stderr() -> Iterator[None]:
+    """Show the library's notes, warnings and progress."""
+    logger, notes, bars = logging.getLogger("textmargin"), _Notes(), _Bars()
+    level = logger.level
+    logger.addHandler(notes)
+    logger.setLevel(logging.INFO)
+    token = progress_display.set(bars if sys.stderr.isatty() else None)
+    shown = set()
+
+    def show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+        if str(message) not in shown:
+            shown.add(str(message))
+            print(f"warning: {printable(message)}", file=sys.stderr)
+
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = show_warning
+            yield
+    finally:
+        bars.close()
+        progress_display.reset(token)
+        logger.removeHandler(notes)
+        logger.setLevel(level)

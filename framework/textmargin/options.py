@@ -1,0 +1,157 @@
+"""A component's options: declaring, describing and converting them."""
+
+import math
+import numbers
+import os
+import types
+import typing
+from collections.abc import Mapping
+from typing import Any, Literal, TypeVar
+
+import attrs
+
+from textmargin.errors import ConfigError, unknown_name
+
+T = TypeVar("T")
+
+_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_TYPE_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+
+
+def option(
+    default: T,
+    help: str,
+    *,
+    above: float | None = None,
+    at_least: float | None = None,
+    at_most: float | None = None,
+) -> T:
+    """An attrs field with a line of help and, for numbers, bounds."""
+
+    def check(_: object, field: "attrs.Attribute[Any]", value: Any) -> None:
+        if not isinstance(value, numbers.Real):
+            return
+        number = float(value)
+        for broken, constraint in (
+            (above is not None and not number > above, f"above {above}"),
+            (at_least is not None and not number >= at_least, f"at least {at_least}"),
+            (at_most is not None and not number <= at_most, f"at most {at_most}"),
+        ):
+            if broken:
+                raise ConfigError(f"option '{field.name}' must be {constraint}, not {value}")
+
+    return attrs.field(default=default, validator=check, metadata={"help": help})
+
+
+def _fields(component: type) -> dict[str, Any]:
+    if not attrs.has(component):
+        return {}
+    return {field.name: field for field in attrs.fields(component) if field.init}
+
+
+def _annotations(component: type) -> dict[str, Any]:
+    declared = {name: field.type for name, field in _fields(component).items()}
+    if any(isinstance(annotation, str) for annotation in declared.values()):
+        try:
+            return declared | typing.get_type_hints(component)
+        except NameError:  # a name imported only for type checking
+            plain = {kind.__name__: kind for kind in _TYPE_NAMES}
+            return {name: plain.get(annotation, Any) for name, annotation in declared.items()}
+    return declared
+
+
+def options_of(component: object) -> dict[str, Any]:
+    """Every option of a component with its value."""
+    return {name: getattr(component, name) for name in _fields(type(component))}
+
+
+def describe_options(component: type) -> dict[str, dict[str, Any]]:
+    """The type, default and help of each option of a component class."""
+    annotations = _annotations(component)
+    described = {}
+    for name, field in _fields(component).items():
+        default = field.default
+        if isinstance(default, attrs.Factory):  # type: ignore[arg-type]
+            default = None if default.takes_self else default.factory()
+        described[name] = {
+            "type": _type_name(annotations[name]),
+            "default": None if default is attrs.NOTHING else default,
+            "required": default is attrs.NOTHING,
+            "help": field.metadata.get("help", ""),
+        }
+    return described
+
+
+def instantiate(component: type, options: Mapping[str, Any], title: str) -> Any:
+    """Build a component from options given as text or as values. `title` names it in errors."""
+    fields, annotations = _fields(component), _annotations(component)
+    arguments = {}
+    for name, value in options.items():
+        if name not in fields:
+            raise ConfigError(f"{title}: {unknown_name('option', name, fields)}")
+        try:
+            arguments[fields[name].alias] = convert(value, annotations[name])
+        except (ValueError, OverflowError):
+            expected = _type_name(annotations[name])
+            raise ConfigError(
+                f"{title}: option '{name}' must be {expected}, not {value!r}"
+            ) from None
+    for name, field in fields.items():
+        if field.default is attrs.NOTHING and name not in options:
+            raise ConfigError(f"{title}: option '{name}' is required")
+    try:
+        return component(**arguments)
+    except (TypeError, ValueError) as error:
+        raise ConfigError(f"{title}: {error.args[0] if error.args else error}") from error
+
+
+def _is_union(annotation: Any) -> bool:
+    return typing.get_origin(annotation) in (typing.Union, types.UnionType)
+
+
+def _type_name(annotation: Any) -> str:
+    arguments = typing.get_args(annotation)
+    if _is_union(annotation):
+        return " or ".join(_type_name(argument) for argument in arguments)
+    if typing.get_origin(annotation) is Literal:
+        return "one of " + ", ".join(map(str, arguments))
+    if typing.get_origin(annotation) in (tuple, list):
+        return "a list"
+    return "none" if annotation is type(None) else _TYPE_NAMES.get(annotation, "any value")
+
+
+def convert(value: Any, annotation: Any) -> Any:
+    """`value` as the annotated type; ValueError if it is not one."""
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    if _is_union(annotation):
+        # Text accepts anything, so it comes last.
+        for argument in sorted(arguments, key=lambda kind: kind is str):
+            try:
+                return convert(value, argument)
+            except ValueError:
+                continue
+    elif origin is Literal:
+        for choice in arguments:
+            if str(choice).lower() == str(value).lower():
+                return choice
+    elif origin in (tuple, list):
+        items = value.split() if isinstance(value, str) else value
+        if isinstance(items, list | tuple):
+            return origin(convert(item, arguments[0]) for item in items)
+    elif annotation is type(None):
+        if str(value).lower() == "none":
+            return None
+    elif annotation is bool:
+        if str(value).lower() in _TRUTH:
+            return _TRUTH[str(value).lower()]
+    elif annotation in (int, float):
+        if isinstance(value, str | numbers.Real) and not isinstance(value, bool):
+            number = float(value)
+            if math.isfinite(number) and (annotation is float or number.is_integer()):
+                return annotation(number)
+    elif annotation is str:
+        if isinstance(value, str | os.PathLike):
+            return os.fspath(value)
+    else:
+        return value
+    raise ValueError(value)

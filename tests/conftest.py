@@ -1,0 +1,79 @@
+import os
+import random
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import textmargin as tm
+from textmargin.cli.main import main
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("seeded")
+
+TOPIC_WORDS = {
+    "billing": "invoice refund charged payment price receipt discount overdue",
+    "shipping": "parcel courier delivery tracking address arrived warehouse customs",
+    "account": "password login username locked profile email reset verification",
+}
+FILLER = "please help today again really quite urgent thanks customer question about"
+
+
+def invented_tickets(size, seed, multi_label=False):
+    """Tickets drawn at random from each topic's words."""
+    rng = random.Random(seed)
+    texts, labels = [], []
+    for row in range(size):
+        topics = [list(TOPIC_WORDS)[row % 3]]
+        if multi_label:
+            topics = rng.sample(list(TOPIC_WORDS), rng.choice([0, 1, 1, 2]))
+        words = rng.choices(FILLER.split(), k=4)
+        for topic in topics:
+            words += rng.choices(TOPIC_WORDS[topic].split(), k=4)
+        rng.shuffle(words)
+        texts.append(" ".join(words))
+        labels.append(topics)
+    return tm.Corpus(texts, labels)
+
+
+@pytest.fixture(scope="session")
+def make_tickets():
+    return invented_tickets
+
+
+@pytest.fixture
+def tickets():
+    return invented_tickets(90, seed=0)
+
+
+@pytest.fixture
+def tagged_tickets():
+    return invented_tickets(120, seed=1, multi_label=True)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command in this process; the result has code, out and err."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        code = main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        return SimpleNamespace(code=code, out=out, err=err)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    if not os.environ.get("TEXTMARGIN_DATA"):
+        pytest.skip("TEXTMARGIN_DATA does not name the folder of public corpora")
+    return Path(os.environ["TEXTMARGIN_DATA"])
