@@ -1,1 +1,12 @@
+"""Ways to turn scores into labels."""
 
+from typing import Any
+
+import textmargin
+
+
+@textmargin.hookimpl
+def textmargin_decisions() -> dict[str, Any]:
+    from textmargin_plugins.decisions.threshold import Threshold
+
+    return {"threshold": Threshold}

@@ -1,0 +1,100 @@
+"""From scores to labels and probabilities."""
+
+from __future__ import annotations
+
+import attrs
+import numpy as np
+
+_BINS = 2000
+
+
+@attrs.frozen
+class LabelCounts:
+    """How many labels training documents had, which predictions keep to."""
+
+    single: bool
+    may_be_empty: bool
+
+    def choose(self, scores: np.ndarray) -> np.ndarray:
+        """The predicted labels as a boolean matrix."""
+        chosen = np.zeros(scores.shape, bool) if self.single else scores > 0
+        if not self.may_be_empty:
+            chosen[np.arange(len(scores)), scores.argmax(axis=1)] = True
+        return chosen
+
+
+def quick_measures(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
+    """The few measures that training reports about itself."""
+    hits = np.count_nonzero(truth & predicted, axis=0)
+    totals = np.count_nonzero(truth, axis=0) + np.count_nonzero(predicted, axis=0)
+    used = totals > 0
+    return {
+        "accuracy": float((truth == predicted).all(axis=1).mean()),
+        "micro_f1": float(2 * hits.sum() / max(totals.sum(), 1)),
+        "macro_f1": float((2 * hits[used] / totals[used]).mean()) if used.any() else 0.0,
+    }
+
+
+@attrs.frozen
+class Calibration:
+    """One rising curve from score to probability, shared by all categories.
+
+    Sharing it keeps probabilities in the order of the scores, so they cannot contradict the
+    labels, and gives rare categories a curve that their few documents could not.
+    """
+
+    slope: float = attrs.field(default=2.0, validator=attrs.validators.gt(0))
+    offset: float = attrs.field(default=0.0, converter=float)
+
+    def probabilities(self, scores: np.ndarray, single_label: bool) -> np.ndarray:
+        logits = self.slope * scores.astype(np.float64) + self.offset
+        if not single_label:
+            return np.exp(-np.logaddexp(0, -logits))
+        weights = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return weights / weights.sum(axis=1, keepdims=True)
+
+    @classmethod
+    def fit(cls, scores: np.ndarray, truth: np.ndarray, single_label: bool) -> Calibration:
+        """By maximum likelihood on out-of-fold scores."""
+        spread = float(scores.std()) or 1.0
+        fit = _fit_softmax if single_label else _fit_sigmoid
+        slope, offset = fit(scores / np.float32(spread), truth)
+        return cls(slope / spread, offset)
+
+
+def _fit_softmax(scores: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
+    from scipy.optimize import minimize_scalar
+
+    below_best = scores - scores.max(axis=1, keepdims=True)
+    # As in Platt's method, one imagined mistake keeps a flawless sample from giving certainty.
+    doubt = 1 / (len(scores) + 2)
+    expected = (1 - doubt) * below_best[truth].mean() + doubt * below_best.mean()
+
+    def loss(log_slope: float) -> float:
+        slope = np.float32(np.exp(log_slope))
+        normalisers = np.exp(slope * below_best).sum(axis=1, dtype=np.float64)
+        return float(np.log(normalisers).mean() - slope * expected)
+
+    best = minimize_scalar(loss, bounds=(-5, 5), method="bounded", options={"xatol": 1e-3})
+    return float(np.exp(best.x)), 0.0
+
+
+def _fit_sigmoid(scores: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
+    from scipy.optimize import minimize
+    from scipy.special import expit
+
+    span = float(scores.min()) - 0.01, float(scores.max()) + 0.01
+    totals, edges = np.histogram(scores, _BINS, span)
+    positives = np.histogram(scores[truth], _BINS, span)[0]
+    negatives, centres = totals - positives, (edges[1:] + edges[:-1]).astype(np.float64) / 2
+    # Platt's targets, just inside 0 and 1.
+    targets = positives * (1 - 1 / (positives.sum() + 2)) + negatives / (negatives.sum() + 2)
+
+    def loss(curve: np.ndarray) -> tuple[float, np.ndarray]:
+        logits = curve[0] * centres + curve[1]
+        errors = totals * expit(logits) - targets
+        value = totals @ np.logaddexp(0, logits) - targets @ logits
+        return float(value), np.array([errors @ centres, errors.sum()])
+
+    best = minimize(loss, [1.0, 0.0], jac=True, bounds=[(1e-3, None), (None, None)])
+    return float(best.x[0]), float(best.x[1])

@@ -1,0 +1,58 @@
+"""The paper's kernels. They use the same protocol as a third party's, with no faster path."""
+
+import attrs
+import numpy as np
+
+from textmargin import option
+
+
+@attrs.frozen
+class Linear:
+    """x·y."""
+
+    def from_dots(self, dots: np.ndarray, left_sq: np.ndarray, right_sq: np.ndarray) -> np.ndarray:
+        return dots
+
+
+@attrs.frozen
+class Polynomial:
+    """(gamma x·y + coef0)^degree."""
+
+    degree: int = option(2, "The power.", at_least=1)
+    gamma: float = option(1.0, "The factor on the dot product.", above=0)
+    coef0: float = option(1.0, "The constant added to it.")
+
+    def from_dots(self, dots: np.ndarray, left_sq: np.ndarray, right_sq: np.ndarray) -> np.ndarray:
+        base = dots * self.gamma
+        base += self.coef0
+        values = base.copy()
+        for _ in range(self.degree - 1):  # several times faster than np.power
+            values *= base
+        return values
+
+
+@attrs.frozen
+class RBF:
+    """exp(−gamma ‖x − y‖²)."""
+
+    gamma: float = option(0.8, "How quickly similarity falls with distance.", above=0)
+
+    def from_dots(self, dots: np.ndarray, left_sq: np.ndarray, right_sq: np.ndarray) -> np.ndarray:
+        exponent = dots + dots
+        exponent -= left_sq
+        exponent -= right_sq
+        exponent *= self.gamma
+        return np.exp(exponent, out=exponent)
+
+
+@attrs.frozen
+class Sigmoid:
+    """tanh(gamma x·y + coef0). It is not positive definite in general."""
+
+    gamma: float = option(1.0, "The factor on the dot product: the paper's s.", above=0)
+    coef0: float = option(0.0, "The constant added to it: the paper's c.")
+
+    def from_dots(self, dots: np.ndarray, left_sq: np.ndarray, right_sq: np.ndarray) -> np.ndarray:
+        values = dots * self.gamma
+        values += self.coef0
+        return np.tanh(values, out=values)

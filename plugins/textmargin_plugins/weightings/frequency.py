@@ -1,0 +1,61 @@
+"""Weightings built on a term's count."""
+
+import attrs
+import numpy as np
+from scipy import sparse
+
+from textmargin import DataError, option
+from textmargin.protocols import State, TermStatistics
+from textmargin_plugins.weightings.scaled import NORMALIZE_HELP, ScaledCounts
+
+
+@attrs.frozen
+class TermFrequency:
+    """The count of each term."""
+
+    sublinear: bool = option(False, "Use 1 + ln(count), so that repeats count for less.")
+    normalize: bool = option(True, NORMALIZE_HELP)
+
+    def scale_counts(self, counts: sparse.csr_array, mean_length: float) -> np.ndarray:
+        if not self.sublinear:
+            return counts.data
+        if counts.data.min(initial=1) <= 0:
+            raise DataError("sublinear=true takes logarithms, so every value must be above 0")
+        return 1 + np.log(counts.data)
+
+    def fit(self, statistics: TermStatistics) -> ScaledCounts:
+        return ScaledCounts(self)
+
+    def restore(self, state: State) -> ScaledCounts:
+        return ScaledCounts(self, **state)
+
+
+@attrs.frozen
+class TfIdf(TermFrequency):
+    """Count × ln(documents / documents with the term), as in the paper."""
+
+    smooth: bool = option(False, "Use 1 + ln((1 + n) / (1 + DF)), which keeps common terms.")
+
+    def fit(self, statistics: TermStatistics) -> ScaledCounts:
+        documents, frequency = statistics.documents, statistics.document_frequency
+        if self.smooth:
+            factors = 1 + np.log((1 + documents) / (1 + frequency))
+        else:
+            factors = np.where(frequency > 0, np.log(documents / np.maximum(frequency, 1)), 0)
+        return ScaledCounts(self, factors.astype(np.float32))
+
+
+@attrs.frozen
+class Binary:
+    """1 for each term that is present."""
+
+    normalize: bool = option(True, NORMALIZE_HELP)
+
+    def scale_counts(self, counts: sparse.csr_array, mean_length: float) -> np.ndarray:
+        return counts.data != 0
+
+    def fit(self, statistics: TermStatistics) -> ScaledCounts:
+        return ScaledCounts(self)
+
+    def restore(self, state: State) -> ScaledCounts:
+        return ScaledCounts(self)
