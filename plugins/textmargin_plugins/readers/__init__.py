@@ -1,1 +1,30 @@
+"""Readers for the files that people have."""
 
+import textmargin
+
+
+@textmargin.hookimpl
+def textmargin_readers() -> dict[str, type]:
+    from textmargin_plugins.readers.delimited import Csv, Tsv
+    from textmargin_plugins.readers.excel import Excel
+    from textmargin_plugins.readers.fasttext import FastText
+    from textmargin_plugins.readers.folder import Folder
+    from textmargin_plugins.readers.json_files import Json, JsonLines
+    from textmargin_plugins.readers.lines import Lines
+    from textmargin_plugins.readers.parquet import Parquet
+    from textmargin_plugins.readers.reuters import Reuters
+    from textmargin_plugins.readers.svmlight import SvmLight
+
+    return {
+        "csv": Csv,
+        "excel": Excel,
+        "fasttext": FastText,
+        "folder": Folder,
+        "json": Json,
+        "jsonl": JsonLines,
+        "lines": Lines,
+        "parquet": Parquet,
+        "reuters": Reuters,
+        "svmlight": SvmLight,
+        "tsv": Tsv,
+    }

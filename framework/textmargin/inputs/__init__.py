@@ -1,0 +1,1 @@
+"""From a path to bytes and text: compression, archives, encodings and their limits."""

@@ -1,0 +1,108 @@
+"""CSV and TSV."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from typing import Literal
+
+import attrs
+
+from textmargin import Document, option
+from textmargin.sources import ReadOptions, Source
+from textmargin_plugins.readers.columns import Column
+from textmargin_plugins.readers.common import sample_lines, take_sample
+from textmargin_plugins.readers.dialects import best_dialect, best_quoting, split_rows
+from textmargin_plugins.readers.tables import Table
+
+_NAMED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_SEPARATOR_LINE = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*\r?\n?', re.IGNORECASE)
+# An apostrophe keeps a spreadsheet from running a cell as a formula; it is not part of the text.
+_GUARDED = re.compile(r"'+[=+\-@\t\r]")
+_SNIFFED_LINES = 200
+
+
+def _one_character(separator: str | None) -> str | None:
+    separator = _NAMED_SEPARATORS.get(separator or "", separator)
+    if separator is not None and (len(separator) != 1 or separator in "\r\n\"'\\"):
+        raise ValueError(f"option 'separator' must be one character or tab, not {separator!r}")
+    return separator
+
+
+@attrs.frozen
+class Csv:
+    """A table in a text file, with commas, semicolons, tabs or bars between its cells."""
+
+    separator: str | None = option(None, "One character, or tab; detected by default.")
+    quotes: Literal["double", "single", "backslash", "none"] | None = option(
+        None, "How cells are quoted; detected by default."
+    )
+    header: bool | None = option(None, "Whether a row names the columns; detected by default.")
+
+    def __attrs_post_init__(self) -> None:
+        _one_character(self.separator)
+
+    def sniff(self, source: Source) -> float:
+        lines = sample_lines(source, _SNIFFED_LINES)
+        if not lines:
+            return 0
+        if source.suffix in (".csv", ".tsv", ".tab", ".psv") or _SEPARATOR_LINE.fullmatch(lines[0]):
+            return 0.6
+        if sum(map(len, lines[:3])) > 2**17 and "\t" not in lines[0]:
+            lines = lines[:1]
+        table = best_dialect(lines, complete=False, preferred=",")
+        if table.names > 1 or (table.names and table.width > 1 and table.regularity > 0.8):
+            return 0.5
+        if table.width < 2 or table.regularity < 0.9:
+            return 0
+        rows = [row for row in table.rows if len(row) == table.width]
+        columns = [Column(0, "", cells) for cells in zip(*rows, strict=True)]
+        if table.separator == "\t":
+            return 0.4 if sum(bool(column.values) for column in columns) > 1 else 0
+        # Sentences can have a comma each, but then a space follows it and nothing recurs.
+        has_labels = any(column.repeats and column.length < 3 for column in columns)
+        return 0.3 if has_labels and not table.padded and len(rows) > 2 else 0
+
+    def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
+        lines, first_line = source.lines(), 1
+        sample = take_sample(lines, len)
+        following = list(itertools.islice(lines, 1))
+        separator = _one_character(self.separator)
+        if sample and (declared := _SEPARATOR_LINE.fullmatch(sample[0])):
+            separator = separator or declared[1].replace("\\", ",").replace("'", ",")
+            sample, first_line = sample[1:], 2
+        if separator:
+            dialect = best_quoting(sample, separator, complete=not following)
+        else:
+            preferred = "\t" if source.suffix in (".tsv", ".tab") else ","
+            dialect = best_dialect(sample, not following, preferred)
+        if self.quotes:
+            dialect = attrs.evolve(dialect, quotes=self.quotes)
+        source.detected["separator"] = dialect.separator
+        opening = dialect.separator + '"'
+        has_quotes = any(line[0] == '"' or opening in line for line in sample)
+        settled = bool(self.quotes) or dialect.quotes != "double" or dialect.padded or has_quotes
+        lines = itertools.chain(sample, following, lines)
+        rows = split_rows(lines, first_line, dialect, settled, source)
+        table = Table(
+            rows, source, options, header=self.header, unit="line", joiner=dialect.separator
+        )
+        for document in table.documents():
+            if document.text[:1] == "'" or document.id[0] == "'":
+                document.text, document.id = _unguarded(document.text), _unguarded(document.id)
+            if document.fields:
+                document.fields = {key: _unguarded(x) for key, x in document.fields.items()}
+            yield document
+
+
+def _unguarded(cell: str) -> str:
+    return cell[1:] if cell[:1] == "'" and _GUARDED.match(cell) else cell
+
+
+@attrs.frozen
+class Tsv(Csv):
+    """A table in a text file, with tabs between its cells."""
+
+    separator: str | None = option("tab", "One character, or tab.")
+
+    def sniff(self, source: Source) -> float:
+        return 0  # the csv reader finds tabs too, and is not misled by the file's name

@@ -1,0 +1,115 @@
+"""Spreadsheets."""
+
+import contextlib
+import re
+import zipfile
+from collections.abc import Iterator
+from typing import IO, Any
+
+import attrs
+
+from textmargin import DataError, Document, TextmarginError, option, require
+from textmargin.sources import ReadOptions, Source
+from textmargin_plugins.readers.common import as_text, warn
+from textmargin_plugins.readers.header import MAX_TITLE_ROWS, Row, known_names
+from textmargin_plugins.readers.tables import Table
+
+MAX_CELLS = 50_000_000
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+_WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+_CELL_WITH_VALUE = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>')
+
+
+@attrs.frozen
+class Excel:
+    """A sheet of an Excel or OpenDocument workbook."""
+
+    sheet: str | None = option(None, "Its name or number; by default the first with a header.")
+    header: bool | None = option(None, "Whether a row names the columns; detected by default.")
+
+    def sniff(self, source: Source) -> float:
+        is_workbook = source.head.startswith(_OLD_EXCEL) or _WORKBOOK_PARTS & set(source.paths)
+        return 1 if is_workbook or (source.suffix in (".xlsx", ".xlsm") and source.paths) else 0
+
+    def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
+        calamine = require("python_calamine", "tables")
+        with source.binary() as file, _naming_damage(source):
+            if source.paths:  # listing them has checked the unpacked size
+                _check_extent(file, source)
+                file.seek(0)
+            sheet = self._sheet(calamine.CalamineWorkbook.from_filelike(file), source)
+            if sheet is None:
+                return
+            source.detected["sheet"] = sheet.name
+            rows = enumerate(_rows(sheet), 1)
+            table = Table(rows, source, options, header=self.header, unit="row", joiner=" ")
+            yield from table.documents()
+
+    def _sheet(self, workbook: Any, source: Source) -> Any:
+        titles = workbook.sheet_names
+        if self.sheet is not None:
+            by_number = {str(number): title for number, title in enumerate(titles, 1)}
+            title = self.sheet if self.sheet in titles else by_number.get(self.sheet)
+            if title is None:
+                raise DataError(f"{source.name} has no sheet {self.sheet!r}, only {titles}")
+            return workbook.get_sheet_by_name(title)
+        shown = [s.name for s in workbook.sheets_metadata if "Hidden" not in str(s.visible)]
+        merit = {}
+        for title in shown:
+            sheet = workbook.get_sheet_by_name(title)
+            if sheet.start is not None:
+                top = [list(map(as_text, row)) for row in sheet.to_python(nrows=MAX_TITLE_ROWS)]
+                merit[title] = min(2, max(map(known_names, top), default=0)), sheet.width > 1
+        if not merit:
+            return None
+        chosen = max(merit, key=merit.__getitem__)
+        if others := [repr(title) for title in merit if title != chosen]:
+            warn(
+                f"{source.name}: read the sheet {chosen!r} and not {', '.join(others)}; "
+                "choose with --format excel:sheet=NAME"
+            )
+        return workbook.get_sheet_by_name(chosen)
+
+
+def _rows(sheet: Any) -> Iterator[Row]:
+    if sheet.start is not None:
+        for row in sheet.to_python(skip_empty_area=False):
+            yield list(map(as_text, row))
+
+
+@contextlib.contextmanager
+def _naming_damage(source: Source) -> Iterator[None]:
+    try:
+        yield
+    except (TextmarginError, Warning, MemoryError):
+        raise
+    except BaseException as error:
+        # A panic in calamine arrives as an exception that is not an Exception.
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
+        raise DataError(f"{source.name} is not a readable workbook ({error})") from error
+
+
+def _check_extent(file: IO[bytes], source: Source) -> None:
+    """calamine allocates a whole rectangle, so one far cell would take all the memory."""
+    with zipfile.ZipFile(file) as archive:
+        for part in archive.namelist():
+            if "worksheets/" not in part or not part.endswith(".xml"):
+                continue
+            rows = columns = 0
+            with archive.open(part) as xml:
+                tail = b""
+                while block := xml.read(2**20):
+                    cells = _CELL_WITH_VALUE.findall(tail + block)
+                    tail = block[-200:]
+                    rows = max([rows, *map(int, {row for _, row in cells})])
+                    columns = max([columns, *map(_column_number, {name for name, _ in cells})])
+            if rows * columns > MAX_CELLS:
+                raise DataError(
+                    f"{source.name}: a sheet spans {rows:,} rows and {columns:,} columns, over "
+                    f"the limit of {MAX_CELLS:,} cells; delete stray cells, or save it as CSV"
+                )
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))

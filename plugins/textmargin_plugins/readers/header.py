@@ -1,0 +1,77 @@
+"""Finding the header of a table, if it has one, below any title rows."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from textmargin.sources import ReadOptions
+from textmargin_plugins.readers import names
+from textmargin_plugins.readers.columns import NUMBER, Column
+
+Row = list[str]
+
+MAX_TITLE_ROWS = 30
+
+
+def filled(row: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def known_names(row: Sequence[str], wanted: frozenset[str] = frozenset()) -> int:
+    """How many cells are usual names of columns, or names that the user gave."""
+    short = [cell for cell in row[:200] if len(cell) < 100]
+    return sum(names.plain(cell) in names.KNOWN or names.plain(cell) in wanted for cell in short)
+
+
+def find_header(rows: list[Row], options: ReadOptions, forced: bool) -> tuple[int | None, bool]:
+    """The position of the header among rows that are not blank, and whether that is certain."""
+    given = (*options.text_columns, *options.label_columns)
+    wanted = frozenset(names.plain(n) for n in given if isinstance(n, str) and not n.isdecimal())
+    usual = Counter(map(filled, rows)).most_common(1)[0][0]
+    first_full = next((n for n, row in enumerate(rows) if filled(row) >= min(usual, 2)), 0)
+    for position, row in enumerate(rows[:MAX_TITLE_ROWS]):
+        known = known_names(row, wanted)
+        if known >= 2 and known == filled(row) and not _recurs(row, rows[position + 1 :]):
+            return position, True
+        below_titles = all(filled(above) < filled(row) for above in rows[:position])
+        if known and position >= first_full and below_titles and filled(row) >= usual - 1:
+            is_wanted = any(names.plain(cell) in wanted for cell in row)
+            if is_wanted or (_are_names(row, known) and not _recurs(row, rows[position + 1 :])):
+                return position, True
+    if first_full >= MAX_TITLE_ROWS:
+        first_full = 0
+    row, below = rows[first_full], rows[first_full + 1 :]
+    if forced:
+        return first_full, True
+    if not below or not _are_names(row, 0) or _recurs(row, below):
+        return None, True
+    columns = [Column(n, "", [r[n] for r in below if n < len(r)]) for n in range(len(row))]
+    if any(c.is_number or c.is_date for c in columns if row[c.position].strip()):
+        return first_full, True
+    if usual == 1:
+        is_name = names.BODY.intersection(names.words_of(row[0])[-1:]) and len(row[0].split()) < 3
+        return (first_full, False) if is_name else (None, True)
+    # Labels recur, and the top cell of their column does not: it is a name, or a rare label.
+    shorter = any(c.is_prose and 2 * len(row[c.position].split()) <= c.length for c in columns)
+    few_labels = any(c.values and 2 * len(c.distinct) <= len(c.values) for c in columns)
+    brief = all(len(cell.split()) <= 2 for cell in row)
+    return (first_full, False) if shorter or (few_labels and brief) else (None, True)
+
+
+def _are_names(row: Row, known: int) -> bool:
+    cells = [cell.strip() for cell in row if cell.strip()]
+    sentences = sum(
+        len(cell.split()) > 4 or re.search(r"[!?。]|\w\.$", cell) is not None for cell in cells
+    )
+    numbers = sum(NUMBER.fullmatch(cell) is not None for cell in cells)
+    # A survey has questions for names, and 0/1 columns may have numbers.
+    return known >= 2 or (known == 1 and len(cells) > 2) or not (sentences or numbers)
+
+
+def _recurs(row: Row, below: list[Row]) -> bool:
+    """Whether the row's cells are values of their columns, as in a file with no header."""
+    others = [other for other in below if other != row]
+    cells = [(n, cell) for n, cell in enumerate(row) if cell.strip() and not cell.isdigit()]
+    if known_names(row) == len(cells) > 1 or known_names(row) > 1:
+        return False
+    return any(n < len(other) and other[n] == cell for other in others for n, cell in cells)

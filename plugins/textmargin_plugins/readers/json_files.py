@@ -1,0 +1,191 @@
+"""JSON Lines and JSON."""
+
+import itertools
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+
+from textmargin import DataError, Document
+from textmargin.sources import MAX_DOCUMENT_SIZE, ReadOptions, Source
+from textmargin_plugins.readers import names
+from textmargin_plugins.readers.common import sample_lines
+from textmargin_plugins.readers.records import read_records
+
+# Raw tabs and line breaks in strings are against the standard, but can mean only one thing.
+_DECODER = json.JSONDecoder(strict=False)
+_NOT_SPACE = re.compile(r"\S")
+_TOO_DEEP = "the JSON is nested too deeply"
+
+
+def _parsed(line: str) -> Any:
+    try:
+        return _DECODER.decode(line)
+    except (ValueError, RecursionError):
+        return None
+
+
+@attrs.frozen
+class JsonLines:
+    """A JSON object on each line."""
+
+    def sniff(self, source: Source) -> float:
+        lines = sample_lines(source, 2)
+        first = _parsed(lines[0]) if lines else None
+        if isinstance(first, dict) and len(lines) > 1:
+            return 0.9
+        if source.suffix in (".jsonl", ".ndjson"):
+            return 0.85 if first is not None and len(lines) > 1 else 0.7
+        return 0.85 if isinstance(first, list) and len(lines) > 1 and _parsed(lines[1]) else 0
+
+    def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
+        return _guarding_depth(read_records(_records(source), "line", source, options), source)
+
+
+def _records(source: Source) -> Iterator[tuple[int, Any]]:
+    scan = _DECODER.scan_once  # type: ignore[attr-defined]  # twice as fast as decode
+    for number, line in enumerate(source.lines(), 1):
+        try:
+            record, end = scan(line, 0)
+            if end + 1 == len(line) and line[end] == "\n":
+                yield number, record
+                continue
+        except (StopIteration, ValueError, RecursionError):
+            pass
+        if line := line.strip().lstrip("\ufeff").rstrip("\x1a"):
+            try:
+                record = _DECODER.decode(line)
+            except (ValueError, RecursionError) as error:
+                raise _invalid(source, number, error) from None
+            yield number, record
+
+
+def _invalid(source: Source, line: int, error: Exception) -> DataError:
+    if isinstance(error, RecursionError):
+        return DataError(f"{source.name}, line {line}: {_TOO_DEEP}")
+    reason = getattr(error, "msg", str(error)).removesuffix(" starting at").removesuffix(" at")
+    return DataError(
+        f"{source.name}, line {line}: not valid JSON, or cut short ({reason}); "
+        "mend the line, or name another format with --format"
+    )
+
+
+def _guarding_depth(documents: Iterator[Document], source: Source) -> Iterator[Document]:
+    try:
+        yield from documents
+    except RecursionError:
+        raise DataError(f"{source.name}: {_TOO_DEEP}") from None
+
+
+@attrs.frozen
+class Json:
+    """A JSON array of objects or texts, an object that holds one, or an object of columns."""
+
+    def sniff(self, source: Source) -> float:
+        if re.match(r'\s*(\[\s*)*\{\s*"|\s*(\[\s*)+"(\\.|[^"\\])*"\s*[,\]]', source.sample[:9999]):
+            return 0.8 if source.suffix not in (".csv", ".tsv") or "{" in source.sample[:9] else 0
+        return 0.65 if source.suffix == ".json" and source.sample else 0
+
+    def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
+        records = enumerate(_Values(source).records(), 1)
+        return _guarding_depth(read_records(records, "record", source, options), source)
+
+
+class _Values:
+    """Parses an array item by item, so that its length does not matter."""
+
+    def __init__(self, source: Source) -> None:
+        self._source, self._blocks = source, source.blocks()
+        self._text, self._at, self._line = "", 0, 1
+
+    def records(self) -> Iterator[Any]:
+        while mark := self._peek():
+            if mark != "[":
+                yield from _unwrapped(self._value(), self._source)
+                continue
+            self._at += 1
+            while self._peek() != "]":
+                yield self._value()
+                if self._peek() not in (",", "]"):
+                    raise self._error(ValueError("expected a comma or ]"), self._at)
+                self._at += self._peek() == ","
+            self._at += 1
+
+    def _extend(self) -> bool:
+        """Double the unparsed text; False at the end of the file."""
+        self._line += self._text.count("\n", 0, self._at)
+        pieces = [self._text[self._at :]]
+        if len(pieces[0]) > MAX_DOCUMENT_SIZE:
+            raise DataError(
+                f"{self._source.name}, line {self._line}: a JSON value is over the limit of "
+                f"{MAX_DOCUMENT_SIZE // 2**20} MB; save the records as an array or as JSON Lines"
+            )
+        pieces += itertools.islice(self._blocks, 1 + len(pieces[0]) // 2**18)
+        self._text, self._at = "".join(pieces), 0
+        return len(pieces) > 1
+
+    def _peek(self) -> str:
+        while not (found := _NOT_SPACE.search(self._text, self._at)):
+            self._at = len(self._text)
+            if not self._extend():
+                return ""
+        self._at = found.start()
+        return found[0]
+
+    def _value(self) -> Any:
+        while True:
+            try:
+                value, end = _DECODER.raw_decode(self._text, self._at)
+            except json.JSONDecodeError as error:
+                offset = error.pos - self._at
+                may_be_cut = error.pos > len(self._text) - 20 or "Unterminated" in error.msg
+                if not (may_be_cut and self._extend()):
+                    raise self._error(error, self._at + offset) from None
+            except (ValueError, RecursionError) as error:
+                raise self._error(error, self._at) from None
+            else:
+                self._at = end
+                return value
+
+    def _error(self, error: Exception, position: int) -> DataError:
+        return _invalid(self._source, self._line + self._text.count("\n", 0, position), error)
+
+
+def _unwrapped(value: Any, source: Source) -> list[Any]:
+    """The records in a value at the top of the file."""
+    if not isinstance(value, dict) or not value:
+        return [value]
+    if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
+        keys = list(map(str, value["columns"]))
+        if all(isinstance(row, list) and len(row) == len(keys) for row in value["data"]):
+            return [dict(zip(keys, row, strict=True)) for row in value["data"]]
+    text_keys = [key for key in value if names.BODY.intersection(names.words_of(key)[-1:])]
+    tables = [key for key, x in value.items() if isinstance(x, list) and x and type(x[0]) is dict]
+    if any(isinstance(value[key], str) for key in text_keys) and not tables:
+        return [value]
+    if any(names.plain(key) in names.TEXT and type(value[key]) is str for key in text_keys):
+        return [value]
+    if len(tables) > 1:
+        raise DataError(
+            f"{source.name} has records under each of {', '.join(tables[:10])}; "
+            "save the ones to read in a file of their own"
+        )
+    if tables:
+        source.detected["records"] = tables[0]
+        return value[tables[0]]
+    parts = list(value.values())
+    if all(isinstance(part, dict) for part in parts):
+        if not text_keys:
+            return [{"id": key, **record} for key, record in value.items()]
+        rows = dict.fromkeys(row for part in parts for row in part)
+        return [{key: column.get(row) for key, column in value.items()} for row in rows]
+    if all(isinstance(part, list) for part in parts):
+        if len(set(map(len, parts))) == 1 and (text_keys or names.CATEGORY & set(value)):
+            return [dict(zip(value, row, strict=True)) for row in zip(*parts, strict=True)]
+        if text_keys and names.CATEGORY & set(value):
+            raise DataError(f"{source.name}: the lists {', '.join(value)} differ in length")
+        source.detected["texts_by_category"] = True
+        return [{"text": text, "labels": [key]} for key, part in value.items() for text in part]
+    return [value]

@@ -1,0 +1,161 @@
+"""Documents from rows of text cells, as CSV and spreadsheets have."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator
+
+from textmargin import DataError, Document
+from textmargin.sources import ReadOptions, Source
+from textmargin_plugins.readers import names
+from textmargin_plugins.readers.columns import Column, Layout, choose_layout
+from textmargin_plugins.readers.common import Oddities, take_sample, warn
+from textmargin_plugins.readers.header import Row, filled, find_header
+from textmargin_plugins.readers.labels import LabelParser, marked
+
+
+class Table:
+    """Rows, each with its place in the file. `joiner` mends a text that spilled into more cells."""
+
+    def __init__(
+        self,
+        rows: Iterator[tuple[int, Row]],
+        source: Source,
+        options: ReadOptions,
+        *,
+        header: bool | None,
+        unit: str,
+        joiner: str,
+    ) -> None:
+        self._source, self._options, self._unit, self._joiner = source, options, unit, joiner
+        self._oddities = Oddities(source.name, unit)
+        self._rest = rows
+        with_content = (item for item in rows if any(map(str.strip, item[1])))
+        self._sample = take_sample(with_content, lambda item: sum(map(len, item[1])))
+        self._header = self._take_header(header) if self._sample else []
+
+    def documents(self) -> Iterator[Document]:
+        if not self._sample:
+            return
+        columns = self._columns()
+        layout = choose_layout(columns, self._source, self._options)
+        cells = (cell for column in layout.labels for cell in column.cells)
+        parser = LabelParser(self._source, self._options, () if layout.marks else cells)
+        width, keys = len(columns), [column.name for column in columns]
+        text_at = [column.position for column in layout.text]
+        labels_at = [column.position for column in layout.labels]
+        only_text = text_at[0] if len(text_at) == 1 else None
+        only_labels = labels_at[0] if len(labels_at) == 1 else None
+        id_at = layout.id.position if layout.id else None
+        header = self._header[:width] if filled(self._header) > 1 else None
+        keep_fields = self._options.keep_fields
+        labels: tuple[str, ...] = ()
+        number = 0
+        for place, row in itertools.chain(self._sample, self._rest):
+            spare: Row = []
+            if len(row) != width:
+                if not any(map(str.strip, row)):
+                    continue
+                row, spare = self._fitted(row, place, columns, layout)
+            if only_text is not None:
+                text = row[only_text]
+            else:
+                text = "\n".join(row[position] for position in text_at if row[position])
+            if (not text or text.isspace()) and not any(map(str.strip, row)):
+                continue
+            if row == header:
+                self._oddities.note("the header again, which was skipped", place)
+                continue
+            if only_labels is not None:
+                labels = parser[row[only_labels]]
+            elif layout.marks:
+                try:
+                    labels = marked((keys[position], row[position]) for position in labels_at)
+                except ValueError as error:
+                    raise DataError(f"{self._place(place)}: {error}") from None
+            elif labels_at:
+                labels = tuple(dict.fromkeys(x for at in labels_at for x in parser[row[at]]))
+            number += 1
+            fields = None
+            if keep_fields:
+                fields = dict(zip(keys, row, strict=True))
+                fields.update((f"column {n}", x) for n, x in enumerate(spare, width + 1))
+            name = (id_at is not None and row[id_at].strip()) or str(number)
+            yield Document(name, text, labels, None, fields)
+        parser.finish()
+        self._oddities.report()
+
+    def _place(self, place: int) -> str:
+        return f"{self._source.name}, {self._unit} {place}"
+
+    def _take_header(self, has_header: bool | None) -> Row:
+        rows = [row for _, row in self._sample]
+        position, certain = None, True
+        if has_header is not False:
+            position, certain = find_header(rows, self._options, forced=bool(has_header))
+        self._source.detected["header"] = position is not None
+        if position is None:
+            return []
+        if position:
+            self._source.detected["title_rows"] = position
+        if not certain:
+            warn(
+                f"{self._place(self._sample[position][0])} was read as the names of the columns; "
+                "if it is a document, give --format the option header=false"
+            )
+        del self._sample[: position + 1]
+        return rows[position]
+
+    def _columns(self) -> list[Column]:
+        """Every column but the unnamed ones on the right that are mostly empty."""
+        rows = [row for _, row in self._sample]
+        width = len(self._header) or Counter(map(len, rows)).most_common(1)[0][0]
+        header = self._header or [""] * width
+        share = 0.5 if self._header else 0.1
+        while width > 1 and names.is_unnamed(header[width - 1]):
+            if sum(filled(row[width - 1 : width]) for row in rows) > share * len(rows):
+                break
+            width -= 1
+        whole = [row for row in rows if not filled(row[width:])] or rows
+        columns: list[Column] = []
+        taken: set[str] = set()
+        for position, written in enumerate(header[:width]):
+            name = written.strip() or f"column {position + 1}"
+            cells = [row[position] if position < len(row) else "" for row in whole]
+            column = Column(position, name, cells, named=not names.is_unnamed(written))
+            while column.name in taken:
+                column.name += f" ({position + 1})"
+            taken.add(column.name)
+            columns.append(column)
+        return columns
+
+    def _fitted(
+        self, row: Row, place: int, columns: list[Column], layout: Layout
+    ) -> tuple[Row, Row]:
+        """A row of the table's width, and the cells that belong to no column."""
+        width = len(columns)
+        if len(row) < width:
+            if any(column.position >= len(row) for column in (*layout.text, *layout.labels)):
+                self._oddities.note("too few cells; the missing ones were read as empty", place)
+            return row + [""] * (width - len(row)), []
+        end = len(row)
+        while end > width and not row[end - 1].strip():
+            end -= 1
+        if end == width:
+            return row[:width], []
+        at = layout.text[-1].position
+        after = at + 1 + end - width
+        joined = [*row[:at], self._joiner.join(row[at:after]), *row[after:end]]
+
+        def familiar(cells: Row) -> int:
+            return sum(cells[c.position].strip() in c.distinct for c in columns[at + 1 :])
+
+        if at == width - 1 or familiar(joined) > familiar(row):
+            self._oddities.note("the text spilled into further cells, and was joined", place)
+            return joined, []
+        if familiar(row) > familiar(joined):
+            self._oddities.note("cells beyond the last column are neither text nor labels", place)
+            return row[:width], row[width:end]
+        raise DataError(
+            f"{self._place(place)}: {end} cells where the table has {width} columns; "
+            "put quotes around a cell that holds the separator, or name the extra column"
+        )
