@@ -1,0 +1,41 @@
+"""Measures of how far a model's confidence can be trusted."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+from textmargin import option
+from textmargin.protocols import Outcome
+from textmargin_plugins.evaluators.labels import exactly_right
+
+_LEVELS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+
+
+@attrs.frozen
+class Confidence:
+    """For a calibrated model: calibration error, and accuracy against the share answered."""
+
+    bins: int = option(15, "Equal spans of confidence, for the calibration error.", at_least=1)
+
+    def measure(self, outcome: Outcome) -> dict[str, Any]:
+        confidence = outcome.confidence
+        if confidence is None:
+            return {}
+        # Confidence is in the best category: that it applies or, with no label, that it does not.
+        best = np.arange(len(confidence)), outcome.scores.argmax(axis=1)
+        borne_out = outcome.truth[best] == outcome.predicted[best]
+        place = np.minimum((confidence * self.bins).astype(np.int64), self.bins - 1)
+        gaps = np.bincount(np.unique(place, return_inverse=True)[1], borne_out - confidence)
+        right = exactly_right(outcome)
+        return {
+            "calibration_error": float(np.abs(gaps).sum() / len(confidence)),
+            "abstention": [
+                {
+                    "min_confidence": level,
+                    "share": float((sure := confidence >= level).mean()),
+                    "accuracy": float(right[sure].mean()) if sure.any() else None,
+                }
+                for level in _LEVELS
+            ],
+        }

@@ -1,0 +1,53 @@
+"""Measures of the labels that a model gave."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+from textmargin.protocols import Outcome
+
+
+def exactly_right(outcome: Outcome) -> np.ndarray:
+    return np.equal(outcome.truth, outcome.predicted).all(axis=1)
+
+
+@attrs.frozen
+class Accuracy:
+    """The share of documents that got exactly their labels."""
+
+    def measure(self, outcome: Outcome) -> dict[str, Any]:
+        return {"accuracy": float(exactly_right(outcome).mean())}
+
+
+@attrs.frozen
+class F1:
+    """Precision, recall and their harmonic mean."""
+
+    def measure(self, outcome: Outcome) -> dict[str, Any]:
+        hits, given, support = (
+            np.count_nonzero(marks, axis=0)
+            for marks in (outcome.truth & outcome.predicted, outcome.predicted, outcome.truth)
+        )
+        measures = _measures(hits, given, support)
+        # A category that is neither present nor predicted says nothing about the model.
+        used = (given + support) > 0
+        columns = {
+            key: values.tolist() for key, values in (measures | {"support": support}).items()
+        }
+        return {
+            "micro": _measures(hits.sum(), given.sum(), support.sum()),
+            "macro": {key: values.sum() / max(used.sum(), 1) for key, values in measures.items()},
+            "categories": {
+                name: {key: values[column] for key, values in columns.items()}
+                for column, name in enumerate(outcome.categories)
+            },
+        }
+
+
+def _measures(hits: np.ndarray, given: np.ndarray, support: np.ndarray) -> dict[str, np.ndarray]:
+    return {
+        "precision": hits / np.maximum(given, 1),
+        "recall": hits / np.maximum(support, 1),
+        "f1": 2 * hits / np.maximum(given + support, 1),
+    }

@@ -1,0 +1,135 @@
+"""Measures of how the scores order the documents, whatever the threshold.
+
+Ties are interpolated by PRR (Raghavan, Bollmann and Jung). To find N positives, the last s of them
+in a tied group of r positives and i negatives with j negatives above it, one expects to read
+N + j + s·i/(r + 1) documents. Precision is N over that.
+"""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+from textmargin import option
+from textmargin.protocols import Outcome
+
+_PROPORTIONAL_HELP = (
+    "For the micro-average, give each category its best documents in proportion to its share in "
+    "training. It suits scores that do not compare across categories."
+)
+
+
+@attrs.frozen
+class Breakeven:
+    """The value at which precision equals recall as the threshold falls."""
+
+    proportional: bool = option(False, _PROPORTIONAL_HELP)
+
+    def measure(self, outcome: Outcome) -> dict[str, Any]:
+        ranked = _Rankings.of(outcome)
+        values = [breakeven(*ranked.category(column)) for column in range(len(ranked.support))]
+        pairs = zip(outcome.categories, values, strict=True)
+        return {
+            "micro": {"breakeven": breakeven(*ranked.merged(self.proportional))},
+            "macro": {"breakeven": sum(values) / max(np.count_nonzero(ranked.support), 1)},
+            "categories": {name: {"breakeven": value} for name, value in pairs},
+        }
+
+
+@attrs.frozen
+class Curves:
+    """Precision at even steps of recall, for each category and micro-averaged."""
+
+    points: int = option(20, "The steps of recall.", at_least=1, at_most=10_000)
+    proportional: bool = option(False, _PROPORTIONAL_HELP)
+
+    def measure(self, outcome: Outcome) -> dict[str, Any]:
+        ranked, recall = _Rankings.of(outcome), np.arange(1, self.points + 1) / self.points
+        return {
+            "curves": {
+                "recall": recall,
+                "micro": precision_at(recall, *ranked.merged(self.proportional)),
+                "categories": {
+                    name: precision_at(recall, *ranked.category(column))
+                    for column, name in enumerate(outcome.categories)
+                    if ranked.support[column]
+                },
+            }
+        }
+
+
+@attrs.frozen(eq=False)
+class _Rankings:
+    """Matrices are categories by documents. Labels that training never saw are never found."""
+
+    scores: np.ndarray
+    truth: np.ndarray
+    support: np.ndarray
+    training_support: np.ndarray
+
+    @classmethod
+    def of(cls, outcome: Outcome) -> "_Rankings":
+        truth = _transposed(outcome.truth)
+        support = np.count_nonzero(truth, axis=1)
+        return cls(_transposed(outcome.scores), truth, support, outcome.training_support)
+
+    def category(self, column: int) -> tuple[np.ndarray, np.ndarray, int]:
+        documents = slice(None if self.training_support[column] else 0)
+        return self.scores[column, documents], self.truth[column, documents], self.support[column]
+
+    def merged(self, proportional: bool) -> tuple[np.ndarray, np.ndarray, int]:
+        seen = slice(None) if self.training_support.all() else self.training_support > 0
+        scores = self.scores[seen]
+        if proportional:
+            pairs = zip(scores, self.training_support[seen], strict=True)
+            scores = np.array([-_ranks(row) / support for row, support in pairs])
+        return scores.ravel(), self.truth[seen].ravel(), int(self.support.sum())
+
+
+def _transposed(matrix: np.ndarray) -> np.ndarray:
+    """Copied in strips, which stay in the processor's cache."""
+    result = np.empty(matrix.shape[::-1], matrix.dtype)
+    for start in range(0, len(matrix), 256):
+        result[:, start : start + 256] = matrix[start : start + 256].T
+    return result
+
+
+def _ranks(scores: np.ndarray) -> np.ndarray:
+    """From 1 for the highest. Tied documents share their mean rank, so their order cannot count."""
+    _, group, sizes = np.unique(-scores, return_inverse=True, return_counts=True)
+    return (np.cumsum(sizes) - (sizes - 1) / 2)[group]
+
+
+def breakeven(scores: np.ndarray, truth: np.ndarray, positives: int) -> float:
+    """`positives` includes those that the ranking lacks.
+
+    Precision equals recall when as many documents have been read as there are positives, so only
+    the tied group at that depth matters, and nothing needs sorting.
+    """
+    if not 0 < positives <= len(scores):
+        return 0.0
+    level = np.partition(scores, -positives)[-positives]
+    of_positives = scores[truth]
+    found, relevant = (
+        np.count_nonzero(of_positives > level),
+        np.count_nonzero(of_positives == level),
+    )
+    read, tied = np.count_nonzero(scores > level), np.count_nonzero(scores == level)
+    reads_per_find = 1 + (tied - relevant) / (relevant + 1)
+    return float((found + min((positives - read) / reads_per_find, relevant)) / positives)
+
+
+def precision_at(
+    recall: np.ndarray, scores: np.ndarray, truth: np.ndarray, positives: int
+) -> np.ndarray:
+    """0 at a recall that the ranking never reaches."""
+    levels, relevant = np.unique(-scores[truth], return_counts=True)
+    if not len(levels):
+        return np.zeros(len(recall))
+    negatives = np.sort(-scores[~truth & (scores >= -levels[-1])])
+    above, through = (np.searchsorted(negatives, levels, side) for side in ("left", "right"))
+    found, wanted = np.cumsum(relevant), np.round(recall * positives, 9)
+    group = np.minimum(np.searchsorted(found, wanted), len(found) - 1)
+    from_group = wanted - (found - relevant)[group]
+    wasted = above[group] + from_group * ((through - above) / (relevant + 1))[group]
+    return np.where(wanted <= found[-1], wanted / (wanted + wasted), 0.0)
