@@ -15,7 +15,7 @@ _MARKS = {
     codecs.BOM_UTF32_BE: "utf-32",
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF8: "utf-8-sig",
 }
 _WESTERN = "cp1252"
 _CODE_PAGES = [f"cp{n}" for n in (*range(1250, 1259), 874, 932, 949, 950)] + ["gb18030", "euc_jp"]

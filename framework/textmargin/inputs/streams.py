@@ -29,11 +29,12 @@ _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipf
 @contextlib.contextmanager
 def naming_damage(name: str, *also: type[Exception]) -> Iterator[None]:
     """Turn whatever the system or a decompressor raises into an error that names the file."""
+    damage: tuple[type[Exception], ...] = (*_DAMAGE, *also)
     try:
         yield
     except DataError:
         raise
-    except (*_DAMAGE, *also) as error:
+    except damage as error:
         if reason := getattr(error, "strerror", None):
             raise DataError(f"cannot read {name}: {reason}") from error
         raise DataError(f"{name} is damaged or cut short ({error})") from error

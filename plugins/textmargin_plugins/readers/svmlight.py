@@ -1,5 +1,7 @@
 """Sparse vectors in the format of SVMlight and LIBSVM."""
 
+import contextlib
+import json
 import re
 from collections.abc import Iterator
 
@@ -17,6 +19,7 @@ _FEATURES = re.compile(rf"(?:{_FEATURE}(?:\s+|$))*+", re.ASCII)
 _ROW = re.compile(r"\s*((?:[^\s:,]+,\s*)*[^\s:]+(?:\s+|$))?(?:(?:qid|sid|cost):\S+\s*)*")
 _LIKELY_ROW = re.compile(r"\s*([^\s:]+\s+)?(qid:\d+\s+)?(\d+:[-+.\deE]+(\s+|$))++")
 _WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(\.0*)?")
+_NAMED_LABEL = re.compile(r'# label (\d+) is (".*")\s*')
 _SIZES = re.compile(r"\d+ \d+ \d+\s*")
 
 
@@ -35,7 +38,11 @@ class SvmLight:
     def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
         refuse_columns(source, options, "svmlight")
         number = 0
+        names: dict[str, str] = {}  # as `convert` notes them in comments
         for place, line in enumerate(source.lines(), 1):
+            if named := _NAMED_LABEL.fullmatch(line):
+                with contextlib.suppress(ValueError):
+                    names[named[1]] = json.loads(named[2])
             content = line.partition("#")[0].rstrip("\r\n")
             # scikit-learn writes a row with neither label nor feature as one space.
             if not content.strip() and (content != " " or "#" in line):
@@ -50,6 +57,7 @@ class SvmLight:
                 raise DataError(f"{source.name}, line {place}: {error}") from None
             number += 1
             labels = dict.fromkeys(map(_label, (start[1] or "").replace(",", " ").split()))
+            labels = dict.fromkeys(names.get(label, label) for label in labels)
             yield Document(str(number), "", list(labels), vector)  # type: ignore[arg-type]
 
 

@@ -1,0 +1,62 @@
+"""`textmargin inspect`."""
+
+from typing import Any
+
+from textmargin.cli import flags
+from textmargin.cli.output import print_json, print_table, printable
+
+_SHOWN = 10
+
+
+def command(
+    data: flags.Data,
+    json: flags.Json = False,
+    format: flags.Format = None,
+    encoding: flags.Encoding = None,
+    text_column: flags.TextColumn = None,
+    label_column: flags.LabelColumn = None,
+    label_separator: flags.LabelSeparator = None,
+) -> None:
+    """Show how a file is read: its categories, empty documents and conflicting duplicates."""
+    from textmargin.inspection import summarise
+    from textmargin.reading import Reading, describe
+
+    options = flags.reading_options(format, encoding, text_column, label_column, label_separator)
+    reading = Reading(data, **options)
+    summary = summarise(reading.documents())
+    if json:
+        print_json({"detected": reading.detected, **summary})
+        return
+    for line in dict.fromkeys(map(describe, reading.detected)):
+        print(f"read as: {printable(line)}")
+    _print_summary(summary)
+
+
+def _print_summary(summary: dict[str, Any]) -> None:
+    total, empty, conflicts = summary["documents"], summary["empty"], summary["conflicts"]
+    print(f"documents: {total:,}")
+    print(f"categories: {len(summary['categories']):,}")
+    print(f"with no label: {summary['unlabelled']:,}")
+    print(f"with several labels: {summary['multi_label']:,}")
+    print(f"empty: {len(empty):,}" + (f" (id {_some(empty)})" if empty else ""))
+    print(f"duplicates: {summary['duplicates']:,}")
+    print(f"texts with conflicting labels: {len(conflicts):,}")
+    if summary["categories"]:
+        print()
+        counts = summary["categories"].items()
+        rows = [(name, f"{count:,}", f"{count / total:.1%}") for name, count in counts]
+        print_table(("category", "documents", "share"), rows)
+    if conflicts:
+        print()
+        print_table(("conflicting text", "id: labels"), map(_conflict_row, conflicts[:_SHOWN]))
+    if conflicts[_SHOWN:]:
+        print(f"and {len(conflicts) - _SHOWN:,} more; --json lists them all")
+
+
+def _conflict_row(conflict: dict[str, Any]) -> tuple[str, str]:
+    copies = [f"{d['id']}: {'|'.join(d['labels']) or '(none)'}" for d in conflict["documents"]]
+    return conflict["text"][:50], _some(copies)
+
+
+def _some(items: list[str]) -> str:
+    return printable(", ".join(items[:_SHOWN])) + (", ..." if items[_SHOWN:] else "")

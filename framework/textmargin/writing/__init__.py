@@ -1,0 +1,1 @@
+"""Writing documents and predictions in the formats that other tools read."""
