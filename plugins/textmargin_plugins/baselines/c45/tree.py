@@ -1,0 +1,200 @@
+"""Growing and pruning a tree. Text gives very deep trees, so nothing here recurses."""
+
+from collections.abc import Iterator
+from statistics import NormalDist
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+from scipy import sparse
+
+from textmargin.protocols import Context
+from textmargin_plugins.baselines.c45 import loops
+from textmargin_plugins.baselines.c45.scorer import Condition
+
+# C4.5's own constants.
+_LEAST_SHARE_OF_BRANCH, _MOST_DEMANDED_OF_BRANCH = 0.05, 25
+_GAIN_SLACK, _ERROR_SLACK = 1e-3, 0.1
+_LEAF = -1
+
+
+class Pessimism(NamedTuple):
+    confidence: float
+    deviations: float
+
+    @classmethod
+    def at(cls, confidence: float) -> "Pessimism":
+        return cls(confidence, NormalDist().inv_cdf(1 - confidence))
+
+    def errors(self, size: int, positives: int) -> float:
+        """Those to expect of a leaf."""
+        return loops.expected_errors(size, min(positives, size - positives), *self)
+
+
+@attrs.frozen(eq=False)
+class Cases:
+    """The training vectors, and their non-zero entries sorted by feature and then by value."""
+
+    vectors: sparse.csr_array
+    features: np.ndarray
+    values: np.ndarray
+    rows: np.ndarray
+    starts: np.ndarray
+    n_log_n: np.ndarray
+
+    @classmethod
+    def of(cls, vectors: sparse.csr_array) -> "Cases":
+        vectors = vectors.copy()
+        vectors.eliminate_zeros()
+        entries = vectors.tocoo()
+        order = np.lexsort((entries.data, entries.col))
+        features, rows = entries.col[order].astype(np.int32), entries.row[order].astype(np.int32)
+        starts = np.searchsorted(features, np.arange(vectors.shape[1] + 1))
+        n = np.arange(vectors.shape[0] + 1)
+        return cls(vectors, features, entries.data[order], rows, starts, n * np.log2(n.clip(1)))
+
+    def values_of(self, feature: int) -> np.ndarray:
+        return self.values[self.starts[feature] : self.starts[feature + 1]]
+
+    def above(self, feature: int, threshold: float) -> np.ndarray:
+        """For each row, whether it passes the test."""
+        span = slice(self.starts[feature], self.starts[feature + 1])
+        passes = np.full(self.vectors.shape[0], threshold < 0)
+        passes[self.rows[span]] = self.values[span] > threshold
+        return passes
+
+    def value_at_most(self, feature: int, limit: float) -> float:
+        """C4.5's thresholds are values that occur in the data."""
+        values = self.values_of(feature).astype(np.float64)
+        if len(values) < self.vectors.shape[0]:
+            values = np.append(values, 0)
+        return float(values[values <= limit].max())
+
+
+class Tree:
+    """Node 0 is the root. Each node counts the documents that reach it, and the positives."""
+
+    def __init__(self, cases: Cases, positive: np.ndarray) -> None:
+        self.cases, self.positive = cases, positive
+        capacity = 2 * len(positive)
+        self._nodes = np.full((capacity, 3), _LEAF)  # feature, below, above
+        self._thresholds = np.zeros(capacity, np.float32)
+        self._counts = np.zeros((capacity, 2), np.int64)
+
+    def grow(self, min_cases: int, context: Context) -> None:
+        cases, n_nodes = self.cases, 1
+        lengths = np.diff(cases.vectors.indptr)
+        found = np.empty((cases.vectors.shape[1], 4))
+        everything = [cases.features.copy(), cases.values.copy(), cases.rows.copy()]
+        waiting = [(0, np.arange(len(self.positive)), everything)]
+        while waiting:
+            context.check()
+            node, rows, entries = waiting.pop()
+            size, positives = self._count(node, rows)
+            least = max(min(_LEAST_SHARE_OF_BRANCH * size, _MOST_DEMANDED_OF_BRANCH), min_cases)
+            if positives in (0, size) or size < 2 * least:
+                continue
+            n_found = loops.best_cuts(
+                *entries, self.positive, size, positives, float(least), cases.n_log_n, found
+            )
+            if not n_found:
+                continue
+            feature, threshold = self._choose(found[:n_found])
+            above = cases.above(feature, threshold)
+            rows_above, rows_below = rows[above[rows]], rows[~above[rows]]
+            n_moved = int(lengths[rows_above].sum())
+            moved = [np.empty(n_moved, array.dtype) for array in entries]
+            loops.move_out(*entries, above, *moved)
+            self._nodes[node], self._thresholds[node] = (feature, n_nodes, n_nodes + 1), threshold
+            stayed = [array[: len(array) - n_moved] for array in entries]
+            waiting += [(n_nodes, rows_below, stayed), (n_nodes + 1, rows_above, moved)]
+            n_nodes += 2
+        self._collapse(n_nodes)
+
+    def _choose(self, found: np.ndarray) -> tuple[int, float]:
+        """The best gain ratio among the tests of at least average gain."""
+        features, gains, ratios, midpoints = found.T
+        ratios = np.where(gains >= gains.mean() - _GAIN_SLACK, ratios, -1)
+        best = np.argmax(ratios >= ratios.max() - 1e-9)
+        return int(features[best]), self.cases.value_at_most(int(features[best]), midpoints[best])
+
+    def _collapse(self, n_nodes: int) -> None:
+        """Cut off subtrees that make no fewer training errors than a leaf would."""
+        sizes, positives = self._counts[:n_nodes].T
+        errors = np.minimum(positives, sizes - positives)
+        for node in np.flatnonzero(self._nodes[:n_nodes, 0] != _LEAF)[::-1]:
+            of_subtree = errors[self._nodes[node, 1:]].sum()
+            if of_subtree >= errors[node]:
+                self._nodes[node] = _LEAF
+            errors[node] = of_subtree
+
+    def prune(self, pessimism: Pessimism, context: Context) -> None:
+        """From the leaves up, replace a subtree by a leaf or by its larger branch if no worse."""
+        expected = np.zeros(len(self._nodes))
+        # A node is met twice: first to count its rows, and again once its branches are pruned.
+        # Only the smaller branch's rows are held meanwhile, as all would take depth × documents.
+        waiting: list[tuple[int, Any, bool]] = [(0, np.arange(len(self.positive)), False)]
+        while waiting:
+            context.check()
+            node, rows, branches_pruned = waiting.pop()
+            if not branches_pruned:
+                expected[node] = pessimism.errors(*self._count(node, rows))
+                if self._nodes[node, 0] != _LEAF:
+                    feature, below, above = self._nodes[node]
+                    passes = self.cases.above(feature, self._thresholds[node])[rows]
+                    parts = rows[~passes], rows[passes]
+                    smaller = parts[0] if len(parts[0]) <= len(parts[1]) else parts[1]
+                    waiting += [(node, smaller, True), (below, parts[0], False)]
+                    waiting += [(above, parts[1], False)]
+                continue
+            below, above = self._nodes[node, 1:]
+            larger = below if self._counts[below, 0] > self._counts[above, 0] else above
+            as_tree = expected[below] + expected[above]
+            as_raised = expected[larger] + self._added_errors(larger, rows, pessimism)
+            if expected[node] <= min(as_tree, as_raised) + _ERROR_SLACK:
+                self._nodes[node] = _LEAF
+            elif as_raised <= as_tree + _ERROR_SLACK:
+                self._nodes[node] = self._nodes[larger]
+                self._thresholds[node] = self._thresholds[larger]
+                waiting.append((node, self._rows_at(node, waiting), False))
+            else:
+                expected[node] = as_tree
+
+    def _rows_at(self, node: int, waiting: list[tuple[int, Any, bool]]) -> np.ndarray:
+        """The rows that reach a node, whose ancestors are those waiting to be met again."""
+        path = [ancestor for ancestor, _, started in waiting if started]
+        reaching = np.ones(len(self.positive), bool)
+        for parent, child in zip(path, [*path[1:], node], strict=False):
+            feature, _, above = self._nodes[parent]
+            reaching &= self.cases.above(feature, self._thresholds[parent]) == (child == above)
+        return np.flatnonzero(reaching)
+
+    def _added_errors(self, root: int, rows: np.ndarray, pessimism: Pessimism) -> float:
+        """How many more errors to expect of a subtree if these rows went through it too."""
+        vectors, reached = self.cases.vectors, np.empty(len(rows), np.int64)
+        matrix = vectors.indptr, vectors.indices, vectors.data
+        loops.descend(self._nodes, self._thresholds, root, *matrix, rows, reached)
+        leaves, leaf_of, arrivals = np.unique(reached, return_inverse=True, return_counts=True)
+        before = self._counts[leaves]
+        positives = np.bincount(leaf_of[self.positive[rows]], minlength=len(leaves))
+        after = before + np.column_stack([arrivals, positives])
+        pairs = zip(before.tolist(), after.tolist(), strict=True)
+        return sum(pessimism.errors(*new) - pessimism.errors(*old) for old, new in pairs)
+
+    def _count(self, node: int, rows: np.ndarray) -> tuple[int, int]:
+        self._counts[node] = counts = len(rows), int(np.count_nonzero(self.positive[rows]))
+        return counts
+
+    def leaves(self) -> Iterator[tuple[tuple[Condition, ...], int, int]]:
+        """For each leaf: the conditions that lead to it, its documents, and its positive ones."""
+        waiting: list[tuple[int, tuple[Condition, ...]]] = [(0, ())]
+        while waiting:
+            node, path = waiting.pop()
+            feature, below, above = self._nodes[node].tolist()
+            if feature == _LEAF:
+                size, positives = self._counts[node].tolist()
+                yield path, size, positives
+                continue
+            threshold = float(self._thresholds[node])
+            waiting.append((below, (*path, Condition(feature, threshold, False))))
+            waiting.append((above, (*path, Condition(feature, threshold, True))))
