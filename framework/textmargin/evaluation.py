@@ -84,16 +84,20 @@ def evaluate(
     unseen = sorted(set(corpus.categories) - set(model.categories))
     with_confidence = model.calibrated or min_confidence is not None
     outcome, unknown = answer(model, corpus, [*model.categories, *unseen], with_confidence, jobs)
+    warn_of_unseen(unseen)
+    extras = {} if min_confidence is None else {"answered": _answered(outcome, min_confidence)}
+    return measure(outcome, measuring, {"no_known_term": unknown, **extras})
+
+
+def warn_of_unseen(unseen: Sequence[str]) -> None:
     if unseen:
         more = f" and {len(unseen) - _LISTED_LABELS} more" if len(unseen) > _LISTED_LABELS else ""
         warnings.warn(
             "labels never seen in training count as missed: "
             f"{', '.join(unseen[:_LISTED_LABELS])}{more}",
             TextmarginWarning,
-            stacklevel=2,
+            stacklevel=3,
         )
-    extras = {} if min_confidence is None else {"answered": _answered(outcome, min_confidence)}
-    return measure(outcome, measuring, {"no_known_term": unknown, **extras})
 
 
 def labelled_corpus(data: Any, registry: Registry, purpose: str) -> Corpus:

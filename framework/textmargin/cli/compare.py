@@ -1,0 +1,109 @@
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import typer
+
+from textmargin.cli import flags
+from textmargin.cli.output import print_json, print_table, printable
+from textmargin.errors import require
+from textmargin.files import check_output
+
+
+def command(
+    data: flags.Data,
+    test: Annotated[
+        str | None,
+        typer.Option(metavar="DATA", help="Documents to measure on, in place of cross-validating."),
+    ] = None,
+    folds: Annotated[int, typer.Option(metavar="N", help="For cross-validation.")] = 5,
+    learner: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="SPEC",
+            help="Repeat for each. The default is bayes, rocchio, knn, linear-svm and svm.",
+            rich_help_panel="Method",
+        ),
+    ] = None,
+    kernel: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="SPEC", help="For the learners that take one.", rich_help_panel="Method"
+        ),
+    ] = None,
+    tokenizer: flags.Tokenizer = None,
+    selector: flags.Selector = None,
+    weighting: flags.Weighting = None,
+    decision: flags.Decision = None,
+    report: flags.Report = None,
+    as_json: flags.Json = False,
+    executor: flags.Executor = None,
+    jobs: flags.Jobs = None,
+    memory: flags.Memory = None,
+    seed: flags.Seed = None,
+    format: flags.Format = None,
+    encoding: flags.Encoding = None,
+    text_column: flags.TextColumn = None,
+    label_column: flags.LabelColumn = None,
+    label_separator: flags.LabelSeparator = None,
+) -> None:
+    """Try several learners on the same documents, and show which is better and which faster."""
+    from textmargin.comparison import compare
+    from textmargin.reading import expand, read
+
+    if report is not None:
+        check_output(report, [*expand(data), *(expand(test) if test else ())])
+        require("jinja2", "reports")
+    reading = flags.reading_options(format, encoding, text_column, label_column, label_separator)
+    comparison = compare(
+        read(data, labelled=True, **reading),
+        learner or None,
+        None if test is None else read(test, labelled=True, **reading),
+        folds,
+        tokenizer=tokenizer or None,
+        selector=selector,
+        weighting=weighting,
+        kernel=kernel or None,
+        decision=decision,
+        executor=executor,
+        jobs=jobs,
+        memory=memory,
+        seed=seed,
+    )
+    if as_json:
+        print_json(comparison.to_dict())
+    else:
+        _print_comparison(comparison)
+    if report is not None:
+        from textmargin.reports import write_comparison_report
+
+        write_comparison_report(report, comparison)
+
+
+def _print_comparison(comparison: Mapping[str, Any]) -> None:
+    if folds := comparison["folds"]:
+        print(f"{folds}-fold cross-validation on {comparison['train']:,} documents.", end=" ")
+        print("Times are for one fold.\n")
+    else:
+        print(f"Trained on {comparison['train']:,} documents,", end=" ")
+        print(f"measured on {comparison['documents']:,}.\n")
+    quality = ["accuracy", "micro-F1", "macro-F1", "breakeven"]
+    print_table(
+        ["learner", *quality, "training", "predicting", "won/lost/tied", "p"],
+        ([name, *_cells(row)] for name, row in comparison["learners"].items()),
+    )
+    print(
+        f"\nBest by micro-F1: {printable(comparison['best'])}. The last two columns are a sign "
+        "test against it, over the categories' F1;\nwhere p is above 0.05, the difference in "
+        "categories won may be chance."
+    )
+
+
+def _cells(row: Mapping[str, Any]) -> list[str]:
+    shares = row["accuracy"], row["micro"]["f1"], row["macro"]["f1"], row["micro"]["breakeven"]
+    test = row["sign_test"]
+    return [
+        *(f"{share:.1%}" for share in shares),
+        *(f"{row[key]:.2f} s" for key in ("train_seconds", "predict_seconds")),
+        "-" if test is None else f"{test['wins']}/{test['losses']}/{test['ties']}",
+        "-" if test is None else f"{test['p_value']:.2g}",
+    ]
