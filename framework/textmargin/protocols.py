@@ -118,7 +118,10 @@ class Weighting(Protocol):
 
 
 class DotKernel(Protocol):
-    """A kernel that is a function of dot products."""
+    """A kernel that is a function of dot products.
+
+    Optional, for any kernel: `dimension(n_features)`, of its feature space, for the VC bound.
+    """
 
     def from_dots(
         self, dots: np.ndarray, left_sq: np.ndarray, right_sq: np.ndarray, /
@@ -143,7 +146,7 @@ class Scorer(Protocol):
     `term_weights(category) -> array`, how much each feature speaks for a category;
     `training_rows`, the training documents that it refers to, and
     `influences(vector, category) -> array`, what each of those adds to a score;
-    `alphas`, the dual weights just after training, sparse, documents by categories;
+    `alphas(n_documents)`, the dual weights, sparse, training documents by categories;
     `compress(ratio, context) -> Scorer`, a faster approximation.
     """
 
@@ -228,7 +231,11 @@ class Pool(Protocol):
 
 
 class Executor(Protocol):
-    """A place to run work."""
+    """A place to run work.
+
+    Optional: a class method `adopt(value)`, which gives an executor if the user passed another
+    library's object that it knows, such as a cluster's client, and otherwise None.
+    """
 
     def start(
         self, context: Context, plugins: Mapping[str, str], /

@@ -1,5 +1,7 @@
 """The paper's kernels. They use the same protocol as a third party's, with no faster path."""
 
+import math
+
 import attrs
 import numpy as np
 
@@ -12,6 +14,9 @@ class Linear:
 
     def from_dots(self, dots: np.ndarray, left_sq: np.ndarray, right_sq: np.ndarray) -> np.ndarray:
         return dots
+
+    def dimension(self, n_features: int) -> int:
+        return n_features
 
 
 @attrs.frozen
@@ -29,6 +34,9 @@ class Polynomial:
         for _ in range(self.degree - 1):  # several times faster than np.power
             values *= base
         return values
+
+    def dimension(self, n_features: int) -> int:
+        return math.comb(n_features + self.degree, self.degree)
 
 
 @attrs.frozen

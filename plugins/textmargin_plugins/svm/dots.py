@@ -1,0 +1,138 @@
+"""Dot products of a few sparse rows with many, and kernel values from them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from textmargin import DataError, PluginError
+from textmargin_plugins.compiling import compiled
+
+# A column in more than this share of rows is cheaper through BLAS than through its postings.
+_DENSE_SHARE = 0.15
+# Kernels get this many values at a time, so that their temporary arrays stay in the CPU's cache.
+_VALUES_PER_CALL = 80_000
+
+
+def unsigned(matrix: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A compressed matrix's arrays in one set of types; unsigned indices need no wrap checks."""
+    indices = np.require(matrix.indices, np.int32, "CW").view(np.uint32)
+    return matrix.indptr.astype(np.uint64), indices, np.require(matrix.data, np.float32, "CW")
+
+
+def squared_lengths(vectors: sparse.csr_array) -> np.ndarray:
+    lengths = np.zeros(vectors.shape[0], np.float32)
+    starts, _, values = unsigned(vectors)
+    _sum_squares(starts, values, lengths)
+    if not np.isfinite(lengths).all():
+        raise DataError("a vector is too long for float32 arithmetic; scale the values down")
+    return lengths
+
+
+class Rows:
+    """Vectors in the forms that kernels need."""
+
+    def __init__(self, matrix: sparse.csr_array) -> None:
+        self.matrix = matrix
+        self.arrays = unsigned(matrix)
+        self.squared_lengths = squared_lengths(matrix)
+
+
+class DotIndex:
+    """The many rows: common columns as a dense matrix, the rest as an inverted index."""
+
+    def __init__(self, right: Rows) -> None:
+        self.right = right
+        size, width = right.matrix.shape
+        postings = right.matrix.tocsc()
+        common = np.flatnonzero(np.diff(postings.indptr) > _DENSE_SHARE * size)
+        self._postings = unsigned(postings)
+        self._dense = np.ascontiguousarray(postings[:, common].T.toarray(), np.float32)
+        self._dense_column = np.full(width, -1, np.int32)
+        self._dense_column[common] = np.arange(len(common))
+
+    def dots(self, left: Rows, rows: np.ndarray, out: np.ndarray) -> np.ndarray:
+        """The products of some left rows with every right row, in the first rows of `out`.
+
+        BLAS always fills the whole of `out`. Its rounding depends on the shape it is given, and
+        a row's values must not depend on which rows were computed with it.
+        """
+        rows = rows.astype(np.uint32)
+        common = np.zeros((len(out), len(self._dense)), np.float32)
+        _gather_common(*left.arrays, rows, self._dense_column, common)
+        np.matmul(common, self._dense, out=out)
+        _add_postings(*left.arrays, rows, self._dense_column, *self._postings, out)
+        return out[: len(rows)]
+
+
+def kernel_values(
+    kernel: Any, dots: np.ndarray | None, left: Rows, rows: np.ndarray, right: Rows
+) -> Iterator[tuple[slice, np.ndarray]]:
+    """Kernel values of left rows with every right row, in pieces. A block kernel needs no dots."""
+    width = right.matrix.shape[0]
+    if dots is None:
+        values = kernel.block(left.matrix[rows], right.matrix)
+        yield slice(None), _checked(kernel, values, (len(rows), width))
+        return
+    dots = dots.view()
+    dots.flags.writeable = False  # they may be cached for other kernels
+    left_sq, right_sq = left.squared_lengths[rows, None], right.squared_lengths[None, :]
+    step = max(_VALUES_PER_CALL // max(width, 1), 1)
+    for start in range(0, len(rows), step):
+        piece = slice(start, min(start + step, len(rows)))
+        with np.errstate(all="ignore"):  # what is not finite is reported where it is used
+            values = kernel.from_dots(dots[piece], left_sq[piece], right_sq)
+        yield piece, _checked(kernel, values, dots[piece].shape)
+
+
+def _checked(kernel: Any, values: Any, shape: tuple[int, ...]) -> np.ndarray:
+    values = values.toarray() if sparse.issparse(values) else np.asarray(values)
+    if values.shape != shape:
+        raise PluginError(f"kernel {kernel!r} gave the shape {values.shape}, not {shape}")
+    return values
+
+
+@compiled
+def _sum_squares(starts: np.ndarray, values: np.ndarray, out: np.ndarray) -> None:
+    for row in range(len(out)):
+        total = 0.0
+        for at in range(starts[row], starts[row + 1]):
+            total += values[at] * values[at]
+        out[row] = total
+
+
+@compiled
+def _gather_common(
+    starts: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    rows: np.ndarray,
+    dense_column: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for place in range(len(rows)):
+        for at in range(starts[rows[place]], starts[rows[place] + 1]):
+            if dense_column[columns[at]] >= 0:
+                out[place, dense_column[columns[at]]] = values[at]
+
+
+@compiled
+def _add_postings(
+    starts: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    rows: np.ndarray,
+    dense_column: np.ndarray,
+    posting_starts: np.ndarray,
+    posting_rows: np.ndarray,
+    posting_values: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for place in range(len(rows)):
+        dots = out[place]
+        for at in range(starts[rows[place]], starts[rows[place] + 1]):
+            column, value = columns[at], values[at]
+            if dense_column[column] < 0:
+                for posting in range(posting_starts[column], posting_starts[column + 1]):
+                    dots[posting_rows[posting]] += value * posting_values[posting]

@@ -1,0 +1,196 @@
+"""The `svm` learner."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import attrs
+import numpy as np
+from scipy import sparse
+
+from textmargin import ConfigError, option
+from textmargin.protocols import Context, Problem, State
+from textmargin_plugins.svm.blas import single_threaded_blas
+from textmargin_plugins.svm.bounds import risk_bound, squared_radius, vc_bound
+from textmargin_plugins.svm.kernel_scorer import KernelScorer
+from textmargin_plugins.svm.shared import (
+    C_HELP,
+    CLASS_WEIGHT_HELP,
+    TOL_HELP,
+    ClassWeight,
+    class_costs,
+    distinct_problems,
+    warn_if_unconverged,
+)
+
+if TYPE_CHECKING:
+    from textmargin_plugins.svm.solver import Dual
+
+# With this many problems to solve, nearly every row is needed, and whole batches are quicker.
+_PROBLEMS_TO_FILL = 4
+
+
+@attrs.frozen
+class KernelSVM:
+    """A support vector machine for each category, with any kernel, on one shared kernel cache.
+
+    Given several kernels, each category takes the one with the least VC estimate.
+    """
+
+    defaults: ClassVar[dict[str, str]] = {"kernel": "rbf"}
+
+    C: float = option(10.0, C_HELP, above=0)
+    prune: float | None = option(
+        None,
+        "In place of C: remove a document whose alpha reaches this (the paper: 1000).",
+        above=0,
+    )
+    class_weight: ClassWeight = option(1.0, CLASS_WEIGHT_HELP, above=0)
+    tol: float = option(1e-3, TOL_HELP, above=0)
+    max_iter: int | None = option(
+        None, "Steps for each category; by default 500 a document, and a million at least.", above=0
+    )
+
+    def fit(self, problem: Problem, context: Context) -> KernelScorer:
+        _, source, sign = distinct_problems(problem)
+        solved = [
+            min(each, key=_vc_estimate) for each in self._run(_fit_one, problem, None, context)
+        ]
+        fits = [solved[place] for place in source]
+        warn_if_unconverged(np.array([fit.facts["converged"] for fit in fits]))
+        rows = np.concatenate([fit.rows for fit in fits])
+        support, columns = np.unique(rows, return_inverse=True)
+        weights = np.concatenate([s * fit.weights for s, fit in zip(sign, fits, strict=True)])
+        starts = np.cumsum([0, *(len(fit.rows) for fit in fits)])
+        return KernelScorer(
+            kernels=list(problem.kernels),
+            kernel_of=np.array([fit.kernel for fit in fits]),
+            support=next(context.map(_take_rows, problem, [support])),
+            support_rows=support,
+            coefficients=sparse.csr_array((weights, columns, starts), (len(fits), len(support))),
+            biases=sign * np.array([fit.bias for fit in fits]),
+            facts=[fit.facts for fit in fits],
+        )
+
+    def cross_scores(self, problem: Problem, folds: np.ndarray, context: Context) -> np.ndarray:
+        _, source, sign = distinct_problems(problem)
+        held, columns = folds[folds >= 0], []
+        for candidates in self._run(_score_folds, problem, folds, context):
+            scores, estimates = map(np.array, zip(*candidates, strict=True))
+            columns.append(scores[estimates.argmin(axis=0)[held], np.arange(len(held))])
+        return np.column_stack(columns)[:, source] * sign
+
+    def restore(self, state: State) -> KernelScorer:
+        return KernelScorer(**state)
+
+    def _run(
+        self, work: Callable[..., Any], problem: Problem, folds: np.ndarray | None, context: Context
+    ) -> Iterator[tuple[Any, ...]]:
+        """For each category to solve, the result of `work` with each kernel."""
+        if not problem.kernels:
+            raise ConfigError("the svm learner needs a kernel")
+        categories = distinct_problems(problem)[0]
+        # The largest go first, so that no thread is left with one at the end.
+        order = sorted(categories, key=lambda category: -len(problem.positives(category)))
+        title = "training" if folds is None else "cross-validating"
+        by_kernel = []
+        for kernel in range(len(problem.kernels)):  # one at a time, as they share the cache's slots
+            tasks = [_Task(self, kernel, category, folds) for category in order]
+            results = dict(zip(order, context.map(work, problem, tasks, title), strict=True))
+            by_kernel.append([results[category] for category in categories])
+        return zip(*by_kernel, strict=True)
+
+
+@attrs.frozen(eq=False)
+class _Task:
+    learner: KernelSVM
+    kernel: int
+    category: int
+    folds: np.ndarray | None
+
+    def solve(
+        self, problem: Problem, taking_part: np.ndarray, context: Context
+    ) -> tuple[Dual, np.ndarray, float]:
+        """The solution, the rows that were pruned, and the VC estimate."""
+        from textmargin_plugins.svm.cache import KernelCache
+        from textmargin_plugins.svm.solver import Dual
+
+        learner, kernel, signs = (
+            self.learner,
+            problem.kernels[self.kernel],
+            problem.signs(self.category),
+        )
+        positives = np.count_nonzero(signs[taking_part] > 0)
+        cost = learner.prune or learner.C
+        positive, negative = class_costs(cost, learner.class_weight, positives, taking_part.sum())
+        max_steps = learner.max_iter or max(500 * len(signs), 1_000_000)
+        with single_threaded_blas():
+            cache = problem.cached("kernel cache", lambda: KernelCache(problem.vectors, context))
+            rows = cache.rows_of(kernel, keep_dots=len(problem.kernels) > 1)
+            if problem.n_categories >= _PROBLEMS_TO_FILL:
+                rows.fill(context)
+            dual = Dual(rows, signs, np.where(signs > 0, positive, negative) * taking_part, context)
+            pruned = np.zeros(0, np.int64)
+            if learner.prune:
+                pruned = dual.prune(learner.tol, max_steps)
+            else:
+                dual.solve(learner.tol, max_steps)
+            radius = problem.cached(
+                f"squared radius {kernel!r}",
+                lambda: squared_radius(kernel, problem.vectors, cache.rows.squared_lengths),
+            )
+            return dual, pruned, radius * dual.squared_norm()
+
+
+@attrs.frozen(eq=False)
+class _Fit:
+    kernel: int
+    rows: np.ndarray
+    weights: np.ndarray
+    bias: float
+    facts: dict[str, Any]
+
+
+def _vc_estimate(fit: _Fit) -> float:
+    return _comparable(fit.facts["vc_estimate"])
+
+
+def _comparable(estimate: float) -> float:
+    """An indefinite kernel can give an estimate below zero, which means nothing."""
+    return estimate if estimate >= 0 else math.inf
+
+
+def _fit_one(problem: Problem, task: _Task, context: Context) -> _Fit:
+    dual, pruned, estimate = task.solve(problem, np.ones(problem.n_documents, bool), context)
+    rows, squared_norm = np.flatnonzero(dual.weights), dual.squared_norm()
+    error = float(np.mean(dual.signs * dual.scores() <= 0))
+    h = vc_bound(estimate, problem.kernels[task.kernel], problem.n_features)
+    facts = {
+        "support_vectors": len(rows),
+        "margin": squared_norm**-0.5 if squared_norm > 0 else None,
+        "vc_estimate": estimate,
+        "vc_bound": h,
+        "training_error": error,
+        "risk_bound": risk_bound(error, h, problem.n_documents) or "vacuous",
+        "converged": bool(dual.converged),
+        "pruned": pruned.tolist(),
+    }
+    return _Fit(task.kernel, rows, dual.weights[rows].astype(np.float32), dual.bias, facts)
+
+
+def _score_folds(problem: Problem, task: _Task, context: Context) -> tuple[np.ndarray, list[float]]:
+    """A held-out document has no cost, and its score can be read off the gradient."""
+    assert task.folds is not None
+    scores, estimates = np.zeros(problem.n_documents, np.float32), []
+    for fold in range(task.folds.max() + 1):
+        held = task.folds == fold
+        dual, _, estimate = task.solve(problem, ~held, context)
+        scores[held] = dual.scores()[held]
+        estimates.append(_comparable(estimate))
+    return scores[task.folds >= 0], estimates
+
+
+def _take_rows(problem: Problem, rows: np.ndarray, _: Context) -> sparse.csr_array:
+    return problem.vectors[rows]

@@ -1,0 +1,45 @@
+"""A trained linear model: one weight matrix for all categories. It needs no compiled code."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+from scipy import sparse
+
+from textmargin.protocols import State
+from textmargin_plugins.svm.shared import require_fit
+
+
+@attrs.frozen(eq=False)
+class LinearScorer:
+    weights: np.ndarray | sparse.csr_array
+    """Features by categories; sparse where most are zero."""
+    biases: np.ndarray
+    converged: np.ndarray
+
+    def __attrs_post_init__(self) -> None:
+        shape = self.weights.shape[1:]
+        require_fit(
+            len(shape) == 1 and self.biases.shape == self.converged.shape == shape, "biases"
+        )
+
+    def scores(self, vectors: sparse.csr_array) -> np.ndarray:
+        require_fit(vectors.shape[1] == self.weights.shape[0], "the weights")
+        sums = vectors @ self.weights
+        return (sums.toarray() if sparse.issparse(sums) else sums) + self.biases
+
+    def state(self) -> State:
+        return attrs.asdict(self, recurse=False)
+
+    def details(self, terms: Sequence[str]) -> list[dict[str, Any]]:
+        counts = np.ravel((self.weights != 0).sum(axis=0))
+        norms = np.sqrt(np.ravel((self.weights * self.weights).sum(axis=0)))
+        return [
+            {"weights": count, "margin": 1 / norm if norm else None, "converged": bool(converged)}
+            for count, norm, converged in zip(counts, norms, self.converged, strict=True)
+        ]
+
+    def term_weights(self, category: int) -> np.ndarray:
+        column = self.weights[:, [category]]
+        return np.ravel(column if isinstance(column, np.ndarray) else column.toarray())

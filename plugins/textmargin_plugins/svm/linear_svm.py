@@ -1,0 +1,130 @@
+"""The `linear-svm` learner."""
+
+from typing import Any, Literal
+
+import attrs
+import numpy as np
+from scipy import sparse
+
+from textmargin import option
+from textmargin.protocols import Context, Problem, State
+from textmargin_plugins.svm.linear_scorer import LinearScorer
+from textmargin_plugins.svm.shared import (
+    C_HELP,
+    CLASS_WEIGHT_HELP,
+    TOL_HELP,
+    ClassWeight,
+    class_costs,
+    distinct_problems,
+    warn_if_unconverged,
+)
+
+_LANES = 16
+_NO_FOLD = -2
+# Weights are sparse only if a dense matrix would be larger than this.
+_DENSE_BYTES = 16_000_000
+
+
+@attrs.frozen
+class LinearSVM:
+    """A linear support vector machine for each category, by dual coordinate descent."""
+
+    C: float = option(1.0, C_HELP, above=0)
+    loss: Literal["squared-hinge", "hinge"] = option("squared-hinge", "How errors are charged.")
+    class_weight: ClassWeight = option(1.0, CLASS_WEIGHT_HELP, above=0)
+    tol: float = option(1e-3, TOL_HELP, above=0)
+    max_iter: int = option(1000, "The most work, in passes over all documents.", above=0)
+    drop: float = option(0.0, "Set weights smaller than this to 0, to save space.", at_least=0)
+
+    def fit(self, problem: Problem, context: Context) -> LinearScorer:
+        categories, source, sign = distinct_problems(problem)
+        groups = _groups(problem, [(category, _NO_FOLD) for category in categories])
+        tasks = [(self, group, None) for group in groups]
+        blocks, biases, converged = zip(*context.map(_fit, problem, tasks, "training"), strict=True)
+        place = np.argsort([category for group in groups for category, _ in group])[source]
+        weights: Any
+        if isinstance(blocks[0], np.ndarray):
+            weights = np.hstack(blocks).take(place, axis=1) * sign
+        else:
+            weights = sparse.hstack(blocks, format="csc")
+            del blocks
+            weights = weights[:, place]
+            if (sign < 0).any():
+                weights.data *= np.repeat(sign, np.diff(weights.indptr))
+            dense_is_smaller = 2 * weights.nnz > problem.n_features * problem.n_categories
+            weights = weights.toarray(order="C") if dense_is_smaller else weights.tocsr()
+        scorer = LinearScorer(
+            weights, np.concatenate(biases)[place] * sign, np.concatenate(converged)[place]
+        )
+        warn_if_unconverged(scorer.converged)
+        return scorer
+
+    def cross_scores(self, problem: Problem, folds: np.ndarray, context: Context) -> np.ndarray:
+        categories, source, sign = distinct_problems(problem)
+        lanes = [(category, fold) for category in categories for fold in range(folds.max() + 1)]
+        groups, held = _groups(problem, lanes), folds[folds >= 0]
+        tasks = [(self, group, folds) for group in groups]
+        rows_of = [np.flatnonzero(held == fold) for fold in range(folds.max() + 1)]
+        scores = np.zeros((problem.n_categories, len(held)), np.float32)
+        results = context.map(_score_folds, problem, tasks, "cross-validating")
+        for group, columns in zip(groups, results, strict=True):
+            for (category, fold), column in zip(group, columns, strict=True):
+                scores[category, rows_of[fold]] = column
+        return scores[np.array(categories)[source]].T * sign
+
+    def restore(self, state: State) -> LinearScorer:
+        return LinearScorer(**state)
+
+
+_Lane = tuple[int, int]
+"""A category, and the fold that it holds out."""
+_Task = tuple[LinearSVM, list[_Lane], Any]
+
+
+def _groups(problem: Problem, lanes: list[_Lane]) -> list[list[_Lane]]:
+    """Categories of like size go together, since a group works until its last lane is done."""
+    support = np.diff(problem.targets.indptr)
+    ordered = sorted(lanes, key=lambda lane: -support[lane[0]])
+    parts = np.array_split(np.arange(len(lanes)), -(-len(lanes) // _LANES))
+    return [[ordered[place] for place in part] for part in parts]
+
+
+def _solve(problem: Problem, task: _Task, context: Context) -> tuple[np.ndarray, np.ndarray]:
+    from textmargin_plugins.svm.descent import aligned_zeros, descend
+    from textmargin_plugins.svm.dots import Rows
+
+    learner, lanes, folds = task
+    signed_costs = aligned_zeros(problem.n_documents)
+    for lane, (category, fold) in enumerate(lanes):
+        positives, total = problem.positives(category), problem.n_documents
+        if folds is not None:
+            positives, total = positives[folds[positives] != fold], np.count_nonzero(folds != fold)
+        positive, negative = class_costs(learner.C, learner.class_weight, len(positives), total)
+        signed_costs[:, lane] = (
+            -negative if folds is None else np.where(folds == fold, 0, -negative)
+        )
+        signed_costs[positives, lane] = positive
+    rows = problem.cached("rows", lambda: Rows(problem.vectors))
+    hinge = learner.loss == "hinge"
+    return descend(
+        rows, signed_costs, hinge, learner.tol, learner.max_iter, context.seed, context.check
+    )
+
+
+def _fit(problem: Problem, task: _Task, context: Context) -> tuple[Any, np.ndarray, np.ndarray]:
+    learner, used = task[0], len(task[1])
+    solved, converged = _solve(problem, task, context)
+    weights, biases = solved[:-1, :used], solved[-1, :used].copy()
+    if learner.drop:
+        weights[np.abs(weights) < learner.drop] = 0
+    small = 4 * problem.n_features * problem.n_categories <= _DENSE_BYTES
+    return weights if small else sparse.csc_array(weights), biases, converged[:used]
+
+
+def _score_folds(problem: Problem, task: _Task, context: Context) -> list[np.ndarray]:
+    _, lanes, folds = task
+    weights, _ = _solve(problem, task, context)
+    held = np.flatnonzero(folds >= 0)
+    vectors = problem.vectors if len(held) == len(folds) else problem.vectors[held]
+    scores = vectors @ weights[:-1] + weights[-1]
+    return [scores[folds[held] == fold, lane] for lane, (_, fold) in enumerate(lanes)]

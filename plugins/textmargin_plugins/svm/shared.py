@@ -1,0 +1,49 @@
+"""What the kernel and the linear learner have in common."""
+
+import warnings
+from typing import Literal
+
+import numpy as np
+
+from textmargin import ConvergenceWarning
+from textmargin.protocols import Problem
+
+ClassWeight = float | Literal["balanced"]
+C_HELP = "The cost of a training error; higher fits more tightly."
+CLASS_WEIGHT_HELP = "A factor on C for a category's own documents, or balanced."
+TOL_HELP = "Stop when the optimality conditions hold within this."
+
+
+def class_costs(
+    cost: float, weight: ClassWeight, positives: int, total: int
+) -> tuple[float, float]:
+    """C for a positive and for a negative document."""
+    if weight != "balanced":
+        return cost * weight, cost
+    return cost * total / (2 * max(positives, 1)), cost * total / (2 * max(total - positives, 1))
+
+
+def distinct_problems(problem: Problem) -> tuple[list[int], np.ndarray, np.ndarray]:
+    """The categories to solve; and for every category, which solution it takes, with what sign.
+
+    Of two categories that exclude each other, the first is the mirror of the second.
+    """
+    if problem.single_label and problem.n_categories == 2:
+        return [1], np.array([0, 0]), np.array([-1, 1], np.float32)
+    count = problem.n_categories
+    return list(range(count)), np.arange(count), np.ones(count, np.float32)
+
+
+def warn_if_unconverged(converged: np.ndarray) -> None:
+    if not converged.all():
+        warnings.warn(
+            f"the solver did not converge for {np.count_nonzero(~converged)} of {len(converged)} "
+            "categories. The model is usable; lower C or raise max_iter to reach the optimum",
+            ConvergenceWarning,
+            stacklevel=2,
+        )
+
+
+def require_fit(holds: object, what: str) -> None:
+    if not holds:
+        raise ValueError(f"{what} do not fit the rest of the model")

@@ -1,0 +1,44 @@
+"""Character n-grams."""
+
+from collections.abc import Sequence
+
+import attrs
+
+from textmargin import ConfigError, option
+from textmargin.protocols import Counts
+from textmargin_plugins.tokenizers.splitting import fold
+from textmargin_plugins.tokenizers.streams import char_stream, count_ngrams
+from textmargin_plugins.tokenizers.word_terms import MIN_DF_HELP
+
+
+def _padded(text: str) -> str:
+    """With one space between words and at each end, so that n-grams mark where words end."""
+    words = fold(text).split()
+    return f" {' '.join(words)} " if words else ""
+
+
+@attrs.frozen
+class Chars:
+    """Runs of characters, punctuation included: for short texts, typos and unspaced scripts."""
+
+    ngrams: int = option(4, "The most characters in a term.", at_least=1)
+    min_n: int = option(2, "The fewest characters in a term.", at_least=1)
+    min_df: int = option(1, MIN_DF_HELP, at_least=1)
+
+    def __attrs_post_init__(self) -> None:
+        if self.min_n > self.ngrams:
+            raise ConfigError(f"option 'min_n' must be at most ngrams, not {self.min_n}")
+
+    def tokens(self, text: str) -> list[str]:
+        padded = _padded(text)
+        return [
+            padded[start : start + size]
+            for size in range(self.min_n, self.ngrams + 1)
+            for start in range(len(padded) - size + 1)
+        ]
+
+    def count(self, texts: Sequence[str]) -> Counts:
+        return count_ngrams(char_stream(list(map(_padded, texts))), self.min_n, self.ngrams, "")
+
+    def why_empty(self, texts: Sequence[str]) -> str:
+        return f"no text has the {self.min_n} characters that min_n asks for"

@@ -1,0 +1,120 @@
+"""Compiled hash tables that give numbers to distinct chunks and keys, for large inputs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from textmargin_plugins.compiling import compiled
+from textmargin_plugins.tokenizers.splitting import CHUNK_TABLE
+
+_SPACE = 32
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_ONE, _EIGHT = np.uint64(1), np.uint64(8)
+
+
+def number_chunks(texts: Sequence[bytes]) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """The distinct chunks, the number of each chunk in turn, and where each text's numbers start."""
+    data = np.frombuffer(b" ".join([*texts, b""]), np.uint8)
+    ends = np.cumsum([len(text) + 1 for text in texts], dtype=np.uint64)
+    # Sized for the worst case; memory that is never written costs nothing.
+    numbers, spelling = np.empty(len(data) // 2 + 1, np.int32), np.empty(len(data), np.uint8)
+    starts = np.zeros(len(texts) + 1, np.int64)
+    bits = max(len(data) // 64, 64).bit_length()
+    while True:
+        slots = np.zeros((1 << bits, 2), np.uint64)
+        table = np.frombuffer(CHUNK_TABLE, np.uint8)
+        used = _scan(data, ends, table, slots, np.uint64(64 - bits), numbers, starts, spelling)
+        if used >= 0:
+            return spelling[:used].tobytes().decode().split(" ")[:-1], numbers[: starts[-1]], starts
+        bits += 2
+
+
+@compiled
+def _scan(
+    data: np.ndarray,
+    ends: np.ndarray,
+    table: np.ndarray,
+    slots: np.ndarray,
+    shift: np.uint64,
+    numbers: np.ndarray,
+    starts: np.ndarray,
+    spelling: np.ndarray,
+) -> int:
+    """Returns the bytes used in `spelling`, or -1 if the table got too full.
+
+    A slot holds a chunk's hash, then its number and the place of its spelling. A chunk of under
+    8 bytes is its own hash, so only longer ones need comparing.
+    """
+    mask, long_flag = np.uint64(len(slots) - 1), _ONE << np.uint64(63)
+    at, used, distinct, found = np.uint64(0), np.uint64(0), np.uint64(0), 0
+    for text in range(len(ends)):
+        end = ends[text]
+        while at < end:
+            byte = table[data[at]]
+            if byte == _SPACE:
+                at += _ONE
+                continue
+            first, packed, mixed = at, np.uint64(0), np.uint64(0)
+            while byte != _SPACE:
+                packed = packed << _EIGHT | np.uint64(byte)
+                mixed = (mixed ^ np.uint64(byte)) * _GOLDEN
+                at += _ONE
+                byte = table[data[at]]
+            size = at - first
+            key = packed if size < _EIGHT else mixed | long_flag
+            slot = key * _GOLDEN >> shift
+            while slots[slot, 0] != 0:
+                if slots[slot, 0] == key:
+                    if size < _EIGHT:
+                        break
+                    known, same = slots[slot, 1] >> np.uint64(28), np.uint64(0)
+                    while same < size and spelling[known + same] == table[data[first + same]]:
+                        same += _ONE
+                    if same == size and spelling[known + size] == _SPACE:
+                        break
+                slot = (slot + _ONE) & mask
+            if slots[slot, 0] == 0:
+                if distinct + distinct > mask:
+                    return -1
+                slots[slot, 0], slots[slot, 1] = key, used << np.uint64(28) | distinct
+                for offset in range(size + _ONE):
+                    spelling[used] = table[data[first + np.uint64(offset)]]
+                    used += _ONE
+                distinct += _ONE
+            numbers[found] = slots[slot, 1] & np.uint64(2**28 - 1)
+            found += 1
+        starts[text + 1] = found
+    return np.int64(used)  # type: ignore[return-value]
+
+
+def number_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct keys in order of appearance, and each key's place among them."""
+    distinct, numbers = np.empty(len(keys), np.int64), np.empty(len(keys), np.int32)
+    bits = max(len(keys) // 8, 64).bit_length()
+    while True:
+        count = _assign(
+            keys, np.zeros(1 << bits, np.uint32), np.uint64(64 - bits), distinct, numbers
+        )
+        if count >= 0:
+            return distinct[:count], numbers
+        bits += 2
+
+
+@compiled
+def _assign(
+    keys: np.ndarray, slots: np.ndarray, shift: np.uint64, distinct: np.ndarray, numbers: np.ndarray
+) -> int:
+    """A slot holds a key's number plus one. Returns the count, or -1 if the table got too full."""
+    mask, count = np.uint64(len(slots) - 1), 0
+    for at in range(len(keys)):
+        slot = np.uint64(keys[at]) * _GOLDEN >> shift
+        while slots[slot] != 0 and distinct[slots[slot] - _ONE] != keys[at]:
+            slot = (slot + _ONE) & mask
+        if slots[slot] == 0:
+            if 2 * count > len(slots):
+                return -1
+            distinct[count] = keys[at]
+            count += 1
+            slots[slot] = count
+        numbers[at] = slots[slot] - _ONE
+    return count

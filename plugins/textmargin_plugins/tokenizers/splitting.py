@@ -1,0 +1,78 @@
+"""What a word is, in any script.
+
+Text is first cut at ASCII spaces and punctuation, which is quick on bytes. Only the distinct
+chunks that are not plain ASCII then need Unicode's rules.
+"""
+
+import itertools
+import unicodedata
+
+# For bytes.translate: ASCII letters to lower case, other ASCII but digits to a space.
+CHUNK_TABLE = bytes(
+    byte if byte > 127 else ord(chr(byte).lower()) if chr(byte).isalnum() else 32
+    for byte in range(256)
+)
+
+# Thai and Lao, Myanmar, Khmer, kana, and Han with its extensions.
+_UNSPACED = (
+    (0x0E00, 0x0EFF),
+    (0x1000, 0x109F),
+    (0x1780, 0x17FF),
+    (0x3005, 0x3007),
+    (0x3040, 0x30FF),
+    (0x31F0, 0x31FF),
+    (0x3400, 0x9FFF),
+    (0xF900, 0xFAFF),
+    (0x20000, 0x323AF),
+)
+# Soft hyphen, joiners and variation selectors change only how a word looks.
+_INVISIBLE = dict.fromkeys([0xAD, 0x200C, 0x200D, 0x2060, *range(0xFE00, 0xFE10)])
+
+
+def fold(text: str) -> str:
+    """One spelling for all cases and all ways to encode the same letters."""
+    if text.isascii():
+        return text.lower()
+    compatible = unicodedata.normalize("NFKC", text.translate(_INVISIBLE))
+    return unicodedata.normalize("NFKC", compatible.casefold())
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "replace")
+
+
+class _Kinds(dict[str, str]):
+    def __missing__(self, char: str) -> str:
+        category = unicodedata.category(char)
+        if category[0] not in "LMN":
+            kind = "symbol" if category in ("So", "Sc") and char != "$" else "gap"
+        elif any(first <= ord(char) <= last for first, last in _UNSPACED):
+            kind = "unspaced"
+        else:
+            kind = "letter"
+        self[char] = kind
+        return kind
+
+
+_KINDS = _Kinds()
+
+
+def split_chunk(chunk: str) -> list[str]:
+    """The words in a chunk. A script without spaces gives each character and each pair."""
+    words: list[str] = []
+    for kind, group in itertools.groupby(fold(chunk), _KINDS.__getitem__):
+        if kind == "letter":
+            words.append("".join(group))
+        elif kind == "symbol":
+            words += group
+        elif kind == "unspaced":
+            previous = ""
+            for char in group:
+                words += (previous + char, char) if previous else (char,)
+                previous = char
+    return words
+
+
+def split_words(text: str) -> list[str]:
+    chunks = encode(text).translate(CHUNK_TABLE).split()
+    return [word for chunk in chunks for word in split_chunk(chunk.decode())]

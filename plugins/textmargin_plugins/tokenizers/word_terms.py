@@ -1,0 +1,68 @@
+"""What the word tokenizers share: filter, stem, then join into n-grams."""
+
+import abc
+from collections.abc import Callable, Sequence
+
+import attrs
+
+from textmargin.protocols import Counts
+from textmargin_plugins.tokenizers.splitting import split_words
+from textmargin_plugins.tokenizers.stop_words import STOP_WORDS
+from textmargin_plugins.tokenizers.streams import chunk_stream, count_ngrams, term_table
+
+MIN_DF_HELP = "Keep a term only if this many training documents have it."
+STOP_WORDS_HELP = "Drop English function words."
+DIGITS_HELP = "Keep words that have a digit."
+
+
+class WordTerms(abc.ABC):
+    __slots__ = ()
+    stop_words: bool
+    digits: bool
+
+    @abc.abstractmethod
+    def _stems(self, words: list[str]) -> list[str]: ...
+
+    def _sizes(self) -> tuple[int, int]:
+        """The fewest and most words in a term."""
+        return 1, 1
+
+    def _filters(self) -> dict[str, Callable[[str], bool]]:
+        """The filters in force, by the option that turns each on. They say what to drop."""
+        filters: dict[str, Callable[[str], bool]] = {}
+        if self.stop_words:
+            filters["stop_words=true"] = STOP_WORDS.__contains__
+        if not self.digits:
+            filters["digits=false"] = lambda word: any(map(str.isdigit, word))
+        return filters
+
+    def _terms_of(self, words: list[str]) -> list[str]:
+        for drops in self._filters().values():
+            words = ["" if drops(word) else word for word in words]
+        return [stem or word for stem, word in zip(self._stems(words), words, strict=True)]
+
+    def tokens(self, text: str) -> list[str]:
+        terms = [term for term in self._terms_of(split_words(text)) if term]
+        shortest, longest = self._sizes()
+        return [
+            " ".join(terms[start : start + size])
+            for size in range(shortest, longest + 1)
+            for start in range(len(terms) - size + 1)
+        ]
+
+    def count(self, texts: Sequence[str]) -> Counts:
+        chunks = chunk_stream(texts)
+        table, spellings = term_table(chunks, self._terms_of)
+        if self._sizes() == (1, 1):
+            return Counts(table.names, chunks.matrix() @ table.matrix(), spellings)
+        counts = count_ngrams(chunks.replaced(table), *self._sizes(), joiner=" ")
+        return attrs.evolve(counts, spellings=spellings)
+
+    def why_empty(self, texts: Sequence[str]) -> str:
+        words = list({word for text in texts for word in split_words(text)})
+        if not words:
+            return "no text has a letter or a digit; try the tokenizer 'chars'"
+        if any(self._terms_of(words)):
+            return f"no text has the {self._sizes()[0]} words that min_n asks for"
+        guilty = [name for name, drops in self._filters().items() if any(map(drops, words))]
+        return f"{' and '.join(guilty)} removed every word"
