@@ -34,6 +34,13 @@ def progress(title: str, total: int | None = None) -> contextlib.AbstractContext
     return display(title, total) if display and title else contextlib.nullcontext(lambda _: None)
 
 
+def _counted(results: Iterator[T], title: str, total: int) -> Iterator[T]:
+    with progress(title, total) as advance:
+        for result in results:
+            advance(1)
+            yield result
+
+
 @attrs.frozen(eq=False)
 class Held(Generic[T]):
     """A stored result that is in this process."""
@@ -71,10 +78,7 @@ class Context:
             results: Iterator[T] = (function(shared, task, self) for task in tasks)
         else:
             results = self.pool.map(function, shared, tasks, self)
-        with progress(title, len(tasks)) as advance:
-            for result in results:
-                advance(1)
-                yield result
+        return _counted(results, title, len(tasks))
 
     def keep(
         self,
@@ -85,7 +89,7 @@ class Context:
     ) -> list[Stored[T]]:
         """Like `map`, but each result stays where it was computed, for use in later tasks."""
         if self.pool is not None and hasattr(self.pool, "keep"):
-            return self.pool.keep(function, shared, tasks, self)
+            return list(_counted(self.pool.keep(function, shared, tasks, self), title, len(tasks)))
         return [Held(result) for result in self.map(function, shared, tasks, title)]
 
     def check(self) -> None:

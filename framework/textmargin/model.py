@@ -189,8 +189,8 @@ class Model:
         """Every component that it was trained with."""
         return self.config.components()
 
-    def compress(self, ratio: float = 3.0, jobs: int | None = None) -> Model:
-        """A model that does about `ratio` times less work to predict nearly the same."""
+    def compress(self, ratio: float = 5.0, jobs: int | None = None) -> Model:
+        """A kernel model with `ratio` times fewer vectors, which predicts nearly the same."""
         from textmargin.running import running
 
         if not ratio > 1:

@@ -61,6 +61,8 @@ class TermStatistics:
 class VectorStore:
     """Training vectors, perhaps still in parts on other machines, and what is derived from them."""
 
+    reusable = True
+
     def __init__(self, parts: Sequence[Stored[sparse.csr_array]], width: int) -> None:
         self.width = width
         self._parts = parts

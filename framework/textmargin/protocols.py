@@ -215,8 +215,9 @@ class Stored(Protocol[T_co]):
 class Pool(Protocol):
     """A running executor.
 
-    Optional: `keep`, with the arguments of `map`, returning a `Stored` for each task. A pool that
-    has it must make those work inside the `shared` and `tasks` of later calls.
+    Optional: `keep`, with the arguments of `map`, yielding a `Stored` for each task. A pool that
+    has it must make those work inside the `shared` and `tasks` of later calls, and should send an
+    object whose class has `reusable = True` to each process only once.
     """
 
     def map(

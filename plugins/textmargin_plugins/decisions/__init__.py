@@ -8,5 +8,6 @@ import textmargin
 @textmargin.hookimpl
 def textmargin_decisions() -> dict[str, Any]:
     from textmargin_plugins.decisions.threshold import Threshold
+    from textmargin_plugins.decisions.tuned import Tuned
 
-    return {"threshold": Threshold}
+    return {"threshold": Threshold, "tuned": Tuned}

@@ -11,7 +11,7 @@ _ROWS_PER_BLOCK = 64
 
 
 def squared_radius(kernel: Any, vectors: sparse.csr_array, squared_lengths: np.ndarray) -> float:
-    """R² = max K(x,x) − 2K(x,0) + K(0,0): the ball around the empty document that holds them all."""
+    """R² = max K(x,x) − 2K(x,0) + K(0,0): the ball around 0 that holds every vector."""
     if hasattr(kernel, "from_dots"):
         lengths = np.unique(squared_lengths).astype(np.float64)
         zero, radii = np.zeros((1, 1)), []

@@ -79,7 +79,7 @@ class KernelScorer:
 
     @functools.cached_property
     def _groups(self) -> list[tuple[Any, np.ndarray, Any]]:
-        """Each kernel in use, its categories, and their weights as support vectors by categories."""
+        """Each kernel in use, its categories, and their weights, a column for each."""
         groups = []
         for place in np.unique(self.kernel_of):
             categories = np.flatnonzero(self.kernel_of == place)

@@ -35,7 +35,7 @@ def _take_best(
     heap_keys: np.ndarray,
     heap_rows: np.ndarray,
 ) -> tuple[float, int]:
-    """Mark the `wanted` rows that gain most by moving in a direction; returns the best, the count."""
+    """Mark the `wanted` rows that gain most by moving one way. Gives the best gain, the count."""
     for node in range(wanted):
         heap_keys[node] = -_BARRED
     best = floor = -_BARRED

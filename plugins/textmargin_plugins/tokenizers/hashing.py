@@ -13,7 +13,7 @@ _ONE, _EIGHT = np.uint64(1), np.uint64(8)
 
 
 def number_chunks(texts: Sequence[bytes]) -> tuple[list[str], np.ndarray, np.ndarray]:
-    """The distinct chunks, the number of each chunk in turn, and where each text's numbers start."""
+    """The distinct chunks, each chunk's number in turn, and where each text's numbers start."""
     data = np.frombuffer(b" ".join([*texts, b""]), np.uint8)
     ends = np.cumsum([len(text) + 1 for text in texts], dtype=np.uint64)
     # Sized for the worst case; memory that is never written costs nothing.

@@ -1,0 +1,157 @@
+"""Running tasks on a Dask client.
+
+Arguments are pickled here, with two kinds of object left out and passed as Dask dependencies:
+results that were kept on workers, and objects marked `reusable`. Dask then moves each to a worker
+once, and recomputes it if a worker dies.
+"""
+
+import collections
+import concurrent.futures
+import contextlib
+import io
+import logging
+import pickle
+import uuid
+import warnings
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import attrs
+import cloudpickle
+from distributed import Future, KilledWorker
+
+from textmargin import TextmarginError
+from textmargin.protocols import Context
+from textmargin_plugins.executors import cluster_worker
+from textmargin_plugins.executors.cluster_worker import Notes, Parcel, Settings
+
+Needs = dict[str, Future]
+
+
+@attrs.frozen(eq=False)
+class Kept:
+    """A result that stays on the cluster."""
+
+    token: str
+    future: Future
+
+    def get(self) -> Any:
+        return _result(self.future)[0]
+
+
+class ClusterPool:
+    def __init__(self, client: Any, memory: int) -> None:
+        self._client, self._memory, self._run = client, memory, uuid.uuid4().hex
+        self._sent: weakref.WeakKeyDictionary[Any, tuple[str, Needs]] = weakref.WeakKeyDictionary()
+        self._futures: weakref.WeakSet[Future] = weakref.WeakSet()
+
+    def map(
+        self, function: Callable[..., Any], shared: Any, tasks: Sequence[Any], context: Context
+    ) -> Iterator[Any]:
+        waiting = collections.deque(self._submit_all(function, shared, tasks, context))
+        for number in range(len(waiting)):
+            value, notes = _result(waiting.popleft())
+            _show(notes, first=number == 0)
+            yield value
+
+    def keep(
+        self, function: Callable[..., Any], shared: Any, tasks: Sequence[Any], context: Context
+    ) -> Iterator[Kept]:
+        futures = self._submit_all(function, shared, tasks, context)
+        reports = [self._submit(cluster_worker.notes_of, future) for future in futures]
+        for number, (future, report) in enumerate(zip(futures, reports, strict=True)):
+            _show(_result(report), first=number == 0)
+            yield Kept(uuid.uuid4().hex, future)
+
+    def close(self) -> None:
+        """Cancel what is queued, and tell running tasks to stop."""
+        if self._client.status == "running":
+            with contextlib.suppress(OSError):
+                self._client.cancel(list(self._futures), force=True)
+                self._client.run(cluster_worker.stop, self._run, on_error="ignore")
+
+    def _submit_all(
+        self, function: Callable[..., Any], shared: Any, tasks: Sequence[Any], context: Context
+    ) -> list[Future]:
+        settings = Settings(self._run, self._memory, context.seed)
+        token, shared_needs = self._send((function, shared))
+        workers, futures = sorted(self._client.nthreads()), []
+        for number, task in enumerate(tasks):
+            payload, own_needs = self._pack(task)
+            needs = shared_needs | own_needs
+            # Left alone, Dask crowds tasks where the shared data first landed. A task with data
+            # of its own is best run beside that.
+            hint = {}
+            if workers and not own_needs:
+                hint = {"workers": workers[number % len(workers)], "allow_other_workers": True}
+            arguments = settings, token, payload, list(needs), *needs.values()
+            futures.append(self._submit(cluster_worker.run_task, *arguments, name=function, **hint))
+        return futures
+
+    def _submit(self, function: Any, *arguments: Any, name: Any = None, **options: Any) -> Future:
+        # Dask learns how long tasks take by the start of their keys.
+        title = getattr(name or function, "__name__", "task").strip("_")
+        with warnings.catch_warnings():
+            # Data in the graph, unlike scattered data, survives the loss of a worker.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            key = f"textmargin_{title}-{uuid.uuid4().hex}"
+            future = self._client.submit(function, *arguments, key=key, **options)
+        self._futures.add(future)
+        return future
+
+    def _send(self, value: Any) -> tuple[str, Needs]:
+        payload, needs = self._pack(value)
+        token = uuid.uuid4().hex
+        return token, needs | {token: self._submit(Parcel, payload)}
+
+    def _pack(self, value: Any) -> tuple[bytes, Needs]:
+        buffer = io.BytesIO()
+        packer = _Packer(buffer, value, self._send_once)
+        packer.dump(value)
+        return buffer.getvalue(), packer.needs
+
+    def _send_once(self, value: Any) -> tuple[str, Needs]:
+        if value not in self._sent:
+            self._sent[value] = self._send(value)
+        return self._sent[value]
+
+
+class _Packer(cloudpickle.Pickler):
+    def __init__(self, file: Any, root: Any, send: Callable[[Any], tuple[str, Needs]]) -> None:
+        super().__init__(file, pickle.HIGHEST_PROTOCOL)
+        self.needs: Needs = {}
+        self._root, self._send = root, send
+
+    def persistent_id(self, value: Any) -> str | None:
+        if isinstance(value, Kept):
+            self.needs[value.token] = value.future
+            return value.token
+        if value is not self._root and getattr(type(value), "reusable", False) is True:
+            token, needs = self._send(value)
+            self.needs |= needs
+            return token
+        return None
+
+
+def _result(future: Future) -> Any:
+    try:
+        return future.result()
+    except KilledWorker as error:
+        raise TextmarginError(
+            "one task killed several Dask workers in turn, most likely by running out of memory; "
+            "give the workers more, or lower --memory"
+        ) from error
+    except concurrent.futures.CancelledError as error:
+        raise TextmarginError(
+            f"the Dask cluster was lost or cancelled the work: {error}"
+        ) from error
+
+
+def _show(notes: Notes, first: bool) -> None:
+    """Every warning; but notes, such as what a reader detected, would repeat for each part."""
+    for category, message in notes:
+        if category is not None:
+            warnings.warn(message, category, stacklevel=2)
+        elif first:
+            logging.getLogger("textmargin").info(message)

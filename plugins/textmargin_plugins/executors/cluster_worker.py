@@ -1,0 +1,114 @@
+"""What runs on a Dask worker."""
+
+import contextvars
+import functools
+import io
+import logging
+import pickle
+import threading
+import warnings
+import weakref
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import attrs
+
+from textmargin import TextmarginWarning
+from textmargin.protocols import Context, Held
+
+Notes = list[tuple[type[Warning] | None, str]]
+
+# The rest of a worker's limit is for documents and vectors; Dask pauses a worker at 80 %.
+_CACHE_SHARE = 0.4
+_notes: contextvars.ContextVar[Notes] = contextvars.ContextVar("notes")
+_stop_events: weakref.WeakValueDictionary[str, threading.Event] = weakref.WeakValueDictionary()
+_lock = threading.Lock()
+
+
+@attrs.frozen
+class Settings:
+    run: str
+    memory: int
+    seed: int
+
+
+class Parcel:
+    """A pickled object that each worker opens once. Its caches go when Dask drops the parcel."""
+
+    def __init__(self, payload: bytes) -> None:
+        self._payload, self._lock = payload, threading.Lock()
+        self._opened: list[Any] = []
+
+    def open(self, needs: Mapping[str, Any]) -> Any:
+        with self._lock:
+            if not self._opened:
+                self._opened.append(_Unpacker(self._payload, needs).load())
+        return self._opened[0]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Parcel, (self._payload,)
+
+
+class _Unpacker(pickle.Unpickler):
+    def __init__(self, payload: bytes, needs: Mapping[str, Any]) -> None:
+        super().__init__(io.BytesIO(payload))
+        self._needs = needs
+
+    def persistent_load(self, token: str) -> Any:
+        value = self._needs[token]
+        return value.open(self._needs) if isinstance(value, Parcel) else Held(value[0])
+
+
+def run_task(
+    settings: Settings, shared_token: str, task: bytes, tokens: Sequence[str], *values: Any
+) -> tuple[Any, Notes]:
+    from distributed import get_worker
+
+    limit = get_worker().memory_manager.memory_limit
+    memory = min(settings.memory, int(_CACHE_SHARE * limit)) if limit else settings.memory
+    with _lock:
+        _collect_notes()
+        stop = _stop_events.setdefault(settings.run, threading.Event())
+    notes: Notes = []
+    _notes.set(notes)
+    needs = dict(zip(tokens, values, strict=True))
+    function, shared = needs[shared_token].open(needs)
+    context = Context(jobs=1, memory=memory, seed=settings.seed, stop=stop)
+    try:
+        return function(shared, _Unpacker(task, needs).load(), context), notes
+    except BaseException:
+        if stop.is_set():  # nobody waits for the result, and Dask would log a failure
+            return None, []
+        raise
+
+
+def notes_of(result: tuple[Any, Notes]) -> Notes:
+    return result[1]
+
+
+def stop(run: str) -> None:
+    event = _stop_events.get(run)
+    if event is not None:
+        event.set()
+
+
+class _NoteCollector(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        _notes.get([]).append((None, record.getMessage()))
+
+
+@functools.cache
+def _collect_notes() -> None:
+    """Send our notes and warnings back with each result, since users do not watch workers."""
+    logger, show = logging.getLogger("textmargin"), warnings.showwarning
+    logger.setLevel(logging.INFO)
+    logger.addHandler(_NoteCollector())
+
+    def collect(message: Any, category: type[Warning], *rest: Any, **named: Any) -> None:
+        if issubclass(category, TextmarginWarning) and _notes.get(None) is not None:
+            _notes.get().append((category, str(message)))
+        else:
+            show(message, category, *rest, **named)
+
+    warnings.showwarning = collect
+    warnings.simplefilter("always", TextmarginWarning)
