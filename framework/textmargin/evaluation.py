@@ -164,7 +164,7 @@ def measure(
         if not isinstance(part, Mapping):
             raise PluginError(f"{type(evaluator).__name__}.measure must give a mapping")
         _merge(figures, part)
-    never_seen = np.flatnonzero(outcome.training_support == 0)
+    never_seen = np.flatnonzero(outcome.training_support == 0).tolist()
     counts = np.count_nonzero(outcome.truth[:, never_seen], axis=0).tolist()
     unseen = {outcome.categories[c]: n for c, n in zip(never_seen, counts, strict=True) if n}
     figures |= {"unseen_labels": unseen, **extras}
@@ -205,7 +205,7 @@ def sign_test(
             raise DataError("the sign test needs two mappings or two sequences, not one of each")
         if first.keys() != second.keys():
             raise DataError("the sign test needs figures for the same categories")
-        first, second = list(first.values()), [second[name] for name in first]
+        return sign_test(list(first.values()), [second[name] for name in first])
     if len(first) != len(second):
         raise DataError(f"the sign test got {len(first)} figures and {len(second)}")
     gaps = np.asarray(first, np.float64) - np.asarray(second, np.float64)

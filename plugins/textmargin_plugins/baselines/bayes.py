@@ -37,7 +37,8 @@ def _fit(problem: Problem, alpha: float, _: Context) -> "LogOdds":
     weights = np.log1p(inside.data / alpha)
     per_term = np.zeros(problem.n_features)
     per_length, bias = -np.log(smoothing + length), np.log(support)
-    if not problem.single_label:  # each category against the rest, not against each other
+    exclusive = problem.single_label and problem.n_categories > 1
+    if not exclusive:  # each category against the rest, not against each other
         total = vectors.sum(axis=0)
         outside = np.maximum(np.repeat(total, np.diff(inside.indptr)) - inside.data, 0)
         per_term = -np.log1p(total / alpha)
@@ -45,7 +46,7 @@ def _fit(problem: Problem, alpha: float, _: Context) -> "LogOdds":
         per_length += np.log(smoothing + np.maximum(total.sum() - length, 0))
         bias -= np.log(problem.n_documents - support)
     matrix = sparse.csr_array((weights, inside.indices, inside.indptr), inside.shape)
-    return LogOdds(matrix, per_term, per_length, bias, problem.single_label)
+    return LogOdds(matrix, per_term, per_length, bias, exclusive)
 
 
 @attrs.frozen(eq=False)
@@ -64,17 +65,19 @@ class LogOdds:
         check_vector("per_term", self.per_term, terms)
         check_vector("per_length", self.per_length, categories)
         check_vector("bias", self.bias, categories)
+        if self.exclusive and categories < 2:
+            raise ValueError("one category has no others to compete with")
 
     def scores(self, vectors: sparse.csr_array) -> np.ndarray:
         check_width(vectors, len(self.per_term))
         counts = vectors.astype(np.float64)
         scores = (counts @ self.weights).toarray() + self.bias
         scores += (counts @ self.per_term)[:, None] + counts.sum(axis=1)[:, None] * self.per_length
-        return _against_the_rest(scores) if self.exclusive and len(self.bias) > 1 else scores
+        return _against_the_rest(scores) if self.exclusive else scores
 
     def term_weights(self, category: int) -> np.ndarray:
         own = self.weights[:, [category]].toarray().ravel() + self.per_length[category]
-        if self.exclusive and len(self.bias) > 1:  # only the lead over the others counts
+        if self.exclusive:  # only the lead over the others counts
             others = self.weights.sum(axis=1) + self.per_length.sum() - own
             return own - others / (len(self.bias) - 1)
         return own + self.per_term

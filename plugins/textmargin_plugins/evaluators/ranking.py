@@ -31,7 +31,7 @@ class Breakeven:
         pairs = zip(outcome.categories, values, strict=True)
         return {
             "micro": {"breakeven": breakeven(*ranked.merged(self.proportional))},
-            "macro": {"breakeven": sum(values) / max(np.count_nonzero(ranked.support), 1)},
+            "macro": {"breakeven": sum(values) / max(int((ranked.support > 0).sum()), 1)},
             "categories": {name: {"breakeven": value} for name, value in pairs},
         }
 

@@ -83,7 +83,8 @@ def reproduce(
     }
     train, test = corpora.reuters(data) if corpus == "reuters" else corpora.ohsumed(data)
     bench = Bench.of(train, test, jobs=jobs, memory=memory, registry=tm.Registry.discover())
-    evaluations, results = {}, {}
+    evaluations = {}
+    results: dict[str, dict[str, Any]] = {}
     grids: dict[str, list[dict[str, Any]]] = {name: [] for name in candidates}
     with progress(f"reproducing {corpus}", sum(map(len, candidates.values()))) as advance:
         for name, methods in candidates.items():
