@@ -7,6 +7,7 @@ import glob
 import logging
 import os
 import re
+import unicodedata
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -26,6 +27,7 @@ Columns: TypeAlias = str | int | Sequence[str | int] | None
 
 _ABOUT_THE_DATA = re.compile(r"(.*/)?(readme|licen[cs]e|copying|citation)(\.\w+)?", re.IGNORECASE)
 _SURE = 0.9
+_FEW_STRAYS = 1000
 
 
 def read(
@@ -149,6 +151,8 @@ class Reading:
         categories: set[str] = set()
         several = len(self.paths) > 1
         empty = []
+        count, is_single = 0, True
+        unlabelled: list[str] = []
         for path in self.paths:
             with contextlib.ExitStack() as opened:
                 source, reader = self._open(path, opened)
@@ -159,9 +163,13 @@ class Reading:
                     continue
                 self._announce(source, reader)
                 while document is not None:
-                    categories.update(document.labels)
                     if several:
                         document.id = f"{path}:{document.id}"
+                    count += 1
+                    categories.update(document.labels)
+                    is_single = is_single and len(document.labels) < 2
+                    if not document.labels and len(unlabelled) <= _FEW_STRAYS:
+                        unlabelled.append(document.id)
                     yield document
                     document = next(documents, None)
                 self.detected[-1].update(source.detected)
@@ -173,6 +181,13 @@ class Reading:
             raise DataError(
                 f"no document in {self._name} has a label (read as {self.detected[0]['format']}); "
                 "name the labels with --label-column, or the format with --format"
+            )
+        is_rare = len(unlabelled) <= min(_FEW_STRAYS, count // 5)
+        if self._options.labelled and unlabelled and is_single and is_rare:
+            # Such as a row of totals, which would turn the task into a multi-label one.
+            _warn(
+                f"{self._name}: {len(unlabelled)} of {count:,} documents have no label, and "
+                f"count as being in no category: id {', '.join(unlabelled[:5])}"
             )
         _warn_of_case(categories, self._name)
 
@@ -245,10 +260,12 @@ def _as_columns(columns: Columns) -> tuple[str | int, ...]:
 def _warn_of_case(categories: set[str], name: str) -> None:
     spellings: dict[str, list[str]] = {}
     for category in sorted(categories):
-        spellings.setdefault(category.casefold(), []).append(category)
+        plain = " ".join(unicodedata.normalize("NFKC", category).casefold().rstrip(".").split())
+        spellings.setdefault(plain, []).append(category)
     alike = [" and ".join(map(repr, group)) for group in spellings.values() if len(group) > 1]
     if alike:
-        _warn(f"{name}: labels that differ only by case are kept apart: {'; '.join(alike[:5])}")
+        examples = "; ".join(alike[:5])
+        _warn(f"{name}: labels that differ only by case or typing are kept apart: {examples}")
 
 
 def _warn(message: str) -> None:

@@ -70,7 +70,7 @@ def _guess(block: bytes) -> str | None:
         # Statistics cannot tell the Latin code pages apart by a few accents.
         accents = len(re.findall(r"[À-ÿ]", western))
         as_western = next((m for m in matches if _WESTERN in m.could_be_from_charset), None)
-        if best is None or accents < 20:
+        if best is None or (accents < 20 and "ý" not in western):  # the Turkish dotless i
             return _WESTERN
         if as_western and as_western.coherence >= best.coherence - 0.02:
             return _WESTERN

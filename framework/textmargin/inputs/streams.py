@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 from textmargin.errors import DataError
-from textmargin.inputs.limits import check_expansion, check_nesting
+from textmargin.inputs.limits import MAX_EXPANSION, check_expansion, check_nesting
 
 BLOCK_SIZE = 2**18
 COMPRESSED_SUFFIXES = (".gz", ".gzip", ".bz2", ".xz")
@@ -43,27 +43,45 @@ def naming_damage(name: str, *also: type[Exception]) -> Iterator[None]:
 class Replayed(io.RawIOBase):
     """Bytes that were already taken from a stream, then the rest of it."""
 
-    def __init__(
-        self, start: bytes, rest: IO[bytes], check: Callable[[int], None] = lambda size: None
-    ) -> None:
+    def __init__(self, start: bytes, rest: IO[bytes]) -> None:
         self.delivered = 0
-        self._start, self._rest, self._check = memoryview(start), rest, check
+        self._waiting, self._rest = memoryview(start), rest
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data: bytes | memoryview = self._start[: len(buffer)]
-        self._start = self._start[len(buffer) :]
-        data = data or self._rest.read(len(buffer))
-        buffer[: len(data)] = data
-        self.delivered += len(data)
-        self._check(self.delivered)
-        return len(data)
+        waiting = self._waiting or memoryview(self._fetch(len(buffer)))
+        size = min(len(buffer), len(waiting))
+        buffer[:size], self._waiting = waiting[:size], waiting[size:]
+        self.delivered += size
+        return size
+
+    def _fetch(self, size: int) -> bytes | bytearray:
+        return self._rest.read(size)
+
+
+class _Unpacked(Replayed):
+    """Holds back output that grows too fast, so that a bomb is refused before it is parsed."""
+
+    def __init__(self, stream: IO[bytes], packed: Callable[[], int], name: str) -> None:
+        super().__init__(b"", stream)
+        self._packed, self._name = packed, name
+
+    def _fetch(self, size: int) -> bytes | bytearray:
+        held, packed_before = bytearray(), self._packed()
+        while block := self._rest.read(BLOCK_SIZE):
+            held += block
+            packed = self._packed() - packed_before
+            check_expansion(len(held), packed, self._name)
+            check_expansion(self.delivered + len(held), self._packed(), self._name)
+            if len(held) <= MAX_EXPANSION * packed:
+                break
+        return held
 
 
 def is_compressed(start: bytes) -> bool:
-    return any(re.match(magic, start) for magic in _DECOMPRESSORS)
+    return _decompressor(start) is not None
 
 
 def decompressed(stream: IO[bytes], name: str, packed_size: int | None = None) -> IO[bytes]:
@@ -72,18 +90,20 @@ def decompressed(stream: IO[bytes], name: str, packed_size: int | None = None) -
     `packed_size` is that of the archive, if the stream comes out of one.
     """
     start = stream.read(10)
-    outermost = layer = Replayed(start, stream)
+    outermost = Replayed(start, stream)
+    layer: io.BufferedReader = io.BufferedReader(outermost)
 
-    def check(size: int) -> None:
-        check_expansion(size, min(outermost.delivered, packed_size or outermost.delivered), name)
+    def packed() -> int:
+        return min(outermost.delivered, packed_size or outermost.delivered)
 
     depth = 0
-    while opener := next(
-        (f for magic, f in _DECOMPRESSORS.items() if re.match(magic, start)), None
-    ):
+    while opener := _decompressor(start):
         depth += 1
         check_nesting(depth, name)
-        stream = opener(io.BufferedReader(layer))
-        start = stream.read(10)
-        layer = Replayed(start, stream, check)
-    return io.BufferedReader(layer)
+        layer = io.BufferedReader(_Unpacked(opener(layer), packed, name))
+        start = layer.peek(10)[:10]
+    return layer
+
+
+def _decompressor(start: bytes) -> Callable[[Any], Any] | None:
+    return next((f for magic, f in _DECOMPRESSORS.items() if re.match(magic, start)), None)

@@ -10,9 +10,10 @@ import attrs
 from textmargin import DataError
 from textmargin.sources import ReadOptions, Source
 from textmargin_plugins.readers import names
-from textmargin_plugins.readers.common import as_text
+from textmargin_plugins.readers.common import as_text, warn
 from textmargin_plugins.readers.labels import MARKS
 
+MAX_COLUMNS = 16_384
 NUMBER = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?")
 _DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([ T].{0,30})?")
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]")
@@ -67,9 +68,10 @@ class Column:
     def is_date(self) -> bool:
         return bool(self.values) and all(map(_DATE.fullmatch, self.values))
 
-    @property
+    @cached_property
     def is_marks(self) -> bool:
-        return all(value.lower() in MARKS for value in self.values)
+        """Whether it says yes or no. A few other cells are allowed here, to be refused by line."""
+        return sum(value.lower() in MARKS for value in self.values) >= 0.8 * len(self.values)
 
     @property
     def is_id(self) -> bool:
@@ -93,6 +95,11 @@ class Layout:
     marks: bool
 
 
+def check_width(width: int, source: Source) -> None:
+    if width > MAX_COLUMNS:
+        raise DataError(f"{source.name} has {width:,} columns, over the limit of {MAX_COLUMNS:,}")
+
+
 def choose_layout(columns: list[Column], source: Source, options: ReadOptions) -> Layout:
     """The columns that the user named, and for the rest those that names and contents point to."""
     text = [_find(wanted, columns, source, "--text-column") for wanted in options.text_columns]
@@ -110,6 +117,8 @@ def choose_layout(columns: list[Column], source: Source, options: ReadOptions) -
             "name their column with --label-column"
         )
     marks = len(labels) > 1 and all(column.is_marks for column in labels)
+    if not any(column.values for column in text):
+        warn(f"{source.name}: {_listed(text)} is empty in the first rows; see --text-column")
     source.detected["text"] = [column.name for column in text]
     if labels or options.labelled is None:
         source.detected["label_marks" if marks else "labels"] = [column.name for column in labels]

@@ -7,11 +7,18 @@ from typing import Literal
 
 import attrs
 
-from textmargin import Document, option
+from textmargin import DataError, Document, option
 from textmargin.sources import ReadOptions, Source
 from textmargin_plugins.readers.columns import Column
 from textmargin_plugins.readers.common import sample_lines, take_sample
-from textmargin_plugins.readers.dialects import best_dialect, best_quoting, split_rows
+from textmargin_plugins.readers.dialects import (
+    SEPARATORS,
+    Trial,
+    best_dialect,
+    best_quoting,
+    split_rows,
+)
+from textmargin_plugins.readers.header import known_names
 from textmargin_plugins.readers.tables import Table
 
 _NAMED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -19,6 +26,7 @@ _SEPARATOR_LINE = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*\r?\n?', re.IGNORECASE)
 # An apostrophe keeps a spreadsheet from running a cell as a formula; it is not part of the text.
 _GUARDED = re.compile(r"'+[=+\-@\t\r]")
 _SNIFFED_LINES = 200
+_MAX_SEPARATORS = 2**21
 
 
 def _one_character(separator: str | None) -> str | None:
@@ -66,6 +74,9 @@ class Csv:
         lines, first_line = source.lines(), 1
         sample = take_sample(lines, len)
         following = list(itertools.islice(lines, 1))
+        for number, line in enumerate(sample, 1):
+            if len(line) > _MAX_SEPARATORS and max(map(line.count, SEPARATORS)) > _MAX_SEPARATORS:
+                raise DataError(f"{source.name}, line {number}: more cells than the limit")
         separator = _one_character(self.separator)
         if sample and (declared := _SEPARATOR_LINE.fullmatch(sample[0])):
             separator = separator or declared[1].replace("\\", ",").replace("'", ",")
@@ -77,12 +88,18 @@ class Csv:
             dialect = best_dialect(sample, not following, preferred)
         if self.quotes:
             dialect = attrs.evolve(dialect, quotes=self.quotes)
-        source.detected["separator"] = dialect.separator
+        is_one_column = not separator and _commas_are_prose(sample, dialect)
+        if is_one_column:
+            dialect = attrs.evolve(dialect, padded=False)
+        else:
+            source.detected["separator"] = dialect.separator
         opening = dialect.separator + '"'
         has_quotes = any(line[0] == '"' or opening in line for line in sample)
         settled = bool(self.quotes) or dialect.quotes != "double" or dialect.padded or has_quotes
         lines = itertools.chain(sample, following, lines)
         rows = split_rows(lines, first_line, dialect, settled, source)
+        if is_one_column:
+            rows = ((place, [",".join(row)]) for place, row in rows)
         table = Table(
             rows, source, options, header=self.header, unit="line", joiner=dialect.separator
         )
@@ -92,6 +109,19 @@ class Csv:
             if document.fields:
                 document.fields = {key: _unguarded(x) for key, x in document.fields.items()}
             yield document
+
+
+def _commas_are_prose(sample: list[str], table: Trial) -> bool:
+    """Whether this is a list of sentences whose commas nobody quoted."""
+    with_commas = [line for line in sample if "," in line and '"' not in line]
+    spaced = sum(", " in line and line.index(",") == line.index(", ") for line in with_commas)
+    if table.separator != "," or table.names > 1 or spaced <= 0.9 * len(with_commas):
+        return False
+    wide = [row for row in table.rows if len(row) > 1]
+    edges = (Column(0, "", [row[end] for row in wide]) for end in (0, -1))
+    has_labels = any(edge.is_number or 2 * len(edge.distinct) <= len(wide) + 1 for edge in edges)
+    header_names_one = bool(table.rows) and len(table.rows[0]) == known_names(table.rows[0]) == 1
+    return header_names_one or table.width == 1 or not has_labels
 
 
 def _unguarded(cell: str) -> str:

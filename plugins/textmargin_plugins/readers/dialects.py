@@ -64,8 +64,9 @@ def _try(lines: list[str], separator: str, quotes: str, padded: bool, complete: 
 
 def best_quoting(lines: list[str], separator: str, complete: bool) -> Trial:
     """The quoting under which these lines make the most regular table."""
-    with_separator = [line for line in lines if separator in line]
-    spaced = sum(line.count(separator) == line.count(f"{separator} ") for line in with_separator)
+    mark = re.escape(separator)
+    space_after_first_cell = re.compile(rf'(?:"[^"]*+")*+[^{mark}]*+{mark} ')
+    spaced = sum(space_after_first_cell.match(line) is not None for line in lines)
     padded = separator not in "\t " and spaced > 0.9 * max(len(lines), 1)
 
     def trial(quotes: str) -> Trial:
@@ -77,7 +78,7 @@ def best_quoting(lines: list[str], separator: str, complete: bool) -> Trial:
         escaped = trial("backslash")
         if not escaped.broken and (standard.broken or escaped.regularity > standard.regularity):
             return escaped
-    opening = re.compile(rf"(?:^|{re.escape(separator)} ?)'")
+    opening = re.compile(rf"(?:^|{mark} ?)'")
     if starts := sum(opening.search(line) is not None for line in lines):
         single = trial("single")
         better = standard.broken or single.regularity > standard.regularity

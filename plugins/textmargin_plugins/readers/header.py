@@ -1,5 +1,6 @@
 """Finding the header of a table, if it has one, below any title rows."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -58,6 +59,17 @@ def find_header(rows: list[Row], options: ReadOptions, forced: bool) -> tuple[in
     return (first_full, False) if shorter or (few_labels and brief) else (None, True)
 
 
+def count_titles(rows: list[Row]) -> int:
+    """Title rows where there is no header: a lone cell, above labels or ids and unlike them."""
+    lone = len(list(itertools.takewhile(lambda row: filled(row) == filled(row[:1]) == 1, rows)))
+    below = Column(0, "", [row[0] for row in rows[lone:]])
+    is_table = 2 * sum(filled(row) > 1 for row in rows[lone:]) > len(rows)
+    if not is_table or below.length > 2 or not (below.repeats or below.is_number):
+        return 0
+    values = (row[0].strip() for row in rows[:lone])
+    return 0 if any(x in below.distinct or NUMBER.fullmatch(x) for x in values) else lone
+
+
 def _are_names(row: Row, known: int) -> bool:
     cells = [cell.strip() for cell in row if cell.strip()]
     sentences = sum(
@@ -72,6 +84,11 @@ def _recurs(row: Row, below: list[Row]) -> bool:
     """Whether the row's cells are values of their columns, as in a file with no header."""
     others = [other for other in below if other != row]
     cells = [(n, cell) for n, cell in enumerate(row) if cell.strip() and not cell.isdigit()]
-    if known_names(row) == len(cells) > 1 or known_names(row) > 1:
+    if known_names(row) > 1:
         return False
+    for n, cell in cells:  # a rare label such as "review", beside its text
+        if names.plain(cell) in names.BODY and len(cells) == 2 and len(" ".join(row).split()) > 3:
+            column = Column(n, "", [other[n] for other in others if n < len(other)])
+            if column.repeats and column.length < 2:
+                return True
     return any(n < len(other) and other[n] == cell for other in others for n, cell in cells)

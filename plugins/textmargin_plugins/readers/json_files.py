@@ -37,7 +37,7 @@ class JsonLines:
         if isinstance(first, dict) and len(lines) > 1:
             return 0.9
         if source.suffix in (".jsonl", ".ndjson"):
-            return 0.85 if first is not None and len(lines) > 1 else 0.7
+            return 0.85 if isinstance(first, dict) or (first and len(lines) > 1) else 0.7
         return 0.85 if isinstance(first, list) and len(lines) > 1 and _parsed(lines[1]) else 0
 
     def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:

@@ -7,7 +7,7 @@ from typing import Any
 from textmargin import DataError, Document
 from textmargin.sources import ReadOptions, Source
 from textmargin_plugins.readers import names
-from textmargin_plugins.readers.columns import Column, choose_layout
+from textmargin_plugins.readers.columns import Column, check_width, choose_layout
 from textmargin_plugins.readers.common import Oddities, as_text, take_sample
 from textmargin_plugins.readers.labels import LabelParser, marked
 
@@ -34,7 +34,8 @@ def read_records(
         return _flattened(record) if nested else record
 
     first = [usable(*item) for item in sample]
-    keys = list(dict.fromkeys(key for record in first for key in record))[:5000]
+    keys = list(dict.fromkeys(key for record in first for key in record))
+    check_width(len(keys), source)
     columns = [Column(n, key, [record.get(key) for record in first]) for n, key in enumerate(keys)]
     layout = choose_layout(columns, source, options)
     text_keys = [column.name for column in layout.text]

@@ -1,16 +1,24 @@
 """Documents from rows of text cells, as CSV and spreadsheets have."""
 
 import itertools
+import re
 from collections import Counter
 from collections.abc import Iterator
 
 from textmargin import DataError, Document
 from textmargin.sources import ReadOptions, Source
 from textmargin_plugins.readers import names
-from textmargin_plugins.readers.columns import Column, Layout, choose_layout
+from textmargin_plugins.readers.columns import Column, Layout, check_width, choose_layout
 from textmargin_plugins.readers.common import Oddities, take_sample, warn
-from textmargin_plugins.readers.header import Row, filled, find_header
+from textmargin_plugins.readers.header import Row, count_titles, filled, find_header
 from textmargin_plugins.readers.labels import LabelParser, marked
+
+
+def _is_blank(row: Row) -> bool:
+    """Empty, or the fence that Markdown puts around a pasted table."""
+    if len(row) == 1 and re.fullmatch(r"```\w{0,9}", row[0]):
+        return True
+    return not any(map(str.strip, row))
 
 
 class Table:
@@ -29,7 +37,7 @@ class Table:
         self._source, self._options, self._unit, self._joiner = source, options, unit, joiner
         self._oddities = Oddities(source.name, unit)
         self._rest = rows
-        with_content = (item for item in rows if any(map(str.strip, item[1])))
+        with_content = (item for item in rows if not _is_blank(item[1]))
         self._sample = take_sample(with_content, lambda item: sum(map(len, item[1])))
         self._header = self._take_header(header) if self._sample else []
 
@@ -53,7 +61,7 @@ class Table:
         for place, row in itertools.chain(self._sample, self._rest):
             spare: Row = []
             if len(row) != width:
-                if not any(map(str.strip, row)):
+                if _is_blank(row):
                     continue
                 row, spare = self._fitted(row, place, columns, layout)
             if only_text is not None:
@@ -94,6 +102,9 @@ class Table:
             position, certain = find_header(rows, self._options, forced=bool(has_header))
         self._source.detected["header"] = position is not None
         if position is None:
+            if titles := count_titles(rows):
+                warn(f"{self._place(self._sample[0][0])}: skipped {titles} title rows from here")
+                del self._sample[:titles]
             return []
         if position:
             self._source.detected["title_rows"] = position
@@ -109,6 +120,7 @@ class Table:
         """Every column but the unnamed ones on the right that are mostly empty."""
         rows = [row for _, row in self._sample]
         width = len(self._header) or Counter(map(len, rows)).most_common(1)[0][0]
+        check_width(width, self._source)
         header = self._header or [""] * width
         share = 0.5 if self._header else 0.1
         while width > 1 and names.is_unnamed(header[width - 1]):
