@@ -1,6 +1,7 @@
 """Which columns hold the text, the labels and the id."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -11,7 +12,7 @@ from textmargin import DataError
 from textmargin.sources import ReadOptions, Source
 from textmargin_plugins.readers import names
 from textmargin_plugins.readers.common import as_text, warn
-from textmargin_plugins.readers.labels import MARKS
+from textmargin_plugins.readers.labels import YES_AND_NO
 
 MAX_COLUMNS = 16_384
 NUMBER = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?")
@@ -71,7 +72,8 @@ class Column:
     @cached_property
     def is_marks(self) -> bool:
         """Whether it says yes or no. A few other cells are allowed here, to be refused by line."""
-        return sum(value.lower() in MARKS for value in self.values) >= 0.8 * len(self.values)
+        counts = Counter(value.lower().removesuffix(".0") for value in self.values)
+        return any(counts[yes] + counts[no] >= 0.8 * len(self.values) for yes, no in YES_AND_NO)
 
     @property
     def is_id(self) -> bool:

@@ -13,9 +13,8 @@ from textmargin_plugins.readers.common import as_text, warn
 
 Labels = tuple[str, ...]
 
-MARKS = dict.fromkeys(("1", "1.0", "true", "yes", "y", "x"), True) | dict.fromkeys(
-    ("", "0", "0.0", "false", "no", "n"), False
-)
+YES_AND_NO = (("1", "0"), ("1.0", "0.0"), ("true", "false"), ("yes", "no"), ("y", "n"), ("x", ""))
+_MARKS = {word: word == yes for yes, no in YES_AND_NO for word in (yes, no)}
 _SEPARATORS = ("|", ";", ",", "\n")
 _QUOTED = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\""""
 _QUOTED_LIST = re.compile(rf"[\[({{]\s*(?:(?:{_QUOTED})\s*(?:,\s*)?)+[\])}}]")
@@ -30,7 +29,7 @@ def marked(cells: Iterable[tuple[str, str]]) -> Labels:
     """The names whose cell says yes. ValueError for a cell that says neither yes nor no."""
     labels = []
     for name, cell in cells:
-        mark = MARKS.get(cell.strip().lower())
+        mark = _MARKS.get(cell.strip().lower())
         if mark is None:
             raise ValueError(
                 f"{name!r} has {cell[:40]!r} where 0 or 1 is expected; "

@@ -1,0 +1,41 @@
+import json
+
+import pytest
+
+
+@pytest.fixture
+def data(tmp_path):
+    (tmp_path / "a.csv").write_text(
+        "id;text;tags\nA;Late parcel;ship\nB;late  parcel;bill\nC;;bill\n"
+        "D;refund;bill|ship\nE;refund;ship|bill\nF;hello;\n"
+    )
+    return tmp_path / "a.csv"
+
+
+def test_json(cli, data):
+    report = json.loads(cli("inspect", data, "--json").out)
+    (detected,) = report.pop("detected")
+    assert (detected["format"], detected["separator"], detected["labels"]) == ("csv", ";", ["tags"])
+    copies = [{"id": "A", "labels": ["ship"]}, {"id": "B", "labels": ["bill"]}]
+    assert report == {
+        "documents": 6,
+        "categories": {"bill": 4, "ship": 3},
+        "unlabelled": 1,
+        "multi_label": 2,
+        "empty": ["C"],
+        "duplicates": 2,
+        "conflicts": [{"text": "late parcel", "documents": copies}],
+    }
+
+
+def test_text(cli, data):
+    out = cli("inspect", data).out
+    assert "empty: 1 (id C)" in out
+    assert "A: ship, B: bill" in out
+    assert ["bill", "4", "66.7%"] in [line.split() for line in out.splitlines()]
+
+
+def test_vectors_can_conflict_too(cli, tmp_path):
+    (tmp_path / "a").write_text("1 1:1\n-1 1:1\n1\n1 2:1\n")
+    report = json.loads(cli("inspect", tmp_path / "a", "--json").out)
+    assert (report["empty"], len(report["conflicts"])) == (["3"], 1)
