@@ -113,8 +113,8 @@ class Trainer:
         self.categories, self.has_text = data.categories, data.has_text
         self.single_label = label_counts.single
         self._data, self._label_counts = data, label_counts
-        self._support = np.diff(data.targets.indptr)
-        self._varied = np.flatnonzero((self._support > 0) & (self._support < len(data)))
+        self.support = np.diff(data.targets.indptr)
+        self._varied = np.flatnonzero((self.support > 0) & (self.support < len(data)))
         self._extracted: list[Extracted] = []
         self._vectorised: tuple[tuple[Block, ...], list[Vectorised]] | None = None
         self._held_out: list[tuple[Config, HeldOut]] = []
@@ -126,6 +126,12 @@ class Trainer:
     def entries(self, block: Block) -> int:
         """How many non-zero values a block has over all documents, before any selection."""
         return int(self._extract(block).statistics.document_frequency.sum())
+
+    def commonest(self, block: Block, count: int) -> list[str]:
+        """The terms of a block that the most documents have."""
+        extracted = self._extract(block)
+        columns = np.argsort(-extracted.statistics.document_frequency, kind="stable")[:count]
+        return [extracted.extractor.name(column) for column in columns]
 
     def estimate(self, config: Config) -> dict[str, float]:
         """Out-of-fold `accuracy`, `micro_f1` and `macro_f1`, and the `documents` they rest on."""
@@ -143,9 +149,8 @@ class Trainer:
         """Out-of-fold `scores` and `truth` for the `rows` that were held out."""
         config = self._filled(config)
         key = attrs.evolve(config, decision=None)
-        for number, (known, held) in enumerate(self._held_out):
+        for known, held in self._held_out:
             if known == key:
-                self._held_out.append(self._held_out.pop(number))
                 return held
         folds = self._folds(config)
         rows = np.flatnonzero(folds >= 0)
@@ -158,12 +163,17 @@ class Trainer:
                 scores[:, group.categories] = config.learner.cross_scores(
                     problem, folds, self.context
                 )
-            fill_constants(scores, self._support, self.n_documents)
+            fill_constants(scores, self.support, self.n_documents)
         else:
             scores = self._refit_each_fold(config, folds)
         held = HeldOut(rows, scores, sparse.csr_array(self._data.targets)[rows].toarray())
-        self._held_out = [*self._held_out[-3:], (key, held)]
+        self._held_out = [*self._held_out[-2:], (key, held)]
         return held
+
+    def remember(self, config: Config) -> None:
+        """Keep a config's out-of-fold scores for longer; only the last three configs' are kept."""
+        key = attrs.evolve(self._filled(config), decision=None)
+        self._held_out.sort(key=lambda pair: pair[0] == key)
 
     def plan(self, config: Config) -> Config:
         """The config that will be trained: a tuner's choice, with defaults filled in."""
@@ -199,7 +209,7 @@ class Trainer:
         rows = np.unique(np.concatenate([[], *cited])).astype(np.int64)
         examples = self._data.examples(rows, self.context) if len(rows) else None
         facts = TrainingFacts(
-            self.n_documents, self._support, self._label_counts, tuner, estimate, examples
+            self.n_documents, self.support, self._label_counts, tuner, estimate, examples
         )
         extractors, heads = drop_unselected(extractors, heads)
         config = attrs.evolve(config, features=tuple(each.block for each in extractors))

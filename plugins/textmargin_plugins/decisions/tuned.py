@@ -8,7 +8,7 @@ import numpy as np
 from textmargin import option
 from textmargin.protocols import State
 
-_STEPS = 100
+_STEPS, _SLOPES = 100, 7
 # F1 is jagged in the threshold, and its peaks are luck; counts are blurred over this many steps.
 _BLUR = 4.0
 # Thresholds are sought from where a fifth as many labels are given as are true, to five times.
@@ -43,67 +43,94 @@ class Tuned:
         0.25, "The share of macro-F1 in the goal; the rest is micro-F1.", at_least=0, at_most=1
     )
     shrink: float = option(
-        50.0, "A category with this many documents moves halfway to its own best.", above=0
+        100.0, "A category with this many documents moves halfway to its own best.", above=0
     )
 
     def fit(self, scores: np.ndarray, truth: np.ndarray, single_label: bool) -> Thresholds:
         support = np.count_nonzero(truth, axis=0)
         if single_label or support.sum() < _FEWEST_LABELS:
             return Thresholds(np.zeros(scores.shape[1], np.float32))
-        grid = _grid(scores, support.sum())
-        hits, given = _counts_above(grid, scores, truth)
-        shared, micro_f1, total = self._shared_steps(hits, given, support)
+        grid, always_one = _grid(scores, support.sum()), bool(truth.any(axis=1).all())
+        shared, micro_f1, total = self._shared(scores, truth, grid, always_one)
 
-        # Near its optimum micro-F1 is linear in each category's counts, so they decide alone.
-        micro = (2 * hits - micro_f1 * given) / total
-        macro = 2 * hits / np.maximum(given + support[:, None], 1) / np.count_nonzero(support)
-        own = ((1 - self.macro) * micro + self.macro * macro).argmax(axis=1)
-        steps = shared + (own - shared) * support / (support + self.shrink)
-        return Thresholds(np.interp(steps, np.arange(_STEPS), grid).astype(np.float32))
+        # Near its optimum micro-F1 is linear in the counts, so each category can decide alone.
+        worth = (2 * truth.astype(np.float32) - micro_f1) / total
+        if always_one:
+            scores, worth = _against_fallback(scores, shared, worth)
+        rows, columns = np.nonzero(scores > grid[0])
+        tally = _Tally(grid, scores[rows, columns], columns, len(support))
+        f1 = 2 * tally(truth[rows, columns]) / np.maximum(tally() + support[:, None], 1)
+        goal = self._goal(tally(worth[rows, columns]), f1 / np.count_nonzero(support))
+        own = grid[goal.argmax(axis=1)]
+        values = shared + (own - shared) * support / (support + self.shrink)
+        return Thresholds(values.astype(np.float32))
 
     def restore(self, state: State) -> Thresholds:
         return Thresholds(**state)
 
-    def _shared_steps(
-        self, hits: np.ndarray, given: np.ndarray, support: np.ndarray
+    def _goal(self, micro: np.ndarray, macro: np.ndarray) -> np.ndarray:
+        return (1 - self.macro) * micro + self.macro * macro
+
+    def _shared(
+        self, scores: np.ndarray, truth: np.ndarray, grid: np.ndarray, always_one: bool
     ) -> tuple[np.ndarray, float, float]:
-        """Each category's step on the best line over log size; micro-F1 there; its denominator."""
+        """Thresholds on the best line over log size; micro-F1 with them, and its denominator."""
+        support = np.count_nonzero(truth, axis=0)
         size = np.log1p(support)
         size = (size - np.average(size, weights=support)) / max(np.ptp(size), 2.0)
-        categories, best = np.arange(len(support)), (-1.0, np.zeros(0), 0.0, 0.0)
-        for slope in np.linspace(0, 0.6 * _STEPS, 13):
-            lines = np.arange(_STEPS)[:, None] + slope * size
-            steps = np.clip(np.rint(lines), 0, _STEPS - 1).astype(int)
-            found, totals = hits[categories, steps], given[categories, steps] + support
-            micro = 2 * found.sum(axis=1) / totals.sum(axis=1)
-            macro = (2 * found / np.maximum(totals, 1))[:, support > 0].mean(axis=1)
-            goal = (1 - self.macro) * micro + self.macro * macro
-            level = goal.argmax()
-            if goal[level] > best[0]:
-                best = goal[level], steps[level], micro[level], totals[level].sum()
-        return best[1:]
+        best = -1.0, size, 0.0, 0.0
+        for slope in np.linspace(0, 0.5 * np.ptp(grid), _SLOPES):
+            tilted = scores - (slope * size).astype(np.float32)
+            if always_one:  # a document then gets its best category at any level
+                tilted[np.arange(len(scores)), tilted.argmax(axis=1)] = np.inf
+            rows, columns = np.divmod(np.flatnonzero(tilted > np.float32(grid[0])), len(support))
+            tally = _Tally(grid, tilted[rows, columns], columns, len(support))
+            hits, totals = tally(truth[rows, columns]), tally() + support[:, None]
+            micro = 2 * hits.sum(axis=0) / totals.sum(axis=0)
+            goal = self._goal(micro, (2 * hits[support > 0] / totals[support > 0]).mean(axis=0))
+            step = goal.argmax()
+            if goal[step] > best[0]:
+                best = goal[step], grid[step] + slope * size, micro[step], totals[:, step].sum()
+        return best[1], float(best[2]), float(best[3])
 
 
 def _grid(scores: np.ndarray, labels: int) -> np.ndarray:
     ranks = [max(scores.size - labels * _REACH, scores.size // 10), -1 - labels // _REACH]
-    low, high = np.partition(scores.ravel(), ranks)[ranks]
+    low, high = np.partition(scores.ravel(), ranks)[ranks].tolist()
     return np.linspace(low, max(high, low + 1e-3), _STEPS)
 
 
-def _counts_above(grid: np.ndarray, scores: np.ndarray, truth: np.ndarray) -> list[np.ndarray]:
-    """For each category and threshold, the true labels that it would give, and all of them."""
-    candidates = scores > grid[0]
-    best = np.full(len(scores), -1)
-    if truth.any(axis=1).all():  # then a document gets its best category whatever the threshold
-        best = scores.argmax(axis=1)
-        candidates[np.arange(len(scores)), best] = True
-    rows, columns = np.nonzero(candidates)
-    passed = np.where(columns == best[rows], _STEPS, np.searchsorted(grid, scores[rows, columns]))
-    steps = np.arange(_STEPS)
-    blur = np.exp(-0.5 * ((steps[:, None] - steps) / _BLUR) ** 2)
-    tables = []
-    for weights in (truth[rows, columns], None):
-        cells = np.bincount(columns * _STEPS + passed - 1, weights, scores.shape[1] * _STEPS)
-        above = cells.reshape(-1, _STEPS)[:, ::-1].cumsum(axis=1)[:, ::-1]
-        tables.append(above @ (blur / blur.sum(axis=0)))
-    return tables
+def _against_fallback(
+    scores: np.ndarray, thresholds: np.ndarray, worth: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Scores and worth, given that a document with no label above threshold gets its best.
+
+    There a category only has to beat that fallback, and it takes the fallback's place.
+    """
+    adjusted, rows = scores - thresholds.astype(np.float32), np.arange(len(scores))
+    first = adjusted.argmax(axis=1)
+    first_score, adjusted[rows, first] = adjusted[rows, first], -np.inf
+    second = adjusted.argmax(axis=1)
+    second_score = adjusted[rows, second]
+    effective = scores - np.minimum(first_score, 0)[:, None]
+    effective[rows, first] = scores[rows, first] - np.minimum(second_score, 0)
+    net = worth - (worth[rows, first] * (first_score <= 0))[:, None]
+    net[rows, first] = worth[rows, first] - worth[rows, second] * (second_score <= 0)
+    return effective, net
+
+
+class _Tally:
+    """Sums, for each category and threshold of the grid, over the scores that are above it."""
+
+    def __init__(
+        self, grid: np.ndarray, scores: np.ndarray, columns: np.ndarray, width: int
+    ) -> None:
+        self._cells = columns * _STEPS + np.maximum(np.searchsorted(grid, scores) - 1, 0)
+        self._size = width * _STEPS
+
+    def __call__(self, weights: np.ndarray | None = None) -> np.ndarray:
+        from scipy.ndimage import gaussian_filter1d
+
+        cells = np.bincount(self._cells, weights, self._size).reshape(-1, _STEPS)
+        above = cells[:, ::-1].cumsum(axis=1, dtype=np.float64)[:, ::-1]
+        return gaussian_filter1d(above, _BLUR, mode="nearest")

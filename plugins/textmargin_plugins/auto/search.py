@@ -1,0 +1,226 @@
+"""A greedy search: start from a strong recipe, change one thing, keep the change if it helps."""
+
+import logging
+import math
+from collections.abc import Callable
+from typing import Any
+
+import attrs
+
+from textmargin import Block, Config, DataError, Trainer
+from textmargin.protocols import progress
+from textmargin_plugins.auto.costs import Costs
+from textmargin_plugins.auto.language import likely_language
+from textmargin_plugins.auto.recipe import WEIGHTINGS, Recipe
+from textmargin_plugins.decisions.threshold import Threshold
+from textmargin_plugins.decisions.tuned import Tuned
+from textmargin_plugins.tokenizers.words import Words
+
+_MACRO_SHARE = 0.25
+_SHORT_TEXT = 500
+_DOCUMENTS_FOR_MIN_DF = 1000
+# Shares of the budget: for the final model, and for one trial with five folds and with three.
+_FINAL_SHARE, _FIVE_FOLD_SHARE, _THREE_FOLD_SHARE = 0.4, 0.06, 0.18
+_SMALLEST_SAMPLE = 1000
+_MOST_SCORES = 20_000_000
+_LONGEST_WALK = 4
+# The RBF kernel shortens distances, so it needs a higher C than the linear SVM did.
+_FIRST_GAMMA, _KERNEL_COST_FACTOR = 0.5, 5.0
+
+_log = logging.getLogger("textmargin")
+
+
+class Search:
+    def __init__(self, trainer: Trainer, asked: Config, seconds: float, kernels: bool) -> None:
+        self._whole, self._seconds, self._costs = trainer, seconds, Costs(trainer)
+        self._try_kernels = kernels or bool(asked.kernels)
+        tunes = not trainer.single_label and asked.folds != 0
+        decision = asked.decision or (Tuned() if tunes else Threshold())
+        self._asked = attrs.evolve(asked, decision=decision)
+        self._goals: dict[Recipe, float] = {}
+        self._counted: list[Any] = []
+        self._spent = self._reserved = 0.0
+        self._advance: Callable[[int], None] = lambda _: None
+        self._trainer, self._folds = trainer, 5
+        self._best = self._first_recipe()
+        self._choose_sample()
+        # Differences smaller than this are luck, and the recipe in hand stays.
+        self._margin = 0.05 / math.sqrt(self._trainer.n_documents)
+
+    def run(self) -> Config:
+        with progress("choosing a method", int(10 * self._seconds)) as self._advance:
+            self._best = self._without_empty_blocks(self._best)
+            if self._measure(self._best) is not None:
+                self._improve()
+        if self._asked.kernels and self._best.gamma is None:
+            self._best = self._with_kernel()
+        tried = f"{len(self._goals)} methods on {self._trainer.n_documents:,} documents"
+        _log.info(f"auto: compared {tried}, by {self._folds}-fold cross-validation")
+        config = self._config(self._best)
+        folds = self._final_folds(config) if self._asked.folds is None else self._asked.folds
+        return attrs.evolve(config, folds=folds)
+
+    def _improve(self) -> None:
+        """Likelier gains come first, as the budget may end at any point."""
+        if self._try_kernels:
+            kernel_trial = self._trial_cost(self._config(self._with_kernel()))
+            self._reserved = 2 * kernel_trial if kernel_trial < 0.2 * self._seconds else 0
+        self._walk("cost", 2)
+        self._try(chars=0.0 if self._best.chars else 1.0)
+        self._try(pairs=0.0 if self._best.pairs else 0.5)
+        for weighting in WEIGHTINGS:
+            self._try(weighting=weighting)
+        self._try(char_sizes=(1, 3))
+        self._walk("embedding", 1.4)
+        self._reserved = 0
+        if self._try_kernels:
+            self._improve_kernel()
+        self._try(class_weight=3.0, cost=self._best.cost / 2)
+        self._try(char_sizes=(2, 5))
+        self._try(stem=None)
+        self._walk("chars", 1.5)
+        self._walk("pairs", 1.5)
+        self._walk("cost", 2)
+
+    def _improve_kernel(self) -> None:
+        linear, kernel = self._best, self._with_kernel()
+        goal = self._measure(kernel)
+        hopeless = goal is None or goal < self._goals[linear] - 6 * self._margin
+        if goal is None or (hopeless and not self._asked.kernels):
+            return
+        self._best = kernel
+        self._walk("gamma", 2)
+        self._walk("embedding", 1.4)
+        self._walk("cost", 2.5)
+        # A kernel model is larger and slower, so it has to win clearly.
+        if (
+            not self._asked.kernels
+            and self._goals[self._best] <= self._goals[linear] + self._margin
+        ):
+            self._best = linear
+
+    def _with_kernel(self) -> Recipe:
+        cost = _KERNEL_COST_FACTOR * min(self._best.cost, 2.0)
+        return attrs.evolve(self._best, gamma=_FIRST_GAMMA, cost=cost)
+
+    def _walk(self, name: str, factor: float) -> None:
+        """Move a number up, or else down, for as long as that helps."""
+        for step in (factor, 1 / factor):
+            moves = 0
+            while moves < _LONGEST_WALK and self._try(
+                **{name: float(f"{getattr(self._best, name) * step:.3g}")}
+            ):
+                moves += 1
+            if moves:
+                return
+
+    def _try(self, **changes: Any) -> bool:
+        recipe = attrs.evolve(self._best, **changes)
+        if self._config(recipe) == self._config(self._best):
+            return False
+        goal = self._measure(recipe)
+        if goal is None or goal <= self._goals[self._best] + self._margin:
+            return False
+        self._best = recipe
+        return True
+
+    def _measure(self, recipe: Recipe) -> float | None:
+        """The held-out quality of a recipe; None if the budget does not allow finding out."""
+        if recipe in self._goals:
+            return self._goals[recipe]
+        config = self._config(recipe)
+        cost = self._trial_cost(config)
+        final = max(self._final_cost(each) for each in (config, self._config(self._best)))
+        over = self._spent + cost + self._reserved + final > self._seconds
+        if (over and self._goals) or not config.features or not self._has_terms(config):
+            return None
+        estimate = self._trainer.estimate(config)
+        if self._best in self._goals:  # keeps the best's scores among those that the trainer holds
+            self._trainer.remember(self._config(self._best))
+        self._counted += [block.tokenizer for block in config.features]
+        self._spent += cost
+        self._advance(int(10 * cost))
+        goal = (1 - _MACRO_SHARE) * estimate["micro_f1"] + _MACRO_SHARE * estimate["macro_f1"]
+        _log.debug("auto: %.4f for %s after %.1f s of the budget", goal, recipe, self._spent)
+        self._goals[recipe] = goal
+        return goal
+
+    def _config(self, recipe: Recipe) -> Config:
+        return attrs.evolve(recipe.config(self._asked, self._whole.has_text), folds=self._folds)
+
+    def _has_terms(self, config: Config) -> bool:
+        try:
+            return all(self._trainer.entries(block) >= 0 for block in config.features)
+        except DataError:
+            return False
+
+    def _without_empty_blocks(self, recipe: Recipe) -> Recipe:
+        """Texts of one word have no pairs, and texts of punctuation no words."""
+        for changes in (
+            {},
+            {"pairs": 0.0},
+            {"pairs": 0.0, "chars": 0.0},
+            {"pairs": 0.0, "words": 0.0},
+        ):
+            reduced = attrs.evolve(recipe, **changes)  # type: ignore[arg-type]
+            if (config := self._config(reduced)).features and self._has_terms(config):
+                return reduced
+        return recipe  # training it will say what is wrong
+
+    def _first_recipe(self) -> Recipe:
+        """The richest features that the final model can afford."""
+        documents, stem = self._whole.n_documents, "english"
+        if self._whole.has_text and self._costs.probe.n_characters:
+            try:
+                stem = likely_language(self._costs.probe.commonest(Block(Words(stem=None)), 60))
+            except DataError:
+                stem = "english"
+        plain = Recipe(stem=stem, min_df=2 if documents >= _DOCUMENTS_FOR_MIN_DF else 1, pairs=0.0)
+        # More documents give more errors to pay for, so C falls to keep the balance.
+        plain = attrs.evolve(
+            plain, cost=1.0 if documents < 12_000 else 0.5 if documents < 30_000 else 0.25
+        )
+        with_pairs = attrs.evolve(plain, pairs=0.5)
+        with_chars = attrs.evolve(with_pairs, chars=float(self._costs.text_length < _SHORT_TEXT))
+        for recipe in (with_chars, with_pairs):
+            config = self._config(recipe)
+            cost = self._counting(config, documents) + self._costs.training(config, documents, 2)
+            if cost <= _FINAL_SHARE * self._seconds:
+                return recipe
+        return plain
+
+    def _choose_sample(self) -> None:
+        config, documents = self._config(self._best), self._whole.n_documents
+        if self._costs.trial(config, documents, 5) > _FIVE_FOLD_SHARE * self._seconds:
+            self._folds = 3
+        share = (
+            _THREE_FOLD_SHARE * self._seconds / self._costs.trial(config, documents, self._folds)
+        )
+        size = min(documents, _MOST_SCORES // len(self._whole.categories))
+        if share < 1:  # the final model must then be cross-validated too, which leaves less
+            size = min(size, int(0.4 * share * documents))
+        self._trainer = self._whole.sample(max(size, _SMALLEST_SAMPLE))
+
+    def _counting(self, config: Config, documents: int) -> float:
+        return sum(self._costs.counting(block, documents) for block in config.features)
+
+    def _trial_cost(self, config: Config) -> float:
+        documents = self._trainer.n_documents
+        fresh = tuple(block for block in config.features if block.tokenizer not in self._counted)
+        counting = self._counting(attrs.evolve(config, features=fresh), documents)
+        return counting + self._costs.trial(config, documents, self._folds)
+
+    def _final_folds(self, config: Config) -> int:
+        documents = self._whole.n_documents
+        if self._trainer is self._whole:
+            return self._folds  # those scores are made already
+        fits = documents * len(self._whole.categories) <= _MOST_SCORES
+        return 3 if fits and self._costs.trial(config, documents, 3) < 0.3 * self._seconds else 1
+
+    def _final_cost(self, config: Config) -> float:
+        documents = self._whole.n_documents
+        cost = self._costs.training(config, documents, 1)
+        if self._trainer is not self._whole:
+            cost += self._counting(config, documents)
+            cost += self._costs.trial(config, documents, self._final_folds(config))
+        return cost

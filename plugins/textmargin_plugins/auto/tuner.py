@@ -1,0 +1,29 @@
+"""The `auto` learner."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import attrs
+
+from textmargin import option
+
+if TYPE_CHECKING:
+    from textmargin import Config, Trainer
+
+
+@attrs.frozen
+class Auto:
+    """Chooses features, learner, C and thresholds by cross-validation on the training data."""
+
+    seconds: float = option(
+        45.0,
+        "The time budget, as work that two laptop cores would do; no clock is read.",
+        above=0,
+    )
+    kernels: bool = option(True, "Try kernel SVMs too. Linear models are smaller and start sooner.")
+
+    def plan(self, trainer: Trainer, config: Config) -> Config:
+        from textmargin_plugins.auto.search import Search
+
+        return Search(trainer, config, self.seconds, self.kernels).run()
