@@ -1,9 +1,11 @@
 """Rows as JSON Lines, CSV, TSV or a workbook, in constant memory."""
 
 import csv
+import datetime
 import itertools
 import json
 import math
+import pickle
 import re
 import tempfile
 import warnings
@@ -80,6 +82,8 @@ def write_xlsx(header: Sequence[str], rows: Iterable[Sequence[Any]], file: IO[by
         sheet = workbook.add_worksheet()
         sheet.freeze_panes(1, 0)
         bold = workbook.add_format({"bold": True})
+        day = workbook.add_format({"num_format": "yyyy-mm-dd"})
+        moment = workbook.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
         for column, name in enumerate(header):
             sheet.write_string(0, column, name, bold)
         for number, row in enumerate(rows, 1):
@@ -90,6 +94,9 @@ def write_xlsx(header: Sequence[str], rows: Iterable[Sequence[Any]], file: IO[by
                     sheet.write_boolean(number, column, value)
                 elif isinstance(value, int | float) and abs(value) < 1e15 and math.isfinite(value):
                     sheet.write_number(number, column, value)
+                elif _is_sheet_date(value):
+                    shown = moment if isinstance(value, datetime.datetime) else day
+                    sheet.write_datetime(number, column, value, shown)
                 elif text := encoded(_as_cell(value)).decode():
                     cut += [number + 1] if len(text) > _CELL_CHARACTERS else []
                     _write_text(sheet, number, column, text[:_CELL_CHARACTERS])
@@ -109,6 +116,12 @@ def write_xlsx(header: Sequence[str], rows: Iterable[Sequence[Any]], file: IO[by
         )
 
 
+def _is_sheet_date(value: Any) -> bool:
+    """Sheets have no time zones, and their calendar is wrong before March 1900."""
+    is_date = isinstance(value, datetime.date)
+    return is_date and value.year > 1900 and getattr(value, "tzinfo", None) is None
+
+
 def _write_text(sheet: Any, row: int, column: int, text: str) -> None:
     if text.startswith("<r>") and text.endswith("</r>"):
         # XlsxWriter would copy this into the sheet as markup.
@@ -122,21 +135,23 @@ def aligned(
 ) -> tuple[list[str], Iterator[list[Any]]]:
     """A header and rows from the user's cells and ours.
 
-    The last record may bring a new column, so rows wait in `spool` until all are known.
+    The last record may bring a new column, so rows wait in `spool`, a private file, to the end.
     """
     theirs: dict[str, Any] = {}
     ours: dict[str, Any] = {}
+    count = 0
     for fields, added in rows:
         theirs.update(fields)
         ours.update(added)
-        spool.write(encoded(to_json([fields, added]) + "\n"))
+        pickle.dump((dict(fields), added), spool)
+        count += 1
     spool.seek(0)
     header = list(theirs)
     for name in ours:
         header.append(next(n for n in _numbered(name) if n not in header))
     return header, (
         [*map(fields.get, theirs), *map(added.get, ours)]
-        for fields, added in map(json.loads, spool)
+        for fields, added in map(pickle.load, itertools.repeat(spool, count))
     )
 
 

@@ -52,6 +52,10 @@ def open_target(path: PathLike | None) -> Iterator[IO[bytes]]:
         compressor = _COMPRESSORS.get(Path(path).suffix.lower())
         if compressor is None:
             yield file
+        elif compressor == "gzip":
+            # gzip would record the time and the temporary file's name.
+            with import_module("gzip").GzipFile("", "wb", 6, file, mtime=0) as compressed:
+                yield compressed
         else:
             with import_module(compressor).open(file, "wb") as compressed:
                 yield compressed

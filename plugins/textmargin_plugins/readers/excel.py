@@ -43,7 +43,12 @@ class Excel:
             source.detected["sheet"] = sheet.name
             rows = enumerate(_rows(sheet), 1)
             table = Table(rows, source, options, header=self.header, unit="row", joiner=" ")
-            yield from table.documents()
+            for document in table.documents():
+                if document.fields:
+                    document.fields = {
+                        name: getattr(cell, "value", cell) for name, cell in document.fields.items()
+                    }
+                yield document
 
     def _sheet(self, workbook: Any, source: Source) -> Any:
         titles = workbook.sheet_names
@@ -71,10 +76,22 @@ class Excel:
         return workbook.get_sheet_by_name(chosen)
 
 
+class _TypedCell(str):
+    """A number or date as text, which keeps its value for output beside the predictions."""
+
+    value: Any
+
+    @classmethod
+    def of(cls, value: Any) -> str:
+        cell = cls(as_text(value))
+        cell.value = int(cell) if cell.isdecimal() else value
+        return cell
+
+
 def _rows(sheet: Any) -> Iterator[Row]:
     if sheet.start is not None:
         for row in sheet.to_python(skip_empty_area=False):
-            yield list(map(as_text, row))
+            yield [cell if type(cell) is str else _TypedCell.of(cell) for cell in row]
 
 
 @contextlib.contextmanager

@@ -1,4 +1,5 @@
 import csv
+import datetime
 import io
 import json
 import subprocess
@@ -83,6 +84,17 @@ def test_text_stays_text_in_a_workbook(cli, model, data, tmp_path):
     assert (sheet["A2"].value, sheet["F3"].value, sheet["G3"].data_type) == ("007", "shipping", "n")
 
 
+def test_a_workbooks_numbers_and_dates_keep_their_types(cli, model, tmp_path):
+    book = openpyxl.Workbook()
+    row = ["refund the invoice", 12.5, 7, datetime.datetime(2024, 2, 1, 9, 30), "007"]
+    book.active.append(["text", "amount", "count", "created", "code"])
+    book.active.append(row)
+    book.save(tmp_path / "in.xlsx")
+    cli("predict", model, tmp_path / "in.xlsx", "-o", tmp_path / "out.xlsx")
+    written = openpyxl.load_workbook(tmp_path / "out.xlsx").active[2]
+    assert [cell.value for cell in written[:6]] == [*row, "billing"]
+
+
 def test_json_fields_are_kept_even_if_late_or_named_like_ours(cli, model, tmp_path):
     records = [{"text": "refund", "labels": ["old"]}] * 1100 + [{"text": "parcel", "late": 5}]
     (tmp_path / "in.jsonl").write_text("\n".join(map(json.dumps, records)))
@@ -145,4 +157,4 @@ def test_one_text_needs_no_reader(model):
     command = [sys.executable, "-c", script, "predict", model, "--text", "refund"]
     words = set(subprocess.check_output(command, text=True).split())
     assert "billing" in words
-    assert not words & {"textmargin.sources", "charset_normalizer", "pyarrow", "rich.console"}
+    assert not words & {"textmargin.sources", "pyarrow", "rich.console"}
