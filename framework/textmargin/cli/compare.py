@@ -8,6 +8,9 @@ from textmargin.cli.output import print_json, print_table, printable
 from textmargin.errors import require
 from textmargin.files import check_output
 
+# Even winning all of five categories has p = 0.06.
+_FEWEST_FOR_SIGNIFICANCE = 6
+
 
 def command(
     data: flags.Data,
@@ -91,11 +94,13 @@ def _print_comparison(comparison: Mapping[str, Any]) -> None:
         ["learner", *quality, "training", "predicting", "won/lost/tied", "p"],
         ([name, *_cells(row)] for name, row in comparison["learners"].items()),
     )
-    print(
-        f"\nBest by micro-F1: {printable(comparison['best'])}. The last two columns are a sign "
-        "test against it, over the categories' F1;\nwhere p is above 0.05, the difference in "
-        "categories won may be chance."
-    )
+    best = comparison["best"]
+    print(f"\nBest by micro-F1: {printable(best)}.")
+    print("The last two columns are a sign test against it, over the categories' F1.")
+    if len(comparison["learners"][best]["categories"]) < _FEWEST_FOR_SIGNIFICANCE:
+        print("With so few categories, it cannot tell a real difference from chance.")
+    else:
+        print("Where p is above 0.05, the difference in categories won may be chance.")
 
 
 def _cells(row: Mapping[str, Any]) -> list[str]:

@@ -54,7 +54,10 @@ def command(
         print_json(evaluation.to_dict())
     else:
         # The summary comes last, so that it is on the screen under a long table.
-        _print_measures("category", evaluation["categories"])
+        outcome, rows = evaluation.outcome, evaluation["categories"]
+        in_play = (outcome.truth.any(axis=0) | outcome.predicted.any(axis=0)).nonzero()[0]
+        names = [outcome.categories[column] for column in in_play]
+        _print_measures("category", {name: rows[name] for name in names})
         print()
         _print_measures("average", {name: evaluation[name] for name in ("micro", "macro")})
         if "abstention" in evaluation:
@@ -110,9 +113,9 @@ def _summary(evaluation: Mapping[str, Any]) -> list[str]:
     if unknown := evaluation["no_known_term"]:
         lines["no known term"] = f"{unknown:,} of the documents"
     if unseen := evaluation["unseen_labels"]:
-        lines["unseen labels"] = (
-            f"{len(unseen):,}, counted as missed {sum(unseen.values()):,} times in all"
-        )
+        lines["unseen labels"] = f"{sum(unseen.values()):,}, counted as missed"
+    if absent := sum(not row["support"] for row in evaluation["categories"].values()):
+        lines["untested"] = f"{absent:,} of the categories, which no document here has"
     for key, value in evaluation.items():
         if _is_plain(value) and key not in _SHOWN_APART:
             lines[key] = _cell(key, value)

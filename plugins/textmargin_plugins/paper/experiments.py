@@ -150,7 +150,7 @@ def _notes(result: Mapping[str, Any], design: Design, sizes: tuple[int, int, int
         if result["corpus"] == "ohsumed":
             notes[-1] += (
                 " It lacks the abstracts that have no disease category. With fewer negatives the "
-                "task is easier, so figures come out some points above the paper's."
+                "task is easier, so most figures come out 1 to 5 points above the paper's."
             )
     if result.get("sweep"):
         notes.append(

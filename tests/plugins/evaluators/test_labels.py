@@ -21,10 +21,9 @@ def outcome(truth, predicted, confidence=None):
 def test_measures_match_scikit_learn(seed):
     truth, predicted = np.random.default_rng(seed).random((2, 12, 5)) < [0.5, 0.3, 0.1, 0.05, 0]
     measured = F1().measure(outcome(truth, predicted))
-    used = np.flatnonzero((truth | predicted).any(axis=0))
     for average in ("micro", "macro"):
         expected = precision_recall_fscore_support(
-            truth, predicted, labels=used, average=average, zero_division=0
+            truth, predicted, average=average, zero_division=0
         )
         assert [measured[average][key] for key in MEASURES] == pytest.approx(expected[:3])
     each = [[row[key] for row in measured["categories"].values()] for key in (*MEASURES, "support")]
@@ -33,6 +32,13 @@ def test_measures_match_scikit_learn(seed):
     )
     accuracy = Accuracy().measure(outcome(truth, predicted))["accuracy"]
     assert accuracy == accuracy_score(truth, predicted)
+
+
+def test_with_one_label_each_the_macro_average_skips_absent_categories_as_scikit_learn_does():
+    truth, predicted = [0, 0, 1, 1], [0, 2, 1, 1]
+    macro = F1().measure(outcome(np.eye(5)[truth], np.eye(5)[predicted]))["macro"]
+    expected = precision_recall_fscore_support(truth, predicted, average="macro", zero_division=0)
+    assert [macro[key] for key in MEASURES] == pytest.approx(expected[:3])
 
 
 def test_calibration_error_and_abstention_worked_by_hand():
