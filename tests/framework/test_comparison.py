@@ -37,6 +37,7 @@ def test_a_category_with_one_document_is_missed_without_disturbing_the_others(ti
 def test_the_sign_test_is_against_the_best(tickets):
     comparison = tm.compare(tickets, ["c45:min_cases=80", "bayes"], folds=2)
     assert comparison["best"] == "bayes"
+    assert "c45:min_cases=80" in comparison._repr_html_()
     assert [row["sign_test"] for row in comparison["learners"].values()] == [
         {"wins": 0, "losses": 3, "ties": 0, "p_value": 0.25},
         None,

@@ -42,6 +42,7 @@ def test_it_is_a_read_only_mapping_of_json_values(model, tickets):
     with pytest.raises(TypeError):
         evaluation["accuracy"] = 0
     assert "90 documents, accuracy 100.0%" in repr(evaluation)
+    assert "shipping" in evaluation._repr_html_()
 
 
 def test_batches_give_the_same_figures(model, mislabelled, monkeypatch):

@@ -1,3 +1,4 @@
+import itertools
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any
 
@@ -55,8 +56,7 @@ def command(
     else:
         # The summary comes last, so that it is on the screen under a long table.
         outcome, rows = evaluation.outcome, evaluation["categories"]
-        in_play = (outcome.truth.any(axis=0) | outcome.predicted.any(axis=0)).nonzero()[0]
-        names = [outcome.categories[column] for column in in_play]
+        names = itertools.compress(outcome.categories, (outcome.truth | outcome.predicted).max(0))
         _print_measures("category", {name: rows[name] for name in names})
         print()
         _print_measures("average", {name: evaluation[name] for name in ("micro", "macro")})
