@@ -1,0 +1,186 @@
+"""Checks of readers, evaluators, executors, presets and commands."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from textmargin.config import build_config, merge_settings
+from textmargin.conformance.subject import (
+    Check,
+    Fault,
+    Subject,
+    expect,
+    expect_unchanged,
+    same,
+    sample_vectors,
+)
+from textmargin.context import Context
+from textmargin.corpus import Corpus, Document
+from textmargin.errors import DataError
+from textmargin.outcome import Outcome
+from textmargin.running import running
+from textmargin.sources import ReadOptions, Source
+
+
+def _documents(subject: Subject, path: Any) -> list[Document]:
+    with Source(path) as source:
+        return list(subject.component.read(source, ReadOptions()))
+
+
+def _sureness(subject: Subject, path: Any) -> float:
+    with Source(path) as source:
+        sureness = subject.component.sniff(source)
+    expect(0 <= sureness <= 1, f"sniff must give a number from 0 to 1, not {sureness!r}")
+    return float(sureness)
+
+
+def _reader_output(subject: Subject) -> None:
+    documents = _documents(subject, subject.example)
+    expect(documents, "read gave no document from the example")
+    for document in documents:
+        expect(isinstance(document, Document), "read must give textmargin.Document objects")
+        expect(not isinstance(document.labels, str), "labels must be a list, not one string")
+        strings = document.id, document.text, *document.labels
+        expect(all(isinstance(x, str) for x in strings), "ids, texts and labels must be strings")
+
+
+def _reader_sniff(subject: Subject) -> None:
+    expect(_sureness(subject, subject.example) > 0, "sniff does not recognise the example")
+    for content in (b"", b"Only a line of prose.\n", bytes(range(256))):
+        (subject.folder / "other").write_bytes(content)
+        expect(_sureness(subject, subject.folder / "other") < 0.5, "sniff claims any file")
+
+
+def _reader_repeatable(subject: Subject) -> None:
+    first, second = (
+        vars(Corpus.from_documents(_documents(subject, subject.example))) for _ in range(2)
+    )
+    expect(same(first, second), "the example gave other documents the second time")
+
+
+def _reader_empty(subject: Subject) -> None:
+    """Any exception but a DataError would reach the user as a traceback."""
+    with warnings.catch_warnings(action="ignore"):
+        for content in (b"", b"\n", b"{<not this format\n", bytes(range(256))):
+            (subject.folder / "other").write_bytes(content)
+            with contextlib.suppress(DataError):
+                documents = _documents(subject, subject.folder / "other")
+                expect(content or not documents, "an empty file gave a document")
+
+
+def _matrices() -> list[np.ndarray]:
+    """Truth, predictions, scores with ties, and confidence."""
+    truth, rng = sample_vectors(multi_label=True)[1].toarray(), np.random.default_rng(0)
+    scores = (truth + rng.normal(-0.5, 0.5, truth.shape)).round(1).astype(np.float32)
+    return [truth, scores > 0, scores, rng.uniform(0.5, 1, len(truth))]
+
+
+def _measure(subject: Subject, truth: Any, predicted: Any, scores: Any, confidence: Any) -> Any:
+    outcome = Outcome(["a", "b", "c"], truth, predicted, scores, np.full(3, 20), 60, confidence)
+    part = subject.component.measure(outcome)
+    expect(isinstance(part, Mapping), "measure must give a mapping")
+    try:
+        return json.loads(json.dumps(dict(part), allow_nan=False, default=lambda x: x.tolist()))
+    except (AttributeError, TypeError, ValueError) as error:
+        raise Fault(f"measure must give arrays and JSON values, with no NaN ({error})") from error
+
+
+def _evaluator_output(subject: Subject) -> None:
+    expect(_measure(subject, *_matrices()), "measure gave nothing")
+
+
+def _evaluator_input(subject: Subject) -> None:
+    expect_unchanged(lambda *matrices: _measure(subject, *matrices), *_matrices())
+
+
+def _evaluator_repeatable(subject: Subject) -> None:
+    first, second = (_measure(subject, *_matrices()) for _ in range(2))
+    expect(same(first, second), "the same outcome gave other figures the second time")
+
+
+def _evaluator_rows(subject: Subject) -> None:
+    backward = _measure(subject, *(matrix[::-1].copy() for matrix in _matrices()))
+    expect(
+        same(_measure(subject, *_matrices()), backward),
+        "the figures depend on the order of the documents",
+    )
+
+
+def _evaluator_empty(subject: Subject) -> None:
+    """Nothing predicted, a category without documents, and no confidence."""
+    truth, predicted, scores, _ = _matrices()
+    truth[:, 0] = False
+    _measure(subject, truth, np.zeros_like(predicted), -np.abs(scores), None)
+
+
+def _add(shared: int, task: int, context: Context) -> tuple[int, int]:
+    if task < 0:
+        raise DataError("a task failed")
+    return shared + task, context.seed
+
+
+def _fetch(_: None, stored: Any, __: Context) -> Any:
+    return stored.get()
+
+
+def _started(subject: Subject) -> contextlib.AbstractContextManager[Context]:
+    return running(subject.registry, executor=subject.component, jobs=2, seed=7)
+
+
+def _executor_output(subject: Subject) -> None:
+    with _started(subject) as context:
+        for shared, tasks in ((100, [5, 3, 8, 3, *range(20)]), (200, [1, 2]), (300, [])):
+            expected = [(shared + task, 7) for task in tasks]
+            found = list(context.map(_add, shared, tasks))
+            expect(found == expected, "map must give each task's result, in order")
+            kept = list(context.map(_fetch, None, context.keep(_add, shared, tasks)))
+            expect(kept == expected, "what keep stores must be usable in later tasks")
+
+
+def _executor_errors(subject: Subject) -> None:
+    with contextlib.suppress(DataError), _started(subject) as context:
+        list(context.map(_add, 0, [1, -1, 2]))
+        raise Fault("a task's error must reach the caller")
+
+
+def _preset_output(subject: Subject) -> None:
+    settings = dict(subject.component)
+    expect(settings.pop("summary", None), "a preset needs a summary")
+    build_config(merge_settings(settings, {}, subject.registry), subject.registry)
+
+
+def _command_output(subject: Subject) -> None:
+    import typer
+    from typer.testing import CliRunner
+
+    expect(subject.component.__doc__, "a command needs a docstring, for --help")
+    app = typer.Typer()
+    app.command()(subject.component)
+    result = CliRunner().invoke(app, ["--help"], catch_exceptions=False)
+    expect(result.exit_code == 0, f"--help fails: {result.output}")
+
+
+CHECKS: dict[str, dict[str, Check]] = {
+    "reader": {
+        "output": _reader_output,
+        "sniff": _reader_sniff,
+        "repeatable": _reader_repeatable,
+        "empty": _reader_empty,
+    },
+    "evaluator": {
+        "output": _evaluator_output,
+        "input": _evaluator_input,
+        "repeatable": _evaluator_repeatable,
+        "rows": _evaluator_rows,
+        "empty": _evaluator_empty,
+    },
+    "executor": {"output": _executor_output, "errors": _executor_errors},
+    "preset": {"output": _preset_output},
+    "command": {"output": _command_output},
+}
