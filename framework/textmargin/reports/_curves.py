@@ -1,0 +1,59 @@
+"""Precision/recall curves, as points for SVG."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import attrs
+
+if TYPE_CHECKING:
+    from textmargin.evaluation import Evaluation
+    from textmargin.registry import Registry
+
+_POINTS = 50
+
+
+@attrs.frozen
+class Curve:
+    recall: Sequence[float]
+    precision: Sequence[float]
+    breakeven: float
+
+    def points(self, width: float, height: float, step: int = 1) -> str:
+        """For a polyline in a box of this size, with the origin at the top left."""
+        pairs = list(zip(self.recall, self.precision, strict=True))[::-step][::-1]
+        # The curve passes through the breakeven, which may lie between two steps of recall.
+        passed = [(self.breakeven, self.breakeven)] if self.breakeven else []
+        ordered = sorted([(0.0, pairs[0][1]), *pairs, *passed], key=lambda pair: pair[0])
+        return " ".join(f"{x * width:.4g},{round((1 - y) * height, 1):g}" for x, y in ordered)
+
+
+def curves(evaluation: Evaluation, registry: Registry) -> tuple[Curve, dict[str, Curve]]:
+    """The micro-averaged curve, and that of each category with a document."""
+    outcome, breakeven = evaluation.outcome, evaluation["micro"]["breakeven"]
+    # The curve must merge the categories in the way that the breakeven marked on it did.
+    plain = registry.build("evaluator", "breakeven").measure(outcome)["micro"]["breakeven"]
+    spec = {"name": "curves", "points": _POINTS, "proportional": not math.isclose(plain, breakeven)}
+    found = registry.build("evaluator", spec).measure(outcome)["curves"]
+    return Curve(found["recall"], found["micro"], breakeven), {
+        name: Curve(found["recall"], precision, evaluation["categories"][name]["breakeven"])
+        for name, precision in found["categories"].items()
+    }
+
+
+def micro_curves(evaluations: Mapping[str, Evaluation]) -> dict[str, Curve]:
+    from textmargin.registry import Registry
+
+    registry = Registry.discover()
+    return {name: curves(evaluation, registry)[0] for name, evaluation in evaluations.items()}
+
+
+def band_curves(bands: Iterable[Mapping[str, Any]]) -> dict[str, Curve]:
+    return {
+        "ranks {:,}–{:,}".format(*band["ranks"]): Curve(
+            band["recall"], band["precision"], band["breakeven"]
+        )
+        for band in bands
+    }

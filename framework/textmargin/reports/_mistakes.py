@@ -1,0 +1,118 @@
+"""Where a model goes wrong: the pairs that it confuses, and its worst answers."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy import sparse
+
+from textmargin.explanation import explain
+
+if TYPE_CHECKING:
+    from textmargin.corpus import Corpus
+    from textmargin.model import Model
+    from textmargin.outcome import Outcome
+
+_PAIRS, _MISTAKES, _WORDS = 12, 15, 5
+# A word with less than this share of the strongest one's weight is not telling.
+_LEAST_SHARE = 0.15
+# In characters: a longer text is cut down to its opening and the telling words' surroundings.
+_WHOLE_TEXT, _OPENING, _AROUND = 600, 160, 45
+
+Span = tuple[int, int]
+
+
+def confused_pairs(outcome: Outcome) -> list[dict[str, Any]]:
+    """How often one category was missed in a document that was wrongly given another."""
+    missed = sparse.csr_array(outcome.truth > outcome.predicted, dtype=np.int32)
+    wrong = sparse.csr_array(outcome.predicted > outcome.truth, dtype=np.int32)
+    pairs = (missed.T @ wrong).tocoo()
+    support = np.count_nonzero(outcome.truth, axis=0)
+    return [
+        {
+            "true": outcome.categories[pairs.row[at]],
+            "given": outcome.categories[pairs.col[at]],
+            "documents": int(pairs.data[at]),
+            "share": pairs.data[at] / support[pairs.row[at]],
+        }
+        for at in np.lexsort((pairs.col, pairs.row, -pairs.data))[:_PAIRS]
+    ]
+
+
+def worst_mistakes(model: Model, corpus: Corpus, outcome: Outcome) -> list[dict[str, Any]]:
+    """By how far the best wrong label outscored the worst missed one; 0 stands in for neither."""
+    # A label that training never saw has no meaningful score, and is listed elsewhere.
+    missed = (outcome.truth > outcome.predicted) & (outcome.training_support > 0)
+    wrong = outcome.predicted > outcome.truth
+    highest = outcome.scores.max(axis=1, where=wrong, initial=-np.inf)
+    lowest = outcome.scores.min(axis=1, where=missed, initial=np.inf)
+    gaps = np.nan_to_num(highest, neginf=0) - np.nan_to_num(lowest, posinf=0)
+    rows = np.flatnonzero(wrong.any(axis=1) | missed.any(axis=1))
+    mistakes = []
+    for row in rows[np.argsort(-gaps[rows], kind="stable")][:_MISTAKES].tolist():
+        names = {
+            role: [
+                outcome.categories[column]
+                for column in np.argsort(-outcome.scores[row], kind="stable").tolist()
+                if marks[column]
+            ]
+            for role, marks in (
+                ("wrong", wrong[row]),
+                ("missed", outcome.truth[row] > outcome.predicted[row]),
+                ("right", outcome.truth[row] & outcome.predicted[row]),
+            )
+        }
+        text = corpus.texts[row]
+        known = [name for name in names["missed"] if name in model.categories]
+        marked = _telling_words(model, text, {"wrong": names["wrong"], "missed": known})
+        mistakes.append({"id": corpus.ids[row], **names, "pieces": list(_pieces(text, marked))})
+    return mistakes
+
+
+def _telling_words(
+    model: Model, text: str, categories: Mapping[str, Sequence[str]]
+) -> dict[Span, dict[str, Any]]:
+    """Each place with the role and category that its word speaks for most."""
+    found = []
+    for role, names in categories.items() if text else ():
+        for category in names[:2]:
+            words = explain(model, text, category, _WORDS)["for"]
+            found += [word | {"role": role, "category": category} for word in words]
+    found.sort(key=lambda word: word["weight"])
+    telling = [word for word in found if word["weight"] >= _LEAST_SHARE * found[-1]["weight"]]
+    return {tuple(span): word for word in telling for span in word["spans"]}
+
+
+def _pieces(text: str, marked: Mapping[Span, dict[str, Any]]) -> Iterator[tuple[str, Any]]:
+    """The text to show in order, each piece with its word's facts if it is marked."""
+    shown = 0
+    for start, end in _windows(text, [tuple(word["spans"][0]) for word in marked.values()]):
+        if start > shown:
+            yield " … ", None
+        inside = [span for span in marked if start <= span[0] and span[1] <= end]
+        for span in itertools.pairwise(sorted({start, end, *itertools.chain(*inside)})):
+            yield text[slice(*span)], marked.get(span)
+        shown = end
+    if shown < len(text):
+        yield " …", None
+
+
+def _windows(text: str, spans: Sequence[Span]) -> list[list[int]]:
+    if len(text) <= _WHOLE_TEXT:
+        return [[0, len(text)]]
+
+    def at_a_space(place: int) -> int:
+        space = text.find(" ", place, place + 20)
+        return min(place if space < 0 else space, len(text))
+
+    windows = [[0, at_a_space(_OPENING if spans else _WHOLE_TEXT)]]
+    for start, end in sorted(set(spans)):
+        last = at_a_space(min(end, start + _WHOLE_TEXT) + _AROUND)
+        if start - 2 * _AROUND <= windows[-1][1]:
+            windows[-1][1] = max(windows[-1][1], last)
+        else:
+            windows.append([at_a_space(start - _AROUND), last])
+    return windows

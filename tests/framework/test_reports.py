@@ -1,0 +1,171 @@
+import html
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import textmargin as tm
+from textmargin.reports import (
+    write_comparison_report,
+    write_evaluation_report,
+    write_reproduction_report,
+)
+
+MARKUP = '</td></script><img src=x onerror="document.title=1"> {{ 7 * 7 }} &amp;'
+CHROMIUM_FLAGS = (
+    "headless disable-gpu disable-quic no-first-run disable-sync disable-background-networking "
+    "disable-component-update allow-file-access-from-files dump-dom"
+)
+# Opens the report in a frame, uses it, and leaves what it saw in its own body.
+DRIVER = """<iframe src="report.html" width="1100" height="800" onload="look(this.contentDocument)">
+</iframe><script>
+function look(page) {
+  const all = (selector) => [...page.querySelectorAll(selector)];
+  const texts = (selector) => all(selector).map((element) => element.textContent);
+  const column = (n) => texts(`#categories tbody tr:not([hidden]) td:nth-child(${n})`);
+  const click = (title) => all("#categories button").find((b) => b.textContent == title).click();
+  const seen = { title: page.title, images: all("img").length, names: column(1),
+    wider: page.documentElement.scrollWidth > page.defaultView.innerWidth,
+    mistakes: texts("article p"), wrong: texts("article mark.wrong"),
+    missed: texts("article mark.missed"), pairs: texts("#pairs td"), figures: texts(".figures b"),
+    dot: ["cx", "cy"].map((name) => +page.querySelector(".breakeven").getAttribute(name)) };
+  click("documents"); seen.descending = column(2);
+  click("documents"); seen.ascending = column(2);
+  click("category"); seen.alphabetical = column(1);
+  const search = page.querySelector("input");
+  search.value = "SHIP"; search.dispatchEvent(new Event("input")); seen.found = column(1);
+  document.body.textContent = JSON.stringify(seen);
+}
+</script>"""
+
+
+@pytest.fixture
+def browse(tmp_path):
+    """What headless Chromium sees in `report.html`."""
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        pytest.skip("chromium is not on the PATH")
+
+    def run():
+        (tmp_path / "driver.html").write_text(DRIVER)
+        flags = [f"--{flag}" for flag in CHROMIUM_FLAGS.split()]
+        if hasattr(os, "geteuid") and os.geteuid() == 0:
+            flags.append("--no-sandbox")
+        profile, page = f"--user-data-dir={tmp_path / 'profile'}", tmp_path / "driver.html"
+        command = [chromium, *flags, profile, page.as_uri()]
+        dom = subprocess.run(command, capture_output=True, check=True, timeout=180).stdout.decode()
+        return json.loads(html.unescape(re.search("<body>(.*)</body>", dom, re.DOTALL)[1]))
+
+    return run
+
+
+def renamed(corpus):
+    labels = [[MARKUP if name == "account" else name for name in row] for row in corpus.labels]
+    return tm.Corpus(corpus.texts, labels)
+
+
+def write_report(folder, model, corpus):
+    evaluation = tm.evaluate(model, corpus)
+    write_evaluation_report(folder / "report.html", model, corpus, evaluation)
+    return evaluation, (folder / "report.html").read_text("utf-8")
+
+
+def test_evaluation_page_in_a_browser(browse, tickets, tmp_path):
+    model = tm.train(renamed(tickets), learner="linear-svm")
+    wrong = [f"parcel {MARKUP} courier warehouse invoice", "parcel courier tracking invoice refund"]
+    texts = ["password reset"] * 1200 + ["parcel"] * 9 + ["refund"] * 98 + wrong
+    labels = [MARKUP] * 1200 + ["shipping"] * 9 + ["billing"] * 100
+    evaluation, _ = write_report(tmp_path, model, tm.Corpus(texts, labels, [MARKUP] * len(texts)))
+    seen = browse()
+    assert seen["title"] == "Evaluation on 1,309 documents" and not seen["images"]
+    assert seen["names"] == [MARKUP, "billing", "shipping"] and not seen["wider"]
+    assert seen["figures"][0] == f"{evaluation['accuracy']:.1%}"
+    assert seen["descending"] == ["1,200", "100", "9"] == seen["ascending"][::-1]
+    assert seen["found"] == ["shipping"]
+    assert seen["pairs"] == ["billing", "shipping", "2", "2.0"]
+    assert seen["mistakes"] == wrong
+    assert {"parcel", "courier"} <= set(seen["wrong"]) and "invoice" in seen["missed"]
+
+
+def test_735_categories_in_a_browser(browse, tmp_path):
+    names = [f"topic {number}" for number in range(735)]
+    model = tm.train(tm.Corpus(names, names), learner="bayes")
+    answers = [name if number % 3 else names[number - 1] for number, name in enumerate(names)]
+    evaluation, page = write_report(tmp_path, model, tm.Corpus(names, answers))
+    seen, breakeven = browse(), evaluation["micro"]["breakeven"]
+    assert seen["alphabetical"] == names and len(seen["mistakes"]) == 15 and len(page) < 600_000
+    assert seen["dot"] == pytest.approx([340 * breakeven, 290 * (1 - breakeven)], abs=0.1)
+
+
+def test_comparison_page_in_a_browser(browse, tagged_tickets, tmp_path):
+    comparison = tm.compare(renamed(tagged_tickets), ["bayes", "rocchio"], folds=2)
+    write_comparison_report(tmp_path / "report.html", comparison)
+    seen, best = browse(), comparison["learners"][comparison["best"]]
+    assert seen["alphabetical"] == [MARKUP, "billing", "shipping"] and not seen["images"]
+    assert seen["figures"][1] == f"{best['micro']['f1']:.1%}"
+
+
+def test_reproduction_page(tagged_tickets, tmp_path):
+    evaluations = tm.compare(tagged_tickets, ["bayes", "knn"], folds=2).evaluations
+    results = {
+        method: {
+            "micro": found["micro"]["breakeven"],
+            "categories": {name: row["breakeven"] for name, row in found["categories"].items()},
+        }
+        for method, found in evaluations.items()
+    }
+    result = {"corpus": "tickets", "train": 60, "test": 60, "categories": 3, "results": results}
+    result["published"] = {m: {"micro": 0.123, "categories": {"billing": 0.456}} for m in results}
+    result["sweep"] = {"knn": [{"learner": "knn:k=3", "terms": None, "micro": 0.789}]}
+    write_reproduction_report(tmp_path / "r.html", result | {"notes": [MARKUP]}, evaluations)
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert f">{100 * (results['knn']['micro'] - 0.123):+.1f}<" in page and ">78.9<" in page
+    assert page.count("<small>45.6</small>") == 2 and page.count('class="breakeven"') == 2
+    assert "<img" not in page and MARKUP in html.unescape(page)
+
+
+def test_the_page_refers_to_nothing_outside(tickets, tmp_path):
+    _, page = write_report(tmp_path, tm.train(tickets, learner="bayes"), tickets)
+    assert "There is none" in page and not re.search(r"src=|href=|url\(|@import|https?:", page)
+
+
+@pytest.mark.filterwarnings("ignore:labels never seen")
+def test_long_empty_and_unseen(tickets, tmp_path):
+    long = "lorem " * 3000 + "courier " + "ipsum " * 3000
+    corpus = tm.Corpus([long, "", "refund \ud800"], ["billing", "account", "legal"])
+    _, page = write_report(tmp_path, tm.train(tickets, learner="linear-svm"), corpus)
+    assert ">courier</mark>" in page and page.count("lorem") < 100
+    assert "count as missed: legal" in page and "No term was known in 1 " in page
+
+
+def test_vectors_have_no_words_to_mark(tmp_path):
+    model = tm.train(tm.Corpus(np.eye(2), ["a", "b"]), learner="linear-svm")
+    _, page = write_report(tmp_path, model, tm.Corpus(np.eye(2), ["b", "a"]))
+    assert page.count("<article>") == 2
+
+
+def test_mistakes_in_the_call(tickets, tmp_path, monkeypatch):
+    model = tm.train(tickets, learner="bayes")
+    evaluation = tm.evaluate(model, tickets)
+    with pytest.raises(tm.DataError, match="was made on"):
+        write_evaluation_report(tmp_path / "r.html", model, tickets.subset([0]), evaluation)
+    monkeypatch.setitem(sys.modules, "jinja2", None)
+    with pytest.raises(tm.PluginError, match=r"textmargin\[reports\]"):
+        write_evaluation_report(tmp_path / "r.html", model, tickets, evaluation)
+    assert not list(tmp_path.iterdir())
+
+
+def test_notebook_summaries(tickets, monkeypatch):
+    monkeypatch.setitem(sys.modules, "jinja2", None)
+    corpus = renamed(tickets)
+    model = tm.train(corpus, learner="bayes")
+    for shown, fact in ((model, "90 documents"), (tm.evaluate(model, corpus), "Accuracy 100.0%")):
+        summary = shown._repr_html_()
+        assert fact in summary and html.escape(MARKUP) in summary and "<img" not in summary
+    summary = tm.compare(corpus, ["bayes", "rocchio"], folds=2)._repr_html_()
+    assert ">rocchio<" in summary and ">best<" in summary
