@@ -1,0 +1,111 @@
+"""The manual's examples, and the scripts in examples/, run as written."""
+
+# Every ```python and ```bash block of README.md and docs/*.md is run. A page's blocks run in order
+# in one temporary folder; its Python blocks share their variables, and each bash block starts
+# afresh in that folder. To leave a block out, put this on the line before it:
+#
+#     <!-- not run: the reason -->
+#
+# `pip install` goes to an environment of the page's own, and uses no index.
+
+import os
+import re
+import subprocess
+import sysconfig
+import venv
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+BLOCK = re.compile(
+    r"^(?P<left_out> *<!-- not run: [^\n]+ -->\n+)?"
+    r"(?P<indent> *)```(?P<language>\w*)\n(?P<code>.*?)^ *```$",
+    re.MULTILINE | re.DOTALL,
+)
+RUNNER = """
+import importlib, subprocess
+for language, line, code in {blocks!r}:
+    if language == "python":
+        importlib.invalidate_caches()
+        exec(compile("\\n" * line + code, {page!r}, "exec"))
+    elif subprocess.run(["bash", "-euo", "pipefail", "-c", code]).returncode:
+        raise SystemExit(f"the block at line {{line}} failed:\\n{{code}}")
+"""
+
+
+def blocks_of(page):
+    text = page.read_text("utf-8")
+    return [
+        (
+            block["language"],
+            text.count("\n", 0, block.start("code")),
+            re.sub(f"(?m)^{block['indent']}", "", block["code"]),
+        )
+        for block in BLOCK.finditer(text)
+        if block["language"] in ("python", "bash") and not block["left_out"]
+    ]
+
+
+def own_environment(folder):
+    """A virtual environment that sees this one's packages, and takes what a page installs."""
+    venv.create(folder, symlinks=True)
+    (site,) = folder.glob("lib/python*/site-packages")
+    (site / "outer.pth").write_text(
+        f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})"
+    )
+    for tool, flags in {"textmargin": "", "pytest": "", "pip": " --require-virtualenv"}.items():
+        (folder / "bin" / tool).write_text(f'#!/bin/sh\nexec python -m {tool}{flags} "$@"\n')
+        (folder / "bin" / tool).chmod(0o755)
+    return folder / "bin"
+
+
+def run_script(script, folder):
+    programs = own_environment(folder / ".env")
+    environment = os.environ | {
+        "PATH": f"{programs}{os.pathsep}{os.environ['PATH']}",
+        "PIP_NO_INDEX": "1",
+        "PIP_NO_BUILD_ISOLATION": "0",  # pip reads this one backwards
+    }
+    return subprocess.run(
+        [programs / "python", script],
+        cwd=folder,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+    )
+
+
+def run_page(page, folder):
+    # Guarded, since the workers of a local cluster import the main script again.
+    body = RUNNER.format(blocks=blocks_of(page), page=str(page)).replace("\n", "\n    ")
+    (folder / ".page.py").write_text(f"if __name__ == '__main__':{body}", "utf-8")
+    return run_script(folder / ".page.py", folder)
+
+
+@pytest.mark.parametrize("page", list(filter(blocks_of, PAGES)), ids=lambda page: page.name)
+def test_page(page, tmp_path):
+    done = run_page(page, tmp_path)
+    assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-4000:]
+
+
+@pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
+def test_example_script(script, tmp_path):
+    done = run_script(script, tmp_path)
+    assert done.returncode == 0 and done.stdout, done.stderr[-4000:]
+
+
+@pytest.mark.parametrize("bad", ["```bash\nfalse\ntrue\n```\n", "```python\n1 / 0\n```\n"])
+@pytest.mark.parametrize("marker", ["", "<!-- not run: it fails -->\n"])
+def test_a_bad_block_fails_unless_left_out(bad, marker, tmp_path):
+    (tmp_path / "page.md").write_text(f"```text\nnot code\n```\n\n{marker}{bad}")
+    assert (run_page(tmp_path / "page.md", tmp_path).returncode == 0) == bool(marker)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = BLOCK.sub("", page.read_text("utf-8"))
+    targets = re.findall(r"\]\((?!\w+:)([^)#\s]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
