@@ -5,7 +5,7 @@ from __future__ import annotations
 import attrs
 import numpy as np
 
-_BINS = 2000
+_SAMPLED_CELLS = 100_000
 
 
 @attrs.frozen
@@ -39,16 +39,22 @@ def quick_measures(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]
 class Calibration:
     """One rising curve from score to probability, shared by all categories.
 
-    Sharing it keeps probabilities in the order of the scores, so they cannot contradict the
+    Sharing it keeps a document's probabilities in the order of the scores, so they cannot contradict the
     labels, and gives rare categories a curve that their few documents could not.
     """
 
     slope: float = attrs.field(default=2.0, validator=attrs.validators.gt(0))
     offset: float = attrs.field(default=0.0, converter=float)
+    rivalry: float = attrs.field(default=0.0, converter=float)
+    """The weight of the document's best score: a strong category makes the others less likely."""
+    lead: float = attrs.field(default=0.0, validator=attrs.validators.ge(0))
+    """What the best category gains, since most documents have some label."""
 
     def probabilities(self, scores: np.ndarray, single_label: bool) -> np.ndarray:
         logits = self.slope * scores.astype(np.float64) + self.offset
         if not single_label:
+            best = scores.max(axis=1, keepdims=True)
+            logits += self.rivalry * best + self.lead * (scores == best)
             return np.exp(-np.logaddexp(0, -logits))
         weights = np.exp(logits - logits.max(axis=1, keepdims=True))
         return weights / weights.sum(axis=1, keepdims=True)
@@ -57,12 +63,16 @@ class Calibration:
     def fit(cls, scores: np.ndarray, truth: np.ndarray, single_label: bool) -> Calibration:
         """By maximum likelihood on out-of-fold scores."""
         spread = float(scores.std()) or 1.0
-        fit = _fit_softmax if single_label else _fit_sigmoid
-        slope, offset = fit(scores / np.float32(spread), truth)
-        return cls(slope / spread, offset)
+        scaled = scores / np.float32(spread)
+        if single_label:
+            return cls(_fit_softmax(scaled, truth) / spread)
+        if not truth.any():
+            return cls()
+        slope, offset, rivalry, lead = _fit_sigmoid(scaled, truth).tolist()
+        return cls(slope / spread, offset, rivalry / spread, lead)
 
 
-def _fit_softmax(scores: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
+def _fit_softmax(scores: np.ndarray, truth: np.ndarray) -> float:
     from scipy.optimize import minimize_scalar
 
     below_best = scores - scores.max(axis=1, keepdims=True)
@@ -76,25 +86,30 @@ def _fit_softmax(scores: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
         return float(np.log(normalisers).mean() - slope * expected)
 
     best = minimize_scalar(loss, bounds=(-5, 5), method="bounded", options={"xatol": 1e-3})
-    return float(np.exp(best.x)), 0.0
+    return float(np.exp(best.x))
 
 
-def _fit_sigmoid(scores: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
+def _fit_sigmoid(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
     from scipy.optimize import minimize
     from scipy.special import expit
 
-    span = float(scores.min()) - 0.01, float(scores.max()) + 0.01
-    totals, edges = np.histogram(scores, _BINS, span)
-    positives = np.histogram(scores[truth], _BINS, span)[0]
-    negatives, centres = totals - positives, (edges[1:] + edges[:-1]).astype(np.float64) / 2
+    # Low-scoring negatives are nearly all of the cells, and a weighted sample can stand for them.
+    best, stride = scores.max(axis=1), scores.size // _SAMPLED_CELLS + 1
+    telling = truth | (scores >= best[:, None]) | (scores > np.quantile(scores[truth], 0.25))
+    sampled = np.random.default_rng(0).integers(stride, size=scores.shape, dtype=np.int32) == 0
+    rows, columns = np.nonzero(telling | sampled)
+    own, weights = scores[rows, columns], np.where(telling[rows, columns], 1.0, stride)
+    terms = np.array([own, np.ones(len(own)), best[rows], own == best[rows]], np.float64)
     # Platt's targets, just inside 0 and 1.
-    targets = positives * (1 - 1 / (positives.sum() + 2)) + negatives / (negatives.sum() + 2)
+    positives = np.count_nonzero(truth)
+    targets = np.where(
+        truth[rows, columns], 1 - 1 / (positives + 2), 1 / (truth.size - positives + 2)
+    )
 
     def loss(curve: np.ndarray) -> tuple[float, np.ndarray]:
-        logits = curve[0] * centres + curve[1]
-        errors = totals * expit(logits) - targets
-        value = totals @ np.logaddexp(0, logits) - targets @ logits
-        return float(value), np.array([errors @ centres, errors.sum()])
+        logits = (curve[:, None] * terms).sum(axis=0)
+        value = np.sum(weights * (np.logaddexp(0, logits) - targets * logits))
+        return float(value), (terms * (weights * (expit(logits) - targets))).sum(axis=1)
 
-    best = minimize(loss, [1.0, 0.0], jac=True, bounds=[(1e-3, None), (None, None)])
-    return float(best.x[0]), float(best.x[1])
+    bounds = [(1e-3, None), (None, None), (None, None), (0, None)]
+    return minimize(loss, [1.0, 0, 0, 0], jac=True, bounds=bounds, options={"ftol": 1e-7}).x

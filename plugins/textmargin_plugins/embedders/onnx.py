@@ -129,7 +129,8 @@ class _Network:
                 f"the embedding model failed; is max_tokens too high? {error}"
             ) from error
         if vectors.ndim == 3:
-            vectors = vectors.mean(axis=1) if pooling == "mean" else vectors[:, 0]
+            # A sum, which scales to the same unit vector as a mean and allows no tokens.
+            vectors = (vectors if pooling == "mean" else vectors[:, :1]).sum(axis=1)
         return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
 
 

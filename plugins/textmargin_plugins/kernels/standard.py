@@ -46,10 +46,9 @@ class RBF:
     gamma: float = option(0.8, "How quickly similarity falls with distance.", above=0)
 
     def from_dots(self, dots: np.ndarray, left_sq: np.ndarray, right_sq: np.ndarray) -> np.ndarray:
-        exponent = dots + dots
-        exponent -= left_sq
-        exponent -= right_sq
-        exponent *= self.gamma
+        exponent = dots * (2 * self.gamma)
+        exponent -= self.gamma * left_sq
+        exponent -= self.gamma * right_sq
         return np.exp(exponent, out=exponent)
 
 

@@ -126,9 +126,11 @@ class _Task:
         cost = learner.prune or learner.C
         positive, negative = class_costs(cost, learner.class_weight, positives, taking_part.sum())
         max_steps = learner.max_iter or max(500 * len(signs), 1_000_000)
+        # Whoever cross-validates is likely to try another kernel next.
+        more_to_come = len(problem.kernels) > 1 or self.folds is not None
         with single_threaded_blas():
             cache = problem.cached("kernel cache", lambda: KernelCache(problem.vectors, context))
-            rows = cache.rows_of(kernel, keep_dots=len(problem.kernels) > 1)
+            rows = cache.rows_of(kernel, keep_dots=more_to_come)
             if problem.n_categories >= _PROBLEMS_TO_FILL:
                 rows.fill(context)
             dual = Dual(rows, signs, np.where(signs > 0, positive, negative) * taking_part, context)

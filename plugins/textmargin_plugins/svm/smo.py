@@ -20,56 +20,84 @@ from textmargin_plugins.compiling import compiled
 _TAU = 1e-12
 _BARRED = 1e200
 # LLVM vectorises an integer maximum but not an argmax, so a place rides in a float's lowest bits.
+# That limits a working set to 4,096.
 _PLACE_MASK = 4095
-LARGEST_WORKING_SET = _PLACE_MASK + 1
+BINS = 1024
 
 
 @compiled
-def _take_best(
-    direction: float,
+def _ordered(bits: int) -> int:
+    """Turns a float's bits into an integer in the floats' order, and back again."""
+    return bits ^ (bits >> 63 & 2**63 - 1)
+
+
+@compiled
+def extremes(
+    gradient: np.ndarray, weights: np.ndarray, lower: np.ndarray, upper: np.ndarray
+) -> tuple[float, float]:
+    """The highest gradient among weights that can rise, and the lowest among those that can fall."""
+    highest, lowest = -(2**63), 2**63 - 1
+    for row in range(len(gradient)):
+        rising = gradient[row] - (0.0 if weights[row] < upper[row] else _BARRED)
+        falling = gradient[row] + (0.0 if weights[row] > lower[row] else _BARRED)
+        highest = max(highest, _ordered(np.float64(rising).view(np.int64)))
+        lowest = min(lowest, _ordered(np.float64(falling).view(np.int64)))
+    return np.int64(_ordered(highest)).view(np.float64), np.int64(_ordered(lowest)).view(np.float64)
+
+
+@compiled
+def select(
     gradient: np.ndarray,
     weights: np.ndarray,
-    bounds: np.ndarray,
-    wanted: int,
-    taken: np.ndarray,
-    heap_keys: np.ndarray,
-    heap_rows: np.ndarray,
-) -> tuple[float, int]:
-    """Mark the `wanted` rows that gain most by moving one way. Gives the best gain, the count."""
-    for node in range(wanted):
-        heap_keys[node] = -_BARRED
-    best = floor = -_BARRED
-    for row in range(np.uint64(len(gradient))):
-        movable = direction * (bounds[row] - weights[row]) > 0
-        key = direction * gradient[row] if movable else -_BARRED
-        if key > floor:
-            best = max(best, key)
-            node, child = 0, 1
-            while child < wanted:
-                if child + 1 < wanted and heap_keys[child + 1] < heap_keys[child]:
-                    child += 1
-                if heap_keys[child] >= key:
-                    break
-                heap_keys[node], heap_rows[node] = heap_keys[child], heap_rows[child]
-                node, child = child, 2 * child + 1
-            heap_keys[node], heap_rows[node] = key, row
-            floor = heap_keys[0]
-    count = 0
-    for node in range(wanted):
-        if heap_keys[node] > -_BARRED:
-            taken[heap_rows[node]] = True
-            count += 1
-    return best, count
+    lower: np.ndarray,
+    upper: np.ndarray,
+    highest: float,
+    lowest: float,
+    bins: np.ndarray,
+    counts: np.ndarray,
+    members: np.ndarray,
+) -> int:
+    """Fill `members`, ascending, with the worst violators on each side. Returns how many.
 
+    Violators are put in bins by their distance from the extreme, and the nearest bins are taken.
+    `bins` is int16, two rows by documents; `counts` is zeros, two rows by `BINS`.
+    """
+    scale, rising, falling = (BINS - 1) / (highest - lowest), bins[0], bins[1]
+    for row in range(len(gradient)):
+        # Bin 0 has only the extremes, so that the worst pair is always taken.
+        below = np.ceil((highest - gradient[row]) * scale)
+        above = np.ceil((gradient[row] - lowest) * scale)
+        rising[row] = below if (weights[row] < upper[row]) & (below < BINS) else BINS
+        falling[row] = above if (weights[row] > lower[row]) & (above < BINS) else BINS
+    for row in range(len(gradient)):
+        if rising[row] < BINS:
+            counts[0, np.uint16(rising[row])] += 1
+        if falling[row] < BINS:
+            counts[1, np.uint16(falling[row])] += 1
 
-def select(
-    gradient: np.ndarray, weights: np.ndarray, lower: np.ndarray, upper: np.ndarray, size: int
-) -> tuple[np.ndarray, float, float]:
-    """The next working set, the highest gradient that can rise and the lowest that can fall."""
-    taken, keys, rows = np.zeros(len(gradient), bool), np.empty(size), np.empty(size, np.uint64)
-    highest, count = _take_best(1.0, gradient, weights, upper, size // 2, taken, keys, rows)
-    lowest, _ = _take_best(-1.0, gradient, weights, lower, size - count, taken, keys, rows)
-    return np.flatnonzero(taken), highest, -lowest
+    # For each side, the last bin to take from, and how many of that bin there is room for.
+    last_rising, room_rising = 0, len(members) // 2
+    while last_rising < BINS - 1 and counts[0, last_rising] < room_rising:
+        room_rising -= counts[0, last_rising]
+        last_rising += 1
+    spare = max(room_rising - counts[0, last_rising], 0)
+    last_falling, room_falling = 0, len(members) - len(members) // 2 + spare
+    while last_falling < BINS - 1 and counts[1, last_falling] < room_falling:
+        room_falling -= counts[1, last_falling]
+        last_falling += 1
+
+    found = 0
+    for row in range(len(gradient)):
+        if (rising[row] <= last_rising) | (falling[row] <= last_falling):
+            wanted = rising[row] < last_rising or falling[row] < last_falling
+            if rising[row] == last_rising and room_rising > 0:
+                wanted, room_rising = True, room_rising - 1
+            if falling[row] == last_falling and room_falling > 0:
+                wanted, room_falling = True, room_falling - 1
+            if wanted:
+                members[found] = row
+                found += 1
+    return found
 
 
 @compiled
@@ -106,7 +134,7 @@ def optimise(
         best = -(2**63)
         for k in range(size):
             bits = np.float64(local[k] - rise_bar[k]).view(np.int64)
-            best = max(best, (bits ^ (bits >> 63 & 2**63 - 1)) & ~_PLACE_MASK | k)
+            best = max(best, _ordered(bits) & ~_PLACE_MASK | k)
         i = best & _PLACE_MASK
         if gathered[i] == 0:
             gathered[i], source = 1, storage[slots[i]]

@@ -1,5 +1,7 @@
 """One category's dual problem, solved by decomposition. It sees only rows of the kernel matrix."""
 
+import math
+
 import attrs
 import numpy as np
 
@@ -14,7 +16,7 @@ _FIRST_SET, _USUAL_SET = 16, 256
 # and does better with all of them in one set.
 _SWEEPS_BEFORE_GROWING, _LARGEST_SET = 4, 1024
 # A set's own gap is cut to this share of the whole gap; more would be undone by later rounds.
-_INNER_SHARE = 0.1
+_INNER_SHARE = 0.25
 _STEPS_PER_MEMBER = 50
 
 
@@ -49,13 +51,17 @@ class Dual:
         lower, upper = np.minimum(signed_costs, 0), np.maximum(signed_costs, 0)
         state = self.gradient, self.weights, lower, upper
         size, ceiling, visits = _FIRST_SET, _USUAL_SET, 0
+        bins = np.empty((2, len(self.signs)), np.int16)
         while True:
             self.context.check()
-            members, highest, lowest = smo.select(*state, min(size, self.rows.capacity))
+            highest, lowest = smo.extremes(*state)
             self.converged = highest - lowest <= tolerance
-            if self.converged or self.steps >= max_steps:
+            if self.converged or self.steps >= max_steps or not math.isfinite(highest - lowest):
                 break
-            count = len(members)
+            members = np.empty(min(size, self.rows.capacity), np.int64)
+            counts = np.zeros((2, smo.BINS), np.int32)
+            count = smo.select(*state, highest, lowest, bins, counts, members)
+            members = members[:count]
             changes, work = np.empty(count), np.empty((5, count))
             inner = max(_INNER_SHARE * (highest - lowest), tolerance / 2)
             limit = min(_STEPS_PER_MEMBER * count, max_steps - self.steps)

@@ -1,0 +1,58 @@
+"""Runs the benchmarks: all of them, or those named. TEXTMARGIN_DATA names the corpora's folder.
+
+Each prints a table and writes it to bench-output/NAME.json.
+"""
+
+import json
+import os
+import sys
+
+import assembly
+import quality
+import scale
+import speed
+from harness import OUTPUT
+
+from textmargin.cli import print_table
+
+BENCHMARKS = {
+    "kernels": speed.kernels,
+    "linear": speed.linear,
+    "text": speed.text,
+    "compression": speed.compression,
+    "assembly": assembly.vectorisation,
+    "startup": scale.startup,
+    "memory": scale.memory,
+    "large": scale.large,
+    "cluster": scale.cluster,
+    "quality": quality.defaults,
+    "hybrid": quality.hybrid,
+    "audit": quality.audit,
+}
+
+
+def cell(value: object) -> object:
+    if isinstance(value, float):
+        return f"{value:.0f}" if value >= 1000 else f"{value:.3g}"
+    return value
+
+
+def main(names: list[str]) -> None:
+    if unknown := set(names) - set(BENCHMARKS):
+        sys.exit(f"unknown benchmark {', '.join(unknown)}; choose from {', '.join(BENCHMARKS)}")
+    if not os.environ.get("TEXTMARGIN_DATA"):
+        sys.exit("skipped: set TEXTMARGIN_DATA to the corpora's folder; see docs/performance.md")
+    OUTPUT.mkdir(exist_ok=True)
+    for name in names or BENCHMARKS:
+        rows = []
+        for row in BENCHMARKS[name]():
+            rows.append(row)
+            print(*map(cell, row.values()), sep="  ", file=sys.stderr, flush=True)
+            (OUTPUT / f"{name}.json").write_text(json.dumps(rows, indent=1))
+        keys = list(dict.fromkeys(key for row in rows for key in row))
+        print(f"\n{name}\n")
+        print_table(keys, ([cell(row.get(key, "")) for key in keys] for row in rows))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

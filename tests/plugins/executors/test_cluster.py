@@ -1,0 +1,161 @@
+import json
+import os
+import socket
+import time
+
+import attrs
+import numpy as np
+import psutil
+import pytest
+from distributed import Client, LocalCluster
+
+import textmargin as tm
+from textmargin import partitions
+from textmargin.protocols import Context
+from textmargin_plugins.executors.cluster import Dask
+
+
+@pytest.fixture(scope="module")
+def client():
+    loopback = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": loopback}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        Client(cluster, set_as_default=False) as connected,
+    ):
+        yield connected
+
+
+@pytest.fixture
+def shards(make_tickets, tmp_path):
+    corpus = make_tickets(240, seed=4, multi_label=True)
+    for shard in range(3):
+        rows = range(80 * shard, 80 * shard + 80)
+        # Each file has a term and a category of its own, so the merge has work to do.
+        records = [
+            {"text": f"{corpus.texts[r]} only{shard}", "labels": corpus.labels[r]} for r in rows
+        ]
+        records[0]["labels"] = [f"rare{shard}"]
+        (tmp_path / f"part{shard}.jsonl").write_text("\n".join(map(json.dumps, records)))
+    return str(tmp_path / "part*.jsonl")
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        {"learner": "linear-svm", "folds": 3, "decision": "tuned"},
+        {"kernel": "rbf:gamma=0.5|1", "tokenizer": ["porter", "chars"], "folds": 2},
+        {"learner": "bayes", "selector": "chi2:k=20", "folds": 2},
+        {"learner": "auto:seconds=0.03"},
+    ],
+)
+def test_a_cluster_gives_the_local_model(client, shards, method, monkeypatch):
+    corpus = tm.read(shards)
+    local = tm.train(corpus, **method)
+    monkeypatch.setattr("textmargin.reading.read", None)  # the driver must not read any text
+    remote = tm.train(shards, executor=f"dask:address={client.scheduler.address}", **method)
+    assert remote.categories == local.categories
+    assert remote.scores(corpus) == pytest.approx(local.scores(corpus), abs=1e-3)
+
+
+def test_python_takes_a_client_and_leaves_it_open(client, tickets, monkeypatch):
+    monkeypatch.setattr(partitions, "PART_SIZE", 40)
+    model = tm.train(tickets, kernel="rbf", executor=client)
+    assert model.scores(tickets) == pytest.approx(tm.train(tickets, kernel="rbf").scores(tickets))
+    assert client.submit(abs, -1).result() == 1
+
+
+def test_errors_and_warnings_come_back_from_workers(client, tmp_path):
+    (tmp_path / "a.jsonl").write_text(
+        '{"text": "x", "label": "Oil"}\n{"text": "y", "label": "oil"}'
+    )
+    with pytest.warns(tm.TextmarginWarning, match="case"):
+        tm.train(tmp_path / "a.jsonl", learner="linear-svm", executor=client)
+    (tmp_path / "b.jsonl").write_text('{"text": "x", "label": "a"}\n{"text": ')
+    with pytest.raises(tm.DataError, match=r"b\.jsonl"):
+        tm.train(str(tmp_path / "*.jsonl"), learner="linear-svm", executor=client)
+
+
+def test_predict_writes_a_part_for_each_file(client, shards, cli, tmp_path):
+    corpus = tm.read(shards)
+    model = tm.train(corpus, learner="linear-svm")
+    model.save(tmp_path / "m.tm")
+    executor = f"dask:address={client.scheduler.address}"
+    result = cli(
+        "predict", tmp_path / "m.tm", shards, "-o", tmp_path / "out", "--executor", executor
+    )
+    assert result.code == 0, result.err
+    assert [len(part.read_text().splitlines()) for part in (tmp_path / "out").iterdir()] == [80] * 3
+
+
+@pytest.mark.parametrize(
+    ("needed", "fault"),
+    [({"absent-plugin": "1.0"}, "lacks absent-plugin"), ({"attrs": "0.1"}, "has attrs")],
+)
+def test_a_worker_without_the_plugin_is_named(client, needed, fault):
+    with (
+        pytest.raises(tm.PluginError, match=fault) as caught,
+        Dask.adopt(client).start(Context(), needed),
+    ):
+        pytest.fail("work started")
+    assert all(worker in str(caught.value) for worker in client.nthreads())
+
+
+def test_an_interrupt_stops_running_tasks(client, tmp_path):
+    def endless(folder, task, context):
+        (folder / "started").touch()
+        while True:
+            context.check()
+            time.sleep(0.01)
+
+    def tasks_then_interrupt():
+        yield from range(6)
+        while not (tmp_path / "started").exists():
+            time.sleep(0.01)
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt), Dask.adopt(client).start(Context(), {}) as pool:
+        next(pool.map(endless, tmp_path, tasks_then_interrupt(), Context()))
+    # Each worker has one thread, so this finishes only if the endless tasks have gone.
+    probes = [client.submit(os.getpid, workers=[each], pure=False) for each in client.nthreads()]
+    assert len({probe.result(timeout=60) for probe in probes}) == 2
+
+
+def test_killing_a_worker_during_training_gives_the_same_model(client, shards, tmp_path):
+    @attrs.frozen
+    class Fatal:
+        """A third party's kernel, which kills the first worker that calls it."""
+
+        marker: str
+
+        def from_dots(self, dots, left_sq, right_sq):
+            try:
+                open(self.marker, "x").close()
+            except FileExistsError:
+                return np.exp(2 * dots - left_sq - right_sq)
+            psutil.Process().kill()
+            return None
+
+    kernel, corpus = Fatal(str(tmp_path / "killed")), tm.read(shards)
+    before = set(client.run(os.getpid).values())
+    remote = tm.train(shards, kernel=kernel, executor=client)
+    client.wait_for_workers(2)
+    assert len(before - set(client.run(os.getpid).values())) == 1
+    local = tm.train(corpus, kernel="rbf:gamma=1")
+    assert remote.scores(corpus) == pytest.approx(local.scores(corpus), abs=1e-3)
+
+
+def test_an_unreachable_scheduler_is_a_clear_error(tickets):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))  # bound but not listening, so nothing else can be there
+        executor = f"dask:address=tcp://127.0.0.1:{unused.getsockname()[1]},timeout=1"
+        with pytest.raises(tm.TextmarginError, match="cannot reach a Dask scheduler"):
+            tm.train(tickets, executor=executor)
+
+
+def test_the_local_cluster_listens_only_on_loopback():
+    with Dask(workers=1).start(Context(), {}) as pool:
+        assert list(pool.map(lambda a, b, _: a + b, 1, [2, 3], Context())) == [3, 4]
+        family = [psutil.Process(), *psutil.Process().children(recursive=True)]
+        sockets = [each for process in family for each in process.net_connections()]
+        assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}

@@ -1,0 +1,106 @@
+import unicodedata
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import textmargin as tm
+from textmargin_plugins.tokenizers import streams
+from textmargin_plugins.tokenizers.chars import Chars
+from textmargin_plugins.tokenizers.porter import Porter
+from textmargin_plugins.tokenizers.words import Words
+
+PLAIN = Words(stem=None)
+
+
+@pytest.mark.parametrize(
+    ("tokenizer", "text", "expected"),
+    [
+        (PLAIN, "किताब पानी", ["किताब", "पानी"]),
+        (PLAIN, "Straße’s—END_2", ["strasse", "s", "end", "2"]),
+        (PLAIN, "好吃,ok😀", ["好", "好吃", "吃", "ok", "😀"]),
+        (PLAIN, "one\r\ntwo\u2028three\xa0hy\xadphen", ["one", "two", "three", "hyphen"]),
+        (Words("german"), "Häuser", ["haus"]),
+        (Words(ngrams=2), "Cards arrived", ["card", "arriv", "card arriv"]),
+        (Words(digits=False, stop_words=True), "the b2b oil 7", ["oil"]),
+        (Porter(), "interest was rising", ["interest", "rise"]),
+        (Porter(), "caresses ponies relational", ["caress", "poni", "relat"]),
+        (Chars(3, 3), "Ab\nc", [" ab", "ab ", "b c", " c "]),
+    ],
+)
+def test_tokens(tokenizer, text, expected):
+    assert tokenizer.tokens(text) == expected
+
+
+@pytest.mark.parametrize("tokenizer", [PLAIN, Porter(), Chars()])
+def test_composed_and_decomposed_letters_give_one_term(tokenizer):
+    composed, decomposed = (unicodedata.normalize(form, "Café") for form in ("NFC", "NFD"))
+    assert tokenizer.tokens(composed) == tokenizer.tokens(decomposed) != []
+
+
+@pytest.mark.parametrize("tokenizer", [Words(), Porter()])
+def test_stemmers_never_raise(tokenizer):
+    assert len(tokenizer.tokens(f"ued {'y' * 3000} {'y' * 3000}ing {'y' * 60}ed")) == 4
+
+
+PIECES = [
+    "a",
+    "B",
+    "the",
+    "Rising",
+    "international",
+    "internationale",
+    " ",
+    "\n",
+    ".",
+    "é",
+    "好",
+    "7",
+]
+TEXTS = st.lists(st.text(max_size=20) | st.lists(st.sampled_from(PIECES)).map("".join), max_size=6)
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.parametrize(
+    "tokenizer", [Words(), Words(ngrams=3, min_n=2, stop_words=True), Porter(), Chars(3, 1)]
+)
+@given(texts=TEXTS)
+def test_counting_in_bulk_equals_counting_tokens(tokenizer, compiled, texts, monkeypatch):
+    monkeypatch.setattr(streams, "_compile_for", lambda size: compiled)
+    counts = tokenizer.count(texts)
+    assert len(set(counts.terms)) == len(counts.terms)
+    rows = [{counts.terms[c]: n for c, n in enumerate(row) if n} for row in counts.matrix.toarray()]
+    assert rows == [Counter(tokenizer.tokens(text)) for text in texts]
+
+
+def test_compiled_tables_grow(monkeypatch):
+    monkeypatch.setattr(streams, "_compile_for", lambda size: True)
+    words = [f"{'w' * (number % 12)}{number}" for number in range(20_000)]
+    counts = Words(None, ngrams=2).count([" ".join(words)] * 2)
+    assert len(counts.terms) == 39_999
+    assert set(words) < set(counts.terms)
+    assert (counts.matrix.toarray() == 1).all()
+
+
+def test_a_stem_is_spelt_as_its_commonest_word():
+    assert Words().count(["arrives arrived arrived card"]).spellings == {"arriv": "arrived"}
+
+
+@pytest.mark.parametrize(
+    ("texts", "tokenizer", "cause"),
+    [
+        (["x 7", "y 9"], "porter", "min_df=3 removed"),
+        (
+            ["the 7", "of 9"],
+            "words:digits=false,stop_words=true",
+            "stop_words=true and digits=false",
+        ),
+        (["7", "9"], "words:digits=false,stop_words=true", ", digits=false removed"),
+        (["x", "y"], "words:ngrams=2,min_n=2", "2 words that min_n"),
+        (["", " "], "words", "every text is empty"),
+    ],
+)
+def test_an_empty_vocabulary_names_the_filter(texts, tokenizer, cause):
+    with pytest.raises(tm.DataError, match=cause):
+        tm.train(tm.Corpus(texts, ["a", "b"]), tokenizer=tokenizer, learner="linear-svm")
