@@ -39,8 +39,8 @@ def quick_measures(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]
 class Calibration:
     """One rising curve from score to probability, shared by all categories.
 
-    Sharing it keeps a document's probabilities in the order of the scores, so they cannot contradict the
-    labels, and gives rare categories a curve that their few documents could not.
+    Sharing it keeps a document's probabilities in the order of its scores, so they cannot
+    contradict the labels, and gives rare categories a curve that their few documents could not.
     """
 
     slope: float = attrs.field(default=2.0, validator=attrs.validators.gt(0))

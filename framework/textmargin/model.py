@@ -189,7 +189,7 @@ class Model:
         """Every component that it was trained with."""
         return self.config.components()
 
-    def compress(self, ratio: float = 5.0, jobs: int | None = None) -> Model:
+    def compress(self, ratio: float = 10.0, jobs: int | None = None) -> Model:
         """A kernel model with `ratio` times fewer vectors, which predicts nearly the same."""
         from textmargin.running import running
 

@@ -20,13 +20,26 @@ def test_bad_sizes(size):
 @pytest.mark.parametrize(
     ("membership", "files"),
     [
-        ("0::/pod/app", {"pod/memory.max": "90000000", "pod/memory.stat": "anon 10000000\nfile 70000000",
-                         "pod/app/memory.max": "max", "pod/cpu.max": "50000 100000"}),
-        ("4:memory:/x\n3:cpu,cpuacct:/x", {"memory/memory.limit_in_bytes": "90000000",
-                         "memory/memory.stat": "total_rss 10000000",
-                         "cpu,cpuacct/cpu.cfs_quota_us": "100000", "cpu,cpuacct/cpu.cfs_period_us": "100000"}),
+        (
+            "0::/pod/app",
+            {
+                "pod/memory.max": "90000000",
+                "pod/memory.stat": "anon 10000000\nfile 70000000",
+                "pod/app/memory.max": "max",
+                "pod/cpu.max": "50000 100000",
+            },
+        ),
+        (
+            "4:memory:/x\n3:cpu,cpuacct:/x",
+            {
+                "memory/memory.limit_in_bytes": "90000000",
+                "memory/memory.stat": "total_rss 10000000",
+                "cpu,cpuacct/cpu.cfs_quota_us": "100000",
+                "cpu,cpuacct/cpu.cfs_period_us": "100000",
+            },
+        ),
     ],
-)  # fmt: skip
+)
 def test_container_limits_bind(membership, files, tmp_path, monkeypatch):
     for name, content in {"own": membership, **files}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)

@@ -25,7 +25,7 @@ def saved(make_tickets, tmp_path_factory):
 
 
 def rewritten(saved, target, change, reseal=True):
-    """A copy after `change(manifest, members)`; resealed, its checksums hold, as a forger's would."""
+    """A copy after `change(manifest, members)`; if resealed, its checksums still hold."""
     with zipfile.ZipFile(saved) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
     manifest = json.loads(members["manifest.json"])

@@ -13,7 +13,7 @@ def command(
         Path | None,
         typer.Option("--output", "-o", help="The new model; by default NAME.small.tm beside it."),
     ] = None,
-    ratio: Annotated[float, typer.Option(help="Keep one vector in this many.")] = 5.0,
+    ratio: Annotated[float, typer.Option(help="Keep one vector in this many.")] = 10.0,
     jobs: flags.Jobs = None,
 ) -> None:
     """Make a kernel model smaller and quicker, at a little cost in quality."""

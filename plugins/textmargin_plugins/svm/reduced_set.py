@@ -2,14 +2,16 @@
 
 All categories share the new vectors. A few are constructed, as the direction in which each
 category's score rises and its opposite; the rest are the support vectors that explain most of what
-is still missing. The new weights are then w's projection on their span.
+is still missing. The new weights are a least-squares fit to the old scores of the support vectors,
+held near w's projection on the new vectors. The projection alone loses several times as much,
+because it spends its accuracy on directions in which no document lies.
 """
 
 from typing import Any
 
 import attrs
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
 from textmargin import ConfigError
 from textmargin.protocols import Context, progress
@@ -21,11 +23,12 @@ _CHOSEN_PER_ROUND = 48
 _NOISE = 1e-5
 # Constructed vectors keep only their largest terms, as each term costs time in prediction.
 _TERMS_KEPT = 1000
+_PROJECTION_WEIGHT = 0.1
 
 
 def reduce(scorer: KernelScorer, ratio: float, context: Context) -> KernelScorer:
     size = max(int(scorer.support.shape[0] / ratio), 1)
-    if 12 * size * scorer.support.shape[0] > context.memory:
+    if 16 * size * scorer.support.shape[0] > context.memory:
         raise ConfigError(f"there is too little memory to keep {size:,} vectors; raise the ratio")
     made = _directions(scorer, size // 4)
     pool = Rows(sparse.vstack([made, scorer.support], format="csr"))
@@ -35,23 +38,24 @@ def reduce(scorer: KernelScorer, ratio: float, context: Context) -> KernelScorer
     commonest = scorer.kernels[np.bincount(scorer.kernel_of).argmax()]
     chosen = _choose(commonest, index, products, made.shape[0], size)
 
-    weights, biases = np.zeros((len(scorer.biases), len(chosen)), np.float32), scorer.biases.copy()
+    weights = np.zeros((len(scorer.biases), len(chosen)), np.float32)
     for place in np.unique(scorer.kernel_of):
         categories = np.flatnonzero(scorer.kernel_of == place)
-        values = _kernel_rows(scorer.kernels[place], index, chosen)
-        gram = values[:, chosen].astype(np.float64)
-        gram[np.diag_indices_from(gram)] += _NOISE * np.abs(gram).max()
-        weights[categories] = linalg.solve(gram, products[np.ix_(chosen, categories)]).T
-        # The bias takes up the mean error on a category's own support vectors, near its boundary.
-        errors = (products[:, categories].T - weights[categories] @ values)[:, made.shape[0] :]
-        own = (scorer.coefficients[categories] != 0).toarray()
-        biases[categories] += (errors * own).sum(axis=1) / np.maximum(own.sum(axis=1), 1)
+        values = _kernel_rows(scorer.kernels[place], index, chosen).astype(np.float64)
+        gram, on_support, wanted = (
+            values[:, chosen],
+            values[:, made.shape[0] :],
+            products[:, categories],
+        )
+        system = on_support @ on_support.T + _PROJECTION_WEIGHT * gram
+        system[np.diag_indices_from(system)] += _NOISE * np.abs(gram).max() ** 2
+        goal = on_support @ wanted[made.shape[0] :] + _PROJECTION_WEIGHT * wanted[chosen]
+        weights[categories] = np.linalg.solve(system, goal).T
     return attrs.evolve(
         scorer,
         support=pool.matrix[chosen],
         support_rows=np.concatenate([np.full(made.shape[0], -1), scorer.support_rows])[chosen],
         coefficients=sparse.csr_array(weights),
-        biases=biases,
         facts=[{"support_vectors": len(chosen), "pruned": f["pruned"]} for f in scorer.facts],
     )
 

@@ -35,7 +35,7 @@ def _ordered(bits: int) -> int:
 def extremes(
     gradient: np.ndarray, weights: np.ndarray, lower: np.ndarray, upper: np.ndarray
 ) -> tuple[float, float]:
-    """The highest gradient among weights that can rise, and the lowest among those that can fall."""
+    """The highest gradient of a weight that can rise, and the lowest of one that can fall."""
     highest, lowest = -(2**63), 2**63 - 1
     for row in range(len(gradient)):
         rising = gradient[row] - (0.0 if weights[row] < upper[row] else _BARRED)

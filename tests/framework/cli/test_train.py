@@ -75,7 +75,8 @@ def test_mistakes_exit_2_with_the_cause(cli, folder, line, cause):
 def test_predicting_with_a_linear_model_loads_no_compiler(cli):
     cli("train", "t.csv", "-o", "m.tm", "--learner", "auto:kernels=false")
     script = (
-        "import sys; from textmargin.cli.main import main; main(['predict', 'm.tm', '--text', 'refund']);"
+        "import sys; from textmargin.cli.main import main;"
+        "main(['predict', 'm.tm', '--text', 'refund']);"
         "sys.exit(' '.join({'numba', 'nltk', 'rich'} & set(sys.modules)) or 0)"
     )
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
