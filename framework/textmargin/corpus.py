@@ -20,7 +20,7 @@ class Document:
     id: str
     text: str = ""
     labels: Sequence[str] = ()
-    vector: tuple[Sequence[int], Sequence[float]] | None = None
+    vector: tuple[Any, Any] | None = None
     """Columns and values, where the file holds vectors in place of text."""
     fields: Mapping[str, Any] | None = None
     """The record as the user wrote it, for output that keeps their columns."""
@@ -122,7 +122,7 @@ def as_vectors(matrix: Any) -> sparse.csr_array:
     return vectors
 
 
-def _stack_rows(rows: list[tuple[Sequence[int], Sequence[float]]]) -> sparse.csr_array:
+def _stack_rows(rows: list[tuple[Any, Any]]) -> sparse.csr_array:
     columns = np.concatenate([np.asarray(row[0], np.int64) for row in rows])
     values = np.concatenate([np.asarray(row[1], np.float64) for row in rows])
     starts = np.cumsum([0, *(len(row[0]) for row in rows)])

@@ -121,7 +121,7 @@ def _word_weights(model: Model, text: str, column: int, score: float) -> list[di
         for spans, fall in zip(words, falls(words), strict=True)
         if abs(fall) > 1e-5
     ]
-    return sorted(weighed, key=lambda word: -word["weight"])  # type: ignore[operator]
+    return sorted(weighed, key=lambda word: -word["weight"])
 
 
 def _documents(model: Model, text: str, column: int, top: int) -> list[dict[str, Any]]:

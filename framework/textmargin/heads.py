@@ -88,7 +88,7 @@ def drop_unselected(
     """The same model without the terms that no head uses."""
     extractors, views = list(extractors), [list(head.views) for head in heads]
     for number, extractor in enumerate(extractors):
-        selections = [own[number].columns for own in views if own[number].columns is not None]
+        selections = [kept for own in views if (kept := own[number].columns) is not None]
         if not (extractor.terms and selections):
             continue
         used = np.unique(np.concatenate(selections))

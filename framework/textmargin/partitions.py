@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -85,9 +84,7 @@ class Partitions:
 
     def examples(self, rows: np.ndarray, context: Context) -> dict[str, Any]:
         """Enough of some documents for a user to recognise them."""
-        found = functools.reduce(
-            list.__iadd__, context.map(_excerpts, None, self.split_rows(rows)), []
-        )
+        found = list(itertools.chain(*context.map(_excerpts, None, self.split_rows(rows))))
         return {
             "rows": rows,
             "ids": [identifier for identifier, _ in found],

@@ -40,7 +40,10 @@ def save_model(model: Model, path: PathLike, registry: Registry) -> None:
             {
                 "categories": head.categories,
                 "views": [
-                    {"columns": view.columns, "weigher": view.weigher and view.weigher.state()}
+                    {
+                        "columns": view.columns,
+                        "weigher": None if view.weigher is None else view.weigher.state(),
+                    }
                     for view in head.views
                 ],
                 "scorer": head.scorer.state(),
@@ -71,7 +74,7 @@ def load_model(path: PathLike, registry: Registry) -> Model:
             f"{path} is damaged, cut short or not a model file ({error}); copy or train it again"
         ) from error
     except Exception as error:  # damage can surface as any exception, in a plugin's restore too
-        cause = f"{error} is missing" if isinstance(error, KeyError) else error
+        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
         raise ModelFileError(f"{path} is damaged: {cause}; copy or train it again") from error
     return model
 
@@ -88,7 +91,9 @@ def _rebuild(content: Mapping[str, Any], registry: Registry) -> Model:
     for head in content["heads"]:
         views = [
             View(
-                view["columns"], block.weighting and block.weighting.restore(view["weigher"]), scale
+                view["columns"],
+                None if block.weighting is None else block.weighting.restore(view["weigher"]),
+                scale,
             )
             for block, view, scale in zip(blocks, head["views"], block_scales(blocks), strict=True)
         ]

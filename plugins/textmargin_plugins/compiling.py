@@ -14,8 +14,9 @@ _FAST_MATH = {"contract", "reassoc", "nsz", "arcp"}
 def compiled(function: Callable[..., Any]) -> Any:
     """A function of plain arrays that releases the GIL, cached on disk where that is possible."""
     options: dict[str, Any] = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
+    options["no_cfunc_wrapper"] = True  # unused, and slow to compile
     try:
-        return numba.njit(cache=True, no_cfunc_wrapper=True, **options)(function)
+        return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no folder is writable
         return numba.njit(**options)(function)
 

@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -27,7 +27,12 @@ def command(
     """List the documents most likely mislabelled, with a suggested label."""
     from textmargin.auditing import audit
 
-    method = {"config": config, "preset": preset, "learner": learner, "kernel": kernel or None}
+    method: dict[str, Any] = {
+        "config": config,
+        "preset": preset,
+        "learner": learner,
+        "kernel": kernel or None,
+    }
     reading = flags.reading_options(format, encoding, text_column, label_column, label_separator)
     suspects = audit(
         data, top=top, folds=folds, jobs=jobs, memory=memory, seed=seed, **method, **reading

@@ -14,12 +14,10 @@ from textmargin_plugins.tokenizers.words import Words
 from textmargin_plugins.weightings.bm25 import BM25
 from textmargin_plugins.weightings.frequency import TermFrequency, TfIdf
 
-WEIGHTINGS = (
-    TfIdf(sublinear=True, smooth=True),
-    TfIdf(sublinear=True),
-    BM25(),
-    TermFrequency(sublinear=True),
-)
+# These favour rare terms more than the first choice does, and less.
+SHARPER_WEIGHTINGS = TfIdf(sublinear=True), BM25()
+FLATTER_WEIGHTING = TermFrequency(sublinear=True)
+_FIRST_WEIGHTING = TfIdf(sublinear=True, smooth=True)
 
 
 @attrs.frozen
@@ -34,7 +32,7 @@ class Recipe:
     char_sizes: tuple[int, int] = (2, 4)
     embedding: float = 0.7
     """The length of a user's embedding block, beside a length of 1 for the terms."""
-    weighting: Any = WEIGHTINGS[0]
+    weighting: Any = _FIRST_WEIGHTING
     cost: float = 1.0
     class_weight: float = 1.0
     gamma: float | None = None

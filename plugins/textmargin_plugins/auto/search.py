@@ -11,7 +11,7 @@ from textmargin import Block, Config, DataError, Trainer
 from textmargin.protocols import progress
 from textmargin_plugins.auto.costs import Costs
 from textmargin_plugins.auto.language import likely_language
-from textmargin_plugins.auto.recipe import WEIGHTINGS, Recipe
+from textmargin_plugins.auto.recipe import FLATTER_WEIGHTING, SHARPER_WEIGHTINGS, Recipe
 from textmargin_plugins.decisions.threshold import Threshold
 from textmargin_plugins.decisions.tuned import Tuned
 from textmargin_plugins.tokenizers.words import Words
@@ -66,10 +66,11 @@ class Search:
             kernel_trial = self._trial_cost(self._config(self._with_kernel()))
             self._reserved = 2 * kernel_trial if kernel_trial < 0.2 * self._seconds else 0
         self._walk("cost", 2)
+        sharper_helped = [self._try(weighting=weighting) for weighting in SHARPER_WEIGHTINGS]
+        if not any(sharper_helped):
+            self._try(weighting=FLATTER_WEIGHTING)
         self._try(chars=0.0 if self._best.chars else 1.0)
         self._try(pairs=0.0 if self._best.pairs else 0.5)
-        for weighting in WEIGHTINGS:
-            self._try(weighting=weighting)
         self._try(char_sizes=(1, 3))
         self._walk("embedding", 1.4)
         self._reserved = 0

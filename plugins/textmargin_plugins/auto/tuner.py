@@ -17,7 +17,7 @@ class Auto:
     """Chooses features, learner, C and thresholds by cross-validation on the training data."""
 
     seconds: float = option(
-        45.0,
+        40.0,
         "The time budget, as work that two laptop cores would do; no clock is read.",
         above=0,
     )

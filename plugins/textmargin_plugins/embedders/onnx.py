@@ -56,7 +56,8 @@ class OnnxEmbedder:
             for start in range(0, len(missing), _TEXTS_PER_SAVE):
                 batches = list(self._batches(network, missing[start : start + _TEXTS_PER_SAVE]))
                 run = functools.partial(network.run, pooling=self.pooling)
-                results, fresh = threads.map(run, [tokens for _, tokens in batches]), {}
+                results = threads.map(run, [tokens for _, tokens in batches])
+                fresh: dict[str, np.ndarray] = {}
                 for (batch, _), embedded in zip(batches, results, strict=True):
                     context.check()
                     fresh.update(zip(batch, embedded, strict=True))
@@ -75,8 +76,8 @@ class OnnxEmbedder:
         for length, pairs in by_length.items():
             step = max(_TOKENS_PER_BATCH // max(length, 1), 1)
             for start in range(0, len(pairs), step):
-                batch, tokens = zip(*pairs[start : start + step], strict=True)
-                yield list(batch), np.array(tokens, np.int64)
+                batch, rows = zip(*pairs[start : start + step], strict=True)
+                yield list(batch), np.array(rows, np.int64)
 
     def _network(self) -> "_Network":
         source = (self.sha256 and os.environ.get(_FOLDER_VARIABLE)) or self.model

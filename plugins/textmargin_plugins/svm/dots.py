@@ -17,8 +17,8 @@ _VALUES_PER_CALL = 80_000
 
 def unsigned(matrix: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A compressed matrix's arrays in one set of types; unsigned indices need no wrap checks."""
-    indices = np.require(matrix.indices, np.int32, "CW").view(np.uint32)
-    return matrix.indptr.astype(np.uint64), indices, np.require(matrix.data, np.float32, "CW")
+    indices = np.require(matrix.indices, np.int32, ["C", "W"]).view(np.uint32)
+    return matrix.indptr.astype(np.uint64), indices, np.require(matrix.data, np.float32, ["C", "W"])
 
 
 def squared_lengths(vectors: sparse.csr_array) -> np.ndarray:

@@ -122,7 +122,7 @@ class _Task:
             problem.kernels[self.kernel],
             problem.signs(self.category),
         )
-        positives = np.count_nonzero(signs[taking_part] > 0)
+        positives = int(np.sum(signs[taking_part] > 0))
         cost = learner.prune or learner.C
         positive, negative = class_costs(cost, learner.class_weight, positives, taking_part.sum())
         max_steps = learner.max_iter or max(500 * len(signs), 1_000_000)

@@ -98,7 +98,7 @@ def _solve(problem: Problem, task: _Task, context: Context) -> tuple[np.ndarray,
     for lane, (category, fold) in enumerate(lanes):
         positives, total = problem.positives(category), problem.n_documents
         if folds is not None:
-            positives, total = positives[folds[positives] != fold], np.count_nonzero(folds != fold)
+            positives, total = positives[folds[positives] != fold], int(np.sum(folds != fold))
         positive, negative = class_costs(learner.C, learner.class_weight, len(positives), total)
         signed_costs[:, lane] = (
             -negative if folds is None else np.where(folds == fold, 0, -negative)

@@ -35,7 +35,7 @@ def reduce(scorer: KernelScorer, ratio: float, context: Context) -> KernelScorer
     index = DotIndex(pool)
     # Each w's product with every vector of the pool.
     products = (scorer.scores(pool.matrix) - scorer.biases).astype(np.float32)
-    commonest = scorer.kernels[np.bincount(scorer.kernel_of).argmax()]
+    commonest = scorer.kernels[int(np.bincount(scorer.kernel_of).argmax())]
     chosen = _choose(commonest, index, products, made.shape[0], size)
 
     weights = np.zeros((len(scorer.biases), len(chosen)), np.float32)

@@ -12,6 +12,8 @@ Kernel values are float32, but weights and gradients are float64. Updates wait o
 arithmetic, so that costs little, and the gradient cannot drift from the truth.
 """
 
+from typing import Any
+
 import numpy as np
 
 from textmargin_plugins.compiling import compiled
@@ -131,7 +133,7 @@ def optimise(
 
     steps = 0
     while steps < max_steps:
-        best = -(2**63)
+        best: Any = -(2**63)
         for k in range(size):
             bits = np.float64(local[k] - rise_bar[k]).view(np.int64)
             best = max(best, _ordered(bits) & ~_PLACE_MASK | k)
@@ -142,7 +144,8 @@ def optimise(
                 block[i, k] = source[np.uint64(rows[k])]
 
         row_i, top, own = block[i], local[i] - rise_bar[i], diagonal[i]
-        best = widest = 0
+        best = 0
+        widest: Any = 0
         for k in range(size):
             gap = top - local[k] - fall_bar[k]
             gap = gap if gap > 0 else 0.0

@@ -59,7 +59,8 @@ def chunk_stream(texts: Sequence[str]) -> Stream:
         from textmargin_plugins.tokenizers.hashing import number_chunks
 
         return Stream(*number_chunks(encoded))
-    number_of, numbers, starts = _numbering(), [], [0]
+    number_of, starts = _numbering(), [0]
+    numbers: list[int] = []
     for text in encoded:
         numbers += map(number_of.__getitem__, text.translate(CHUNK_TABLE).split())
         starts.append(len(numbers))
