@@ -112,6 +112,7 @@ def test_comparison_page_in_a_browser(browse, tagged_tickets, tmp_path):
 
 def test_reproduction_page(tagged_tickets, tmp_path):
     evaluations = tm.compare(tagged_tickets, ["bayes", "knn"], folds=2).evaluations
+    evaluations |= {"rbf-1": evaluations["knn"], "rbf-combined": evaluations["bayes"]}
     results = {
         method: {
             "micro": found["micro"]["breakeven"],
@@ -122,10 +123,14 @@ def test_reproduction_page(tagged_tickets, tmp_path):
     result = {"corpus": "tickets", "train": 60, "test": 60, "categories": 3, "results": results}
     result["published"] = {m: {"micro": 0.123, "categories": {"billing": 0.456}} for m in results}
     result["sweep"] = {"knn": [{"learner": "knn:k=3", "terms": None, "micro": 0.789}]}
+    band = {"ranks": [1, 200], "breakeven": 0.7, "recall": [0.5, 1], "precision": [0.9, 0.4]}
+    result["few_irrelevant"] = {"category": "billing", "chance": 0.3, "bands": [band]}
     write_reproduction_report(tmp_path / "r.html", result | {"notes": [MARKUP]}, evaluations)
     page = (tmp_path / "r.html").read_text("utf-8")
     assert f">{100 * (results['knn']['micro'] - 0.123):+.1f}<" in page and ">78.9<" in page
-    assert page.count("<small>45.6</small>") == 2 and page.count('class="breakeven"') == 2
+    assert page.count("<small>45.6</small>") == 4
+    assert set(re.findall(r"<title>(\S+): breakeven", page)) == {"bayes", "knn", "rbf-combined"}
+    assert 'points="0,33 260,33 364,99 520,198"' in page
     assert "<img" not in page and MARKUP in html.unescape(page)
 
 

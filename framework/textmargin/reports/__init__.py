@@ -63,19 +63,21 @@ def write_reproduction_report(
     """The page for the JSON of `textmargin reproduce`, and each method's evaluation."""
     template, results = _pages.template("reproduction"), result_dict["results"]
     ranked = sorted(results, key=lambda method: -results[method]["micro"])
-    # The variants of one kernel would lie on top of each other, so the best stands for them.
-    best_of_family: dict[str, str] = {}
-    for method in ranked:
-        best_of_family.setdefault(method.partition("-")[0], method)
+    # A kernel's variants would lie on top of each other. The combined one stands for them: unlike
+    # the best of them, it was chosen without the test set.
+    combined = {name.removesuffix("combined") for name in results if name.endswith("-combined")}
+    shown = [
+        name for name in ranked if name.endswith("combined") or not name.startswith(tuple(combined))
+    ]
     _pages.write(
         path,
         template,
         result=result_dict,
-        best=ranked[0],
-        curves=_curves.micro_curves({name: evaluations[name] for name in best_of_family.values()}),
+        best=shown[0],
+        curves=_curves.micro_curves({name: evaluations[name] for name in shown}),
         bands=_curves.band_curves(result_dict.get("few_irrelevant", {}).get("bands", ())),
-        categories=_by_support(evaluations[ranked[0]]),
-        pairs=_mistakes.confused_pairs(evaluations[ranked[0]].outcome),
+        categories=_by_support(evaluations[shown[0]]),
+        pairs=_mistakes.confused_pairs(evaluations[shown[0]].outcome),
     )
 
 
