@@ -1,4 +1,4 @@
-"""Train on a few model-written tickets, then route new ones and pass the unclear to a person."""
+"""Train on a few model-written tickets, then route new ones and pass the unknown to a person."""
 
 import textmargin as tm
 
@@ -31,13 +31,13 @@ TICKETS = {
 
 texts = [text for group in TICKETS.values() for text in group]
 labels = [team for team, group in TICKETS.items() for _ in group]
-# Cross-validating calibrates the confidence.
-model = tm.train(tm.Corpus(texts, labels), learner="linear-svm", folds=3)
+model = tm.train(tm.Corpus(texts, labels), learner="linear-svm")
 
-new = ["refund the double charge", "where is the courier with my parcel", "do you sell hats"]
+new = ["refund the double charge", "where is the courier with my parcel", "bonjour"]
 answers = model.classify(new)
-for text, (team,), confidence in zip(new, answers.labels, answers.confidence, strict=True):
-    print(
-        f"{text!r} goes to {team if confidence >= 0.7 else 'a person'} ({team}: {confidence:.0%})"
-    )
-    print("   telling words:", [word["word"] for word in tm.explain(model, text, top=2)["for"]])
+for text, (team,), known in zip(new, answers.labels, answers.known, strict=True):
+    if known:
+        words = [word["word"] for word in tm.explain(model, text, top=2)["for"]]
+        print(f"{text!r} goes to {team}, because of: {', '.join(words)}")
+    else:
+        print(f"{text!r} has no known word, so it goes to a person")

@@ -21,7 +21,6 @@ _QUESTIONS = (
     "design a low-pass filter",
     "find the minimum of a function with constraints",
     "test whether two samples have the same mean",
-    "compute the eigenvalues of a symmetric matrix",
 )
 _HELD_OUT_ONE_IN = 5
 
