@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import numpy as np
 
-from textmargin.config import RUNNING_KEYS, build_config
+from textmargin.config import RUNNING_KEYS, build_config, takes_kernel
 from textmargin.context import progress
 from textmargin.corpus import Corpus
 from textmargin.errors import ConfigError, DataError, unknown_name
@@ -113,8 +113,7 @@ def _plans(
     plans = {}
     for spec in learners if isinstance(learners, list | tuple) else [learners]:
         learner = registry.build("learner", spec)
-        takes_kernel = "kernel" in getattr(learner, "defaults", {}) or hasattr(learner, "plan")
-        plan = {key: value for key, value in shared.items() if takes_kernel or key != "kernel"}
+        plan = {k: value for k, value in shared.items() if k != "kernel" or takes_kernel(learner)}
         build_config(plan | {"learner": learner}, registry)
         name = spec if isinstance(spec, str) else registry.spec(learner)
         if name in plans:

@@ -120,7 +120,7 @@ def merge_settings(config: Any, keywords: Mapping[str, Any], registry: Registry)
                 settings.pop(kind, None)
         elif "tokenizer" in layer:
             settings.pop("features", None)
-        if "learner" in layer and not _takes_kernel(registry.build("learner", layer["learner"])):
+        if "learner" in layer and not takes_kernel(registry.build("learner", layer["learner"])):
             settings.pop("kernel", None)
         settings |= layer
     return settings
@@ -149,7 +149,7 @@ def _checked(layer: Mapping[str, Any], origin: str) -> dict[str, Any]:
     return {key: value for key, value in layer.items() if value is not None}
 
 
-def _takes_kernel(learner: object) -> bool:
+def takes_kernel(learner: object) -> bool:
     return "kernel" in getattr(learner, "defaults", {}) or hasattr(learner, "plan")
 
 
@@ -159,7 +159,7 @@ def build_config(settings: Mapping[str, Any], registry: Registry) -> Config:
     kernels = tuple(registry.build("kernel", spec) for spec in kernel_specs)
     default = DEFAULTS["learner_with_kernel" if kernels else "learner"]
     learner = registry.build("learner", settings.get("learner", default))
-    if kernels and not _takes_kernel(learner):
+    if kernels and not takes_kernel(learner):
         raise ConfigError(
             f"learner '{registry.spec(learner)}' takes no kernel; "
             f"leave the kernel out, or use learner '{default}'"
@@ -171,10 +171,13 @@ def build_config(settings: Mapping[str, Any], registry: Registry) -> Config:
             raise ConfigError(f"{key} must be a whole number, 0 or more, not {value!r}")
     folds, seed = settings.get("folds"), int(settings.get("seed", 0))
     folds = None if folds is None else int(folds)
-    return Config(_build_blocks(settings, registry), learner, kernels, decision, folds, seed)
+    blocks = _build_blocks(settings, registry, tuned=hasattr(learner, "plan"))
+    return Config(blocks, learner, kernels, decision, folds, seed)
 
 
-def _build_blocks(settings: Mapping[str, Any], registry: Registry) -> tuple[Block, ...]:
+def _build_blocks(
+    settings: Mapping[str, Any], registry: Registry, tuned: bool
+) -> tuple[Block, ...]:
     if "features" in settings and "tokenizer" in settings:
         raise ConfigError("give either 'features' or 'tokenizer', not both")
     tables = [
@@ -183,7 +186,8 @@ def _build_blocks(settings: Mapping[str, Any], registry: Registry) -> tuple[Bloc
     ]
     tables += [{"tokenizer": spec} for spec in _as_list(settings.get("tokenizer", []))]
     shared = {kind: settings[kind] for kind in ("selector", "weighting") if kind in settings}
-    if shared and not tables:
+    # An embedder goes beside terms: a tuner's choice of them, or else the default.
+    if not tables and (shared or ("embedder" in settings and not tuned)):
         tables = [{}]
     if "embedder" in settings:
         tables.append({"embedder": settings["embedder"]})

@@ -30,6 +30,10 @@ def test_keywords_override_the_file_which_overrides_the_preset(tmp_path):
     }
 
 
+def test_an_embedder_goes_beside_the_terms():
+    assert method(preset="hybrid", learner="svm")["features"] == "1 x words > tfidf; 1 x onnx"
+
+
 def test_another_learner_drops_the_presets_kernel():
     assert "kernel" not in method(preset="paper", learner="linear-svm")
 

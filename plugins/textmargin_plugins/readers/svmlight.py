@@ -58,7 +58,7 @@ class SvmLight:
             number += 1
             labels = dict.fromkeys(map(_label, (start[1] or "").replace(",", " ").split()))
             labels = dict.fromkeys(names.get(label, label) for label in labels)
-            yield Document(str(number), "", list(labels), vector)  # type: ignore[arg-type]
+            yield Document(str(number), "", list(labels), vector)
 
 
 def _label(written: str) -> str:
