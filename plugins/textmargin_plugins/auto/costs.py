@@ -40,6 +40,9 @@ class Costs:
         problems = len(self._support)
         if not config.kernels:
             groups = max(-(-problems * fits // _LANES), 2)  # one group leaves a core idle
+            # Embeddings all overlap, so coordinate descent takes about three times the passes.
+            dense = [block for block in config.features if block.embedder is not None]
+            entries += 2 * documents * sum(map(self._entries_per_document, dense))
             # Where categories are few, more documents lie near each one's boundary.
             return entries * (40 + groups * (18 + 700 / max(problems, 12))) * _NANOSECOND
         if documents > _MOST_KERNEL_DOCUMENTS:

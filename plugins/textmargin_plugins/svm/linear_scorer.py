@@ -1,5 +1,7 @@
 """A trained linear model: one weight matrix for all categories. It needs no compiled code."""
 
+import functools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,8 +12,11 @@ from scipy import sparse
 from textmargin.protocols import State
 from textmargin_plugins.svm.shared import require_fit
 
+# For many documents at once, a dense copy up to this size is several times quicker to multiply.
+_DENSE_COPY_BYTES, _MANY_DOCUMENTS = 100_000_000, 256
 
-@attrs.frozen(eq=False)
+
+@attrs.frozen(eq=False, slots=False)
 class LinearScorer:
     weights: np.ndarray | sparse.csr_array
     """Features by categories; sparse where most are zero."""
@@ -26,8 +31,17 @@ class LinearScorer:
 
     def scores(self, vectors: sparse.csr_array) -> np.ndarray:
         require_fit(vectors.shape[1] == self.weights.shape[0], "the weights")
-        sums = vectors @ self.weights
+        sums = vectors @ (self._for_many if vectors.shape[0] >= _MANY_DOCUMENTS else self.weights)
         return (sums.toarray() if sparse.issparse(sums) else sums) + self.biases
+
+    @functools.cached_property
+    def _for_many(self) -> Any:
+        if (
+            isinstance(self.weights, np.ndarray)
+            or 4 * math.prod(self.weights.shape) > _DENSE_COPY_BYTES
+        ):
+            return self.weights
+        return self.weights.toarray()
 
     def state(self) -> State:
         return attrs.asdict(self, recurse=False)

@@ -16,8 +16,17 @@ from textmargin_plugins.tokenizers.splitting import CHUNK_TABLE, encode, split_c
 _WORTH_LOADING, _WORTH_CALLING = 8_000_000, 20_000
 
 
-def _compile_for(size: int) -> bool:
-    return size >= (_WORTH_CALLING if "numba" in sys.modules else _WORTH_LOADING)
+class _CompileChoice:
+    """Sizes add up, so that a long stream of small batches gets compiled code too."""
+
+    seen = 0
+
+    def __call__(self, size: int) -> bool:
+        self.seen += size
+        return size >= _WORTH_CALLING and (self.seen >= _WORTH_LOADING or "numba" in sys.modules)
+
+
+_compile_for = _CompileChoice()
 
 
 @attrs.frozen(eq=False)

@@ -69,7 +69,8 @@ def test_large_models_keep_sparse_weights_with_the_same_scores(monkeypatch):
     monkeypatch.setattr(linear_svm, "_DENSE_BYTES", 0)
     scorer = LinearSVM().fit(problem, Context())
     assert sparse.issparse(scorer.weights)
-    assert scorer.scores(problem.vectors) == pytest.approx(expected, abs=1e-5)
+    for rows in (np.arange(100), np.arange(300) % 100):  # a large batch takes another path
+        assert scorer.scores(problem.vectors[rows]) == pytest.approx(expected[rows], abs=1e-5)
 
 
 def test_stopping_early_is_reported():
