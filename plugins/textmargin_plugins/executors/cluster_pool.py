@@ -68,7 +68,10 @@ class ClusterPool:
         """Cancel what is queued, and tell running tasks to stop."""
         if self._client.status == "running":
             with contextlib.suppress(OSError):
-                self._client.cancel(list(self._futures), force=True)
+                # Dask drops tasks that nobody wants. Client.cancel would trip an assertion in
+                # the scheduler, for dependents that were released already.
+                for future in list(self._futures):
+                    future.release()
                 self._client.run(cluster_worker.stop, self._run, on_error="ignore")
 
     def _submit_all(

@@ -65,6 +65,16 @@ def test_python_takes_a_client_and_leaves_it_open(client, tickets, monkeypatch):
     assert client.submit(abs, -1).result() == 1
 
 
+def test_training_leaves_no_task_on_the_scheduler(client, shards):
+    for _ in range(3):
+        tm.train(shards, learner="linear-svm", executor=client)
+    for _ in range(600):
+        if not (left := len(client.cluster.scheduler.tasks)):
+            break
+        time.sleep(0.05)
+    assert left == 0
+
+
 def test_errors_and_warnings_come_back_from_workers(client, tmp_path):
     (tmp_path / "a.jsonl").write_text(
         '{"text": "x", "label": "Oil"}\n{"text": "y", "label": "oil"}'
