@@ -123,6 +123,8 @@ def _type_name(annotation: Any) -> str:
 def convert(value: Any, annotation: Any) -> Any:
     """`value` as the annotated type; ValueError if it is not one."""
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    if value is None and type(None) in arguments:
+        return None
     if _is_union(annotation):
         # Text accepts anything, so it comes last.
         for argument in sorted(arguments, key=lambda kind: kind is str):

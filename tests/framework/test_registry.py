@@ -128,6 +128,12 @@ def test_mistakes_in_a_spec_name_the_cure(kind, spec, message):
         tm.Registry.discover().build(kind, spec)
 
 
+def test_none_is_not_mistaken_for_a_choice_of_that_name():
+    build = tm.Registry.discover().build
+    assert build("reader", {"name": "csv", "quotes": None}).quotes is None
+    assert build("reader", "csv:quotes=none").quotes == "none"
+
+
 def test_spec_notation():
     assert parse_spec("a:path=tcp://h:1,x,min-df=2", "k") == (
         "a",

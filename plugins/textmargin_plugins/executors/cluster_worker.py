@@ -7,7 +7,6 @@ import logging
 import pickle
 import threading
 import warnings
-import weakref
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -21,7 +20,6 @@ Notes = list[tuple[type[Warning] | None, str]]
 # The rest of a worker's limit is for documents and vectors; Dask pauses a worker at 80 %.
 _CACHE_SHARE = 0.4
 _notes: contextvars.ContextVar[Notes] = contextvars.ContextVar("notes")
-_stop_events: weakref.WeakValueDictionary[str, threading.Event] = weakref.WeakValueDictionary()
 _lock = threading.Lock()
 
 
@@ -68,13 +66,14 @@ def run_task(
     memory = min(settings.memory, int(_CACHE_SHARE * limit)) if limit else settings.memory
     with _lock:
         _collect_notes()
-        stop = _stop_events.setdefault(settings.run, threading.Event())
+        stop = _stop_event(settings.run)
     notes: Notes = []
     _notes.set(notes)
     needs = dict(zip(tokens, values, strict=True))
     function, shared = needs[shared_token].open(needs)
     context = Context(jobs=1, memory=memory, seed=settings.seed, stop=stop)
     try:
+        context.check()
         return function(shared, _Unpacker(task, needs).load(), context), notes
     except BaseException:
         if stop.is_set():  # nobody waits for the result, and Dask would log a failure
@@ -87,9 +86,14 @@ def notes_of(result: tuple[Any, Notes]) -> Notes:
 
 
 def stop(run: str) -> None:
-    event = _stop_events.get(run)
-    if event is not None:
-        event.set()
+    with _lock:
+        _stop_event(run).set()
+
+
+@functools.lru_cache(maxsize=1024)
+def _stop_event(run: str) -> threading.Event:
+    """It outlives the run, since a queued task can start before Dask learns to drop it."""
+    return threading.Event()
 
 
 class _NoteCollector(logging.Handler):

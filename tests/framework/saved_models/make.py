@@ -1,4 +1,4 @@
-"""Adds the models of the current format version that are not here yet. The text is model-written."""
+"""Adds the current format version's models that are not here yet. The text is model-written."""
 
 import json
 from pathlib import Path
