@@ -1,9 +1,11 @@
 """With no options: us, scikit-learn and fastText on each corpus's test set."""
 
 import importlib.util
+import multiprocessing
 import re
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 from harness import COMMAND, JOBS, OUTPUT, Row, corpus, corpus_path, run_measured
@@ -73,6 +75,13 @@ def ours(name: str, who: str, *flags: str) -> Row:
     return row | {"peak_gb": peak, "calibration_error": error, "chose": learner}
 
 
+def run_peer(peer: Callable[..., list[list[str]]], name: str) -> tuple[float, list[list[str]]]:
+    train, test = corpus(name, "train"), corpus(name, "test")
+    started = time.perf_counter()
+    predicted = peer(train, test.texts)
+    return time.perf_counter() - started, predicted
+
+
 def defaults() -> Iterator[Row]:
     peers: dict[str, Callable[..., list[list[str]]]] = {"scikit-learn": scikit_learn}
     if importlib.util.find_spec("fasttext"):
@@ -80,9 +89,9 @@ def defaults() -> Iterator[Row]:
     for name in CORPORA:
         yield ours(name, "textmargin")
         for who, peer in peers.items():
-            started = time.perf_counter()
-            predicted = peer(corpus(name, "train"), corpus(name, "test").texts)
-            seconds = time.perf_counter() - started
+            # In a process that has freed memory before, fastText stops with NaN.
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+                seconds, predicted = fresh.submit(run_peer, peer, name).result()
             yield {"corpus": name, "who": who, **measures(name, predicted), "seconds": seconds}
 
 

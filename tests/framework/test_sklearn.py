@@ -32,9 +32,6 @@ def tagged(tagged_tickets):
 def test_check_estimator(settings):
     results = check_estimator(VectorClassifier(**settings), on_fail=None)
     failed = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
-    if "kernel" in settings:
-        # It allows 1e-7, less than float32 rounding. The conformance test covers batches.
-        failed.pop("check_methods_subset_invariance", None)
     assert len(results) > 40 and not failed
 
 

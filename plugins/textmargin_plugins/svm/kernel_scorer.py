@@ -19,7 +19,7 @@ from textmargin_plugins.svm.shared import require_fit
 if TYPE_CHECKING:
     from textmargin_plugins.svm.dots import DotIndex
 
-_VALUES_PER_BATCH = 400_000
+_BATCH = 64
 # Above this share of non-zeros, BLAS on the whole matrix beats a sparse product.
 _DENSE_SHARE = 0.02
 
@@ -49,26 +49,27 @@ class KernelScorer:
         if self._folded is not None:
             return self._folded.scores(vectors)
         scores = np.tile(self.biases.astype(np.float32), (vectors.shape[0], 1))
-        if not (self.support.shape[0] and vectors.nnz + vectors.shape[0]):
+        if not (self.support.shape[0] and vectors.shape[0]):
             return scores
         from textmargin_plugins.svm.dots import Rows, kernel_values
 
         left, right = Rows(vectors), self._index.right
-        batch = min(max(_VALUES_PER_BATCH // self.support.shape[0], 32), vectors.shape[0])
-        dots, values = np.empty((2, batch, self.support.shape[0]), np.float32)
+        # BLAS rounds by the shape it is given, so it always gets a whole batch: a document's
+        # scores must not depend on how many came with it.
+        dots, values = np.zeros((2, _BATCH, self.support.shape[0]), np.float32)
         with single_threaded_blas():
-            for start in range(0, vectors.shape[0], batch):
-                rows, shared = np.arange(start, min(start + batch, vectors.shape[0])), None
+            for start in range(0, vectors.shape[0], _BATCH):
+                rows, shared = np.arange(start, min(start + _BATCH, vectors.shape[0])), None
                 # With one kernel the dot products are not needed again, so their memory is reused.
-                target = (dots if len(self._groups) == 1 else values)[: len(rows)]
+                target = dots if len(self._groups) == 1 else values
                 for kernel, categories, weights in self._groups:
                     uses_dots = hasattr(kernel, "from_dots")
                     if uses_dots and shared is None:
                         shared = self._index.dots(left, rows, dots)
                     given = shared if uses_dots else None
                     for piece, block in kernel_values(kernel, given, left, rows, right):
-                        target[piece] = block
-                    scores[start : start + batch, categories] += target @ weights
+                        target[: len(rows)][piece] = block
+                    scores[start : start + _BATCH, categories] += (target @ weights)[: len(rows)]
         return scores
 
     @functools.cached_property
