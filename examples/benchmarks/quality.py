@@ -1,11 +1,9 @@
 """With no options: us, scikit-learn and fastText on each corpus's test set."""
 
 import importlib.util
-import multiprocessing
 import re
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 from harness import COMMAND, JOBS, OUTPUT, Row, corpus, corpus_path, run_measured
@@ -56,9 +54,8 @@ def fast_text(train: tm.Corpus, texts: list[str]) -> list[list[str]]:
                 *(f"__label__{x}" for x in train.labels[row]), prepared(train.texts[row]), file=file
             )
     loss = "softmax" if single else "ova"
-    model = fasttext.train_supervised(
-        str(path), epoch=25, lr=0.5, loss=loss, thread=JOBS, verbose=0
-    )
+    # With fewer threads, fastText leaves part of its matrix unset and can stop with NaN.
+    model = fasttext.train_supervised(str(path), epoch=25, lr=0.5, loss=loss, thread=12, verbose=0)
     choice = {"k": 1} if single else {"k": -1, "threshold": 0.5}
     answers = model.predict(list(map(prepared, texts)), **choice)[0]
     return [[label.removeprefix("__label__") for label in labels] for labels in answers]
@@ -75,13 +72,6 @@ def ours(name: str, who: str, *flags: str) -> Row:
     return row | {"peak_gb": peak, "calibration_error": error, "chose": learner}
 
 
-def run_peer(peer: Callable[..., list[list[str]]], name: str) -> tuple[float, list[list[str]]]:
-    train, test = corpus(name, "train"), corpus(name, "test")
-    started = time.perf_counter()
-    predicted = peer(train, test.texts)
-    return time.perf_counter() - started, predicted
-
-
 def defaults() -> Iterator[Row]:
     peers: dict[str, Callable[..., list[list[str]]]] = {"scikit-learn": scikit_learn}
     if importlib.util.find_spec("fasttext"):
@@ -89,9 +79,9 @@ def defaults() -> Iterator[Row]:
     for name in CORPORA:
         yield ours(name, "textmargin")
         for who, peer in peers.items():
-            # In a process that has freed memory before, fastText stops with NaN.
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-                seconds, predicted = fresh.submit(run_peer, peer, name).result()
+            started = time.perf_counter()
+            predicted = peer(corpus(name, "train"), corpus(name, "test").texts)
+            seconds = time.perf_counter() - started
             yield {"corpus": name, "who": who, **measures(name, predicted), "seconds": seconds}
 
 
