@@ -72,19 +72,13 @@ def breakeven(scores: np.ndarray, truth: np.ndarray) -> float:
     return round(100 * float(np.ravel(truth)[top].mean()), 1)
 
 
-def run_measured(
-    command: Sequence[Any], limit: float | None = None, **options: Any
-) -> tuple[float | None, float]:
-    """Seconds, or None if it was stopped at the limit; and the peak gigabytes of that process."""
+def run_measured(command: Sequence[Any], **options: Any) -> tuple[float, float]:
+    """The seconds and the peak gigabytes of a process, without its children."""
     started, peak = time.perf_counter(), 0
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
     with psutil.Popen(list(map(str, command)), **quiet | options) as child:
         while child.poll() is None:
             peak = max(peak, _peak_bytes(child))
-            if limit is not None and time.perf_counter() - started > limit:
-                for process in (*child.children(recursive=True), child):
-                    process.kill()
-                return None, peak / 1e9
             time.sleep(0.01)
         seconds = time.perf_counter() - started
         if child.returncode:

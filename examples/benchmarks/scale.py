@@ -4,17 +4,30 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from harness import COMMAND, JOBS, OUTPUT, Row, corpus, corpus_path, recombined, run_measured, timed
+from harness import (
+    COMMAND,
+    JOBS,
+    OUTPUT,
+    Row,
+    corpus,
+    corpus_path,
+    recombined,
+    run_measured,
+    timed,
+    vectors,
+)
+from sklearn.svm import SVC
 
 import textmargin as tm
 
 RBF = ["--learner", "svm:C=10", "--kernel", "rbf:gamma=0.8"]
-# SVC would take most of an hour, so it is stopped once it has had this many times our time.
-SVC_PATIENCE = 6
-SVC_ON_GOEMOTIONS = "import harness, speed; speed.svc(*harness.vectors('goemotions', 'words')[:2])"
+# SVC takes so long that it is timed on every seventh category, in order of size.
+SVC_SAMPLE = slice(3, None, 7)
 
 
 def train(data: object, name: str, *flags: str) -> Row:
@@ -35,10 +48,26 @@ def memory() -> Iterator[Row]:
     tight = train(data, "goemotions-1GB", *RBF, "--memory", "1GB")
     apart = difference("goemotions-ample", "goemotions-1GB", corpus("goemotions", "test"))
     yield tight | {"score_difference": apart}
-    limit, here = SVC_PATIENCE * tight["seconds"], os.path.dirname(__file__)
-    environment = os.environ | {"PYTHONPATH": here}
-    seconds, peak = run_measured([sys.executable, "-c", SVC_ON_GOEMOTIONS], limit, env=environment)
-    yield {"work": "goemotions-SVC", "seconds": seconds or f"over {limit:.0f}", "peak_gb": peak}
+    yield svc_estimate()
+
+
+def svc_estimate() -> Row:
+    """For all categories, as if they kept both cores busy to the end."""
+    X, Y = vectors("goemotions", "words")[:2]
+
+    def seconds(category: int) -> float:
+        started = time.perf_counter()
+        SVC(C=10, gamma=0.8, cache_size=1000 / JOBS).fit(X, Y[:, category])
+        return time.perf_counter() - started
+
+    with ThreadPoolExecutor(JOBS) as threads:
+        times = list(threads.map(seconds, np.argsort(-Y.sum(axis=0))[SVC_SAMPLE]))
+    total = float(np.mean(times)) * Y.shape[1] / JOBS
+    return {
+        "work": "goemotions-SVC, estimated",
+        "seconds": total,
+        "timed": np.round(times).tolist(),
+    }
 
 
 def large() -> Iterator[Row]:
@@ -89,6 +118,6 @@ def startup() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as empty:
         command = [*COMMAND, "train", sample, "-o", OUTPUT / "sample.tm"]
         first, later = (
-            run_measured(command, env=os.environ | {"NUMBA_CACHE_DIR": empty})[0] or 0 for _ in "12"
+            run_measured(command, env=os.environ | {"NUMBA_CACHE_DIR": empty})[0] for _ in "12"
         )
     yield {"work": "compiling both solvers and the tokenizer, once", "seconds": first - later}

@@ -9,7 +9,7 @@ import numpy as np
 from harness import JOBS, Row, breakeven, corpus, timed, vectors
 from joblib import Parallel, delayed, parallel_config
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC, LinearSVC
 
@@ -47,7 +47,7 @@ def svc(X: Any, Y: np.ndarray) -> Scorer:
 
 
 def precomputed(X: Any, Y: np.ndarray) -> Scorer:
-    gram = rbf_kernel(X.astype(np.float64), gamma=GAMMA, n_jobs=JOBS)
+    gram = pairwise_kernels(X.astype(np.float64), metric="rbf", gamma=GAMMA, n_jobs=JOBS)
     # OneVsRestClassifier would copy the whole matrix for each category.
     fits = (
         delayed(SVC(C=COST, kernel="precomputed").fit)(gram, y) for y in Y.reshape(len(Y), -1).T
@@ -55,7 +55,7 @@ def precomputed(X: Any, Y: np.ndarray) -> Scorer:
     models = Parallel(JOBS, backend="threading")(fits)
 
     def scores(T: Any) -> np.ndarray:
-        values = rbf_kernel(T.astype(np.float64), X, gamma=GAMMA, n_jobs=JOBS)
+        values = pairwise_kernels(T.astype(np.float64), X, "rbf", gamma=GAMMA, n_jobs=JOBS)
         return np.column_stack([model.decision_function(values) for model in models])
 
     return scores

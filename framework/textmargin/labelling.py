@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 
 _SAMPLED_CELLS = 100_000
+_LEAST_SLOPE = 1e-3
 
 
 @attrs.frozen
@@ -37,27 +38,31 @@ def quick_measures(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]
 
 @attrs.frozen
 class Calibration:
-    """One rising curve from score to probability, shared by all categories.
+    """Rising curves from score to probability, shared by all categories.
 
-    Sharing it keeps a document's probabilities in the order of its scores, so they cannot
+    Sharing them keeps a document's probabilities in the order of its scores, so they cannot
     contradict the labels, and gives rare categories a curve that their few documents could not.
+    With one label each, it is a softmax and only `slope` counts.
     """
 
     slope: float = attrs.field(default=2.0, validator=attrs.validators.gt(0))
     offset: float = attrs.field(default=0.0, converter=float)
     rivalry: float = attrs.field(default=0.0, converter=float)
     """The weight of the document's best score: a strong category makes the others less likely."""
-    lead: float = attrs.field(default=0.0, validator=attrs.validators.ge(0))
-    """What the best category gains, since most documents have some label."""
+    best_slope: float = attrs.field(default=2.0, validator=attrs.validators.gt(0))
+    """The best category has a curve of its own, since most documents have some label."""
+    best_offset: float = attrs.field(default=0.0, converter=float)
 
     def probabilities(self, scores: np.ndarray, single_label: bool) -> np.ndarray:
-        logits = self.slope * scores.astype(np.float64) + self.offset
-        if not single_label:
-            best = scores.max(axis=1, keepdims=True)
-            logits += self.rivalry * best + self.lead * (scores == best)
-            return np.exp(-np.logaddexp(0, -logits))
-        weights = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return weights / weights.sum(axis=1, keepdims=True)
+        scores = scores.astype(np.float64)
+        best = scores.max(axis=1, keepdims=True)
+        if single_label:
+            weights = np.exp(self.slope * (scores - best))
+            return weights / weights.sum(axis=1, keepdims=True)
+        of_best = self.best_slope * best + self.best_offset
+        of_others = self.slope * scores + self.rivalry * best + self.offset
+        below_best = np.minimum(of_others, of_best - _LEAST_SLOPE * (best - scores))
+        return np.exp(-np.logaddexp(0, -np.where(scores == best, of_best, below_best)))
 
     @classmethod
     def fit(cls, scores: np.ndarray, truth: np.ndarray, single_label: bool) -> Calibration:
@@ -68,8 +73,19 @@ class Calibration:
             return cls(_fit_softmax(scaled, truth) / spread)
         if not truth.any():
             return cls()
-        slope, offset, rivalry, lead = _fit_sigmoid(scaled, truth).tolist()
-        return cls(slope / spread, offset, rivalry / spread, lead)
+        top = np.arange(len(scores)), scaled.argmax(axis=1)
+        best = scaled[top]
+        best_slope, best_offset = _fit_sigmoid([best], truth[top], np.ones(len(best)))
+
+        # Low-scoring negatives are nearly all of the cells; a weighted sample stands for them.
+        stride = scores.size // _SAMPLED_CELLS + 1
+        telling = truth | (scaled > np.median(scaled[truth]))
+        used = telling | (np.random.default_rng(0).integers(0, stride, scores.shape, "i4") == 0)
+        used[top] = False
+        rows, columns = np.nonzero(used)
+        terms, weights = [scaled[rows, columns], best[rows]], np.where(telling[used], 1.0, stride)
+        slope, rivalry, offset = _fit_sigmoid(terms, truth[used], weights)
+        return cls(slope / spread, offset, rivalry / spread, best_slope / spread, best_offset)
 
 
 def _fit_softmax(scores: np.ndarray, truth: np.ndarray) -> float:
@@ -89,27 +105,19 @@ def _fit_softmax(scores: np.ndarray, truth: np.ndarray) -> float:
     return float(np.exp(best.x))
 
 
-def _fit_sigmoid(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
+def _fit_sigmoid(terms: list[np.ndarray], truth: np.ndarray, weights: np.ndarray) -> list[float]:
+    """A factor for each term, of which the first is positive, and then the offset."""
     from scipy.optimize import minimize
     from scipy.special import expit
 
-    # Low-scoring negatives are nearly all of the cells, and a weighted sample can stand for them.
-    best, stride = scores.max(axis=1), scores.size // _SAMPLED_CELLS + 1
-    telling = truth | (scores >= best[:, None]) | (scores > np.quantile(scores[truth], 0.25))
-    sampled = np.random.default_rng(0).integers(stride, size=scores.shape, dtype=np.int32) == 0
-    rows, columns = np.nonzero(telling | sampled)
-    own, weights = scores[rows, columns], np.where(telling[rows, columns], 1.0, stride)
-    terms = np.array([own, np.ones(len(own)), best[rows], own == best[rows]], np.float64)
+    design = np.array([*terms, np.ones(len(truth))], np.float64)
     # Platt's targets, just inside 0 and 1.
-    positives = np.count_nonzero(truth)
-    targets = np.where(
-        truth[rows, columns], 1 - 1 / (positives + 2), 1 / (truth.size - positives + 2)
-    )
+    targets = np.where(truth, 1 - 1 / (weights[truth].sum() + 2), 1 / (weights[~truth].sum() + 2))
 
     def loss(curve: np.ndarray) -> tuple[float, np.ndarray]:
-        logits = (curve[:, None] * terms).sum(axis=0)
+        logits = (curve[:, None] * design).sum(axis=0)
         value = np.sum(weights * (np.logaddexp(0, logits) - targets * logits))
-        return float(value), (terms * (weights * (expit(logits) - targets))).sum(axis=1)
+        return float(value), (design * (weights * (expit(logits) - targets))).sum(axis=1)
 
-    bounds = [(1e-3, None), (None, None), (None, None), (0, None)]
-    return minimize(loss, [1.0, 0, 0, 0], jac=True, bounds=bounds, options={"ftol": 1e-7}).x
+    bounds = [(_LEAST_SLOPE, None), *[(None, None)] * len(terms)]
+    return minimize(loss, np.eye(len(design))[0], jac=True, bounds=bounds).x.tolist()

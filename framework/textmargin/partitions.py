@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -47,8 +48,9 @@ class Partitions:
         files = expand(path)
         if files == ["-"] or not hasattr(context.pool, "keep"):
             return cls.of_corpus(read(path, labelled=True, **reading), context)
-        shared = reading, len(files) > 1
-        return cls.of_parts(context.keep(_read_part, shared, files, "reading"), context)
+        # A worker has its own working directory.
+        tasks = [(os.path.abspath(file), file if len(files) > 1 else None) for file in files]
+        return cls.of_parts(context.keep(_read_part, reading, tasks, "reading"), context)
 
     @classmethod
     def of_parts(
@@ -56,7 +58,11 @@ class Partitions:
     ) -> Partitions:
         local = all(isinstance(part, Held) for part in parts)
         surveying = attrs.evolve(context, pool=None) if local else context
-        names, marks, characters, has_text = zip(*surveying.map(_survey, None, parts), strict=True)
+        surveys = zip(*surveying.map(_survey, None, parts), strict=True)
+        names, marks, characters, has_text = map(list, surveys)
+        if filled := [number for number, own in enumerate(marks) if own.shape[0]]:
+            parts = [parts[number] for number in filled]  # an empty file has no features to join
+            names, marks = ([each[number] for number in filled] for each in (names, marks))
         categories = categories or sorted(set(itertools.chain(*names)))
         column_of = {name: column for column, name in enumerate(categories)}
         blocks = []
@@ -93,14 +99,10 @@ class Partitions:
         }
 
 
-def _read_part(shared: tuple[Mapping[str, Any], bool], path: str, _: Context) -> Corpus:
-    from textmargin.reading import read
+def _read_part(reading: Mapping[str, Any], task: tuple[str, str | None], _: Context) -> Corpus:
+    from textmargin.reading import Reading
 
-    reading, one_of_many = shared
-    corpus = read(path, labelled=True, **reading)
-    if one_of_many:
-        corpus.ids = [f"{path}:{identifier}" for identifier in corpus.ids]
-    return corpus
+    return Reading(task[0], labelled=True, part=task[1], **reading).corpus()
 
 
 def _survey(_: None, part: Stored[Corpus], __: Context) -> tuple[list[str], Any, int, bool]:

@@ -114,7 +114,10 @@ class Reading:
         labelled: bool | None = None,
         registry: Registry | None = None,
         keep_fields: bool = False,
+        part: str | None = None,
     ) -> None:
+        """`part` names a file that is one of many, read apart: it may be empty or unlabelled."""
+        self._part = part
         if encoding is not None:
             check_encoding(encoding)
         self.paths = expand(path)
@@ -149,7 +152,7 @@ class Reading:
 
     def documents(self) -> Iterator[Document]:
         categories: set[str] = set()
-        several = len(self.paths) > 1
+        several = len(self.paths) > 1 or self._part is not None
         empty = []
         count, is_single = 0, True
         unlabelled: list[str] = []
@@ -164,7 +167,7 @@ class Reading:
                 self._announce(source, reader)
                 while document is not None:
                     if several:
-                        document.id = f"{path}:{document.id}"
+                        document.id = f"{self._part or path}:{document.id}"
                     count += 1
                     categories.update(document.labels)
                     is_single = is_single and len(document.labels) < 2
@@ -173,11 +176,11 @@ class Reading:
                     yield document
                     document = next(documents, None)
                 self.detected[-1].update(source.detected)
-        if len(empty) == len(self.paths):
+        if len(empty) == len(self.paths) and self._part is None:
             raise DataError(f"{self._name} is empty: it holds no documents")
         if empty:
             _warn(f"no documents in {', '.join(empty[:5])}")
-        if self._options.labelled and not categories:
+        if self._options.labelled and not categories and self._part is None:
             raise DataError(
                 f"no document in {self._name} has a label (read as {self.detected[0]['format']}); "
                 "name the labels with --label-column, or the format with --format"

@@ -113,21 +113,14 @@ def predict_file(
     *,
     format: str | None = None,
     jobs: int | None = None,
-    id_prefix: str = "",
+    part: str | None = None,
 ) -> int:
     """Write the user's rows with the predictions added, and return how many there are."""
     from textmargin.reading import Reading
 
-    reading = Reading(
-        source_path, **reading_options, labelled=False, registry=model._registry, keep_fields=True
-    )
-
-    def documents() -> Iterator[Document]:
-        for document in reading.documents():
-            document.id = id_prefix + document.id
-            yield document
-
-    answers = Answers(model, documents(), top, min_confidence, jobs)
+    how = {"labelled": False, "registry": model._registry, "keep_fields": True, "part": part}
+    reading = Reading(source_path, **{**reading_options, **how})
+    answers = Answers(model, reading.documents(), top, min_confidence, jobs)
     write_answers(answers, output_path, format, reading.detected)
     return answers.count
 
@@ -208,7 +201,7 @@ def predict_parts(
             "source_path": os.path.abspath(path),
             "output_path": os.path.abspath(folder / f"part-{number:05}.{format}"),
             "format": format,
-            "id_prefix": f"{path}:" if len(paths) > 1 else "",
+            "part": path if len(paths) > 1 else None,
         }
         for number, path in enumerate(paths)
     ]

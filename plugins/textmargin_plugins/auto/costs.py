@@ -50,7 +50,7 @@ class Costs:
         positives = self._support * documents / self._trainer.n_documents
         support_vectors = np.minimum(35 * positives**0.7, 0.8 * documents).sum()
         matrix = documents * (1.5 * documents + 0.015 * entries)
-        solving = fits * support_vectors * documents * (1.2 if problems > 1 else 2.4)
+        solving = fits * support_vectors * documents * (1.2 if problems * fits > 1 else 2.4)
         return float(40 * entries + len(config.kernels) * (matrix + solving)) * _NANOSECOND
 
     def trial(self, config: Config, documents: int, folds: int) -> float:

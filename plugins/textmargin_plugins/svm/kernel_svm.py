@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -75,12 +76,13 @@ class KernelSVM:
         )
 
     def cross_scores(self, problem: Problem, folds: np.ndarray, context: Context) -> np.ndarray:
-        _, source, sign = distinct_problems(problem)
-        held, columns = folds[folds >= 0], []
-        for candidates in self._run(_score_folds, problem, folds, context):
-            scores, estimates = map(np.array, zip(*candidates, strict=True))
-            columns.append(scores[estimates.argmin(axis=0)[held], np.arange(len(held))])
-        return np.column_stack(columns)[:, source] * sign
+        categories, source, sign = distinct_problems(problem)
+        held = folds[folds >= 0]
+        scores = np.zeros((len(held), len(categories)), np.float32)
+        for number, candidates in enumerate(self._run(_score_fold, problem, folds, context)):
+            column, fold = divmod(number, int(folds.max()) + 1)
+            scores[held == fold, column] = min(candidates, key=lambda pair: pair[1])[0]
+        return scores[:, source] * sign
 
     def restore(self, state: State) -> KernelScorer:
         return KernelScorer(**state)
@@ -88,18 +90,21 @@ class KernelSVM:
     def _run(
         self, work: Callable[..., Any], problem: Problem, folds: np.ndarray | None, context: Context
     ) -> Iterator[tuple[Any, ...]]:
-        """For each category to solve, the result of `work` with each kernel."""
+        """For each category to solve and each of its folds, the result of `work` by kernel."""
         if not problem.kernels:
             raise ConfigError("the svm learner needs a kernel")
-        categories = distinct_problems(problem)[0]
+        n_folds = 1 if folds is None else int(folds.max()) + 1
+        pairs = list(itertools.product(distinct_problems(problem)[0], range(n_folds)))
         # The largest go first, so that no thread is left with one at the end.
-        order = sorted(categories, key=lambda category: -len(problem.positives(category)))
+        order = sorted(pairs, key=lambda pair: -len(problem.positives(pair[0])))
         title = "training" if folds is None else "cross-validating"
         by_kernel = []
         for kernel in range(len(problem.kernels)):  # one at a time, as they share the cache's slots
-            tasks = [_Task(self, kernel, category, folds) for category in order]
-            results = dict(zip(order, context.map(work, problem, tasks, title), strict=True))
-            by_kernel.append([results[category] for category in categories])
+            tasks = [_Task(self, kernel, category, fold) for category, fold in order]
+            results = dict(
+                zip(order, context.map(work, (problem, folds), tasks, title), strict=True)
+            )
+            by_kernel.append([results[pair] for pair in pairs])
         return zip(*by_kernel, strict=True)
 
 
@@ -108,26 +113,26 @@ class _Task:
     learner: KernelSVM
     kernel: int
     category: int
-    folds: np.ndarray | None
+    fold: int
 
     def solve(
-        self, problem: Problem, taking_part: np.ndarray, context: Context
+        self, problem: Problem, folds: np.ndarray | None, context: Context
     ) -> tuple[Dual, np.ndarray, float]:
         """The solution, the rows that were pruned, and the VC estimate."""
         from textmargin_plugins.svm.cache import KernelCache
         from textmargin_plugins.svm.solver import Dual
 
-        learner, kernel, signs = (
-            self.learner,
-            problem.kernels[self.kernel],
-            problem.signs(self.category),
-        )
+        learner, kernel = self.learner, problem.kernels[self.kernel]
+        signs = problem.signs(self.category)
+        taking_part = np.ones(len(signs), bool) if folds is None else folds != self.fold
         positives = int(np.sum(signs[taking_part] > 0))
         cost = learner.prune or learner.C
-        positive, negative = class_costs(cost, learner.class_weight, positives, taking_part.sum())
+        positive, negative = class_costs(
+            cost, learner.class_weight, positives, int(taking_part.sum())
+        )
         max_steps = learner.max_iter or max(500 * len(signs), 1_000_000)
         # Whoever cross-validates is likely to try another kernel next.
-        more_to_come = len(problem.kernels) > 1 or self.folds is not None
+        more_to_come = len(problem.kernels) > 1 or folds is not None
         with single_threaded_blas():
             cache = problem.cached("kernel cache", lambda: KernelCache(problem.vectors, context))
             rows = cache.rows_of(kernel, keep_dots=more_to_come)
@@ -164,8 +169,9 @@ def _comparable(estimate: float) -> float:
     return estimate if estimate >= 0 else math.inf
 
 
-def _fit_one(problem: Problem, task: _Task, context: Context) -> _Fit:
-    dual, pruned, estimate = task.solve(problem, np.ones(problem.n_documents, bool), context)
+def _fit_one(shared: tuple[Problem, None], task: _Task, context: Context) -> _Fit:
+    problem = shared[0]
+    dual, pruned, estimate = task.solve(problem, None, context)
     rows, squared_norm = np.flatnonzero(dual.weights), dual.squared_norm()
     error = float(np.mean(dual.signs * dual.scores() <= 0))
     h = vc_bound(estimate, problem.kernels[task.kernel], problem.n_features)
@@ -182,16 +188,13 @@ def _fit_one(problem: Problem, task: _Task, context: Context) -> _Fit:
     return _Fit(task.kernel, rows, dual.weights[rows].astype(np.float32), dual.bias, facts)
 
 
-def _score_folds(problem: Problem, task: _Task, context: Context) -> tuple[np.ndarray, list[float]]:
+def _score_fold(
+    shared: tuple[Problem, np.ndarray], task: _Task, context: Context
+) -> tuple[np.ndarray, float]:
     """A held-out document has no cost, and its score can be read off the gradient."""
-    assert task.folds is not None
-    scores, estimates = np.zeros(problem.n_documents, np.float32), []
-    for fold in range(task.folds.max() + 1):
-        held = task.folds == fold
-        dual, _, estimate = task.solve(problem, ~held, context)
-        scores[held] = dual.scores()[held]
-        estimates.append(_comparable(estimate))
-    return scores[task.folds >= 0], estimates
+    problem, folds = shared
+    dual, _, estimate = task.solve(problem, folds, context)
+    return dual.scores()[folds == task.fold].astype(np.float32), _comparable(estimate)
 
 
 def _take_rows(problem: Problem, rows: np.ndarray, _: Context) -> sparse.csr_array:

@@ -52,10 +52,22 @@ def shards(make_tickets, tmp_path):
 def test_a_cluster_gives_the_local_model(client, shards, method, monkeypatch):
     corpus = tm.read(shards)
     local = tm.train(corpus, **method)
-    monkeypatch.setattr("textmargin.reading.read", None)  # the driver must not read any text
+    monkeypatch.setattr("textmargin.reading.Reading", None)  # the driver must not read any text
     remote = tm.train(shards, executor=f"dask:address={client.scheduler.address}", **method)
     assert remote.categories == local.categories
     assert remote.scores(corpus) == pytest.approx(local.scores(corpus), abs=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore::textmargin.TextmarginWarning")
+def test_empty_and_unlabelled_parts_are_taken_as_they_are_locally(client, shards, cli, tmp_path):
+    (tmp_path / "part3.jsonl").write_text("")
+    (tmp_path / "part4.jsonl").write_text('{"text": "hello there", "labels": []}\n')
+    remote, local = (tm.train(shards, kernel="rbf", executor=each) for each in (client, None))
+    assert remote.info() == local.info()
+    remote.save(tmp_path / "m.tm")
+    assert cli("predict", tmp_path / "m.tm", shards, "-o", tmp_path / "out").code == 0
+    sizes = [len(part.read_text().splitlines()) for part in sorted((tmp_path / "out").iterdir())]
+    assert sizes == [80, 80, 80, 0, 1]
 
 
 def test_python_takes_a_client_and_leaves_it_open(client, tickets, monkeypatch):
