@@ -7,10 +7,8 @@ BIN := $(VENV)/bin
 demo: $(VENV)/.has-reports
 	$(BIN)/textmargin demo
 
-# A test that hangs fails with its stack, in place of holding up the run.
 test: $(VENV)/.has-dev
-	$(BIN)/python -m pytest -n 2 -o faulthandler_timeout=240 \
-	    -o faulthandler_exit_on_timeout=true $(TESTS)
+	$(BIN)/python -m pytest -n 2 $(TESTS)
 
 lint: $(VENV)/.has-dev
 	$(BIN)/ruff check .

@@ -8,6 +8,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 import textmargin as tm
 from textmargin.protocols import Context
+from textmargin.testing import check_component
 from textmargin_plugins.embedders import onnx as embedding
 from textmargin_plugins.embedders.onnx import OnnxEmbedder
 
@@ -57,6 +58,10 @@ def test_mean_pooling_truncation_and_unit_length(folder):
     texts = ["cat cat car truck", "truck", ""]
     vectors = OnnxEmbedder(folder, max_tokens=3).embed(texts, Context())
     assert vectors == pytest.approx(np.array([[2 / 5**0.5, 1 / 5**0.5, 0], [0, 1, 0], [0, 0, 0]]))
+
+
+def test_it_conforms(folder):
+    check_component("embedder", OnnxEmbedder(folder))
 
 
 def test_embeddings_are_computed_once(folder, monkeypatch):

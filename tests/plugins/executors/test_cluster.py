@@ -93,6 +93,7 @@ def test_errors_and_warnings_come_back_from_workers(client, tmp_path):
     )
     with pytest.warns(tm.TextmarginWarning, match="case"):
         tm.train(tmp_path / "a.jsonl", learner="linear-svm", executor=client)
+    (tmp_path / "a.jsonl").write_text('{"text": "x", "label": "a"}')
     (tmp_path / "b.jsonl").write_text('{"text": "x", "label": "a"}\n{"text": ')
     with pytest.raises(tm.DataError, match=r"b\.jsonl"):
         tm.train(str(tmp_path / "*.jsonl"), learner="linear-svm", executor=client)
