@@ -11,6 +11,9 @@ import attrs
 from textmargin import PluginError, TextmarginError, option, require
 from textmargin.protocols import Context, Pool
 
+# A terminal interrupts the workers too, and each would print a traceback; the driver stops them.
+_IGNORE_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
+
 
 @attrs.frozen
 class Dask:
@@ -56,6 +59,7 @@ class Dask:
                     host="127.0.0.1",
                     dashboard_address=None,
                     scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+                    preload=[_IGNORE_CTRL_C],
                     silence_logs=logging.CRITICAL,
                 ) as cluster,
                 Client(cluster, set_as_default=False) as client,
