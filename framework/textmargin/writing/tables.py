@@ -56,7 +56,12 @@ def write_csv(
     sink = SimpleNamespace(write=lambda line: file.write(encoded(line)))
     writer = csv.writer(sink, delimiter=separator)
     writer.writerow(map(_guarded, header))
-    writer.writerows([_guarded(_as_cell(value)) for value in row] for row in rows)
+    # Lines of a TSV cell can pass for rows with stray quotes; quoting every cell rules that out.
+    careful = csv.writer(sink, delimiter=separator, quoting=csv.QUOTE_ALL)
+    for row in rows:
+        cells = [_guarded(_as_cell(value)) for value in row]
+        has_tab = separator == "\t" and any("\t" in cell for cell in cells)
+        (careful if has_tab else writer).writerow(cells)
 
 
 def _as_cell(value: Any) -> str:

@@ -87,7 +87,7 @@ class Csv:
             preferred = "\t" if source.suffix in (".tsv", ".tab") else ","
             dialect = best_dialect(sample, not following, preferred)
         if self.quotes:
-            dialect = attrs.evolve(dialect, quotes=self.quotes)
+            dialect = attrs.evolve(dialect, quotes=self.quotes, ambiguous=False)
         is_one_column = not separator and _commas_are_prose(sample, dialect)
         if is_one_column:
             dialect = attrs.evolve(dialect, padded=False)

@@ -11,7 +11,7 @@ import attrs
 
 from textmargin import DataError
 from textmargin.sources import MAX_DOCUMENT_SIZE, Source
-from textmargin_plugins.readers.common import Oddities, take_sample
+from textmargin_plugins.readers.common import Oddities, take_sample, warn
 from textmargin_plugins.readers.header import MAX_TITLE_ROWS, Row, known_names
 
 SEPARATORS = "\t,;|"
@@ -44,6 +44,8 @@ class Trial:
     """The share of rows that have the usual width."""
     names: int
     """How many usual names of columns the likeliest header has."""
+    ambiguous: bool = False
+    """Whether quotes as CSV quoting, and as text, both give a regular table."""
 
 
 def _try(lines: list[str], separator: str, quotes: str, padded: bool, complete: bool) -> Trial:
@@ -91,7 +93,12 @@ def best_quoting(lines: list[str], separator: str, complete: bool) -> Trial:
     # In a TSV file, a stray quote can pair with a later one and swallow the rows between.
     swallowed = separator == "\t" and len(standard.rows) < len(literal.rows)
     if swallowed and literal.regularity == 1 and literal.width > 1:
-        return literal
+        if standard.broken or standard.regularity < 1:
+            return literal
+        # Both readings are regular. Stray quotes do not stand alone, or wrap a row's first cell.
+        alone = any(cell.strip("' ") == '"' for row in literal.rows for cell in row)
+        wrapped = any(re.fullmatch('".*"', row[0]) for row in literal.rows)
+        return attrs.evolve(standard if alone or wrapped else literal, ambiguous=True)
     tolerance = 0.9 if separator == "\t" else 1
     return literal if standard.broken and literal.regularity >= tolerance else standard
 
@@ -134,6 +141,11 @@ def split_rows(
                 break
             yield start, line.rstrip("\r\n").split(separator)
             start += 1
+    if dialect.ambiguous:
+        warn(
+            f"{source.name}: quotes could be text, or could wrap cells with line breaks; read as "
+            f"quotes={dialect.quotes}. Settle it with --format csv:quotes=none or quotes=double"
+        )
     if dialect.quotes != "double":
         source.detected["quotes"] = dialect.quotes
     reader, offset = _reader(lines, separator, dialect.quotes, dialect.padded), start

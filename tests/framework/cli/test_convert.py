@@ -33,6 +33,8 @@ def pairs(corpus):
 @settings(max_examples=25)
 @given(documents=st.lists(st.tuples(TEXTS, LABELS), min_size=1, max_size=6))
 @example(documents=[("=1+1", ["=a", "007"]), ("'=x", ["-1"]), ("<r>a</r>", ["a, b"])])
+@example(documents=[("1\t\n\t1", [])])
+@example(documents=[("a\tb\nc\td", ["x"])])
 def test_what_is_written_reads_back(cli, save, tmp_path, name, documents):
     assert cli("convert", save(documents), "-o", tmp_path / name).code == 0
     assert pairs(tm.read(tmp_path / name)) == documents

@@ -84,10 +84,9 @@ def test_a_bad_byte_in_utf8_is_refused_by_line(read):
 
 def test_a_first_quote_late_in_a_tsv_is_still_judged(read):
     start = "label\ttext\n" + "a\tplain words\n" * 1500
-    assert read("a.tsv", start + 'b\t"open\nb\ta nail of 5"\n')[-2:] == [
-        ('"open', ["b"]),
-        ('a nail of 5"', ["b"]),
-    ]
+    with pytest.warns(tm.TextmarginWarning, match="quotes could be text"):
+        stray = read("a.tsv", start + 'b\t"open\nb\ta nail of 5"\n')
+    assert stray[-2:] == [('"open', ["b"]), ('a nail of 5"', ["b"])]
     assert read("a.tsv", start + 'b\t"two\nlines ""here"""\n')[-1] == ('two\nlines "here"', ["b"])
 
 
