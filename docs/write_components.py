@@ -4,8 +4,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from textmargin.registry import KINDS, Registry
-from textmargin.specs import format_spec
+from textmargin.components.registry import KINDS, Registry
+from textmargin.components.specs import format_spec
 
 PAGE = Path(__file__).with_name("components.md")
 HEAD = """<!-- Generated: change the components, then run python docs/write_components.py -->

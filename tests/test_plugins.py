@@ -13,7 +13,7 @@ from sklearn.svm import SVC
 
 import textmargin as tm
 from textmargin.cli.main import main
-from textmargin.registry import KINDS
+from textmargin.components.registry import KINDS
 from textmargin.testing import check_component
 
 ROOT = Path(__file__).parents[1]

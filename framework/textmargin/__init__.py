@@ -4,13 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from textmargin.auditing import audit as audit
-    from textmargin.comparison import Comparison as Comparison
-    from textmargin.comparison import compare as compare
-    from textmargin.config import Block as Block
-    from textmargin.config import Config as Config
-    from textmargin.corpus import Corpus as Corpus
-    from textmargin.corpus import Document as Document
+    from textmargin.analysis.auditing import audit as audit
+    from textmargin.analysis.comparison import Comparison as Comparison
+    from textmargin.analysis.comparison import compare as compare
+    from textmargin.analysis.evaluation import Evaluation as Evaluation
+    from textmargin.analysis.evaluation import evaluate as evaluate
+    from textmargin.analysis.evaluation import sign_test as sign_test
+    from textmargin.analysis.explanation import explain as explain
+    from textmargin.analysis.explanation import top_terms as top_terms
+    from textmargin.components.config import Block as Block
+    from textmargin.components.config import Config as Config
+    from textmargin.components.hookspecs import hookimpl as hookimpl
+    from textmargin.components.options import option as option
+    from textmargin.components.registry import Registry as Registry
+    from textmargin.data.corpus import Corpus as Corpus
+    from textmargin.data.corpus import Document as Document
     from textmargin.errors import ConfigError as ConfigError
     from textmargin.errors import ConvergenceWarning as ConvergenceWarning
     from textmargin.errors import DataError as DataError
@@ -19,27 +27,19 @@ if TYPE_CHECKING:
     from textmargin.errors import TextmarginError as TextmarginError
     from textmargin.errors import TextmarginWarning as TextmarginWarning
     from textmargin.errors import require as require
-    from textmargin.evaluation import Evaluation as Evaluation
-    from textmargin.evaluation import evaluate as evaluate
-    from textmargin.evaluation import sign_test as sign_test
-    from textmargin.explanation import explain as explain
-    from textmargin.explanation import top_terms as top_terms
-    from textmargin.files import atomic_write as atomic_write
-    from textmargin.hookspecs import hookimpl as hookimpl
-    from textmargin.model import Model as Model
-    from textmargin.model import load as load
-    from textmargin.options import option as option
-    from textmargin.reading import read as read
-    from textmargin.reading import stream as stream
-    from textmargin.registry import Registry as Registry
-    from textmargin.training import Trainer as Trainer
-    from textmargin.training import train as train
+    from textmargin.io.reading import read as read
+    from textmargin.io.reading import stream as stream
+    from textmargin.model.model import Model as Model
+    from textmargin.model.model import load as load
+    from textmargin.runtime.files import atomic_write as atomic_write
+    from textmargin.training.trainer import Trainer as Trainer
+    from textmargin.training.trainer import train as train
 
 _NAMES_BY_MODULE = {
-    "auditing": ("audit",),
-    "comparison": ("Comparison", "compare"),
-    "config": ("Block", "Config"),
-    "corpus": ("Corpus", "Document"),
+    "analysis.auditing": ("audit",),
+    "analysis.comparison": ("Comparison", "compare"),
+    "components.config": ("Block", "Config"),
+    "data.corpus": ("Corpus", "Document"),
     "errors": (
         "ConfigError",
         "ConvergenceWarning",
@@ -50,15 +50,15 @@ _NAMES_BY_MODULE = {
         "TextmarginWarning",
         "require",
     ),
-    "evaluation": ("Evaluation", "evaluate", "sign_test"),
-    "explanation": ("explain", "top_terms"),
-    "files": ("atomic_write",),
-    "hookspecs": ("hookimpl",),
-    "model": ("Model", "load"),
-    "options": ("option",),
-    "reading": ("read", "stream"),
-    "registry": ("Registry",),
-    "training": ("Trainer", "train"),
+    "analysis.evaluation": ("Evaluation", "evaluate", "sign_test"),
+    "analysis.explanation": ("explain", "top_terms"),
+    "runtime.files": ("atomic_write",),
+    "components.hookspecs": ("hookimpl",),
+    "model.model": ("Model", "load"),
+    "components.options": ("option",),
+    "io.reading": ("read", "stream"),
+    "components.registry": ("Registry",),
+    "training.trainer": ("Trainer", "train"),
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 

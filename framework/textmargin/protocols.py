@@ -14,15 +14,15 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 import numpy as np
 from scipy import sparse
 
-from textmargin.context import Context, Held, progress
-from textmargin.outcome import Outcome
-from textmargin.problem import Counts, Problem, TermStatistics
+from textmargin.contracts.problem import Counts, Problem, TermStatistics
+from textmargin.data.outcome import Outcome
+from textmargin.runtime.context import Context, Held, progress
 
 if TYPE_CHECKING:
-    from textmargin.config import Config
-    from textmargin.corpus import Document
-    from textmargin.sources import ReadOptions, Source
-    from textmargin.training import Trainer
+    from textmargin.components.config import Config
+    from textmargin.data.corpus import Document
+    from textmargin.inputs.source import ReadOptions, Source
+    from textmargin.training.trainer import Trainer
 
 __all__ = [
     "BlockKernel",

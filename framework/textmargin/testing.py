@@ -9,11 +9,11 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
+from textmargin.components.registry import ENTRY_METHODS, KINDS, Registry
 from textmargin.conformance import features, learning, services
 from textmargin.conformance.subject import Check, Fault, Subject, options
 from textmargin.errors import ConfigError, PluginError, unknown_name
-from textmargin.files import PathLike
-from textmargin.registry import ENTRY_METHODS, KINDS, Registry
+from textmargin.runtime.files import PathLike
 
 __all__ = ["check_component"]
 

@@ -25,7 +25,7 @@ def command(
     label_separator: flags.LabelSeparator = None,
 ) -> None:
     """List the documents most likely mislabelled, with a suggested label."""
-    from textmargin.auditing import audit
+    from textmargin.analysis.auditing import audit
 
     method: dict[str, Any] = {
         "config": config,

@@ -6,7 +6,7 @@ import typer
 from textmargin.cli import flags
 from textmargin.cli.output import print_json, print_table, printable
 from textmargin.errors import require
-from textmargin.files import check_output
+from textmargin.runtime.files import check_output
 
 # Even winning all of five categories has p = 0.06.
 _FEWEST_FOR_SIGNIFICANCE = 6
@@ -50,8 +50,8 @@ def command(
     label_separator: flags.LabelSeparator = None,
 ) -> None:
     """Try several learners on the same documents, and show which is better and which faster."""
-    from textmargin.comparison import compare
-    from textmargin.reading import expand, read
+    from textmargin.analysis.comparison import compare
+    from textmargin.io.reading import expand, read
 
     if report is not None:
         check_output(report, [*expand(data), *(expand(test) if test else ())])

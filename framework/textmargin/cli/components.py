@@ -7,7 +7,7 @@ import typer
 
 from textmargin.cli import flags
 from textmargin.cli.output import print_json, printable
-from textmargin.specs import format_spec
+from textmargin.components.specs import format_spec
 
 
 def command(
@@ -17,7 +17,7 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """List the installed components, with their options and defaults."""
-    from textmargin.registry import KINDS, Registry
+    from textmargin.components.registry import KINDS, Registry
 
     registry = Registry.discover()
     if kind is not None and kind.removesuffix("s") in KINDS:

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from textmargin.cli import flags
-from textmargin.files import check_output
+from textmargin.runtime.files import check_output
 
 
 def command(
@@ -17,7 +17,7 @@ def command(
     jobs: flags.Jobs = None,
 ) -> None:
     """Make a kernel model smaller and quicker, at a little cost in quality."""
-    from textmargin.model import load
+    from textmargin.model.model import load
 
     output = output or model.with_name(f"{model.stem}.small{model.suffix}")
     check_output(output, [model])

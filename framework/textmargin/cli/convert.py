@@ -7,7 +7,7 @@ from typer import Option
 
 from textmargin.cli import flags
 from textmargin.errors import ConfigError, unknown_name
-from textmargin.files import check_output
+from textmargin.runtime.files import check_output
 
 
 def command(
@@ -32,10 +32,10 @@ def command(
     label_separator: flags.LabelSeparator = None,
 ) -> None:
     """Write the ids, texts and labels in another format, or as a model's vectors."""
-    from textmargin.model import load
-    from textmargin.reading import expand, stream
-    from textmargin.writing.documents import DOCUMENT_FORMATS, write_documents
-    from textmargin.writing.targets import format_of, input_files, open_target
+    from textmargin.io.documents import DOCUMENT_FORMATS, write_documents
+    from textmargin.io.reading import expand, stream
+    from textmargin.io.targets import format_of, input_files, open_target
+    from textmargin.model.model import load
 
     output = None if str(output) == "-" else output
     if output is not None:

@@ -12,10 +12,10 @@ import typer
 
 from textmargin.cli.output import print_table
 from textmargin.errors import PluginError, TextmarginError
-from textmargin.files import atomic_write
+from textmargin.runtime.files import atomic_write
 
 if TYPE_CHECKING:
-    from textmargin.corpus import Corpus
+    from textmargin.data.corpus import Corpus
 
 _QUESTIONS = (
     "design a low-pass filter",
@@ -31,11 +31,11 @@ def command(
     ] = Path("demo-output"),
 ) -> None:
     """Train, evaluate and predict on real text, with nothing to download."""
-    from textmargin.description import summary_lines
-    from textmargin.evaluation import evaluate
-    from textmargin.model import load
-    from textmargin.reading import read
-    from textmargin.training import train
+    from textmargin.analysis.evaluation import evaluate
+    from textmargin.io.reading import read
+    from textmargin.model.description import summary_lines
+    from textmargin.model.model import load
+    from textmargin.training.trainer import train
 
     try:
         out.mkdir(parents=True, exist_ok=True)
@@ -81,8 +81,8 @@ def command(
 def _write_data(out: Path) -> None:
     import numpy as np
 
-    from textmargin.demo_corpus import scipy_descriptions
-    from textmargin.folds import stratified_folds
+    from textmargin.cli.demo_corpus import scipy_descriptions
+    from textmargin.data.folds import stratified_folds
 
     corpus = scipy_descriptions()
     held = stratified_folds(corpus.targets(corpus.categories), _HELD_OUT_ONE_IN, seed=0) == 0

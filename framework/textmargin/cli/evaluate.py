@@ -7,7 +7,7 @@ import typer
 from textmargin.cli import flags
 from textmargin.cli.output import print_json, print_table, printable
 from textmargin.errors import require
-from textmargin.files import check_output
+from textmargin.runtime.files import check_output
 
 _SHARES = ("precision", "recall", "f1", "breakeven")
 _SHOWN_APART = ("documents", "accuracy", "calibration_error", "no_known_term")
@@ -34,9 +34,9 @@ def command(
     label_separator: flags.LabelSeparator = None,
 ) -> None:
     """Measure a model on labelled documents that it was not trained on."""
-    from textmargin.evaluation import evaluate
-    from textmargin.model import load
-    from textmargin.reading import expand, read
+    from textmargin.analysis.evaluation import evaluate
+    from textmargin.io.reading import expand, read
+    from textmargin.model.model import load
 
     if report is not None:
         check_output(report, [model, *expand(data)])

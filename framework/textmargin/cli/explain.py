@@ -27,10 +27,10 @@ def command(
     """Show the words behind a decision; with no text, each category's top terms."""
     import itertools
 
-    from textmargin.corpus import Document
-    from textmargin.explanation import explain, top_terms
-    from textmargin.model import load
-    from textmargin.reading import stream
+    from textmargin.analysis.explanation import explain, top_terms
+    from textmargin.data.corpus import Document
+    from textmargin.io.reading import stream
+    from textmargin.model.model import load
 
     loaded = load(model)
     if data is None and not text:

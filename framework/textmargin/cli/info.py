@@ -19,8 +19,8 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Show how a model was trained, and what it learnt for each category."""
-    from textmargin.description import summary_lines
-    from textmargin.model import load
+    from textmargin.model.description import summary_lines
+    from textmargin.model.model import load
 
     info = load(model).info()
     if as_json:

@@ -18,8 +18,8 @@ def command(
     label_separator: flags.LabelSeparator = None,
 ) -> None:
     """Show how a file is read: its categories, empty documents and conflicting duplicates."""
-    from textmargin.inspection import summarise
-    from textmargin.reading import Reading, describe
+    from textmargin.analysis.inspection import summarise
+    from textmargin.io.reading import Reading, describe
 
     options = flags.reading_options(format, encoding, text_column, label_column, label_separator)
     reading = Reading(data, **options)

@@ -55,7 +55,7 @@ def _commands(wanted: str) -> dict[str, Callable[..., None]]:
     """Only the wanted command if there is one by that name, since loading all slows start-up."""
     if wanted in _COMMANDS:
         return {wanted: _own_command(wanted)}
-    from textmargin.registry import Registry
+    from textmargin.components.registry import Registry
 
     registry = Registry.discover()
     added = {entry.name: entry.value for entry in registry.entries("command")}

@@ -59,7 +59,7 @@ def command(
 def _words(folder: str, kind: str) -> dict[str, str]:
     """What the templates' placeholders stand for."""
     from textmargin.cli.main import _COMMANDS
-    from textmargin.registry import KINDS, Registry
+    from textmargin.components.registry import KINDS, Registry
 
     if kind not in (*KINDS, "tuner"):
         raise unknown_name("kind of component", kind, (*KINDS, "tuner"))

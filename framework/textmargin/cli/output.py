@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from textmargin.context import Advance, progress_display
+from textmargin.runtime.context import Advance, progress_display
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _NUMBER = re.compile(r"[-+(]?[\d.,]+(e[-+]?\d+)?\)?( ?[%sx×])?( \([\d.]+\))?|-|")

@@ -13,11 +13,11 @@ from typer import Argument, Option
 from textmargin.cli import flags
 from textmargin.cli.output import print_table, printable
 from textmargin.errors import ConfigError, unknown_name
-from textmargin.files import check_output
+from textmargin.runtime.files import check_output
 
 if TYPE_CHECKING:
-    from textmargin.corpus import Document
-    from textmargin.writing.predictions import Answers
+    from textmargin.analysis.predictions import Answers
+    from textmargin.data.corpus import Document
 
 _EXCERPT_CHARACTERS = 60
 _ALIGNED_ROWS = 1000
@@ -58,8 +58,9 @@ def command(
     jobs: flags.Jobs = None,
 ) -> None:
     """Label new documents with a trained model."""
-    from textmargin.model import load
-    from textmargin.writing import predictions, tables, targets
+    from textmargin.analysis import predictions
+    from textmargin.io import tables, targets
+    from textmargin.model.model import load
 
     if data is not None and text:
         raise ConfigError("give either DATA or --text, not both")
@@ -71,7 +72,7 @@ def command(
     reading = flags.reading_options(format, encoding, text_column, label_column, label_separator)
     paths = []
     if not text:
-        from textmargin.reading import expand, stream
+        from textmargin.io.reading import expand, stream
 
         paths = expand(data)
 
@@ -118,7 +119,7 @@ def command(
 
 
 def _numbered(texts: list[str]) -> list["Document"]:
-    from textmargin.corpus import Document
+    from textmargin.data.corpus import Document
 
     return [Document(str(number), text) for number, text in enumerate(texts, 1)]
 

@@ -6,7 +6,7 @@ import typer
 
 from textmargin.cli import flags
 from textmargin.cli.output import printable
-from textmargin.files import check_output
+from textmargin.runtime.files import check_output
 
 
 def command(
@@ -33,9 +33,9 @@ def command(
     label_separator: flags.LabelSeparator = None,
 ) -> None:
     """Learn a model from labelled documents."""
-    from textmargin.description import summary_lines
-    from textmargin.reading import expand
-    from textmargin.training import train
+    from textmargin.io.reading import expand
+    from textmargin.model.description import summary_lines
+    from textmargin.training.trainer import train
 
     started = time.perf_counter()
     check_output(output, [*expand(data), config])

@@ -24,9 +24,9 @@ from textmargin.conformance.subject import (
     sample_counts,
     sample_vectors,
 )
-from textmargin.context import Context
+from textmargin.contracts.problem import TermStatistics
 from textmargin.errors import TextmarginWarning
-from textmargin.problem import TermStatistics
+from textmargin.runtime.context import Context
 
 
 def _texts() -> list[str]:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from textmargin.config import DEFAULTS, Config
+from textmargin.components.config import DEFAULTS, Config
+from textmargin.components.running import running
 from textmargin.conformance.subject import (
     Check,
     Subject,
@@ -20,10 +21,9 @@ from textmargin.conformance.subject import (
     sample_corpus,
     sample_vectors,
 )
-from textmargin.model import load
-from textmargin.problem import Problem
-from textmargin.running import running
-from textmargin.training import open_trainer, train
+from textmargin.contracts.problem import Problem
+from textmargin.model.model import load
+from textmargin.training.trainer import open_trainer, train
 
 # The share of pairs of a positive and a negative training document to be in the right order.
 _LEAST_ORDERED = 0.7

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from textmargin.config import build_config, merge_settings
+from textmargin.components.config import build_config, merge_settings
+from textmargin.components.running import running
 from textmargin.conformance.subject import (
     Check,
     Fault,
@@ -20,12 +21,11 @@ from textmargin.conformance.subject import (
     same,
     sample_vectors,
 )
-from textmargin.context import Context
-from textmargin.corpus import Corpus, Document
+from textmargin.data.corpus import Corpus, Document
+from textmargin.data.outcome import Outcome
 from textmargin.errors import DataError
-from textmargin.outcome import Outcome
-from textmargin.running import running
-from textmargin.sources import ReadOptions, Source
+from textmargin.inputs.source import ReadOptions, Source
+from textmargin.runtime.context import Context
 
 
 def _documents(subject: Subject, path: Any) -> list[Document]:

@@ -13,11 +13,11 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from textmargin.corpus import Corpus, as_vectors
-from textmargin.features import count_terms, move_columns
-from textmargin.files import PathLike
-from textmargin.modelfile import read_archive, write_archive
-from textmargin.registry import Registry
+from textmargin.components.registry import Registry
+from textmargin.data.corpus import Corpus, as_vectors
+from textmargin.features.extraction import count_terms, move_columns
+from textmargin.model.container import read_archive, write_archive
+from textmargin.runtime.files import PathLike
 
 _TOPICS = {
     "farming": "wheat harvest barley tractor acres grain cattle rainfall",

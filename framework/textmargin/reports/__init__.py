@@ -9,11 +9,11 @@ from textmargin.errors import DataError
 from textmargin.reports import _curves, _mistakes, _pages
 
 if TYPE_CHECKING:
-    from textmargin.comparison import Comparison
-    from textmargin.corpus import Corpus
-    from textmargin.evaluation import Evaluation
-    from textmargin.files import PathLike
-    from textmargin.model import Model
+    from textmargin.analysis.comparison import Comparison
+    from textmargin.analysis.evaluation import Evaluation
+    from textmargin.data.corpus import Corpus
+    from textmargin.model.model import Model
+    from textmargin.runtime.files import PathLike
 
 __all__ = ["write_comparison_report", "write_evaluation_report", "write_reproduction_report"]
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 if TYPE_CHECKING:
-    from textmargin.evaluation import Evaluation
-    from textmargin.registry import Registry
+    from textmargin.analysis.evaluation import Evaluation
+    from textmargin.components.registry import Registry
 
 _POINTS = 50
 
@@ -44,7 +44,7 @@ def curves(evaluation: Evaluation, registry: Registry) -> tuple[Curve, dict[str,
 
 
 def micro_curves(evaluations: Mapping[str, Evaluation]) -> dict[str, Curve]:
-    from textmargin.registry import Registry
+    from textmargin.components.registry import Registry
 
     registry = Registry.discover()
     return {name: curves(evaluation, registry)[0] for name, evaluation in evaluations.items()}

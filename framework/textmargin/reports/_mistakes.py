@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse
 
-from textmargin.explanation import explain
+from textmargin.analysis.explanation import explain
 
 if TYPE_CHECKING:
-    from textmargin.corpus import Corpus
-    from textmargin.model import Model
-    from textmargin.outcome import Outcome
+    from textmargin.data.corpus import Corpus
+    from textmargin.data.outcome import Outcome
+    from textmargin.model.model import Model
 
 _PAIRS, _MISTAKES, _WORDS = 12, 15, 5
 # A word with less than this share of the strongest one's weight is not telling.

@@ -6,7 +6,7 @@ from importlib import metadata, resources
 from typing import Any
 
 from textmargin.errors import require
-from textmargin.files import PathLike, atomic_write
+from textmargin.runtime.files import PathLike, atomic_write
 
 
 def _percent(share: float | None) -> str:

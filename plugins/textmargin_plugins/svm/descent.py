@@ -13,7 +13,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from textmargin_plugins.compiling import compiled
+from textmargin.compiling import compiled
 from textmargin_plugins.svm.dots import Rows
 from textmargin_plugins.svm.lanes import (
     LANES,

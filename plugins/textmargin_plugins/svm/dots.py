@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from textmargin import DataError, PluginError
-from textmargin_plugins.compiling import compiled
+from textmargin.compiling import compiled
 
 # A column in more than this share of rows is cheaper through BLAS than through its postings.
 _DENSE_SHARE = 0.15

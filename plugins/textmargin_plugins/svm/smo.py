@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from textmargin_plugins.compiling import compiled
+from textmargin.compiling import compiled
 
 # The least curvature assumed; it makes a step along a flat or concave direction run to a bound.
 _TAU = 1e-12

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from textmargin_plugins.compiling import compiled
+from textmargin.compiling import compiled
 from textmargin_plugins.tokenizers.splitting import CHUNK_TABLE
 
 _SPACE = 32

@@ -10,8 +10,8 @@ import pytest
 from distributed import Client, LocalCluster
 
 import textmargin as tm
-from textmargin import partitions
 from textmargin.protocols import Context
+from textmargin.training import partitions
 from textmargin_plugins.executors.cluster import Dask
 
 
@@ -52,7 +52,7 @@ def shards(make_tickets, tmp_path):
 def test_a_cluster_gives_the_local_model(client, shards, method, monkeypatch):
     corpus = tm.read(shards)
     local = tm.train(corpus, **method)
-    monkeypatch.setattr("textmargin.reading.Reading", None)  # the driver must not read any text
+    monkeypatch.setattr("textmargin.io.reading.Reading", None)  # the driver must not read any text
     remote = tm.train(shards, executor=f"dask:address={client.scheduler.address}", **method)
     assert remote.categories == local.categories
     assert remote.scores(corpus) == pytest.approx(local.scores(corpus), abs=1e-3)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from textmargin_plugins.compiling import compiled
+from textmargin.compiling import compiled
 
 # Gains within this of each other are equal, and the first of them wins.
 _TIE = 1e-9

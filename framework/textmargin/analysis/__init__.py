@@ -1,0 +1,1 @@
+"""Questions about a model or its data: predict, evaluate, compare, explain, audit and inspect."""

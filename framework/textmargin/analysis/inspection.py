@@ -1,0 +1,60 @@
+"""What a data file holds, and what in it would trouble training."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from textmargin.data.corpus import Document
+
+_EXCERPT_CHARACTERS = 80
+
+
+def summarise(documents: Iterable[Document]) -> dict[str, Any]:
+    """Counts per category, empty documents, and duplicates, with their labels where they differ."""
+    categories: Counter[str] = Counter()
+    label_counts: Counter[int] = Counter()
+    empty, duplicates = [], 0
+    first_seen: dict[bytes, tuple[str, tuple[str, ...]]] = {}
+    repeated: dict[bytes, dict[str, Any]] = {}
+    for document in documents:
+        categories.update(document.labels)
+        label_counts[len(document.labels)] += 1
+        content = _content(document)
+        if not content:
+            empty.append(document.id)
+            continue
+        key = hashlib.blake2b(content, digest_size=12).digest()
+        entry = document.id, tuple(sorted(document.labels))
+        first = first_seen.setdefault(key, entry)
+        if first is not entry:
+            duplicates += 1
+            excerpt = " ".join(document.text.split())[:_EXCERPT_CHARACTERS]
+            group = repeated.setdefault(key, {"text": excerpt, "copies": [first]})
+            group["copies"].append(entry)
+    conflicts = [
+        {
+            "text": group["text"],
+            "documents": [{"id": name, "labels": list(labels)} for name, labels in group["copies"]],
+        }
+        for group in repeated.values()
+        if len({labels for _, labels in group["copies"]}) > 1
+    ]
+    return {
+        "documents": label_counts.total(),
+        "categories": dict(sorted(categories.items(), key=lambda item: (-item[1], item[0]))),
+        "unlabelled": label_counts[0],
+        "multi_label": label_counts.total() - label_counts[0] - label_counts[1],
+        "empty": empty,
+        "duplicates": duplicates,
+        "conflicts": conflicts,
+    }
+
+
+def _content(document: Document) -> bytes:
+    """Equal for texts that differ only in case or spacing."""
+    if document.vector is None:
+        return " ".join(document.text.casefold().split()).encode("utf-8", "surrogatepass")
+    return np.asarray(document.vector, np.float64).tobytes()

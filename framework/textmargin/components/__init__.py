@@ -1,0 +1,1 @@
+"""Finding components by name, and building them from settings."""

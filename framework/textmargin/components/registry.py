@@ -1,0 +1,214 @@
+"""Finding components by name, among installed plugins and those added by hand."""
+
+import inspect
+import warnings
+from collections.abc import Mapping
+from importlib import metadata
+from typing import Any
+
+import attrs
+import pluggy
+
+from textmargin.components import hookspecs
+from textmargin.components.options import describe_options, instantiate, options_of
+from textmargin.components.specs import format_spec, parse_spec
+from textmargin.errors import ConfigError, PluginError, TextmarginWarning, unknown_name
+
+# For each kind of component, the methods of which it must have one.
+ENTRY_METHODS = {
+    "reader": ("read",),
+    "tokenizer": ("tokens",),
+    "embedder": ("embed",),
+    "selector": ("select",),
+    "weighting": ("fit",),
+    "kernel": ("from_dots", "block"),
+    "learner": ("fit", "plan"),
+    "decision": ("fit",),
+    "evaluator": ("measure",),
+    "executor": ("start",),
+}
+KINDS = (*ENTRY_METHODS, "preset", "command")
+LOCAL = "(local)"
+
+
+@attrs.frozen
+class Entry:
+    """One name that a plugin offers."""
+
+    kind: str
+    name: str
+    value: Any
+    distribution: str
+    version: str
+
+    def describe(self) -> dict[str, Any]:
+        """The entry as `components --json` shows it."""
+        if self.kind == "preset":
+            settings = dict(self.value)
+            summary = settings.pop("summary", "")
+            options = {
+                key: {"type": "setting", "default": value, "required": False, "help": ""}
+                for key, value in settings.items()
+            }
+        else:
+            summary = " ".join((inspect.getdoc(self.value) or "").split("\n\n")[0].split())
+            options = describe_options(self.value) if inspect.isclass(self.value) else {}
+        return {
+            "kind": self.kind,
+            "name": self.name,
+            "distribution": self.distribution,
+            "version": self.version,
+            "summary": summary,
+            "options": options,
+        }
+
+
+class Registry:
+    """The components that names can refer to. `Registry.discover()` holds the installed ones."""
+
+    def __init__(self) -> None:
+        self.failures: list[str] = []
+        self._manager = pluggy.PluginManager("textmargin")
+        self._manager.add_hookspecs(hookspecs)
+        self._origins: dict[str, tuple[str, str]] = {}
+        self._offered: dict[str, list[Entry]] = {}
+        self._added: dict[tuple[str, str], Entry] = {}
+
+    @classmethod
+    def discover(cls) -> "Registry":
+        """A registry of every installed plugin. One that fails to load is a warning."""
+        registry = cls()
+        origins: dict[int, tuple[str, str]] = {}
+        for point in metadata.entry_points(group="textmargin"):
+            if id(point.dist) not in origins:  # parsing metadata is slow, so once for each
+                about: Any = point.dist.metadata if point.dist else {}
+                origins[id(point.dist)] = about.get("Name", LOCAL), about.get("Version", "")
+            distribution, version = origins[id(point.dist)]
+            try:
+                registry.register(point.load(), distribution, version)
+            except (Exception, SystemExit) as error:
+                registry._report_failure(f"'{point.name}' from {distribution}", error)
+        return registry
+
+    def register(self, plugin: object, distribution: str = LOCAL, version: str = "") -> None:
+        """Add a module or object that implements hooks."""
+        if self._manager.is_registered(plugin):
+            return
+        name = f"{distribution} {len(self._origins)}"
+        self._origins[name] = distribution, version
+        try:
+            self._manager.register(plugin, name)
+            self._manager.check_pending()
+        except pluggy.PluginValidationError as error:
+            self._manager.unregister(plugin)
+            raise PluginError(str(error)) from error
+        self._offered.clear()
+
+    def add(self, kind: str, name: str, component: Any) -> None:
+        """Name one component without packaging it. Adding a name again replaces it."""
+        _check_offer(kind, name, component)
+        self._added[kind, name] = Entry(kind, name, component, LOCAL, "")
+
+    def entries(self, kind: str) -> list[Entry]:
+        """Everything of one kind, by name. Names that clash appear once for each plugin."""
+        _check_kind(kind)
+        if kind not in self._offered:
+            self._offered[kind] = self._collect(kind)
+        added = [entry for entry in self._added.values() if entry.kind == kind]
+        return sorted(self._offered[kind] + added, key=lambda entry: entry.name)
+
+    def entry(self, kind: str, name: str) -> Entry:
+        """The one entry with this name."""
+        entries = self.entries(kind)
+        matches = [entry for entry in entries if entry.name == name]
+        if not matches:
+            raise unknown_name(kind, name, (entry.name for entry in entries))
+        if len(matches) > 1:
+            owners = " and ".join(entry.distribution for entry in matches)
+            raise PluginError(f"{kind} '{name}' is offered by both {owners}; uninstall one of them")
+        return matches[0]
+
+    def entry_for(self, component: object) -> Entry:
+        """The entry whose class a component is an instance of."""
+        for kind, methods in ENTRY_METHODS.items():
+            if any(hasattr(component, method) for method in methods):
+                for entry in self.entries(kind):
+                    if entry.value is type(component):
+                        return entry
+        name = type(component).__name__
+        raise PluginError(
+            f"{name} has no registered name, so a model file cannot refer to it. Install it as a "
+            f"plugin, or call registry.add(KIND, NAME, {name}) and pass registry=registry"
+        )
+
+    def build(self, kind: str, spec: Any) -> Any:
+        """The component that a spec describes. An instance is checked and returned."""
+        if isinstance(spec, str | Mapping):
+            name, options = parse_spec(spec, kind)
+            return instantiate(self.entry(kind, name).value, options, f"{kind} '{name}'")
+        methods = ENTRY_METHODS[kind]
+        if inspect.isclass(spec) or not any(hasattr(spec, method) for method in methods):
+            raise ConfigError(
+                f"{kind} must be a name, a table or an instance with "
+                f"{' or '.join(methods)}(), not {spec!r}"
+            )
+        return spec
+
+    def spec(self, component: object) -> str:
+        """The shortest spec that builds this component again."""
+        try:
+            name = self.entry_for(component).name
+        except PluginError:
+            name = type(component).__name__
+        declared = describe_options(type(component))
+        options = options_of(component).items()
+        return format_spec(name, {k: v for k, v in options if v != declared[k]["default"]})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Modules cannot be pickled: installed plugins are found again, local ones travel.
+        offered = [entry for entries in self._offered.values() for entry in entries]
+        local = [entry for entry in offered if entry.distribution == LOCAL]
+        return _rediscover, ([*local, *self._added.values()],)
+
+    def _collect(self, kind: str) -> list[Entry]:
+        entries = []
+        # Each implementation is called alone, so that a broken one spares the rest.
+        for hook in getattr(self._manager.hook, f"textmargin_{kind}s").get_hookimpls():
+            distribution, version = self._origins[hook.plugin_name]
+            try:
+                offered = dict(hook.function())
+                for name, value in offered.items():
+                    _check_offer(kind, name, value)
+            except (Exception, SystemExit) as error:
+                self._report_failure(f"{distribution} ({kind}s)", error)
+                continue
+            entries += [Entry(kind, *item, distribution, version) for item in offered.items()]
+        return entries
+
+    def _report_failure(self, plugin: str, error: BaseException) -> None:
+        message = f"plugin {plugin} failed to load: {type(error).__name__}: {error}"
+        if message not in self.failures:
+            self.failures.append(message)
+            warnings.warn(message, TextmarginWarning, stacklevel=2)
+
+
+def _rediscover(local: list[Entry]) -> Registry:
+    registry = Registry.discover()
+    for entry in local:
+        registry.add(entry.kind, entry.name, entry.value)
+    return registry
+
+
+def _check_kind(kind: str) -> None:
+    if kind not in KINDS:
+        raise unknown_name("kind of component", kind, KINDS)
+
+
+def _check_offer(kind: str, name: str, value: Any) -> None:
+    _check_kind(kind)
+    if kind not in ENTRY_METHODS:
+        return
+    if not (inspect.isclass(value) and attrs.has(value)):
+        raise PluginError(f"{kind} '{name}' must be an attrs class, not {value!r}")
+    if not any(hasattr(value, method) for method in ENTRY_METHODS[kind]):
+        raise PluginError(f"{kind} '{name}' needs a method {' or '.join(ENTRY_METHODS[kind])}")

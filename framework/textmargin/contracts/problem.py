@@ -1,0 +1,148 @@
+"""The plain data that components receive and return."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import attrs
+import numpy as np
+from scipy import sparse
+
+from textmargin.data.corpus import as_vectors
+from textmargin.runtime.context import Held
+
+if TYPE_CHECKING:
+    from textmargin.protocols import Kernel, Stored
+
+T = TypeVar("T")
+
+
+@attrs.frozen(eq=False)
+class Counts:
+    """How often each term occurs in each of some texts."""
+
+    terms: Sequence[str]
+    """Distinct, in any order."""
+    matrix: sparse.csr_array
+    """Texts by terms, with no entry repeated."""
+    spellings: Mapping[str, str] = attrs.field(factory=dict)
+    """For stems, the word that users would recognise."""
+
+
+@attrs.frozen(eq=False)
+class TermStatistics:
+    """Totals over the training documents. They add up across machines; a matrix would not."""
+
+    documents: int
+    document_frequency: np.ndarray
+    """For each term, the documents that have it."""
+    total_frequency: np.ndarray
+    """For each term, its occurrences."""
+
+    @classmethod
+    def of(cls, counts: sparse.csr_array) -> TermStatistics:
+        """The totals of a count matrix."""
+        documents, terms = counts.shape
+        return cls(
+            documents,
+            np.bincount(counts.indices, minlength=terms),
+            np.bincount(counts.indices, counts.data, minlength=terms),
+        )
+
+    def take(self, columns: np.ndarray) -> TermStatistics:
+        """The totals of some of the terms."""
+        return TermStatistics(
+            self.documents, self.document_frequency[columns], self.total_frequency[columns]
+        )
+
+
+class VectorStore:
+    """Training vectors, perhaps still in parts on other machines, and what is derived from them."""
+
+    reusable = True
+
+    def __init__(self, parts: Sequence[Stored[sparse.csr_array]], width: int) -> None:
+        self.width = width
+        self._parts = parts
+        self._derived: dict[str, Any] = {}
+        self._lock = threading.RLock()
+
+    def derived(self, key: str, build: Callable[[], T]) -> T:
+        with self._lock:
+            if key not in self._derived:
+                self._derived[key] = build()
+            return self._derived[key]
+
+    def matrix(self) -> sparse.csr_array:
+        return self.derived("matrix", self._stack)
+
+    def _stack(self) -> sparse.csr_array:
+        parts = [part.get() for part in self._parts]
+        matrix = parts[0] if len(parts) == 1 else sparse.vstack(parts, format="csr")
+        if all(isinstance(part, Held) for part in self._parts):
+            self._parts = [Held(matrix)]  # frees the parts
+        return matrix
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return VectorStore, (self._parts, self.width)
+
+
+def _as_store(vectors: Any) -> VectorStore:
+    if isinstance(vectors, VectorStore):
+        return vectors
+    matrix = as_vectors(vectors)
+    return VectorStore([Held(matrix)], matrix.shape[1])
+
+
+def _as_targets(targets: Any) -> sparse.csc_array:
+    matrix = sparse.csc_array(targets, dtype=bool)
+    matrix.eliminate_zeros()
+    matrix.sort_indices()
+    return matrix
+
+
+@attrs.frozen(eq=False)
+class Problem:
+    """What a learner learns from. Every category has a positive and a negative document."""
+
+    _vectors: VectorStore = attrs.field(converter=_as_store)
+    targets: sparse.csc_array = attrs.field(converter=_as_targets)
+    """Boolean, documents by categories."""
+    kernels: tuple[Kernel, ...] = ()
+    """The candidates, for a learner whose `defaults` name a kernel."""
+    single_label: bool = False
+    """Whether each document has exactly one label, so that only the highest score counts."""
+
+    @property
+    def vectors(self) -> sparse.csr_array:
+        """Float32, documents by features. On a cluster, read it inside tasks, where it lives."""
+        return self._vectors.matrix()
+
+    @property
+    def n_documents(self) -> int:
+        return int(self.targets.shape[0])
+
+    @property
+    def n_features(self) -> int:
+        return self._vectors.width
+
+    @property
+    def n_categories(self) -> int:
+        return int(self.targets.shape[1])
+
+    def positives(self, category: int) -> np.ndarray:
+        """The rows of the documents in a category, ascending."""
+        start, end = self.targets.indptr[category : category + 2]
+        return self.targets.indices[start:end]
+
+    def signs(self, category: int) -> np.ndarray:
+        """+1 for each document in a category, -1 for the others."""
+        signs = np.full(self.n_documents, -1.0)
+        signs[self.positives(category)] = 1.0
+        return signs
+
+    def cached(self, key: str, build: Callable[[], T]) -> T:
+        """Something label-free, built once per process for every problem on these vectors."""
+        return self._vectors.derived(key, build)

@@ -1,0 +1,1 @@
+"""Documents, labels and folds: plain values that every other layer uses."""

@@ -1,0 +1,19 @@
+"""Which columns of a table held the text and the labels."""
+
+import attrs
+
+
+def _columns(columns: "list[str | int] | tuple[str | int, ...]") -> tuple[str | int, ...]:
+    return tuple(columns)
+
+
+@attrs.frozen
+class Layout:
+    """A column is a name, or a number from 1 in a table without a header.
+
+    Given back to a reader as its options, a layout reads the same file in the same way.
+    """
+
+    text_columns: tuple[str | int, ...] = attrs.field(default=(), converter=_columns)
+    label_columns: tuple[str | int, ...] = attrs.field(default=(), converter=_columns)
+    label_separator: str | None = None

@@ -1,0 +1,231 @@
+"""What a reader plugin is given: a `Source` to read, and the user's `ReadOptions`."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import itertools
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Generator, Iterator
+from functools import cached_property, partial
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+import attrs
+
+from textmargin.data.layout import Layout
+from textmargin.errors import DataError
+from textmargin.inputs import archives, limits, streams
+from textmargin.inputs.decoding import Decoder, split_lines
+from textmargin.inputs.limits import MAX_DOCUMENT_SIZE
+from textmargin.inputs.streams import BLOCK_SIZE, naming_damage
+
+_SAMPLED_PATHS = 100
+
+
+@attrs.frozen(kw_only=True)
+class ReadOptions:
+    """What the user said about the data. A column is a name, or a number from 1."""
+
+    text_columns: tuple[str | int, ...] = ()
+    label_columns: tuple[str | int, ...] = ()
+    label_separator: str | None = None
+    labelled: bool | None = None
+    """True if labels are needed, False if they are not wanted, None to read any there are."""
+    keep_fields: bool = False
+    """Whether `Document.fields` is wanted."""
+    remembered: Layout | None = None
+    """How a model's training data was read. It stands in for what the user did not say."""
+
+
+class Source:
+    """A file, folder or archive, or stdin for "-". Compression and encoding are dealt with.
+
+    A path may lead into an archive, as in `data.zip/train.csv`. Looking at `head`, `sample` and
+    `paths` uses nothing up; the content of a pipe can then be read once.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], encoding: str | None = None) -> None:
+        path = os.fspath(path)
+        self.name = "stdin" if path == "-" else path
+        self.detected: dict[str, Any] = {}
+        """What was found out, to tell the user; a reader adds to it before its first document."""
+        self.layout: Layout | None = None
+        """The columns that a reader of tables used; it sets this before its first document."""
+        self._encoding = encoding
+        self._path = Path(path)
+        self._archive: Source | None = None
+        self._inner = ""  # the path within the archive
+        self._depth = 0
+        self._is_pipe = False
+        self._pipe: IO[bytes] | None = None
+        self._resources = contextlib.ExitStack()
+        self._is_folder = path != "-" and os.path.isdir(path)
+        self._open_raw: Callable[[], Any] = partial(open, path, "rb")
+        if path == "-":
+            self._is_pipe = True
+            self._open_raw = lambda: contextlib.nullcontext(sys.stdin.buffer)
+        elif os.path.exists(path):
+            self._is_pipe = not (self._is_folder or os.path.isfile(path))
+        elif holder := next(filter(os.path.isfile, self._path.parents), None):
+            self._enter(Source(holder, encoding), self._path.relative_to(holder).as_posix())
+        else:
+            raise DataError(f"{path} does not exist")
+
+    def __enter__(self) -> Source:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._resources.close()
+
+    @property
+    def suffix(self) -> str:
+        """The extension in lower case, under any compression: ".csv" for `a.CSV.gz`."""
+        suffixes = PurePosixPath(self.name.lower()).suffixes
+        return next((s for s in suffixes[::-1] if s not in streams.COMPRESSED_SUFFIXES), "")
+
+    @cached_property
+    def head(self) -> bytes:
+        """The first 256 kB; empty for a folder."""
+        if self._is_folder:
+            return b""
+        with naming_damage(self.name):
+            if self._is_pipe:
+                raw = self._resources.enter_context(self._open_raw())
+                self._pipe = streams.decompressed(raw, self.name)
+                return self._pipe.read(BLOCK_SIZE)
+            with self._open() as stream:
+                return stream.read(BLOCK_SIZE)
+
+    @cached_property
+    def sample(self) -> str:
+        """`head` as text, so its last line may be cut; empty if it is not text."""
+        try:
+            return Decoder(self.name, self._encoding, quiet=True).decode(self.head)
+        except DataError:
+            return ""
+
+    @cached_property
+    def paths(self) -> list[str]:
+        """The first 100 files of a folder or archive; empty for anything else."""
+        with contextlib.closing(self._members()) as members:
+            return [member.path for member in itertools.islice(members, _SAMPLED_PATHS)]
+
+    def blocks(self) -> Iterator[str]:
+        """The whole text, in pieces of any length."""
+        if self.paths or self._is_folder:
+            raise DataError(f"{self.name} holds several files; name one, or leave out --format")
+        decoder = Decoder(self.name, self._encoding)
+        with naming_damage(self.name), self._open() as stream:
+            while block := stream.read(BLOCK_SIZE):
+                text = decoder.decode(block)
+                self.detected["encoding"] = decoder.encoding or "ascii"
+                yield text
+            yield decoder.decode(b"", final=True)
+
+    def lines(self) -> Iterator[str]:
+        """Every line, with its line end."""
+        return itertools.chain.from_iterable(split_lines(self.blocks(), self.name))
+
+    def files(self) -> Iterator[tuple[str, bytes]]:
+        """The path and content of each file in a folder or archive, except hidden ones."""
+        for member in self._members():
+            name = f"{self.name}/{member.path}"
+            with naming_damage(name), member.open() as file:
+                content = file.read(BLOCK_SIZE)  # asking for the limit would allocate all of it
+                if len(content) == BLOCK_SIZE:
+                    content += file.read(MAX_DOCUMENT_SIZE)
+            limits.check_document_size(len(content), name)
+            yield member.path, content
+
+    def decode(self, content: bytes, path: str) -> str:
+        """The text of one of `files()`."""
+        return Decoder(f"{self.name}/{path}", self._encoding).decode(content, final=True)
+
+    @contextlib.contextmanager
+    def binary(self) -> Iterator[IO[bytes]]:
+        """The content as a file that can seek, which for a pipe is a temporary copy."""
+        with naming_damage(self.name):
+            if self._is_pipe:
+                self._spool()
+            if self._archive is None:
+                with self._open_raw() as file:
+                    if not streams.is_compressed(file.read(10)):
+                        file.seek(0)
+                        yield file
+                        return
+            with self._open() as stream, tempfile.TemporaryFile() as copy:
+                shutil.copyfileobj(stream, copy)
+                copy.seek(0)
+                yield copy
+
+    @contextlib.contextmanager
+    def _open(self) -> Iterator[IO[bytes]]:
+        if self._is_pipe:
+            head, pipe, self._pipe = self.head, self._pipe, None
+            if pipe is None:
+                raise DataError(f"{self.name} can be read only once")
+            yield io.BufferedReader(streams.Replayed(head, pipe))
+            return
+        with self._open_raw() as raw:
+            packed_size = self._archive._packed_size() if self._archive else None
+            yield streams.decompressed(raw, self.name, packed_size)
+
+    def _spool(self) -> None:
+        self._path = Path(self._resources.enter_context(tempfile.TemporaryDirectory())) / "copy"
+        with self._open() as stream, open(self._path, "wb") as copy:
+            shutil.copyfileobj(stream, copy)
+        self._is_pipe, self._open_raw = False, partial(open, self._path, "rb")
+
+    def _packed_size(self) -> int:
+        return self._archive._packed_size() if self._archive else self._path.stat().st_size
+
+    def _members(self) -> Generator[archives.Member, None, None]:
+        if self._is_folder and self._archive:
+            for member in self._archive._members():
+                if member.path.startswith(self._inner + "/"):
+                    yield member._replace(path=member.path[len(self._inner) + 1 :])
+        elif self._is_folder:
+            yield from archives.folder_members(self._path)
+        elif self.head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+            with self.binary() as file:
+                yield from archives.zip_members(file, self.name, self._packed_size())
+        elif self.head[257:263] in (b"ustar\0", b"ustar ") and b"\0" in self.head[:257]:
+            with naming_damage(self.name):
+                if self._is_pipe:
+                    self._spool()
+                with self._open() as stream:
+                    yield from archives.tar_members(stream, self.name, self._packed_size())
+
+    def _enter(self, archive: Source, inner: str) -> None:
+        """Become the file or folder at `inner`, within an archive."""
+        self._archive, self._inner, self._depth = archive, inner, archive._depth + 1
+        limits.check_nesting(self._depth, self.name)
+        self._is_pipe, self._open_raw = False, partial(archive._open_member, inner)
+        self._resources.enter_context(archive)
+        with contextlib.closing(archive._members()) as members:
+            found = next((m.path for m in members if f"{m.path}/".startswith(f"{inner}/")), None)
+        if found is None:
+            held = f"; {archive.name} holds {', '.join(archive.paths[:8])}" if archive.paths else ""
+            raise DataError(f"{self.name} does not exist{held}")
+        self._is_folder = found != inner
+
+    @contextlib.contextmanager
+    def _open_member(self, path: str) -> Iterator[IO[bytes]]:
+        with (
+            contextlib.closing(self._members()) as members,
+            next(member for member in members if member.path == path).open() as file,
+        ):
+            yield file
+
+    def _inside(self, path: str) -> Source:
+        """One file of this folder or archive."""
+        if self._is_folder and self._archive is None:
+            return Source(self._path / path, self._encoding)
+        inner = Source("-", self._encoding)
+        inner.name = f"{self.name}/{path}"
+        inner._enter(self, path)
+        return inner

@@ -1,0 +1,1 @@
+"""Reading documents through reader plugins, and writing them through writer plugins."""

@@ -1,0 +1,70 @@
+"""Opening a path, and choosing the reader for it."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from textmargin.components.registry import Registry
+from textmargin.errors import ConfigError, DataError, TextmarginError, TextmarginWarning
+from textmargin.inputs.source import Source
+
+if TYPE_CHECKING:
+    from textmargin.protocols import Reader
+
+_ABOUT_THE_DATA = re.compile(r"(.*/)?(readme|licen[cs]e|copying|citation)(\.\w+)?", re.IGNORECASE)
+_SURE = 0.9
+
+
+def open_source(
+    path: str,
+    encoding: str | None,
+    reader: Reader | None,
+    registry: Registry,
+    opened: contextlib.ExitStack,
+) -> tuple[Source, Reader | None]:
+    """The source, unwrapped if it is an archive of one file; no reader if it is empty."""
+    source = opened.enter_context(Source(path, encoding))
+    while len(held := [p for p in source.paths if not _ABOUT_THE_DATA.fullmatch(p)]) == 1:
+        if os.path.isdir(source.name) and Path(held[0]).suffix.lower() in ("", ".txt", ".md"):
+            break  # a folder with one document in it
+        if reader and _sureness(reader, source) >= _SURE:
+            break
+        source = opened.enter_context(source._inside(held[0]))
+    if not source.paths and len(source.head) < 2**16 and _is_blank(source):
+        return source, None
+    return source, reader or _detect(source, registry)
+
+
+def _detect(source: Source, registry: Registry) -> Reader:
+    readers = []
+    for entry in registry.entries("reader"):
+        with contextlib.suppress(ConfigError):  # one that needs options has to be named
+            readers.append(registry.build("reader", entry.name))
+    sureness = [_sureness(reader, source) for reader in readers]
+    if max(sureness, default=0) > 0:
+        return readers[sureness.index(max(sureness))]
+    next(source.blocks())  # raises the reason why this is not text
+    raise DataError(f"cannot tell the format of {source.name}; name it with --format")
+
+
+def _is_blank(source: Source) -> bool:
+    return source.sample.isspace() or not source.head.strip(b"\xef\xbb\xbf\xff\xfe")
+
+
+def _sureness(reader: Reader, source: Source) -> float:
+    try:
+        return reader.sniff(source) if hasattr(reader, "sniff") else 0
+    except TextmarginError:
+        raise
+    except Exception as error:  # one broken plugin must not stop the others from reading
+        warnings.warn(
+            f"reader {type(reader).__name__} failed on {source.name}: {error!r}",
+            TextmarginWarning,
+            stacklevel=3,
+        )
+        return 0

@@ -1,0 +1,1 @@
+"""What running work uses: threads, memory, progress and safely written files."""

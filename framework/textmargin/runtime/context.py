@@ -1,0 +1,98 @@
+"""What running work may use: threads, memory, a seed and a place to run."""
+
+from __future__ import annotations
+
+import contextlib
+import contextvars
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+import attrs
+
+from textmargin.runtime.machine import available_cores, default_memory
+
+if TYPE_CHECKING:
+    from textmargin.protocols import Pool, Stored
+
+T = TypeVar("T")
+Advance = Callable[[int], None]
+ProgressDisplay = Callable[[str, int | None], contextlib.AbstractContextManager[Advance]]
+
+progress_display: contextvars.ContextVar[ProgressDisplay | None] = contextvars.ContextVar(
+    "progress_display", default=None
+)
+
+
+class Cancelled(BaseException):
+    """Raised inside work that nobody waits for any more."""
+
+
+def progress(title: str, total: int | None = None) -> contextlib.AbstractContextManager[Advance]:
+    """Gives a function to call with each amount done. The command line shows it as a bar."""
+    display = progress_display.get()
+    return display(title, total) if display and title else contextlib.nullcontext(lambda _: None)
+
+
+def _counted(results: Iterator[T], title: str, total: int) -> Iterator[T]:
+    with progress(title, total) as advance:
+        for result in results:
+            advance(1)
+            yield result
+
+
+@attrs.frozen(eq=False)
+class Held(Generic[T]):
+    """A stored result that is in this process."""
+
+    value: T
+
+    def get(self) -> T:
+        return self.value
+
+
+@attrs.frozen(eq=False)
+class Context:
+    """Passed to components that do heavy work. `Context()` runs tasks in the calling thread."""
+
+    jobs: int = attrs.field(factory=available_cores)
+    memory: int = attrs.field(factory=default_memory)
+    """Bytes for caches and working arrays, for all threads of this process together."""
+    seed: int = 0
+    pool: Pool | None = None
+    stop: threading.Event = attrs.field(factory=threading.Event)
+
+    def map(
+        self,
+        function: Callable[[Any, Any, Context], T],
+        shared: Any,
+        tasks: Sequence[Any],
+        title: str = "",
+    ) -> Iterator[T]:
+        """`function(shared, task, context)` for each task, in order.
+
+        Tasks may run in other processes: all three arguments must pickle, and `shared` goes to
+        each process once.
+        """
+        if self.pool is None:
+            results: Iterator[T] = (function(shared, task, self) for task in tasks)
+        else:
+            results = self.pool.map(function, shared, tasks, self)
+        return _counted(results, title, len(tasks))
+
+    def keep(
+        self,
+        function: Callable[[Any, Any, Context], T],
+        shared: Any,
+        tasks: Sequence[Any],
+        title: str = "",
+    ) -> list[Stored[T]]:
+        """Like `map`, but each result stays where it was computed, for use in later tasks."""
+        if self.pool is not None and hasattr(self.pool, "keep"):
+            return list(_counted(self.pool.keep(function, shared, tasks, self), title, len(tasks)))
+        return [Held(result) for result in self.map(function, shared, tasks, title)]
+
+    def check(self) -> None:
+        """Call this a few times a second in long tasks, so that Ctrl-C stops them."""
+        if self.stop.is_set():
+            raise Cancelled

@@ -1,0 +1,1 @@
+"""From documents and a config to a model."""

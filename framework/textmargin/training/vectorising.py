@@ -1,0 +1,102 @@
+"""Setting up the problems that a learner solves: one for all categories, or one for each."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import numpy as np
+from scipy import sparse
+
+from textmargin.components.config import Block
+from textmargin.contracts.problem import VectorStore
+from textmargin.errors import DataError, PluginError
+from textmargin.features.extraction import Extractor, FeatureNames, View, block_scales, join_blocks
+from textmargin.runtime.context import Context
+from textmargin.training.vocabulary import Extracted
+
+if TYPE_CHECKING:
+    from textmargin.model.model import Head
+    from textmargin.protocols import Stored
+
+
+@attrs.frozen(eq=False)
+class Vectorised:
+    """The training vectors as some of the categories see them."""
+
+    categories: np.ndarray
+    views: list[View]
+    vectors: VectorStore
+
+
+def vectorise(
+    blocks: Sequence[Block],
+    extracted: Sequence[Extracted],
+    targets: sparse.csc_array,
+    categories: np.ndarray,
+    context: Context,
+) -> Iterator[Vectorised]:
+    """Select and weigh. A selection for each category gives vectors for each, one at a time."""
+    pairs = list(zip(blocks, extracted, strict=True))
+    selections = [_select(block, raw, targets[:, categories], context) for block, raw in pairs]
+    apart = any(isinstance(selection, list) for selection in selections)
+    for number, group in enumerate(np.split(categories, len(categories) if apart else 1)):
+        views = []
+        for (block, raw), chosen, scale in zip(
+            pairs, selections, block_scales(blocks), strict=True
+        ):
+            columns = chosen[number] if isinstance(chosen, list) else chosen
+            statistics = raw.statistics if columns is None else raw.statistics.take(columns)
+            weigher = None if block.weighting is None else block.weighting.fit(statistics)
+            views.append(View(columns, weigher, scale))
+        tasks = list(zip(*(raw.parts for raw in extracted), strict=True))
+        width = len(FeatureNames([raw.extractor for raw in extracted], views))
+        yield Vectorised(group, views, VectorStore(context.keep(_join, views, tasks), width))
+
+
+def _join(views: list[View], raw: Sequence[Stored[Any]], _: Context) -> sparse.csr_array:
+    return join_blocks(views, [part.get() for part in raw])
+
+
+def _select(
+    block: Block, raw: Extracted, targets: sparse.csc_array, context: Context
+) -> np.ndarray | list[np.ndarray] | None:
+    if block.selector is None:
+        return None
+    name, width = type(block.selector).__name__, raw.extractor.width
+
+    def checked(columns: Any) -> np.ndarray:
+        distinct = np.unique(columns)
+        if not len(distinct):
+            raise DataError(f"the vocabulary is empty: selector {name} kept no term")
+        if distinct.dtype.kind not in "iu" or distinct[0] < 0 or distinct[-1] >= width:
+            raise PluginError(f"{name}.select must give column numbers from 0 to {width - 1}")
+        return distinct
+
+    chosen = block.selector.select(VectorStore(raw.parts, width).matrix(), targets, context)
+    if not (isinstance(chosen, list) and chosen and np.ndim(chosen[0])):
+        return checked(chosen)
+    if len(chosen) != targets.shape[1]:
+        raise PluginError(f"{name}.select must give one selection, or one for each category")
+    return [checked(columns) for columns in chosen]
+
+
+def drop_unselected(
+    extractors: list[Extractor], heads: list[Head]
+) -> tuple[list[Extractor], list[Head]]:
+    """The same model without the terms that no head uses."""
+    extractors, views = list(extractors), [list(head.views) for head in heads]
+    for number, extractor in enumerate(extractors):
+        selections = [kept for own in views if (kept := own[number].columns) is not None]
+        if not (extractor.terms and selections):
+            continue
+        used = np.unique(np.concatenate(selections))
+        terms = [extractor.terms[column] for column in used.tolist()]
+        words = {word for term in terms for word in term.split(" ")}
+        spellings = {stem: word for stem, word in extractor.spellings.items() if stem in words}
+        extractors[number] = Extractor(extractor.block, len(terms), terms, spellings)
+        for own, columns in zip(views, selections, strict=True):
+            moved = None if len(columns) == len(used) else np.searchsorted(used, columns)
+            own[number] = attrs.evolve(own[number], columns=moved)
+    return extractors, [attrs.evolve(h, views=v) for h, v in zip(heads, views, strict=True)]

@@ -1,0 +1,131 @@
+"""Learning a block's columns from the training documents, part by part."""
+
+from __future__ import annotations
+
+import collections
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import numpy as np
+from scipy import sparse
+
+from textmargin.components.config import Block
+from textmargin.contracts.problem import Counts, TermStatistics
+from textmargin.data.corpus import Corpus
+from textmargin.errors import DataError
+from textmargin.features.extraction import Extractor, count_terms, embed, move_columns, with_width
+from textmargin.runtime.context import Context
+from textmargin.training.partitions import Partitions
+
+if TYPE_CHECKING:
+    from textmargin.protocols import Stored, Tokenizer
+
+
+@attrs.frozen(eq=False)
+class Extracted:
+    """A block's raw columns for the training documents."""
+
+    extractor: Extractor
+    parts: Sequence[Stored[sparse.csr_array]]
+    statistics: TermStatistics
+
+
+def extract_block(block: Block, data: Partitions, context: Context, title: str) -> Extracted:
+    """`title` names the block's tokenizer in errors."""
+    if block.tokenizer is not None:
+        return _extract_terms(block, block.tokenizer, data, context, title)
+    # An embedder has its own threads and progress bar, so one process takes its parts in turn.
+    embedding = context if hasattr(context.pool, "keep") else attrs.evolve(context, pool=None)
+    parts = embedding.keep(_embed, block, data.parts)
+    totals = list(context.map(_statistics, None, parts))
+    width = max(len(total.document_frequency) for total in totals)
+    places = [np.arange(len(total.document_frequency)) for total in totals]
+    statistics = _add_up(totals, places, width)
+    return Extracted(Extractor(block, width), context.keep(_widen, width, parts), statistics)
+
+
+def _extract_terms(
+    block: Block, tokenizer: Tokenizer, data: Partitions, context: Context, title: str
+) -> Extracted:
+    counted = context.keep(_count, tokenizer, data.parts, "counting terms")
+    terms, places, statistics, spellings = _merge(context.map(_totals, None, counted), len(counted))
+    min_df = getattr(tokenizer, "min_df", 1)
+    frequent = np.flatnonzero(statistics.document_frequency >= min_df).tolist()
+    if not frequent:
+        cause = (
+            f"min_df={min_df} removed all {len(terms):,} terms, as none is in that many of the "
+            f"{len(data):,} documents; set min_df=1"
+            if terms
+            else next(context.map(_why_empty, tokenizer, data.parts[:1]))
+        )
+        raise DataError(f"the vocabulary is empty: in tokenizer '{title}', {cause}")
+    # Sorted, so that columns do not depend on the order of documents or how they were split.
+    frequent.sort(key=terms.__getitem__)
+    kept = np.array(frequent)
+    final_column = np.full(len(terms), -1, np.int32)
+    final_column[kept] = np.arange(len(kept))
+    tasks = [(part, final_column[place]) for part, place in zip(counted, places, strict=True)]
+    extractor = Extractor(block, len(kept), list(map(terms.__getitem__, frequent)), spellings)
+    return Extracted(extractor, context.keep(_align, len(kept), tasks), statistics.take(kept))
+
+
+def _merge(
+    summaries: Iterable[tuple[Sequence[str], TermStatistics, Any]], n_parts: int
+) -> tuple[Sequence[str], list[np.ndarray], TermStatistics, dict[str, str]]:
+    """One vocabulary from the parts', where each part's terms are in it, and their totals."""
+    if n_parts == 1:
+        ((terms, statistics, spellings),) = summaries
+        return terms, [np.arange(len(terms))], statistics, dict(spellings)
+    column_of: dict[str, int] = collections.defaultdict(itertools.count().__next__)
+    places: list[np.ndarray] = []
+    merged_spellings: dict[str, str] = {}
+    total = TermStatistics(0, np.zeros(0, np.int64), np.zeros(0))
+    for terms, statistics, spellings in summaries:
+        places.append(np.fromiter(map(column_of.__getitem__, terms), np.int32, len(terms)))
+        so_far = np.arange(len(total.document_frequency))
+        total = _add_up([total, statistics], [so_far, places[-1]], len(column_of))
+        merged_spellings = {**spellings, **merged_spellings}
+    return list(column_of), places, total, merged_spellings
+
+
+def _add_up(totals: list[TermStatistics], places: list[np.ndarray], width: int) -> TermStatistics:
+    document_frequency, total_frequency = np.zeros(width, np.int64), np.zeros(width)
+    for total, place in zip(totals, places, strict=True):
+        document_frequency[place] += total.document_frequency
+        total_frequency[place] += total.total_frequency
+    documents = sum(total.documents for total in totals)
+    return TermStatistics(documents, document_frequency, total_frequency)
+
+
+def _count(tokenizer: Tokenizer, part: Stored[Corpus], _: Context) -> Counts:
+    return count_terms(tokenizer, part.get().texts)
+
+
+def _totals(_: None, part: Stored[Counts], __: Context) -> tuple[Any, TermStatistics, Any]:
+    counts = part.get()
+    return counts.terms, TermStatistics.of(counts.matrix), counts.spellings
+
+
+def _align(width: int, task: tuple[Stored[Counts], np.ndarray], _: Context) -> sparse.csr_array:
+    return move_columns(task[0].get().matrix, task[1], width)
+
+
+def _why_empty(tokenizer: Tokenizer, part: Stored[Corpus], _: Context) -> str:
+    texts = part.get().texts
+    if not any(map(str.strip, texts)):
+        return "there was nothing to split, as every text is empty; check --text-column"
+    return tokenizer.why_empty(texts) if hasattr(tokenizer, "why_empty") else "no text gave a term"
+
+
+def _embed(block: Block, part: Stored[Corpus], context: Context) -> sparse.csr_array:
+    return embed(block, part.get(), context)
+
+
+def _statistics(_: None, part: Stored[sparse.csr_array], __: Context) -> TermStatistics:
+    return TermStatistics.of(part.get())
+
+
+def _widen(width: int, part: Stored[sparse.csr_array], _: Context) -> sparse.csr_array:
+    return with_width(part.get(), width)

@@ -1,1 +1,0 @@
-"""Writing documents and predictions in the formats that other tools read."""
