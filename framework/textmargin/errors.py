@@ -1,6 +1,7 @@
 """Errors and warnings meant for users."""
 
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Sequence
 from importlib import import_module
 from typing import Any
 
@@ -54,3 +55,14 @@ def unknown_name(what: str, name: str, valid: Iterable[str]) -> ConfigError:
     choices = sorted(by_lower_case.values())
     listed = ", ".join(choices[:40]) + (", ..." if len(choices) > 40 else "")
     return ConfigError(f"unknown {what} '{name}'.{hint} Valid: {listed or 'none'}")
+
+
+def warn(message: str) -> None:
+    """Tell the user something that they should know, and go on."""
+    warnings.warn(message, TextmarginWarning, stacklevel=3)
+
+
+def listed(names: Sequence[str], limit: int = 5) -> str:
+    """The first few names for a message, and how many more there are."""
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + more

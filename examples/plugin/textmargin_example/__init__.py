@@ -25,3 +25,12 @@ def textmargin_selectors() -> dict[str, type[protocols.Selector]]:
 @textmargin.hookimpl
 def textmargin_learners() -> dict[str, type[protocols.Learner]]:
     return {"ridge": Ridge}
+
+
+@textmargin.hookimpl
+def textmargin_candidates() -> dict[str, dict[str, str]]:
+    """`--learner auto:candidates=true` tries these, and keeps each one that helps."""
+    return {
+        "laplacian": {"summary": "The Laplacian kernel.", "kernel": "laplacian:gamma=0.5"},
+        "shapes": {"summary": "A block of word shapes.", "tokenizer": "shapes"},
+    }

@@ -8,7 +8,7 @@ import numbers
 import time
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypedDict, Unpack
 
 import attrs
 import numpy as np
@@ -16,29 +16,43 @@ import numpy as np
 from textmargin.analysis.evaluation import (
     Evaluation,
     Figures,
+    Measures,
     answer,
     build_evaluators,
     labelled_corpus,
     measure,
-    sign_test,
     warn_of_unseen,
 )
-from textmargin.components.config import RUNNING_KEYS, build_config, takes_kernel
+from textmargin.analysis.notebook import comparison_html
+from textmargin.analysis.significance import SignTest, sign_test
 from textmargin.components.registry import Registry
+from textmargin.components.settings import DEFAULT_FOLDS, build_config, merge_settings, takes_kernel
+from textmargin.contracts.config import Tuner
+from textmargin.contracts.learning import Evaluator
 from textmargin.data.corpus import Corpus
 from textmargin.data.folds import stratified_folds
 from textmargin.data.outcome import Outcome
-from textmargin.errors import ConfigError, DataError, unknown_name
+from textmargin.errors import ConfigError, DataError, warn
+from textmargin.io.reading import Paths, split_settings
+from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import progress
-from textmargin.training.trainer import train
-
-if TYPE_CHECKING:
-    from textmargin.protocols import Evaluator
+from textmargin.training.entry import ConfigSource, SharedSettings, train
 
 # Only names: the components come from plugins.
 DEFAULT_LEARNERS = ("bayes", "rocchio", "knn", "linear-svm", "svm")
-_SETTINGS = ("tokenizer", "selector", "weighting", "kernel", "decision", "seed", *RUNNING_KEYS)
 _WARM_UP_DOCUMENTS = 30
+
+
+class LearnerResult(TypedDict):
+    accuracy: float
+    micro: Measures
+    macro: Measures
+    categories: dict[str, float]
+    """The F1 of each category that has a test document."""
+    train_seconds: float
+    predict_seconds: float
+    sign_test: SignTest | None
+    """Against the best learner."""
 
 
 class Comparison(Figures):
@@ -47,42 +61,56 @@ class Comparison(Figures):
     def __init__(self, figures: dict[str, Any], evaluations: Mapping[str, Evaluation]) -> None:
         super().__init__(figures)
         self.evaluations = evaluations
+        self.best: str = figures["best"]
+        """By micro-F1."""
+        self.learners: Mapping[str, LearnerResult] = figures["learners"]
 
     def __repr__(self) -> str:
         scores = (f"{name} {row['micro']['f1']:.1%}" for name, row in self["learners"].items())
         return f"<Comparison by micro-F1: {', '.join(scores)}>"
 
     def _repr_html_(self) -> str:
-        from textmargin.model.notebook import comparison_html
-
         return comparison_html(self.to_dict())
 
 
 def compare(
-    corpus: Any,
+    corpus: Corpus | Paths,
     learners: Any = None,
-    test: Any = None,
-    folds: int = 5,
+    test: Corpus | Paths | None = None,
+    folds: int | None = None,
     *,
+    config: ConfigSource = None,
     registry: Registry | None = None,
-    **settings: Any,
+    **settings: Unpack[SharedSettings],
 ) -> Comparison:
     """Train each learner, and measure it on `test` or else by stratified cross-validation.
 
-    `settings` go to every learner, as in `train`: tokenizer, selector, weighting, decision, seed,
-    executor, jobs and memory; and kernel, to those that take one.
+    `folds` is 5 by default. `config` and `settings` are as for `train`, and go to every learner;
+    a kernel goes to those that take one.
     """
-    registry = registry or Registry.discover()
-    plans = _plans(DEFAULT_LEARNERS if learners is None else learners, settings, registry)
-    if not isinstance(folds, numbers.Integral) or folds < 2:
+    registry, (reading, method) = registry or Registry.discover(), split_settings(settings)
+    if "learner" in method:
+        raise ConfigError("unknown setting 'learner'; give compare a list of them as learners")
+    shared = merge_settings(config, method, registry)
+    if learners is None:
+        named = shared.get("learner")
+        learners = DEFAULT_LEARNERS + ((named,) if named and named not in DEFAULT_LEARNERS else ())
+    plans = _plans(learners, shared, registry)
+    if folds is not None and (not isinstance(folds, numbers.Integral) or folds < 2):
         raise ConfigError(f"folds must be a whole number, 2 or more, not {folds!r}")
-    corpus = labelled_corpus(corpus, registry, "compare on")
+    corpus = labelled_corpus(corpus, registry, "compare on", reading)
     if test is None:
-        trial = _Trial.by_folds(corpus, int(folds), settings.get("seed") or 0, registry)
+        trial = _Trial.by_folds(
+            corpus, int(folds or DEFAULT_FOLDS), shared.get("seed", 0), registry
+        )
     else:
-        trial = _Trial.by_test(corpus, labelled_corpus(test, registry, "test on"), registry)
+        if folds is not None:
+            warn("folds has no effect, since the learners are measured on the test data")
+        held = labelled_corpus(test, registry, "test on", reading, corpus.layout)
+        trial = _Trial.by_test(corpus, held, registry)
     evaluators = build_evaluators(None, registry)
-    evaluations, rows = {}, {}
+    evaluations: dict[str, Evaluation] = {}
+    rows: dict[str, Any] = {}
     with progress("comparing", len(plans)) as advance:
         for name, plan in plans.items():
             evaluations[name], seconds = trial.run(plan, evaluators)
@@ -106,10 +134,7 @@ def _plans(
     learners: Any, settings: Mapping[str, Any], registry: Registry
 ) -> dict[str, dict[str, Any]]:
     """The keywords for `train` under each learner's name, checked before any time is spent."""
-    for key in settings:
-        if key not in _SETTINGS:
-            raise unknown_name("setting", key, _SETTINGS)
-    shared = {key: value for key, value in settings.items() if value is not None}
+    shared = {key: value for key, value in settings.items() if key != "preset"}
     plans = {}
     for spec in learners if isinstance(learners, list | tuple) else [learners]:
         learner = registry.build("learner", spec)
@@ -189,7 +214,7 @@ class _Trial:
 
     def _warm_up(self, plan: Mapping[str, Any]) -> None:
         """Keeps imports and compiling out of the time of whichever learner needs them first."""
-        if hasattr(plan["learner"], "plan"):  # a tuner's own work dwarfs them
+        if supports(plan["learner"], Tuner):  # a tuner's own work dwarfs them
             return
         step = max(len(self.corpus) // _WARM_UP_DOCUMENTS, 1)
         sample = self.corpus.subset(range(0, len(self.corpus), step))

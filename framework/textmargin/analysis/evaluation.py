@@ -3,26 +3,41 @@
 from __future__ import annotations
 
 import copy
-import os
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, NotRequired, TypedDict, Unpack
 
 import numpy as np
 
+from textmargin.analysis.notebook import evaluation_html
+from textmargin.components.registry import Registry
+from textmargin.contracts.learning import Evaluator
 from textmargin.data.corpus import Corpus
+from textmargin.data.labels import warn_of_unlabelled
+from textmargin.data.layout import Layout
 from textmargin.data.outcome import Outcome
-from textmargin.errors import ConfigError, DataError, PluginError, TextmarginWarning
-from textmargin.runtime.context import progress
-
-if TYPE_CHECKING:
-    from textmargin.components.registry import Registry
-    from textmargin.model.model import Model
-    from textmargin.protocols import Evaluator
+from textmargin.errors import ConfigError, DataError, PluginError, listed, unknown_name, warn
+from textmargin.io.reading import (
+    Paths,
+    Reading,
+    ReadSettings,
+    are_paths,
+    split_settings,
+    warn_of_reading,
+)
+from textmargin.model.model import Model
 
 # Only names: the components come from plugins.
 DEFAULT_EVALUATORS = ("accuracy", "f1", "breakeven", "confidence")
-_LISTED_LABELS = 5
+
+
+class Measures(TypedDict):
+    """Of one category, or averaged. Other evaluators may add keys."""
+
+    precision: float
+    recall: float
+    f1: float
+    breakeven: float | None
+    support: NotRequired[int]
 
 
 class Figures(Mapping[str, Any]):
@@ -51,6 +66,12 @@ class Evaluation(Figures):
     def __init__(self, figures: dict[str, Any], outcome: Outcome) -> None:
         super().__init__(figures)
         self.outcome = outcome
+        self.documents: int = figures["documents"]
+        self.accuracy: float = figures["accuracy"]
+        """The share of documents that got exactly their labels."""
+        self.micro: Measures = figures["micro"]
+        self.macro: Measures = figures["macro"]
+        self.categories: Mapping[str, Measures] = figures["categories"]
 
     def __repr__(self) -> str:
         return (
@@ -59,28 +80,30 @@ class Evaluation(Figures):
         )
 
     def _repr_html_(self) -> str:
-        from textmargin.model.notebook import evaluation_html
-
         return evaluation_html(self.to_dict())
 
 
 def evaluate(
     model: Model,
-    corpus: Any,
+    corpus: Corpus | Paths,
     *,
     evaluators: Any = None,
     min_confidence: float | None = None,
     jobs: int | None = None,
+    **reading: Unpack[ReadSettings],
 ) -> Evaluation:
     """Measure a model on a labelled `Corpus` or file.
 
     `evaluators` are specs or instances that run beside the usual ones, or in place of the usual
     one of the same name. `min_confidence` adds `answered`: the result of abstaining below it.
+    A file is read as the model's training data was, unless the keywords of `read` say otherwise.
     """
-    measuring = build_evaluators(evaluators, model._registry)
+    registry = model.pipeline.registry
+    measuring = build_evaluators(evaluators, registry)
     if min_confidence is not None and not 0 <= min_confidence <= 1:
-        raise ConfigError(f"the least confidence must be from 0 to 1, not {min_confidence}")
-    corpus = labelled_corpus(corpus, model._registry, "evaluate on")
+        raise ConfigError(f"min_confidence must be from 0 to 1, not {min_confidence}")
+    corpus = labelled_corpus(corpus, registry, "evaluate on", reading, model.layout)
+    _warn_of_extra_text(corpus.layout, model.layout)
     unseen = sorted(set(corpus.categories) - set(model.categories))
     with_confidence = model.calibrated or min_confidence is not None
     outcome, unknown = answer(model, corpus, [*model.categories, *unseen], with_confidence, jobs)
@@ -91,27 +114,40 @@ def evaluate(
 
 def warn_of_unseen(unseen: Sequence[str]) -> None:
     if unseen:
-        more = f" and {len(unseen) - _LISTED_LABELS} more" if len(unseen) > _LISTED_LABELS else ""
-        warnings.warn(
-            "labels never seen in training count as missed: "
-            f"{', '.join(unseen[:_LISTED_LABELS])}{more}",
-            TextmarginWarning,
-            stacklevel=3,
-        )
+        warn(f"labels never seen in training count as missed: {listed(unseen)}")
 
 
-def labelled_corpus(data: Any, registry: Registry, purpose: str) -> Corpus:
-    if isinstance(data, str | os.PathLike):
-        from textmargin.io.reading import read
+def _warn_of_extra_text(given: Layout | None, trained: Layout | None) -> None:
+    if given and trained and set(given.text_columns) > set(trained.text_columns):
+        now, before = (" + ".join(map(repr, each.text_columns)) for each in (given, trained))
+        warn(f"the texts are {now}, but the model was trained on {before} alone")
 
-        data = read(data, labelled=True, registry=registry)
-    if not isinstance(data, Corpus):
+
+def labelled_corpus(
+    data: Corpus | Paths,
+    registry: Registry,
+    purpose: str,
+    settings: Mapping[str, Any],
+    remembered: Layout | None = None,
+) -> Corpus:
+    """The documents that somebody has judged. `settings` are keywords of `read`."""
+    reading, unknown = split_settings(settings)
+    for name in unknown:
+        raise unknown_name("setting", name, ReadSettings.__optional_keys__)
+    if isinstance(data, Corpus):
+        warn_of_reading(reading)
+    elif are_paths(data):
+        data = Reading(
+            data, labelled=True, remembered=remembered, registry=registry, **reading
+        ).corpus()
+    else:
         raise DataError(f"give a path, or textmargin.Corpus(texts, labels), to {purpose}")
     if not len(data):
         raise DataError(f"there are no documents to {purpose}")
     if not any(data.labels):
         raise DataError("no document has a label; name the labels' column with --label-column")
-    return data
+    warn_of_unlabelled(data.labelled, data.status, "measuring")
+    return data.only_labelled()
 
 
 def build_evaluators(specs: Any, registry: Registry) -> list[Evaluator]:
@@ -132,26 +168,22 @@ def answer(
     own = np.array([column_of[name] for name in model.categories])
     # A slice copies many times faster than a list of columns.
     columns = slice(len(own)) if (own == np.arange(len(own))).all() else own
-    size, step = len(corpus), model.batch_size
-    scores = np.zeros((size, len(categories)), np.float32)
+    scores = np.zeros((len(corpus), len(categories)), np.float32)
     predicted = np.zeros(scores.shape, bool)
-    confidence = np.zeros(size) if with_confidence else None
-    unknown = 0
-    with progress("predicting" if size > step else "", size) as advance:
-        for start in range(0, size, step):
-            rows = slice(start, start + step)
-            batch = model.classify(corpus.subset(range(size)[rows]), jobs)
-            scores[rows, columns], predicted[rows, columns] = batch.scores, batch.chosen
-            if confidence is not None:
-                confidence[rows] = batch.confidence
-            unknown += int(np.count_nonzero(~batch.known))
-            advance(len(batch.known))
+    confidence = np.zeros(len(corpus)) if with_confidence else None
+    unknown, rows = 0, slice(0)
+    for batch in model.batches(corpus, jobs):
+        rows = slice(rows.stop, rows.stop + len(batch.known))
+        scores[rows, columns], predicted[rows, columns] = batch.scores, batch.chosen
+        if confidence is not None:
+            confidence[rows] = batch.confidence
+        unknown += int(np.count_nonzero(~batch.known))
     support = np.zeros(len(categories), np.int64)
-    support[own] = model._facts.support
+    support[own] = model.pipeline.facts.support
     if len(own) < len(categories):
         scores[:, support == 0] = scores.min() - 1
     truth = corpus.targets(categories).toarray(order="C")
-    documents = model._facts.documents
+    documents = model.pipeline.facts.documents
     return Outcome(categories, truth, predicted, scores, support, documents, confidence), unknown
 
 
@@ -191,31 +223,3 @@ def _answered(outcome: Outcome, min_confidence: float) -> dict[str, Any]:
         "share": float(sure.mean()),
         "accuracy": float(right.mean()) if len(right) else None,
     }
-
-
-def sign_test(
-    first: Mapping[str, float] | Sequence[float], second: Mapping[str, float] | Sequence[float]
-) -> dict[str, Any]:
-    """The `wins`, `losses` and `ties` of the first over categories, and the two-sided `p_value`.
-
-    Give a figure for each category: two sequences in one order, or two mappings by name.
-    """
-    if isinstance(first, Mapping) or isinstance(second, Mapping):
-        if not (isinstance(first, Mapping) and isinstance(second, Mapping)):
-            raise DataError("the sign test needs two mappings or two sequences, not one of each")
-        if first.keys() != second.keys():
-            raise DataError("the sign test needs figures for the same categories")
-        return sign_test(list(first.values()), [second[name] for name in first])
-    if len(first) != len(second):
-        raise DataError(f"the sign test got {len(first)} figures and {len(second)}")
-    gaps = np.asarray(first, np.float64) - np.asarray(second, np.float64)
-    if not np.isfinite(gaps).all():
-        raise DataError("the sign test needs finite figures")
-    # Equal fractions reached by different sums may differ in their last bits.
-    wins, losses = int((gaps > 1e-12).sum()), int((gaps < -1e-12).sum())
-    trials, tail, ways = wins + losses, 0, 1
-    for successes in range(min(wins, losses) + 1):
-        tail += ways
-        ways = ways * (trials - successes) // (successes + 1)
-    p_value = min(2 * tail / 2**trials, 1.0)
-    return {"wins": wins, "losses": losses, "ties": len(gaps) - trials, "p_value": p_value}

@@ -2,60 +2,77 @@
 
 from __future__ import annotations
 
-import codecs
 import logging
 import os
-import tempfile
-import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, Any, NotRequired, TypedDict
 
+import attrs
 import numpy as np
 
+from textmargin.components.running import running
+from textmargin.contracts.files import RecordWriter, TableWriter, Writer
 from textmargin.data.corpus import Corpus, Document
-from textmargin.errors import TextmarginError, TextmarginWarning
-from textmargin.io import tables
-from textmargin.io.documents import batches
-from textmargin.io.targets import format_of, open_target
-from textmargin.runtime.files import PathLike
+from textmargin.errors import TextmarginError, warn
+from textmargin.io.batching import batches
+from textmargin.io.reading import Paths, Reading
+from textmargin.io.writing import fields_of, labels_cell, open_target, write_beside
+from textmargin.model.answers import Predictions
+from textmargin.model.model import Model
+from textmargin.runtime.abilities import supports
+from textmargin.runtime.context import Context
+from textmargin.runtime.files import PathLike, check_output
 
-if TYPE_CHECKING:
-    from textmargin.model.model import Model
-    from textmargin.runtime.context import Context
 
-Answer = dict[str, Any]
+class Ranked(TypedDict):
+    label: str
+    probability: float
+
+
+class Answer(TypedDict):
+    """A line of `textmargin predict --json`."""
+
+    id: str
+    labels: list[str]
+    scores: dict[str, float]
+    top: NotRequired[list[Ranked]]
+    confidence: NotRequired[float]
+    abstained: NotRequired[bool]
+    no_known_terms: NotRequired[bool]
+
+
+@attrs.frozen
+class Asking:
+    """What the user wants in each answer."""
+
+    top: int | None = None
+    min_confidence: float | None = None
 
 
 class Answers:
-    """Each document with what the model says of it, batch by batch."""
+    """Each document with what the model says of it. None among the documents ends a batch."""
 
     def __init__(
-        self,
-        model: Model,
-        documents: Iterable[Document],
-        top: int | None = None,
-        min_confidence: float | None = None,
-        jobs: int | None = None,
+        self, model: Model, documents: Iterable[Document | None], asking: Asking, jobs: int | None
     ) -> None:
         self.count = 0
-        self._model, self._documents = model, documents
-        self._top, self._min_confidence, self._jobs = top, min_confidence, jobs
+        self.between_batches: Callable[[], object] = lambda: None
+        """Called before any wait for input; the place to flush the output."""
+        self._model, self._documents, self._asking, self._jobs = model, documents, asking, jobs
 
     def as_json(self) -> Iterator[tuple[Document, Answer]]:
         """With the score of every category."""
-        for document, answer in self._answers():
-            scores = answer["scores"].astype(np.float64).round(6).tolist()
-            answer["scores"] = dict(zip(self._model.categories, scores, strict=True))
+        for document, answer, scores in self._answers():
+            rounded = scores.astype(np.float64).round(6).tolist()
+            answer["scores"] = dict(zip(self._model.categories, rounded, strict=True))
             yield document, answer
 
     def as_cells(self) -> Iterator[tuple[Document, dict[str, Any]]]:
         """With the same few columns for every document."""
-        for document, answer in self._answers():
-            cells = {
-                "predicted": tables.labels_cell(answer["labels"]),
-                "score": round(float(answer["scores"].max()), 4),
-            }
+        for document, answer, scores in self._answers():
+            cells: dict[str, Any] = {"predicted": labels_cell(answer["labels"])}
+            cells["score"] = round(float(scores.max()), 4)
             if "confidence" in answer:
                 cells["confidence"] = round(answer["confidence"], 4)
             for rank, entry in enumerate(answer.get("top", ()), 1):
@@ -65,125 +82,92 @@ class Answers:
             cells["note"] = "; ".join(flags).replace("_", " ")
             yield document, cells
 
-    def _answers(self) -> Iterator[tuple[Document, Answer]]:
-        model, threshold, unknown = self._model, self._min_confidence, 0
-        for batch in batches(self._documents, model.batch_size):
-            is_text = batch[0].vector is None
-            corpus = Corpus([d.text for d in batch]) if is_text else Corpus.from_documents(batch)
-            predictions = model.classify(corpus, self._jobs)
+    def _answers(self) -> Iterator[tuple[Document, Answer, np.ndarray]]:
+        unknown = 0
+        for batch in batches(self._documents, self._model.batch_size):
+            predictions = self._model.classify(Corpus.from_documents(batch), self._jobs)
+            unknown += int(np.count_nonzero(~predictions.known))
             for row, document in enumerate(batch):
-                scores = predictions.scores[row]
-                answer = {"id": document.id, "labels": predictions.labels[row], "scores": scores}
-                if self._top:
-                    probabilities = predictions.probabilities[row]
-                    answer["top"] = [
-                        {"label": model.categories[n], "probability": _rounded(probabilities[n])}
-                        for n in np.argsort(-scores, kind="stable")[: self._top]
-                    ]
-                if model.calibrated or threshold is not None:
-                    answer["confidence"] = _rounded(predictions.confidence[row])
-                if threshold is not None:
-                    answer["abstained"] = bool(predictions.confidence[row] < threshold)
-                    answer["labels"] = [] if answer["abstained"] else answer["labels"]
-                if not predictions.known[row]:
-                    answer["no_known_terms"] = True
-                    unknown += 1
                 self.count += 1
-                yield document, answer
+                yield document, self._answer(document.id, predictions, row), predictions.scores[row]
+            self.between_batches()
         if unknown:
-            warnings.warn(
+            warn(
                 f"{unknown:,} of {self.count:,} documents have no term that the model knows, "
-                "so their labels are only its leaning",
-                TextmarginWarning,
-                stacklevel=2,
+                "so their labels are guesses, with a confidence of 0"
             )
 
-
-def _rounded(value: Any) -> float:
-    return round(float(value), 6)
-
-
-def predict_file(
-    model: Model,
-    source_path: PathLike,
-    output_path: PathLike,
-    reading_options: Mapping[str, Any],
-    top: int | None = None,
-    min_confidence: float | None = None,
-    *,
-    format: str | None = None,
-    jobs: int | None = None,
-    part: str | None = None,
-) -> int:
-    """Write the user's rows with the predictions added, and return how many there are."""
-    from textmargin.io.reading import Reading
-
-    how = {"labelled": False, "registry": model._registry, "keep_fields": True, "part": part}
-    reading = Reading(source_path, **{**reading_options, **how})
-    answers = Answers(model, reading.documents(), top, min_confidence, jobs)
-    write_answers(answers, output_path, format, reading.detected)
-    return answers.count
+    def _answer(self, name: str, predictions: Predictions, row: int) -> Answer:
+        model, top, threshold = self._model, self._asking.top, self._asking.min_confidence
+        answer: Answer = {"id": name, "labels": predictions.labels[row], "scores": {}}
+        if top:
+            probabilities = predictions.probabilities[row]
+            answer["top"] = [
+                {"label": model.categories[n], "probability": round(float(probabilities[n]), 6)}
+                for n in np.argsort(-predictions.scores[row], kind="stable")[:top]
+            ]
+        if model.calibrated or threshold is not None:
+            answer["confidence"] = round(float(predictions.confidence[row]), 6)
+        if threshold is not None:
+            answer["abstained"] = bool(predictions.confidence[row] < threshold)
+            answer["labels"] = [] if answer["abstained"] else answer["labels"]
+        if not predictions.known[row]:
+            answer["no_known_terms"] = True
+        return answer
 
 
 def write_answers(
-    answers: Answers, path: PathLike, format: str | None, inputs: Sequence[Mapping[str, Any]] = ()
+    answers: Answers, writer: Writer, file: IO[bytes], inputs: Sequence[Mapping[str, Any]] = ()
 ) -> None:
-    """`inputs` is what was detected in the input files, so that a CSV opens as they did."""
-    format = format or format_of(path, tables.TABLE_FORMATS, "--json")
-    with open_target(path) as file:
-        if format == "jsonl":
-            tables.write_json_lines((_merged(*pair) for pair in answers.as_json()), file)
-            return
-        with tempfile.TemporaryFile() as spool:
-            cells = ((_fields(document), added) for document, added in answers.as_cells())
-            header, rows = tables.aligned(cells, spool)
-            if format == "xlsx":
-                tables.write_xlsx(header, rows, file)
-                return
-            facts = inputs[0] if inputs else {}
-            if "sheet" in facts or facts.get("encoding", "ascii") not in ("ascii", "utf-8"):
-                file.write(codecs.BOM_UTF8)  # Excel needs it to recognise UTF-8
-            separator = ";" if facts.get("separator") == ";" else ","
-            tables.write_csv(header, rows, file, "\t" if format == "tsv" else separator)
+    """The user's rows with the answers added. `inputs` is what was detected in their files."""
+    if supports(writer, RecordWriter):
+        writer.write_records((_merged(*pair) for pair in answers.as_json()), file)
+    elif supports(writer, TableWriter):
+        rows = ((fields_of(document), cells) for document, cells in answers.as_cells())
+        write_beside(rows, writer, file, inputs)
 
 
-def _fields(document: Document) -> Mapping[str, Any]:
-    if document.fields is not None:
-        return document.fields
-    fields = {"id": document.id}
-    if document.vector is None:
-        fields["text"] = document.text
-    if document.labels:
-        fields["labels"] = tables.labels_cell(document.labels)
-    return fields
-
-
-def _merged(document: Document, answer: Answer) -> Answer:
+def _merged(document: Document, answer: Answer) -> dict[str, Any]:
     """The user's fields beside ours; one that has the name of ours becomes input_NAME."""
-    fields = _fields(document)
-    kept = {}
+    fields, kept = fields_of(document), {}
     for name, value in fields.items():
         if name == "id" and str(value) == document.id:
             continue
-        if name in ("id", "labels", "scores", "top", "confidence", "abstained", "no_known_terms"):
+        if name in Answer.__annotations__:
             while name in fields:
                 name = f"input_{name}"
         kept[name] = value
     return {"id": answer["id"], **kept, **answer}
 
 
-def predict_parts(
-    model: Model,
-    paths: Sequence[str],
-    folder: Path,
-    format: str,
-    settings: Mapping[str, Any],
-    executor: Any = None,
-    jobs: int | None = None,
-) -> int:
-    """A part file for each input file, on any executor. `settings` go to `predict_file`."""
-    from textmargin.components.running import running
+@attrs.frozen
+class FileJob:
+    """How to predict for a file, here or on a worker."""
 
+    model: Model
+    reading: Mapping[str, Any]
+    asking: Asking
+    writer: Writer
+
+    def run(self, data: Paths, output: PathLike, jobs: int | None, part: str | None = None) -> int:
+        """Write the user's rows with the predictions added, and return how many there are."""
+        reading = reading_for(self.model, data, self.reading, keep_fields=True, part=part)
+        answers = Answers(self.model, reading.documents(), self.asking, jobs)
+        with open_target(output) as file:
+            write_answers(answers, self.writer, file, reading.detected)
+        return answers.count
+
+
+def reading_for(model: Model, data: Paths, settings: Mapping[str, Any], **more: Any) -> Reading:
+    """Documents for a model, read as its training data was unless `settings` say otherwise."""
+    more |= {"labelled": False, "registry": model.pipeline.registry, "remembered": model.layout}
+    return Reading(data, **settings, **more)
+
+
+def predict_parts(
+    job: FileJob, paths: Sequence[str], folder: Path, executor: Any, jobs: int | None
+) -> None:
+    """A part file for each input file, on any executor."""
     if folder.exists() and not folder.is_dir():
         raise TextmarginError(f"cannot write parts into {folder}: it is a file; name a folder")
     if stale := sorted(folder.glob("part-*")):
@@ -194,26 +178,24 @@ def predict_parts(
     if any(Path(path).resolve() in (folder.resolve(), *folder.resolve().parents) for path in paths):
         raise TextmarginError(f"{folder} is in the input folder; choose another output path")
     folder.mkdir(parents=True, exist_ok=True)
+    # The paths are absolute since a worker has its own working directory.
     tasks = [
-        {
-            **settings,
-            # A worker has its own working directory.
-            "source_path": os.path.abspath(path),
-            "output_path": os.path.abspath(folder / f"part-{number:05}.{format}"),
-            "format": format,
-            "part": path if len(paths) > 1 else None,
-        }
+        (
+            os.path.abspath(path),
+            os.path.abspath(folder / f"part-{number:05}{job.writer.suffixes[0]}"),
+            path if len(paths) > 1 else None,
+        )
         for number, path in enumerate(paths)
     ]
-    components = model.components()
-    with running(model._registry, executor=executor, jobs=jobs, components=components) as context:
-        count = sum(context.map(_predict_part, model, tasks, "predicting"))
+    check_output(tasks[0][1])
+    registry, components = job.model.pipeline.registry, [*job.model.components(), job.writer]
+    with running(registry, executor=executor, jobs=jobs, components=components) as context:
+        count = sum(context.map(_predict_part, job, tasks, "predicting"))
     logging.getLogger("textmargin").info(
         "wrote %s predictions to %s parts in %s", f"{count:,}", len(tasks), folder
     )
-    return count
 
 
-def _predict_part(model: Model, task: Mapping[str, Any], context: Context) -> int:
+def _predict_part(job: FileJob, task: tuple[str, str, str | None], context: Context) -> int:
     context.check()
-    return predict_file(model, **task, jobs=context.jobs)
+    return job.run(task[0], task[1], context.jobs, part=task[2])

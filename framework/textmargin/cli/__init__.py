@@ -1,7 +1,41 @@
 """The command line. These names are for plugins that add a command."""
 
-from textmargin.cli.flags import Jobs, Json, Memory, Report, Seed
-from textmargin.cli.output import print_json, print_table
+from textmargin.cli.flags import (
+    Data,
+    Jobs,
+    Json,
+    LabelledReadingFlags,
+    ManyData,
+    Memory,
+    MethodFlags,
+    ModelPath,
+    ReadingFlags,
+    Report,
+    RunningFlags,
+    Seed,
+    SharedMethodFlags,
+    with_flags,
+)
+from textmargin.cli.output import print_json, print_table, printable
 from textmargin.runtime.files import check_output
 
-__all__ = ["Jobs", "Json", "Memory", "Report", "Seed", "check_output", "print_json", "print_table"]
+__all__ = [
+    "Data",
+    "Jobs",
+    "Json",
+    "LabelledReadingFlags",
+    "ManyData",
+    "Memory",
+    "MethodFlags",
+    "ModelPath",
+    "ReadingFlags",
+    "Report",
+    "RunningFlags",
+    "Seed",
+    "SharedMethodFlags",
+    "check_output",
+    "print_json",
+    "print_table",
+    "printable",
+    "with_flags",
+]

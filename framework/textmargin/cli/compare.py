@@ -12,13 +12,19 @@ from textmargin.runtime.files import check_output
 _FEWEST_FOR_SIGNIFICANCE = 6
 
 
+@flags.with_flags
 def command(
-    data: flags.Data,
+    data: flags.ManyData,
+    method: flags.SharedMethodFlags,
+    running: flags.RunningFlags,
+    reading: flags.LabelledReadingFlags,
     test: Annotated[
         str | None,
         typer.Option(metavar="DATA", help="Documents to measure on, in place of cross-validating."),
     ] = None,
-    folds: Annotated[int, typer.Option(metavar="N", help="For cross-validation.")] = 5,
+    folds: Annotated[
+        int | None, typer.Option(metavar="N", help="For cross-validation; 5 by default.")
+    ] = None,
     learner: Annotated[
         list[str] | None,
         typer.Option(
@@ -27,51 +33,17 @@ def command(
             rich_help_panel="Method",
         ),
     ] = None,
-    kernel: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="SPEC", help="For the learners that take one.", rich_help_panel="Method"
-        ),
-    ] = None,
-    tokenizer: flags.Tokenizer = None,
-    selector: flags.Selector = None,
-    weighting: flags.Weighting = None,
-    decision: flags.Decision = None,
     report: flags.Report = None,
     as_json: flags.Json = False,
-    executor: flags.Executor = None,
-    jobs: flags.Jobs = None,
-    memory: flags.Memory = None,
-    seed: flags.Seed = None,
-    format: flags.Format = None,
-    encoding: flags.Encoding = None,
-    text_column: flags.TextColumn = None,
-    label_column: flags.LabelColumn = None,
-    label_separator: flags.LabelSeparator = None,
 ) -> None:
     """Try several learners on the same documents, and show which is better and which faster."""
     from textmargin.analysis.comparison import compare
-    from textmargin.io.reading import expand, read
 
     if report is not None:
-        check_output(report, [*expand(data), *(expand(test) if test else ())])
+        check_output(report, [*data, test, *method.files(), *reading.files()])
         require("jinja2", "reports")
-    reading = flags.reading_options(format, encoding, text_column, label_column, label_separator)
-    comparison = compare(
-        read(data, labelled=True, **reading),
-        learner or None,
-        None if test is None else read(test, labelled=True, **reading),
-        folds,
-        tokenizer=tokenizer or None,
-        selector=selector,
-        weighting=weighting,
-        kernel=kernel or None,
-        decision=decision,
-        executor=executor,
-        jobs=jobs,
-        memory=memory,
-        seed=seed,
-    )
+    settings = method.keywords() | running.keywords() | reading.keywords()
+    comparison = compare(data, learner or None, test, folds, **settings)
     if as_json:
         print_json(comparison.to_dict())
     else:

@@ -6,49 +6,48 @@ from typing import Annotated
 from typer import Option
 
 from textmargin.cli import flags
-from textmargin.errors import ConfigError, unknown_name
+from textmargin.errors import ConfigError
 from textmargin.runtime.files import check_output
 
 
+@flags.with_flags
 def command(
-    data: flags.Data,
+    data: flags.ManyData,
+    reading: flags.LabelledReadingFlags,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="By default, stdout.")
     ] = None,
     to: Annotated[
         str | None,
         Option(
-            metavar="NAME",
-            help="jsonl, csv, tsv, xlsx, fasttext or svmlight; by default from the file's name.",
+            metavar="SPEC",
+            help="A writer, such as jsonl, csv or svmlight; by default from the file's name.",
         ),
     ] = None,
     model: Annotated[
         Path | None, Option("--model", metavar="MODEL", help="Its features make the vectors.")
     ] = None,
-    format: flags.Format = None,
-    encoding: flags.Encoding = None,
-    text_column: flags.TextColumn = None,
-    label_column: flags.LabelColumn = None,
-    label_separator: flags.LabelSeparator = None,
 ) -> None:
     """Write the ids, texts and labels in another format, or as a model's vectors."""
-    from textmargin.io.documents import DOCUMENT_FORMATS, write_documents
-    from textmargin.io.reading import expand, stream
-    from textmargin.io.targets import format_of, input_files, open_target
+    from textmargin.analysis.conversion import holds_vectors, write_documents
+    from textmargin.components.registry import Registry
+    from textmargin.io.reading import Reading
+    from textmargin.io.writing import DEFAULT_VECTOR_WRITER, DEFAULT_WRITER, open_target, writer_for
     from textmargin.model.model import load
 
-    output = None if str(output) == "-" else output
-    if output is not None:
-        check_output(output, [model, *input_files(expand(data))])
+    output, registry = None if str(output) == "-" else output, Registry.discover()
+    check_output(output, [model, *data, *reading.files()])
     if to is None and output is not None:
-        to = format_of(output, ("svmlight",) if model else DOCUMENT_FORMATS, "--to")
-    to = to or ("svmlight" if model else "jsonl")
-    if to not in DOCUMENT_FORMATS:
-        raise unknown_name("output format", to, DOCUMENT_FORMATS)
-    if model and to != "svmlight":
-        raise ConfigError(f"--model makes SVMlight vectors, not {to}; leave it out")
-    features = load(model) if model else None
-    reading = flags.reading_options(format, encoding, text_column, label_column, label_separator)
-    documents = stream(data, **reading)
+        writer = writer_for(output, registry, "--to")
+    else:
+        writer = registry.build(
+            "writer", to or (DEFAULT_VECTOR_WRITER if model else DEFAULT_WRITER)
+        )
+    name = registry.spec(writer)
+    if model and not holds_vectors(writer):
+        raise ConfigError(f"--model makes vectors, which {name} cannot hold; leave it out")
+    features = load(model, registry) if model else None
+    remembered = features.layout if features else None
+    source = Reading(data, remembered=remembered, registry=registry, **reading.keywords())
     with open_target(output) as file:
-        write_documents(documents, to, file, features)
+        write_documents(source.documents(), writer, name, file, features)

@@ -35,7 +35,7 @@ def command(
     from textmargin.io.reading import read
     from textmargin.model.description import summary_lines
     from textmargin.model.model import load
-    from textmargin.training.trainer import train
+    from textmargin.training.entry import train
 
     try:
         out.mkdir(parents=True, exist_ok=True)

@@ -13,9 +13,11 @@ _SHARES = ("precision", "recall", "f1", "breakeven")
 _SHOWN_APART = ("documents", "accuracy", "calibration_error", "no_known_term")
 
 
+@flags.with_flags
 def command(
     model: flags.ModelPath,
-    data: flags.Data,
+    data: flags.ManyData,
+    reading: flags.LabelledReadingFlags,
     evaluator: Annotated[
         list[str] | None,
         typer.Option(metavar="SPEC", help="Another measure, such as curves; repeat for several."),
@@ -27,23 +29,17 @@ def command(
     report: flags.Report = None,
     as_json: flags.Json = False,
     jobs: flags.Jobs = None,
-    format: flags.Format = None,
-    encoding: flags.Encoding = None,
-    text_column: flags.TextColumn = None,
-    label_column: flags.LabelColumn = None,
-    label_separator: flags.LabelSeparator = None,
 ) -> None:
     """Measure a model on labelled documents that it was not trained on."""
-    from textmargin.analysis.evaluation import evaluate
-    from textmargin.io.reading import expand, read
+    from textmargin.analysis.evaluation import evaluate, labelled_corpus
     from textmargin.model.model import load
 
     if report is not None:
-        check_output(report, [model, *expand(data)])
+        check_output(report, [model, *data, *reading.files()])
         require("jinja2", "reports")
     loaded = load(model)
-    reading = flags.reading_options(format, encoding, text_column, label_column, label_separator)
-    corpus = read(data, labelled=True, **reading)
+    registry, settings = loaded.pipeline.registry, reading.keywords()
+    corpus = labelled_corpus(data, registry, "evaluate on", settings, loaded.layout)
     evaluation = evaluate(
         loaded, corpus, evaluators=evaluator, min_confidence=min_confidence, jobs=jobs
     )

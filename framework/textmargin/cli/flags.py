@@ -1,9 +1,16 @@
-"""Flags that several commands share."""
+"""Flags that several commands share, one at a time and in groups."""
 
+import functools
+import inspect
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
+import attrs
 from typer import Argument, Option
+
+from textmargin.components.specs import parse_spec
+from textmargin.errors import warn
 
 _READING, _METHOD, _RUNNING = "Reading (detected when left out)", "Method", "Running"
 
@@ -13,6 +20,12 @@ def _spec(help: str) -> Any:
 
 
 Data = Annotated[str, Argument(metavar="DATA", help="A file, folder or glob; - reads stdin.")]
+ManyData = Annotated[
+    list[str], Argument(metavar="DATA...", help="Files, folders or globs; - reads stdin.")
+]
+OptionalData = Annotated[
+    str | None, Argument(metavar="[DATA]", help="A file, folder or glob; - reads stdin.")
+]
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model file.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a page to share.")]
@@ -33,6 +46,14 @@ LabelColumn = Annotated[
 ]
 LabelSeparator = Annotated[
     str | None, Option(help="What separates labels in one cell.", rich_help_panel=_READING)
+]
+BlankLabels = Annotated[
+    str | None,
+    Option(
+        metavar="unlabelled|none",
+        help="Whether a blank label means not labelled yet, or in no category.",
+        rich_help_panel=_READING,
+    ),
 ]
 
 ConfigFile = Annotated[
@@ -81,18 +102,106 @@ Seed = Annotated[
 ]
 
 
-def reading_options(
-    format: str | None,
-    encoding: str | None,
-    text_column: list[str] | None,
-    label_column: list[str] | None,
-    label_separator: str | None,
-) -> dict[str, Any]:
-    """The reading flags as keywords for `textmargin.read`."""
-    return {
-        "format": format,
-        "encoding": encoding,
-        "text_column": text_column or None,
-        "label_column": label_column or None,
-        "label_separator": label_separator,
-    }
+@attrs.frozen
+class FlagGroup:
+    """Flags that go together. Each field is a flag, named as the keyword that it stands for."""
+
+    def keywords(self) -> dict[str, Any]:
+        """The flags that were given."""
+        given = attrs.asdict(self, recurse=False).items()
+        return {name: value for name, value in given if value not in (None, [])}
+
+    def warn_if_given(self, circumstance: str) -> None:
+        for name in self.keywords():
+            warn(f"--{name.replace('_', '-')} has no effect {circumstance}")
+
+    def files(self) -> list[str]:
+        """Whatever in them may name a file to be read, for `check_output`."""
+        values = [x for value in self.keywords().values() for x in _as_list(value)]
+        specs = [parse_spec(x, "component")[1] for x in values if _has_options(x)]
+        paths = [x for x in values if isinstance(x, Path)]
+        return [*map(str, paths), *(x for options in specs for x in options.values() if x != "-")]
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _has_options(value: Any) -> bool:
+    return isinstance(value, str) and "=" in value.partition(":")[2].partition(",")[0]
+
+
+@attrs.frozen
+class ReadingFlags(FlagGroup):
+    """How to read documents; `keywords()` suit `textmargin.read`."""
+
+    format: Format = None
+    encoding: Encoding = None
+    text_column: TextColumn = None
+    label_column: LabelColumn = None
+    label_separator: LabelSeparator = None
+
+
+@attrs.frozen
+class LabelledReadingFlags(ReadingFlags):
+    """How to read documents whose labels matter."""
+
+    blank_labels: BlankLabels = None
+
+
+@attrs.frozen
+class SharedMethodFlags(FlagGroup):
+    """The method, less the learner and the folds, for a command with its own flags for those."""
+
+    config: ConfigFile = None
+    preset: Preset = None
+    tokenizer: Tokenizer = None
+    embedder: Embedder = None
+    selector: Selector = None
+    weighting: Weighting = None
+    kernel: Kernel = None
+    decision: Decision = None
+    seed: Seed = None
+
+
+@attrs.frozen
+class MethodFlags(SharedMethodFlags):
+    """How to train; `keywords()` suit `textmargin.train` and `textmargin.open_trainer`."""
+
+    learner: Learner = None
+    folds: Folds = None
+
+
+@attrs.frozen
+class RunningFlags(FlagGroup):
+    """Where training runs, and with how much."""
+
+    executor: Executor = None
+    jobs: Jobs = None
+    memory: Memory = None
+
+
+def with_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Let a command have parameters that are annotated with a group, such as `ReadingFlags`."""
+    groups: dict[str, type[FlagGroup]] = {}
+    own: list[inspect.Parameter] = []
+    shared: list[inspect.Parameter] = []
+    for name, parameter in inspect.signature(command, eval_str=True).parameters.items():
+        kind = parameter.annotation
+        if inspect.isclass(kind) and attrs.has(kind) and issubclass(kind, FlagGroup):
+            groups[name] = kind
+            shared += inspect.signature(kind).parameters.values()
+        else:
+            own.append(parameter)
+
+    @functools.wraps(command)
+    def gathering(**given: Any) -> None:
+        for name, group in groups.items():
+            given[name] = group(**{key: given.pop(key) for key in attrs.fields_dict(group)})
+        command(**given)
+
+    # typer reads both of these.
+    flat = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared)]
+    vars(gathering)["__signature__"] = inspect.Signature(flat)
+    gathering.__annotations__ = {each.name: each.annotation for each in flat}
+    return gathering

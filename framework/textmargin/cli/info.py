@@ -4,6 +4,7 @@ import typer
 
 from textmargin.cli import flags
 from textmargin.cli.output import print_json, print_table, printable
+from textmargin.errors import ConfigError
 
 _LISTED_ITEMS = 5
 
@@ -13,53 +14,57 @@ def command(
     config: Annotated[
         bool, typer.Option("--config", help="Print only the TOML that repeats this training.")
     ] = False,
-    rules: Annotated[
-        bool, typer.Option("--rules", help="Print the rules of a model that has rules.")
-    ] = False,
+    show: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="Print one of the table's columns in full."),
+    ] = None,
+    rules: Annotated[bool, typer.Option("--rules", help="The same as --show rules.")] = False,
     as_json: flags.Json = False,
 ) -> None:
     """Show how a model was trained, and what it learnt for each category."""
     from textmargin.model.description import summary_lines
     from textmargin.model.model import load
 
+    if sum(map(bool, (config, show, rules, as_json))) > 1:
+        raise ConfigError("give only one of --config, --show, --rules and --json")
     info = load(model).info()
     if as_json:
         print_json(info)
     elif config:
         print(info["config"], end="")
-    elif rules:
-        _print_rules(info["categories"])
+    elif show or rules:
+        _print_fact(info["categories"], (show or "rules").replace(" ", "_").replace("-", "_"))
     else:
         print(*map(printable, summary_lines(info)), "", sep="\n")
         categories = info["categories"]
         keys = list(dict.fromkeys(key for facts in categories.values() for key in facts))
         print_table(
             ["category", *(key.replace("_", " ") for key in keys)],
-            ([name, *(_cell(k, facts.get(k)) for k in keys)] for name, facts in categories.items()),
+            ([name, *(_cell(facts.get(k)) for k in keys)] for name, facts in categories.items()),
         )
         print("\nTo repeat this training, pass train --config this file (also: info --config):\n")
         print(info["config"], end="")
 
 
-def _print_rules(categories: dict[str, dict[str, Any]]) -> None:
-    from textmargin.errors import ConfigError
-
-    if not any("rules" in facts for facts in categories.values()):
-        raise ConfigError("this model has no rules; a rule learner such as c45 makes them")
+def _print_fact(categories: dict[str, dict[str, Any]], key: str) -> None:
+    keys = dict.fromkeys(key for facts in categories.values() for key in facts)
+    if key not in keys:
+        raise ConfigError(f"this model has no {key}; it can show {', '.join(keys)}")
     for name, facts in categories.items():
-        lines = [f"{name}:", *(f"  {rule}" for rule in facts.get("rules", ()))]
-        print(*map(printable, lines), sep="\n")
+        value = facts.get(key)
+        items = value if isinstance(value, list) else [_cell(value)]
+        print(*map(printable, [f"{name}:", *(f"  {item}" for item in items)]), sep="\n")
 
 
-def _cell(key: str, value: Any) -> str:
+def _cell(value: Any) -> str:
     if value is None:
         return "-"
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
         return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
-    if key == "rules":
-        return str(len(value))
+    if isinstance(value, list) and any(" " in str(item) for item in value):
+        return str(len(value))  # sentences would not fit a cell
     if isinstance(value, list):
         more = f" and {len(value) - _LISTED_ITEMS} more" if len(value) > _LISTED_ITEMS else ""
         return ", ".join(map(str, value[:_LISTED_ITEMS])) + more or "-"

@@ -8,21 +8,15 @@ from textmargin.cli.output import print_json, print_table, printable
 _SHOWN = 10
 
 
+@flags.with_flags
 def command(
-    data: flags.Data,
-    json: flags.Json = False,
-    format: flags.Format = None,
-    encoding: flags.Encoding = None,
-    text_column: flags.TextColumn = None,
-    label_column: flags.LabelColumn = None,
-    label_separator: flags.LabelSeparator = None,
+    data: flags.ManyData, given: flags.LabelledReadingFlags, json: flags.Json = False
 ) -> None:
     """Show how a file is read: its categories, empty documents and conflicting duplicates."""
     from textmargin.analysis.inspection import summarise
     from textmargin.io.reading import Reading, describe
 
-    options = flags.reading_options(format, encoding, text_column, label_column, label_separator)
-    reading = Reading(data, **options)
+    reading = Reading(data, **given.keywords())
     summary = summarise(reading.documents())
     if json:
         print_json({"detected": reading.detected, **summary})
@@ -30,6 +24,12 @@ def command(
     for line in dict.fromkeys(map(describe, reading.detected)):
         print(f"read as: {printable(line)}")
     _print_summary(summary)
+    if not summary["categories"]:
+        print(
+            "\nNo labels were found. To give them, name their column with --label-column, or the "
+            "format\nwith --format: lines:label=first if each line begins with its label, or\n"
+            "lines:labels=FILE if they are in a file of their own."
+        )
 
 
 def _print_summary(summary: dict[str, Any]) -> None:

@@ -2,33 +2,29 @@
 
 import io
 import os
+import signal
 import sys
+import threading
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Annotated, NoReturn
 
 import typer
 
+from textmargin.cli.commands import COMMANDS
 from textmargin.cli.output import messages_on_stderr, printable
 from textmargin.errors import TextmarginError
+from textmargin.runtime.files import discard_unfinished
 
-# Each is the function `command` in the module of its name.
-_COMMANDS = (
-    "demo",
-    "train",
-    "predict",
-    "evaluate",
-    "explain",
-    "info",
-    "inspect",
-    "audit",
-    "convert",
-    "compare",
-    "compress",
-    "components",
-    "new-plugin",
-)
 USER_MISTAKE, INTERRUPTED = 2, 130
+
+
+class _Terminated(BaseException):
+    """A signal asked the program to end. Raising this lets it clean up first."""
+
+
+def _terminate(number: int, _: object) -> NoReturn:
+    raise _Terminated(number)
 
 
 def _print_version(wanted: bool) -> None:
@@ -53,7 +49,7 @@ def _own_command(name: str) -> Callable[..., None]:
 
 def _commands(wanted: str) -> dict[str, Callable[..., None]]:
     """Only the wanted command if there is one by that name, since loading all slows start-up."""
-    if wanted in _COMMANDS:
+    if wanted in COMMANDS:
         return {wanted: _own_command(wanted)}
     from textmargin.components.registry import Registry
 
@@ -61,7 +57,7 @@ def _commands(wanted: str) -> dict[str, Callable[..., None]]:
     added = {entry.name: entry.value for entry in registry.entries("command")}
     if wanted in added:
         return {wanted: registry.entry("command", wanted).value}
-    own = {name: _own_command(name) for name in _COMMANDS}
+    own = {name: _own_command(name) for name in COMMANDS}
     return own | {name: command for name, command in added.items() if name not in own}
 
 
@@ -98,10 +94,29 @@ def _fail(message: str) -> int:
 
 def run() -> NoReturn:
     """The console script."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    code = main(sys.argv[1:])
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # Windows would give a pipe or a file its code page.
+            encoding = None if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
+    for number in signal.valid_signals():
+        is_request = getattr(number, "name", "") in ("SIGTERM", "SIGHUP")
+        if is_request and signal.getsignal(number) == signal.SIG_DFL:  # nohup ignores SIGHUP
+            signal.signal(number, _terminate)
+    try:
+        code = main(sys.argv[1:])
+    except _Terminated as ending:
+        _exit_at_once(128 + ending.args[0])
     if code == INTERRUPTED:
-        print("interrupted", file=sys.stderr, flush=True)
-        os._exit(code)  # a normal exit would wait for threads that are still compiling
+        print("interrupted", file=sys.stderr)
+        _exit_at_once(code)
+    if any(thread.name == "textmargin-input" for thread in threading.enumerate()):
+        _exit_at_once(code)  # it waits for more input, and holds the lock that closing stdin needs
     sys.exit(code)
+
+
+def _exit_at_once(code: int) -> NoReturn:
+    """A normal exit would wait for other threads, which may be compiling."""
+    discard_unfinished()
+    sys.stderr.flush()
+    os._exit(code)

@@ -7,12 +7,15 @@ from typing import Annotated
 
 import typer
 
+from textmargin.cli.commands import COMMANDS
 from textmargin.errors import ConfigError, TextmarginError, unknown_name
 
 _PREFIX = "textmargin-"
 _VALID_NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*")
 _USES = {
     "reader": "textmargin inspect DATA --format $name",
+    "writer": "textmargin convert DATA --to $name",
+    "candidate": "textmargin train DATA -o MODEL --learner auto:candidates=true",
     "evaluator": "textmargin evaluate MODEL DATA --evaluator $name",
     "tuner": "textmargin train DATA -o MODEL --learner $name",
     "command": "textmargin $name DATA",
@@ -26,8 +29,8 @@ def command(
         typer.Option(
             "--kind",
             metavar="KIND",
-            help="reader, tokenizer, embedder, selector, weighting, kernel, learner, tuner, "
-            "decision, evaluator, executor, preset or command.",
+            help="Such as reader, tokenizer, kernel, learner, tuner or command. "
+            "`textmargin components` lists every kind.",
         ),
     ],
 ) -> None:
@@ -58,7 +61,6 @@ def command(
 
 def _words(folder: str, kind: str) -> dict[str, str]:
     """What the templates' placeholders stand for."""
-    from textmargin.cli.main import _COMMANDS
     from textmargin.components.registry import KINDS, Registry
 
     if kind not in (*KINDS, "tuner"):
@@ -71,7 +73,7 @@ def _words(folder: str, kind: str) -> dict[str, str]:
         )
     taken = {entry.name for entry in Registry.discover().entries(hook)}
     # The bundled components' own package is textmargin_plugins.
-    if name in taken or name.lower() == "plugins" or (kind == "command" and name in _COMMANDS):
+    if name in taken or name.lower() == "plugins" or (kind == "command" and name in COMMANDS):
         raise ConfigError(f"the name '{name}' is taken; choose another for this {kind}")
     parts = re.split("[-_]", name.lower())
     use = _USES.get(kind, f"textmargin train DATA -o MODEL --{kind} $name")

@@ -6,7 +6,6 @@ import logging
 import re
 import sys
 import time
-import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -32,22 +31,15 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
-def _width(text: str) -> int:
-    wide = sum(unicodedata.east_asian_width(char) in "WF" for char in text)
-    return len(text) + wide - sum(unicodedata.category(char) == "Mn" for char in text)
-
-
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print aligned columns, numbers to the right. Nothing is cut, so the output suits grep."""
-    table = [[printable(cell) for cell in row] for row in (header, *rows)]
-    columns = list(zip(*table, strict=True))
-    widths = [max(map(_width, column)) for column in columns]
-    numeric = [all(map(_NUMBER.fullmatch, column[1:])) for column in columns]
-    table.insert(1, ["-" * width for width in widths])
-    for row in table:
-        gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
-        cells = zip(row, gaps, numeric, strict=True)
-        print("  ".join(gap + cell if right else cell + gap for cell, gap, right in cells).rstrip())
+    from tabulate import tabulate
+
+    header, *body = ([printable(cell) for cell in row] for row in (header, *rows))
+    numeric = (all(map(_NUMBER.fullmatch, column)) for column in zip(*body, strict=True))
+    sides = ["right" if is_numeric else "left" for is_numeric in numeric]
+    # Users' labels stay as they are written: 007 is not the number 7.
+    print(tabulate(body, header, disable_numparse=True, colalign=sides or None))
 
 
 class _Notes(logging.Handler):

@@ -6,28 +6,28 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
 from textmargin.cli import flags
 from textmargin.cli.output import print_table, printable
-from textmargin.errors import ConfigError, unknown_name
+from textmargin.errors import ConfigError
 from textmargin.runtime.files import check_output
 
 if TYPE_CHECKING:
     from textmargin.analysis.predictions import Answers
-    from textmargin.data.corpus import Document
+    from textmargin.components.registry import Registry
 
 _EXCERPT_CHARACTERS = 60
 _ALIGNED_ROWS = 1000
 
 
+@flags.with_flags
 def command(
     model_path: flags.ModelPath,
-    data: Annotated[
-        str | None, Argument(metavar="[DATA]", help="A file, folder or glob; - reads stdin.")
-    ] = None,
+    reading: flags.ReadingFlags,
+    data: flags.OptionalData = None,
     text: Annotated[list[str] | None, Option(help="A text to classify; may be repeated.")] = None,
     top: Annotated[
         int | None, Option(metavar="K", min=1, help="Also give the K likeliest categories.")
@@ -46,20 +46,18 @@ def command(
         ),
     ] = None,
     part_format: Annotated[
-        str | None, Option(metavar="NAME", help="Of the parts: jsonl (default), csv, tsv or xlsx.")
+        str | None, Option(metavar="SPEC", help="The parts' writer, such as csv; by default jsonl.")
     ] = None,
     json: flags.Json = False,
-    format: flags.Format = None,
-    encoding: flags.Encoding = None,
-    text_column: flags.TextColumn = None,
-    label_column: flags.LabelColumn = None,
-    label_separator: flags.LabelSeparator = None,
     executor: flags.Executor = None,
     jobs: flags.Jobs = None,
 ) -> None:
     """Label new documents with a trained model."""
     from textmargin.analysis import predictions
-    from textmargin.io import tables, targets
+    from textmargin.components.registry import Registry
+    from textmargin.data.corpus import Document
+    from textmargin.io import batching, writing
+    from textmargin.io.reading import expand
     from textmargin.model.model import load
 
     if data is not None and text:
@@ -69,63 +67,67 @@ def command(
     if min_confidence is not None and not 0 <= min_confidence <= 1:
         raise ConfigError(f"--min-confidence must be from 0 to 1, not {min_confidence}")
     data, output = "-" if data is None else data, None if output == "-" else output
-    reading = flags.reading_options(format, encoding, text_column, label_column, label_separator)
-    paths = []
-    if not text:
-        from textmargin.io.reading import expand, stream
-
-        paths = expand(data)
+    if text:
+        reading.warn_if_given("with --text")
+    paths, registry = [] if text else expand(data), Registry.discover()
+    asking = predictions.Asking(top, min_confidence)
 
     if executor or part_format or _is_folder(output, is_glob=paths not in ([], [data])):
-        if text or data == "-" or output is None or _has_file_suffix(output):
+        if text or data == "-" or output is None or _names_a_table(output, registry):
             raise ConfigError("writing parts needs files as DATA, and -o FOLDER")
-        if part_format not in (None, *tables.TABLE_FORMATS):
-            raise unknown_name("part format", str(part_format), tables.TABLE_FORMATS)
-        settings = {"reading_options": reading, "top": top, "min_confidence": min_confidence}
-        predictions.predict_parts(
-            load(model_path), paths, Path(output), part_format or "jsonl", settings, executor, jobs
-        )
+        writer = _writer(None, part_format, json, registry)
+        job = predictions.FileJob(load(model_path, registry), reading.keywords(), asking, writer)
+        predictions.predict_parts(job, paths, Path(output), executor, jobs)
         return
 
-    if output is None:
-        model = load(model_path)
-        documents: Iterable[Document] = (
-            _numbered(text)
-            if text
-            else stream(data, **reading, labelled=False, registry=model._registry)
-        )
-        answers = predictions.Answers(model, documents, top, min_confidence, jobs)
-        if json:
-            with targets.open_target(None) as stdout:
-                tables.write_json_lines((answer for _, answer in answers.as_json()), stdout)
-        else:
-            _print_answers(answers)
-        return
-
-    check_output(output, [model_path, *targets.input_files(paths)])
-    if json and _has_file_suffix(output) and not output.lower().endswith(".jsonl"):
-        raise ConfigError(f"--json writes JSON Lines, which {output} is not; leave out one")
-    written_as = "jsonl" if json else targets.format_of(output, tables.TABLE_FORMATS, "--json")
-    model = load(model_path)
+    check_output(output, [model_path, *paths, *reading.files()])
+    writer, model = _writer(output, None, json, registry), load(model_path, registry)
+    documents: Iterable[Document | None]
     if text:
-        answers = predictions.Answers(model, _numbered(text), top, min_confidence, jobs)
-        predictions.write_answers(answers, output, written_as)
-        count = answers.count
+        documents, detected = [Document(str(n), each) for n, each in enumerate(text, 1)], []
     else:
-        count = predictions.predict_file(
-            model, data, output, reading, top, min_confidence, format=written_as, jobs=jobs
+        source = predictions.reading_for(model, data, reading.keywords(), keep_fields=bool(output))
+        documents, detected = source.documents(), source.detected
+    is_live = output is None and batching.has_pipe(paths)
+    if is_live:
+        documents = batching.with_pauses(filter(None, documents))
+    answers = predictions.Answers(model, documents, asking, jobs)
+    answers.between_batches = sys.stdout.flush
+    if output is not None:
+        with writing.open_target(output) as file:
+            predictions.write_answers(answers, writer, file, detected)
+        count = f"{answers.count:,}"
+        logging.getLogger("textmargin").info("wrote %s predictions to %s", count, output)
+    elif json:
+        with writing.open_target(None) as file:
+            writer.write_records((answer for _, answer in answers.as_json()), file)
+    else:
+        _print_answers(answers, aligned=sys.stdout.isatty() and not is_live)
+
+
+def _writer(output: str | None, part_format: str | None, json: bool, registry: "Registry") -> Any:
+    from textmargin.io.writing import DEFAULT_WRITER, format_of, writer_for, writes_rows
+
+    named = part_format or (
+        output and _names_a_table(output, registry) and format_of(output, registry)
+    )
+    if json and named and named != DEFAULT_WRITER:
+        raise ConfigError(
+            f"--json writes JSON Lines, which {output or named} is not; leave out one"
         )
-    logging.getLogger("textmargin").info("wrote %s predictions to %s", f"{count:,}", output)
+    if output is not None and not json:
+        return writer_for(output, registry, "--json", rows=True)
+    writer = registry.build("writer", part_format or DEFAULT_WRITER)
+    if not writes_rows(writer):
+        raise ConfigError(f"{part_format} has no place for predictions; choose a format of rows")
+    return writer
 
 
-def _numbered(texts: list[str]) -> list["Document"]:
-    from textmargin.data.corpus import Document
+def _names_a_table(output: str, registry: "Registry") -> bool:
+    from textmargin.io.writing import format_of, writes_rows
 
-    return [Document(str(number), text) for number, text in enumerate(texts, 1)]
-
-
-def _has_file_suffix(output: str) -> bool:
-    return output.lower().endswith((".csv", ".tsv", ".xlsx", ".jsonl"))
+    name = format_of(output, registry)
+    return name is not None and writes_rows(registry.entry("writer", name).value)
 
 
 def _is_folder(output: str | None, is_glob: bool) -> bool:
@@ -134,11 +136,11 @@ def _is_folder(output: str | None, is_glob: bool) -> bool:
     return os.path.isdir(output) or output.endswith("/") or (is_glob and not Path(output).suffix)
 
 
-def _print_answers(answers: "Answers") -> None:
-    """Aligned on a terminal if the rows are few; otherwise with tabs, as they come."""
+def _print_answers(answers: "Answers", aligned: bool) -> None:
+    """In columns if the rows are few; otherwise with tabs, as they come."""
     rows = _rows(answers)
-    first = list(itertools.islice(rows, _ALIGNED_ROWS))
-    if sys.stdout.isatty() and len(first) < _ALIGNED_ROWS:
+    first = list(itertools.islice(rows, _ALIGNED_ROWS if aligned else 0))
+    if 0 < len(first) < _ALIGNED_ROWS:
         print_table(first[0], first[1:])
         return
     for row in itertools.chain(first, rows):

@@ -9,65 +9,80 @@ from typing import TYPE_CHECKING, Any
 import pluggy
 
 if TYPE_CHECKING:
-    from textmargin import protocols
+    from textmargin.contracts.config import Tuner
+    from textmargin.contracts.executors import Executor
+    from textmargin.contracts.features import Embedder, Selector, Tokenizer, Weighting
+    from textmargin.contracts.files import NamedReader, Writer
+    from textmargin.contracts.kernels import Kernel
+    from textmargin.contracts.learning import Decision, Evaluator, Learner
 
 hookspec = pluggy.HookspecMarker("textmargin")
 hookimpl = pluggy.HookimplMarker("textmargin")
 
 
 @hookspec
-def textmargin_readers() -> Mapping[str, type[protocols.Reader]]:
-    """File formats."""
+def textmargin_readers() -> Mapping[str, type[NamedReader]]:
+    """File formats to read."""
 
 
 @hookspec
-def textmargin_tokenizers() -> Mapping[str, type[protocols.Tokenizer]]:
+def textmargin_writers() -> Mapping[str, type[Writer]]:
+    """File formats to write."""
+
+
+@hookspec
+def textmargin_tokenizers() -> Mapping[str, type[Tokenizer]]:
     """Ways to split a text into terms."""
 
 
 @hookspec
-def textmargin_embedders() -> Mapping[str, type[protocols.Embedder]]:
+def textmargin_embedders() -> Mapping[str, type[Embedder]]:
     """Ways to turn a text straight into a dense vector."""
 
 
 @hookspec
-def textmargin_selectors() -> Mapping[str, type[protocols.Selector]]:
+def textmargin_selectors() -> Mapping[str, type[Selector]]:
     """Ways to choose which terms to keep."""
 
 
 @hookspec
-def textmargin_weightings() -> Mapping[str, type[protocols.Weighting]]:
+def textmargin_weightings() -> Mapping[str, type[Weighting]]:
     """Ways to turn term counts into vectors."""
 
 
 @hookspec
-def textmargin_kernels() -> Mapping[str, type[protocols.Kernel]]:
-    """Measures of similarity between vectors."""
+def textmargin_kernels() -> Mapping[str, type[Kernel]]:
+    """Measures of similarity between documents."""
 
 
 @hookspec
-def textmargin_learners() -> Mapping[str, type[protocols.Learner | protocols.Tuner]]:
+def textmargin_learners() -> Mapping[str, type[Learner | Tuner[Any]]]:
     """Ways to learn scores from labelled vectors."""
 
 
 @hookspec
-def textmargin_decisions() -> Mapping[str, type[protocols.Decision]]:
+def textmargin_decisions() -> Mapping[str, type[Decision]]:
     """Ways to turn scores into labels."""
 
 
 @hookspec
-def textmargin_evaluators() -> Mapping[str, type[protocols.Evaluator]]:
+def textmargin_evaluators() -> Mapping[str, type[Evaluator]]:
     """Measures of quality."""
 
 
 @hookspec
-def textmargin_executors() -> Mapping[str, type[protocols.Executor]]:
+def textmargin_executors() -> Mapping[str, type[Executor]]:
     """Places to run work."""
 
 
 @hookspec
 def textmargin_presets() -> Mapping[str, Mapping[str, Any]]:
     """Named settings: the keys of a config file, and a `summary`."""
+
+
+@hookspec
+def textmargin_candidates() -> Mapping[str, Mapping[str, Any]]:
+    """What a tuner may try unasked: a `kernel`, `tokenizer` or `weighting`, and a `summary`."""
 
 
 @hookspec

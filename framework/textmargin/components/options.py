@@ -1,11 +1,15 @@
 """A component's options: declaring, describing and converting them."""
 
+import builtins
+import functools
+import inspect
 import math
 import numbers
 import os
+import sys
 import types
 import typing
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeVar
 
 import attrs
@@ -15,6 +19,7 @@ from textmargin.errors import ConfigError, unknown_name
 T = TypeVar("T")
 
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_LISTS: dict[Any, type] = {tuple: tuple, list: list, Sequence: tuple}
 _TYPE_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
@@ -29,6 +34,9 @@ def option(
     """An attrs field with a line of help and, for numbers, bounds."""
 
     def check(_: object, field: "attrs.Attribute[Any]", value: Any) -> None:
+        if isinstance(value, list | tuple):
+            for item in value:
+                check(_, field, item)
         if not isinstance(value, numbers.Real):
             return
         number = float(value)
@@ -49,15 +57,31 @@ def _fields(component: type) -> dict[str, Any]:
     return {field.name: field for field in attrs.fields(component) if field.init}
 
 
+class _Names(dict[str, Any]):
+    """Stands in for what a plugin's module imports only under `TYPE_CHECKING`."""
+
+    def __missing__(self, name: str) -> Any:
+        return getattr(builtins, name, None) or getattr(typing, name, Any)
+
+
+def _annotation(component: type, field: Any) -> Any:
+    """Each option is resolved alone, so that one unknown name leaves the others their types."""
+    annotation = field.type
+    owner = next((c for c in component.__mro__ if field.name in inspect.get_annotations(c)), None)
+    module = sys.modules.get((owner or component).__module__)
+    try:
+        while isinstance(annotation, str):  # quoted as well as postponed
+            annotation = eval(annotation, {}, _Names(vars(module) if module else {}))
+    except (AttributeError, TypeError):  # such as np.ndarray, where np stands for Any
+        annotation = Any
+    if annotation in (None, Any) and field.type is not Any and type(field.default) in _TYPE_NAMES:
+        return type(field.default)
+    return Any if annotation is None else annotation
+
+
+@functools.lru_cache(maxsize=256)
 def _annotations(component: type) -> dict[str, Any]:
-    declared = {name: field.type for name, field in _fields(component).items()}
-    if any(isinstance(annotation, str) for annotation in declared.values()):
-        try:
-            return declared | typing.get_type_hints(component)
-        except NameError:  # a name imported only for type checking
-            plain = {kind.__name__: kind for kind in _TYPE_NAMES}
-            return {name: plain.get(annotation, Any) for name, annotation in declared.items()}
-    return declared
+    return {name: _annotation(component, field) for name, field in _fields(component).items()}
 
 
 def options_of(component: object) -> dict[str, Any]:
@@ -115,7 +139,7 @@ def _type_name(annotation: Any) -> str:
         return " or ".join(_type_name(argument) for argument in arguments)
     if typing.get_origin(annotation) is Literal:
         return "one of " + ", ".join(map(str, arguments))
-    if typing.get_origin(annotation) in (tuple, list):
+    if typing.get_origin(annotation) in _LISTS:
         return "a list"
     return "none" if annotation is type(None) else _TYPE_NAMES.get(annotation, "any value")
 
@@ -126,8 +150,8 @@ def convert(value: Any, annotation: Any) -> Any:
     if value is None and type(None) in arguments:
         return None
     if _is_union(annotation):
-        # Text accepts anything, so it comes last.
-        for argument in sorted(arguments, key=lambda kind: kind is str):
+        # These accept anything, so they come last.
+        for argument in sorted(arguments, key=lambda kind: kind in (str, Any)):
             try:
                 return convert(value, argument)
             except ValueError:
@@ -136,10 +160,10 @@ def convert(value: Any, annotation: Any) -> Any:
         for choice in arguments:
             if str(choice).lower() == str(value).lower():
                 return choice
-    elif origin in (tuple, list):
+    elif origin in _LISTS:
         items = value.split() if isinstance(value, str) else value
         if isinstance(items, list | tuple):
-            return origin(convert(item, arguments[0]) for item in items)
+            return _LISTS[origin](convert(item, arguments[0]) for item in items)
     elif annotation is type(None):
         if str(value).lower() == "none":
             return None

@@ -17,17 +17,19 @@ from textmargin.errors import ConfigError, PluginError, TextmarginWarning, unkno
 # For each kind of component, the methods of which it must have one.
 ENTRY_METHODS = {
     "reader": ("read",),
+    "writer": ("write_table", "write_records", "write_documents"),
     "tokenizer": ("tokens",),
     "embedder": ("embed",),
     "selector": ("select",),
     "weighting": ("fit",),
-    "kernel": ("from_dots", "block"),
+    "kernel": ("from_dots", "block", "text_block"),
     "learner": ("fit", "plan"),
     "decision": ("fit",),
     "evaluator": ("measure",),
     "executor": ("start",),
 }
-KINDS = (*ENTRY_METHODS, "preset", "command")
+SETTINGS_KINDS = ("preset", "candidate")
+KINDS = (*ENTRY_METHODS, *SETTINGS_KINDS, "command")
 LOCAL = "(local)"
 
 
@@ -43,7 +45,7 @@ class Entry:
 
     def describe(self) -> dict[str, Any]:
         """The entry as `components --json` shows it."""
-        if self.kind == "preset":
+        if self.kind in SETTINGS_KINDS:
             settings = dict(self.value)
             summary = settings.pop("summary", "")
             options = {
@@ -130,8 +132,8 @@ class Registry:
 
     def entry_for(self, component: object) -> Entry:
         """The entry whose class a component is an instance of."""
-        for kind, methods in ENTRY_METHODS.items():
-            if any(hasattr(component, method) for method in methods):
+        for kind in ENTRY_METHODS:
+            if _is_of_kind(component, kind):
                 for entry in self.entries(kind):
                     if entry.value is type(component):
                         return entry
@@ -147,7 +149,7 @@ class Registry:
             name, options = parse_spec(spec, kind)
             return instantiate(self.entry(kind, name).value, options, f"{kind} '{name}'")
         methods = ENTRY_METHODS[kind]
-        if inspect.isclass(spec) or not any(hasattr(spec, method) for method in methods):
+        if inspect.isclass(spec) or not _is_of_kind(spec, kind):
             raise ConfigError(
                 f"{kind} must be a name, a table or an instance with "
                 f"{' or '.join(methods)}(), not {spec!r}"
@@ -164,6 +166,12 @@ class Registry:
         options = options_of(component).items()
         return format_spec(name, {k: v for k, v in options if v != declared[k]["default"]})
 
+    def table(self, component: object) -> dict[str, Any]:
+        """The TOML table that builds this component again, with every option written out."""
+        options = options_of(component).items()
+        name = self.spec(component).partition(":")[0]
+        return {"name": name} | {key: "none" if x is None else x for key, x in options}
+
     def __reduce__(self) -> tuple[Any, ...]:
         # Modules cannot be pickled: installed plugins are found again, local ones travel.
         offered = [entry for entries in self._offered.values() for entry in entries]
@@ -171,19 +179,19 @@ class Registry:
         return _rediscover, ([*local, *self._added.values()],)
 
     def _collect(self, kind: str) -> list[Entry]:
-        entries = []
-        # Each implementation is called alone, so that a broken one spares the rest.
+        offers: list[list[Entry]] = []
+        # Each implementation is called alone, so that a broken one spares the rest. pluggy lists
+        # wrappers last, the innermost first.
         for hook in getattr(self._manager.hook, f"textmargin_{kind}s").get_hookimpls():
-            distribution, version = self._origins[hook.plugin_name]
+            origin = self._origins[hook.plugin_name]
             try:
-                offered = dict(hook.function())
-                for name, value in offered.items():
-                    _check_offer(kind, name, value)
+                if hook.wrapper or hook.hookwrapper:
+                    offers = _wrapped(kind, offers, hook, origin)
+                else:
+                    offers.append(_entries(kind, hook.function(), origin))
             except (Exception, SystemExit) as error:
-                self._report_failure(f"{distribution} ({kind}s)", error)
-                continue
-            entries += [Entry(kind, *item, distribution, version) for item in offered.items()]
-        return entries
+                self._report_failure(f"{origin[0]} ({kind}s)", error)
+        return [entry for entries in offers for entry in entries]
 
     def _report_failure(self, plugin: str, error: BaseException) -> None:
         message = f"plugin {plugin} failed to load: {type(error).__name__}: {error}"
@@ -192,11 +200,45 @@ class Registry:
             warnings.warn(message, TextmarginWarning, stacklevel=2)
 
 
+def _entries(kind: str, offered: Any, origin: tuple[str, str]) -> list[Entry]:
+    offered = {} if offered is None else dict(offered)
+    for name, value in offered.items():
+        _check_offer(kind, name, value)
+    return [Entry(kind, name, value, *origin) for name, value in offered.items()]
+
+
+def _wrapped(
+    kind: str, offers: list[list[Entry]], wrapper: pluggy.HookImpl, origin: tuple[str, str]
+) -> list[list[Entry]]:
+    """The offers after a wrapper hook has seen them. What it adds or replaces is its own."""
+    name, manager = f"textmargin_{kind}s", pluggy.PluginManager("textmargin")
+
+    def register(function: Any) -> None:
+        manager.register(type("Plugin", (), {name: staticmethod(function)}), str(id(function)))
+
+    def offering(entries: list[Entry]) -> Any:
+        return hookspecs.hookimpl(lambda: {entry.name: entry.value for entry in entries})
+
+    for function in [*map(offering, offers), wrapper.function]:
+        register(function)
+    before = {(entry.name, id(entry.value)): entry for entries in offers for entry in entries}
+    results = getattr(manager.hook, name)()
+    return [
+        [before.get((new.name, id(new.value)), new) for new in _entries(kind, offered, origin)]
+        for offered in ([results] if isinstance(results, Mapping) else results)
+    ]
+
+
 def _rediscover(local: list[Entry]) -> Registry:
+    """Users' pickles name this function and `Entry`, so both must keep their names and module."""
     registry = Registry.discover()
     for entry in local:
         registry.add(entry.kind, entry.name, entry.value)
     return registry
+
+
+def _is_of_kind(component: object, kind: str) -> bool:
+    return any(callable(getattr(component, name, None)) for name in ENTRY_METHODS[kind])
 
 
 def _check_kind(kind: str) -> None:
@@ -210,5 +252,5 @@ def _check_offer(kind: str, name: str, value: Any) -> None:
         return
     if not (inspect.isclass(value) and attrs.has(value)):
         raise PluginError(f"{kind} '{name}' must be an attrs class, not {value!r}")
-    if not any(hasattr(value, method) for method in ENTRY_METHODS[kind]):
+    if not _is_of_kind(value, kind):
         raise PluginError(f"{kind} '{name}' needs a method {' or '.join(ENTRY_METHODS[kind])}")

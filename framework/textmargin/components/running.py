@@ -6,9 +6,11 @@ from typing import Any
 
 import attrs
 
-from textmargin.components.config import DEFAULTS
 from textmargin.components.registry import LOCAL, Registry
+from textmargin.components.settings import DEFAULTS
+from textmargin.contracts.executors import AdoptingExecutor
 from textmargin.errors import PluginError
+from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import Context
 from textmargin.runtime.machine import default_memory, parse_size, resolve_jobs
 
@@ -42,8 +44,6 @@ def running(
 def _build_executor(spec: Any, registry: Registry) -> Any:
     if spec is not None and not isinstance(spec, str | dict):
         for entry in registry.entries("executor"):
-            # Lets users pass another library's own object, such as a cluster's client.
-            adopted = entry.value.adopt(spec) if hasattr(entry.value, "adopt") else None
-            if adopted is not None:
+            if supports(entry.value, AdoptingExecutor) and (adopted := entry.value.adopt(spec)):
                 return adopted
     return registry.build("executor", DEFAULTS["executor"] if spec is None else spec)

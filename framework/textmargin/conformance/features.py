@@ -1,9 +1,8 @@
-"""Checks of the components that make and compare vectors."""
+"""Checks of the components that make vectors."""
 
 from __future__ import annotations
 
 import collections
-import warnings
 from typing import Any
 
 import numpy as np
@@ -22,10 +21,10 @@ from textmargin.conformance.subject import (
     same,
     sample_corpus,
     sample_counts,
-    sample_vectors,
 )
-from textmargin.contracts.problem import TermStatistics
-from textmargin.errors import TextmarginWarning
+from textmargin.contracts.features import CountingTokenizer, PinnableEmbedder
+from textmargin.data.counts import TermStatistics
+from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import Context
 
 
@@ -57,7 +56,7 @@ def _tokenizer_repeatable(subject: Subject) -> None:
 
 def _tokenizer_rows(subject: Subject) -> None:
     expect_rows_independent(lambda texts: _tallies(subject, texts), _texts())
-    if hasattr(subject.component, "count"):
+    if supports(subject.component, CountingTokenizer):
         for texts in (_texts(), _texts()[::-1], _texts()[:1]):
             expect(_counted(subject, texts) == _tallies(subject, texts), "count and tokens differ")
 
@@ -65,7 +64,7 @@ def _tokenizer_rows(subject: Subject) -> None:
 def _tokenizer_empty(subject: Subject) -> None:
     for texts in ([], ["", " \n"]):
         tallies = _tallies(subject, texts)
-        if hasattr(subject.component, "count"):
+        if supports(subject.component, CountingTokenizer):
             expect(_counted(subject, texts) == tallies, "count and tokens differ on empty texts")
 
 
@@ -95,7 +94,9 @@ def _embedder_empty(subject: Subject) -> None:
 
 def _embedder_saved(subject: Subject) -> None:
     embedder = subject.component
-    again = subject.reloaded(embedder.pinned() if hasattr(embedder, "pinned") else embedder)
+    again = subject.reloaded(
+        embedder.pinned() if supports(embedder, PinnableEmbedder) else embedder
+    )
     vectors = again.embed(_texts(), Context(jobs=1))
     expect(same(_embed(subject, _texts()), vectors), "it embeds otherwise after save and load")
 
@@ -177,78 +178,6 @@ def _weighting_saved(subject: Subject) -> None:
     expect(same(first, second), "it weighs otherwise after save and load")
 
 
-def _kernel_vectors() -> sparse.csr_array:
-    """Of several lengths, since unit length would hide a mix-up of the two sides."""
-    lengths = np.linspace(0.5, 1.5, 24, dtype=np.float32)
-    return sparse.csr_array(sample_vectors()[0][:24].toarray() * lengths[:, None])
-
-
-def _kernel_call(subject: Subject, left: Any, right: Any) -> tuple[Any, ...]:
-    """The kernel's method, then its arguments."""
-    if not hasattr(subject.component, "from_dots"):
-        return subject.component.block, left.copy(), right.copy()
-    left_sq, right_sq = (np.square(side.toarray()).sum(axis=1) for side in (left, right))
-    dots = left.toarray() @ right.toarray().T
-    return subject.component.from_dots, dots, left_sq[:, None], right_sq[None, :]
-
-
-def _kernel(subject: Subject, left: Any = None, right: Any = None) -> np.ndarray:
-    sides = (_kernel_vectors() if side is None else side for side in (left, right))
-    method, *arguments = _kernel_call(subject, *sides)
-    with np.errstate(all="ignore"):
-        return dense(method(*arguments))
-
-
-def _kernel_output(subject: Subject) -> None:
-    expect_finite(_kernel(subject, _kernel_vectors()[:5]), (5, 24), "the kernel")
-
-
-def _kernel_input(subject: Subject) -> None:
-    expect_unchanged(*_kernel_call(subject, _kernel_vectors(), _kernel_vectors()))
-
-
-def _kernel_repeatable(subject: Subject) -> None:
-    expect(same(_kernel(subject), _kernel(subject)), "it gave other values the second time")
-
-
-def _near(first: np.ndarray, second: np.ndarray) -> bool:
-    """Looser than `same`: the root of a rounded distance near 0 magnifies the rounding."""
-    return bool(np.allclose(first, second, rtol=0, atol=2e-3 * np.abs(first).max(initial=1)))
-
-
-def _kernel_rows(subject: Subject) -> None:
-    whole, vectors = _kernel(subject), _kernel_vectors()
-    for rows in (np.arange(24)[::-1], np.array([3]), np.arange(0, 24, 5)):
-        expect(
-            _near(whole[rows], _kernel(subject, vectors[rows]))
-            and _near(whole[:, rows], _kernel(subject, None, vectors[rows])),
-            "a value depends on the other rows in its block, or on their order",
-        )
-
-
-def _kernel_empty(subject: Subject) -> None:
-    nothing = blank(2, _kernel_vectors())
-    expect_finite(_kernel(subject, nothing), (2, 24), "on a zero vector, the kernel")
-    expect_finite(_kernel(subject, nothing, nothing), (2, 2), "on zero vectors, the kernel")
-
-
-def _kernel_symmetric(subject: Subject) -> None:
-    values = _kernel(subject)
-    expect(_near(values, values.T), "K(x, y) differs from K(y, x)")
-
-
-def _kernel_definite(subject: Subject) -> None:
-    values = np.nan_to_num(_kernel(subject).astype(np.float64))
-    eigenvalues = np.linalg.eigvalsh((values + values.T) / 2)
-    if eigenvalues[0] < -1e-4 * np.abs(eigenvalues).max():
-        warnings.warn(
-            f"{subject.component!r} is not positive semi-definite: its matrix on the sample has "
-            f"the eigenvalue {eigenvalues[0]:.3g}. The solver will end, at a local optimum",
-            TextmarginWarning,
-            stacklevel=3,
-        )
-
-
 CHECKS: dict[str, dict[str, Check]] = {
     "tokenizer": {
         "output": _tokenizer_output,
@@ -277,14 +206,5 @@ CHECKS: dict[str, dict[str, Check]] = {
         "rows": _weighting_rows,
         "empty": _weighting_empty,
         "saved": _weighting_saved,
-    },
-    "kernel": {
-        "output": _kernel_output,
-        "input": _kernel_input,
-        "repeatable": _kernel_repeatable,
-        "rows": _kernel_rows,
-        "empty": _kernel_empty,
-        "symmetric": _kernel_symmetric,
-        "definite": _kernel_definite,
     },
 }

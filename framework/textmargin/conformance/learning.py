@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from textmargin.components.config import DEFAULTS, Config
 from textmargin.components.running import running
+from textmargin.components.settings import DEFAULTS, learner_defaults, needs_scores
 from textmargin.conformance.subject import (
     Check,
     Subject,
@@ -21,23 +21,27 @@ from textmargin.conformance.subject import (
     sample_corpus,
     sample_vectors,
 )
+from textmargin.contracts.config import Config, Tuner
 from textmargin.contracts.problem import Problem
 from textmargin.model.model import load
-from textmargin.training.trainer import open_trainer, train
+from textmargin.runtime.abilities import supports
+from textmargin.training.entry import open_trainer, train
 
 # The share of pairs of a positive and a negative training document to be in the right order.
-_LEAST_ORDERED = 0.7
+_MIN_ORDERED = 0.7
 # Solvers stop within a tolerance, at a point that depends on the order of the rows.
-_LEAST_CORRELATION = 0.95
+_MIN_CORRELATION = 0.95
 
 
-def _fit(subject: Subject, vectors: Any, targets: Any, jobs: int = 1) -> Any:
-    learner, registry = subject.component, subject.registry
-    kernel = getattr(learner, "defaults", {}).get("kernel")
-    kernels = () if kernel is None else (registry.build("kernel", kernel),)
-    single_label = bool((targets.sum(axis=1) == 1).all())
-    with running(registry, jobs=jobs) as context:
-        return learner.fit(Problem(vectors, targets, kernels, single_label), context)
+def problem_for(subject: Subject, vectors: Any, targets: Any) -> Problem:
+    kernel = learner_defaults(subject.component).get("kernel")
+    kernels = () if kernel is None else (subject.registry.build("kernel", kernel),)
+    return Problem(vectors, targets, kernels, bool((targets.sum(axis=1) == 1).all()))
+
+
+def fitted(subject: Subject, vectors: Any, targets: Any, jobs: int = 1) -> Any:
+    with running(subject.registry, jobs=jobs) as context:
+        return subject.component.fit(problem_for(subject, vectors, targets), context)
 
 
 def _sample_scores(scorer: Any, multi_label: bool = False) -> np.ndarray:
@@ -47,7 +51,7 @@ def _sample_scores(scorer: Any, multi_label: bool = False) -> np.ndarray:
 def _learner_output(subject: Subject) -> None:
     for multi_label in (False, True):
         vectors, targets = sample_vectors(multi_label)
-        scores = _fit(subject, vectors, targets).scores(vectors)
+        scores = fitted(subject, vectors, targets).scores(vectors)
         expect(not sparse.issparse(scores), "scores must give a dense array")
         expect_finite(scores, targets.shape, "scores")
 
@@ -55,10 +59,10 @@ def _learner_output(subject: Subject) -> None:
 def _learner_learns(subject: Subject) -> None:
     for multi_label in (False, True):
         vectors, targets = sample_vectors(multi_label)
-        scores, truth = _fit(subject, vectors, targets).scores(vectors), targets.toarray()
+        scores, truth = fitted(subject, vectors, targets).scores(vectors), targets.toarray()
         for own, inside in zip(np.transpose(scores), truth.T, strict=True):
             ordered = (own[inside, None] > own[None, ~inside]).mean()
-            expect(ordered >= _LEAST_ORDERED, "on easy data, members do not outscore the others")
+            expect(ordered >= _MIN_ORDERED, "on easy data, members do not outscore the others")
     expect(
         min((scores[truth] > 0).mean(), (scores[~truth] <= 0).mean()) > 0.5,
         "on easy multi-label data, a positive score does not mean in the category",
@@ -66,26 +70,26 @@ def _learner_learns(subject: Subject) -> None:
 
 
 def _learner_input(subject: Subject) -> None:
-    expect_unchanged(lambda x, y: _fit(subject, x, y).scores(x), *sample_vectors())
+    expect_unchanged(lambda x, y: fitted(subject, x, y).scores(x), *sample_vectors())
 
 
 def _learner_repeatable(subject: Subject) -> None:
     for multi_label in (False, True):
-        fitted = [_fit(subject, *sample_vectors(multi_label), jobs) for jobs in (1, 2)]
+        scorers = [fitted(subject, *sample_vectors(multi_label), jobs) for jobs in (1, 2)]
         expect(
-            same(*(_sample_scores(scorer, multi_label) for scorer in fitted)),
+            same(*(_sample_scores(scorer, multi_label) for scorer in scorers)),
             "the same data and seed gave another model the second time, on two threads",
         )
 
 
 def _learner_rows(subject: Subject) -> None:
     vectors, targets = sample_vectors()
-    scorer, order = _fit(subject, vectors, targets), np.arange(vectors.shape[0])[::-1]
+    scorer, order = fitted(subject, vectors, targets), np.arange(vectors.shape[0])[::-1]
     expect_rows_independent(scorer.scores, vectors)
     first = _sample_scores(scorer).ravel()
-    second = _sample_scores(_fit(subject, vectors[order], targets[order])).ravel()
+    second = _sample_scores(fitted(subject, vectors[order], targets[order])).ravel()
     expect(
-        same(first, second) or np.corrcoef(first, second)[0, 1] > _LEAST_CORRELATION,
+        same(first, second) or np.corrcoef(first, second)[0, 1] > _MIN_CORRELATION,
         "the model depends on the order of the training documents",
     )
 
@@ -93,14 +97,14 @@ def _learner_rows(subject: Subject) -> None:
 def _learner_empty(subject: Subject) -> None:
     vectors, targets = sample_vectors()
     with_blanks = sparse.csr_array(sparse.vstack([blank(2, vectors), vectors[2:]]))
-    scorer = _fit(subject, with_blanks, targets)
+    scorer = fitted(subject, with_blanks, targets)
     for rows in (0, 2):
         expect_finite(scorer.scores(blank(rows, vectors)), (rows, targets.shape[1]), "scores")
 
 
 def _learner_saved(subject: Subject) -> None:
     for multi_label in (False, True):
-        scorer = _fit(subject, *sample_vectors(multi_label))
+        scorer = fitted(subject, *sample_vectors(multi_label))
         again = subject.reloaded(subject.component).restore(subject.reloaded(scorer.state()))
         expect(
             same(_sample_scores(scorer), _sample_scores(again)),
@@ -111,7 +115,7 @@ def _learner_saved(subject: Subject) -> None:
 def _plan(subject: Subject, multi_label: bool = False, **settings: Any) -> tuple[Config, Config]:
     """What was asked, and what the tuner made of it."""
     settings["learner"] = subject.component
-    with open_trainer(sample_corpus(multi_label), None, subject.registry, settings) as opened:
+    with open_trainer(sample_corpus(multi_label), registry=subject.registry, **settings) as opened:
         return opened[1], subject.component.plan(*opened)
 
 
@@ -119,8 +123,7 @@ def _tuner_output(subject: Subject) -> None:
     for multi_label in (False, True):
         plan = _plan(subject, multi_label)[1]
         expect(isinstance(plan, Config), "plan must give a Config")
-        ordinary = hasattr(plan.learner, "fit") and not hasattr(plan.learner, "plan")
-        expect(ordinary, "the plan must name an ordinary learner")
+        expect(not supports(plan.learner, Tuner), "the plan must name an ordinary learner")
 
 
 def _tuner_obedient(subject: Subject) -> None:
@@ -147,7 +150,7 @@ def _tuner_saved(subject: Subject) -> None:
 
 
 def _held_out(single_label: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Noisy scores that lean to the negative, as those of rare categories do, and their truth."""
+    """Noisy scores that are mostly negative, as those of rare categories do, and their truth."""
     truth = sample_vectors(not single_label)[1].toarray()
     noise = np.random.default_rng(0).normal(-0.9, 0.4, truth.shape)
     return (truth + noise).astype(np.float32), truth
@@ -191,7 +194,7 @@ def _decision_empty(subject: Subject) -> None:
     expect_finite(_rule(subject).adjust(scores[:0]), scores[:0].shape, "adjust")
     # A fold may lack a category; and there are no scores at all unless they were asked for.
     cases = [(scores, truth & (np.arange(truth.shape[1]) > 0))]
-    if not getattr(subject.component, "needs_scores", False):
+    if not needs_scores(subject.component):
         cases.append((scores[:0], truth[:0]))
     for case in cases:
         expect_finite(_adjusted(subject.component.fit(*case, False)), scores.shape, "adjust")

@@ -1,17 +1,16 @@
-"""Checks of readers, evaluators, executors, presets and commands."""
+"""Checks of evaluators, executors, presets, candidates and commands."""
 
 from __future__ import annotations
 
 import contextlib
 import json
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from textmargin.components.config import build_config, merge_settings
 from textmargin.components.running import running
+from textmargin.components.settings import build_config, merge_settings
 from textmargin.conformance.subject import (
     Check,
     Fault,
@@ -21,57 +20,9 @@ from textmargin.conformance.subject import (
     same,
     sample_vectors,
 )
-from textmargin.data.corpus import Corpus, Document
 from textmargin.data.outcome import Outcome
 from textmargin.errors import DataError
-from textmargin.inputs.source import ReadOptions, Source
 from textmargin.runtime.context import Context
-
-
-def _documents(subject: Subject, path: Any) -> list[Document]:
-    with Source(path) as source:
-        return list(subject.component.read(source, ReadOptions()))
-
-
-def _sureness(subject: Subject, path: Any) -> float:
-    with Source(path) as source:
-        sureness = subject.component.sniff(source)
-    expect(0 <= sureness <= 1, f"sniff must give a number from 0 to 1, not {sureness!r}")
-    return float(sureness)
-
-
-def _reader_output(subject: Subject) -> None:
-    documents = _documents(subject, subject.example)
-    expect(documents, "read gave no document from the example")
-    for document in documents:
-        expect(isinstance(document, Document), "read must give textmargin.Document objects")
-        expect(not isinstance(document.labels, str), "labels must be a list, not one string")
-        strings = document.id, document.text, *document.labels
-        expect(all(isinstance(x, str) for x in strings), "ids, texts and labels must be strings")
-
-
-def _reader_sniff(subject: Subject) -> None:
-    expect(_sureness(subject, subject.example) > 0, "sniff does not recognise the example")
-    for content in (b"", b"Only a line of prose.\n", bytes(range(256))):
-        (subject.folder / "other").write_bytes(content)
-        expect(_sureness(subject, subject.folder / "other") < 0.5, "sniff claims any file")
-
-
-def _reader_repeatable(subject: Subject) -> None:
-    first, second = (
-        vars(Corpus.from_documents(_documents(subject, subject.example))) for _ in range(2)
-    )
-    expect(same(first, second), "the example gave other documents the second time")
-
-
-def _reader_empty(subject: Subject) -> None:
-    """Any exception but a DataError would reach the user as a traceback."""
-    with warnings.catch_warnings(action="ignore"):
-        for content in (b"", b"\n", b"{<not this format\n", bytes(range(256))):
-            (subject.folder / "other").write_bytes(content)
-            with contextlib.suppress(DataError):
-                documents = _documents(subject, subject.folder / "other")
-                expect(content or not documents, "an empty file gave a document")
 
 
 def _matrices() -> list[np.ndarray]:
@@ -151,8 +102,15 @@ def _executor_errors(subject: Subject) -> None:
 
 def _preset_output(subject: Subject) -> None:
     settings = dict(subject.component)
-    expect(settings.pop("summary", None), "a preset needs a summary")
+    expect(settings.pop("summary", None), "it needs a summary")
     build_config(merge_settings(settings, {}, subject.registry), subject.registry)
+
+
+def _candidate_output(subject: Subject) -> None:
+    parts = set(subject.component) - {"summary"}
+    valid = len(parts) == 1 and parts <= {"kernel", "tokenizer", "weighting"}
+    expect(valid, "a candidate names one kernel, tokenizer or weighting")
+    _preset_output(subject)
 
 
 def _command_output(subject: Subject) -> None:
@@ -167,12 +125,6 @@ def _command_output(subject: Subject) -> None:
 
 
 CHECKS: dict[str, dict[str, Check]] = {
-    "reader": {
-        "output": _reader_output,
-        "sniff": _reader_sniff,
-        "repeatable": _reader_repeatable,
-        "empty": _reader_empty,
-    },
     "evaluator": {
         "output": _evaluator_output,
         "input": _evaluator_input,
@@ -182,5 +134,6 @@ CHECKS: dict[str, dict[str, Check]] = {
     },
     "executor": {"output": _executor_output, "errors": _executor_errors},
     "preset": {"output": _preset_output},
+    "candidate": {"output": _candidate_output},
     "command": {"output": _command_output},
 }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import inspect
+import io
 import random
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -14,7 +15,8 @@ import numpy as np
 from scipy import sparse
 
 from textmargin.components.registry import Registry
-from textmargin.data.corpus import Corpus, as_vectors
+from textmargin.data.corpus import Corpus
+from textmargin.data.vectors import as_vectors
 from textmargin.features.extraction import count_terms, move_columns
 from textmargin.model.container import read_archive, write_archive
 from textmargin.runtime.files import PathLike
@@ -24,7 +26,7 @@ _TOPICS = {
     "money": "interest dollar bank inflation bonds credit lending currency",
     "sport": "goal league match striker coach stadium referee season",
 }
-_NEVER_SAVED = ("reader", "evaluator", "executor")
+_NEVER_SAVED = ("reader", "writer", "evaluator", "executor")
 _COMMON = "report week people large early again several country today figures"
 ODD_TEXTS = [
     "",
@@ -51,8 +53,8 @@ class Subject:
 
     def reloaded(self, value: Any) -> Any:
         """A state or component after a trip through a model file."""
-        write_archive(self.folder / "saved.tm", {"value": value}, self.registry)
-        return read_archive(self.folder / "saved.tm", self.registry)["value"]
+        write_archive(file := io.BytesIO(), {"value": value}, self.registry)
+        return read_archive(file, "the saved state", self.registry)["value"]
 
 
 Check = Callable[[Subject], None]

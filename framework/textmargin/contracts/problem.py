@@ -1,61 +1,20 @@
-"""The plain data that components receive and return."""
+"""What a learner is given."""
 
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import attrs
 import numpy as np
 from scipy import sparse
 
-from textmargin.data.corpus import as_vectors
-from textmargin.runtime.context import Held
-
-if TYPE_CHECKING:
-    from textmargin.protocols import Kernel, Stored
+from textmargin.contracts.kernels import Kernel
+from textmargin.data.vectors import as_vectors
+from textmargin.runtime.context import Held, Stored
 
 T = TypeVar("T")
-
-
-@attrs.frozen(eq=False)
-class Counts:
-    """How often each term occurs in each of some texts."""
-
-    terms: Sequence[str]
-    """Distinct, in any order."""
-    matrix: sparse.csr_array
-    """Texts by terms, with no entry repeated."""
-    spellings: Mapping[str, str] = attrs.field(factory=dict)
-    """For stems, the word that users would recognise."""
-
-
-@attrs.frozen(eq=False)
-class TermStatistics:
-    """Totals over the training documents. They add up across machines; a matrix would not."""
-
-    documents: int
-    document_frequency: np.ndarray
-    """For each term, the documents that have it."""
-    total_frequency: np.ndarray
-    """For each term, its occurrences."""
-
-    @classmethod
-    def of(cls, counts: sparse.csr_array) -> TermStatistics:
-        """The totals of a count matrix."""
-        documents, terms = counts.shape
-        return cls(
-            documents,
-            np.bincount(counts.indices, minlength=terms),
-            np.bincount(counts.indices, counts.data, minlength=terms),
-        )
-
-    def take(self, columns: np.ndarray) -> TermStatistics:
-        """The totals of some of the terms."""
-        return TermStatistics(
-            self.documents, self.document_frequency[columns], self.total_frequency[columns]
-        )
 
 
 class VectorStore:
@@ -63,7 +22,8 @@ class VectorStore:
 
     reusable = True
 
-    def __init__(self, parts: Sequence[Stored[sparse.csr_array]], width: int) -> None:
+    def __init__(self, parts: Sequence[Stored[Any]], width: int) -> None:
+        """A part is a sparse matrix or, for a text kernel, a list of texts."""
         self.width = width
         self._parts = parts
         self._derived: dict[str, Any] = {}
@@ -77,6 +37,9 @@ class VectorStore:
 
     def matrix(self) -> sparse.csr_array:
         return self.derived("matrix", self._stack)
+
+    def texts(self) -> list[str]:
+        return self.derived("texts", lambda: [text for part in self._parts for text in part.get()])
 
     def _stack(self) -> sparse.csr_array:
         parts = [part.get() for part in self._parts]
@@ -92,6 +55,8 @@ class VectorStore:
 def _as_store(vectors: Any) -> VectorStore:
     if isinstance(vectors, VectorStore):
         return vectors
+    if isinstance(vectors, list) and vectors and isinstance(vectors[0], str):
+        return VectorStore([Held(vectors)], 0)
     matrix = as_vectors(vectors)
     return VectorStore([Held(matrix)], matrix.shape[1])
 
@@ -119,6 +84,11 @@ class Problem:
     def vectors(self) -> sparse.csr_array:
         """Float32, documents by features. On a cluster, read it inside tasks, where it lives."""
         return self._vectors.matrix()
+
+    @property
+    def texts(self) -> list[str]:
+        """In place of `vectors` if the kernels are text kernels."""
+        return self._vectors.texts()
 
     @property
     def n_documents(self) -> int:

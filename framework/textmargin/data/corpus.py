@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import numbers
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -10,6 +9,20 @@ import attrs
 import numpy as np
 from scipy import sparse
 
+from textmargin.data.labels import (
+    STATUS_OF,
+    BlankLabels,
+    Status,
+    as_labels,
+    check_blank_labels,
+    indicator_labels,
+    infer_blank_labels,
+    is_blank,
+    is_missing,
+    labelled_mask,
+)
+from textmargin.data.layout import Layout
+from textmargin.data.vectors import as_vectors, stack_rows
 from textmargin.errors import DataError
 
 
@@ -29,40 +42,88 @@ class Document:
 
 
 class Corpus:
-    """Texts, each with any number of labels. `texts` may instead be a matrix of ready vectors."""
+    """Texts, each with any number of labels. `texts` may instead be a matrix of ready vectors.
 
-    def __init__(self, texts: Any, labels: Any = None, ids: Any = None) -> None:
+    `labels` has a label or a list of them for each text, or is a matrix of zeros and ones whose
+    column numbers are the categories. `blank_labels` says whether None, NaN and "" mean
+    "unlabelled" or "none"; see `labelled` for the default.
+    """
+
+    layout: Layout | None = None
+    """The columns that it was read from, if it came from a table."""
+    is_dense = False
+    """Whether the vectors came as a dense matrix, whose width is part of its meaning."""
+
+    def __init__(
+        self,
+        texts: Any,
+        labels: Any = None,
+        ids: Any = None,
+        *,
+        blank_labels: BlankLabels | None = None,
+    ) -> None:
         self.vectors: sparse.csr_array | None = None
         if sparse.issparse(texts) or _is_numeric_matrix(texts):
-            self.vectors = as_vectors(texts)
+            self.vectors, self.is_dense = as_vectors(texts), not sparse.issparse(texts)
             self.texts: list[str] = [""] * self.vectors.shape[0]
         else:
             self.texts = _as_texts(texts)
         size = len(self.texts)
-        self.labels: list[list[str]] = (
-            [[] for _ in range(size)]
-            if labels is None
-            else [_as_labels(value) for value in _as_list(labels, "labels")]
-        )
+        given = [None] * size if labels is None else _as_label_values(labels)
+        self.labels: list[list[str]] = [[] if x is None else as_labels(x) for x in given]
         numbering = range(1, size + 1) if ids is None else _as_list(ids, "ids")
         self.ids: list[str] = list(map(str, numbering))
         for name, values in (("labels", self.labels), ("ids", self.ids)):
             if len(values) != size:
                 raise DataError(f"there are {size} documents but {len(values)} {name}")
+        blank = [not own and is_blank(x) for own, x in zip(self.labels, given, strict=True)]
+        self._set_status(np.where(blank, Status.BLANK, Status.JUDGED), blank_labels)
 
     @classmethod
-    def from_documents(cls, documents: Iterable[Document]) -> Corpus:
+    def from_documents(
+        cls, documents: Iterable[Document], blank_labels: BlankLabels | None = None
+    ) -> Corpus:
         """Gather what a reader yields."""
-        texts, labels, ids, vectors = [], [], [], []
+        corpus, vectors, status = cls([]), [], []
         for document in documents:
-            texts.append(document.text)
-            labels.append(document.labels)
-            ids.append(document.id)
+            corpus.texts.append(document.text)
+            corpus.labels.append(labels_of(document))
+            corpus.ids.append(str(document.id))
+            status.append(STATUS_OF[document.labelled])
             if document.vector is not None:
                 vectors.append(document.vector)
-        if vectors and len(vectors) != len(texts):
+        if vectors and len(vectors) != len(corpus):
             raise DataError("some documents are vectors and some are text; use one kind")
-        return cls(_stack_rows(vectors) if vectors else texts, labels, ids)
+        corpus.vectors = as_vectors(stack_rows(vectors)) if vectors else None
+        corpus.texts = _as_texts(corpus.texts)
+        corpus._set_status(status, blank_labels)
+        return corpus
+
+    def _set_status(self, status: Any, blank_labels: BlankLabels | None) -> None:
+        check_blank_labels(blank_labels)
+        self._status, self._described = np.array(status, np.int8), self.labels
+        if blank_labels is None and (self._status == Status.BLANK).any():
+            blank_labels = infer_blank_labels(self._sizes(), self._status, len(self.categories))
+        self._blank_labels = blank_labels or "none"
+
+    def _sizes(self) -> np.ndarray:
+        return np.fromiter(map(len, self.labels), np.int64, len(self.labels))
+
+    @property
+    def status(self) -> np.ndarray:
+        """What the data says of each document without a label, as a `Status`."""
+        if self.labels is not self._described or len(self.labels) != len(self._status):
+            return np.zeros(len(self.labels), np.int8)  # the user has put in labels of their own
+        return self._status
+
+    @property
+    def labelled(self) -> np.ndarray:
+        """For each document, False if nobody has judged it yet.
+
+        By default that is what a blank means if there are several categories and every labelled
+        document has exactly one. Otherwise a blank means no category, as an empty list always does.
+        """
+        return labelled_mask(self._sizes(), self.status, self._blank_labels)
 
     @property
     def categories(self) -> list[str]:
@@ -72,19 +133,25 @@ class Corpus:
     def subset(self, rows: Iterable[int]) -> Corpus:
         """The documents at these positions."""
         rows = list(rows)
-        part = Corpus([])
-        part.vectors = None if self.vectors is None else self.vectors[np.array(rows, dtype=int)]
+        part, places = Corpus([]), np.array(rows, dtype=int)
+        part.vectors = None if self.vectors is None else self.vectors[places]
         part.texts = [self.texts[row] for row in rows]
         part.labels = [self.labels[row] for row in rows]
         part.ids = [self.ids[row] for row in rows]
+        part.layout, part.is_dense = self.layout, self.is_dense
+        part._set_status(self.status[places], self._blank_labels)
         return part
+
+    def only_labelled(self) -> Corpus:
+        """The documents that somebody has judged."""
+        labelled = self.labelled
+        return self if labelled.all() else self.subset(np.flatnonzero(labelled))
 
     def targets(self, categories: Sequence[str]) -> sparse.csc_array:
         """A boolean matrix, documents by `categories`. Other labels are left out."""
         column_of = {name: column for column, name in enumerate(categories)}
-        sizes = np.fromiter(map(len, self.labels), np.int64, len(self))
         columns = np.array([column_of.get(x, -1) for names in self.labels for x in names], np.int32)
-        rows = np.repeat(np.arange(len(self), dtype=np.int32), sizes)
+        rows = np.repeat(np.arange(len(self), dtype=np.int32), self._sizes())
         known = columns >= 0
         marks = np.ones(known.sum(), bool), (rows[known], columns[known])
         return sparse.csc_array(marks, shape=(len(self), len(categories)))
@@ -96,39 +163,19 @@ class Corpus:
         return f"<Corpus: {len(self):,} documents, {len(self.categories):,} categories>"
 
 
+def labels_of(document: Document) -> list[str]:
+    """A plugin's reader may give one string, or numbers."""
+    labels = document.labels
+    if type(labels) in (list, tuple) and len(labels) == 1 and type(labels[0]) is str and labels[0]:
+        return list(labels)  # the usual case, for which the general way would double reading time
+    return as_labels(labels)
+
+
 def as_corpus(documents: Any) -> Corpus:
     """A corpus from itself, one text, many texts or a matrix."""
     if isinstance(documents, Corpus):
         return documents
     return Corpus([documents] if isinstance(documents, str) else documents)
-
-
-def as_vectors(matrix: Any) -> sparse.csr_array:
-    """The form that learners get: finite float32 CSR with sorted, distinct columns."""
-    with np.errstate(over="ignore"):
-        vectors = sparse.csr_array(matrix, dtype=np.float32)
-    try:
-        vectors.check_format(full_check=True)
-    except ValueError as error:
-        raise DataError(f"the sparse matrix is malformed: {error}") from error
-    if not vectors.has_canonical_format:
-        vectors = vectors.copy()  # the caller's matrix must stay as it was
-        vectors.sum_duplicates()
-    if not np.isfinite(vectors.data).all():
-        position = np.flatnonzero(~np.isfinite(vectors.data))[0]
-        row = np.searchsorted(vectors.indptr, position, side="right")
-        raise DataError(f"vector {row} holds NaN, infinity or a value too large for float32")
-    if max(vectors.nnz, *vectors.shape) < 2**31:
-        vectors.indices = vectors.indices.astype(np.int32, copy=False)
-        vectors.indptr = vectors.indptr.astype(np.int32, copy=False)
-    return vectors
-
-
-def _stack_rows(rows: list[tuple[Any, Any]]) -> sparse.csr_array:
-    columns = np.concatenate([np.asarray(row[0], np.int64) for row in rows])
-    values = np.concatenate([np.asarray(row[1], np.float64) for row in rows])
-    starts = np.cumsum([0, *(len(row[0]) for row in rows)])
-    return sparse.csr_array((values, columns, starts), (len(rows), columns.max(initial=0) + 1))
 
 
 def _is_numeric_matrix(value: Any) -> bool:
@@ -143,10 +190,9 @@ def _as_list(values: Any, name: str) -> list[Any]:
     return list(values)
 
 
-def _is_missing(value: Any) -> bool:
-    if value is None or type(value).__name__ in ("NAType", "NaTType"):
-        return True
-    return isinstance(value, numbers.Real) and value != value
+def _as_label_values(labels: Any) -> list[Any]:
+    values = labels if sparse.issparse(labels) else _as_list(labels, "labels")
+    return indicator_labels(values) or values
 
 
 def _as_texts(values: Any) -> list[str]:
@@ -154,24 +200,7 @@ def _as_texts(values: Any) -> list[str]:
     for row, text in enumerate(texts):
         if type(text) is str:
             continue
-        if not (isinstance(text, str) or _is_missing(text)):
+        if not (isinstance(text, str) or is_missing(text)):
             raise DataError(f"text {row + 1} is of type {type(text).__name__}, not a string")
-        texts[row] = "" if _is_missing(text) else str(text)
+        texts[row] = "" if is_missing(text) else str(text)
     return texts
-
-
-def _as_labels(value: Any) -> list[str]:
-    if isinstance(value, str):
-        return [str(value)] if value else []
-    if isinstance(value, bytes | Mapping):
-        raise DataError(f"a label must be a string or a number, not {value!r}")
-    if isinstance(value, Iterable):
-        names = [name for item in value for name in _as_labels(item)]
-        if isinstance(value, set | frozenset):
-            names.sort()
-        return list(dict.fromkeys(names))
-    if _is_missing(value):
-        return []
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        value = int(value)  # pandas turns whole numbers into floats beside a missing one
-    return [str(value)]

@@ -1,26 +1,25 @@
-"""From documents to vectors, with what training learnt: vocabularies, selections and weights."""
+"""From documents to a block's raw columns: term counts, an embedding or the given vectors."""
 
 from __future__ import annotations
 
 import functools
-import math
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import repeat
-from typing import TYPE_CHECKING
 
 import attrs
 import numpy as np
 from scipy import sparse
 
-from textmargin.components.config import Block
-from textmargin.contracts.problem import Counts
-from textmargin.data.corpus import Corpus, as_vectors
+from textmargin.contracts.config import Block
+from textmargin.contracts.features import CountingTokenizer, SubwordTokenizer, Tokenizer
+from textmargin.data.corpus import Corpus
+from textmargin.data.counts import Counts
+from textmargin.data.vectors import as_vectors
 from textmargin.errors import DataError, PluginError
+from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import Context
-
-if TYPE_CHECKING:
-    from textmargin.protocols import Tokenizer, Weigher
 
 # Below this many terms to look up, bisecting beats building a dictionary of the vocabulary.
 _FEW_TERMS = 2000
@@ -28,7 +27,7 @@ _FEW_TERMS = 2000
 
 def count_terms(tokenizer: Tokenizer, texts: Sequence[str]) -> Counts:
     """Count by the tokenizer's own fast way if it has one."""
-    if hasattr(tokenizer, "count"):
+    if supports(tokenizer, CountingTokenizer):
         return tokenizer.count(texts)
     column_of: dict[str, int] = {}
     columns: list[int] = []
@@ -72,35 +71,61 @@ def embed(block: Block, corpus: Corpus, context: Context) -> sparse.csr_array:
     return as_vectors(np.asarray(block.embedder.embed(corpus.texts, context)))
 
 
+def compact(vectors: sparse.csr_array, used: np.ndarray) -> sparse.csr_array:
+    """The `used` columns side by side, and then one that has the length of all the others.
+
+    That last column keeps each vector's length, on which a kernel such as RBF depends.
+    """
+    entries = vectors.tocoo()
+    places = np.searchsorted(used, entries.col)
+    is_used = np.append(used, -1)[places] == entries.col
+    squares = np.square(entries.data[~is_used], dtype=np.float64)
+    rest = np.sqrt(np.bincount(entries.row[~is_used], squares, vectors.shape[0]))
+    coordinates = entries.row[is_used], places[is_used]
+    kept = sparse.csr_array((entries.data[is_used], coordinates), (vectors.shape[0], len(used)))
+    return as_vectors(sparse.hstack([kept, sparse.csr_array(rest[:, None])], format="csr"))
+
+
 @attrs.frozen(eq=False, slots=False)
 class Extractor:
-    """Gives one block's raw columns: term counts, an embedding or the given vectors."""
+    """Gives one block's raw columns, as training numbered them."""
 
     block: Block
     width: int
     terms: Sequence[str] = ()
     """Sorted."""
     spellings: Mapping[str, str] = attrs.field(factory=dict)
+    used_columns: np.ndarray | None = None
+    """For given vectors of which nearly all columns were empty, the others, ascending."""
+    given_width: int | None = None
+    """The width of such vectors."""
 
     def extract(self, corpus: Corpus, context: Context) -> sparse.csr_array:
-        takes_text = self.block.tokenizer is not None or self.block.embedder is not None
-        if takes_text and corpus.vectors is not None:
-            raise DataError("this model was trained on text, but the data is vectors")
-        if not takes_text and corpus.vectors is None:
-            raise DataError("this model was trained on vectors, but the data is text")
-        if self.block.tokenizer is None:
-            return with_width(embed(self.block, corpus, context), self.width)
-        counts = count_terms(self.block.tokenizer, corpus.texts)
-        return move_columns(counts.matrix, self._columns(counts.terms), self.width)
+        check_input(corpus, self.block.tokenizer is not None or self.block.embedder is not None)
+        if self.block.tokenizer is not None:
+            counts = count_terms(self.block.tokenizer, corpus.texts)
+            return move_columns(counts.matrix, self._columns(counts.terms), self.width)
+        vectors, width = embed(self.block, corpus, context), self.given_width or self.width
+        # A sparse file is only as wide as its highest index, so its width says nothing.
+        if vectors.shape[1] != width and (corpus.is_dense or self.block.embedder is not None):
+            what = "the vectors have" if corpus.is_dense else "the embedder gives"
+            raise DataError(
+                f"{what} {vectors.shape[1]:,} columns, but the model was trained on {width:,}"
+            )
+        vectors = with_width(vectors, width)
+        return vectors if self.used_columns is None else compact(vectors, self.used_columns)
 
     def _columns(self, terms: Sequence[str]) -> np.ndarray:
         if len(terms) > _FEW_TERMS:
             return np.fromiter(map(self._column_of.get, terms, repeat(-1)), np.int32, len(terms))
-        from bisect import bisect_left
+        return np.array(list(map(self._column, terms)), np.int32)
 
-        places = [min(bisect_left(self.terms, term), self.width - 1) for term in terms]
-        found = [p if self.terms[p] == term else -1 for p, term in zip(places, terms, strict=True)]
-        return np.array(found, np.int32)
+    def _column(self, term: str) -> int:
+        place = min(bisect_left(self.terms, term), self.width - 1)
+        return place if self.terms[place] == term else -1
+
+    def __contains__(self, term: object) -> bool:
+        return isinstance(term, str) and self._column(term) >= 0
 
     @functools.cached_property
     def _column_of(self) -> dict[str, int]:
@@ -108,54 +133,35 @@ class Extractor:
 
     def name(self, column: int) -> str:
         """A column as users would recognise it."""
+        if self.used_columns is not None:
+            is_rest = column == len(self.used_columns)
+            return "other features" if is_rest else f"feature {self.used_columns[column]}"
         if not self.terms:
             return f"{'feature' if self.block.embedder is None else 'embedding'} {column}"
         return " ".join(self.spellings.get(word, word) for word in self.terms[column].split(" "))
 
 
-@attrs.frozen(eq=False)
-class View:
-    """How one scorer sees one block."""
-
-    columns: np.ndarray | None
-    """The selected columns, ascending; None for all."""
-    weigher: Weigher | None
-    scale: float
-
-    def apply(self, raw: sparse.csr_array) -> sparse.csr_array:
-        vectors = raw if self.columns is None else raw[:, self.columns]
-        if self.weigher is not None:
-            shape, vectors = vectors.shape, as_vectors(self.weigher.transform(vectors))
-            if vectors.shape != shape:
-                raise PluginError(f"{type(self.weigher).__name__}.transform changed the shape")
-        return vectors if self.scale == 1 else vectors * np.float32(self.scale)
+def check_input(corpus: Corpus, takes_text: bool) -> None:
+    if takes_text and corpus.vectors is not None:
+        raise DataError("this model was trained on text, but the data is vectors")
+    if not takes_text and corpus.vectors is None:
+        raise DataError("this model was trained on vectors, but the data is text")
 
 
-def block_scales(blocks: Sequence[Block]) -> list[float]:
-    """Factors that keep unit-length blocks at unit length when joined."""
-    total = math.hypot(*(block.weight for block in blocks))
-    return [block.weight / total for block in blocks]
-
-
-def join_blocks(views: Sequence[View], raw: Sequence[sparse.csr_array]) -> sparse.csr_array:
-    """The vectors that a scorer gets."""
-    blocks = [view.apply(columns) for view, columns in zip(views, raw, strict=True)]
-    return blocks[0] if len(blocks) == 1 else as_vectors(sparse.hstack(blocks, format="csr"))
-
-
-class FeatureNames(Sequence[str]):
-    """The name of each column of a scorer's vectors, worked out when asked for."""
-
-    def __init__(self, extractors: Sequence[Extractor], views: Sequence[View]) -> None:
-        self._pairs = list(zip(extractors, views, strict=True))
-        widths = [e.width if v.columns is None else len(v.columns) for e, v in self._pairs]
-        self.starts = np.cumsum([0, *widths])
-
-    def __len__(self) -> int:
-        return int(self.starts[-1])
-
-    def __getitem__(self, column: int) -> str:  # type: ignore[override]
-        block = int(np.searchsorted(self.starts, column, side="right")) - 1
-        extractor, view = self._pairs[block]
-        offset = int(column - self.starts[block])
-        return extractor.name(offset if view.columns is None else int(view.columns[offset]))
+def known_documents(
+    extractors: Sequence[Extractor], raw: Sequence[sparse.csr_array], texts: Sequence[str]
+) -> np.ndarray:
+    """Which documents have something that the model can read."""
+    known, subwords = np.zeros(len(texts), bool), []
+    for extractor, columns in zip(extractors, raw, strict=True):
+        if supports(extractor.block.tokenizer, SubwordTokenizer):
+            subwords.append((extractor.block.tokenizer, extractor))
+        elif extractor.block.embedder is None:
+            known |= np.diff(columns.indptr) > 0
+    # Embedders and text kernels have no vocabulary: they read any word.
+    reads_any = not extractors or any(each.block.embedder is not None for each in extractors)
+    for row in np.flatnonzero(~known).tolist():
+        known[row] = (reads_any and any(map(str.isalnum, texts[row]))) or any(
+            tokenizer.recognises(texts[row], vocabulary) for tokenizer, vocabulary in subwords
+        )
+    return known

@@ -7,14 +7,12 @@ import os
 import re
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from textmargin.components.registry import Registry
+from textmargin.contracts.files import NamedReader, Reader
 from textmargin.errors import ConfigError, DataError, TextmarginError, TextmarginWarning
 from textmargin.inputs.source import Source
-
-if TYPE_CHECKING:
-    from textmargin.protocols import Reader
+from textmargin.runtime.abilities import supports
 
 _ABOUT_THE_DATA = re.compile(r"(.*/)?(readme|licen[cs]e|copying|citation)(\.\w+)?", re.IGNORECASE)
 _SURE = 0.9
@@ -23,10 +21,10 @@ _SURE = 0.9
 def open_source(
     path: str,
     encoding: str | None,
-    reader: Reader | None,
+    reader: NamedReader | None,
     registry: Registry,
     opened: contextlib.ExitStack,
-) -> tuple[Source, Reader | None]:
+) -> tuple[Source, NamedReader | None]:
     """The source, unwrapped if it is an archive of one file; no reader if it is empty."""
     source = opened.enter_context(Source(path, encoding))
     while len(held := [p for p in source.paths if not _ABOUT_THE_DATA.fullmatch(p)]) == 1:
@@ -40,7 +38,7 @@ def open_source(
     return source, reader or _detect(source, registry)
 
 
-def _detect(source: Source, registry: Registry) -> Reader:
+def _detect(source: Source, registry: Registry) -> NamedReader:
     readers = []
     for entry in registry.entries("reader"):
         with contextlib.suppress(ConfigError):  # one that needs options has to be named
@@ -56,9 +54,9 @@ def _is_blank(source: Source) -> bool:
     return source.sample.isspace() or not source.head.strip(b"\xef\xbb\xbf\xff\xfe")
 
 
-def _sureness(reader: Reader, source: Source) -> float:
+def _sureness(reader: NamedReader, source: Source) -> float:
     try:
-        return reader.sniff(source) if hasattr(reader, "sniff") else 0
+        return reader.sniff(source) if supports(reader, Reader) else 0
     except TextmarginError:
         raise
     except Exception as error:  # one broken plugin must not stop the others from reading

@@ -1,91 +1,124 @@
-"""Reading documents: choosing a reader for each file, and checking what it yields."""
+"""Reading documents from any number of files, and checking what their readers yield."""
 
 from __future__ import annotations
 
 import contextlib
 import glob
+import itertools
 import logging
 import os
 import re
 import unicodedata
-import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias, TypedDict, TypeGuard, Unpack
 
 from textmargin.components.registry import Registry
-from textmargin.data.corpus import Corpus, Document
-from textmargin.errors import DataError, TextmarginWarning
+from textmargin.contracts.files import NamedReader
+from textmargin.data.corpus import Corpus, Document, labels_of
+from textmargin.data.labels import BlankLabels, Status, check_blank_labels
+from textmargin.data.layout import Layout
+from textmargin.errors import DataError, listed, warn
 from textmargin.inputs.decoding import check_encoding
 from textmargin.inputs.source import ReadOptions, Source
 from textmargin.io.detection import open_source
 from textmargin.runtime.files import PathLike
 
-if TYPE_CHECKING:
-    from textmargin.protocols import Reader
-
 Columns: TypeAlias = str | int | Sequence[str | int] | None
+Paths: TypeAlias = PathLike | Sequence[PathLike]
 
-_FEW_STRAYS = 1000
+_log = logging.getLogger("textmargin")
+
+
+class ReadSettings(TypedDict, total=False):
+    """The keywords of `read` that other functions pass on."""
+
+    format: Any
+    encoding: str | None
+    text_column: Columns
+    label_column: Columns
+    label_separator: str | None
+    blank_labels: BlankLabels | None
 
 
 def read(
-    path: PathLike,
+    path: Paths,
     *,
     format: Any = None,
     encoding: str | None = None,
     text_column: Columns = None,
     label_column: Columns = None,
     label_separator: str | None = None,
+    blank_labels: BlankLabels | None = None,
     labelled: bool | None = None,
+    remembered: Layout | None = None,
     registry: Registry | None = None,
 ) -> Corpus:
-    """The documents in a file, folder, archive or glob; "-" reads stdin.
+    """The documents in a file, folder, archive or glob, or a list of them; "-" reads stdin.
 
-    Whatever is left out is detected. `format` is a reader's spec; a column is a name or a number
-    from 1. `labelled=True` refuses data without labels, and `False` does not look for them.
+    Whatever is left out is taken from `remembered`, a model's `layout`, or else detected. `format`
+    is a reader's spec; a column is a name or a number from 1. `blank_labels` is as for `Corpus`.
+    `labelled=True` refuses data without labels, and `False` does not look for them.
     """
-    return Reading(
-        path,
-        format=format,
-        encoding=encoding,
-        text_column=text_column,
-        label_column=label_column,
-        label_separator=label_separator,
-        labelled=labelled,
-        registry=registry,
-    ).corpus()
+    return Reading(**locals()).corpus()
 
 
 def stream(
-    path: PathLike,
+    path: Paths,
     *,
     format: Any = None,
     encoding: str | None = None,
     text_column: Columns = None,
     label_column: Columns = None,
     label_separator: str | None = None,
+    blank_labels: BlankLabels | None = None,
     labelled: bool | None = None,
+    remembered: Layout | None = None,
     registry: Registry | None = None,
 ) -> Iterator[Document]:
     """Like `read`, a document at a time, in constant memory wherever the format allows."""
-    return Reading(
-        path,
-        format=format,
-        encoding=encoding,
-        text_column=text_column,
-        label_column=label_column,
-        label_separator=label_separator,
-        labelled=labelled,
-        registry=registry,
-    ).documents()
+    return Reading(**locals()).documents()
 
 
-def expand(path: PathLike) -> list[str]:
-    """The sorted matches of a glob. Any other path, and "-", gives itself."""
-    if not isinstance(path, str | os.PathLike):
-        raise DataError(f"the data must be named by a path, not by a {type(path).__name__}")
-    name = os.fspath(path)
+def split_settings(settings: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The keywords of `read` that were given, and all the others."""
+    keys = ReadSettings.__optional_keys__
+    reading = {key: x for key, x in settings.items() if key in keys and x is not None}
+    return reading, {key: x for key, x in settings.items() if key not in keys}
+
+
+def warn_of_reading(reading: Mapping[str, Any]) -> None:
+    if reading:
+        warn(f"{listed(list(reading))} has no effect on a Corpus, which has been read already")
+
+
+def are_paths(data: object) -> TypeGuard[Paths]:
+    items = data if isinstance(data, list | tuple) and data else [data]
+    return all(isinstance(item, str | os.PathLike) for item in items)
+
+
+def expand(paths: Paths) -> list[str]:
+    """Each path, with the sorted matches of a glob in its place."""
+    if not are_paths(paths):
+        raise DataError(f"the data must be named by a path, not by a {type(paths).__name__}")
+    given = [paths] if isinstance(paths, str | os.PathLike) else paths
+    try:
+        names = [name for path in given for name in _matches(os.fspath(path))]
+    except DataError as error:
+        if given is not paths or any(map(os.path.exists, given)) or Path(given[0]).suffix[1:]:
+            raise
+        raise DataError(
+            f"{error}. In Python, texts go in textmargin.Corpus(texts, labels)"
+        ) from None
+    seen: set[str] = set()
+    for name in names if len(given) > 1 else ():
+        if os.path.realpath(name) in seen:
+            raise DataError(f"{name} is named twice, so its documents would count twice")
+        seen.add(os.path.realpath(name))
+    return names
+
+
+def _matches(name: str) -> list[str]:
     if name == "-" or os.path.exists(name) or any(map(os.path.isfile, Path(name).parents)):
         return [name]
     if not re.search(r"[*?[]", name):
@@ -99,107 +132,134 @@ def expand(path: PathLike) -> list[str]:
 
 
 class Reading:
-    """One pass over the data that a path names, and what was detected in each file."""
+    """One pass over the data that some paths name, and what was detected in each file."""
 
     def __init__(
         self,
-        path: PathLike,
+        path: Paths,
         *,
-        format: Any = None,
-        encoding: str | None = None,
-        text_column: Columns = None,
-        label_column: Columns = None,
-        label_separator: str | None = None,
         labelled: bool | None = None,
+        remembered: Layout | None = None,
         registry: Registry | None = None,
         keep_fields: bool = False,
         part: str | None = None,
+        **settings: Unpack[ReadSettings],
     ) -> None:
         """`part` names a file that is one of many, read apart: it may be empty or unlabelled."""
-        self._part = part
-        if encoding is not None:
-            check_encoding(encoding)
+        self._part, self._encoding = part, settings.get("encoding")
+        self._blank_labels = settings.get("blank_labels")
+        check_blank_labels(self._blank_labels)
+        if self._encoding is not None:
+            check_encoding(self._encoding)
         self.paths = expand(path)
         self.detected: list[dict[str, Any]] = []
-        self._name = "stdin" if path == "-" else os.fspath(path)
-        self._encoding = encoding
+        self.layout: Layout | None = None
+        """That of the first table."""
+        given = [path] if isinstance(path, str | os.PathLike) else path
+        self._name = listed(["stdin" if each == "-" else os.fspath(each) for each in given], 3)
         self._registry = registry or Registry.discover()
+        format = settings.get("format")
         self._reader = None if format is None else self._registry.build("reader", format)
         self._options = ReadOptions(
-            text_columns=_as_columns(text_column),
-            label_columns=_as_columns(label_column),
-            label_separator=label_separator,
+            text_columns=_as_columns(settings.get("text_column")),
+            label_columns=_as_columns(settings.get("label_column")),
+            label_separator=settings.get("label_separator"),
             labelled=labelled,
             keep_fields=keep_fields,
+            remembered=remembered,
         )
 
     def corpus(self) -> Corpus:
-        corpus = Corpus([])
-        vectors = []
-        # The lists are filled directly: checking each value again would double the time.
-        for document in self.documents():
-            corpus.texts.append(document.text)
-            corpus.labels.append(list(document.labels))
-            corpus.ids.append(document.id)
-            if document.vector is not None:
-                vectors.append(document)
-        if not vectors:
-            return corpus
-        if len(vectors) != len(corpus):
-            raise DataError(f"{self._name} holds both vectors and text; use one kind")
-        return Corpus.from_documents(vectors)
+        corpus = Corpus.from_documents(self.documents(), self._blank_labels)
+        corpus.layout = self.layout
+        if self._options.labelled:
+            _warn_of_strays(corpus, self._name, self._blank_labels)
+        return corpus
 
     def documents(self) -> Iterator[Document]:
         categories: set[str] = set()
         several = len(self.paths) > 1 or self._part is not None
-        empty = []
-        count, is_single = 0, True
-        unlabelled: list[str] = []
+        blank_is = None if self._blank_labels is None else self._blank_labels == "none"
+        empty, kinds = [], set()
         for path in self.paths:
             with contextlib.ExitStack() as opened:
                 source, reader = open_source(
                     path, self._encoding, self._reader, self._registry, opened
                 )
                 documents = iter(reader.read(source, self._options) if reader else ())
-                document = next(documents, None)
-                if document is None:
+                if (first := next(documents, None)) is None:
                     empty.append(source.name)
                     continue
+                kinds.add(first.vector is None)
+                if len(kinds) > 1:
+                    raise DataError(f"{self._name} holds both vectors and text; use one kind")
                 self._announce(source, reader)
-                while document is not None:
+                for document in itertools.chain([first], documents):
                     if several:
                         document.id = f"{self._part or path}:{document.id}"
-                    count += 1
+                    if type(document.labels) is str:
+                        document.labels = labels_of(document)
+                    if document.labelled is None:
+                        document.labelled = blank_is
                     categories.update(document.labels)
-                    is_single = is_single and len(document.labels) < 2
-                    if not document.labels and len(unlabelled) <= _FEW_STRAYS:
-                        unlabelled.append(document.id)
                     yield document
-                    document = next(documents, None)
                 self.detected[-1].update(source.detected)
         if len(empty) == len(self.paths) and self._part is None:
             raise DataError(f"{self._name} is empty: it holds no documents")
         if empty:
-            _warn(f"no documents in {', '.join(empty[:5])}")
+            warn(f"no documents in {listed(empty)}")
         if self._options.labelled and not categories and self._part is None:
             raise DataError(
                 f"no document in {self._name} has a label (read as {self.detected[0]['format']}); "
                 "name the labels with --label-column, or the format with --format"
             )
-        is_rare = len(unlabelled) <= min(_FEW_STRAYS, count // 5)
-        if self._options.labelled and unlabelled and is_single and is_rare:
-            # Such as a row of totals, which would turn the task into a multi-label one.
-            _warn(
-                f"{self._name}: {len(unlabelled)} of {count:,} documents have no label, and "
-                f"count as being in no category: id {', '.join(unlabelled[:5])}"
-            )
-        _warn_of_case(categories, self._name)
+        _warn_of_case(set(map(str, categories)), self._name)
 
-    def _announce(self, source: Source, reader: Reader | None) -> None:
+    def _announce(self, source: Source, reader: NamedReader | None) -> None:
         facts = {"format": self._registry.spec(reader), **source.detected}
         if not self.detected or {**self.detected[-1], "file": ""} != {**facts, "file": ""}:
-            logging.getLogger("textmargin").info("%s: %s", source.name, describe(facts))
+            _log.info("%s: %s", source.name, describe(facts))
+            self._compare_with_remembered(source)
         self.detected.append({"file": source.name, **facts})
+        self.layout = self.layout or source.layout
+
+    def _compare_with_remembered(self, source: Source) -> None:
+        options, trained, used = self._options, self._options.remembered, source.layout
+        if trained is None or used is None:
+            return
+        roles = [("text", options.text_columns, trained.text_columns, used.text_columns)]
+        if options.labelled is not False and used.label_columns:
+            roles.append(
+                ("label", options.label_columns, trained.label_columns, used.label_columns)
+            )
+        for role, named, before, now in roles:
+            if before and not named and _plain(before) != _plain(now):
+                warn(
+                    f"{source.name} lacks the model's {role} column {_shown(before)}, so "
+                    f"{_shown(now)} is read in its place; name another with --{role}-column"
+                )
+
+
+def _plain(columns: Sequence[str | int]) -> list[str]:
+    return [str(column).strip().casefold() for column in columns]
+
+
+def _shown(columns: Sequence[str | int]) -> str:
+    return " + ".join(map(repr, columns[:6])) + (" + ..." if columns[6:] else "")
+
+
+def _warn_of_strays(corpus: Corpus, name: str, blank_labels: BlankLabels | None) -> None:
+    """A few blanks among documents that all have one label make the task a multi-label one."""
+    if blank_labels or any(len(labels) > 1 for labels in corpus.labels):
+        return
+    blanks = (corpus.labelled & (corpus.status == Status.BLANK)).nonzero()[0]
+    strays = [corpus.ids[row] for row in blanks if not corpus.labels[row]]
+    if 0 < len(strays) <= len(corpus) // 5:
+        warn(
+            f"{name}: {len(strays):,} of {len(corpus):,} documents have no label, and count as "
+            f"being in no category: id {listed(strays)}. If they are not labelled yet, pass "
+            "--blank-labels unlabelled"
+        )
 
 
 def describe(facts: dict[str, Any]) -> str:
@@ -231,8 +291,4 @@ def _warn_of_case(categories: set[str], name: str) -> None:
     alike = [" and ".join(map(repr, group)) for group in spellings.values() if len(group) > 1]
     if alike:
         examples = "; ".join(alike[:5])
-        _warn(f"{name}: labels that differ only by case or typing are kept apart: {examples}")
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, TextmarginWarning, stacklevel=3)
+        warn(f"{name}: labels that differ only by case or typing are kept apart: {examples}")

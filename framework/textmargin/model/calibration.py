@@ -1,4 +1,4 @@
-"""From scores to labels and probabilities."""
+"""From scores to probabilities."""
 
 from __future__ import annotations
 
@@ -6,34 +6,7 @@ import attrs
 import numpy as np
 
 _SAMPLED_CELLS = 100_000
-_LEAST_SLOPE = 1e-3
-
-
-@attrs.frozen
-class LabelCounts:
-    """How many labels training documents had, which predictions keep to."""
-
-    single: bool
-    may_be_empty: bool
-
-    def choose(self, scores: np.ndarray) -> np.ndarray:
-        """The predicted labels as a boolean matrix."""
-        chosen = np.zeros(scores.shape, bool) if self.single else scores > 0
-        if not self.may_be_empty:
-            chosen[np.arange(len(scores)), scores.argmax(axis=1)] = True
-        return chosen
-
-
-def quick_measures(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
-    """The few measures that training reports about itself."""
-    hits = np.count_nonzero(truth & predicted, axis=0)
-    totals = np.count_nonzero(truth, axis=0) + np.count_nonzero(predicted, axis=0)
-    used = totals > 0
-    return {
-        "accuracy": float((truth == predicted).all(axis=1).mean()),
-        "micro_f1": float(2 * hits.sum() / max(totals.sum(), 1)),
-        "macro_f1": float((2 * hits[used] / totals[used]).mean()) if used.any() else 0.0,
-    }
+_MIN_SLOPE = 1e-3
 
 
 @attrs.frozen
@@ -47,7 +20,7 @@ class Calibration:
 
     slope: float = attrs.field(default=2.0, validator=attrs.validators.gt(0))
     offset: float = attrs.field(default=0.0, converter=float)
-    rivalry: float = attrs.field(default=0.0, converter=float)
+    best_weight: float = attrs.field(default=0.0, converter=float)
     """The weight of the document's best score: a strong category makes the others less likely."""
     best_slope: float = attrs.field(default=2.0, validator=attrs.validators.gt(0))
     """The best category has a curve of its own, since most documents have some label."""
@@ -60,17 +33,17 @@ class Calibration:
             weights = np.exp(self.slope * (scores - best))
             return weights / weights.sum(axis=1, keepdims=True)
         of_best = self.best_slope * best + self.best_offset
-        of_others = self.slope * scores + self.rivalry * best + self.offset
-        below_best = np.minimum(of_others, of_best - _LEAST_SLOPE * (best - scores))
+        of_others = self.slope * scores + self.best_weight * best + self.offset
+        below_best = np.minimum(of_others, of_best - _MIN_SLOPE * (best - scores))
         return np.exp(-np.logaddexp(0, -np.where(scores == best, of_best, below_best)))
 
     @classmethod
     def fit(cls, scores: np.ndarray, truth: np.ndarray, single_label: bool) -> Calibration:
         """By maximum likelihood on out-of-fold scores."""
-        spread = float(scores.std()) or 1.0
-        scaled = scores / np.float32(spread)
+        deviation = float(scores.std()) or 1.0
+        scaled = scores / np.float32(deviation)
         if single_label:
-            return cls(_fit_softmax(scaled, truth) / spread)
+            return cls(_fit_softmax(scaled, truth) / deviation)
         if not truth.any():
             return cls()
         top = np.arange(len(scores)), scaled.argmax(axis=1)
@@ -79,13 +52,18 @@ class Calibration:
 
         # Low-scoring negatives are nearly all of the cells; a weighted sample stands for them.
         stride = scores.size // _SAMPLED_CELLS + 1
-        telling = truth | (scaled > np.median(scaled[truth]))
-        used = telling | (np.random.default_rng(0).integers(0, stride, scores.shape, "i4") == 0)
+        always_used = truth | (scaled > np.median(scaled[truth]))
+        used = always_used | (np.random.default_rng(0).integers(0, stride, scores.shape, "i4") == 0)
         used[top] = False
         rows, columns = np.nonzero(used)
-        terms, weights = [scaled[rows, columns], best[rows]], np.where(telling[used], 1.0, stride)
-        slope, rivalry, offset = _fit_sigmoid(terms, truth[used], weights)
-        return cls(slope / spread, offset, rivalry / spread, best_slope / spread, best_offset)
+        terms, weights = (
+            [scaled[rows, columns], best[rows]],
+            np.where(always_used[used], 1.0, stride),
+        )
+        slope, best_weight, offset = _fit_sigmoid(terms, truth[used], weights)
+        return cls(
+            slope / deviation, offset, best_weight / deviation, best_slope / deviation, best_offset
+        )
 
 
 def _fit_softmax(scores: np.ndarray, truth: np.ndarray) -> float:
@@ -93,8 +71,8 @@ def _fit_softmax(scores: np.ndarray, truth: np.ndarray) -> float:
 
     below_best = scores - scores.max(axis=1, keepdims=True)
     # As in Platt's method, one imagined mistake keeps a flawless sample from giving certainty.
-    doubt = 1 / (len(scores) + 2)
-    expected = (1 - doubt) * below_best[truth].mean() + doubt * below_best.mean()
+    smoothing = 1 / (len(scores) + 2)
+    expected = (1 - smoothing) * below_best[truth].mean() + smoothing * below_best.mean()
 
     def loss(log_slope: float) -> float:
         slope = np.float32(np.exp(log_slope))
@@ -119,5 +97,5 @@ def _fit_sigmoid(terms: list[np.ndarray], truth: np.ndarray, weights: np.ndarray
         value = np.sum(weights * (np.logaddexp(0, logits) - targets * logits))
         return float(value), (design * (weights * (expit(logits) - targets))).sum(axis=1)
 
-    bounds = [(_LEAST_SLOPE, None), *[(None, None)] * len(terms)]
+    bounds = [(_MIN_SLOPE, None), *[(None, None)] * len(terms)]
     return minimize(loss, np.eye(len(design))[0], jac=True, bounds=bounds).x.tolist()

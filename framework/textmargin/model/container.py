@@ -7,8 +7,8 @@ import math
 import os
 import zipfile
 import zlib
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Mapping
+from typing import IO, Any
 
 import attrs
 import numpy as np
@@ -17,16 +17,14 @@ from scipy import sparse
 from textmargin.components.options import instantiate, options_of
 from textmargin.components.registry import LOCAL, Registry
 from textmargin.errors import ConfigError, ModelFileError, PluginError
-from textmargin.runtime.files import PathLike, atomic_write
-
-FORMAT_VERSION = 1
-# Each turns a manifest of the version that is its key into one of the next version.
-MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {}
+from textmargin.model.migrations import FORMAT_VERSION, MIGRATIONS
 
 _MANIFEST, _DIGEST = "manifest.json", "manifest.sha256"
 _LONG_LIST = 1000
 # Files are written uncompressed. This leaves room for one that a user has zipped again.
 _MAX_EXPANSION = 100
+MAX_EMPTY_WIDTH = 2**25
+"""The most columns that a matrix may declare beyond what the file's size could fill."""
 
 
 class Encoder:
@@ -78,8 +76,9 @@ class Encoder:
 class Decoder:
     """The inverse of `Encoder`. It checks every array, since compiled code will trust them."""
 
-    def __init__(self, archive: zipfile.ZipFile, registry: Registry) -> None:
+    def __init__(self, archive: zipfile.ZipFile, registry: Registry, size: int) -> None:
         self._archive, self._registry = archive, registry
+        self._max_width = MAX_EMPTY_WIDTH + size
 
     def decode(self, value: Any) -> Any:
         if isinstance(value, list):
@@ -96,7 +95,7 @@ class Decoder:
             case {"$items": items}:
                 return dict(self.decode(items))
             case {"$csr": parts}:
-                return _checked_matrix(**self.decode(parts))
+                return _checked_matrix(self._max_width, **self.decode(parts))
             case {"$component": record}:
                 return self._component(record)
         return {key: self.decode(item) for key, item in value.items()}
@@ -138,7 +137,11 @@ class Decoder:
             ) from None
 
 
-def _checked_matrix(data: Any, indices: Any, indptr: Any, shape: Any) -> sparse.csr_array:
+def _checked_matrix(
+    max_width: int, data: Any, indices: Any, indptr: Any, shape: Any
+) -> sparse.csr_array:
+    if len(shape) != 2 or max(shape) > max_width:
+        raise ValueError(f"a sparse matrix has the shape {shape}, far more than the file holds")
     if indices.dtype.kind != "i" or indptr.dtype.kind != "i":
         raise ValueError("a sparse matrix has indices that are not integers")
     matrix = sparse.csr_array((data, indices, indptr), tuple(shape))
@@ -148,35 +151,36 @@ def _checked_matrix(data: Any, indices: Any, indptr: Any, shape: Any) -> sparse.
     return matrix
 
 
-def write_archive(path: PathLike, content: Mapping[str, Any], registry: Registry) -> None:
+def write_archive(file: IO[bytes], content: Mapping[str, Any], registry: Registry) -> None:
     """The same content always gives the same bytes."""
     encoder = Encoder(registry)
     manifest = {"format": "textmargin", "format_version": FORMAT_VERSION, **encoder.encode(content)}
     text = json.dumps(manifest, indent=1, allow_nan=False).encode()
     digest = hashlib.sha256(text).hexdigest().encode()
-    with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with zipfile.ZipFile(file, "w") as archive:
         for name, data in {_MANIFEST: text, _DIGEST: digest, **encoder.members}.items():
             archive.writestr(zipfile.ZipInfo(name), data)
 
 
-def read_archive(path: PathLike, registry: Registry) -> dict[str, Any]:
+def read_archive(file: IO[bytes], name: str, registry: Registry) -> dict[str, Any]:
     """The content of a model file. Damage shows as whichever exception it causes."""
-    with zipfile.ZipFile(path) as archive:
+    size = file.seek(0, os.SEEK_END)
+    with zipfile.ZipFile(file) as archive:
         if _MANIFEST not in archive.namelist():
-            raise ModelFileError(f"{path} is not a textmargin model: it has no {_MANIFEST}")
+            raise ModelFileError(f"{name} is not a textmargin model: it has no {_MANIFEST}")
         unpacked = sum(member.file_size for member in archive.infolist())
-        if unpacked > _MAX_EXPANSION * os.path.getsize(path):
+        if unpacked > _MAX_EXPANSION * size:
             raise ValueError(f"it would unpack to {unpacked:,} bytes")
         text = archive.read(_MANIFEST)
         manifest = json.loads(text)
         version = manifest["format_version"]
         if version > FORMAT_VERSION:
             raise ModelFileError(
-                f"{path} has format version {version}, newer than the {FORMAT_VERSION} that this "
+                f"{name} has format version {version}, newer than the {FORMAT_VERSION} that this "
                 "textmargin reads; upgrade textmargin"
             )
         if archive.read(_DIGEST).decode() != hashlib.sha256(text).hexdigest():
             raise ValueError("its manifest has been altered")
         for older in range(version, FORMAT_VERSION):
             manifest = MIGRATIONS[older](manifest)
-        return Decoder(archive, registry).decode(manifest)
+        return Decoder(archive, registry, unpacked).decode(manifest)

@@ -1,130 +1,34 @@
-"""A trained model, and what it says about documents."""
+"""A trained model, as users see it."""
 
 from __future__ import annotations
 
-import functools
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+import io
+from collections.abc import Iterator
+from typing import Any
 
 import attrs
 import numpy as np
 from scipy import sparse
 
-from textmargin.components.config import Config
 from textmargin.components.registry import Registry
+from textmargin.components.running import running
+from textmargin.contracts.config import Config
+from textmargin.contracts.learning import CompressibleScorer, DualScorer
 from textmargin.data.corpus import Corpus, as_corpus
-from textmargin.errors import ConfigError, PluginError, TextmarginWarning
-from textmargin.features.extraction import Extractor, FeatureNames, View, join_blocks
-from textmargin.model.calibration import Calibration, LabelCounts
-from textmargin.runtime.context import Context, progress
-from textmargin.runtime.files import PathLike
+from textmargin.data.layout import Layout
+from textmargin.errors import ConfigError, PluginError, warn
+from textmargin.features.extraction import known_documents
+from textmargin.io.batching import BATCH_CHARACTERS
+from textmargin.model.answers import Predictions
+from textmargin.model.description import ModelInfo, describe_model, model_html
+from textmargin.model.persistence import load_pipeline, read_pipeline, write_pipeline
+from textmargin.model.pipeline import Examples, Pipeline, cited_rows
+from textmargin.runtime.abilities import supports
+from textmargin.runtime.context import progress
+from textmargin.runtime.files import PathLike, atomic_write
 from textmargin.runtime.machine import resolve_jobs
 
-if TYPE_CHECKING:
-    from textmargin.protocols import Rule, Scorer
-
 _BATCH_CELLS, _BATCH_DOCUMENTS = 8_000_000, 10_000
-_ROWS_PER_TASK = 512
-_PREDICTION_MEMORY = 256_000_000
-
-
-@attrs.frozen(eq=False)
-class Head:
-    """A scorer, the categories that it answers for, and how it sees each block."""
-
-    categories: np.ndarray
-    views: Sequence[View]
-    scorer: Scorer
-
-    def scores(self, vectors: sparse.csr_array, jobs: int) -> np.ndarray:
-        starts = range(0, vectors.shape[0], _ROWS_PER_TASK)
-        if len(starts) == 1:
-            return self._checked_scores(vectors)
-        from concurrent.futures import ThreadPoolExecutor
-
-        slices = [vectors[start : start + _ROWS_PER_TASK] for start in starts]
-        with ThreadPoolExecutor(jobs) as threads:
-            return np.vstack(list(threads.map(self._checked_scores, slices)))
-
-    def _checked_scores(self, vectors: sparse.csr_array) -> np.ndarray:
-        scores = np.asarray(self.scorer.scores(vectors), np.float32)
-        name, shape = type(self.scorer).__name__, (vectors.shape[0], len(self.categories))
-        if scores.shape != shape:
-            raise PluginError(f"{name}.scores gave the shape {scores.shape}, not {shape}")
-        if not np.isfinite(scores).all():
-            raise PluginError(f"{name}.scores gave NaN or infinity")
-        return scores
-
-
-@attrs.frozen(eq=False)
-class TrainingFacts:
-    """What the model remembers about its training."""
-
-    documents: int
-    support: np.ndarray
-    """For each category, its training documents."""
-    label_counts: LabelCounts
-    tuner: str | None
-    estimate: Mapping[str, float] | None
-    examples: Mapping[str, Any] | None
-    """The rows, ids, excerpts and labels of the documents that scorers refer to."""
-
-
-def fill_constants(scores: np.ndarray, support: np.ndarray, documents: int) -> None:
-    """Answer for the categories that training had on every document, or on none."""
-    scores[:, support == documents] = 1.0
-    if not support.all():
-        scores[:, support == 0] = np.minimum(scores.min(axis=1, keepdims=True) - 0.01, -1.0)
-
-
-@attrs.frozen(eq=False, slots=False, repr=False)
-class Predictions:
-    """A model's answers for some documents. Matrices are documents by categories."""
-
-    _model: Model
-    scores: np.ndarray
-    known: np.ndarray
-    """False for a document with no known term, whose answer is only the model's leaning."""
-
-    @functools.cached_property
-    def chosen(self) -> np.ndarray:
-        """The labels as a boolean matrix."""
-        return self._model._facts.label_counts.choose(self.scores)
-
-    @functools.cached_property
-    def labels(self) -> list[list[str]]:
-        """Each document's labels, the surest first."""
-        rows, columns = np.nonzero(self.chosen)
-        order = np.lexsort((-self.scores[rows, columns], rows))
-        labels: list[list[str]] = [[] for _ in range(len(self.scores))]
-        for row, column in zip(rows[order].tolist(), columns[order].tolist(), strict=True):
-            labels[row].append(self._model.categories[column])
-        return labels
-
-    @functools.cached_property
-    def probabilities(self) -> np.ndarray:
-        """In the order of the scores, so the labels are always the most probable categories."""
-        if not self._model.calibrated:
-            warnings.warn(
-                "this model was trained without cross-validation, so its probabilities are only "
-                "rescaled scores; train with --folds 5 to calibrate them",
-                TextmarginWarning,
-                stacklevel=3,
-            )
-        curve = self._model._calibration or Calibration()
-        return curve.probabilities(self.scores, self._model.single_label)
-
-    @functools.cached_property
-    def confidence(self) -> np.ndarray:
-        """The probability of the best label; with no label, that of the best being absent."""
-        best = self.probabilities.max(axis=1)
-        return np.where(self.chosen.any(axis=1), best, 1 - best)
-
-    def answers(self, min_confidence: float) -> list[list[str]]:
-        """The labels, or none where the confidence is lower."""
-        sure = (self.confidence >= min_confidence).tolist()
-        return [labels if keep else [] for labels, keep in zip(self.labels, sure, strict=True)]
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -134,24 +38,33 @@ class Model:
     Methods take a `Corpus`, texts, one text, or a matrix if the model was trained on vectors.
     """
 
-    config: Config
-    categories: list[str]
-    _extractors: Sequence[Extractor]
-    _heads: Sequence[Head]
-    _rule: Rule
-    _calibration: Calibration | None
-    _facts: TrainingFacts
-    _registry: Registry
+    pipeline: Pipeline
+    """The fitted parts, for textmargin's own use; they may change in any release."""
+
+    @property
+    def config(self) -> Config:
+        """The method that it was trained with."""
+        return self.pipeline.config
+
+    @property
+    def categories(self) -> list[str]:
+        """The names, in the order of every matrix's columns."""
+        return self.pipeline.categories
 
     @property
     def single_label(self) -> bool:
         """Whether every prediction is exactly one label."""
-        return self._facts.label_counts.single
+        return self.pipeline.facts.label_counts.single
 
     @property
     def calibrated(self) -> bool:
         """Whether probabilities were fitted on out-of-fold scores."""
-        return self._calibration is not None
+        return self.pipeline.calibration is not None
+
+    @property
+    def layout(self) -> Layout | None:
+        """The columns that it was trained on, to give to `read` as `remembered`."""
+        return self.pipeline.facts.layout
 
     @property
     def batch_size(self) -> int:
@@ -160,7 +73,7 @@ class Model:
 
     def predict(self, documents: Any, jobs: int | None = None) -> list[list[str]]:
         """The labels of each document."""
-        return [labels for batch in self._batches(documents, jobs) for labels in batch.labels]
+        return [labels for batch in self.batches(documents, jobs) for labels in batch.labels]
 
     def scores(self, documents: Any, jobs: int | None = None) -> np.ndarray:
         """Documents by categories; a positive score means in the category."""
@@ -172,18 +85,51 @@ class Model:
 
     def classify(self, documents: Any, jobs: int | None = None) -> Predictions:
         """Labels, scores, probabilities and flags, from one pass."""
-        batches = list(self._batches(documents, jobs))
+        batches = list(self.batches(documents, jobs))
         if len(batches) == 1:
             return batches[0]
         scores = [np.zeros((0, len(self.categories)), np.float32), *(b.scores for b in batches)]
         known = [np.zeros(0, bool), *(batch.known for batch in batches)]
-        return Predictions(self, np.vstack(scores), np.concatenate(known))
+        return Predictions(self.pipeline, np.vstack(scores), np.concatenate(known))
+
+    def batches(self, documents: Any, jobs: int | None = None) -> Iterator[Predictions]:
+        """Like `classify`, for a few documents at a time and in their order, in little memory."""
+        corpus, pipeline, jobs = as_corpus(documents), self.pipeline, resolve_jobs(jobs)
+        spans = list(_spans(corpus, self.batch_size))
+        with progress("predicting" if len(spans) > 1 else "", len(corpus)) as advance:
+            for rows in spans:
+                features = pipeline.extract(corpus.subset(rows) if spans[1:] else corpus, jobs)
+                known = known_documents(pipeline.extractors, features.blocks, features.texts)
+                yield Predictions(pipeline, pipeline.scores(features, jobs), known)
+                advance(len(rows))
+
+    def decide(self, raw_scores: np.ndarray) -> Predictions:
+        """The answers for a learner's own scores, such as those of `Trainer.held_out`."""
+        scores = self.pipeline.adjust(raw_scores)
+        return Predictions(self.pipeline, scores, np.ones(len(scores), bool))
 
     def vectors(self, documents: Any) -> sparse.csr_array:
         """The features of each document, as the learner saw them."""
-        if len(self._heads) != 1:
-            raise ConfigError("this model selects terms per category, so it has no one vector")
-        return join_blocks(self._heads[0].views, self._raw(as_corpus(documents), None))
+        heads, extractors = self.pipeline.heads, self.pipeline.extractors
+        if len(heads) != 1 or not extractors:
+            cause = "selects terms per category" if extractors else "has a kernel on raw text"
+            raise ConfigError(f"this model {cause}, so it has no one vector")
+        vectors = heads[0].inputs(self.pipeline.extract(as_corpus(documents), resolve_jobs(None)))
+        used = extractors[0].used_columns
+        if used is None or len(extractors) > 1 or heads[0].views[0].columns is not None:
+            return vectors
+        kept = vectors[:, :-1]  # users know these columns by the numbers that they gave them
+        shape = kept.shape[0], extractors[0].given_width
+        return sparse.csr_array((kept.data, used[kept.indices], kept.indptr), shape)
+
+    def alphas(self) -> np.ndarray:
+        """Each training document's greatest dual weight; zeros if the learner has none."""
+        greatest = np.zeros(size := self.pipeline.facts.documents)
+        for head in self.pipeline.heads:
+            if supports(head.scorer, DualScorer):
+                alphas = sparse.csr_array(head.scorer.alphas(size))
+                greatest = np.maximum(greatest, alphas.max(axis=1).toarray().ravel())
+        return greatest
 
     def components(self) -> list[Any]:
         """Every component that it was trained with."""
@@ -191,73 +137,79 @@ class Model:
 
     def compress(self, ratio: float = 10.0, jobs: int | None = None) -> Model:
         """A kernel model with `ratio` times fewer vectors, which predicts nearly the same."""
-        from textmargin.components.running import running
-
         if not ratio > 1:
             raise ConfigError(f"ratio must be above 1, not {ratio}")
-        heads = []
-        with running(self._registry, jobs=jobs, seed=self.config.seed) as context:
-            for head in self._heads:
-                if not hasattr(head.scorer, "compress"):
-                    learner = self._registry.spec(self.config.learner)
-                    raise ConfigError(f"only kernel models compress, and this is '{learner}'")
+        pipeline, heads = self.pipeline, []
+        with running(pipeline.registry, jobs=jobs, seed=self.config.seed) as context:
+            for head in pipeline.heads:
+                if not supports(head.scorer, CompressibleScorer):
+                    learner = pipeline.registry.spec(self.config.learner)
+                    what = f"'{learner}'" if head.views else "a kernel on raw text"
+                    raise ConfigError(f"only kernel models on vectors compress, and this is {what}")
                 heads.append(attrs.evolve(head, scorer=head.scorer.compress(ratio, context)))
-        return attrs.evolve(self, heads=heads, facts=attrs.evolve(self._facts, estimate=None))
+        if all(new.scorer is old.scorer for new, old in zip(heads, pipeline.heads, strict=True)):
+            warn("compressing has no effect on this model, which is already as quick as it can be")
+            return self
+        examples = _only(pipeline.facts.examples, cited_rows(heads))
+        facts = attrs.evolve(pipeline.facts, estimate=None, examples=examples)
+        return Model(attrs.evolve(pipeline, heads=heads, facts=facts))
 
-    def info(self) -> dict[str, Any]:
+    def info(self) -> ModelInfo:
         """What `textmargin info --json` prints."""
-        from textmargin.model.description import describe_model
-
-        return describe_model(self)
+        return describe_model(self.pipeline)
 
     def save(self, path: PathLike, registry: Registry | None = None) -> None:
         """Write the model file; a failure leaves any earlier file whole."""
-        from textmargin.model.persistence import save_model
+        with atomic_write(path) as file:
+            write_pipeline(self.pipeline, file, registry or self.pipeline.registry)
 
-        save_model(self, path, registry or self._registry)
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the model file, which every later release opens."""
+        content, registry = io.BytesIO(), self.pipeline.registry
+        try:
+            write_pipeline(self.pipeline, content, registry)
+        except PluginError:  # it has a component that a model file cannot hold
+            return Model, (self.pipeline,)
+        return unpickle, (content.getvalue(), registry)
 
     def __repr__(self) -> str:
+        pipeline = self.pipeline
         return (
-            f"<Model: {self._registry.spec(self.config.learner)}, {len(self.categories):,} "
-            f"categories, trained on {self._facts.documents:,} documents>"
+            f"<Model: {pipeline.registry.spec(self.config.learner)}, {len(self.categories):,} "
+            f"categories, trained on {pipeline.facts.documents:,} documents>"
         )
 
     def _repr_html_(self) -> str:
-        from textmargin.model.notebook import model_html
-
         return model_html(self.info())
-
-    def _feature_names(self, head: Head) -> FeatureNames:
-        return FeatureNames(self._extractors, head.views)
-
-    def _raw(self, corpus: Corpus, jobs: int | None) -> list[sparse.csr_array]:
-        context = Context(resolve_jobs(jobs), _PREDICTION_MEMORY)
-        return [extractor.extract(corpus, context) for extractor in self._extractors]
-
-    def _batches(self, documents: Any, jobs: int | None) -> Iterator[Predictions]:
-        corpus, jobs = as_corpus(documents), resolve_jobs(jobs)
-        size, step = len(corpus), self.batch_size
-        with progress("predicting" if size > step else "", size) as advance:
-            for start in range(0, size, step):
-                rows = range(start, min(start + step, size))
-                raw = self._raw(corpus if size <= step else corpus.subset(rows), jobs)
-                # Only the first block counts: any nonsense has some known pair of letters.
-                yield Predictions(self, self._score(raw, jobs), np.diff(raw[0].indptr) > 0)
-                advance(len(rows))
-
-    def _score(self, raw: Sequence[sparse.csr_array], jobs: int) -> np.ndarray:
-        scores = np.zeros((raw[0].shape[0], len(self.categories)), np.float32)
-        for head in self._heads:
-            scores[:, head.categories] = head.scores(join_blocks(head.views, raw), jobs)
-        fill_constants(scores, self._facts.support, self._facts.documents)
-        adjusted = np.asarray(self._rule.adjust(scores), np.float32)
-        if adjusted.shape != scores.shape:
-            raise PluginError(f"{type(self._rule).__name__}.adjust changed the shape of the scores")
-        return adjusted
 
 
 def load(path: PathLike, registry: Registry | None = None) -> Model:
     """Open a model file. Nothing in it is run."""
-    from textmargin.model.persistence import load_model
+    return Model(load_pipeline(path, registry or Registry.discover()))
 
-    return load_model(path, registry or Registry.discover())
+
+def unpickle(content: bytes, registry: Registry) -> Model:
+    """Users' pickles name this function, so it must keep its name and module."""
+    return Model(read_pipeline(io.BytesIO(content), "the pickled model", registry))
+
+
+def _spans(corpus: Corpus, size: int) -> Iterator[range]:
+    """Batches of at most `size` documents; fewer if they are long."""
+    ends, start = np.cumsum([0, *map(len, corpus.texts)]), 0
+    while start < len(corpus):
+        fitting = int(np.searchsorted(ends, ends[start] + BATCH_CHARACTERS, side="right")) - 1
+        end = min(max(fitting, start + 1), start + size)
+        yield range(start, end)
+        start = end
+
+
+def _only(examples: Examples | None, rows: np.ndarray) -> Examples | None:
+    if examples is None or not len(rows):
+        return None
+    places = np.flatnonzero(np.isin(examples["rows"], rows))
+    return {
+        "rows": examples["rows"][places],
+        "ids": [examples["ids"][place] for place in places],
+        "excerpts": [examples["excerpts"][place] for place in places],
+        "labels": examples["labels"][places],
+    }

@@ -2,138 +2,178 @@
 
 import os
 import zipfile
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import IO, Any
 
 import attrs
-import numpy as np
-from scipy import sparse
 
-from textmargin.components.config import Block, Config
 from textmargin.components.registry import Registry
-from textmargin.errors import ModelFileError, PluginError
-from textmargin.features.extraction import Extractor, View, block_scales
-from textmargin.model.calibration import Calibration, LabelCounts
+from textmargin.contracts.config import Block, Config
+from textmargin.contracts.features import StemmingTokenizer
+from textmargin.contracts.state import State, VersionedState
+from textmargin.data.labels import LabelCounts
+from textmargin.data.layout import Layout
+from textmargin.errors import ModelFileError, PluginError, listed, warn
+from textmargin.features.extraction import Extractor
+from textmargin.features.views import View, block_scales
+from textmargin.model.calibration import Calibration
+from textmargin.model.consistency import check_parts_fit
 from textmargin.model.container import read_archive, write_archive
-from textmargin.model.model import Head, Model, TrainingFacts
+from textmargin.model.pipeline import Head, Pipeline, TrainingFacts
+from textmargin.runtime.abilities import supports
 from textmargin.runtime.files import PathLike
 
 
-def save_model(model: Model, path: PathLike, registry: Registry) -> None:
-    config, facts = model.config, model._facts
+def write_pipeline(pipeline: Pipeline, file: IO[bytes], registry: Registry) -> None:
+    config, facts = pipeline.config, pipeline.facts
+    assert pipeline.rule is not None
     content = {
-        "categories": model.categories,
+        "categories": pipeline.categories,
         "config": attrs.asdict(config, recurse=False)
         | {"features": [attrs.asdict(block, recurse=False) for block in config.features]},
         "training": attrs.asdict(facts, recurse=False)
-        | {"label_counts": attrs.asdict(facts.label_counts)},
-        "blocks": [
-            {
-                "width": extractor.width,
-                "terms": extractor.terms,
-                "stems": list(extractor.spellings),
-                "spellings": list(extractor.spellings.values()),
-            }
-            for extractor in model._extractors
+        | {
+            "label_counts": attrs.asdict(facts.label_counts),
+            "layout": facts.layout and attrs.asdict(facts.layout),
+        },
+        "state_versions": [
+            {"component": component, "version": component.state_version}
+            for component in config.components()
+            if supports(component, VersionedState)
         ],
+        "blocks": list(map(extractor_state, pipeline.extractors)),
         "heads": [
             {
                 "categories": head.categories,
-                "views": [
-                    {
-                        "columns": view.columns,
-                        "weigher": None if view.weigher is None else view.weigher.state(),
-                    }
-                    for view in head.views
-                ],
+                "views": list(map(view_state, head.views)),
                 "scorer": head.scorer.state(),
             }
-            for head in model._heads
+            for head in pipeline.heads
         ],
-        "rule": model._rule.state(),
-        "calibration": model._calibration and attrs.asdict(model._calibration),
+        "rule": pipeline.rule.state(),
+        "calibration": pipeline.calibration and attrs.asdict(pipeline.calibration),
     }
-    write_archive(path, content, registry)
+    write_archive(file, content, registry)
 
 
-def load_model(path: PathLike, registry: Registry) -> Model:
+def extractor_state(extractor: Extractor) -> State:
+    return {
+        "width": extractor.width,
+        "terms": extractor.terms,
+        "stems": list(extractor.spellings),
+        "spellings": list(extractor.spellings.values()),
+        "used_columns": extractor.used_columns,
+        "given_width": extractor.given_width,
+    }
+
+
+def view_state(view: View) -> State:
+    weigher = None if view.weigher is None else view.weigher.state()
+    return {"columns": view.columns, "weigher": weigher}
+
+
+def load_pipeline(path: PathLike, registry: Registry) -> Pipeline:
     if not os.path.isfile(path):
         cause = "it is not a file" if os.path.exists(path) else "no such file"
         raise ModelFileError(f"cannot open the model {path}: {cause}")
     try:
-        model = _rebuild(read_archive(path, registry), registry)
-        _check_parts_fit(model)
+        with open(path, "rb") as file:
+            return read_pipeline(file, os.fspath(path), registry)
+    except OSError as error:
+        raise ModelFileError(f"cannot open the model {path}: {error.strerror}") from error
+
+
+def read_pipeline(file: IO[bytes], name: str, registry: Registry) -> Pipeline:
+    try:
+        pipeline = _rebuild(read_archive(file, name, registry), registry)
+        check_parts_fit(pipeline)
+        changed = _changed_stems(pipeline.extractors)
     except (ModelFileError, MemoryError):
         raise
     except PluginError as error:
-        raise PluginError(f"{path}: {error}") from error
-    except PermissionError as error:
-        raise ModelFileError(f"cannot open the model {path}: {error.strerror}") from error
+        raise PluginError(f"{name}: {error}") from error
     except zipfile.BadZipFile as error:
         raise ModelFileError(
-            f"{path} is damaged, cut short or not a model file ({error}); copy or train it again"
+            f"{name} is damaged, cut short or not a model file ({error}); copy or train it again"
         ) from error
     except Exception as error:  # damage can surface as any exception, in a plugin's restore too
         cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
-        raise ModelFileError(f"{path} is damaged: {cause}; copy or train it again") from error
-    return model
+        raise ModelFileError(f"{name} is damaged: {cause}; copy or train it again") from error
+    if changed:
+        warn(
+            f"{name} was trained with another version of the stemmer, so it no longer recognises "
+            f"words such as {listed(changed, 3)}. Train it again to get its quality back"
+        )
+    return pipeline
 
 
-def _rebuild(content: Mapping[str, Any], registry: Registry) -> Model:
-    saved = content["config"]
-    blocks = tuple(Block(**block) for block in saved["features"])
-    config = Config(**saved | {"features": blocks, "kernels": tuple(saved["kernels"])})
-    extractors = []
-    for block, state in zip(blocks, content["blocks"], strict=True):
-        spellings = dict(zip(state["stems"], state["spellings"], strict=True))
-        extractors.append(Extractor(block, state["width"], state["terms"], spellings))
-    heads = []
-    for head in content["heads"]:
-        views = [
+def _changed_stems(extractors: Sequence[Extractor]) -> list[str]:
+    words: dict[str, None] = {}
+    for extractor in extractors:
+        tokenizer, spellings = extractor.block.tokenizer, extractor.spellings
+        if supports(tokenizer, StemmingTokenizer):
+            words |= dict.fromkeys(repr(spellings[x]) for x in tokenizer.changed_stems(spellings))
+    return list(words)
+
+
+@attrs.frozen
+class Restorer:
+    """Gives components their saved state, migrated to the version that they now write."""
+
+    _versions: Sequence[Mapping[str, Any]]
+    _registry: Registry
+
+    def restore(self, component: Any, state: State) -> Any:
+        same_class = (x for x in self._versions if type(x["component"]) is type(component))
+        saved = next((record["version"] for record in same_class), 1)
+        current = component.state_version if supports(component, VersionedState) else 1
+        if saved > current:
+            entry = self._registry.entry_for(component)
+            raise PluginError(
+                f"the {entry.kind} '{entry.name}' saved version {saved} of its state, but the "
+                f"installed one reads only up to {current}; upgrade {entry.distribution}"
+            )
+        for version in range(max(saved, 1), current):
+            state = component.migrate(state, version)
+        return component.restore(state)
+
+    def views(self, blocks: Sequence[Block], states: Sequence[State]) -> list[View]:
+        return [
             View(
-                view["columns"],
-                None if block.weighting is None else block.weighting.restore(view["weigher"]),
+                state["columns"],
+                None
+                if block.weighting is None
+                else self.restore(block.weighting, state["weigher"]),
                 scale,
             )
-            for block, view, scale in zip(blocks, head["views"], block_scales(blocks), strict=True)
+            for block, state, scale in zip(blocks, states, block_scales(blocks), strict=True)
         ]
-        heads.append(Head(head["categories"], views, config.learner.restore(head["scorer"])))
-    training = content["training"]
-    facts = TrainingFacts(**training | {"label_counts": LabelCounts(**training["label_counts"])})
-    rule = saved["decision"].restore(content["rule"])
-    calibration = content["calibration"] and Calibration(**content["calibration"])
-    return Model(
+
+
+def restore_extractor(block: Block, state: State) -> Extractor:
+    spellings = dict(zip(state["stems"], state["spellings"], strict=True))
+    columns = state["used_columns"], state["given_width"]
+    return Extractor(block, state["width"], state["terms"], spellings, *columns)
+
+
+def _rebuild(content: Mapping[str, Any], registry: Registry) -> Pipeline:
+    saved, restorer = content["config"], Restorer(content["state_versions"], registry)
+    blocks = tuple(Block(**block) for block in saved["features"])
+    config = Config(**saved | {"features": blocks, "kernels": tuple(saved["kernels"])})
+    extractors = [restore_extractor(*pair) for pair in zip(blocks, content["blocks"], strict=True)]
+    heads = [
+        Head(
+            head["categories"],
+            restorer.views(blocks, head["views"]),
+            restorer.restore(config.learner, head["scorer"]),
+        )
+        for head in content["heads"]
+    ]
+    training = dict(content["training"])
+    training["label_counts"] = LabelCounts(**training["label_counts"])
+    training["layout"] = None if training["layout"] is None else Layout(**training["layout"])
+    rule, facts = restorer.restore(config.decision, content["rule"]), TrainingFacts(**training)
+    calibration = None if content["calibration"] is None else Calibration(**content["calibration"])
+    return Pipeline(
         config, content["categories"], extractors, heads, rule, calibration, facts, registry
     )
-
-
-def _check_parts_fit(model: Model) -> None:
-    def require(holds: object, what: str) -> None:
-        if not holds:
-            raise ValueError(f"its {what} do not fit the rest")
-
-    def are_places(places: np.ndarray, limit: int) -> bool:
-        in_range = places.ndim == 1 and ((places >= 0) & (places < limit)).all()
-        return places.dtype.kind in "iu" and bool(in_range)
-
-    names, examples = model.categories, model._facts.examples
-    require(set(map(type, names)) == {str} and len(set(names)) == len(names), "categories")
-    require(model._facts.support.shape == (len(names),), "category sizes")
-    for extractor in model._extractors:
-        counted = extractor.block.tokenizer is not None
-        require(len(extractor.terms) == (extractor.width if counted else 0), "terms")
-        require(set(map(type, extractor.terms)) <= {str}, "terms")
-    for head in model._heads:
-        require(are_places(head.categories, len(names)), "scorers")
-        for view, extractor in zip(head.views, model._extractors, strict=True):
-            require(view.columns is None or are_places(view.columns, extractor.width), "selections")
-    if examples is not None:
-        size = len(examples["rows"])
-        require(len(examples["ids"]) == len(examples["excerpts"]) == size, "examples")
-        require(examples["labels"].shape == (size, len(names)), "examples")
-    # Scoring an empty document makes each fitted part check its shape against its neighbours'.
-    empty = [sparse.csr_array((1, each.width), dtype=np.float32) for each in model._extractors]
-    try:
-        model._score(empty, jobs=1)
-    except PluginError as error:
-        raise ValueError(error) from error

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
 
 import attrs
 
-if TYPE_CHECKING:
-    from textmargin.analysis.evaluation import Evaluation
-    from textmargin.components.registry import Registry
+from textmargin.analysis.evaluation import Evaluation
+from textmargin.components.registry import Registry
 
 _POINTS = 50
 
 
 @attrs.frozen
 class Curve:
+    """Precision at steps of recall, as the macros of "parts.html" draw it."""
+
     recall: Sequence[float]
     precision: Sequence[float]
     breakeven: float
@@ -44,16 +44,6 @@ def curves(evaluation: Evaluation, registry: Registry) -> tuple[Curve, dict[str,
 
 
 def micro_curves(evaluations: Mapping[str, Evaluation]) -> dict[str, Curve]:
-    from textmargin.components.registry import Registry
-
+    """The micro-averaged curve of each evaluation."""
     registry = Registry.discover()
     return {name: curves(evaluation, registry)[0] for name, evaluation in evaluations.items()}
-
-
-def band_curves(bands: Iterable[Mapping[str, Any]]) -> dict[str, Curve]:
-    return {
-        "ranks {:,}–{:,}".format(*band["ranks"]): Curve(
-            band["recall"], band["precision"], band["breakeven"]
-        )
-        for band in bands
-    }

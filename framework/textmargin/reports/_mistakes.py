@@ -4,25 +4,22 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from textmargin.analysis.explanation import explain
-
-if TYPE_CHECKING:
-    from textmargin.data.corpus import Corpus
-    from textmargin.data.outcome import Outcome
-    from textmargin.model.model import Model
+from textmargin.analysis.attribution import word_weights
+from textmargin.analysis.words import Span
+from textmargin.data.corpus import Corpus
+from textmargin.data.outcome import Outcome
+from textmargin.model.model import Model
 
 _PAIRS, _MISTAKES, _WORDS = 12, 15, 5
-# A word with less than this share of the strongest one's weight is not telling.
-_LEAST_SHARE = 0.15
-# In characters: a longer text is cut down to its opening and the telling words' surroundings.
+# A word with less than this share of the strongest one's weight is not marked.
+_MIN_SHARE = 0.15
+# In characters: a longer text is cut down to its opening and the marked words' surroundings.
 _WHOLE_TEXT, _OPENING, _AROUND = 600, 160, 45
-
-Span = tuple[int, int]
 
 
 def confused_pairs(outcome: Outcome) -> list[dict[str, Any]]:
@@ -67,23 +64,29 @@ def worst_mistakes(model: Model, corpus: Corpus, outcome: Outcome) -> list[dict[
         }
         text = corpus.texts[row]
         known = [name for name in names["missed"] if name in model.categories]
-        marked = _telling_words(model, text, {"wrong": names["wrong"], "missed": known})
+        marked = _deciding_words(model, text, {"wrong": names["wrong"], "missed": known})
         mistakes.append({"id": corpus.ids[row], **names, "pieces": list(_pieces(text, marked))})
     return mistakes
 
 
-def _telling_words(
+def _deciding_words(
     model: Model, text: str, categories: Mapping[str, Sequence[str]]
 ) -> dict[Span, dict[str, Any]]:
     """Each place with the role and category that its word speaks for most."""
-    found = []
-    for role, names in categories.items() if text else ():
-        for category in names[:2]:
-            words = explain(model, text, category, _WORDS)["for"]
-            found += [word | {"role": role, "category": category} for word in words]
+    asked = [(role, name) for role, names in categories.items() for name in names[:2]]
+    if not (text and asked):
+        return {}
+    pipeline, columns = model.pipeline, [model.categories.index(name) for _, name in asked]
+    weights = word_weights(pipeline, pipeline.extract(Corpus([text]), 1), columns, _WORDS)
+    found: list[dict[str, Any]] = [
+        {**word, "role": role, "category": category}
+        for (role, category), words in zip(asked, weights, strict=True)
+        for word in words[:_WORDS]
+        if word["weight"] > 0
+    ]
     found.sort(key=lambda word: word["weight"])
-    telling = [word for word in found if word["weight"] >= _LEAST_SHARE * found[-1]["weight"]]
-    return {tuple(span): word for word in telling for span in word["spans"]}
+    strong = [word for word in found if word["weight"] >= _MIN_SHARE * found[-1]["weight"]]
+    return {span: word for word in strong for span in word["spans"]}
 
 
 def _pieces(text: str, marked: Mapping[Span, dict[str, Any]]) -> Iterator[tuple[str, Any]]:

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 from importlib import metadata, resources
+from importlib.resources.abc import Traversable
 from typing import Any
 
 from textmargin.errors import require
@@ -17,7 +18,11 @@ def _asset(name: str) -> str:
     return resources.files("textmargin.reports").joinpath(f"templates/{name}").read_text("utf-8")
 
 
-def template(name: str) -> Any:
+def write_page(path: PathLike, template: str | Traversable, /, **values: Any) -> None:
+    """Fill in a Jinja template, with escaping, and write it.
+
+    A plugin gives its template as a file. It may extend "page.html" and import "parts.html".
+    """
     jinja2 = require("jinja2", "reports")
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_asset),
@@ -27,12 +32,9 @@ def template(name: str) -> Any:
         lstrip_blocks=True,
     )
     environment.filters |= {"percent": _percent, "grouped": "{:,}".format}
-    return environment.get_template(f"{name}.html")
-
-
-def write(path: PathLike, template: Any, **values: Any) -> None:
+    source = _asset(template) if isinstance(template, str) else template.read_text("utf-8")
     script = _asset("tables.js")
-    page = template.render(
+    page = environment.from_string(source).render(
         values,
         style=_asset("style.css"),
         script=script,

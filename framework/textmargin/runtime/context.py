@@ -6,16 +6,15 @@ import contextlib
 import contextvars
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar, runtime_checkable
 
 import attrs
 
+from textmargin.runtime.abilities import supports
 from textmargin.runtime.machine import available_cores, default_memory
 
-if TYPE_CHECKING:
-    from textmargin.protocols import Pool, Stored
-
 T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
 Advance = Callable[[int], None]
 ProgressDisplay = Callable[[str, int | None], contextlib.AbstractContextManager[Advance]]
 
@@ -39,6 +38,52 @@ def _counted(results: Iterator[T], title: str, total: int) -> Iterator[T]:
         for result in results:
             advance(1)
             yield result
+
+
+class Stored(Protocol[T_co]):
+    """A result that may be on another machine."""
+
+    def get(self) -> T_co: ...
+
+
+class Pool(Protocol):
+    """A running executor."""
+
+    def map(
+        self,
+        function: Callable[[Any, Any, Context], Any],
+        shared: Any,
+        tasks: Sequence[Any],
+        context: Context,
+        /,
+    ) -> Iterator[Any]:
+        """`function(shared, task, worker_context)` for each task, in order."""
+
+
+@runtime_checkable
+class RemotePool(Pool, Protocol):
+    """A pool whose workers are other processes, where large results had better stay.
+
+    It should send a `Reusable` object to each process only once.
+    """
+
+    def keep(
+        self,
+        function: Callable[[Any, Any, Context], Any],
+        shared: Any,
+        tasks: Sequence[Any],
+        context: Context,
+        /,
+    ) -> Iterator[Stored[Any]]:
+        """Like `map`. What it yields must work inside the `shared` and `tasks` of later calls."""
+
+
+@runtime_checkable
+class Reusable(Protocol):
+    """A large object that many tasks share, and that keeps caches wherever it is."""
+
+    @property
+    def reusable(self) -> bool: ...
 
 
 @attrs.frozen(eq=False)
@@ -88,9 +133,14 @@ class Context:
         title: str = "",
     ) -> list[Stored[T]]:
         """Like `map`, but each result stays where it was computed, for use in later tasks."""
-        if self.pool is not None and hasattr(self.pool, "keep"):
+        if supports(self.pool, RemotePool):
             return list(_counted(self.pool.keep(function, shared, tasks, self), title, len(tasks)))
         return [Held(result) for result in self.map(function, shared, tasks, title)]
+
+    @property
+    def is_remote(self) -> bool:
+        """Whether tasks run in other processes."""
+        return supports(self.pool, RemotePool)
 
     def check(self) -> None:
         """Call this a few times a second in long tasks, so that Ctrl-C stops them."""

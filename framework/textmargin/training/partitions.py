@@ -5,17 +5,18 @@ from __future__ import annotations
 import itertools
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 from scipy import sparse
 
 from textmargin.data.corpus import Corpus
-from textmargin.runtime.context import Context, Held
-
-if TYPE_CHECKING:
-    from textmargin.protocols import Stored
+from textmargin.data.labels import infer_blank_labels, labelled_mask
+from textmargin.data.layout import Layout
+from textmargin.io.reading import Paths, Reading, expand
+from textmargin.model.pipeline import Examples
+from textmargin.runtime.context import Context, Held, Stored
 
 PART_SIZE = 20_000
 _EXCERPT_LENGTH = 160
@@ -31,6 +32,10 @@ class Partitions:
     targets: sparse.csc_array
     characters: int
     has_text: bool
+    status: np.ndarray
+    labelled: np.ndarray
+    layout: Layout | None
+    """These three are as in `Corpus`."""
 
     @classmethod
     def of_corpus(cls, corpus: Corpus, context: Context) -> Partitions:
@@ -41,16 +46,19 @@ class Partitions:
         return cls.of_parts([Held(corpus.subset(span)) for span in spans], context)
 
     @classmethod
-    def of_files(cls, path: Any, reading: Mapping[str, Any], context: Context) -> Partitions:
+    def of_files(cls, paths: Paths, reading: Mapping[str, Any], context: Context) -> Partitions:
         """A part for each file if the executor can keep them elsewhere."""
-        from textmargin.io.reading import expand, read
-
-        files = expand(path)
-        if files == ["-"] or not hasattr(context.pool, "keep"):
-            return cls.of_corpus(read(path, labelled=True, **reading), context)
+        files = expand(paths)
+        if "-" in files or not context.is_remote:
+            return cls.of_corpus(Reading(paths, **reading).corpus(), context)
         # A worker has its own working directory.
         tasks = [(os.path.abspath(file), file if len(files) > 1 else None) for file in files]
-        return cls.of_parts(context.keep(_read_part, reading, tasks, "reading"), context)
+        data = cls.of_parts(context.keep(_read_part, reading, tasks, "reading"), context)
+        # What a blank means is a matter for all the files together.
+        sizes = np.bincount(data.targets.indices, minlength=len(data))
+        inferred = infer_blank_labels(sizes, data.status, len(data.categories))
+        labelled = labelled_mask(sizes, data.status, reading.get("blank_labels") or inferred)
+        return attrs.evolve(data, labelled=labelled)
 
     @classmethod
     def of_parts(
@@ -58,21 +66,29 @@ class Partitions:
     ) -> Partitions:
         local = all(isinstance(part, Held) for part in parts)
         surveying = attrs.evolve(context, pool=None) if local else context
-        surveys = zip(*surveying.map(_survey, None, parts), strict=True)
-        names, marks, characters, has_text = map(list, surveys)
-        if filled := [number for number, own in enumerate(marks) if own.shape[0]]:
+        surveys = list(surveying.map(_survey, None, parts))
+        if filled := [number for number, survey in enumerate(surveys) if len(survey.status)]:
             parts = [parts[number] for number in filled]  # an empty file has no features to join
-            names, marks = ([each[number] for number in filled] for each in (names, marks))
-        categories = categories or sorted(set(itertools.chain(*names)))
+            surveys = [surveys[number] for number in filled]
+        categories = categories or sorted({name for each in surveys for name in each.categories})
         column_of = {name: column for column, name in enumerate(categories)}
         blocks = []
-        for own_names, own in zip(names, marks, strict=True):
-            columns = np.array([column_of[name] for name in own_names], np.int32)[own.indices]
+        for survey in surveys:
+            own = survey.targets
+            columns = np.array([column_of[name] for name in survey.categories], np.int32)
             shape = own.shape[0], len(categories)
-            blocks.append(sparse.csr_array((own.data, columns, own.indptr), shape))
-        starts = np.cumsum([0, *(block.shape[0] for block in blocks)])
-        targets = sparse.csc_array(sparse.vstack(blocks, format="csr"))
-        return cls(parts, starts, categories, targets, sum(characters), all(has_text))
+            blocks.append(sparse.csr_array((own.data, columns[own.indices], own.indptr), shape))
+        return cls(
+            parts,
+            np.cumsum([0, *(block.shape[0] for block in blocks)]),
+            categories,
+            sparse.csc_array(sparse.vstack(blocks, format="csr")),
+            sum(survey.characters for survey in surveys),
+            all(survey.has_text for survey in surveys),
+            np.concatenate([survey.status for survey in surveys]),
+            np.concatenate([survey.labelled for survey in surveys]),
+            surveys[0].layout,
+        )
 
     def __len__(self) -> int:
         return int(self.starts[-1])
@@ -88,8 +104,7 @@ class Partitions:
         parts = context.keep(_take, None, self.split_rows(rows))
         return self.of_parts(parts, context, self.categories)
 
-    def examples(self, rows: np.ndarray, context: Context) -> dict[str, Any]:
-        """Enough of some documents for a user to recognise them."""
+    def examples(self, rows: np.ndarray, context: Context) -> Examples:
         found = list(itertools.chain(*context.map(_excerpts, None, self.split_rows(rows))))
         return {
             "rows": rows,
@@ -100,15 +115,24 @@ class Partitions:
 
 
 def _read_part(reading: Mapping[str, Any], task: tuple[str, str | None], _: Context) -> Corpus:
-    from textmargin.io.reading import Reading
-
-    return Reading(task[0], labelled=True, part=task[1], **reading).corpus()
+    return Reading(task[0], part=task[1], **reading).corpus()
 
 
-def _survey(_: None, part: Stored[Corpus], __: Context) -> tuple[list[str], Any, int, bool]:
+class _Survey(NamedTuple):
+    categories: list[str]
+    targets: sparse.csr_array
+    characters: int
+    has_text: bool
+    status: np.ndarray
+    labelled: np.ndarray
+    layout: Layout | None
+
+
+def _survey(_: None, part: Stored[Corpus], __: Context) -> _Survey:
     corpus = part.get()
-    names = corpus.categories
-    return names, corpus.targets(names).tocsr(), sum(map(len, corpus.texts)), corpus.vectors is None
+    names, characters = corpus.categories, sum(map(len, corpus.texts))
+    facts = corpus.vectors is None, corpus.status, corpus.labelled, corpus.layout
+    return _Survey(names, corpus.targets(names).tocsr(), characters, *facts)
 
 
 def _take(_: None, task: tuple[Stored[Corpus], np.ndarray], __: Context) -> Corpus:

@@ -1,24 +1,20 @@
-"""Setting up the problems that a learner solves: one for all categories, or one for each."""
+"""Selecting and weighing the training vectors: once for all categories, or once for each."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 import numpy as np
 from scipy import sparse
 
-from textmargin.components.config import Block
+from textmargin.contracts.config import Block
 from textmargin.contracts.problem import VectorStore
 from textmargin.errors import DataError, PluginError
-from textmargin.features.extraction import Extractor, FeatureNames, View, block_scales, join_blocks
-from textmargin.runtime.context import Context
+from textmargin.features.views import FeatureNames, View, block_scales, join_blocks
+from textmargin.runtime.context import Context, Stored
 from textmargin.training.vocabulary import Extracted
-
-if TYPE_CHECKING:
-    from textmargin.model.model import Head
-    from textmargin.protocols import Stored
 
 
 @attrs.frozen(eq=False)
@@ -80,23 +76,3 @@ def _select(
     if len(chosen) != targets.shape[1]:
         raise PluginError(f"{name}.select must give one selection, or one for each category")
     return [checked(columns) for columns in chosen]
-
-
-def drop_unselected(
-    extractors: list[Extractor], heads: list[Head]
-) -> tuple[list[Extractor], list[Head]]:
-    """The same model without the terms that no head uses."""
-    extractors, views = list(extractors), [list(head.views) for head in heads]
-    for number, extractor in enumerate(extractors):
-        selections = [kept for own in views if (kept := own[number].columns) is not None]
-        if not (extractor.terms and selections):
-            continue
-        used = np.unique(np.concatenate(selections))
-        terms = [extractor.terms[column] for column in used.tolist()]
-        words = {word for term in terms for word in term.split(" ")}
-        spellings = {stem: word for stem, word in extractor.spellings.items() if stem in words}
-        extractors[number] = Extractor(extractor.block, len(terms), terms, spellings)
-        for own, columns in zip(views, selections, strict=True):
-            moved = None if len(columns) == len(used) else np.searchsorted(used, columns)
-            own[number] = attrs.evolve(own[number], columns=moved)
-    return extractors, [attrs.evolve(h, views=v) for h, v in zip(heads, views, strict=True)]

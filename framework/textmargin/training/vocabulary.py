@@ -5,22 +5,31 @@ from __future__ import annotations
 import collections
 import itertools
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 import numpy as np
 from scipy import sparse
 
-from textmargin.components.config import Block
-from textmargin.contracts.problem import Counts, TermStatistics
+from textmargin.contracts.config import Block
+from textmargin.contracts.features import DiagnosingTokenizer, FilteringTokenizer, Tokenizer
 from textmargin.data.corpus import Corpus
+from textmargin.data.counts import Counts, TermStatistics
 from textmargin.errors import DataError
-from textmargin.features.extraction import Extractor, count_terms, embed, move_columns, with_width
-from textmargin.runtime.context import Context
+from textmargin.features.extraction import (
+    Extractor,
+    compact,
+    count_terms,
+    embed,
+    move_columns,
+    with_width,
+)
+from textmargin.runtime.abilities import supports
+from textmargin.runtime.context import Context, Stored
 from textmargin.training.partitions import Partitions
 
-if TYPE_CHECKING:
-    from textmargin.protocols import Stored, Tokenizer
+# Vectors wider than this, and than four times their entries, keep only the columns in use.
+_NARROW = 2**16
 
 
 @attrs.frozen(eq=False)
@@ -37,13 +46,17 @@ def extract_block(block: Block, data: Partitions, context: Context, title: str) 
     if block.tokenizer is not None:
         return _extract_terms(block, block.tokenizer, data, context, title)
     # An embedder has its own threads and progress bar, so one process takes its parts in turn.
-    embedding = context if hasattr(context.pool, "keep") else attrs.evolve(context, pool=None)
+    embedding = context if context.is_remote else attrs.evolve(context, pool=None)
     parts = embedding.keep(_embed, block, data.parts)
+    widths, entries = zip(*context.map(_size, None, parts), strict=True)
+    extractor = Extractor(block, max(widths))
+    if extractor.width > max(_NARROW, 4 * sum(entries)):
+        used = np.unique(np.concatenate(list(context.map(_used_columns, None, parts))))
+        extractor = Extractor(block, len(used) + 1, used_columns=used, given_width=max(widths))
+    parts = context.keep(_renumber, extractor, parts)
     totals = list(context.map(_statistics, None, parts))
-    width = max(len(total.document_frequency) for total in totals)
-    places = [np.arange(len(total.document_frequency)) for total in totals]
-    statistics = _add_up(totals, places, width)
-    return Extracted(Extractor(block, width), context.keep(_widen, width, parts), statistics)
+    places = [np.arange(extractor.width)] * len(totals)
+    return Extracted(extractor, parts, _add_up(totals, places, extractor.width))
 
 
 def _extract_terms(
@@ -51,7 +64,7 @@ def _extract_terms(
 ) -> Extracted:
     counted = context.keep(_count, tokenizer, data.parts, "counting terms")
     terms, places, statistics, spellings = _merge(context.map(_totals, None, counted), len(counted))
-    min_df = getattr(tokenizer, "min_df", 1)
+    min_df = tokenizer.min_df if supports(tokenizer, FilteringTokenizer) else 1
     frequent = np.flatnonzero(statistics.document_frequency >= min_df).tolist()
     if not frequent:
         cause = (
@@ -116,7 +129,9 @@ def _why_empty(tokenizer: Tokenizer, part: Stored[Corpus], _: Context) -> str:
     texts = part.get().texts
     if not any(map(str.strip, texts)):
         return "there was nothing to split, as every text is empty; check --text-column"
-    return tokenizer.why_empty(texts) if hasattr(tokenizer, "why_empty") else "no text gave a term"
+    if supports(tokenizer, DiagnosingTokenizer):
+        return tokenizer.why_empty(texts)
+    return "no text gave a term"
 
 
 def _embed(block: Block, part: Stored[Corpus], context: Context) -> sparse.csr_array:
@@ -127,5 +142,14 @@ def _statistics(_: None, part: Stored[sparse.csr_array], __: Context) -> TermSta
     return TermStatistics.of(part.get())
 
 
-def _widen(width: int, part: Stored[sparse.csr_array], _: Context) -> sparse.csr_array:
-    return with_width(part.get(), width)
+def _size(_: None, part: Stored[sparse.csr_array], __: Context) -> tuple[int, int]:
+    return part.get().shape[1], part.get().nnz
+
+
+def _used_columns(_: None, part: Stored[sparse.csr_array], __: Context) -> np.ndarray:
+    return np.unique(part.get().indices)
+
+
+def _renumber(extractor: Extractor, part: Stored[sparse.csr_array], _: Context) -> sparse.csr_array:
+    used = extractor.used_columns
+    return with_width(part.get(), extractor.width) if used is None else compact(part.get(), used)

@@ -8,13 +8,13 @@ import attrs
 import numpy as np
 
 from textmargin import Block, Config, DataError, Trainer
-from textmargin_plugins.tokenizers.chars import Chars
+from textmargin_plugins.auto.recipe import is_on_text
 
 _NANOSECOND = 1e-9
 _PROBE_DOCUMENTS, _PROBE_CHARACTERS = 500, 500_000
 _LANES = 16
 # Beyond this the kernel matrix passes 2 GB, and recomputing rows makes trials too dear.
-_MOST_KERNEL_DOCUMENTS = 22_000
+_MAX_KERNEL_DOCUMENTS = 22_000
 
 
 class Costs:
@@ -30,8 +30,9 @@ class Costs:
         """Embedding is not counted: the user asked for it, and no choice makes it cheaper."""
         if block.tokenizer is None:
             return 0.0
-        longest = getattr(block.tokenizer, "ngrams", 1)
-        per_character = 60 * longest if isinstance(block.tokenizer, Chars) else 70 * longest - 40
+        options = self._trainer.registry.table(block.tokenizer)
+        longest = options["ngrams"] if type(options.get("ngrams")) is int else 1
+        per_character = 60 * longest if options["name"] == "chars" else 70 * longest - 40
         return per_character * self.text_length * documents * _NANOSECOND
 
     def training(self, config: Config, documents: int, fits: int) -> float:
@@ -45,8 +46,10 @@ class Costs:
             entries += 2 * documents * sum(map(self._entries_per_document, dense))
             # Where categories are few, more documents lie near each one's boundary.
             return entries * (40 + groups * (18 + 700 / max(problems, 12))) * _NANOSECOND
-        if documents > _MOST_KERNEL_DOCUMENTS:
+        if documents > _MAX_KERNEL_DOCUMENTS:
             return np.inf
+        if is_on_text(config.kernels):  # as for the subsequence kernel
+            return 3 * (documents * self.text_length) ** 2 * _NANOSECOND
         positives = self._support * documents / self._trainer.n_documents
         support_vectors = np.minimum(35 * positives**0.7, 0.8 * documents).sum()
         matrix = documents * (1.5 * documents + 0.015 * entries)
@@ -60,7 +63,9 @@ class Costs:
 
     def _entries_per_document(self, block: Block) -> float:
         # A frequency filter would remove far more from the probe than from all the documents.
-        if block.tokenizer is not None and getattr(block.tokenizer, "min_df", 1) > 1:
+        if block.tokenizer is not None and "min_df" in self._trainer.registry.table(
+            block.tokenizer
+        ):
             block = Block(attrs.evolve(block.tokenizer, min_df=1))  # type: ignore[misc]
         try:
             return self.probe.entries(block) / self.probe.n_documents

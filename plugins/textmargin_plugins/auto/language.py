@@ -1,5 +1,6 @@
-"""Telling which stemmer to try, from a corpus's commonest words."""
+"""Telling which stemmer to try, from a corpus's function words."""
 
+import re
 from collections.abc import Iterable
 
 _COMMON_WORDS = {
@@ -24,11 +25,25 @@ _COMMON_WORDS = {
     "turkish": "ve bir bu için çok ile ama daha değil gibi",
 }
 _FEWEST_MATCHES = 4
+_FEWEST_IN_A_TEXT = 2
+# A stemmer mangles the other languages' words, so its own must have this share of the texts.
+_DOMINANT_SHARE = 2 / 3
 
 
-def likely_language(commonest: Iterable[str]) -> str:
-    """English unless another fits better; its stemmer leaves other scripts alone."""
-    words = set(commonest)
-    matches = {name: len(words.intersection(own.split())) for name, own in _COMMON_WORDS.items()}
-    best = max(matches, key=matches.__getitem__)
-    return best if matches[best] >= _FEWEST_MATCHES else "english"
+def likely_language(commonest: Iterable[str], excerpts: Iterable[str]) -> str | None:
+    """English unless another fits better, as its stemmer leaves other scripts alone.
+
+    None if the texts are in several languages.
+    """
+    overall = _matches(commonest)
+    best = max(overall, key=overall.__getitem__)
+    best = best if overall[best] >= _FEWEST_MATCHES else "english"
+    each = (_matches(re.findall(r"[^\s.,;:!?()\"]+", text.lower())) for text in excerpts)
+    agree = [own[best] == top for own in each if (top := max(own.values())) >= _FEWEST_IN_A_TEXT]
+    is_mixed = len(agree) >= _FEWEST_MATCHES and sum(agree) < _DOMINANT_SHARE * len(agree)
+    return None if is_mixed else best
+
+
+def _matches(words: Iterable[str]) -> dict[str, int]:
+    distinct = set(words)
+    return {name: len(distinct.intersection(own.split())) for name, own in _COMMON_WORDS.items()}

@@ -5,19 +5,12 @@ from typing import Any
 
 import attrs
 
-from textmargin import Block, Config
-from textmargin_plugins.kernels.standard import RBF
-from textmargin_plugins.svm.kernel_svm import KernelSVM
-from textmargin_plugins.svm.linear_svm import LinearSVM
-from textmargin_plugins.tokenizers.chars import Chars
-from textmargin_plugins.tokenizers.words import Words
-from textmargin_plugins.weightings.bm25 import BM25
-from textmargin_plugins.weightings.frequency import TermFrequency, TfIdf
+from textmargin import Block, Config, Registry
+from textmargin.protocols import TextKernel, supports
 
 # These favour rare terms more than the first choice does, and less.
-SHARPER_WEIGHTINGS = TfIdf(sublinear=True), BM25()
-FLATTER_WEIGHTING = TermFrequency(sublinear=True)
-_FIRST_WEIGHTING = TfIdf(sublinear=True, smooth=True)
+SHARPER_WEIGHTINGS = "tfidf:sublinear=true", "bm25"
+FLATTER_WEIGHTING = "tf:sublinear=true"
 
 
 @attrs.frozen
@@ -32,41 +25,66 @@ class Recipe:
     char_sizes: tuple[int, int] = (2, 4)
     embedding: float = 0.7
     """The length of a user's embedding block, beside a length of 1 for the terms."""
-    weighting: Any = _FIRST_WEIGHTING
+    weighting: Any = "tfidf:sublinear=true,smooth=true"
     cost: float = 1.0
     class_weight: float = 1.0
     gamma: float | None = None
     """None for a linear SVM."""
+    kernel: Any = None
+    """A plugin's candidate, in place of RBF."""
+    tokenizers: tuple[Any, ...] = ()
+    """Plugins' candidates, each a further block."""
 
-    def config(self, asked: Config, has_text: bool) -> Config:
+    def config(self, asked: Config, registry: Registry, has_text: bool) -> Config:
         """What the user asked for, with the rest filled in from this recipe."""
+        shared = {"C": self.cost, "class_weight": self.class_weight}
         # Tighter tolerances than these change no held-out score that matters.
-        learner: Any = LinearSVM(self.cost, class_weight=self.class_weight, tol=0.1, drop=0.002)
+        learner = {"name": "linear-svm", "tol": 0.1, "drop": 0.002}
         kernels: tuple[Any, ...] = ()
         if self.gamma is not None:
-            learner = KernelSVM(self.cost, class_weight=self.class_weight, tol=0.03)
-            kernels = asked.kernels or (RBF(self.gamma),)
-        features = self._features(asked.features) if has_text else asked.features or (Block(),)
-        return attrs.evolve(asked, features=features, learner=learner, kernels=kernels)
+            learner = {"name": "svm", "tol": 0.03}
+            kernel = self.kernel or {"name": "rbf", "gamma": self.gamma}
+            kernels = asked.kernels or (registry.build("kernel", kernel),)
+        features = asked.features
+        if not is_on_text(kernels):
+            features = self._features(features, registry) if has_text else features or (Block(),)
+        built = registry.build("learner", learner | shared)
+        return attrs.evolve(asked, features=features, learner=built, kernels=kernels)
 
-    def _features(self, asked: tuple[Block, ...]) -> tuple[Block, ...]:
-        if any(block.embedder is None for block in asked):
+    def _features(self, asked: tuple[Block, ...], registry: Registry) -> tuple[Block, ...]:
+        weighting = registry.build("weighting", self.weighting)
+        words = registry.build("tokenizer", {"name": "words", "stem": self.stem})
+        embeddings = [block for block in asked if block.embedder is not None]
+        terms = [block for block in asked if block.embedder is None]
+        if len(terms) > 1 or any(block.tokenizer is not None for block in terms):
             return tuple(
                 block
                 if block.embedder is not None
                 else attrs.evolve(
                     block,
-                    tokenizer=block.tokenizer or Words(self.stem),
-                    weighting=block.weighting or self.weighting,
+                    tokenizer=block.tokenizer or words,
+                    weighting=block.weighting or weighting,
                 )
                 for block in asked
             )
-        shortest, longest = self.char_sizes
+        # With no tokenizer named, the user's selector and weighting go to each of our blocks.
+        template = terms[0] if terms else Block()
+        template = attrs.evolve(template, weighting=template.weighting or weighting)
+        rare, (shortest, longest) = {"min_df": self.min_df}, self.char_sizes
         offered: list[tuple[Any, float]] = [
-            (Words(self.stem), self.words),
-            (Words(self.stem, ngrams=2, min_n=2, min_df=self.min_df), self.pairs),
-            (Chars(longest, shortest, self.min_df), self.chars),
+            (words, self.words),
+            ({"name": "words", "stem": self.stem, "ngrams": 2, "min_n": 2} | rare, self.pairs),
+            ({"name": "chars", "ngrams": longest, "min_n": shortest} | rare, self.chars),
+            *((tokenizer, 1.0) for tokenizer in self.tokenizers),
         ]
-        terms = [Block(each, weighting=self.weighting, weight=w) for each, w in offered if w]
-        length = self.embedding * math.hypot(self.words, self.pairs, self.chars)
-        return (*terms, *(attrs.evolve(b, weight=round(b.weight * length, 3)) for b in asked))
+        blocks = [
+            attrs.evolve(template, tokenizer=registry.build("tokenizer", spec), weight=weight)
+            for spec, weight in offered
+            if weight
+        ]
+        length = self.embedding * math.hypot(*(block.weight for block in blocks)) / template.weight
+        return (*blocks, *(attrs.evolve(b, weight=round(b.weight * length, 3)) for b in embeddings))
+
+
+def is_on_text(kernels: tuple[Any, ...]) -> bool:
+    return any(supports(kernel, TextKernel) for kernel in kernels)

@@ -6,15 +6,13 @@ from collections.abc import Callable
 from typing import Any
 
 import attrs
+import numpy as np
 
 from textmargin import Block, Config, DataError, Trainer
 from textmargin.protocols import progress
 from textmargin_plugins.auto.costs import Costs
 from textmargin_plugins.auto.language import likely_language
-from textmargin_plugins.auto.recipe import FLATTER_WEIGHTING, SHARPER_WEIGHTINGS, Recipe
-from textmargin_plugins.decisions.threshold import Threshold
-from textmargin_plugins.decisions.tuned import Tuned
-from textmargin_plugins.tokenizers.words import Words
+from textmargin_plugins.auto.recipe import FLATTER_WEIGHTING, SHARPER_WEIGHTINGS, Recipe, is_on_text
 
 _MACRO_SHARE = 0.25
 _SHORT_TEXT = 500
@@ -22,8 +20,10 @@ _DOCUMENTS_FOR_MIN_DF = 1000
 # Shares of the budget: for the final model, and for one trial with five folds and with three.
 _FINAL_SHARE, _FIVE_FOLD_SHARE, _THREE_FOLD_SHARE = 0.4, 0.06, 0.18
 _SMALLEST_SAMPLE = 1000
-_MOST_SCORES = 20_000_000
+_MAX_SCORES = 20_000_000
 _LONGEST_WALK = 4
+# In seconds: an hour, past which even a candidate that the user asked for is not tried.
+_CANDIDATE_LIMIT = 3600.0
 # The RBF kernel shortens distances, so it needs a higher C than the linear SVM did.
 _FIRST_GAMMA, _KERNEL_COST_FACTOR = 0.5, 5.0
 
@@ -35,7 +35,9 @@ class Search:
         self._whole, self._seconds, self._costs = trainer, seconds, Costs(trainer)
         self._try_kernels = kernels or bool(asked.kernels)
         tunes = not trainer.single_label and asked.folds != 0
-        decision = asked.decision or (Tuned() if tunes else Threshold())
+        decision = asked.decision or trainer.registry.build(
+            "decision", "tuned" if tunes else "threshold"
+        )
         self._asked = attrs.evolve(asked, decision=decision)
         self._goals: dict[Recipe, float] = {}
         self._counted: list[Any] = []
@@ -44,14 +46,21 @@ class Search:
         self._trainer, self._folds = trainer, 5
         self._best = self._first_recipe()
         self._choose_sample()
-        # Differences smaller than this are luck, and the recipe in hand stays.
+        # A smaller gain than this may be chance, so it does not change the recipe.
         self._margin = 0.05 / math.sqrt(self._trainer.n_documents)
 
-    def run(self) -> Config:
+    def run(self, candidates: bool) -> Config:
         with progress("choosing a method", int(10 * self._seconds)) as self._advance:
-            self._best = self._without_empty_blocks(self._best)
-            if self._measure(self._best) is not None:
-                self._improve()
+            if is_on_text(self._asked.kernels):  # there are no features to choose
+                self._best = self._with_kernel()
+                self._measure(self._best)
+                self._walk("cost", 2.5)
+            else:
+                self._best = self._without_empty_blocks(self._best)
+                if self._measure(self._best) is not None:
+                    self._improve()
+            if candidates and self._goals:
+                self._try_candidates()
         if self._asked.kernels and self._best.gamma is None:
             self._best = self._with_kernel()
         tried = f"{len(self._goals)} methods on {self._trainer.n_documents:,} documents"
@@ -100,6 +109,30 @@ class Search:
         ):
             self._best = linear
 
+    def _try_candidates(self) -> None:
+        """The user asked for these, so the budget does not limit them."""
+        registry, budget, self._seconds = self._whole.registry, self._seconds, _CANDIDATE_LIMIT
+        for entry in registry.entries("candidate"):
+            before, tried = self._best, len(self._goals)
+            for kind in (kind for kind in entry.value if kind != "summary"):
+                component = registry.build(kind, entry.value[kind])
+                if kind == "tokenizer":
+                    self._try(tokenizers=(*before.tokenizers, component))
+                elif kind == "weighting":
+                    self._try(weighting=component)
+                elif kind == "kernel" and self._can_take(component):
+                    base = before if before.gamma is not None else self._with_kernel()
+                    self._try(kernel=component, gamma=base.gamma, cost=base.cost)
+            verdict = "was kept" if self._best is not before else "did not help"
+            if len(self._goals) == tried:
+                verdict = "was not tried: it does not suit this data, or what you named"
+            _log.info("auto: the candidate '%s' %s", entry.name, verdict)
+        self._seconds = budget
+
+    def _can_take(self, kernel: Any) -> bool:
+        reads_text = self._whole.has_text and not self._asked.features
+        return self._try_kernels and (reads_text or not is_on_text((kernel,)))
+
     def _with_kernel(self) -> Recipe:
         cost = _KERNEL_COST_FACTOR * min(self._best.cost, 2.0)
         return attrs.evolve(self._best, gamma=_FIRST_GAMMA, cost=cost)
@@ -133,7 +166,8 @@ class Search:
         cost = self._trial_cost(config)
         final = max(self._final_cost(each) for each in (config, self._config(self._best)))
         over = self._spent + cost + self._reserved + final > self._seconds
-        if (over and self._goals) or not config.features or not self._has_terms(config):
+        is_empty = not (config.features or config.kernels)
+        if (over and self._goals) or is_empty or not self._has_terms(config):
             return None
         estimate = self._trainer.estimate(config)
         if self._best in self._goals:  # keeps the best's scores among those that the trainer holds
@@ -147,7 +181,8 @@ class Search:
         return goal
 
     def _config(self, recipe: Recipe) -> Config:
-        return attrs.evolve(recipe.config(self._asked, self._whole.has_text), folds=self._folds)
+        config = recipe.config(self._asked, self._whole.registry, self._whole.has_text)
+        return attrs.evolve(config, folds=self._folds)
 
     def _has_terms(self, config: Config) -> bool:
         try:
@@ -170,14 +205,9 @@ class Search:
 
     def _first_recipe(self) -> Recipe:
         """The richest features that the final model can afford."""
-        documents, stem = self._whole.n_documents, "english"
-        if self._whole.has_text and self._costs.probe.n_characters:
-            try:
-                stem = likely_language(self._costs.probe.commonest(Block(Words(stem=None)), 60))
-            except DataError:
-                stem = "english"
+        documents, stem = self._whole.n_documents, self._language()
         plain = Recipe(stem=stem, min_df=2 if documents >= _DOCUMENTS_FOR_MIN_DF else 1, pairs=0.0)
-        # More documents give more errors to pay for, so C falls to keep the balance.
+        # The loss is a sum over documents, so with more of them C must fall to regularise as much.
         plain = attrs.evolve(
             plain, cost=1.0 if documents < 12_000 else 0.5 if documents < 30_000 else 0.25
         )
@@ -190,6 +220,18 @@ class Search:
                 return recipe
         return plain
 
+    def _language(self) -> str | None:
+        probe = self._costs.probe
+        if not (probe.has_text and probe.n_characters):
+            return "english"
+        try:
+            commonest = probe.commonest(
+                Block(probe.registry.build("tokenizer", "words:stem=none")), 60
+            )
+        except DataError:
+            return "english"
+        return likely_language(commonest, probe.examples(np.arange(probe.n_documents))["excerpts"])
+
     def _choose_sample(self) -> None:
         config, documents = self._config(self._best), self._whole.n_documents
         if self._costs.trial(config, documents, 5) > _FIVE_FOLD_SHARE * self._seconds:
@@ -197,7 +239,7 @@ class Search:
         share = (
             _THREE_FOLD_SHARE * self._seconds / self._costs.trial(config, documents, self._folds)
         )
-        size = min(documents, _MOST_SCORES // len(self._whole.categories))
+        size = min(documents, _MAX_SCORES // len(self._whole.categories))
         if share < 1:  # the final model must then be cross-validated too, which leaves less
             size = min(size, int(0.4 * share * documents))
         self._trainer = self._whole.sample(max(size, _SMALLEST_SAMPLE))
@@ -215,7 +257,7 @@ class Search:
         documents = self._whole.n_documents
         if self._trainer is self._whole:
             return self._folds  # those scores are made already
-        fits = documents * len(self._whole.categories) <= _MOST_SCORES
+        fits = documents * len(self._whole.categories) <= _MAX_SCORES
         return 3 if fits and self._costs.trial(config, documents, 3) < 0.3 * self._seconds else 1
 
     def _final_cost(self, config: Config) -> float:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import attrs
 
-from textmargin import option
+from textmargin import ConfigError, option
 
 if TYPE_CHECKING:
     from textmargin import Config, Trainer
@@ -22,8 +22,13 @@ class Auto:
         above=0,
     )
     kernels: bool = option(True, "Try kernel SVMs too. Linear models are smaller and start sooner.")
+    candidates: bool = option(
+        False, "Also try the candidates that installed plugins offer, beyond the budget."
+    )
 
     def plan(self, trainer: Trainer, config: Config) -> Config:
         from textmargin_plugins.auto.search import Search
 
-        return Search(trainer, config, self.seconds, self.kernels).run()
+        if config.kernels and not self.kernels:
+            raise ConfigError("a kernel is named, but auto has kernels=false; leave out one")
+        return Search(trainer, config, self.seconds, self.kernels).run(self.candidates)

@@ -72,8 +72,8 @@ class Neighbours:
         cosines = (unit_rows(vectors) @ self.by_term).toarray()
         k = min(self.k, cosines.shape[1])
         # Partitioning is quick only from the end that is not mostly zeros.
-        least = -np.partition(-cosines, k - 1, axis=1)[:, [k - 1]]
-        rows, columns = np.nonzero(cosines >= np.maximum(least, np.finfo(np.float32).tiny))
+        kth_best = -np.partition(-cosines, k - 1, axis=1)[:, [k - 1]]
+        rows, columns = np.nonzero(cosines >= np.maximum(kth_best, np.finfo(np.float32).tiny))
         values = cosines[rows, columns].astype(np.float64)
         order = np.lexsort((-values, rows))
         kept = order[np.arange(len(rows)) - np.searchsorted(rows, rows) < k]

@@ -1,9 +1,11 @@
 """A fixed threshold."""
 
+import warnings
+
 import attrs
 import numpy as np
 
-from textmargin import option
+from textmargin import TextmarginWarning, option
 from textmargin.protocols import State
 
 
@@ -14,6 +16,14 @@ class Threshold:
     value: float = option(0.0, "Lower it for more recall, raise it for more precision.")
 
     def fit(self, scores: np.ndarray, truth: np.ndarray, single_label: bool) -> "Threshold":
+        if single_label and self.value:
+            warnings.warn(
+                "the threshold has no effect on the labels: every training document has exactly "
+                "one, so the highest score always wins. To give no label when the model is "
+                "unsure, use predict --min-confidence",
+                TextmarginWarning,
+                stacklevel=2,
+            )
         return self
 
     def restore(self, state: State) -> "Threshold":

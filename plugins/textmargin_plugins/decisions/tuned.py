@@ -1,11 +1,12 @@
 """Thresholds learnt from out-of-fold scores."""
 
+import warnings
 from typing import ClassVar
 
 import attrs
 import numpy as np
 
-from textmargin import option
+from textmargin import TextmarginWarning, option
 from textmargin.protocols import State
 
 _STEPS, _SLOPES = 100, 7
@@ -33,8 +34,9 @@ class Thresholds:
 class Tuned:
     """A threshold for each category, learnt for F1 from out-of-fold scores.
 
-    All share one, which may slope with a category's size; each moves from there as far as its own
-    documents justify. With one label per document the highest score wins, and nothing is learnt.
+    The thresholds start on one line, which may rise with a category's size. The more documents a
+    category has, the further it moves toward its own best. With one label per document the highest
+    score wins, and nothing is learnt.
     """
 
     needs_scores: ClassVar[bool] = True
@@ -48,6 +50,13 @@ class Tuned:
 
     def fit(self, scores: np.ndarray, truth: np.ndarray, single_label: bool) -> Thresholds:
         support = np.count_nonzero(truth, axis=0)
+        if single_label:
+            warnings.warn(
+                "the decision 'tuned' has no effect on the labels: every training document has "
+                "exactly one, so the highest score always wins",
+                TextmarginWarning,
+                stacklevel=2,
+            )
         if single_label or support.sum() < _FEWEST_LABELS:
             return Thresholds(np.zeros(scores.shape[1], np.float32))
         grid, always_one = _grid(scores, support.sum()), bool(truth.any(axis=1).all())

@@ -3,13 +3,14 @@
 import ast
 import difflib
 import functools
+import warnings
 from typing import Any, NoReturn
 
 import attrs
 import numpy as np
 from scipy import sparse
 
-from textmargin import ConfigError, PluginError, option, require
+from textmargin import ConfigError, PluginError, TextmarginWarning, option, require
 from textmargin.protocols import Context, Problem, State
 
 
@@ -84,6 +85,14 @@ def _fit(shared: tuple[ScikitLearn, Problem], category: int | None, context: Con
     """An estimator for one category against the rest or, with None, for all of them."""
     learner, problem = shared
     estimator, vectors = learner._estimator(context.seed), problem.vectors
+    if estimator.get_params().get("decision_function_shape") == "ovo":
+        warnings.warn(
+            "decision_function_shape=ovo has no effect: labels need a score for each category, "
+            "not for each pair. The classifier is still trained one against one",
+            TextmarginWarning,
+            stacklevel=2,
+        )
+        estimator.set_params(decision_function_shape="ovr")
     if not _takes_sparse(estimator):
         size = 8 * problem.n_documents * problem.n_features
         if size > context.memory:

@@ -18,12 +18,15 @@ class Linear:
     def dimension(self, n_features: int) -> int:
         return n_features
 
+    def is_dot_product(self) -> bool:
+        return True
+
 
 @attrs.frozen
 class Polynomial:
     """(gamma x·y + coef0)^degree."""
 
-    degree: int = option(2, "The power.", at_least=1)
+    degree: int = option(2, "The power.", at_least=1, at_most=1000)
     gamma: float = option(1.0, "The factor on the dot product.", above=0)
     coef0: float = option(1.0, "The constant added to it.")
 

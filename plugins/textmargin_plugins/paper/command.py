@@ -47,6 +47,6 @@ def reproduce(
     else:
         tables.print_result(result)
     if report is not None:
-        from textmargin.reports import write_reproduction_report
+        from textmargin_plugins.paper.report import write_reproduction_report
 
         write_reproduction_report(report, result, evaluations)

@@ -6,14 +6,19 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from textmargin.protocols import DotKernel, FiniteKernel, supports
+from textmargin_plugins.svm.shared import text_values
+
 _ETA = 0.05
 _ROWS_PER_BLOCK = 64
 
 
-def squared_radius(kernel: Any, vectors: sparse.csr_array, squared_lengths: np.ndarray) -> float:
+def squared_radius(kernel: Any, vectors: sparse.csr_array) -> float:
     """R² = max K(x,x) − 2K(x,0) + K(0,0): the ball around 0 that holds every vector."""
-    if hasattr(kernel, "from_dots"):
-        lengths = np.unique(squared_lengths).astype(np.float64)
+    if supports(kernel, DotKernel):
+        from textmargin_plugins.svm.dots import squared_lengths
+
+        lengths = np.unique(squared_lengths(vectors)).astype(np.float64)
         zero, radii = np.zeros((1, 1)), []
         for start in range(0, len(lengths), _ROWS_PER_BLOCK):
             own = lengths[start : start + _ROWS_PER_BLOCK, None]
@@ -33,9 +38,15 @@ def squared_radius(kernel: Any, vectors: sparse.csr_array, squared_lengths: np.n
     return float(np.concatenate(radii).max() + block(origin, origin)[0, 0])
 
 
+def squared_radius_of_texts(kernel: Any, texts: list[str]) -> float:
+    """As `squared_radius`, with the empty text for 0."""
+    with_self = np.array([text_values(kernel, [text], [text])[0, 0] for text in [*texts, ""]])
+    return float((with_self[:-1] - 2 * text_values(kernel, [""], texts)[0]).max() + with_self[-1])
+
+
 def vc_bound(estimate: float, kernel: Any, n_features: int) -> float:
     """h = min(R²‖w‖², dimension) + 1. A kernel that states no dimension counts as infinite."""
-    dimension = kernel.dimension(n_features) if hasattr(kernel, "dimension") else math.inf
+    dimension = kernel.dimension(n_features) if supports(kernel, FiniteKernel) else math.inf
     return float(min(estimate, dimension)) + 1
 
 

@@ -6,56 +6,98 @@ do not depend on the kernel, so if there is room they are kept for the next cand
 
 import contextlib
 import threading
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 from scipy import sparse
 
-from textmargin.protocols import Context
+from textmargin.protocols import Context, DotKernel, supports
 from textmargin_plugins.svm.dots import DotIndex, Rows, kernel_values
+from textmargin_plugins.svm.shared import text_values
 
 BATCH = 32
 _FEWEST_SLOTS = 4
 
 
-class KernelCache:
-    """Everything label-free about some training vectors."""
+class _Source(Protocol):
+    """Computes rows of the kernel matrix."""
 
-    def __init__(self, vectors: sparse.csr_array, context: Context) -> None:
-        self.rows, self.size = Rows(vectors), vectors.shape[0]
-        self.index = DotIndex(self.rows)
-        # Each thread has a batch of dot products and the kernel's temporaries; two are allowed
-        # for whatever the number, which must not change the model.
+    def compute(
+        self, kernel: Any, rows: np.ndarray, scratch: np.ndarray
+    ) -> Iterable[tuple[slice, np.ndarray]]:
+        """Their values, in pieces. `scratch` has room for a batch of rows."""
+
+
+class _Texts:
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._texts = texts
+
+    def compute(
+        self, kernel: Any, rows: np.ndarray, scratch: np.ndarray
+    ) -> Iterable[tuple[slice, np.ndarray]]:
+        return [(slice(None), text_values(kernel, [self._texts[row] for row in rows], self._texts))]
+
+
+class _Vectors:
+    def __init__(self, vectors: sparse.csr_array) -> None:
+        self._rows, self._size = Rows(vectors), vectors.shape[0]
+        self._index = DotIndex(self._rows)
+        self._dots: np.ndarray | None = None
+        self._has_dots = np.zeros(self._size, bool)
+
+    def keep_dots(self) -> None:
+        if self._dots is None:
+            self._dots = np.empty((self._size, self._size), np.float32)
+
+    def compute(
+        self, kernel: Any, rows: np.ndarray, scratch: np.ndarray
+    ) -> Iterable[tuple[slice, np.ndarray]]:
+        dots, kept = None, self._dots
+        if supports(kernel, DotKernel):
+            if kept is not None and self._has_dots[rows].all():
+                dots = np.take(kept, rows, axis=0, out=scratch[: len(rows)], mode="clip")
+            else:
+                dots = self._index.dots(self._rows, rows, scratch)
+                if kept is not None:
+                    kept[rows], self._has_dots[rows] = dots, True
+        return kernel_values(kernel, dots, self._rows, rows, self._rows)
+
+
+class KernelCache:
+    """Everything label-free about some training vectors, or texts."""
+
+    def __init__(self, documents: sparse.csr_array | list[str], context: Context) -> None:
+        if isinstance(documents, list):
+            self._source: _Source = _Texts(documents)
+        else:
+            self._source = _Vectors(documents)
+        self.size = len(documents) if isinstance(documents, list) else documents.shape[0]
+        # Two batches are set aside for the threads' scratch space. That does not grow with the
+        # number of threads, because the number of slots can change the model.
         self._affordable = context.memory // (4 * self.size) - 2 * BATCH
         slots = min(max(self._affordable, _FEWEST_SLOTS), self.size)
         # Pages that are never written take no memory, so a sparse solution stays small.
         self.storage = np.empty((slots, self.size), np.float32)
-        self._dots: np.ndarray | None = None
-        self._has_dots = np.zeros(self.size, bool)
         self._current: KernelRows | None = None
         self._lock = threading.Lock()
 
     def rows_of(self, kernel: Any, keep_dots: bool) -> "KernelRows":
         """The rows for a kernel. Asking for another kernel ends the use of the last."""
         with self._lock:
-            if keep_dots and self._dots is None and self._affordable >= 2 * self.size:
-                self._dots = np.empty((self.size, self.size), np.float32)
+            if keep_dots and self._affordable >= 2 * self.size and type(self._source) is _Vectors:
+                self._source.keep_dots()
             if self._current is None or self._current.kernel != kernel:
-                self._current = KernelRows(kernel, self.storage, self.rows, self.index)
-                self._current.share_dots(self._dots, self._has_dots)
+                self._current = KernelRows(kernel, self.storage, self._source)
             return self._current
 
 
 class KernelRows:
     """One kernel's rows, each in a slot of `storage`. The least recently used give way."""
 
-    def __init__(self, kernel: Any, storage: np.ndarray, vectors: Rows, index: DotIndex) -> None:
-        self.kernel, self.storage, self.vectors = kernel, storage, vectors
+    def __init__(self, kernel: Any, storage: np.ndarray, source: _Source) -> None:
+        self.kernel, self.storage, self._source = kernel, storage, source
         self.capacity, self.size = storage.shape
-        self._index = index
-        self._dots: np.ndarray | None = None
-        self._has_dots = np.zeros(0, bool)
         self._slot_of = np.full(self.size, -1, np.int64)
         self._row_in = np.full(self.capacity, -1, np.int64)
         self._ready = np.zeros(self.capacity, bool)
@@ -65,9 +107,6 @@ class KernelRows:
         self._complete = False
         self._failure: BaseException | None = None
         self._changed = threading.Condition()
-
-    def share_dots(self, dots: np.ndarray | None, has_dots: np.ndarray) -> None:
-        self._dots, self._has_dots = dots, has_dots
 
     def fill(self, context: Context) -> None:
         """Compute every row if all fit. Each thread that calls this takes a share of the work."""
@@ -147,13 +186,5 @@ class KernelRows:
         return slots
 
     def _compute(self, rows: np.ndarray, slots: np.ndarray, scratch: np.ndarray) -> None:
-        dots = None
-        if hasattr(self.kernel, "from_dots"):
-            if self._dots is not None and self._has_dots[rows].all():
-                dots = np.take(self._dots, rows, axis=0, out=scratch[: len(rows)], mode="clip")
-            else:
-                dots = self._index.dots(self.vectors, rows, scratch)
-                if self._dots is not None:
-                    self._dots[rows], self._has_dots[rows] = dots, True
-        for piece, values in kernel_values(self.kernel, dots, self.vectors, rows, self.vectors):
+        for piece, values in self._source.compute(self.kernel, rows, scratch):
             self.storage[slots[piece]] = values

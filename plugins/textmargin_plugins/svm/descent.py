@@ -19,13 +19,13 @@ from textmargin_plugins.svm.lanes import (
     LANES,
     add,
     any_positive,
+    broadcast,
     div,
-    least,
     load,
-    most,
+    maximum,
+    minimum,
     mul,
     prefetch,
-    spread,
     store,
     sub,
 )
@@ -111,8 +111,8 @@ def _epoch(
         order[place], order[other] = order[other], order[place]
     random_state[0] = state
 
-    zero, one, huge = spread(0.0), spread(1.0), spread(_HUGE)
-    half, limit_factor = spread(0.0 if hinge else 0.5), spread(1.0 if hinge else _HUGE)
+    zero, one, huge = broadcast(0.0), broadcast(1.0), broadcast(_HUGE)
+    half, limit_factor = broadcast(0.0 if hinge else 0.5), broadcast(1.0 if hinge else _HUGE)
     last_highest, last_lowest, highest, lowest = load(extremes, 0), load(extremes, 1), zero, zero
     bias, kept = load(weights, len(weights) - 1), 0
     for place in range(active):
@@ -127,34 +127,35 @@ def _epoch(
                 prefetch(values, at)
         score = bias
         for at in range(starts[row], starts[row + 1]):
-            score = add(score, mul(spread(values[at]), load(weights, columns[at])))
+            score = add(score, mul(broadcast(values[at]), load(weights, columns[at])))
 
         signed, alpha = load(signed_costs, row), load(alphas, row)
-        sign = most(least(mul(signed, huge), one), sub(zero, one))
+        sign = maximum(minimum(mul(signed, huge), one), sub(zero, one))
         cost = mul(signed, sign)
-        diagonal, limit = div(half, most(cost, spread(1 / _HUGE))), mul(cost, limit_factor)
+        diagonal, limit = div(half, maximum(cost, broadcast(1 / _HUGE))), mul(cost, limit_factor)
         slope = add(sub(mul(sign, score), one), mul(diagonal, alpha))
         # These are 0 at a bound and enormous off it, so that min and max can stand for branches.
         off_floor, off_limit = mul(alpha, huge), mul(sub(limit, alpha), huge)
-        needed = least(
-            most(off_floor, sub(last_highest, slope)), most(off_limit, sub(slope, last_lowest))
+        needed = minimum(
+            maximum(off_floor, sub(last_highest, slope)),
+            maximum(off_limit, sub(slope, last_lowest)),
         )
-        if not any_positive(least(needed, cost)):
+        if not any_positive(minimum(needed, cost)):
             continue
         order[place], order[kept] = order[kept], row
         kept += 1
 
-        projected = most(least(slope, off_floor), sub(zero, off_limit))
-        highest, lowest = most(highest, projected), least(lowest, projected)
+        projected = maximum(minimum(slope, off_floor), sub(zero, off_limit))
+        highest, lowest = maximum(highest, projected), minimum(lowest, projected)
         if any_positive(mul(projected, projected)):
-            curvature = add(spread(squared_lengths[row] + 1), diagonal)
-            moved = least(most(sub(alpha, div(slope, curvature)), zero), limit)
+            curvature = add(broadcast(squared_lengths[row] + 1), diagonal)
+            moved = minimum(maximum(sub(alpha, div(slope, curvature)), zero), limit)
             store(alphas, row, moved)
             step = mul(sub(moved, alpha), sign)
             bias = add(bias, step)
             for at in range(starts[row], starts[row + 1]):
                 column = columns[at]
-                store(weights, column, add(load(weights, column), mul(spread(values[at]), step)))
+                store(weights, column, add(load(weights, column), mul(broadcast(values[at]), step)))
     store(weights, len(weights) - 1, bias)
     store(extremes, 0, highest)
     store(extremes, 1, lowest)
@@ -173,9 +174,11 @@ def _accumulate(
     last = len(weights) - 1
     for row in range(len(alphas)):
         if any_positive(load(alphas, row)):
-            sign = most(least(mul(load(signed_costs, row), spread(_HUGE)), spread(1)), spread(-1))
+            sign = maximum(
+                minimum(mul(load(signed_costs, row), broadcast(_HUGE)), broadcast(1)), broadcast(-1)
+            )
             step = mul(load(alphas, row), sign)
             store(weights, last, add(load(weights, last), step))
             for at in range(starts[row], starts[row + 1]):
                 column = columns[at]
-                store(weights, column, add(load(weights, column), mul(spread(values[at]), step)))
+                store(weights, column, add(load(weights, column), mul(broadcast(values[at]), step)))

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from textmargin import DataError, PluginError
+from textmargin import DataError
 from textmargin.compiling import compiled
+from textmargin_plugins.svm.shared import checked_values
 
 # A column in more than this share of rows is cheaper through BLAS than through its postings.
 _DENSE_SHARE = 0.15
@@ -73,7 +74,7 @@ def kernel_values(
     width = right.matrix.shape[0]
     if dots is None:
         values = kernel.block(left.matrix[rows], right.matrix)
-        yield slice(None), _checked(kernel, values, (len(rows), width))
+        yield slice(None), checked_values(kernel, values, (len(rows), width))
         return
     dots = dots.view()
     dots.flags.writeable = False  # they may be cached for other kernels
@@ -83,14 +84,7 @@ def kernel_values(
         piece = slice(start, min(start + step, len(rows)))
         with np.errstate(all="ignore"):  # what is not finite is reported where it is used
             values = kernel.from_dots(dots[piece], left_sq[piece], right_sq)
-        yield piece, _checked(kernel, values, dots[piece].shape)
-
-
-def _checked(kernel: Any, values: Any, shape: tuple[int, ...]) -> np.ndarray:
-    values = values.toarray() if sparse.issparse(values) else np.asarray(values)
-    if values.shape != shape:
-        raise PluginError(f"kernel {kernel!r} gave the shape {values.shape}, not {shape}")
-    return values
+        yield piece, checked_values(kernel, values, dots[piece].shape)
 
 
 @compiled

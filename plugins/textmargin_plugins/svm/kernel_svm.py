@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import warnings
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -11,10 +12,15 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from textmargin import ConfigError, option
-from textmargin.protocols import Context, Problem, State
+from textmargin import ConfigError, TextmarginWarning, option
+from textmargin.protocols import Context, Problem, State, TextKernel, supports
 from textmargin_plugins.svm.blas import single_threaded_blas
-from textmargin_plugins.svm.bounds import risk_bound, squared_radius, vc_bound
+from textmargin_plugins.svm.bounds import (
+    risk_bound,
+    squared_radius,
+    squared_radius_of_texts,
+    vc_bound,
+)
 from textmargin_plugins.svm.kernel_scorer import KernelScorer
 from textmargin_plugins.svm.shared import (
     C_HELP,
@@ -25,6 +31,7 @@ from textmargin_plugins.svm.shared import (
     distinct_problems,
     warn_if_unconverged,
 )
+from textmargin_plugins.svm.support import TextKernelScorer
 
 if TYPE_CHECKING:
     from textmargin_plugins.svm.solver import Dual
@@ -41,6 +48,7 @@ class KernelSVM:
     """
 
     defaults: ClassVar[dict[str, str]] = {"kernel": "rbf"}
+    takes_text_kernels: ClassVar[bool] = True
 
     C: float = option(10.0, C_HELP, above=0)
     prune: float | None = option(
@@ -54,7 +62,10 @@ class KernelSVM:
         None, "Steps for each category; by default 500 a document, and a million at least.", above=0
     )
 
-    def fit(self, problem: Problem, context: Context) -> KernelScorer:
+    def fit(self, problem: Problem, context: Context) -> KernelScorer | TextKernelScorer:
+        if self.prune and attrs.fields(KernelSVM).C.default != self.C:
+            message = "learner 'svm': C has no effect, since prune takes its place"
+            warnings.warn(message, TextmarginWarning, stacklevel=2)
         _, source, sign = distinct_problems(problem)
         solved = [
             min(each, key=_vc_estimate) for each in self._run(_fit_one, problem, None, context)
@@ -65,7 +76,7 @@ class KernelSVM:
         support, columns = np.unique(rows, return_inverse=True)
         weights = np.concatenate([s * fit.weights for s, fit in zip(sign, fits, strict=True)])
         starts = np.cumsum([0, *(len(fit.rows) for fit in fits)])
-        return KernelScorer(
+        return (TextKernelScorer if _is_on_text(problem) else KernelScorer)(
             kernels=list(problem.kernels),
             kernel_of=np.array([fit.kernel for fit in fits]),
             support=next(context.map(_take_rows, problem, [support])),
@@ -84,8 +95,8 @@ class KernelSVM:
             scores[held == fold, column] = min(candidates, key=lambda pair: pair[1])[0]
         return scores[:, source] * sign
 
-    def restore(self, state: State) -> KernelScorer:
-        return KernelScorer(**state)
+    def restore(self, state: State) -> KernelScorer | TextKernelScorer:
+        return (TextKernelScorer if isinstance(state["support"], list) else KernelScorer)(**state)
 
     def _run(
         self, work: Callable[..., Any], problem: Problem, folds: np.ndarray | None, context: Context
@@ -133,8 +144,10 @@ class _Task:
         max_steps = learner.max_iter or max(500 * len(signs), 1_000_000)
         # Whoever cross-validates is likely to try another kernel next.
         more_to_come = len(problem.kernels) > 1 or folds is not None
+        documents = problem.texts if _is_on_text(problem) else problem.vectors
+        radius_of: Any = squared_radius_of_texts if _is_on_text(problem) else squared_radius
         with single_threaded_blas():
-            cache = problem.cached("kernel cache", lambda: KernelCache(problem.vectors, context))
+            cache = problem.cached("kernel cache", lambda: KernelCache(documents, context))
             rows = cache.rows_of(kernel, keep_dots=more_to_come)
             if problem.n_categories >= _PROBLEMS_TO_FILL:
                 rows.fill(context)
@@ -145,8 +158,7 @@ class _Task:
             else:
                 dual.solve(learner.tol, max_steps)
             radius = problem.cached(
-                f"squared radius {kernel!r}",
-                lambda: squared_radius(kernel, problem.vectors, cache.rows.squared_lengths),
+                f"squared radius {kernel!r}", lambda: radius_of(kernel, documents)
             )
             return dual, pruned, radius * dual.squared_norm()
 
@@ -197,5 +209,9 @@ def _score_fold(
     return dual.scores()[folds == task.fold].astype(np.float32), _comparable(estimate)
 
 
-def _take_rows(problem: Problem, rows: np.ndarray, _: Context) -> sparse.csr_array:
-    return problem.vectors[rows]
+def _is_on_text(problem: Problem) -> bool:
+    return supports(problem.kernels[0], TextKernel)
+
+
+def _take_rows(problem: Problem, rows: np.ndarray, _: Context) -> sparse.csr_array | list[str]:
+    return [problem.texts[row] for row in rows] if _is_on_text(problem) else problem.vectors[rows]

@@ -58,7 +58,7 @@ def store(typing: Any, array: Any, row: Any, value: Any) -> Any:
 
 
 @intrinsic
-def spread(typing: Any, number: Any) -> Any:
+def broadcast(typing: Any, number: Any) -> Any:
     """One number in every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -105,5 +105,5 @@ add = _binary(lambda builder, a, b: builder.fadd(a, b, flags=("contract",)))
 sub = _binary(lambda builder, a, b: builder.fsub(a, b, flags=("contract",)))
 mul = _binary(lambda builder, a, b: builder.fmul(a, b, flags=("contract",)))
 div = _binary(lambda builder, a, b: builder.fdiv(a, b))
-least = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
-most = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+minimum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+maximum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))

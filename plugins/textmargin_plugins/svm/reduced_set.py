@@ -7,16 +7,17 @@ held near w's projection on the new vectors. The projection alone loses several 
 because it spends its accuracy on directions in which no document lies.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import attrs
 import numpy as np
 from scipy import sparse
 
 from textmargin import ConfigError
-from textmargin.protocols import Context, progress
+from textmargin.protocols import Context, DotKernel, progress, supports
 from textmargin_plugins.svm.dots import DotIndex, Rows, kernel_values
-from textmargin_plugins.svm.kernel_scorer import KernelScorer
+from textmargin_plugins.svm.support import SupportModel
 
 _CHOSEN_PER_ROUND = 48
 # Directions with less than this share of the largest kernel value are rounding noise.
@@ -26,7 +27,12 @@ _TERMS_KEPT = 1000
 _PROJECTION_WEIGHT = 0.1
 
 
-def reduce(scorer: KernelScorer, ratio: float, context: Context) -> KernelScorer:
+M = TypeVar("M", bound=SupportModel)
+
+
+def reduce(
+    scorer: M, scores: Callable[[sparse.csr_array], np.ndarray], ratio: float, context: Context
+) -> M:
     size = max(int(scorer.support.shape[0] / ratio), 1)
     if 16 * size * scorer.support.shape[0] > context.memory:
         raise ConfigError(f"there is too little memory to keep {size:,} vectors; raise the ratio")
@@ -34,7 +40,7 @@ def reduce(scorer: KernelScorer, ratio: float, context: Context) -> KernelScorer
     pool = Rows(sparse.vstack([made, scorer.support], format="csr"))
     index = DotIndex(pool)
     # Each w's product with every vector of the pool.
-    products = (scorer.scores(pool.matrix) - scorer.biases).astype(np.float32)
+    products = (scores(pool.matrix) - scorer.biases).astype(np.float32)
     commonest = scorer.kernels[int(np.bincount(scorer.kernel_of).argmax())]
     chosen = _choose(commonest, index, products, made.shape[0], size)
 
@@ -56,13 +62,13 @@ def reduce(scorer: KernelScorer, ratio: float, context: Context) -> KernelScorer
         support=pool.matrix[chosen],
         support_rows=np.concatenate([np.full(made.shape[0], -1), scorer.support_rows])[chosen],
         coefficients=sparse.csr_array(weights),
-        facts=[{"support_vectors": len(chosen), "pruned": f["pruned"]} for f in scorer.facts],
+        facts=[{"support_vectors": len(chosen), "pruned": []} for _ in scorer.facts],
     )
 
 
-def _directions(scorer: KernelScorer, most: int) -> sparse.csr_array:
-    """Two vectors for each of the `most` largest categories, as long as a usual document."""
-    largest = np.argsort(-np.diff(scorer.coefficients.indptr), kind="stable")[:most]
+def _directions(scorer: SupportModel, count: int) -> sparse.csr_array:
+    """Two vectors for each of the `count` largest categories, as long as a usual document."""
+    largest = np.argsort(-np.diff(scorer.coefficients.indptr), kind="stable")[:count]
     sums = sparse.csr_array(scorer.coefficients[largest] @ scorer.support)
     length = np.sqrt(Rows(scorer.support).squared_lengths.mean())
     for start, end in zip(sums.indptr[:-1], sums.indptr[1:], strict=True):
@@ -76,7 +82,7 @@ def _directions(scorer: KernelScorer, most: int) -> sparse.csr_array:
 
 def _kernel_rows(kernel: Any, index: DotIndex, rows: np.ndarray) -> np.ndarray:
     values = np.empty((len(rows), index.right.matrix.shape[0]), np.float32)
-    dots = index.dots(index.right, rows, values) if hasattr(kernel, "from_dots") else None
+    dots = index.dots(index.right, rows, values) if supports(kernel, DotKernel) else None
     for piece, block in kernel_values(kernel, dots, index.right, rows, index.right):
         values[piece] = block
     return values

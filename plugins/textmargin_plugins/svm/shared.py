@@ -1,11 +1,13 @@
 """What the kernel and the linear learner have in common."""
 
 import warnings
-from typing import Literal
+from collections.abc import Sequence
+from typing import Any, Literal
 
 import numpy as np
+from scipy import sparse
 
-from textmargin import ConvergenceWarning
+from textmargin import ConvergenceWarning, PluginError
 from textmargin.protocols import Problem
 
 ClassWeight = float | Literal["balanced"]
@@ -47,3 +49,14 @@ def warn_if_unconverged(converged: np.ndarray) -> None:
 def require_fit(holds: object, what: str) -> None:
     if not holds:
         raise ValueError(f"{what} do not fit the rest of the model")
+
+
+def checked_values(kernel: Any, values: Any, shape: tuple[int, ...]) -> np.ndarray:
+    values = values.toarray() if sparse.issparse(values) else np.asarray(values)
+    if values.shape != shape:
+        raise PluginError(f"kernel {kernel!r} gave the shape {values.shape}, not {shape}")
+    return values
+
+
+def text_values(kernel: Any, left: Sequence[str], right: Sequence[str]) -> np.ndarray:
+    return checked_values(kernel, kernel.text_block(left, right), (len(left), len(right)))

@@ -1,6 +1,7 @@
 """Character n-grams."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from unicodedata import east_asian_width
 
 import attrs
 
@@ -9,6 +10,8 @@ from textmargin.protocols import Counts
 from textmargin_plugins.tokenizers.splitting import fold
 from textmargin_plugins.tokenizers.streams import char_stream, count_ngrams
 from textmargin_plugins.tokenizers.word_terms import MIN_DF_HELP
+
+_KNOWN_SHARE = 0.4
 
 
 def _padded(text: str) -> str:
@@ -21,7 +24,7 @@ def _padded(text: str) -> str:
 class Chars:
     """Runs of characters, punctuation included: for short texts, typos and unspaced scripts."""
 
-    ngrams: int = option(4, "The most characters in a term.", at_least=1)
+    ngrams: int = option(4, "The most characters in a term.", at_least=1, at_most=100)
     min_n: int = option(2, "The fewest characters in a term.", at_least=1)
     min_df: int = option(1, MIN_DF_HELP, at_least=1)
 
@@ -39,6 +42,17 @@ class Chars:
 
     def count(self, texts: Sequence[str]) -> Counts:
         return count_ngrams(char_stream(list(map(_padded, texts))), self.min_n, self.ngrams, "")
+
+    def recognises(self, text: str, vocabulary: Container[str]) -> bool:
+        """Nonsense has known pairs of letters too, but few known triples within one word."""
+        size = min(max(3, self.min_n), self.ngrams)
+        for word in map(" {} ".format, fold(text).split()):
+            known = [word[at : at + size] in vocabulary for at in range(len(word) - size + 1)]
+            if any(known) and sum(known) >= _KNOWN_SHARE * len(known):
+                return True
+        # In a script such as Chinese, even the shortest terms are words.
+        wide = (term for term in self.tokens(text) if east_asian_width(term[-1]) == "W")
+        return not text.isascii() and any(term in vocabulary for term in wide)
 
     def why_empty(self, texts: Sequence[str]) -> str:
         return f"no text has the {self.min_n} characters that min_n asks for"

@@ -17,7 +17,7 @@ class Words(WordTerms):
     """Words in any script, with optional stemming and n-grams."""
 
     stem: str | None = option("english", "A Snowball stemmer's language, or none.")
-    ngrams: int = option(1, "The most words in a term.", at_least=1)
+    ngrams: int = option(1, "The most words in a term.", at_least=1, at_most=100)
     min_n: int = option(1, "The fewest words in a term.", at_least=1)
     min_df: int = option(1, MIN_DF_HELP, at_least=1)
     stop_words: bool = option(False, STOP_WORDS_HELP)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import textmargin as tm
-from textmargin.components.config import build_config, fill_defaults, merge_settings
+from textmargin.components.settings import build_config, fill_defaults, merge_settings
 
 REGISTRY = tm.Registry.discover()
 

@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 
 import textmargin as tm
-from textmargin import testing
 from textmargin.components.registry import KINDS
+from textmargin.conformance import checking as testing
 from textmargin.conformance.learning import TUNER
 from textmargin.testing import check_component
 

@@ -100,7 +100,7 @@ def test_calibration_recovers_the_curve_that_made_the_labels():
     scores = rng.normal(0, 0.6, (20_000, 4)).astype(np.float32)
     several = rng.random(scores.shape) < 1 / (1 + np.exp(-(3 * scores - 1)))
     curve = Calibration.fit(scores, several, single_label=False)
-    assert (curve.slope, curve.offset, curve.rivalry) == pytest.approx((3, -1, 0), abs=0.12)
+    assert (curve.slope, curve.offset, curve.best_weight) == pytest.approx((3, -1, 0), abs=0.12)
     assert (curve.best_slope, curve.best_offset) == pytest.approx((3, -1), abs=0.12)
     one = np.eye(4, dtype=bool)[(4 * scores + rng.gumbel(size=scores.shape)).argmax(axis=1)]
     assert Calibration.fit(scores, one, single_label=True).slope == pytest.approx(4, abs=0.1)

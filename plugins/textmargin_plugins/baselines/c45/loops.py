@@ -18,7 +18,7 @@ def best_cuts(
     positive: np.ndarray,
     size: int,
     positives: int,
-    least: float,
+    min_branch: float,
     n_log_n: np.ndarray,
     found: np.ndarray,
 ) -> int:
@@ -34,17 +34,17 @@ def best_cuts(
         while end < len(features) and features[end] == features[start]:
             present_positives += positive[rows[end]]
             end += 1
-        if end - start < least:
+        if end - start < min_branch:
             continue
         zeros = size - (end - start)
         left = left_positives = cuts = best_left = 0
         best_gain = best_midpoint = previous = 0.0
         entry = start
-        while left <= size - least:
+        while left <= size - min_branch:
             # The absent values are one group, between the negative ones and the positive.
             at_zeros = zeros > 0 and (entry == end or values[entry] > 0)
             value = 0.0 if at_zeros else float(values[entry])
-            if left >= least and value > previous:
+            if left >= min_branch and value > previous:
                 cuts += 1
                 right, right_positives = size - left, positives - left_positives
                 gain = whole - n_log_n[left] - n_log_n[right]
@@ -131,8 +131,8 @@ def expected_errors(cases: int, errors: int, confidence: float, deviations: floa
     if errors == 0:
         return cases * (1 - confidence ** (1 / cases))
     rate, square = (errors + 0.5) / cases, deviations * deviations / cases
-    spread = math.sqrt(square * (rate - rate * rate + square / 4))
-    return cases * (rate + square / 2 + spread) / (1 + square)
+    deviation = math.sqrt(square * (rate - rate * rate + square / 4))
+    return cases * (rate + square / 2 + deviation) / (1 + square)
 
 
 @compiled

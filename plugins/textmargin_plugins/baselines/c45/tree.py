@@ -13,7 +13,7 @@ from textmargin_plugins.baselines.c45 import loops
 from textmargin_plugins.baselines.c45.scorer import Condition
 
 # C4.5's own constants.
-_LEAST_SHARE_OF_BRANCH, _MOST_DEMANDED_OF_BRANCH = 0.05, 25
+_MIN_BRANCH_SHARE, _MIN_BRANCH_CAP = 0.05, 25
 _GAIN_SLACK, _ERROR_SLACK = 1e-3, 0.1
 _LEAF = -1
 
@@ -91,11 +91,11 @@ class Tree:
             context.check()
             node, rows, entries = waiting.pop()
             size, positives = self._count(node, rows)
-            least = max(min(_LEAST_SHARE_OF_BRANCH * size, _MOST_DEMANDED_OF_BRANCH), min_cases)
-            if positives in (0, size) or size < 2 * least:
+            min_branch = max(min(_MIN_BRANCH_SHARE * size, _MIN_BRANCH_CAP), min_cases)
+            if positives in (0, size) or size < 2 * min_branch:
                 continue
             n_found = loops.best_cuts(
-                *entries, self.positive, size, positives, float(least), cases.n_log_n, found
+                *entries, self.positive, size, positives, float(min_branch), cases.n_log_n, found
             )
             if not n_found:
                 continue

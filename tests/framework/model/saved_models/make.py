@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import textmargin as tm
-from textmargin.model.container import FORMAT_VERSION
+from textmargin.model.migrations import FORMAT_VERSION
 
 HERE = Path(__file__).parent
 TEXTS = {

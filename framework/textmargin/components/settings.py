@@ -1,4 +1,4 @@
-"""The method: which components to train with, from a preset, a TOML file and keywords."""
+"""From settings to a `Config`: a preset, a TOML file and keywords, and then the defaults."""
 
 from __future__ import annotations
 
@@ -7,17 +7,17 @@ import numbers
 import os
 import tomllib
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 
-from textmargin.components.options import options_of
 from textmargin.components.registry import Registry
 from textmargin.components.specs import expand_candidates
-from textmargin.errors import ConfigError, unknown_name
-
-if TYPE_CHECKING:
-    from textmargin import protocols
+from textmargin.contracts.config import BLOCK_KINDS, Block, Config, Tuner
+from textmargin.contracts.kernels import TextKernel
+from textmargin.contracts.learning import LearnerWithDefaults, LearningDecision, TextLearner
+from textmargin.errors import ConfigError, unknown_name, warn
+from textmargin.runtime.abilities import supports
 
 # Only names: the components come from plugins.
 DEFAULTS = {
@@ -30,82 +30,8 @@ DEFAULTS = {
 }
 DEFAULT_FOLDS = 5
 RUNNING_KEYS = ("executor", "jobs", "memory")
-_BLOCK_KINDS = ("tokenizer", "embedder", "selector", "weighting")
-_KEYS = ("preset", "features", *_BLOCK_KINDS, "learner", "kernel", "decision", "folds", "seed")
-
-
-@attrs.frozen
-class Block:
-    """One kind of feature: terms, an embedding, or, with neither, vectors as they were given."""
-
-    tokenizer: protocols.Tokenizer | None = None
-    embedder: protocols.Embedder | None = None
-    selector: protocols.Selector | None = None
-    weighting: protocols.Weighting | None = None
-    weight: float = 1.0
-    """The block's length beside the others; together they keep unit length."""
-
-    def components(self) -> dict[str, Any]:
-        """The components that it has, by kind."""
-        return {kind: part for kind in _BLOCK_KINDS if (part := getattr(self, kind)) is not None}
-
-
-@attrs.frozen
-class Config:
-    """Everything that decides which model the training data gives."""
-
-    features: tuple[Block, ...]
-    learner: Any
-    kernels: tuple[protocols.Kernel, ...] = ()
-    decision: protocols.Decision | None = None
-    """None only before a tuner has chosen."""
-    folds: int | None = None
-    """For out-of-fold scores: 0 makes none, 1 holds out one part. None leaves it to a tuner."""
-    seed: int = 0
-
-    def components(self) -> list[Any]:
-        """Every component in it."""
-        in_blocks = [part for block in self.features for part in block.components().values()]
-        deciding = [] if self.decision is None else [self.decision]
-        return [*in_blocks, self.learner, *self.kernels, *deciding]
-
-    def to_toml(self, registry: Registry) -> str:
-        """The config file that gives this config, with every option written out."""
-        import tomli_w
-
-        def table(component: object) -> dict[str, Any]:
-            options = options_of(component).items()
-            name = registry.spec(component).partition(":")[0]
-            return {"name": name} | {key: "none" if x is None else x for key, x in options}
-
-        settings = {
-            "seed": self.seed,
-            "folds": self.folds,
-            "learner": table(self.learner),
-            "kernel": [table(kernel) for kernel in self.kernels],
-            "decision": self.decision and table(self.decision),
-            "features": [
-                {"weight": block.weight} | {k: table(v) for k, v in block.components().items()}
-                for block in self.features
-            ],
-        }
-        return tomli_w.dumps({key: x for key, x in settings.items() if x not in (None, [])})
-
-    def describe(self, registry: Registry) -> dict[str, str]:
-        """A line of specs for each part."""
-        blocks = [
-            " > ".join(map(registry.spec, block.components().values())) or "vectors as given"
-            for block in self.features
-        ]
-        if len(blocks) > 1:
-            blocks = [f"{b.weight:g} x {s}" for b, s in zip(self.features, blocks, strict=True)]
-        lines = {
-            "features": "; ".join(blocks),
-            "learner": registry.spec(self.learner),
-            "kernel": "; ".join(map(registry.spec, self.kernels)),
-            "decision": "" if self.decision is None else registry.spec(self.decision),
-        }
-        return {part: line for part, line in lines.items() if line}
+_SHARED_KINDS = ("selector", "weighting")
+_KEYS = ("preset", "features", *BLOCK_KINDS, "learner", "kernel", "decision", "folds", "seed")
 
 
 def merge_settings(config: Any, keywords: Mapping[str, Any], registry: Registry) -> dict[str, Any]:
@@ -116,14 +42,30 @@ def merge_settings(config: Any, keywords: Mapping[str, Any], registry: Registry)
     settings.pop("summary", None)
     for layer in upper:
         if "features" in layer:
-            for kind in _BLOCK_KINDS:
+            for kind in BLOCK_KINDS:
                 settings.pop(kind, None)
         elif "tokenizer" in layer:
             settings.pop("features", None)
+        elif "features" in settings:
+            settings["features"] = [_without(table, layer) for table in _tables(settings)]
         if "learner" in layer and not takes_kernel(registry.build("learner", layer["learner"])):
             settings.pop("kernel", None)
         settings |= layer
     return settings
+
+
+def _tables(settings: Mapping[str, Any]) -> list[Any]:
+    return [
+        attrs.asdict(table, recurse=False) if isinstance(table, Block) else table
+        for table in _as_list(settings.get("features", []))
+    ]
+
+
+def _without(table: Any, layer: Mapping[str, Any]) -> Any:
+    """A block from a lower layer, less the parts that this layer names for all blocks."""
+    if not isinstance(table, Mapping):
+        return table
+    return {key: x for key, x in table.items() if key not in _SHARED_KINDS or key not in layer}
 
 
 def _config_layer(config: Any) -> tuple[Mapping[str, Any], str]:
@@ -149,8 +91,18 @@ def _checked(layer: Mapping[str, Any], origin: str) -> dict[str, Any]:
     return {key: value for key, value in layer.items() if value is not None}
 
 
+def learner_defaults(learner: object) -> Mapping[str, str]:
+    if supports(learner, LearnerWithDefaults) and isinstance(learner.defaults, Mapping):
+        return learner.defaults
+    return {}
+
+
 def takes_kernel(learner: object) -> bool:
-    return "kernel" in getattr(learner, "defaults", {}) or hasattr(learner, "plan")
+    return "kernel" in learner_defaults(learner) or supports(learner, Tuner)
+
+
+def needs_scores(decision: object) -> bool:
+    return supports(decision, LearningDecision) and decision.needs_scores
 
 
 def build_config(settings: Mapping[str, Any], registry: Registry) -> Config:
@@ -171,7 +123,7 @@ def build_config(settings: Mapping[str, Any], registry: Registry) -> Config:
             raise ConfigError(f"{key} must be a whole number, 0 or more, not {value!r}")
     folds, seed = settings.get("folds"), int(settings.get("seed", 0))
     folds = None if folds is None else int(folds)
-    blocks = _build_blocks(settings, registry, tuned=hasattr(learner, "plan"))
+    blocks = _build_blocks(settings, registry, tuned=supports(learner, Tuner))
     return Config(blocks, learner, kernels, decision, folds, seed)
 
 
@@ -180,12 +132,9 @@ def _build_blocks(
 ) -> tuple[Block, ...]:
     if "features" in settings and "tokenizer" in settings:
         raise ConfigError("give either 'features' or 'tokenizer', not both")
-    tables = [
-        attrs.asdict(table, recurse=False) if isinstance(table, Block) else table
-        for table in _as_list(settings.get("features", []))
-    ]
+    tables = _tables(settings)
     tables += [{"tokenizer": spec} for spec in _as_list(settings.get("tokenizer", []))]
-    shared = {kind: settings[kind] for kind in ("selector", "weighting") if kind in settings}
+    shared = {kind: settings[kind] for kind in _SHARED_KINDS if kind in settings}
     # An embedder goes beside terms: a tuner's choice of them, or else the default.
     if not tables and (shared or ("embedder" in settings and not tuned)):
         tables = [{}]
@@ -200,6 +149,9 @@ def _build_blocks(
         except ConfigError as error:
             place = f"features[{number}]: " if "features" in settings else ""
             raise ConfigError(f"{place}{error}") from None
+    for kind in shared:
+        if all(table.get(kind) or table.get("embedder") for table in tables):
+            warn(f"the {kind} has no effect: every block is an embedding, or names its own")
     return tuple(blocks)
 
 
@@ -209,10 +161,10 @@ def _build_block(table: Mapping[str, Any], shared: Mapping[str, Any], registry: 
     if not isinstance(weight, int | float) or not 0 < weight < math.inf:
         raise ConfigError(f"weight must be a number above 0, not {weight!r}")
     for key in specs:
-        if key not in _BLOCK_KINDS:
-            raise unknown_name("setting", key, (*_BLOCK_KINDS, "weight"))
+        if key not in BLOCK_KINDS:
+            raise unknown_name("setting", key, (*BLOCK_KINDS, "weight"))
     if "embedder" not in specs:
-        specs |= shared
+        specs = {**shared, **specs}
     elif len(specs) > 1:
         raise ConfigError("a block with an embedder takes no tokenizer, selector or weighting")
     built = {kind: registry.build(kind, spec) for kind, spec in specs.items()}
@@ -225,23 +177,39 @@ def _as_list(value: Any) -> list[Any]:
 
 def fill_defaults(config: Config, registry: Registry, has_text: bool) -> Config:
     """A config that an ordinary learner can train with."""
-    defaults = DEFAULTS | dict(getattr(config.learner, "defaults", {}))
+    defaults = DEFAULTS | dict(learner_defaults(config.learner))
+    kernels = config.kernels
+    if not kernels and "kernel" in defaults:
+        kernels = (registry.build("kernel", defaults["kernel"]),)
+    on_text = any(supports(kernel, TextKernel) for kernel in kernels)
+    if on_text:
+        _check_text_kernels(attrs.evolve(config, kernels=kernels), registry, has_text)
     blocks = []
-    for block in config.features or (Block(),):
+    for block in () if on_text else config.features or (Block(),):
         if not has_text and (block.tokenizer is not None or block.embedder is not None):
             raise ConfigError("the data is vectors already, so it takes no tokenizer or embedder")
         if has_text and block.embedder is None:
             missing = [kind for kind in ("tokenizer", "weighting") if getattr(block, kind) is None]
             block = attrs.evolve(block, **{k: registry.build(k, defaults[k]) for k in missing})
         blocks.append(block)
-    kernels = config.kernels
-    if not kernels and "kernel" in defaults:
-        kernels = (registry.build("kernel", defaults["kernel"]),)
     decision = config.decision or registry.build("decision", defaults["decision"])
     folds = config.folds
-    if getattr(decision, "needs_scores", False):
+    if needs_scores(decision):
         if folds == 0:
             name = registry.spec(decision)
             raise ConfigError(f"decision '{name}' learns from out-of-fold scores; raise folds")
         folds = folds or DEFAULT_FOLDS
     return Config(tuple(blocks), config.learner, kernels, decision, folds or 0, config.seed)
+
+
+def _check_text_kernels(config: Config, registry: Registry, has_text: bool) -> None:
+    on_text = [supports(kernel, TextKernel) for kernel in config.kernels]
+    title = f"kernel '{registry.spec(config.kernels[on_text.index(True)])}' works on raw text"
+    if not all(on_text):
+        raise ConfigError(f"{title}, so it cannot be a candidate beside kernels on vectors")
+    if not has_text:
+        raise ConfigError(f"{title}, but the data is vectors")
+    if config.features:
+        raise ConfigError(f"{title}, so it takes no tokenizer, embedder, selector or weighting")
+    if not (supports(config.learner, TextLearner) and config.learner.takes_text_kernels):
+        raise ConfigError(f"{title}, which learner '{registry.spec(config.learner)}' does not")

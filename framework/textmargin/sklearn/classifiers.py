@@ -1,64 +1,22 @@
-"""Estimators for scikit-learn. Components are given as specs or instances, as in `train`."""
+"""The classifiers."""
 
 from __future__ import annotations
 
-import contextlib
 import numbers
-from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
-from textmargin.components.config import DEFAULTS, Block
 from textmargin.components.registry import Registry
-from textmargin.components.running import running
-from textmargin.contracts.problem import VectorStore
 from textmargin.data.corpus import Corpus
-from textmargin.errors import ConfigError, DataError, TextmarginError, require
-from textmargin.features.extraction import FeatureNames, join_blocks
-from textmargin.model.model import Predictions
-from textmargin.runtime.context import Context
-from textmargin.runtime.machine import resolve_jobs
-from textmargin.training.partitions import Partitions
-from textmargin.training.trainer import train
-from textmargin.training.vectorising import vectorise
-from textmargin.training.vocabulary import extract_block
-
-try:
-    from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
-    from sklearn.utils.metaestimators import available_if
-    from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
-
-    from textmargin.sklearn.targets import read_targets
-except ImportError:
-    require("sklearn", "sklearn")
-    raise
-
-__all__ = ["TextClassifier", "TextVectorizer", "VectorClassifier"]
-
-
-@contextlib.contextmanager
-def _as_data_errors() -> Iterator[None]:
-    try:
-        yield
-    except TextmarginError:
-        raise
-    except ValueError as error:
-        raise DataError(str(error)) from error
-
-
-def _text_corpus(X: Any) -> Corpus:
-    if getattr(X, "ndim", 1) == 2:
-        if sparse.issparse(X) or X.shape[1] != 1:
-            raise DataError(f"X must be texts or one column of them, not of the shape {X.shape}")
-        X = np.asarray(X, object)[:, 0]
-    return Corpus(X)
-
-
-def _takes_texts(tags: Any) -> Any:
-    tags.input_tags.string, tags.input_tags.two_d_array = True, False
-    return tags
+from textmargin.model.answers import Predictions
+from textmargin.sklearn.inputs import as_data_errors, takes_texts, text_corpus
+from textmargin.sklearn.targets import read_targets
+from textmargin.training.entry import train
 
 
 def _gives_one_label(classifier: _Classifier) -> bool:
@@ -66,7 +24,7 @@ def _gives_one_label(classifier: _Classifier) -> bool:
 
     Thresholds tuned for F1 lie elsewhere, so `predict_proba` would contradict `predict`.
     """
-    return not hasattr(classifier, "model_") or classifier._targets.form == "values"
+    return not classifier.__sklearn_is_fitted__() or classifier._targets.form == "values"
 
 
 class _Classifier(ClassifierMixin, BaseEstimator):
@@ -75,7 +33,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from `y`: a value for each row, an indicator matrix, or lists of labels."""
-        with _as_data_errors():
+        with as_data_errors():
             corpus = self._corpus(X, fitting=True)
             targets, corpus.labels = read_targets(y, len(corpus))
         settings = self.get_params(deep=False)
@@ -115,7 +73,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):
 
     def _classify(self, X: Any) -> Predictions:
         check_is_fitted(self)
-        with _as_data_errors():
+        with as_data_errors():
             corpus = self._corpus(X, fitting=False)
         return self.model_.classify(corpus, self.n_jobs)
 
@@ -126,7 +84,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         return result
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "model_")
+        return "model_" in vars(self)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -206,83 +164,7 @@ class TextClassifier(_Classifier):
         self.random_state, self.registry = random_state, registry
 
     def _corpus(self, X: Any, fitting: bool) -> Corpus:
-        return _text_corpus(X)
+        return text_corpus(X)
 
     def __sklearn_tags__(self) -> Any:
-        return _takes_texts(super().__sklearn_tags__())
-
-
-class TextVectorizer(TransformerMixin, BaseEstimator):
-    """Texts to sparse float32 vectors. A list of tokenizers gives their features side by side."""
-
-    def __init__(
-        self,
-        tokenizer: Any = None,
-        *,
-        selector: Any = None,
-        weighting: Any = None,
-        n_jobs: int | None = None,
-        registry: Registry | None = None,
-    ) -> None:
-        self.tokenizer, self.selector, self.weighting = tokenizer, selector, weighting
-        self.n_jobs, self.registry = n_jobs, registry
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn the terms and their weights. Only a selector needs `y`."""
-        self._fit(X, y)
-        return self
-
-    def fit_transform(self, X: Any, y: Any = None) -> sparse.csr_array:
-        """Like `fit` then `transform`, splitting the texts only once."""
-        return self._fit(X, y).matrix()
-
-    def transform(self, X: Any) -> sparse.csr_array:
-        """A row for each text."""
-        check_is_fitted(self)
-        corpus, context = _text_corpus(X), Context(resolve_jobs(self.n_jobs))
-        return join_blocks(self._views, [one.extract(corpus, context) for one in self._extractors])
-
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Each column's term; a stem is shown as a word that has it."""
-        check_is_fitted(self)
-        names = FeatureNames(self._extractors, self._views)
-        return np.array([names[column] for column in range(len(names))], object)
-
-    def _fit(self, X: Any, y: Any) -> VectorStore:
-        corpus, registry = _text_corpus(X), self.registry or Registry.discover()
-        if not len(corpus):
-            raise DataError("there are no texts to fit on")
-        if self.selector is not None:
-            with _as_data_errors():
-                corpus.labels = read_targets(y, len(corpus))[1]
-        blocks = self._blocks(registry)
-        with running(registry, jobs=self.n_jobs) as context:
-            data = Partitions.of_corpus(corpus, context)
-            extracted = [
-                extract_block(block, data, context, registry.spec(block.tokenizer))
-                for block in blocks
-            ]
-            categories = np.arange(len(data.categories))
-            group = next(vectorise(blocks, extracted, data.targets, categories, context))
-        if len(group.categories) < len(categories):
-            raise ConfigError(
-                "this selector chooses terms for each category, so a text has no one vector; "
-                "have it choose one set for all, or use it in TextClassifier"
-            )
-        self._extractors, self._views = [each.extractor for each in extracted], group.views
-        return group.vectors
-
-    def _blocks(self, registry: Registry) -> list[Block]:
-        specs = self.tokenizer or DEFAULTS["tokenizer"]
-        selector = None if self.selector is None else registry.build("selector", self.selector)
-        weighting = registry.build("weighting", self.weighting or DEFAULTS["weighting"])
-        return [
-            Block(registry.build("tokenizer", spec), selector=selector, weighting=weighting)
-            for spec in (specs if isinstance(specs, list | tuple) else [specs])
-        ]
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_views")
-
-    def __sklearn_tags__(self) -> Any:
-        return _takes_texts(super().__sklearn_tags__())
+        return takes_texts(super().__sklearn_tags__())

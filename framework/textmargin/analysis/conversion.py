@@ -1,0 +1,90 @@
+"""Labelled documents in another format."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import IO, Any
+
+import attrs
+
+from textmargin.contracts.files import (
+    DocumentWriter,
+    LabelSpace,
+    RecordWriter,
+    Table,
+    TableWriter,
+    Writer,
+)
+from textmargin.data.corpus import Corpus, Document
+from textmargin.errors import ConfigError, DataError, warn
+from textmargin.io.batching import batches
+from textmargin.io.writing import labels_cell
+from textmargin.model.model import Model
+from textmargin.runtime.abilities import supports
+
+_HEADER = ("id", "text", "labels")
+
+
+def holds_vectors(writer: object) -> bool:
+    return supports(writer, DocumentWriter) and writer.holds_vectors
+
+
+def write_documents(
+    documents: Iterable[Document], writer: Writer, name: str, file: IO[bytes], model: Model | None
+) -> None:
+    """Each document's id, text and labels, as far as the format called `name` has a place for them.
+
+    A document in no category gets an empty list, and one that is not labelled yet a blank.
+    """
+    documents = _vectors(documents, model) if holds_vectors(writer) else _texts(documents, name)
+    # Reading starts before anything is written, so that a refusal leaves stdout empty.
+    documents = itertools.chain(list(itertools.islice(documents, 1)), documents)
+    if supports(writer, DocumentWriter):
+        space = LabelSpace(model.categories, model.single_label) if model else None
+        writer.write_documents(documents, file, space)
+    elif supports(writer, RecordWriter):
+        records = (dict(zip(_HEADER, (d.id, d.text, _labels(d)), strict=True)) for d in documents)
+        writer.write_records(records, file)
+    elif supports(writer, TableWriter):
+        writer.write_table(Table(_HEADER, ([d.id, d.text, _cell(d)] for d in documents)), file)
+
+
+def _labels(document: Document) -> Any:
+    return list(document.labels) if document.labels or document.labelled else None
+
+
+def _cell(document: Document) -> str:
+    return "[]" if _labels(document) == [] else labels_cell(document.labels)
+
+
+def _texts(documents: Iterable[Document], format: str) -> Iterator[Document]:
+    categories: set[str] = set()
+    unlabelled, one_each = 0, True
+    for document in documents:
+        if document.vector is not None:
+            raise DataError(f"the data holds vectors and no text, so it cannot become {format}")
+        if (labels := _labels(document)) is not None:
+            one_each = one_each and len(labels) == 1
+            categories.update(labels)
+        unlabelled += labels is None and document.labelled is False
+        yield document
+    if unlabelled and not (one_each and len(categories) != 1):
+        warn(
+            f"{unlabelled:,} documents are not labelled yet, and are written with a blank label. "
+            "Beside such labels a blank means no category, so read the file with "
+            "--blank-labels unlabelled"
+        )
+
+
+def _vectors(documents: Iterable[Document], model: Model | None) -> Iterator[Document]:
+    for batch in batches(documents, model.batch_size if model else 1000):
+        corpus = Corpus.from_documents(batch)
+        vectors = model.vectors(corpus) if model else corpus.vectors
+        if vectors is None:
+            raise ConfigError("text becomes vectors through a model's features; pass --model")
+        first_index = 1 if corpus.vectors is None else 0  # a file's own indices stay as they are
+        vectors = vectors.sorted_indices()
+        for document, span in zip(batch, itertools.pairwise(vectors.indptr), strict=True):
+            vector = vectors.indices[slice(*span)] + first_index, vectors.data[slice(*span)]
+            yield attrs.evolve(document, text="", vector=vector)

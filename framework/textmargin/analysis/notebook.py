@@ -1,0 +1,35 @@
+"""Results as notebooks show them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from textmargin.model.notebook import category_table, html_section, html_table
+
+_MEASURES = ("precision", "recall", "f1", "breakeven")
+
+
+def evaluation_html(evaluation: Mapping[str, Any]) -> str:
+    averages = (
+        [name, *(f"{evaluation[name][key]:.1%}" for key in _MEASURES)]
+        for name in ("micro", "macro")
+    )
+    return html_section(
+        f"Accuracy {evaluation['accuracy']:.1%} on {evaluation['documents']:,} documents",
+        html_table(["average", *_MEASURES], averages),
+        category_table(evaluation["categories"], _MEASURES),
+    )
+
+
+def comparison_html(comparison: Mapping[str, Any]) -> str:
+    header = ["learner", "accuracy", "micro-F1", "macro-F1", "training", "predicting", "p"]
+    rows = (
+        [
+            name,
+            *(f"{x:.1%}" for x in (row["accuracy"], row["micro"]["f1"], row["macro"]["f1"])),
+            *(f"{row[key]:.2f} s" for key in ("train_seconds", "predict_seconds")),
+            f"{row['sign_test']['p_value']:.2g}" if row["sign_test"] else "best",
+        ]
+        for name, row in comparison["learners"].items()
+    )
+    title = f"Best by micro-F1 on {comparison['documents']:,} documents: {comparison['best']}"
+    return html_section(title, html_table(header, rows))

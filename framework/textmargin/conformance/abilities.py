@@ -1,0 +1,225 @@
+"""A check for each optional ability. It passes for a component that does not have the ability."""
+
+from __future__ import annotations
+
+import functools
+import numbers
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+from scipy import sparse
+
+from textmargin.components.running import running
+from textmargin.conformance.kernels import documents, kernel_matrix
+from textmargin.conformance.learning import fitted, problem_for
+from textmargin.conformance.subject import (
+    Check,
+    Subject,
+    blank,
+    dense,
+    expect,
+    expect_finite,
+    same,
+    sample_corpus,
+    sample_vectors,
+)
+from textmargin.contracts import executors, features, kernels, learning
+from textmargin.contracts.problem import Problem, VectorStore
+from textmargin.contracts.state import VersionedState
+from textmargin.features.extraction import count_terms
+from textmargin.runtime.abilities import supports
+from textmargin.runtime.context import Context, RemotePool
+
+CHECKS: dict[str, dict[str, Check]] = {}
+_AbilityCheck = Callable[[Subject, Any], None]
+
+
+def _checks(
+    ability: Any, *kinds: str, of_scorer: bool = False
+) -> Callable[[_AbilityCheck], _AbilityCheck]:
+    """File a check under its function's name. It gets the component, or its fitted scorer."""
+
+    def file(check: _AbilityCheck) -> _AbilityCheck:
+        @functools.wraps(check)
+        def if_supported(subject: Subject) -> None:
+            able = fitted(subject, *sample_vectors(True)) if of_scorer else subject.component
+            if supports(able, ability):
+                check(subject, able)
+
+        for kind in kinds:
+            CHECKS.setdefault(kind, {})[check.__name__.lstrip("_")] = if_supported
+        return check
+
+    return file
+
+
+@_checks(features.CountingTokenizer, "tokenizer")
+def _count(_: Subject, tokenizer: Any) -> None:
+    counts = tokenizer.count(sample_corpus().texts[:8])
+    expect(counts.matrix.format == "csr", "count must give a CSR matrix")
+    words = [*counts.spellings, *counts.spellings.values()]
+    expect(all(isinstance(word, str) for word in words), "spellings must map strings to strings")
+
+
+@_checks(features.FilteringTokenizer, "tokenizer")
+def _min_df(_: Subject, tokenizer: Any) -> None:
+    expect(isinstance(tokenizer.min_df, numbers.Real), "min_df must be a number of documents")
+
+
+@_checks(features.DiagnosingTokenizer, "tokenizer")
+def _why_empty(_: Subject, tokenizer: Any) -> None:
+    reason = tokenizer.why_empty(["?"])
+    expect(isinstance(reason, str) and reason, "why_empty must give a reason")
+
+
+@_checks(features.SubwordTokenizer, "tokenizer")
+def _recognises(_: Subject, tokenizer: Any) -> None:
+    text = sample_corpus().texts[0]
+    expect(tokenizer.recognises(text, set(tokenizer.tokens(text))), "it rejects a text it knows")
+    expect(not tokenizer.recognises(text, set()), "it recognises a text with no known term")
+
+
+@_checks(features.StemmingTokenizer, "tokenizer")
+def _changed_stems(_: Subject, tokenizer: Any) -> None:
+    spellings = count_terms(tokenizer, sample_corpus().texts).spellings
+    expect(not tokenizer.changed_stems(spellings), "it finds a change in its own stems")
+
+
+@_checks(features.PinnableEmbedder, "embedder")
+def _pinned(_: Subject, embedder: Any) -> None:
+    pinned = embedder.pinned()
+    expect(pinned.pinned() == pinned, "pinning it again changes it")
+
+
+@_checks(kernels.FiniteKernel, "kernel")
+def _dimension(subject: Subject, kernel: Any) -> None:
+    two_features = documents(subject)[:, :2] + sparse.csr_array(
+        np.linspace(0, 1, 48).reshape(-1, 2)
+    )
+    values = kernel_matrix(subject, *[two_features.astype(np.float32)] * 2).astype(np.float64)
+    rank = np.linalg.matrix_rank(values, 1e-4 * np.abs(values).max())
+    expect(rank <= kernel.dimension(2), f"on two features its matrix has the higher rank {rank}")
+
+
+@_checks(kernels.LinearKernel, "kernel")
+def _is_dot_product(subject: Subject, kernel: Any) -> None:
+    if kernel.is_dot_product():
+        dots = dense(documents(subject) @ documents(subject).T)
+        expect(same(dots, kernel_matrix(subject)), "its values are not the dot products")
+
+
+@_checks(VersionedState, "weighting", "learner", "decision")
+def _migrate(_: Subject, component: Any) -> None:
+    version = component.state_version
+    expect(type(version) is int and version >= 1, "state_version must be a whole number from 1")
+
+
+@_checks(learning.LearnerWithDefaults, "learner")
+def _defaults(subject: Subject, learner: Any) -> None:
+    for kind, spec in learner.defaults.items() if isinstance(learner.defaults, Mapping) else ():
+        usable = kind in ("tokenizer", "weighting", "kernel", "decision")
+        expect(usable, f"a default {kind} would never be used")
+        subject.registry.build(kind, spec)
+
+
+@_checks(learning.CrossValidatingLearner, "learner")
+def _cross_scores(subject: Subject, learner: Any) -> None:
+    vectors, targets = sample_vectors(True)
+    folds = np.where(np.arange(vectors.shape[0]) % 4, -1, 0)
+    fast = learner.cross_scores(problem_for(subject, vectors, targets), folds, Context(jobs=1))
+    slow = fitted(subject, vectors[folds < 0], targets[folds < 0]).scores(vectors[folds == 0])
+    expect_finite(fast, slow.shape, "cross_scores")
+    expect(
+        np.abs(fast - slow).max() <= 0.05 * np.abs(slow).max(),
+        "its scores are not those of a model fitted without the fold",
+    )
+
+
+@attrs.frozen
+class _SharedWords:
+    def text_block(self, left: Any, right: Any) -> np.ndarray:
+        shared = [[len({*a.split()} & {*b.split()}) for b in right] for a in left]
+        return np.array(shared, np.float32).reshape(len(left), len(right)) / 8
+
+
+@_checks(learning.TextLearner, "learner")
+def _text_kernels(_: Subject, learner: Any) -> None:
+    if learner.takes_text_kernels:
+        corpus = sample_corpus()
+        targets = corpus.targets(corpus.categories)
+        scorer = learner.fit(Problem(corpus.texts, targets, (_SharedWords(),), True), Context(1))
+        expect(supports(scorer, learning.TextScorer), "on texts, fit must give a TextScorer")
+        best = scorer.text_scores(corpus.texts).argmax(axis=1)
+        expect(np.mean(best == targets.tocsr().indices) > 0.7, "it does not learn from easy texts")
+
+
+@_checks(learning.DescribedScorer, "learner", of_scorer=True)
+def _details(_: Subject, scorer: Any) -> None:
+    vectors, targets = sample_vectors(True)
+    details = scorer.details([f"term{column}" for column in range(vectors.shape[1])])
+    valid = len(details) == targets.shape[1] and all(isinstance(x, Mapping) for x in details)
+    expect(valid, "details must give a mapping for each category")
+
+
+@_checks(learning.WeightedScorer, "learner", of_scorer=True)
+def _term_weights(_: Subject, scorer: Any) -> None:
+    vectors, targets = sample_vectors(True)
+    expect_finite(weights := scorer.term_weights(0), (vectors.shape[1],), "term_weights")
+    sums, inside = vectors @ np.asarray(weights), targets.toarray()[:, 0]
+    expect(sums[inside].mean() > sums[~inside].mean(), "the weights speak against the category")
+
+
+@_checks(learning.CitingScorer, "learner", of_scorer=True)
+def _training_rows(_: Subject, scorer: Any) -> None:
+    valid = np.isin(scorer.training_rows, range(len(sample_corpus()))).all()
+    expect(valid, "training_rows must be rows of the training data")
+
+
+@_checks(learning.InfluenceScorer, "learner", of_scorer=True)
+def _influences(_: Subject, scorer: Any) -> None:
+    vectors = sample_vectors(True)[0]
+    for vector in (vectors[[0]], blank(1, vectors)):
+        expect_finite(scorer.influences(vector, 0), np.shape(scorer.training_rows), "influences")
+
+
+@_checks(learning.DualScorer, "learner", of_scorer=True)
+def _alphas(_: Subject, scorer: Any) -> None:
+    shape = sample_vectors(True)[1].shape
+    expect_finite(alphas := scorer.alphas(shape[0]), shape, "alphas")
+    expect(dense(alphas).min() >= 0, "alphas must not be negative")
+
+
+@_checks(learning.CompressibleScorer, "learner", of_scorer=True)
+def _compress(_: Subject, scorer: Any) -> None:
+    vectors = sample_vectors(True)[0]
+    before, after = (x.scores(vectors) for x in (scorer, scorer.compress(2.0, Context(jobs=1))))
+    expect(np.corrcoef(before.ravel(), after.ravel())[0, 1] > 0.8, "its scores are lost")
+
+
+@_checks(learning.LearningDecision, "decision")
+def _needs_scores(_: Subject, decision: Any) -> None:
+    expect(decision.needs_scores in (True, False), "needs_scores must be true or false")
+
+
+@_checks(executors.AdoptingExecutor, "executor")
+def _adopt(_: Subject, executor: Any) -> None:
+    expect(executor.adopt(object()) is None, "it adopts an object that it cannot know")
+
+
+def _pair(_: None, number: int, __: Context) -> list[str]:
+    return [str(number)] * 2
+
+
+def _text_at(store: VectorStore, row: int, _: Context) -> str:
+    return store.texts()[row]
+
+
+@_checks(object, "executor")
+def _keep(subject: Subject, executor: Any) -> None:
+    with running(subject.registry, executor=executor, jobs=2) as context:
+        if supports(context.pool, RemotePool):
+            store = VectorStore(context.keep(_pair, None, [7, 8]), 0)  # which is `Reusable`
+            found = [list(context.map(_text_at, store, rows)) for rows in ([0, 3], [2])]
+            expect(found == [["7", "8"], ["8"]], "kept results must work inside a shared object")

@@ -1,0 +1,102 @@
+"""Components that turn texts into vectors."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterable, Mapping, Sequence
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+from scipy import sparse
+
+from textmargin.contracts.state import State
+from textmargin.data.counts import Counts, TermStatistics
+from textmargin.runtime.context import Context
+
+
+class Tokenizer(Protocol):
+    """Splits a text into terms."""
+
+    def tokens(self, text: str, /) -> Iterable[str]:
+        """The terms of a text, repeats included."""
+
+
+@runtime_checkable
+class CountingTokenizer(Protocol):
+    """A tokenizer with a faster way to the terms of many texts."""
+
+    def count(self, texts: Sequence[str], /) -> Counts:
+        """The same terms as `tokens` gives."""
+
+
+@runtime_checkable
+class FilteringTokenizer(Protocol):
+    """A tokenizer whose rare terms are left out of the vocabulary."""
+
+    @property
+    def min_df(self) -> int:
+        """The fewest training documents that a term must be in."""
+
+
+@runtime_checkable
+class DiagnosingTokenizer(Protocol):
+    """A tokenizer that can say why it found no term."""
+
+    def why_empty(self, texts: Sequence[str], /) -> str:
+        """The filter that left these texts without a term, as a clause for an error message."""
+
+
+@runtime_checkable
+class SubwordTokenizer(Protocol):
+    """A tokenizer whose terms are so short that even nonsense has some in the vocabulary."""
+
+    def recognises(self, text: str, vocabulary: Container[str], /) -> bool:
+        """Whether enough of a text's terms are in the vocabulary for an answer to rest on."""
+
+
+@runtime_checkable
+class StemmingTokenizer(Protocol):
+    """A tokenizer whose stems come from a library that may change them."""
+
+    def changed_stems(self, spellings: Mapping[str, str], /) -> list[str]:
+        """Of a model's stems, each with a word that gave it, those that it no longer gives."""
+
+
+class Embedder(Protocol):
+    """Turns texts into dense vectors, with nothing learnt from the training data."""
+
+    def embed(self, texts: Sequence[str], context: Context, /) -> np.ndarray:
+        """A row for each text."""
+
+
+@runtime_checkable
+class PinnableEmbedder(Protocol):
+    """An embedder whose weights could change under the same name."""
+
+    def pinned(self) -> Embedder:
+        """A copy whose options identify its weights, for the model file."""
+
+
+class Selector(Protocol):
+    """Chooses the terms to keep."""
+
+    def select(
+        self, counts: sparse.csr_array, targets: sparse.csc_array, context: Context, /
+    ) -> np.ndarray | list[np.ndarray]:
+        """The columns to keep; or a list of them for each category, which then trains apart."""
+
+
+class Weigher(Protocol):
+    """A fitted weighting."""
+
+    def transform(self, counts: sparse.csr_array, /) -> sparse.csr_array:
+        """Vectors of the same shape. `counts` must not be changed."""
+
+    def state(self) -> State: ...
+
+
+class Weighting(Protocol):
+    """Turns term counts into vectors."""
+
+    def fit(self, statistics: TermStatistics, /) -> Weigher: ...
+
+    def restore(self, state: State, /) -> Weigher: ...

@@ -1,0 +1,84 @@
+"""Components that read and write files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import IO, Any, Protocol, TypeAlias, runtime_checkable
+
+import attrs
+
+from textmargin.data.corpus import Document
+from textmargin.inputs.source import ReadOptions, Source
+
+
+class NamedReader(Protocol):
+    """Turns a file into documents. Without `sniff`, it is used only when the user names it."""
+
+    def read(self, source: Source, options: ReadOptions, /) -> Iterator[Document]:
+        """Every document in order, or a `DataError` that names the place."""
+
+
+@runtime_checkable
+class Reader(NamedReader, Protocol):
+    """A reader that recognises its format."""
+
+    def sniff(self, source: Source, /) -> float:
+        """From 0 to 1, how surely the source is in this format. The surest reader reads it."""
+
+
+@attrs.frozen(eq=False)
+class Table:
+    """Rows to write. A cell is None, text, a number, a date, or a list or mapping of those."""
+
+    header: Sequence[str]
+    rows: Iterable[Sequence[Any]]
+    """They can be gone through once."""
+    choices: Mapping[str, Sequence[str]] = attrs.field(factory=dict)
+    """For a column that a person will fill in, the values to offer."""
+    like: Mapping[str, Any] = attrs.field(factory=dict)
+    """What was detected in the file that the rows came from, so that the output opens as it did."""
+
+
+class _Format(Protocol):
+    @property
+    def suffixes(self) -> tuple[str, ...]:
+        """The endings of file names that ask for this format, such as ".csv"; the usual first."""
+
+
+@runtime_checkable
+class TableWriter(_Format, Protocol):
+    """A format of rows and columns. It serves `convert`, `predict` and every other command."""
+
+    def write_table(self, table: Table, file: IO[bytes], /) -> None: ...
+
+
+@runtime_checkable
+class RecordWriter(_Format, Protocol):
+    """A format of records that keeps lists and mappings as they are. It serves every command."""
+
+    def write_records(self, records: Iterable[Mapping[str, Any]], file: IO[bytes], /) -> None: ...
+
+
+@runtime_checkable
+class DocumentWriter(_Format, Protocol):
+    """A format that holds only texts or vectors and their labels. It serves `convert`."""
+
+    @property
+    def holds_vectors(self) -> bool:
+        """Whether its documents have a `vector` in place of text."""
+
+    def write_documents(
+        self, documents: Iterable[Document], file: IO[bytes], space: LabelSpace | None, /
+    ) -> None:
+        """`space` has the categories of the model that made the vectors, if one did."""
+
+
+@attrs.frozen
+class LabelSpace:
+    """A model's categories, and whether each document has exactly one."""
+
+    categories: Sequence[str]
+    single_label: bool
+
+
+Writer: TypeAlias = TableWriter | RecordWriter | DocumentWriter

@@ -1,0 +1,154 @@
+"""Components that learn scores, and turn scores into labels."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+from scipy import sparse
+
+from textmargin.contracts.problem import Problem
+from textmargin.contracts.state import State
+from textmargin.data.outcome import Outcome
+from textmargin.runtime.context import Context
+
+
+class Scorer(Protocol):
+    """A fitted learner."""
+
+    def scores(self, vectors: sparse.csr_array, /) -> np.ndarray:
+        """Documents by categories; positive means in. Several threads may call it at once."""
+
+    def state(self) -> State: ...
+
+
+@runtime_checkable
+class TextScorer(Protocol):
+    """A fitted learner whose kernel works on texts."""
+
+    def text_scores(self, texts: Sequence[str], /) -> np.ndarray:
+        """As `Scorer.scores`."""
+
+    def state(self) -> State: ...
+
+
+@runtime_checkable
+class DescribedScorer(Protocol):
+    """A scorer with facts for `textmargin info`."""
+
+    def details(self, terms: Sequence[str], /) -> Sequence[Mapping[str, Any]]:
+        """The facts about each category, given each feature's name.
+
+        A fact is a JSON value, a component, or an array of training rows, which is shown as ids.
+        `info --show NAME` prints a list of strings in full, a line each.
+        """
+
+
+@runtime_checkable
+class WeightedScorer(Protocol):
+    """A scorer that can say how much each feature speaks for a category."""
+
+    def term_weights(self, category: int, /) -> np.ndarray: ...
+
+
+@runtime_checkable
+class CitingScorer(Protocol):
+    """A scorer that refers to training documents. The model keeps their ids and excerpts."""
+
+    @property
+    def training_rows(self) -> np.ndarray: ...
+
+
+@runtime_checkable
+class InfluenceScorer(CitingScorer, Protocol):
+    """A scorer whose score is a sum over training documents."""
+
+    def influences(self, vector: Any, category: int, /) -> np.ndarray:
+        """What each of `training_rows` adds for one row of vectors, or a list of one text."""
+
+
+@runtime_checkable
+class DualScorer(Protocol):
+    """A scorer that knows how hard each training document was to fit."""
+
+    def alphas(self, n_documents: int, /) -> sparse.csr_array:
+        """The dual weights, training documents by categories."""
+
+
+@runtime_checkable
+class CompressibleScorer(Protocol):
+    """A scorer with a faster approximation."""
+
+    def compress(self, ratio: float, context: Context, /) -> Scorer:
+        """One that does about `ratio` times less work; itself if there is nothing to gain."""
+
+
+class Learner(Protocol):
+    """Learns to score documents."""
+
+    def fit(self, problem: Problem, context: Context, /) -> Scorer | TextScorer: ...
+
+    def restore(self, state: State, /) -> Scorer | TextScorer:
+        """Raises ValueError for a state whose parts do not fit together."""
+
+
+@runtime_checkable
+class LearnerWithDefaults(Protocol):
+    """A learner that prefers certain other components."""
+
+    @property
+    def defaults(self) -> Mapping[str, str]:
+        """The `weighting` and `kernel` specs to use when the user names none.
+
+        Only a learner that names a kernel here is given any.
+        """
+
+
+@runtime_checkable
+class TextLearner(Protocol):
+    """A kernel learner that can work on `Problem.texts`, and then gives a `TextScorer`."""
+
+    @property
+    def takes_text_kernels(self) -> bool: ...
+
+
+@runtime_checkable
+class CrossValidatingLearner(Protocol):
+    """A learner with a faster way to out-of-fold scores than fitting once for each fold."""
+
+    def cross_scores(self, problem: Problem, folds: np.ndarray, context: Context, /) -> np.ndarray:
+        """The scores of each document whose fold is not -1, by a model without that fold."""
+
+
+class Rule(Protocol):
+    """A fitted decision."""
+
+    def adjust(self, scores: np.ndarray, /) -> np.ndarray:
+        """Scores moved so that the positive ones are the labels. Rows must not affect others."""
+
+    def state(self) -> State: ...
+
+
+class Decision(Protocol):
+    """Decides where each category begins."""
+
+    def fit(self, scores: np.ndarray, truth: np.ndarray, single_label: bool, /) -> Rule:
+        """From out-of-fold scores and the true labels; they have no rows if none were made."""
+
+    def restore(self, state: State, /) -> Rule: ...
+
+
+@runtime_checkable
+class LearningDecision(Protocol):
+    """A decision that learns from out-of-fold scores, which training then makes."""
+
+    @property
+    def needs_scores(self) -> bool: ...
+
+
+class Evaluator(Protocol):
+    """Measures quality."""
+
+    def measure(self, outcome: Outcome, /) -> Mapping[str, Any]:
+        """Part of the report; the parts of all evaluators are merged key by key."""

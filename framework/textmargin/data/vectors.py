@@ -1,0 +1,38 @@
+"""Sparse vectors in the one form that learners get."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from textmargin.errors import DataError
+
+
+def as_vectors(matrix: Any) -> sparse.csr_array:
+    """The form that learners get: finite float32 CSR with sorted, distinct columns."""
+    with np.errstate(over="ignore"):
+        vectors = sparse.csr_array(matrix, dtype=np.float32)
+    try:
+        vectors.check_format(full_check=True)
+    except ValueError as error:
+        raise DataError(f"the sparse matrix is malformed: {error}") from error
+    if not vectors.has_canonical_format:
+        vectors = vectors.copy()  # the caller's matrix must stay as it was
+        vectors.sum_duplicates()
+    if not np.isfinite(vectors.data).all():
+        position = np.flatnonzero(~np.isfinite(vectors.data))[0]
+        row = np.searchsorted(vectors.indptr, position, side="right")
+        raise DataError(f"vector {row} holds NaN, infinity or a value too large for float32")
+    if max(vectors.nnz, *vectors.shape) < 2**31:
+        vectors.indices = vectors.indices.astype(np.int32, copy=False)
+        vectors.indptr = vectors.indptr.astype(np.int32, copy=False)
+    return vectors
+
+
+def stack_rows(rows: Sequence[tuple[Any, Any]]) -> sparse.csr_array:
+    """A matrix from each row's columns and values."""
+    columns = np.concatenate([np.asarray(row[0], np.int64) for row in rows])
+    values = np.concatenate([np.asarray(row[1], np.float64) for row in rows])
+    starts = np.cumsum([0, *(len(row[0]) for row in rows)])
+    return sparse.csr_array((values, columns, starts), (len(rows), columns.max(initial=0) + 1))

@@ -1,0 +1,64 @@
+"""From a block's raw columns to the vectors that a scorer gets: selected, weighted and joined."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import attrs
+import numpy as np
+from scipy import sparse
+
+from textmargin.contracts.config import Block
+from textmargin.contracts.features import Weigher
+from textmargin.data.vectors import as_vectors
+from textmargin.errors import PluginError
+from textmargin.features.extraction import Extractor
+
+
+@attrs.frozen(eq=False)
+class View:
+    """How one scorer sees one block."""
+
+    columns: np.ndarray | None
+    """The selected columns, ascending; None for all."""
+    weigher: Weigher | None
+    scale: float
+
+    def apply(self, raw: sparse.csr_array) -> sparse.csr_array:
+        vectors = raw if self.columns is None else raw[:, self.columns]
+        if self.weigher is not None:
+            shape, vectors = vectors.shape, as_vectors(self.weigher.transform(vectors))
+            if vectors.shape != shape:
+                raise PluginError(f"{type(self.weigher).__name__}.transform changed the shape")
+        return vectors if self.scale == 1 else vectors * np.float32(self.scale)
+
+
+def block_scales(blocks: Sequence[Block]) -> list[float]:
+    """Factors that keep unit-length blocks at unit length when joined."""
+    total = math.hypot(*(block.weight for block in blocks))
+    return [block.weight / total for block in blocks]
+
+
+def join_blocks(views: Sequence[View], raw: Sequence[sparse.csr_array]) -> sparse.csr_array:
+    """The vectors that a scorer gets."""
+    blocks = [view.apply(columns) for view, columns in zip(views, raw, strict=True)]
+    return blocks[0] if len(blocks) == 1 else as_vectors(sparse.hstack(blocks, format="csr"))
+
+
+class FeatureNames(Sequence[str]):
+    """The name of each column of a scorer's vectors, worked out when asked for."""
+
+    def __init__(self, extractors: Sequence[Extractor], views: Sequence[View]) -> None:
+        self._pairs = list(zip(extractors, views, strict=True))
+        widths = [e.width if v.columns is None else len(v.columns) for e, v in self._pairs]
+        self.starts = np.cumsum([0, *widths])
+
+    def __len__(self) -> int:
+        return int(self.starts[-1])
+
+    def __getitem__(self, column: int) -> str:  # type: ignore[override]
+        block = int(np.searchsorted(self.starts, column, side="right")) - 1
+        extractor, view = self._pairs[block]
+        offset = int(column - self.starts[block])
+        return extractor.name(offset if view.columns is None else int(view.columns[offset]))

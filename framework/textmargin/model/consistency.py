@@ -1,0 +1,102 @@
+"""Checking that the parts from a model file fit together, before anything trusts them."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import attrs
+import numpy as np
+from scipy import sparse
+
+from textmargin.errors import PluginError
+from textmargin.features.extraction import Extractor
+from textmargin.model.container import MAX_EMPTY_WIDTH
+from textmargin.model.pipeline import Features, Pipeline, cited_rows
+
+
+def check_parts_fit(pipeline: Pipeline) -> None:
+    """Raises ValueError, or whichever exception a part of the wrong type causes."""
+    names, config = pipeline.categories, pipeline.config
+    _require(_is_list_of(names, str) and 0 < len(set(names)) == len(names), "categories")
+    _require(_is_count(config.seed) and _is_count(config.folds or 0), "settings")
+    _require(all(_are_numbers([b.weight]) and b.weight > 0 for b in config.features), "blocks")
+    _require(all(attrs.has(type(component)) for component in config.components()), "components")
+    for extractor in pipeline.extractors:
+        _check_extractor(extractor)
+    for head in pipeline.heads:
+        _require(_are_places(head.categories, len(names)), "scorers")
+        for view, extractor in zip(head.views, pipeline.extractors, strict=True):
+            whole = view.columns is None
+            _require(whole or _are_places(view.columns, extractor.width), "selections")
+    if pipeline.calibration is not None:
+        _require(_are_numbers(attrs.astuple(pipeline.calibration)), "probabilities")
+    _check_facts(pipeline)
+    # Scoring an empty document makes each fitted part check its shape against its neighbours'.
+    empty = [sparse.csr_array((1, each.width), dtype=np.float32) for each in pipeline.extractors]
+    try:
+        _require(np.isfinite(pipeline.scores(Features(empty, [""]), jobs=1)).all(), "scores")
+    except PluginError as error:
+        raise ValueError(error) from error
+
+
+def _check_extractor(extractor: Extractor) -> None:
+    width, used = extractor.width, extractor.used_columns
+    _require(_is_count(width) and width > 0, "blocks")
+    _require(_is_list_of(extractor.terms, str), "terms")
+    _require(_is_list_of([*extractor.spellings, *extractor.spellings.values()], str), "spellings")
+    if extractor.block.tokenizer is not None:
+        _require(len(extractor.terms) == width, "terms")
+    else:
+        _require(not extractor.terms and width <= MAX_EMPTY_WIDTH, "vectors")
+    if used is not None or extractor.given_width is not None:
+        given = extractor.given_width
+        _require(extractor.block.tokenizer is None and _is_count(given), "vectors")
+        _require(
+            used is not None and _are_places(used, given) and len(used) + 1 == width, "vectors"
+        )
+
+
+def _check_facts(pipeline: Pipeline) -> None:
+    facts, size = pipeline.facts, len(pipeline.categories)
+    _require(_is_count(facts.documents), "category sizes")
+    _require(facts.support.shape == (size,) and facts.support.dtype.kind in "iu", "category sizes")
+    _require(((facts.support >= 0) & (facts.support <= facts.documents)).all(), "category sizes")
+    _require(_is_list_of(attrs.astuple(facts.label_counts), bool), "label counts")
+    _require(isinstance(facts.tuner, str | None), "settings")
+    if (estimate := facts.estimate) is not None:
+        shares = estimate["accuracy"], estimate["micro_f1"], estimate["macro_f1"]
+        _require(_are_numbers([estimate["documents"], *shares]), "estimates")
+    if (layout := facts.layout) is not None:
+        _require(_is_list_of(layout.text_columns + layout.label_columns, str, int), "columns")
+        _require(isinstance(layout.label_separator, str | None), "columns")
+    if (examples := facts.examples) is not None:
+        rows = examples["rows"]
+        _require(_are_places(rows, facts.documents), "examples")
+        for strings in (examples["ids"], examples["excerpts"]):
+            _require(_is_list_of(strings, str) and len(strings) == len(rows), "examples")
+        _require(examples["labels"].tocsr().shape == (len(rows), size), "examples")
+        _require(np.isin(cited_rows(pipeline.heads), rows).all(), "examples")
+
+
+def _require(holds: object, what: str) -> None:
+    if not holds:
+        raise ValueError(f"its {what} do not fit the rest")
+
+
+def _is_count(value: Any) -> bool:
+    return type(value) is int and 0 <= value < 2**63
+
+
+def _is_list_of(values: Any, *kinds: type) -> bool:
+    return isinstance(values, list | tuple) and set(map(type, values)) <= set(kinds)
+
+
+def _are_numbers(values: Iterable[Any]) -> bool:
+    return all(type(value) in (int, float) and math.isfinite(value) for value in values)
+
+
+def _are_places(places: Any, limit: Any) -> bool:
+    """Whole numbers from 0 to below the limit, ascending."""
+    if places.dtype.kind not in "iu" or places.ndim != 1:
+        return False
+    return bool(((places >= 0) & (places < limit)).all() and (places[1:] > places[:-1]).all())

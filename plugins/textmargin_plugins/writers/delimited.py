@@ -1,0 +1,54 @@
+"""CSV and TSV."""
+
+import codecs
+import csv
+import re
+from types import SimpleNamespace
+from typing import IO, ClassVar
+
+import attrs
+
+from textmargin.protocols import Table
+from textmargin_plugins.writers.text import as_cell, encoded
+
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?")
+
+
+@attrs.frozen
+class Csv:
+    """Values between commas, or between semicolons if the input had those."""
+
+    suffixes: ClassVar = (".csv",)
+
+    def write_table(self, table: Table, file: IO[bytes]) -> None:
+        _write(table, file, ";" if table.like.get("separator") == ";" else ",")
+
+
+@attrs.frozen
+class Tsv:
+    """Values between tabs."""
+
+    suffixes: ClassVar = (".tsv",)
+
+    def write_table(self, table: Table, file: IO[bytes]) -> None:
+        _write(table, file, "\t")
+
+
+def _write(table: Table, file: IO[bytes], separator: str) -> None:
+    if "sheet" in table.like or table.like.get("encoding", "ascii") not in ("ascii", "utf-8"):
+        file.write(codecs.BOM_UTF8)  # it came from Excel, which needs this to recognise UTF-8
+    sink = SimpleNamespace(write=lambda line: file.write(encoded(line)))
+    writer = csv.writer(sink, delimiter=separator)
+    writer.writerow(map(_guarded, table.header))
+    # Lines of a TSV cell can pass for rows with stray quotes; quoting every cell rules that out.
+    careful = csv.writer(sink, delimiter=separator, quoting=csv.QUOTE_ALL)
+    for row in table.rows:
+        cells = [_guarded(as_cell(value)) for value in row]
+        has_tab = separator == "\t" and any("\t" in cell for cell in cells)
+        (careful if has_tab else writer).writerow(cells)
+
+
+def _guarded(cell: str) -> str:
+    """A cell that a spreadsheet would run as a formula gets an apostrophe in front."""
+    return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
