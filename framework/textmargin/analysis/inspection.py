@@ -17,7 +17,7 @@ def summarise(documents: Iterable[Document]) -> dict[str, Any]:
     categories: Counter[str] = Counter()
     label_counts: Counter[int] = Counter()
     empty, duplicates = [], 0
-    first_seen: dict[bytes, tuple[str, tuple[str, ...]]] = {}
+    first_seen: dict[bytes, tuple[str, tuple[str, ...], bool]] = {}
     repeated: dict[bytes, dict[str, Any]] = {}
     for document in documents:
         categories.update(document.labels)
@@ -27,21 +27,20 @@ def summarise(documents: Iterable[Document]) -> dict[str, Any]:
             empty.append(document.id)
             continue
         key = hashlib.blake2b(content, digest_size=12).digest()
-        entry = document.id, tuple(sorted(document.labels))
+        entry = document.id, tuple(sorted(document.labels)), document.labelled is True
         first = first_seen.setdefault(key, entry)
         if first is not entry:
             duplicates += 1
             excerpt = " ".join(document.text.split())[:_EXCERPT_CHARACTERS]
             group = repeated.setdefault(key, {"text": excerpt, "copies": [first]})
             group["copies"].append(entry)
-    conflicts = [
-        {
-            "text": group["text"],
-            "documents": [{"id": name, "labels": list(labels)} for name, labels in group["copies"]],
-        }
-        for group in repeated.values()
-        if len({labels for _, labels in group["copies"]}) > 1
-    ]
+    conflicts = []
+    for group in repeated.values():
+        # A copy that nobody has labelled contradicts nothing.
+        judged = [(name, labels) for name, labels, labelled in group["copies"] if labelled]
+        if len({labels for _, labels in judged}) > 1:
+            copies = [{"id": name, "labels": list(labels)} for name, labels in judged]
+            conflicts.append({"text": group["text"], "documents": copies})
     return {
         "documents": label_counts.total(),
         "categories": dict(sorted(categories.items(), key=lambda item: (-item[1], item[0]))),

@@ -1,6 +1,8 @@
 """The files in a folder, a zip or a tar, read in place."""
 
+import contextlib
 import os
+import sys
 import tarfile
 import zipfile
 from collections.abc import Callable, Iterator
@@ -13,6 +15,7 @@ from textmargin.inputs.limits import check_expansion
 from textmargin.inputs.streams import naming_damage
 
 _CLUTTER = {"__MACOSX", "Thumbs.db", "desktop.ini", "_SUCCESS"}
+_UTF8_FLAG = 0x800
 
 
 class Member(NamedTuple):
@@ -57,34 +60,42 @@ def zip_members(file: IO[bytes], name: str, packed_size: int) -> Iterator[Member
             with naming_damage(name, ValueError, NotImplementedError):
                 return archive.open(entry)
 
-        for entry in sorted(archive.infolist(), key=lambda entry: entry.filename):
-            if not entry.filename.endswith(("/", "\\")) and (path := _visible_path(entry.filename)):
+        for entry in sorted(archive.infolist(), key=_zip_name):
+            written = _zip_name(entry)
+            if not written.endswith(("/", "\\")) and (path := _visible_path(written)):
                 yield Member(path, partial(open_entry, entry))
 
 
-class _StrictHeader(tarfile.TarInfo):
-    """tarfile takes a bad or missing header for the end of the archive, and so loses files."""
+def _zip_name(entry: zipfile.ZipInfo) -> str:
+    """macOS and Info-ZIP write UTF-8 without setting its flag, which zipfile takes for cp437."""
+    if not entry.flag_bits & _UTF8_FLAG:
+        with contextlib.suppress(UnicodeError):
+            return entry.filename.encode("cp437").decode("utf-8")
+    return entry.filename
 
-    @classmethod
-    def frombuf(cls, buf: Any, encoding: str, errors: str) -> Any:
-        if len(buf) < tarfile.BLOCKSIZE:
-            raise tarfile.ReadError("the archive ends early")
-        try:
-            return super().frombuf(buf, encoding, errors)
-        except tarfile.HeaderError as error:
-            if any(buf):
-                raise tarfile.ReadError(str(error)) from error
-            raise
+
+class _Watched:
+    """Remembers the last block that was read from a stream."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream, self.last_block = stream, b""
+
+    def read(self, size: int) -> bytes:
+        self.last_block = self._stream.read(size)
+        return self.last_block
 
 
 def tar_members(stream: IO[bytes], name: str, packed_size: int) -> Iterator[Member]:
-    with (
-        naming_damage(name, ValueError, RecursionError),
-        tarfile.open(fileobj=stream, mode="r|", tarinfo=_StrictHeader) as archive,
-    ):
+    watched = _Watched(stream)
+    # Reading a block at a time shows which block tarfile stopped at.
+    settings: dict[str, Any] = {"fileobj": watched, "mode": "r|", "bufsize": tarfile.BLOCKSIZE}
+    if sys.version_info >= (3, 13):
+        settings["stream"] = True  # keeps no list of the files
+    with naming_damage(name, ValueError, RecursionError), tarfile.open(**settings) as archive:
         unpacked = 0
         while entry := archive.next():
-            archive.members.clear()  # type: ignore[attr-defined]  # it would grow without end
+            if sys.version_info < (3, 13):
+                archive.members.clear()
             unpacked += entry.size
             check_expansion(unpacked, packed_size, name)
             if entry.isdir() or not (path := _visible_path(entry.name)):
@@ -92,5 +103,9 @@ def tar_members(stream: IO[bytes], name: str, packed_size: int) -> Iterator[Memb
             if not entry.isfile():
                 raise DataError(f"{name}: {path} is a link or a special file; unpack the archive")
             yield Member(path, partial(archive.extractfile, entry))
-        while stream.read(2**16):  # a compressed stream has its checksum at the end
-            pass
+        # tarfile takes a bad or missing header for the end, but the true end is a block of zeros.
+        if watched.last_block != bytes(tarfile.BLOCKSIZE):
+            raise tarfile.ReadError("the tar archive has no end mark")
+        while rest := stream.read(2**16):  # a compressed stream has its checksum at the end
+            if b"ustar" in rest:
+                raise tarfile.ReadError("the tar archive has files after its end mark")

@@ -2,26 +2,18 @@
 
 import codecs
 import io
-import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from textmargin.errors import ConfigError, DataError, TextmarginWarning
 from textmargin.inputs.limits import check_document_size
 
-# UTF-32 comes first, since its mark begins with that of UTF-16.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
-_WESTERN = "cp1252"
-_CODE_PAGES = [f"cp{n}" for n in (*range(1250, 1259), 874, 932, 949, 950)] + ["gb18030", "euc_jp"]
-_NOT_ASCII_LINE = re.compile(rb"[^\r\n\x80-\xff]{0,200}[\x80-\xff][^\r\n]*")
-# In Western text, symbols such as ³ do not touch letters, and accents do not come in runs.
-_NOT_WESTERN = re.compile(r"[^\W\d_][¹³¿£¥¯¾¼±¶][^\W\d_]|[À-ÿ]{4}|[^\x00-\x7f]{5}")
+_ENCODINGS = [
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *(f"cp{number}" for number in (*range(1250, 1259), 874, 932, 949, 950)),
+    *("utf-32-le", "utf-32-be", "ascii", "gb18030", "euc_jis_2004"),
+]
+_EVIDENCE_SIZE = 2**18
 
 
 def check_encoding(encoding: str) -> None:
@@ -33,48 +25,15 @@ def check_encoding(encoding: str) -> None:
         ) from None
 
 
-def _unicode_form(start: bytes) -> str | None:
-    for mark, encoding in _MARKS.items():
-        if start.startswith(mark):
-            return encoding
-    even, odd = start[0:4096:2].count(0), start[1:4096:2].count(0)
-    if max(even, odd) > max(1, len(start[:4096]) // 40) and min(even, odd) * 8 < max(even, odd):
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return None
-
-
-def _is_binary(start: bytes) -> bool:
-    start = start[:4096]
-    controls = len(re.findall(rb"[\x00-\x08\x0e-\x19\x1c-\x1f]", start))
-    documents = (b"%PDF-", b"PK\x03\x04", b"\x89PNG", b"\xff\xd8\xff", b"\x28\xb5\x2f\xfd")
-    return start.startswith(documents) or (b"\0" in start and controls > 2 + len(start) // 25)
-
-
-def _guess(block: bytes) -> str | None:
-    """The encoding of bytes that are not all ASCII."""
-    text = codecs.getincrementaldecoder("utf-8")("replace").decode(block)
-    invalid = text.count("\ufffd") - block.count("\ufffd".encode())
-    valid = len(text) - len(text.encode("ascii", "ignore")) - invalid
-    if valid >= invalid:  # UTF-8 with a few bad bytes is to be refused, not read as a code page
-        return "utf-8"
-
-    from charset_normalizer import from_bytes
-
-    telling = (
-        b"\n".join(_NOT_ASCII_LINE.findall(block.rpartition(b"\n")[0] or block)[:200]) or block
-    )
-    matches = from_bytes(telling, cp_isolation=_CODE_PAGES, preemptive_behaviour=False)
-    best = matches.best()
-    western = telling.decode(_WESTERN, "replace")
-    if "\ufffd" not in western and not _NOT_WESTERN.search(western):
-        # Statistics cannot tell the Latin code pages apart by a few accents.
-        accents = len(re.findall(r"[À-ÿ]", western))
-        as_western = next((m for m in matches if _WESTERN in m.could_be_from_charset), None)
-        if best is None or (accents < 20 and "ý" not in western):  # the Turkish dotless i
-            return _WESTERN
-        if as_western and as_western.coherence >= best.coherence - 0.02:
-            return _WESTERN
-    return best.encoding if best else None
+def _non_ascii_lines(lines: Iterable[bytes]) -> bytes:
+    """chardet weighs only the start of its input, where plain ASCII would tell it nothing."""
+    evidence = bytearray()
+    for line in lines:
+        if not line.isascii():
+            evidence += line
+            if len(evidence) > _EVIDENCE_SIZE:
+                break
+    return bytes(evidence)
 
 
 def _line_ends(text: str) -> int:
@@ -82,51 +41,70 @@ def _line_ends(text: str) -> int:
 
 
 class Decoder:
-    """Decodes block by block. Plain ASCII leaves the encoding open, for a later block to settle."""
+    """Decodes block by block: as UTF-8, or else as chardet says.
 
-    def __init__(self, name: str, encoding: str | None, quiet: bool = False) -> None:
+    Plain ASCII leaves the encoding open, for a later block to settle. `reread` gives all the
+    lines again, where that is possible, so that a guess does not rest on one block.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        encoding: str | None,
+        quiet: bool = False,
+        reread: Callable[[], Iterable[bytes]] | None = None,
+    ) -> None:
         self.encoding = encoding
-        self._name, self._quiet = name, quiet
-        self._decoder: codecs.IncrementalDecoder | None = None
+        self._name, self._quiet, self._reread = name, quiet, reread
+        self._decoder = codecs.getincrementaldecoder(encoding or "utf-8")()
         self._started = False
         self._line = 1
 
     def decode(self, block: bytes, final: bool = False) -> str:
         first, self._started = not self._started, True
-        if first and self.encoding is None:
-            self.encoding = _unicode_form(block)
-            if self.encoding is None and _is_binary(block):
-                raise DataError(
-                    f"{self._name} is neither text nor in a known format; "
-                    "if it is text, name its encoding with --encoding"
-                )
-        if self.encoding is None and not block.isascii():
-            self.encoding = self._guessed(block)
-        if self.encoding is not None and self._decoder is None:
-            self._decoder = codecs.getincrementaldecoder(self.encoding)()
+        # UTF-16 and binary files can be valid UTF-8 too.
+        if first and not self.encoding and (b"\0" in block or block.startswith(b"%PDF-")):
+            self._detect(block, "")
         try:
-            text = self._decoder.decode(block, final) if self._decoder else block.decode("ascii")
-        except UnicodeError as error:
-            raise self._undecodable(error) from None
+            text = self._decoder.decode(block, final)
+        except UnicodeDecodeError as error:
+            line = self._line + _line_ends(error.object[: error.start].decode("latin-1"))
+            if self.encoding:
+                raise self._undecodable(line) from None
+            lines = self._reread() if self._reread else io.BytesIO(error.object)
+            self._detect(_non_ascii_lines(lines), f" (see line {line})")
+            self.encoding = self.encoding or "utf-8"
+            return self.decode(error.object, final)
+        except UnicodeError:
+            raise self._undecodable(self._line) from None
+        if not self.encoding and not text.isascii():
+            self.encoding = "utf-8-sig" if first and text[0] == "\ufeff" else "utf-8"
         self._line += _line_ends(text)
         return text.lstrip("\ufeff") if first else text
 
-    def _guessed(self, block: bytes) -> str:
-        encoding = _guess(block)
+    def _detect(self, evidence: bytes, place: str) -> None:
+        import chardet
+
+        encoding = chardet.detect(
+            evidence, include_encodings=_ENCODINGS, prefer_superset=False, compat_names=False
+        )["encoding"]
         if encoding is None:
-            raise DataError(f"cannot tell the encoding of {self._name}; name it with --encoding")
-        if encoding not in ("utf-8", _WESTERN) and not self._quiet:
+            raise DataError(
+                f"{self._name} is neither text nor in a known format; "
+                "if it is text, name its encoding with --encoding"
+            )
+        if encoding == "ascii":
+            return
+        self.encoding, self._decoder = encoding, codecs.getincrementaldecoder(encoding)()
+        if not encoding.startswith("utf") and not self._quiet:
             warnings.warn(
-                f"{self._name} is not UTF-8 and looks like {encoding}; if not, pass --encoding",
+                f"{self._name} is not UTF-8{place} and was read as {encoding}, which is a guess; "
+                "name its encoding with --encoding",
                 TextmarginWarning,
                 stacklevel=2,
             )
-        return encoding
 
-    def _undecodable(self, error: UnicodeError) -> DataError:
-        line = self._line
-        if isinstance(error, UnicodeDecodeError):
-            line += _line_ends(error.object[: error.start].decode("latin-1"))
+    def _undecodable(self, line: int) -> DataError:
         return DataError(
             f"{self._name}, line {line}: not valid {self.encoding}; "
             "mend the line, or name the file's encoding with --encoding"

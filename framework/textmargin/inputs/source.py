@@ -18,7 +18,7 @@ import attrs
 
 from textmargin.data.layout import Layout
 from textmargin.errors import DataError
-from textmargin.inputs import archives, limits, streams
+from textmargin.inputs import archives, limits, pipes, streams
 from textmargin.inputs.decoding import Decoder, split_lines
 from textmargin.inputs.limits import MAX_DOCUMENT_SIZE
 from textmargin.inputs.streams import BLOCK_SIZE, naming_damage
@@ -45,17 +45,25 @@ class Source:
     """A file, folder or archive, or stdin for "-". Compression and encoding are dealt with.
 
     A path may lead into an archive, as in `data.zip/train.csv`. Looking at `head`, `sample` and
-    `paths` uses nothing up; the content of a pipe can then be read once.
+    `paths` uses nothing up; the content of a pipe can then be read once. With `eager`, the lines
+    of a slow pipe are passed on as they come, and `head` holds only the first of them.
     """
 
-    def __init__(self, path: str | os.PathLike[str], encoding: str | None = None) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str], encoding: str | None = None, *, eager: bool = False
+    ) -> None:
         path = os.fspath(path)
         self.name = "stdin" if path == "-" else path
         self.detected: dict[str, Any] = {}
         """What was found out, to tell the user; a reader adds to it before its first document."""
         self.layout: Layout | None = None
         """The columns that a reader of tables used; it sets this before its first document."""
-        self._encoding = encoding
+        self.encoding = encoding
+        """The encoding that the user named, if any."""
+        self.paused = False
+        """Whether the next line of a slow pipe has yet to come, so that sampling should stop."""
+        self._eager = eager
+        self._watched: pipes.Pipe | None = None
         self._path = Path(path)
         self._archive: Source | None = None
         self._inner = ""  # the path within the archive
@@ -95,6 +103,14 @@ class Source:
         with naming_damage(self.name):
             if self._is_pipe:
                 raw = self._resources.enter_context(self._open_raw())
+                if self._eager and pipes.can_watch(raw):
+                    watched: Any = pipes.Pipe(raw)
+                    start = watched.read()
+                    if not streams.is_compressed(start) and b"\0" not in start:
+                        self._pipe = self._watched = watched
+                        self.paused = watched.paused
+                        return start
+                    raw = io.BufferedReader(streams.Replayed(start, watched))
                 self._pipe = streams.decompressed(raw, self.name)
                 return self._pipe.read(BLOCK_SIZE)
             with self._open() as stream:
@@ -104,7 +120,7 @@ class Source:
     def sample(self) -> str:
         """`head` as text, so its last line may be cut; empty if it is not text."""
         try:
-            return Decoder(self.name, self._encoding, quiet=True).decode(self.head)
+            return Decoder(self.name, self.encoding, quiet=True).decode(self.head)
         except DataError:
             return ""
 
@@ -118,17 +134,33 @@ class Source:
         """The whole text, in pieces of any length."""
         if self.paths or self._is_folder:
             raise DataError(f"{self.name} holds several files; name one, or leave out --format")
-        decoder = Decoder(self.name, self._encoding)
+        decoder = Decoder(self.name, self.encoding, reread=None if self._is_pipe else self._reread)
         with naming_damage(self.name), self._open() as stream:
-            while block := stream.read(BLOCK_SIZE):
+            blocks = iter(partial((self._watched or stream).read, BLOCK_SIZE), b"")
+            for block in itertools.chain([self.head] if self._watched else [], blocks):
                 text = decoder.decode(block)
                 self.detected["encoding"] = decoder.encoding or "ascii"
+                self.paused = self._watched is not None and self._watched.paused
                 yield text
-            yield decoder.decode(b"", final=True)
+            self.paused = False
+            text = decoder.decode(b"", final=True)
+            self.detected["encoding"] = decoder.encoding or "ascii"
+            yield text
 
     def lines(self) -> Iterator[str]:
         """Every line, with its line end."""
-        return itertools.chain.from_iterable(split_lines(self.blocks(), self.name))
+        batches: Iterator[list[str]] = split_lines(self.blocks(), self.name)
+        return itertools.chain.from_iterable(self._marking_pauses(batches))
+
+    def spool(self) -> None:
+        """Copy a pipe to a temporary file, so that it can be read more than once."""
+        if not self._is_pipe:
+            return
+        self._path = Path(self._resources.enter_context(tempfile.TemporaryDirectory())) / "copy"
+        with naming_damage(self.name), self._open() as stream, open(self._path, "wb") as copy:
+            shutil.copyfileobj(stream, copy)
+        self._is_pipe, self._open_raw = False, partial(open, self._path, "rb")
+        self._watched, self.paused = None, False
 
     def files(self) -> Iterator[tuple[str, bytes]]:
         """The path and content of each file in a folder or archive, except hidden ones."""
@@ -141,16 +173,27 @@ class Source:
             limits.check_document_size(len(content), name)
             yield member.path, content
 
+    def binary_files(self) -> Iterator[tuple[str, IO[bytes]]]:
+        """Like `files`, as files of any size that can seek. Each is closed at the next."""
+        for member in self._members():
+            with naming_damage(f"{self.name}/{member.path}"), member.open() as file:
+                if self._is_folder and self._archive is None:
+                    yield member.path, file
+                    continue
+                with tempfile.TemporaryFile() as copy:
+                    shutil.copyfileobj(file, copy)
+                    copy.seek(0)
+                    yield member.path, copy
+
     def decode(self, content: bytes, path: str) -> str:
         """The text of one of `files()`."""
-        return Decoder(f"{self.name}/{path}", self._encoding).decode(content, final=True)
+        return Decoder(f"{self.name}/{path}", self.encoding).decode(content, final=True)
 
     @contextlib.contextmanager
     def binary(self) -> Iterator[IO[bytes]]:
         """The content as a file that can seek, which for a pipe is a temporary copy."""
         with naming_damage(self.name):
-            if self._is_pipe:
-                self._spool()
+            self.spool()
             if self._archive is None:
                 with self._open_raw() as file:
                     if not streams.is_compressed(file.read(10)):
@@ -174,11 +217,19 @@ class Source:
             packed_size = self._archive._packed_size() if self._archive else None
             yield streams.decompressed(raw, self.name, packed_size)
 
-    def _spool(self) -> None:
-        self._path = Path(self._resources.enter_context(tempfile.TemporaryDirectory())) / "copy"
-        with self._open() as stream, open(self._path, "wb") as copy:
-            shutil.copyfileobj(stream, copy)
-        self._is_pipe, self._open_raw = False, partial(open, self._path, "rb")
+    def _reread(self) -> Iterator[bytes]:
+        with self._open() as stream:
+            yield from iter(partial(stream.readline, BLOCK_SIZE), b"")
+
+    def _marking_pauses(self, batches: Iterator[list[str]]) -> Iterator[list[str]]:
+        """Keep `paused` false until the last line with content that has come is handed out."""
+        for lines in batches:
+            if self.paused:
+                last = max((n for n, line in enumerate(lines) if line.strip()), default=0)
+                self.paused = False
+                yield lines[:last]
+                self.paused, lines = True, lines[last:]
+            yield lines
 
     def _packed_size(self) -> int:
         return self._archive._packed_size() if self._archive else self._path.stat().st_size
@@ -195,8 +246,7 @@ class Source:
                 yield from archives.zip_members(file, self.name, self._packed_size())
         elif self.head[257:263] in (b"ustar\0", b"ustar ") and b"\0" in self.head[:257]:
             with naming_damage(self.name):
-                if self._is_pipe:
-                    self._spool()
+                self.spool()
                 with self._open() as stream:
                     yield from archives.tar_members(stream, self.name, self._packed_size())
 
@@ -224,8 +274,8 @@ class Source:
     def _inside(self, path: str) -> Source:
         """One file of this folder or archive."""
         if self._is_folder and self._archive is None:
-            return Source(self._path / path, self._encoding)
-        inner = Source("-", self._encoding)
+            return Source(self._path / path, self.encoding)
+        inner = Source("-", self.encoding)
         inner.name = f"{self.name}/{path}"
         inner._enter(self, path)
         return inner

@@ -26,13 +26,17 @@ def open_source(
     reader: Reader | None,
     registry: Registry,
     opened: contextlib.ExitStack,
+    eager: bool = True,
 ) -> tuple[Source, Reader | None]:
-    """The source, unwrapped if it is an archive of one file; no reader if it is empty."""
-    source = opened.enter_context(Source(path, encoding))
+    """The source, unwrapped if it is an archive of one file; no reader if it is empty.
+
+    With `eager`, the format of a slow pipe is detected from the lines that have come so far.
+    """
+    source = opened.enter_context(Source(path, encoding, eager=eager))
     while len(held := [p for p in source.paths if not _ABOUT_THE_DATA.fullmatch(p)]) == 1:
         if os.path.isdir(source.name) and Path(held[0]).suffix.lower() in ("", ".txt", ".md"):
             break  # a folder with one document in it
-        if reader and _sureness(reader, source) >= _SURE:
+        if reader and _sniff(reader, source) >= _SURE:
             break
         source = opened.enter_context(source._inside(held[0]))
     if not source.paths and len(source.head) < 2**16 and _is_blank(source):
@@ -45,9 +49,9 @@ def _detect(source: Source, registry: Registry) -> Reader:
     for entry in registry.entries("reader"):
         with contextlib.suppress(ConfigError):  # one that needs options has to be named
             readers.append(registry.build("reader", entry.name))
-    sureness = [_sureness(reader, source) for reader in readers]
-    if max(sureness, default=0) > 0:
-        return readers[sureness.index(max(sureness))]
+    scores = [_sniff(reader, source) for reader in readers]
+    if max(scores, default=0) > 0:
+        return readers[scores.index(max(scores))]
     next(source.blocks())  # raises the reason why this is not text
     raise DataError(f"cannot tell the format of {source.name}; name it with --format")
 
@@ -56,7 +60,7 @@ def _is_blank(source: Source) -> bool:
     return source.sample.isspace() or not source.head.strip(b"\xef\xbb\xbf\xff\xfe")
 
 
-def _sureness(reader: Reader, source: Source) -> float:
+def _sniff(reader: Reader, source: Source) -> float:
     try:
         return reader.sniff(source) if hasattr(reader, "sniff") else 0
     except TextmarginError:
