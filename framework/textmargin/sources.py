@@ -1,7 +1,8 @@
 """What a reader plugin is given: a `Source` to read, and the user's `ReadOptions`."""
 
 from textmargin.data.layout import Layout
+from textmargin.inputs.archives import path_order
 from textmargin.inputs.limits import MAX_DOCUMENT_SIZE
 from textmargin.inputs.source import ReadOptions, Source
 
-__all__ = ["MAX_DOCUMENT_SIZE", "Layout", "ReadOptions", "Source"]
+__all__ = ["MAX_DOCUMENT_SIZE", "Layout", "ReadOptions", "Source", "path_order"]

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import sys
 import tarfile
 import zipfile
@@ -25,6 +26,12 @@ class Member(NamedTuple):
     open: Callable[[], Any]
 
 
+def path_order(path: str) -> list[str]:
+    """A key that sorts 2.txt before 10.txt, as file managers do."""
+    padded = re.sub(r"[0-9]+", lambda number: number[0].zfill(20), path)
+    return [*padded.split("/"), path]
+
+
 def _is_clutter(part: str) -> bool:
     return part in _CLUTTER or (part.startswith((".", "~$")) and part != "..")
 
@@ -38,7 +45,7 @@ def folder_members(root: Path, above: tuple[Path, ...] = (), prefix: str = "") -
     if root.resolve() in above:
         raise DataError(f"{root} is a link to a folder that holds it")
     with naming_damage(str(root)):
-        names = sorted(name for name in os.listdir(root) if not _is_clutter(name))
+        names = sorted((x for x in os.listdir(root) if not _is_clutter(x)), key=path_order)
     for name in names:
         path = root / name
         if path.is_dir():
@@ -60,7 +67,7 @@ def zip_members(file: IO[bytes], name: str, packed_size: int) -> Iterator[Member
             with naming_damage(name, ValueError, NotImplementedError):
                 return archive.open(entry)
 
-        for entry in sorted(archive.infolist(), key=_zip_name):
+        for entry in sorted(archive.infolist(), key=lambda entry: path_order(_zip_name(entry))):
             written = _zip_name(entry)
             if not written.endswith(("/", "\\")) and (path := _visible_path(written)):
                 yield Member(path, partial(open_entry, entry))
@@ -95,7 +102,7 @@ def tar_members(stream: IO[bytes], name: str, packed_size: int) -> Iterator[Memb
         unpacked = 0
         while entry := archive.next():
             if sys.version_info < (3, 13):
-                archive.members.clear()
+                archive.members.clear()  # type: ignore[attr-defined]
             unpacked += entry.size
             check_expansion(unpacked, packed_size, name)
             if entry.isdir() or not (path := _visible_path(entry.name)):

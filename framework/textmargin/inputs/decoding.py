@@ -68,8 +68,10 @@ class Decoder:
         try:
             text = self._decoder.decode(block, final)
         except UnicodeDecodeError as error:
-            line = self._line + _line_ends(error.object[: error.start].decode("latin-1"))
-            if self.encoding:
+            before = error.object[: error.start]
+            line = self._line + _line_ends(before.decode("latin-1"))
+            # A whole line of UTF-8 settles it, in this block as in an earlier one.
+            if self.encoding or not before.rpartition(b"\n")[0].isascii():
                 raise self._undecodable(line) from None
             lines = self._reread() if self._reread else io.BytesIO(error.object)
             self._detect(_non_ascii_lines(lines), f" (see line {line})")
@@ -106,7 +108,7 @@ class Decoder:
 
     def _undecodable(self, line: int) -> DataError:
         return DataError(
-            f"{self._name}, line {line}: not valid {self.encoding}; "
+            f"{self._name}, line {line}: not valid {self.encoding or 'utf-8'}; "
             "mend the line, or name the file's encoding with --encoding"
         )
 

@@ -2,7 +2,6 @@
 
 import io
 import select
-import sys
 import time
 from typing import Any
 
@@ -15,9 +14,10 @@ _FIRST_WAIT, _LATER_WAIT = 0.3, 0.01
 def can_watch(stream: Any) -> bool:
     """Whether `select` works on the stream, which on Windows it does only for sockets."""
     try:
-        return sys.platform != "win32" and stream.fileno() >= 0 and hasattr(stream, "read1")
-    except (AttributeError, io.UnsupportedOperation):
+        select.select([stream], [], [], 0)
+    except (OSError, TypeError, ValueError):
         return False
+    return isinstance(stream, io.BufferedReader)
 
 
 class Pipe:

@@ -5,25 +5,33 @@ import textmargin
 
 @textmargin.hookimpl
 def textmargin_readers() -> dict[str, type]:
+    from textmargin_plugins.readers.arff import Arff
     from textmargin_plugins.readers.delimited import Csv, Tsv
     from textmargin_plugins.readers.excel import Excel
     from textmargin_plugins.readers.fasttext import FastText
     from textmargin_plugins.readers.folder import Folder
     from textmargin_plugins.readers.json_files import Json, JsonLines
+    from textmargin_plugins.readers.label_studio import LabelStudio
     from textmargin_plugins.readers.lines import Lines
     from textmargin_plugins.readers.parquet import Parquet
+    from textmargin_plugins.readers.prodigy import Prodigy
+    from textmargin_plugins.readers.rasa import Rasa
     from textmargin_plugins.readers.reuters import Reuters
     from textmargin_plugins.readers.svmlight import SvmLight
 
     return {
+        "arff": Arff,
         "csv": Csv,
         "excel": Excel,
         "fasttext": FastText,
         "folder": Folder,
         "json": Json,
         "jsonl": JsonLines,
+        "label-studio": LabelStudio,
         "lines": Lines,
         "parquet": Parquet,
+        "prodigy": Prodigy,
+        "rasa": Rasa,
         "reuters": Reuters,
         "svmlight": SvmLight,
         "tsv": Tsv,

@@ -15,14 +15,21 @@ T = TypeVar("T")
 SAMPLE_ROWS = 1000
 _SAMPLE_CHARACTERS = 2**23
 
+NULL = "\\N"
+"""How PostgreSQL and MySQL write a missing value."""
+MISSING = frozenset(
+    ("", NULL, "#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!")
+)
+"""Cells that hold no value: blank, NULL, or a spreadsheet's error."""
 
-def take_sample(items: Iterator[T], size_of: Callable[[T], int]) -> list[T]:
-    """The first items, from which the layout is worked out; fewer if they are large."""
+
+def take_sample(items: Iterator[T], size_of: Callable[[T], int], source: Source | None) -> list[T]:
+    """The first items, which show the layout; fewer if they are large or the pipe is slow."""
     sample, size = [], 0
     for item in itertools.islice(items, SAMPLE_ROWS):
         sample.append(item)
         size += size_of(item)
-        if size > _SAMPLE_CHARACTERS:
+        if size > _SAMPLE_CHARACTERS or (source and source.paused):
             break
     return sample
 
@@ -57,6 +64,16 @@ def refuse_columns(source: Source, options: ReadOptions, format: str) -> None:
             f"{source.name} is read as {format}, which has no columns; leave out --text-column "
             "and --label-column, or name the format with --format"
         )
+
+
+def ignore_separator(source: Source, options: ReadOptions, reason: str) -> None:
+    if options.label_separator is not None:
+        warn(f"{source.name}: --label-separator has no effect, since {reason}")
+
+
+def ignore_encoding(source: Source, format: str) -> None:
+    if source.encoding is not None:
+        warn(f"{source.name}: --encoding has no effect, since {format} fixes its own encoding")
 
 
 def warn(message: str) -> None:

@@ -9,6 +9,7 @@ import attrs
 
 from textmargin import DataError, Document, option
 from textmargin.sources import ReadOptions, Source
+from textmargin_plugins.readers import names
 from textmargin_plugins.readers.columns import Column
 from textmargin_plugins.readers.common import sample_lines, take_sample
 from textmargin_plugins.readers.dialects import (
@@ -18,13 +19,14 @@ from textmargin_plugins.readers.dialects import (
     best_quoting,
     split_rows,
 )
-from textmargin_plugins.readers.header import known_names
+from textmargin_plugins.readers.header import are_names, known_names
 from textmargin_plugins.readers.tables import Table
 
 _NAMED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*\r?\n?', re.IGNORECASE)
 # An apostrophe keeps a spreadsheet from running a cell as a formula; it is not part of the text.
 _GUARDED = re.compile(r"'+[=+\-@\t\r]")
+_QUOTED_CELL = re.compile(r'(?<![^,\r\n])"(?:[^"]++|"")*+(?:"|\Z)')
 _SNIFFED_LINES = 200
 _MAX_SEPARATORS = 2**21
 
@@ -62,6 +64,10 @@ class Csv:
             return 0.5
         if table.width < 2 or table.regularity < 0.9:
             return 0
+        first = table.rows[0]
+        has_names = any(names.KNOWN.intersection(names.words_of(x[:99])[-1:]) for x in first)
+        if has_names and are_names(first, 0) and not any(x.startswith(" ") for x in first):
+            return 0.45  # such as ticket_id,customer_message
         rows = [row for row in table.rows if len(row) == table.width]
         columns = [Column(0, "", cells) for cells in zip(*rows, strict=True)]
         if table.separator == "\t":
@@ -72,8 +78,10 @@ class Csv:
 
     def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
         lines, first_line = source.lines(), 1
-        sample = take_sample(lines, len)
-        following = list(itertools.islice(lines, 1))
+        sample = take_sample(lines, len, source)
+        is_slow = source.paused
+        following = [] if is_slow else list(itertools.islice(lines, 1))
+        complete = not (following or is_slow)
         for number, line in enumerate(sample, 1):
             if len(line) > _MAX_SEPARATORS and max(map(line.count, SEPARATORS)) > _MAX_SEPARATORS:
                 raise DataError(f"{source.name}, line {number}: more cells than the limit")
@@ -82,10 +90,10 @@ class Csv:
             separator = separator or declared[1].replace("\\", ",").replace("'", ",")
             sample, first_line = sample[1:], 2
         if separator:
-            dialect = best_quoting(sample, separator, complete=not following)
+            dialect = best_quoting(sample, separator, complete)
         else:
             preferred = "\t" if source.suffix in (".tsv", ".tab") else ","
-            dialect = best_dialect(sample, not following, preferred)
+            dialect = best_dialect(sample, complete, preferred)
         if self.quotes:
             dialect = attrs.evolve(dialect, quotes=self.quotes, ambiguous=False)
         is_one_column = not separator and _commas_are_prose(sample, dialect)
@@ -101,7 +109,13 @@ class Csv:
         if is_one_column:
             rows = ((place, [",".join(row)]) for place, row in rows)
         table = Table(
-            rows, source, options, header=self.header, unit="line", joiner=dialect.separator
+            rows,
+            source,
+            options,
+            header=self.header,
+            unit="line",
+            joiner=dialect.separator,
+            arrived=len(dialect.rows) if is_slow else None,
         )
         for document in table.documents():
             if document.text[:1] == "'" or document.id[0] == "'":
@@ -113,7 +127,9 @@ class Csv:
 
 def _commas_are_prose(sample: list[str], table: Trial) -> bool:
     """Whether this is a list of sentences whose commas nobody quoted."""
-    with_commas = [line for line in sample if "," in line and '"' not in line]
+    # The lines inside a quoted cell say nothing about the table.
+    lines = re.split(r"[\r\n]+", _QUOTED_CELL.sub('""', "".join(sample)))
+    with_commas = [line for line in lines if "," in line and '"' not in line]
     spaced = sum(", " in line and line.index(",") == line.index(", ") for line in with_commas)
     if table.separator != "," or table.names > 1 or spaced <= 0.9 * len(with_commas):
         return False

@@ -109,7 +109,7 @@ def best_dialect(lines: list[str], complete: bool, preferred: str) -> Trial:
     present = [separator for separator in SEPARATORS if separator in text or separator == preferred]
     trials = [best_quoting(lines, separator, complete) for separator in present]
 
-    def merit(trial: Trial) -> tuple[Any, ...]:
+    def rank(trial: Trial) -> tuple[Any, ...]:
         regular = trial.regularity if trial.width > 1 else 0
         # Prose has a space after its commas, and a table seldom has one after its separators.
         spaced = text.count(f"{trial.separator} ") > 0.5 * text.count(trial.separator)
@@ -122,7 +122,7 @@ def best_dialect(lines: list[str], complete: bool, preferred: str) -> Trial:
             trial.separator in ("\t", preferred),
         )
 
-    return max(trials, key=merit)
+    return max(trials, key=rank)
 
 
 def split_rows(
@@ -134,9 +134,10 @@ def split_rows(
         opening = separator + '"'
         for line in lines:
             if '"' in line and (line[0] == '"' or opening in line):
-                window = [line, *take_sample(lines, len)]
-                following = next(lines, None)
-                dialect = best_quoting(window, separator, complete=following is None)
+                window = [line] if source.paused else [line, *take_sample(lines, len, source)]
+                following = None if source.paused else next(lines, None)
+                complete = following is None and not source.paused
+                dialect = best_quoting(window, separator, complete)
                 lines = itertools.chain(window, [following] if following else [], lines)
                 break
             yield start, line.rstrip("\r\n").split(separator)

@@ -10,13 +10,14 @@ import attrs
 
 from textmargin import DataError, Document, TextmarginError, option, require
 from textmargin.sources import ReadOptions, Source
-from textmargin_plugins.readers.common import as_text, warn
+from textmargin_plugins.readers.common import as_text, ignore_encoding, warn
 from textmargin_plugins.readers.header import MAX_TITLE_ROWS, Row, known_names
 from textmargin_plugins.readers.tables import Table
 
 MAX_CELLS = 50_000_000
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+_MERGED_ROWS = re.compile(rb'number-rows-spanned="(?!1")\d+"')
 _CELL_WITH_VALUE = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>')
 
 
@@ -33,9 +34,11 @@ class Excel:
 
     def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
         calamine = require("python_calamine", "tables")
+        ignore_encoding(source, "a workbook")
         with source.binary() as file, _naming_damage(source):
             if source.paths:  # listing them has checked the unpacked size
                 _check_extent(file, source)
+                _warn_of_ods_merges(file, source)
                 file.seek(0)
             sheet = self._sheet(calamine.CalamineWorkbook.from_filelike(file), source)
             if sheet is None:
@@ -59,16 +62,16 @@ class Excel:
                 raise DataError(f"{source.name} has no sheet {self.sheet!r}, only {titles}")
             return workbook.get_sheet_by_name(title)
         shown = [s.name for s in workbook.sheets_metadata if "Hidden" not in str(s.visible)]
-        merit = {}
+        ranks = {}
         for title in shown:
             sheet = workbook.get_sheet_by_name(title)
             if sheet.start is not None:
                 top = [list(map(as_text, row)) for row in sheet.to_python(nrows=MAX_TITLE_ROWS)]
-                merit[title] = min(2, max(map(known_names, top), default=0)), sheet.width > 1
-        if not merit:
+                ranks[title] = min(2, max(map(known_names, top), default=0)), sheet.width > 1
+        if not ranks:
             return None
-        chosen = max(merit, key=merit.__getitem__)
-        if others := [repr(title) for title in merit if title != chosen]:
+        chosen = max(ranks, key=ranks.__getitem__)
+        if others := [repr(title) for title in ranks if title != chosen]:
             warn(
                 f"{source.name}: read the sheet {chosen!r} and not {', '.join(others)}; "
                 "choose with --format excel:sheet=NAME"
@@ -89,9 +92,36 @@ class _TypedCell(str):
 
 
 def _rows(sheet: Any) -> Iterator[Row]:
-    if sheet.start is not None:
-        for row in sheet.to_python(skip_empty_area=False):
-            yield [cell if type(cell) is str else _TypedCell.of(cell) for cell in row]
+    if sheet.start is None:
+        return
+    rows = sheet.to_python(skip_empty_area=False)
+    # A cell merged down a column is stored once, but belongs to each row that it spans.
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            if left < len(row) and any(cell != "" for cell in row):
+                row[left] = rows[top][left]
+    for row in rows:
+        yield [cell if type(cell) is str else _TypedCell.of(cell) for cell in row]
+
+
+def _warn_of_ods_merges(file: IO[bytes], source: Source) -> None:
+    """calamine reports the merged cells of .xlsx and .xls only."""
+    with zipfile.ZipFile(file) as archive:
+        if "content.xml" in archive.namelist() and any(
+            map(_MERGED_ROWS.search, _overlapping_blocks(archive, "content.xml"))
+        ):
+            warn(
+                f"{source.name} has cells merged across rows, and only the first row gets their "
+                "value; unmerge them, or save it as .xlsx"
+            )
+
+
+def _overlapping_blocks(archive: zipfile.ZipFile, part: str) -> Iterator[bytes]:
+    with archive.open(part) as xml:
+        tail = b""
+        while block := xml.read(2**20):
+            yield tail + block
+            tail = block[-200:]
 
 
 @contextlib.contextmanager
@@ -114,13 +144,9 @@ def _check_extent(file: IO[bytes], source: Source) -> None:
             if "worksheets/" not in part or not part.endswith(".xml"):
                 continue
             rows = columns = 0
-            with archive.open(part) as xml:
-                tail = b""
-                while block := xml.read(2**20):
-                    cells = _CELL_WITH_VALUE.findall(tail + block)
-                    tail = block[-200:]
-                    rows = max([rows, *map(int, {row for _, row in cells})])
-                    columns = max([columns, *map(_column_number, {name for name, _ in cells})])
+            for cells in map(_CELL_WITH_VALUE.findall, _overlapping_blocks(archive, part)):
+                rows = max([rows, *map(int, {row for _, row in cells})])
+                columns = max([columns, *map(_column_number, {name for name, _ in cells})])
             if rows * columns > MAX_CELLS:
                 raise DataError(
                     f"{source.name}: a sheet spans {rows:,} rows and {columns:,} columns, over "

@@ -7,7 +7,14 @@ import attrs
 
 from textmargin import Document, option
 from textmargin.sources import ReadOptions, Source
-from textmargin_plugins.readers.common import Oddities, refuse_columns, sample_lines
+from textmargin_plugins.readers.common import (
+    Oddities,
+    ignore_separator,
+    refuse_columns,
+    sample_lines,
+)
+
+_QUOTED = re.compile(r'"(?:[^"]++|"")*+"')
 
 
 @attrs.frozen
@@ -15,6 +22,7 @@ class FastText:
     """A document on each line, with its labels as words that start with __label__."""
 
     prefix: str = option("__label__", "What marks a word as a label.")
+    comma: bool | None = option(None, "Whether a comma ends a label; detected by default.")
 
     def sniff(self, source: Source) -> float:
         lines = sample_lines(source, 200)
@@ -27,7 +35,11 @@ class FastText:
 
     def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
         refuse_columns(source, options, "fasttext")
-        pattern, number = self._pattern(), 0
+        ignore_separator(source, options, f"each label starts with {self.prefix}")
+        comma = self._has_commas(source) if self.comma is None else self.comma
+        if comma:
+            source.detected["comma_after_label"] = True
+        pattern, number = self._pattern(comma), 0
         oddities = Oddities(source.name, "line")
         for place, line in enumerate(source.lines(), 1):
             if line.isspace():
@@ -36,8 +48,25 @@ class FastText:
             parts = pattern.split(line.lstrip("\ufeff"))
             if len(parts) == 1 and options.labelled:
                 oddities.note(f"no {self.prefix}, so read as having no label", place)
-            yield Document(str(number), "".join(parts[::2]).strip(), [*dict.fromkeys(parts[1::2])])
+            text, labels = "".join(parts[::2]).strip(), [*dict.fromkeys(parts[1::2])]
+            if comma and _QUOTED.fullmatch(text):
+                text = text[1:-1].replace('""', '"')
+            yield Document(str(number), text, labels, labelled=True if labels else None)
         oddities.report()
 
-    def _pattern(self) -> re.Pattern[str]:
+    def _pattern(self, comma: bool = False) -> re.Pattern[str]:
+        if comma:
+            return re.compile(rf"(?<![^\s,]){re.escape(self.prefix)}([^\s,]+),?[ \t]*")
         return re.compile(rf"(?<!\S){re.escape(self.prefix)}(\S+)[ \t]*")
+
+    def _has_commas(self, source: Source) -> bool:
+        """Whether a comma joins each line's label to its first word, as a CSV writer does it."""
+        found = map(self._pattern().findall, sample_lines(source, 200))
+        words = [labels[-1] for labels in found if labels]
+        # In "Food,_drink" the comma is part of the label.
+        if not words or not all(re.search(rf",(?!_)|,{re.escape(self.prefix)}", x) for x in words):
+            return False
+        if all(word.endswith(",") for word in words):
+            return True
+        labels = {word.partition(",")[0] for word in words}
+        return len(set(words)) >= min(2 * len(labels), len(words))

@@ -30,21 +30,25 @@ def find_header(rows: list[Row], options: ReadOptions, forced: bool) -> tuple[in
     wanted = frozenset(names.plain(n) for n in given if isinstance(n, str) and not n.isdecimal())
     usual = Counter(map(filled, rows)).most_common(1)[0][0]
     first_full = next((n for n, row in enumerate(rows) if filled(row) >= min(usual, 2)), 0)
+    old_text = options.remembered.text_columns if options.remembered else ()
     for position, row in enumerate(rows[:MAX_TITLE_ROWS]):
+        is_remembered = old_text and set(old_text) <= {cell.strip() for cell in row}
+        if is_remembered and position >= first_full and not _recurs(row, rows[position + 1 :]):
+            return position, True
         known = known_names(row, wanted)
         if known >= 2 and known == filled(row) and not _recurs(row, rows[position + 1 :]):
             return position, True
         below_titles = all(filled(above) < filled(row) for above in rows[:position])
         if known and position >= first_full and below_titles and filled(row) >= usual - 1:
             is_wanted = any(names.plain(cell) in wanted for cell in row)
-            if is_wanted or (_are_names(row, known) and not _recurs(row, rows[position + 1 :])):
+            if is_wanted or (are_names(row, known) and not _recurs(row, rows[position + 1 :])):
                 return position, True
     if first_full >= MAX_TITLE_ROWS:
         first_full = 0
     row, below = rows[first_full], rows[first_full + 1 :]
     if forced:
         return first_full, True
-    if not below or not _are_names(row, 0) or _recurs(row, below):
+    if not below or not are_names(row, 0) or _recurs(row, below):
         return None, True
     columns = [Column(n, "", [r[n] for r in below if n < len(r)]) for n in range(len(row))]
     if any(c.is_number or c.is_date for c in columns if row[c.position].strip()):
@@ -59,6 +63,29 @@ def find_header(rows: list[Row], options: ReadOptions, forced: bool) -> tuple[in
     return (first_full, False) if shorter or (few_labels and brief) else (None, True)
 
 
+def is_stray_header(row: Row) -> bool:
+    """Whether a row among the documents names a text column and a label column."""
+    plain = {names.plain(cell) for cell in row if len(cell) < 100}
+    return not (names.TEXT.isdisjoint(plain) or names.CATEGORY.isdisjoint(plain))
+
+
+def rows_above(rows: list[Row], header: int) -> tuple[int, bool]:
+    """Where the full rows above the header start, and whether they are documents.
+
+    Sorting or shuffling a file moves its header down among the documents.
+    """
+    width = max(2, Counter(map(filled, rows[header:])).most_common(1)[0][0])
+    start = next((n for n in range(header) if filled(rows[n]) >= width), header)
+    above, others = rows[start:header], rows[start:header] + rows[header + 1 :]
+    for n in range(len(rows[header]) if above else 0):
+        column = Column(n, "", [row[n] for row in others if n < len(row)])
+        counts = Counter(column.values)
+        recurring = sum(n < len(row) and counts[row[n].strip()] > 1 for row in above)
+        if column.repeats and 2 * recurring > len(above):
+            return start, True
+    return start, False
+
+
 def count_titles(rows: list[Row]) -> int:
     """Title rows where there is no header: a lone cell, above labels or ids and unlike them."""
     lone = len(list(itertools.takewhile(lambda row: filled(row) == filled(row[:1]) == 1, rows)))
@@ -70,7 +97,7 @@ def count_titles(rows: list[Row]) -> int:
     return 0 if any(x in below.distinct or NUMBER.fullmatch(x) for x in values) else lone
 
 
-def _are_names(row: Row, known: int) -> bool:
+def are_names(row: Row, known: int) -> bool:
     cells = [cell.strip() for cell in row if cell.strip()]
     sentences = sum(
         len(cell.split()) > 4 or re.search(r"[!?。]|\w\.$", cell) is not None for cell in cells

@@ -1,17 +1,18 @@
 """JSON Lines and JSON."""
 
+import contextlib
 import itertools
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import attrs
 
-from textmargin import DataError, Document
+from textmargin import DataError, Document, option
 from textmargin.sources import MAX_DOCUMENT_SIZE, ReadOptions, Source
 from textmargin_plugins.readers import names
-from textmargin_plugins.readers.common import sample_lines
+from textmargin_plugins.readers.common import sample_lines, warn
 from textmargin_plugins.readers.records import read_records
 
 # Raw tabs and line breaks in strings are against the standard, but can mean only one thing.
@@ -27,6 +28,25 @@ def _parsed(line: str) -> Any:
         return None
 
 
+def first_record(source: Source) -> dict[str, Any]:
+    """The object that starts a file, or its array, for sniffing; empty if there is none."""
+    if start := re.match(r"\s*+\[?\s*+(?=\{)", source.sample):
+        with contextlib.suppress(ValueError, RecursionError):
+            return _DECODER.raw_decode(source.sample, start.end())[0]
+    return {}
+
+
+def objects(source: Source) -> Iterator[tuple[int, dict[str, Any]]]:
+    """The numbered objects of an array or of JSON Lines."""
+    for number, value in enumerate(_Values(source).items(lambda value: [value]), 1):
+        if type(value) is not dict:
+            raise DataError(
+                f"{source.name}, record {number}: expected an object; "
+                "name another format with --format"
+            )
+        yield number, value
+
+
 @attrs.frozen
 class JsonLines:
     """A JSON object on each line."""
@@ -34,7 +54,7 @@ class JsonLines:
     def sniff(self, source: Source) -> float:
         lines = sample_lines(source, 2)
         first = _parsed(lines[0]) if lines else None
-        if isinstance(first, dict) and len(lines) > 1:
+        if isinstance(first, dict) and (len(lines) > 1 or (source.paused and _is_record(first))):
             return 0.9
         if source.suffix in (".jsonl", ".ndjson"):
             return 0.85 if isinstance(first, dict) or (first and len(lines) > 1) else 0.7
@@ -83,13 +103,24 @@ def _guarding_depth(documents: Iterator[Document], source: Source) -> Iterator[D
 class Json:
     """A JSON array of objects or texts, an object that holds one, or an object of columns."""
 
+    key: str | None = option(None, "The key of the object that holds the records, such as train.")
+
     def sniff(self, source: Source) -> float:
         if re.match(r'\s*(\[\s*)*\{\s*"|\s*(\[\s*)+"(\\.|[^"\\])*"\s*[,\]]', source.sample[:9999]):
             return 0.8 if source.suffix not in (".csv", ".tsv") or "{" in source.sample[:9] else 0
         return 0.65 if source.suffix == ".json" and source.sample else 0
 
     def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
-        records = enumerate(_Values(source).records(), 1)
+        def unwrap(value: Any) -> list[Any]:
+            if self.key is None:
+                return _unwrapped(value, source)
+            if not isinstance(value, dict) or self.key not in value:
+                raise DataError(f"{source.name} has no key {self.key!r} at its top")
+            return _part(value[self.key], source)
+
+        if self.key is not None and source.sample.lstrip().startswith("["):
+            raise DataError(f"{source.name} is an array, which has no keys; leave out key=")
+        records = enumerate(_Values(source).items(unwrap), 1)
         return _guarding_depth(read_records(records, "record", source, options), source)
 
 
@@ -100,10 +131,11 @@ class _Values:
         self._source, self._blocks = source, source.blocks()
         self._text, self._at, self._line = "", 0, 1
 
-    def records(self) -> Iterator[Any]:
+    def items(self, unwrap: Callable[[Any], list[Any]]) -> Iterator[Any]:
+        """The items of each array, and what `unwrap` finds in any other value."""
         while mark := self._peek():
             if mark != "[":
-                yield from _unwrapped(self._value(), self._source)
+                yield from unwrap(self._value())
                 continue
             self._at += 1
             while self._peek() != "]":
@@ -153,6 +185,16 @@ class _Values:
         return _invalid(self._source, self._line + self._text.count("\n", 0, position), error)
 
 
+def _is_record(value: dict[str, Any]) -> bool:
+    """Whether an object is one document, rather than a holder of many."""
+    texts = [k for k, x in value.items() if type(x) is str and names.plain(k) in names.BODY]
+    return bool(texts) or not any(isinstance(x, list | dict) for x in value.values())
+
+
+def _part(value: Any, source: Source) -> list[Any]:
+    return value if isinstance(value, list) else _unwrapped(value, source)
+
+
 def _unwrapped(value: Any, source: Source) -> list[Any]:
     """The records in a value at the top of the file."""
     if not isinstance(value, dict) or not value:
@@ -170,12 +212,20 @@ def _unwrapped(value: Any, source: Source) -> list[Any]:
     if len(tables) > 1:
         raise DataError(
             f"{source.name} has records under each of {', '.join(tables[:10])}; "
-            "save the ones to read in a file of their own"
+            f"choose with --format json:key={tables[0]}"
         )
     if tables:
         source.detected["records"] = tables[0]
         return value[tables[0]]
     parts = list(value.values())
+    if names.are_splits(value) and all(isinstance(part, list | dict) for part in parts):
+        source.detected["merged"] = list(value)
+        if len(value) > 1:
+            warn(
+                f"{source.name}: read {', '.join(value)} together; "
+                f"choose one with --format json:key={next(iter(value))}"
+            )
+        return [record for part in parts for record in _part(part, source)]
     if all(isinstance(part, dict) for part in parts):
         if not text_keys:
             return [{"id": key, **record} for key, record in value.items()]

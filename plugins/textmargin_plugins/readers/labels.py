@@ -1,23 +1,39 @@
 """From a cell to labels: one value, a separated list, a list literal, or 0/1 columns."""
 
 import ast
+import contextlib
 import json
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
+
+import attrs
 
 from textmargin import DataError
 from textmargin.sources import ReadOptions, Source
-from textmargin_plugins.readers.common import as_text, warn
+from textmargin_plugins.readers import names
+from textmargin_plugins.readers.common import MISSING, as_text, ignore_separator, warn
 
 Labels = tuple[str, ...]
+Judgement = tuple[Labels, bool | None]
+"""A document's `labels` and `labelled`."""
 
+BLANK: Judgement = (), None
+UNLABELLED: Judgement = (), False
 YES_AND_NO = (("1", "0"), ("1.0", "0.0"), ("true", "false"), ("yes", "no"), ("y", "n"), ("x", ""))
 _MARKS = {word: word == yes for yes, no in YES_AND_NO for word in (yes, no)}
 _SEPARATORS = ("|", ";", ",", "\n")
+# These are common inside labels, as in "C#" and "FOOD#PRICE", so they only ever get a warning.
+_UNLIKELY_SEPARATORS = (" ", "#", "+")
+_BITS = {"0": False, "0.": False, "0.0": False, "false": False}
+_BITS |= {"1": True, "1.": True, "1.0": True, "true": True}
 _QUOTED = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\""""
 _QUOTED_LIST = re.compile(rf"[\[({{]\s*(?:(?:{_QUOTED})\s*(?:,\s*)?)+[\])}}]")
+# A span marks words, not documents, and beside a score or value a category may not apply.
+_QUALIFIERS = frozenset(
+    ("start", "start_offset", "result", "value", "score", "probability", "confidence")
+)
 _MAX_REMEMBERED = 100_000
 
 
@@ -25,11 +41,13 @@ def _distinct(values: Iterable[Any]) -> Labels:
     return tuple(dict.fromkeys(filter(None, (as_text(value).strip() for value in values))))
 
 
-def marked(cells: Iterable[tuple[str, str]]) -> Labels:
+def marked(cells: Iterable[tuple[str, str]]) -> Judgement:
     """The names whose cell says yes. ValueError for a cell that says neither yes nor no."""
-    labels = []
-    for name, cell in cells:
-        mark = _MARKS.get(cell.strip().lower())
+    labels, labelled = [], None
+    for name, written in cells:
+        if (cell := written.strip()) in MISSING:
+            continue
+        mark, labelled = _MARKS.get(cell.lower()), True
         if mark is None:
             raise ValueError(
                 f"{name!r} has {cell[:40]!r} where 0 or 1 is expected; "
@@ -37,20 +55,55 @@ def marked(cells: Iterable[tuple[str, str]]) -> Labels:
             )
         if mark:
             labels.append(name)
-    return tuple(labels)
+    return tuple(labels), labelled
 
 
-def _list_literal(cell: str) -> Labels | None:
-    """The items of a list as JSON, Python, NumPy or PostgreSQL prints it."""
+def pooled(judgements: Sequence[Judgement]) -> Judgement:
+    """The labels of several cells together."""
+    labels = tuple(dict.fromkeys(label for labels, _ in judgements for label in labels))
+    states = {labelled for _, labelled in judgements}
+    return labels, True if True in states else False if False in states else None
+
+
+def label_key(objects: Sequence[dict[str, Any]]) -> str | None:
+    """The key that names the category in objects such as {"uri": ..., "source": ...}."""
+    keys = dict.fromkeys(key for item in objects for key in item)
+    by_plain = {names.plain(key): key for key in keys}
+    if len(keys) > 1 and not _QUALIFIERS.isdisjoint(by_plain):
+        return None
+    categories = [plain for plain in by_plain if plain in names.CATEGORY]
+    usual = [plain for plain in ("uri", "label", *categories, "name") if plain in by_plain]
+    return by_plain[usual[0]] if usual else next(iter(keys)) if len(keys) == 1 else None
+
+
+def _literal(cell: str) -> Any:
+    """A list as JSON, Python, NumPy or PostgreSQL prints it, or a JSON object; otherwise None."""
     if cell[:1] + cell[-1:] not in ("[]", "()", "{}"):
         return None
     if _QUOTED_LIST.fullmatch(cell):
-        return _distinct(map(_unquoted, re.findall(_QUOTED, cell)))
+        return list(map(_unquoted, re.findall(_QUOTED, cell)))
+    if re.match(r'\[?\s*\{\s*"', cell):
+        with contextlib.suppress(ValueError, RecursionError):
+            return json.loads(cell)
     inside = cell[1:-1]
     if (cell[0] == "(" and inside) or re.search(r"[\[\]{}]", inside):
         return None  # such as "(none)"
-    items = inside.split() if re.fullmatch(r"[\d\s]+", inside) else inside.split(",")
-    return _distinct(item.strip().strip('"') for item in items)
+    items = inside.split() if re.fullmatch(r"[\d.\s]*", inside) else inside.split(",")
+    return [item.strip().strip('"') for item in items]
+
+
+def _bits(items: Sequence[Any]) -> list[bool | None]:
+    return [_BITS.get(as_text(item).lower()) for item in items]
+
+
+def _one_hot_width(lists: list[list[Any]]) -> int | None:
+    """The length of lists that mark each category with 0 or 1, if these are such lists."""
+    widths = set(map(len, filter(None, lists)))
+    if len(widths) != 1 or min(widths) < 2:
+        return None
+    rows = {tuple(_bits(items)) for items in lists if items}
+    # [0, 1] on its own may as well be the numbers of two categories.
+    return None if any(None in row for row in rows) or rows == {(False, True)} else min(widths)
 
 
 def _unquoted(item: str) -> str:
@@ -70,64 +123,118 @@ def _separates(separator: str, cells: Collection[str]) -> bool:
     return 2 * sum(uses[part] > 1 for part in parts) >= max(len(parts), 1)
 
 
-class LabelParser(dict[str, Labels]):
-    """The labels of each text cell; a dictionary, so that a cell is parsed only once."""
+class LabelParser(dict[str, Judgement]):
+    """The labels of each text cell; a dictionary, so that a cell is parsed only once.
+
+    It adds the separator that it uses to `source.layout`.
+    """
 
     def __init__(self, source: Source, options: ReadOptions, sample: Iterable[Any]) -> None:
         self._source = source
-        self._detecting = options.label_separator is None
-        given = {"none": "", "\\t": "\t", "tab": "\t", "space": " "}
-        self._separator = given.get(options.label_separator or "", options.label_separator or "")
-        self._literals = options.label_separator not in ("none", "")
+        values = list(sample)
+        cells = {value.strip() for value in values if type(value) is str}
+        literals = {cell: _literal(cell) for cell in cells}
+        self._cells = {cell for cell in cells if literals[cell] is None}
+        self._is_given = options.label_separator is not None
+        setting = options.label_separator if self._is_given else self._remembered(options)
+        self._detecting = setting is None
+        spelt = {"none": "", "\\t": "\t", "tab": "\t", "space": " "}
+        self._separator = spelt.get(setting or "", setting or "")
+        self._literals = setting not in ("none", "")
         self._kept_whole: set[str] = set()
-        cells = {cell.strip() for cell in sample if type(cell) is str}
-        self._cells = {cell for cell in cells if _list_literal(cell) is None}
+        lists = [x for x in (*values, *literals.values()) if type(x) is list]
+        self._width = _one_hot_width(lists) if self._cells <= MISSING else None
+        if self._width:
+            source.detected["one_hot_lists"] = True
+        if self._separator and self._is_given and lists and self._cells <= MISSING:
+            warn(f"{source.name}: --label-separator does not split the items of a list of labels")
+        self._record(setting)
         for separator in _SEPARATORS:
             if any(separator in cell for cell in self._cells):
                 self._decide(separator)
 
-    def of(self, value: Any) -> Labels:
+    def _remembered(self, options: ReadOptions) -> str | None:
+        old, new = options.remembered, self._source.layout
+        if old is None:
+            return None
+        # Other columns with bars in them come from another tool, such as `convert`.
+        is_other = new is not None and new.label_columns != old.label_columns
+        has_bars = any("|" in cell for cell in self._cells)
+        return (
+            None if is_other and has_bars and old.label_separator != "none" else old.label_separator
+        )
+
+    def _record(self, separator: str | None) -> None:
+        if self._source.layout is not None:
+            self._source.layout = attrs.evolve(self._source.layout, label_separator=separator)
+
+    def of(self, value: Any) -> Judgement:
         """The labels in a value of any type. ValueError if it cannot hold labels."""
         if type(value) is list or type(value) is tuple:
-            if all(type(item) is str for item in value):
-                return tuple(dict.fromkeys(filter(None, map(str.strip, value))))
-            if any(isinstance(item, dict | list | tuple) for item in value):
-                raise ValueError("the labels are nested; name others with --label-column")
-            return _distinct(value)
-        if type(value) is dict:
-            return marked((name, as_text(mark)) for name, mark in value.items())
-        return self[as_text(value)]
+            return self._of_list(value), True
+        if type(value) is not dict:
+            return self[as_text(value)]
+        if type(value.get("choices")) is list:  # Label Studio's CSV and JSON-MIN exports
+            return self.of(value["choices"])
+        key = label_key([value])
+        if key and type(value[key]) is str and value[key].lower() not in _MARKS:
+            return self.of([value[key]])
+        return marked((name, as_text(mark)) for name, mark in value.items())[0], True
 
-    def __missing__(self, written: str) -> Labels:
+    def _of_list(self, items: Sequence[Any]) -> Labels:
+        if self._width and items:
+            bits = _bits(items)
+            if len(bits) != self._width or None in bits:
+                raise ValueError(f"the labels are not {self._width} zeros and ones, as above")
+            return tuple(str(position) for position, bit in enumerate(bits) if bit)
+        if all(type(item) is str for item in items):
+            return tuple(dict.fromkeys(filter(None, map(str.strip, items))))
+        if all(type(item) is dict for item in items) and (key := label_key(items)):
+            items = [item.get(key) for item in items]
+        if any(isinstance(item, dict | list | tuple) for item in items):
+            raise ValueError(
+                "the labels are nested; name their key with --label-column, as in tags.name"
+            )
+        return _distinct(items)
+
+    def __missing__(self, written: str) -> Judgement:
         cell = written.strip()
-        labels = _list_literal(cell) if self._literals else None
-        if labels is None:
+        if cell in MISSING:
+            judgement = BLANK
+        # An empty list is how "no category" is written, whatever the separator.
+        elif (self._literals or cell == "[]") and (literal := _literal(cell)) is not None:
+            judgement = self.of(literal)
+        else:
             if len(self._cells) < _MAX_REMEMBERED:
                 self._cells.add(cell)
             for separator in _SEPARATORS:
                 if separator in cell:
                     self._decide(separator)
             labels = _distinct(cell.split(self._separator) if self._separator else [cell])
+            judgement = (labels, True) if labels else BLANK
         if len(self) < _MAX_REMEMBERED:
-            self[written] = labels
-        return labels
+            self[written] = judgement
+        return judgement
 
     def _decide(self, separator: str) -> None:
         if not self._detecting or self._separator or separator in self._kept_whole:
             return
         if _separates(separator, self._cells):
             self._separator = self._source.detected["label_separator"] = separator
+            self._record(separator)
         else:
             self._kept_whole.add(separator)
+            # Given back as the separator, a bar keeps these cells whole and still splits a|b.
+            self._record("|")
 
     def finish(self) -> None:
         """Check the choice of separator against the whole file."""
-        if not self._detecting:
+        if self._is_given or not (self._detecting or self._separator):
             return
         cells = self._cells
         if self._separator:
             cells = {part for cell in cells for part in _distinct(cell.split(self._separator))}
-        for separator in (*_SEPARATORS, " "):
+        for separator in (*_SEPARATORS, *_UNLIKELY_SEPARATORS):
             example = min((cell for cell in cells if separator in cell), default=None)
             if example is None:
                 continue
@@ -135,11 +242,20 @@ class LabelParser(dict[str, Labels]):
                 f"{self._source.name}: {example[:80]!r} may be one label or several; "
                 f"pass --label-separator {separator!r} to split it, or --label-separator none"
             )
-            if separator == " ":
-                spaced = [cell.split() for cell in cells if " " in cell]
-                if 2 * sum(cells.issuperset(parts) for parts in spaced) > len(spaced):
+            if separator in _UNLIKELY_SEPARATORS:
+                joined = [cell.split(separator) for cell in cells if separator in cell]
+                if 2 * sum(cells.issuperset(parts) for parts in joined) > len(joined):
                     warn(f"{question}. It was kept whole")
             elif not self._separator and _separates(separator, cells):
                 raise DataError(question)
             elif not self._separator or _separates(separator, cells):
                 warn(f"{question}. It was kept whole")
+
+
+def label_parser(
+    cells: Iterable[Any], is_used: bool, source: Source, options: ReadOptions
+) -> LabelParser:
+    """A parser for a table, whose labels may be absent, or in 0/1 columns that need none."""
+    if not is_used:
+        ignore_separator(source, options, "no column of labels is read")
+    return LabelParser(source, options if is_used else ReadOptions(), cells if is_used else ())

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 
 
 def _names(words: str) -> frozenset[str]:
@@ -20,10 +21,14 @@ LABEL = _names("label labels")
 CATEGORY = LABEL | _names(
     "category categories class classes classification tag tags topic topics target intent "
     "sentiment emotion genre genres cats kategorie klasse categorie classe etiquette categoria "
-    "clase etiqueta kategoria kategori категория 标签 类别 ラベル カテゴリ"
+    "subjects clase etiqueta kategoria kategori категория 标签 类别 ラベル カテゴリ"
 )
 ID = _names("id uid uuid guid idx index docid")
 KNOWN = BODY | TITLE | CATEGORY | ID
+REPLY = _names("reply replies response answer resolution antwort reponse respuesta resposta")
+_SPLITS = _names("train training test testing dev val valid validation eval")
+_ANSWER = re.compile(r"(predicted|suggested|suspicion)(_\d+)?")
+_ABOUT_ANSWER = re.compile(r"(score|confidence|note|in_scope)(_\d+)?|top_\d+(_probability)?(_\d+)?")
 
 
 def words_of(name: str) -> list[str]:
@@ -39,3 +44,26 @@ def plain(name: str) -> str:
 
 def is_unnamed(name: str) -> bool:
     return re.fullmatch(r"\s*(Unnamed: \d+)?\s*", name) is not None
+
+
+def is_split(name: str) -> bool:
+    """Such as "train", "oos_test" or "20news-bydate-train"."""
+    return not _SPLITS.isdisjoint(words_of(name[:200])[-1:])
+
+
+def are_splits(found: Collection[str]) -> bool:
+    """Without a training part, "dev" and "test" may well be categories."""
+    if not all(map(is_split, found)):
+        return False
+    endings = {words_of(name[:200])[-1] for name in found}
+    return "train" in endings or {"training"} < endings
+
+
+def is_answer(plain_name: str) -> bool:
+    """Whether textmargin writes its answer for a row in a column of this name."""
+    return _ANSWER.fullmatch(plain_name) is not None
+
+
+def is_output(plain_name: str) -> bool:
+    """Whether textmargin adds a column of this name to the user's table."""
+    return is_answer(plain_name) or _ABOUT_ANSWER.fullmatch(plain_name) is not None

@@ -1,28 +1,40 @@
 """Documents from records with named, typed values, as JSON and Parquet have."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from textmargin import DataError, Document
 from textmargin.sources import ReadOptions, Source
 from textmargin_plugins.readers import names
-from textmargin_plugins.readers.columns import Column, check_width, choose_layout
+from textmargin_plugins.readers.columns import Column, check_width
 from textmargin_plugins.readers.common import Oddities, as_text, take_sample
-from textmargin_plugins.readers.labels import LabelParser, marked
-
-Record = dict[str, Any]
-_ABSENT: Any = object()
+from textmargin_plugins.readers.labels import (
+    BLANK,
+    UNLABELLED,
+    Judgement,
+    label_parser,
+    marked,
+    pooled,
+)
+from textmargin_plugins.readers.paths import ABSENT, Path, Record, column_paths, value_at
+from textmargin_plugins.readers.selection import select_columns
 
 
 def read_records(
-    records: Iterator[tuple[int, Any]], unit: str, source: Source, options: ReadOptions
+    records: Iterator[tuple[int, Any]],
+    unit: str,
+    source: Source,
+    options: ReadOptions,
+    class_names: Mapping[str, Sequence[str]] | None = None,
 ) -> Iterator[Document]:
-    """Each record comes with its place, which is counted in `unit`."""
-    sample = take_sample(records, lambda item: len(str(item[1])))
+    """A document for each record, which comes with its place, counted in `unit`.
+
+    `class_names` says, for a column of numbers, which category each number stands for.
+    """
+    sample = take_sample(records, lambda item: len(str(item[1])), source)
     if not sample:
         return
-    nested = _needs_flattening([record for _, record in sample], options)
 
     def usable(place: int, record: Any) -> Record:
         if type(record) is str:
@@ -31,83 +43,107 @@ def read_records(
             return {f"column {n}": value for n, value in enumerate(record, 1)}
         if type(record) is not dict:
             raise DataError(f"{source.name}, {unit} {place}: expected an object, not {record!r}")
-        return _flattened(record) if nested else record
+        return record
 
     first = [usable(*item) for item in sample]
-    keys = list(dict.fromkeys(key for record in first for key in record))
-    check_width(len(keys), source)
-    columns = [Column(n, key, [record.get(key) for record in first]) for n, key in enumerate(keys)]
-    layout = choose_layout(columns, source, options)
-    text_keys = [column.name for column in layout.text]
-    label_keys = [column.name for column in layout.labels]
-    only_text = text_keys[0] if len(text_keys) == 1 else _ABSENT
-    only_labels = label_keys[0] if len(label_keys) == 1 else _ABSENT
-    id_key = layout.id.name if layout.id else None
-    parser = LabelParser(source, options, (cell for c in layout.labels for cell in c.cells))
+    paths = column_paths(first, options)
+    check_width(len(paths), source)
+    columns = [_column(n, path, first) for n, path in enumerate(paths.values())]
+    has_keys = any(type(record) is not list for _, record in sample)
+    chosen = select_columns(columns, source, options, has_header=has_keys)
+    text_paths = [paths[column.name] for column in chosen.text]
+    label_paths = {column.name: paths[column.name] for column in chosen.labels}
+    id_path = paths[chosen.id.name] if chosen.id else None
+    class_names = {name: x for name, x in (class_names or {}).items() if name in label_paths}
+    only_text = _only_key(text_paths)
+    only_labels = ABSENT if class_names else _only_key(list(label_paths.values()))
+    cells = (cell for column in chosen.labels for cell in column.cells)
+    parser = label_parser(cells, bool(label_paths) and not chosen.marks, source, options)
     oddities = Oddities(source.name, unit)
     keep_fields = options.keep_fields
+    late_keys = names.LABEL - paths.keys() if options.labelled is None else frozenset()
 
-    def labels_of(record: Record, place: int) -> tuple[str, ...]:
-        if layout.marks:
-            return marked((key, as_text(record.get(key))) for key in label_keys)
-        if not any(key in record for key in label_keys):
-            oddities.note(f"no {label_keys[0]!r}, so read as having no label", place)
-        return tuple(dict.fromkeys(x for key in label_keys for x in parser.of(record.get(key))))
+    def labels_of(record: Record, place: int) -> Judgement:
+        found = {name: value_at(record, path) for name, path in label_paths.items()}
+        values = {name: value for name, value in found.items() if value is not ABSENT}
+        if chosen.marks:
+            return marked((name, as_text(value)) for name, value in values.items())
+        if not values:
+            oddities.note(f"no {next(iter(found))!r}, so read as having no label", place)
+        # doccano lists no annotations for a text that nobody has looked at.
+        if record.get("annotations") == [] and all(x.startswith("annotations") for x in found):
+            return BLANK
+        return pooled([_named(parser.of(x), class_names.get(name)) for name, x in values.items()])
 
     for number, (place, written) in enumerate(itertools.chain(sample, records), 1):
-        record = written if type(written) is dict and not nested else usable(place, written)
+        record = written if type(written) is dict else usable(place, written)
         try:
             text = record.get(only_text)
             if type(text) is not str:
-                text = _text_of(record, text_keys)
-            value = record.get(only_labels, _ABSENT)
+                text = _text_of(record, text_paths)
+            value = record.get(only_labels, ABSENT)
             if type(value) is str:
-                labels = parser[value]
-            elif value is not _ABSENT:
-                labels = parser.of(value)
+                labels, labelled = parser[value]
+            elif value is not ABSENT and only_labels != "annotations":
+                labels, labelled = parser.of(value)
+            elif label_paths:
+                labels, labelled = labels_of(record, place)
             else:
-                labels = labels_of(record, place) if label_keys else ()
+                labels, labelled = BLANK
+                if not late_keys.isdisjoint(record):
+                    oddities.note("labels were not read, since the first records have none", place)
         except ValueError as error:
             raise DataError(f"{source.name}, {unit} {place}: {error}") from None
-        name = (id_key and as_text(record.get(id_key))) or str(number)
-        fields = (written if type(written) is dict else record) if keep_fields else None
-        yield Document(name, text, labels, None, fields)
+        name = (id_path and as_text(_cell(record, id_path))) or str(number)
+        yield Document(name, text, labels, None, record if keep_fields else None, labelled)
     parser.finish()
     oddities.report()
 
 
-def _text_of(record: Record, keys: list[str]) -> str:
-    if not any(key in record for key in keys):
-        raise ValueError(f"there is no {keys[0]!r}; name the text with --text-column")
+def _cell(record: Record, path: Path) -> Any:
+    value = value_at(record, path)
+    return None if value is ABSENT else value
+
+
+def _column(position: int, path: Path, records: list[Record]) -> Column:
+    # The column `labels.name` holds labels, whatever its last word is.
+    name = ".".join(path)
+    is_inside_labels = len(path) > 1 and names.plain(path[-2]) in names.CATEGORY
+    column = Column(
+        position,
+        ".".join(path[:-1]) if is_inside_labels else name,
+        [_cell(record, path) for record in records],
+    )
+    column.name = name
+    return column
+
+
+def _only_key(paths: list[Path]) -> Any:
+    """The key of a single column that is not nested, which is the quick and usual case."""
+    return paths[0][0] if len(paths) == 1 and len(paths[0]) == 1 else ABSENT
+
+
+def _named(judgement: Judgement, categories: Sequence[str] | None) -> Judgement:
+    numbers, labelled = judgement
+    if categories is None:
+        return judgement
+    if numbers == ("-1",):  # Hugging Face's mark for a label that is withheld
+        return UNLABELLED
+    for number in numbers:
+        if not number.isdecimal() or int(number) >= len(categories):
+            raise ValueError(f"label {number} is not among the {len(categories)} that are named")
+    return tuple(categories[int(number)] for number in numbers), labelled
+
+
+def _text_of(record: Record, paths: list[Path]) -> str:
     parts = []
-    for key in keys:
-        value = record.get(key)
+    for path in paths:
+        if (value := value_at(record, path)) is ABSENT:
+            continue
         items = value if type(value) is list else [value]
         if any(isinstance(item, dict | list) for item in items):
-            raise ValueError(f"{key!r} is not text; name the text with --text-column")
+            raise ValueError(f"{'.'.join(path)!r} is not text; name the text with --text-column")
         parts.append(" ".join(map(as_text, items)))
+    if not parts:
+        raise ValueError(f"there is no {'.'.join(paths[0])!r}; name the text with --text-column")
     return "\n".join(filter(None, parts))
-
-
-def _needs_flattening(records: list[Any], options: ReadOptions) -> bool:
-    """Whether the text or labels are inside a nested object, to be named as `ticket.body`."""
-    objects = [record for record in records if type(record) is dict]
-    nests = {key for record in objects for key, value in record.items() if type(value) is dict}
-    if not nests:
-        return False
-    wanted = [str(column) for column in (*options.text_columns, *options.label_columns)]
-    if any(column.startswith(f"{key}.") for column in wanted for key in nests):
-        return True
-    flat = {names.plain(key) for record in objects for key in record if key not in nests}
-    has_labels = (flat | set(map(names.plain, nests))) & names.CATEGORY or options.label_columns
-    return not ((flat & names.BODY or options.text_columns) and has_labels)
-
-
-def _flattened(record: Record, prefix: str = "", depth: int = 0) -> Record:
-    flat: Record = {}
-    for key, value in record.items():
-        if type(value) is dict and depth < 5 and names.plain(key) not in names.CATEGORY:
-            flat |= _flattened(value, f"{prefix}{key}.", depth + 1)
-        else:
-            flat[prefix + key] = value
-    return flat

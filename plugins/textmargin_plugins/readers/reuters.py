@@ -9,7 +9,7 @@ import attrs
 
 from textmargin import DataError, Document, option
 from textmargin.sources import ReadOptions, Source
-from textmargin_plugins.readers.common import refuse_columns
+from textmargin_plugins.readers.common import ignore_encoding, ignore_separator, refuse_columns
 
 _START = re.compile(rb"\s*(<!DOCTYPE lewis|<REUTERS )")
 _CONTROL = re.compile(r"&#(\d|[12]\d|3[01]|127);")
@@ -29,6 +29,8 @@ class Reuters:
 
     def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
         refuse_columns(source, options, "reuters")
+        ignore_separator(source, options, "each topic is an element of its own")
+        ignore_encoding(source, "Reuters-21578")
         documents = [d for name, sgml in _files(source) for d in self._documents(sgml, name)]
         # An archive may hold its files in any order.
         return iter(sorted(documents, key=lambda document: (len(document.id), document.id)))

@@ -8,10 +8,19 @@ from collections.abc import Iterator
 from textmargin import DataError, Document
 from textmargin.sources import ReadOptions, Source
 from textmargin_plugins.readers import names
-from textmargin_plugins.readers.columns import Column, Layout, check_width, choose_layout
-from textmargin_plugins.readers.common import Oddities, take_sample, warn
-from textmargin_plugins.readers.header import Row, count_titles, filled, find_header
-from textmargin_plugins.readers.labels import LabelParser, marked
+from textmargin_plugins.readers.columns import Column, check_width
+from textmargin_plugins.readers.common import NULL, Oddities, take_sample, warn
+from textmargin_plugins.readers.header import (
+    Row,
+    are_names,
+    count_titles,
+    filled,
+    find_header,
+    is_stray_header,
+    rows_above,
+)
+from textmargin_plugins.readers.labels import BLANK, label_parser, marked, pooled
+from textmargin_plugins.readers.selection import Selection, select_columns
 
 
 def _is_blank(row: Row) -> bool:
@@ -22,7 +31,11 @@ def _is_blank(row: Row) -> bool:
 
 
 class Table:
-    """Rows, each with its place in the file. `joiner` mends a text that spilled into more cells."""
+    """Rows, each with its place in the file.
+
+    `joiner` mends a text that spilled into more cells. `arrived` is how many rows of a slow pipe
+    can be sampled without waiting.
+    """
 
     def __init__(
         self,
@@ -33,62 +46,75 @@ class Table:
         header: bool | None,
         unit: str,
         joiner: str,
+        arrived: int | None = None,
     ) -> None:
         self._source, self._options, self._unit, self._joiner = source, options, unit, joiner
         self._oddities = Oddities(source.name, unit)
         self._rest = rows
         with_content = (item for item in rows if not _is_blank(item[1]))
-        self._sample = take_sample(with_content, lambda item: sum(map(len, item[1])))
+        if arrived is None:
+            self._sample = take_sample(with_content, lambda item: sum(map(len, item[1])), None)
+        else:
+            self._sample = list(itertools.islice(with_content, max(arrived, 1)))
+            if len(self._sample) == 1 and header is not False and are_names(self._sample[0][1], 0):
+                self._sample += itertools.islice(with_content, 1)  # shows whether it is a header
+        self._may_have_header = header is not False
         self._header = self._take_header(header) if self._sample else []
+        self._sample = self._sample or list(itertools.islice(with_content, 1))
 
     def documents(self) -> Iterator[Document]:
         if not self._sample:
             return
+        source, options = self._source, self._options
         columns = self._columns()
-        layout = choose_layout(columns, self._source, self._options)
-        cells = (cell for column in layout.labels for cell in column.cells)
-        parser = LabelParser(self._source, self._options, () if layout.marks else cells)
+        chosen = select_columns(columns, source, options, has_header=bool(self._header))
+        cells = (cell for column in chosen.labels for cell in column.cells)
+        parser = label_parser(cells, bool(chosen.labels) and not chosen.marks, source, options)
         width, keys = len(columns), [column.name for column in columns]
-        text_at = [column.position for column in layout.text]
-        labels_at = [column.position for column in layout.labels]
+        text_at = [column.position for column in chosen.text]
+        labels_at = [column.position for column in chosen.labels]
         only_text = text_at[0] if len(text_at) == 1 else None
         only_labels = labels_at[0] if len(labels_at) == 1 else None
-        id_at = layout.id.position if layout.id else None
+        id_at = chosen.id.position if chosen.id else None
         header = self._header[:width] if filled(self._header) > 1 else None
-        keep_fields = self._options.keep_fields
-        labels: tuple[str, ...] = ()
+        header_may_follow = self._may_have_header and not self._header
+        keep_fields = options.keep_fields
+        labels, labelled = BLANK
         number = 0
         for place, row in itertools.chain(self._sample, self._rest):
             spare: Row = []
             if len(row) != width:
                 if _is_blank(row):
                     continue
-                row, spare = self._fitted(row, place, columns, layout)
+                row, spare = self._fitted(row, place, columns, chosen)
             if only_text is not None:
-                text = row[only_text]
+                text = row[only_text] if row[only_text] != NULL else ""
             else:
-                text = "\n".join(row[position] for position in text_at if row[position])
+                text = "\n".join(row[at] for at in text_at if row[at] not in ("", NULL))
             if (not text or text.isspace()) and not any(map(str.strip, row)):
                 continue
             if row == header:
                 self._oddities.note("the header again, which was skipped", place)
                 continue
-            if only_labels is not None:
-                labels = parser[row[only_labels]]
-            elif layout.marks:
-                try:
-                    labels = marked((keys[position], row[position]) for position in labels_at)
-                except ValueError as error:
-                    raise DataError(f"{self._place(place)}: {error}") from None
-            elif labels_at:
-                labels = tuple(dict.fromkeys(x for at in labels_at for x in parser[row[at]]))
+            if header_may_follow and len(text) < 20 and is_stray_header(row):
+                self._oddities.note("a header among the documents, which was skipped", place)
+                continue
+            try:
+                if only_labels is not None:
+                    labels, labelled = parser[row[only_labels]]
+                elif chosen.marks:
+                    labels, labelled = marked((keys[at], row[at]) for at in labels_at)
+                elif labels_at:
+                    labels, labelled = pooled([parser[row[at]] for at in labels_at])
+            except ValueError as error:
+                raise DataError(f"{self._place(place)}: {error}") from None
             number += 1
             fields = None
             if keep_fields:
                 fields = dict(zip(keys, row, strict=True))
                 fields.update((f"column {n}", x) for n, x in enumerate(spare, width + 1))
             name = (id_at is not None and row[id_at].strip()) or str(number)
-            yield Document(name, text, labels, None, fields)
+            yield Document(name, text, labels, None, fields, labelled)
         parser.finish()
         self._oddities.report()
 
@@ -106,14 +132,22 @@ class Table:
                 warn(f"{self._place(self._sample[0][0])}: skipped {titles} title rows from here")
                 del self._sample[:titles]
             return []
-        if position:
-            self._source.detected["title_rows"] = position
+        start, are_documents = rows_above(rows, position)
+        if start < position:
+            fate = "read as documents" if are_documents else "skipped as titles"
+            warn(
+                f"{self._place(self._sample[position][0])} was read as the header, and the "
+                f"{position - start} full rows above it were {fate}; "
+                "if that is wrong, move the header to the top"
+            )
+        if titles := start if are_documents else position:
+            self._source.detected["title_rows"] = titles
         if not certain:
             warn(
                 f"{self._place(self._sample[position][0])} was read as the names of the columns; "
                 "if it is a document, give --format the option header=false"
             )
-        del self._sample[: position + 1]
+        del self._sample[position], self._sample[:titles]
         return rows[position]
 
     def _columns(self) -> list[Column]:
@@ -141,12 +175,12 @@ class Table:
         return columns
 
     def _fitted(
-        self, row: Row, place: int, columns: list[Column], layout: Layout
+        self, row: Row, place: int, columns: list[Column], chosen: Selection
     ) -> tuple[Row, Row]:
         """A row of the table's width, and the cells that belong to no column."""
         width = len(columns)
         if len(row) < width:
-            if any(column.position >= len(row) for column in (*layout.text, *layout.labels)):
+            if any(column.position >= len(row) for column in (*chosen.text, *chosen.labels)):
                 self._oddities.note("too few cells; the missing ones were read as empty", place)
             return row + [""] * (width - len(row)), []
         end = len(row)
@@ -154,7 +188,7 @@ class Table:
             end -= 1
         if end == width:
             return row[:width], []
-        at = layout.text[-1].position
+        at = chosen.text[-1].position
         after = at + 1 + end - width
         joined = [*row[:at], self._joiner.join(row[at:after]), *row[after:end]]
 

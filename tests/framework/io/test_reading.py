@@ -1,14 +1,7 @@
-import bz2
 import contextlib
 import gzip
-import io
-import itertools
 import logging
-import lzma
-import sys
-import tarfile
 import tracemalloc
-import zipfile
 
 import attrs
 import pytest
@@ -16,40 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import textmargin as tm
-from textmargin.inputs import limits
 
 TABLE = b"id,text,label\nT1,one two,a\nT2,three,b\n"
 REGISTRY = tm.Registry.discover()
-
-
-def zipped(content, names=("data/a.csv", "README.md")):
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name in names:
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
-    return file.getvalue()
-
-
-def tarred(content, names=("a.csv",)):
-    file = io.BytesIO()
-    with tarfile.open(fileobj=file, mode="w") as archive:
-        for name in names:
-            entry = tarfile.TarInfo(name)
-            entry.size = len(content)
-            archive.addfile(entry, io.BytesIO(content))
-    return file.getvalue()
-
-
-PACKINGS = {
-    "plain": bytes,
-    "gzip": lambda content: gzip.compress(content, mtime=0),
-    "bzip2": bz2.compress,
-    "xz": lambda content: lzma.compress(content, preset=0),
-    "zip": zipped,
-    "tar": tarred,
-    "tar.gz": lambda content: gzip.compress(tarred(content), mtime=0),
-    "gz in zip": lambda content: zipped(gzip.compress(content, mtime=0), ["a.csv.gz"]),
-}
 
 
 @pytest.fixture
@@ -59,36 +21,6 @@ def save(tmp_path):
         return tmp_path / name
 
     return write
-
-
-@pytest.mark.parametrize("packing", PACKINGS)
-@pytest.mark.parametrize("piped", [False, True])
-def test_packed_files_and_stdin(save, monkeypatch, packing, piped):
-    content = PACKINGS[packing](TABLE)
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
-    corpus = tm.read("-" if piped else save(content))
-    assert (corpus.ids, corpus.texts) == (["T1", "T2"], ["one two", "three"])
-    assert corpus.labels == [["a"], ["b"]]
-
-
-@pytest.mark.parametrize("packing", ["gzip", "bzip2", "xz", "zip", "tar.gz"])
-def test_a_packed_file_that_is_cut_short_is_refused(save, packing):
-    with pytest.raises(tm.DataError, match="damaged or cut short"):
-        tm.read(save(PACKINGS[packing](TABLE)[:-6]))
-
-
-def test_a_tar_cut_between_two_files_is_refused(save):
-    with pytest.raises(tm.DataError, match="damaged or cut short"):
-        tm.read(save(tarred(b"words", ["a/1", "b/2", "b/3"])[:2048]))
-
-
-def test_one_of_several_files_in_an_archive(save):
-    path = save(zipped(TABLE, ["train.csv", "test.csv"]), "a.zip")
-    with pytest.raises(tm.DataError, match=r"a\.zip/test\.csv"):
-        tm.read(path)
-    assert tm.read(path / "train.csv").ids == ["T1", "T2"]
-    with pytest.raises(tm.DataError, match=r"holds test\.csv, train\.csv"):
-        tm.read(path / "dev.csv")
 
 
 def test_a_glob_reads_files_in_order_with_distinct_ids(save, tmp_path):
@@ -154,26 +86,6 @@ def test_streaming_holds_little_of_the_file(save, start, row):
         tracemalloc.stop()
 
 
-@pytest.mark.parametrize("packing", ["gzip", "xz", "zip", "tar.gz", "gz in zip"])
-def test_a_bomb_is_refused_before_much_of_it_is_parsed(save, monkeypatch, packing):
-    monkeypatch.setattr(limits, "FREE_EXPANSION", 2**20)
-    path = save(PACKINGS[packing]((b"a" * 99_999 + b"\n") * 160))
-    with pytest.raises(tm.DataError, match="times its size"):
-        list(itertools.islice(tm.stream(path), 40))
-
-
-def test_limits_on_nesting_and_document_size(save, monkeypatch):
-    for pack in (gzip.compress, lambda content: zipped(content, ["a.zip"])):
-        content = TABLE
-        for _ in range(6):
-            content = pack(content)
-        with pytest.raises(tm.DataError, match="layers"):
-            tm.read(save(content))
-    monkeypatch.setattr(limits, "MAX_DOCUMENT_SIZE", 2**18)
-    with pytest.raises(tm.DataError, match="line 2, is over the limit"):
-        tm.read(save(b"short\n" + b"long " * 2**18))
-
-
 PIECES = [
     *(bytes([byte]) for byte in b"\n\r\t,;|\"'\\[]{}: #01-\0\xe9\xff"),
     *b'text label labels id sep= __label__a "text": "label": null 1:1 word <REUTERS PAR1'.split(),
@@ -191,13 +103,3 @@ FORMATS = [None, None, None, *(entry.name for entry in REGISTRY.entries("reader"
 def test_any_bytes_give_documents_or_a_clear_error(save, content, suffix, format):
     with contextlib.suppress(tm.TextmarginError):
         assert len(tm.read(save(content, f"a{suffix}"), format=format, registry=REGISTRY)) > 0
-
-
-@pytest.mark.filterwarnings("ignore::textmargin.TextmarginWarning")
-@settings(max_examples=200)
-@given(st.sampled_from(list(PACKINGS)), st.integers(0, 600), st.integers(0, 255))
-def test_an_altered_archive_gives_documents_or_a_clear_error(save, packing, position, byte):
-    content = bytearray(PACKINGS[packing](TABLE))
-    content[position % len(content)] = byte
-    with contextlib.suppress(tm.TextmarginError):
-        assert len(tm.read(save(content), registry=REGISTRY)) > 0

@@ -52,36 +52,6 @@ def test_what_the_csv_module_writes_reads_back(read, rows, delimiter, encoding):
     assert read("a.csv", content) == [(text, [label]) for text, label in rows]
 
 
-@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32", "cp1252"])
-def test_encodings(read, encoding):
-    assert read("a.csv", table([("text", "label"), *ROWS]).encode(encoding)) == DOCUMENTS
-
-
-@pytest.mark.parametrize(
-    ("encoding", "texts"),
-    [
-        ("cp1250", ["Zażółć gęślą jaźń, paczka nie dotarła", "Proszę o zwrot za przesyłkę"]),
-        ("cp1251", ["Посылка не пришла вовремя", "Верните деньги за заказ"]),
-        ("cp932", ["荷物がまだ届いていません", "返金をお願いします", "請求書が二重になっています"]),
-    ],
-)
-def test_a_guessed_code_page_gets_a_warning(read, encoding, texts):
-    content = table([("text", "label"), *((text, "a") for text in texts)]).encode(encoding)
-    with pytest.warns(tm.TextmarginWarning, match=f"{encoding}.*--encoding"):
-        assert [text for text, _ in read("a.csv", content)] == texts
-    assert [text for text, _ in read("a.csv", content, encoding=encoding)] == texts
-
-
-def test_a_code_page_may_show_only_late_in_the_file(read):
-    content = b"text,label\n" + b"plain words,a\n" * 30_000 + b"caf\xe9,b\n"
-    assert read("a.csv", content)[-1] == ("café", ["b"])
-
-
-def test_a_bad_byte_in_utf8_is_refused_by_line(read):
-    with pytest.raises(tm.DataError, match=r"line 3: not valid utf-8.*--encoding"):
-        read("a.csv", "text,label\nééé,a\n".encode() + b"caf\xe9,b\n")
-
-
 def test_a_first_quote_late_in_a_tsv_is_still_judged(read):
     start = "label\ttext\n" + "a\tplain words\n" * 1500
     with pytest.warns(tm.TextmarginWarning, match="quotes could be text"):

@@ -63,3 +63,18 @@ def test_a_folder_of_tables_is_not_read_as_two_documents(folder):
 def test_a_file_that_is_not_text_is_named(folder):
     with pytest.raises(tm.DataError, match=r"oil/3\.pdf is neither text"):
         tm.read(folder({**FILES, "oil/3.pdf": "%PDF-1.4"}))
+
+
+def test_splits_with_no_subfolders_give_no_labels(folder):
+    assert tm.read(folder({"train/1.txt": "a", "test/2.txt": "b"})).categories == []
+
+
+def test_accents_in_a_folder_name_are_composed(folder):
+    assert tm.read(folder({"cafe\u0301/1": "a", "tea/2": "b"})).categories == ["caf\xe9", "tea"]
+
+
+def test_options_for_tables_are_not_ignored(folder):
+    with pytest.raises(tm.DataError, match="has no columns"):
+        tm.read(folder(FILES), text_column="text")
+    with pytest.warns(tm.TextmarginWarning, match="--label-separator has no effect"):
+        tm.read(folder(FILES), label_separator=",")

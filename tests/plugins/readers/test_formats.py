@@ -1,5 +1,8 @@
+import datetime
 import io
 import json
+import shutil
+from pathlib import Path
 
 import openpyxl
 import pyarrow
@@ -134,3 +137,77 @@ def test_reuters(read):
     assert read("a.sgm", SGML) == [first, ("raw words", []), ("BRIEF", [])]
     assert read("a.sgm", SGML, format="reuters:split=train") == [first]
     assert read("a.sgm", SGML, format="reuters:split=test") == [("raw words", [])]
+
+
+def test_splits_in_json_are_no_categories(read):
+    content = json.dumps({"train": {"a": ["one two"]}, "test": {"b": ["three"]}})
+    with pytest.warns(tm.TextmarginWarning, match="read train, test together"):
+        assert read("a.json", content) == DOCUMENTS
+    assert read("a.json", content, format="json:key=test") == DOCUMENTS[1:]
+
+
+def test_error_cells_are_blank(stream):
+    content = workbook(a=[["text", "label"], ["one", "#N/A"], ["two", "a"]])
+    assert stream("a.xlsx", content).labels == [([], None), (["a"], True)]
+
+
+def test_an_old_excel_workbook_with_merged_cells():
+    corpus = tm.read(Path(__file__).parent / "inputs" / "merged.xls")
+    assert corpus.texts == ["Refund the café bill", "Charged twice", "42"]
+    assert corpus.labels == [["billing"], ["billing"], ["7"]]
+
+
+def test_an_opendocument_workbook_warns_of_merged_cells():
+    with pytest.warns(tm.TextmarginWarning, match="merged across rows"):
+        corpus = tm.read(Path(__file__).parent / "inputs" / "merged.ods")
+    assert corpus.texts == ["Refund the café bill", "Charged twice", "42"]
+    assert corpus.labels == [["billing"], [], ["7"]]
+
+
+@pytest.mark.parametrize(
+    "content", [workbook(a=[["text"], ["x"]]), parquet(RECORDS), SGML], ids=range(3)
+)
+def test_an_encoding_that_cannot_apply_is_reported(read, content):
+    with pytest.warns(tm.TextmarginWarning, match="--encoding has no effect"):
+        read("data", content, encoding="cp1252")
+
+
+def with_class_labels(values, feature):
+    described = {"info": {"features": {"label": feature}}}
+    table = pyarrow.table({"text": ["one"] * len(values), "label": values})
+    file = io.BytesIO()
+    pyarrow.parquet.write_table(
+        table.replace_schema_metadata({"huggingface": json.dumps(described)}), file
+    )
+    return file.getvalue()
+
+
+def test_class_labels_have_their_names(stream):
+    classes = {"_type": "ClassLabel", "names": ["a|b", "c"]}
+    found = stream("a.parquet", with_class_labels([0, -1, None], classes))
+    assert found.labels == [(["a|b"], True), ([], False), ([], None)]
+    for feature in ([classes], {"_type": "List", "feature": classes}):
+        found = stream("a.parquet", with_class_labels([[0, 1], [1], []], feature))
+        assert found.labels == [(["a|b", "c"], True), (["c"], True), ([], True)]
+    with pytest.raises(tm.DataError, match="row 2: label 2 is not among the 2"):
+        stream("a.parquet", with_class_labels([0, 2], classes))
+
+
+def test_nanoseconds_become_plain_times(stream):
+    times = pyarrow.array([1_000_000_001], pyarrow.timestamp("ns"))
+    file = io.BytesIO()
+    nested = pyarrow.ListArray.from_arrays([0, 1], pyarrow.StructArray.from_arrays([times], ["at"]))
+    pyarrow.parquet.write_table(pyarrow.table({"text": ["x"], "sent": times, "log": nested}), file)
+    second = datetime.datetime(1970, 1, 1, 0, 0, 1)
+    (fields,) = stream("a.parquet", file.getvalue(), labelled=False, keep_fields=True).fields
+    assert fields == {"text": "x", "sent": second, "log": [{"at": second}]}
+
+
+def test_partitioned_parquet_as_a_folder_an_archive_and_a_glob(tmp_path):
+    table = pyarrow.table({"text": ["one", "two", "three"], "label": ["a/b c", "d", None]})
+    pyarrow.parquet.write_to_dataset(table, tmp_path / "set", partition_cols=["label"])
+    archive = shutil.make_archive(tmp_path / "packed", "gztar", tmp_path, "set")
+    for path in (tmp_path / "set", archive, tmp_path / "set/*/*.parquet"):
+        corpus = tm.read(path)
+        found = dict(zip(corpus.texts, corpus.labels, strict=True))
+        assert found == {"one": ["a/b c"], "two": ["d"], "three": []}

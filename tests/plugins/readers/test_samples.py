@@ -10,7 +10,7 @@ INPUTS = Path(__file__).parent / "inputs"
 EXPECTED = json.loads((INPUTS / "expected.json").read_text(encoding="utf-8"))
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore:.*excel-semicolon.*cp1252")
 @pytest.mark.parametrize("name", EXPECTED)
 def test_each_kind_of_file_gives_its_documents_or_its_refusal(name):
     expected = EXPECTED[name]

@@ -55,3 +55,27 @@ def test_a_row_with_no_label_is_a_negative_for_every_category(vectors):
 def test_bad_rows_are_refused_by_line(vectors, row, message):
     with pytest.raises(tm.DataError, match=f"line 3: .*{message}"):
         vectors(f"1 1:1\n2 2:1\n{row}\n")
+
+
+def test_zero_beside_plus_and_minus_one_is_unlabelled(stream):
+    content = "0 1:1\n+1 1:1\n-1 2:1\n 2:1\n"
+    with pytest.warns(tm.TextmarginWarning, match="svmlight:zero="):
+        assert stream("a", content).labels == [
+            ([], False),
+            (["1"], True),
+            (["-1"], True),
+            ([], True),
+        ]
+    assert stream("a", content, format="svmlight:zero=class").labels[0] == (["0"], True)
+    assert stream("a", "0 1:1\n", format="svmlight:zero=unlabelled").labels == [([], False)]
+
+
+@pytest.mark.parametrize("others", ["1 1:1\n", "1 1:1\n-1 1:1\n2 1:1\n"])
+def test_elsewhere_zero_is_a_class(vectors, others):
+    assert vectors("0 1:1\n" + others).labels[0] == ["0"]
+
+
+def test_a_cost_is_no_feature(vectors):
+    with pytest.warns(tm.TextmarginWarning, match="line 1 and 1 more: cost: is ignored"):
+        corpus = vectors("+1 cost:2.5 1:1\n-1 1:3 cost:2\n")
+    assert corpus.vectors.toarray().tolist() == [[0, 1], [0, 3]]

@@ -1,0 +1,127 @@
+"""Label Studio's JSON export."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+
+from textmargin import DataError, Document
+from textmargin.sources import ReadOptions, Source
+from textmargin_plugins.readers.annotated import with_labels
+from textmargin_plugins.readers.common import Oddities, as_text
+from textmargin_plugins.readers.json_files import first_record, objects
+from textmargin_plugins.readers.labels import UNLABELLED, Judgement, Labels
+from textmargin_plugins.readers.records import read_records
+
+Task = dict[str, Any]
+Answer = dict[str, Labels]
+"""The labels that one annotation gives, by the name of the control that chose them."""
+
+
+@attrs.frozen
+class LabelStudio:
+    """Label Studio's tasks, labelled by their Choices or Taxonomy control."""
+
+    def sniff(self, source: Source) -> float:
+        task = first_record(source)
+        annotations = task.get("annotations", task.get("completions"))
+        if type(task.get("data")) is not dict or type(annotations) is not list:
+            return 0
+        return 0.95 if all(type(x) is dict and "result" in x for x in annotations) else 0
+
+    def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
+        if options.labelled is False and not options.label_columns:
+            records = ((number, _record(task, number, source)) for number, task in objects(source))
+            return read_records(records, "task", source, _about_data(options))
+        tasks = [
+            (number, _record(task, number, source), _answers(task, number, source))
+            for number, task in objects(source)
+        ]
+        records = ((number, record) for number, record, _ in tasks)
+        controls = list(dict.fromkeys(c for *_, answers in tasks for x in answers for c in x))
+        chosen = _choose(controls, source, options)
+        if not chosen and options.label_columns:  # labels that were imported with the data
+            return read_records(records, "task", source, _about_data(options))
+        oddities = Oddities(source.name, "task")
+        rows = [
+            (number, record, _judge(answers, chosen, number, oddities))
+            for number, record, answers in tasks
+        ]
+        oddities.report()
+        return with_labels(rows, chosen, "task", source, _about_data(options))
+
+
+def _record(task: Task, number: int, source: Source) -> dict[str, Any]:
+    if type(task.get("data")) is not dict:
+        raise DataError(
+            f"{source.name}, task {number}: there is no 'data'; "
+            "for a JSON-MIN export, pass --format json"
+        )
+    return {"id": task["id"], **task["data"]} if "id" in task else task["data"]
+
+
+def _about_data(options: ReadOptions) -> ReadOptions:
+    """Columns may be named as they are in the file, such as `data.text`."""
+
+    def bare(columns: tuple[str | int, ...]) -> tuple[str | int, ...]:
+        return tuple(x.removeprefix("data.") if isinstance(x, str) else x for x in columns)
+
+    return attrs.evolve(
+        options, text_columns=bare(options.text_columns), label_columns=bare(options.label_columns)
+    )
+
+
+def _answers(task: Task, number: int, source: Source) -> list[Answer]:
+    """The annotations that count: those marked as ground truth, or else all that are not skips."""
+    try:
+        annotations = task.get("annotations", task.get("completions")) or []
+        done = [x for x in annotations if not (x.get("was_cancelled") or x.get("skipped"))]
+        return [_answer(x["result"]) for x in [x for x in done if x.get("ground_truth")] or done]
+    except (AttributeError, KeyError, TypeError):
+        raise DataError(
+            f"{source.name}, task {number}: the annotations are not as Label Studio exports them; "
+            "to read the file as plain records, pass --format json"
+        ) from None
+
+
+def _answer(results: list[dict[str, Any]]) -> Answer:
+    answer: Answer = {}
+    for result in results:
+        value = result.get("value", {})
+        if "start" in value or not ("choices" in value or "taxonomy" in value):
+            continue  # a span, a comment or a relation
+        paths = ("/".join(map(as_text, path)) for path in value.get("taxonomy", ()))
+        labels = (*map(as_text, value.get("choices", ())), *paths)
+        answer[str(result["from_name"])] = tuple(dict.fromkeys(labels))
+    return answer
+
+
+def _choose(controls: list[str], source: Source, options: ReadOptions) -> list[str]:
+    """The controls that give the labels; none if the user named a column of the data."""
+    by_name = {control.casefold(): control for control in controls}
+    old = options.remembered.label_columns if options.remembered else ()
+    wanted = [str(name).casefold() for name in options.label_columns or old]
+    if wanted and all(name in by_name for name in wanted):
+        return [by_name[name] for name in wanted]
+    if options.label_columns:
+        return []
+    if len(controls) > 1:
+        raise DataError(
+            f"{source.name}: the labels could be those of any of the controls "
+            f"{', '.join(map(repr, controls[:30]))}; choose with --label-column"
+        )
+    return controls
+
+
+def _judge(answers: list[Answer], controls: list[str], task: int, oddities: Oddities) -> Judgement:
+    if not answers or not controls:
+        return UNLABELLED
+    given = [
+        tuple(sorted({label for control in controls for label in answer.get(control, ())}))
+        for answer in reversed(answers)
+    ]
+    votes = Counter(given)
+    if len(votes) > 1:
+        oddities.note("annotations disagree; the commonest was taken, or of equals the last", task)
+    return votes.most_common(1)[0][0], True

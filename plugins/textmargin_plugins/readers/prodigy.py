@@ -1,0 +1,75 @@
+"""Prodigy's annotations, as `db-out` writes them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+
+from textmargin import DataError, Document
+from textmargin.sources import ReadOptions, Source
+from textmargin_plugins.readers.annotated import with_labels
+from textmargin_plugins.readers.common import Oddities, as_text
+from textmargin_plugins.readers.json_files import first_record, objects
+from textmargin_plugins.readers.labels import UNLABELLED
+from textmargin_plugins.readers.records import read_records
+
+_ANSWERS = ("accept", "reject", "ignore")
+_LABEL_KEYS = ("label", "accept")
+
+
+@attrs.frozen
+class Prodigy:
+    """Prodigy's text classification tasks. The answers about one text make one document."""
+
+    def sniff(self, source: Source) -> float:
+        task = first_record(source)
+        is_task = any(key in task for key in ("_input_hash", "_task_hash", *_LABEL_KEYS))
+        return 0.95 if is_task and task.get("answer") in _ANSWERS else 0
+
+    def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
+        if not options.text_columns and not options.remembered and "text" in first_record(source):
+            options = attrs.evolve(options, text_columns=("text",))
+        asks_for_others = any(name not in _LABEL_KEYS for name in options.label_columns)
+        if asks_for_others or (options.labelled is False and not options.label_columns):
+            return read_records(objects(source), "task", source, options)
+        oddities = Oddities(source.name, "task")
+        texts: dict[Any, tuple[int, dict[str, Any], dict[str, bool]]] = {}
+        keys_used: dict[str, None] = {}
+        for number, task in objects(source):
+            identity = repr(task.get("_input_hash")), repr(task.get("text", number))
+            *_, known = texts.setdefault(identity, (number, task, {}))
+            try:
+                verdicts = _verdicts(task)
+            except ValueError as error:
+                raise DataError(f"{source.name}, task {number}: {error}") from None
+            if any(known.get(label, applies) != applies for label, applies in verdicts.items()):
+                oddities.note("the answer contradicts an earlier one, and replaces it", number)
+            known.update(verdicts)
+            if verdicts:
+                keys_used["accept" if "accept" in task else "label"] = None
+        oddities.report()
+        rows = [
+            (number, task, (tuple(filter(known.get, known)), True) if known else UNLABELLED)
+            for number, task, known in texts.values()
+        ]
+        return with_labels(rows, list(keys_used), "task", source, options)
+
+
+def _verdicts(task: dict[str, Any]) -> dict[str, bool]:
+    """Whether each label that the task asked about applies."""
+    answer = task.get("answer", "ignore")
+    if answer not in _ANSWERS:
+        raise ValueError(f"the answer {answer!r} is not accept, reject or ignore")
+    if answer == "ignore":
+        return {}
+    if "accept" not in task:
+        label = as_text(task.get("label"))
+        return {label: answer == "accept"} if label else {}
+    if answer == "reject":  # this says that the choice is wrong, but not what is right
+        return {}
+    chosen, offered = task["accept"], task.get("options", [])
+    if type(chosen) is not list or type(offered) is not list:
+        raise ValueError("'accept' and 'options' must be lists")
+    ids = [option.get("id") for option in offered if type(option) is dict]
+    # The blank name records that the text was judged, even if no option is listed.
+    return {"": False} | {as_text(x): x in chosen for x in (*chosen, *ids)}

@@ -1,0 +1,92 @@
+"""Rasa's NLU training data."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+
+from textmargin import DataError, Document
+from textmargin.sources import MAX_DOCUMENT_SIZE, ReadOptions, Source
+from textmargin_plugins.readers.common import refuse_columns
+from textmargin_plugins.readers.labels import LabelParser
+
+# [Berlin](city), [Berlin]{"entity": "city"} and [Berlin][{"entity": "city"}, ...]
+_ENTITY = re.compile(r"\[([^\[\]]++)\](?:\([^()]++\)|\{[^{}]++\}|\[(?:[\s,]*+\{[^{}]*+\})++\s*+\])")
+_NLU_KEY = re.compile(r"^nlu:[ \t]*(#.*)?\r?$", re.MULTILINE)
+_ITEM = re.compile(r"^[ \t]*+(- +)?(intent|synonym|regex|lookup):", re.MULTILINE)
+
+
+@attrs.frozen
+class Rasa:
+    """The examples of each intent in Rasa's YAML, without their entity annotations."""
+
+    def sniff(self, source: Source) -> float:
+        return 0.9 if _NLU_KEY.search(source.sample) and _ITEM.search(source.sample) else 0
+
+    def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
+        refuse_columns(source, options, "rasa")
+        examples = list(_examples(source))
+        parser = LabelParser(source, options, [intent for intent, _ in examples])
+        for number, (intent, example) in enumerate(examples, 1):
+            text = _ENTITY.sub(r"\1", example).strip()
+            labels, labelled = parser[intent]
+            fields = {"text": text, "intent": intent} if options.keep_fields else None
+            yield Document(str(number), text, labels, None, fields, labelled)
+        parser.finish()
+
+
+def _examples(source: Source) -> Iterator[tuple[str, str]]:
+    """Each example with its intent. YAML's nodes keep line numbers, and leave `yes` a string."""
+    import yaml
+
+    def expect(node: Any, kind: Any, what: str) -> Any:
+        if not isinstance(node, kind):
+            raise DataError(f"{source.name}, line {node.start_mark.line + 1}: expected {what}")
+        return node.value
+
+    def mapping(node: Any) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for key, value in expect(node, yaml.MappingNode, "keys with values, as in Rasa's format"):
+            name = expect(key, yaml.ScalarNode, "a name")
+            if found.setdefault(name, value) is not value:
+                raise DataError(f"{source.name}, line {key.start_mark.line + 1}: {name!r} again")
+        return found
+
+    try:
+        root = yaml.compose(_whole_text(source), yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{source.name}, line {mark.line + 1}" if mark else source.name
+        raise DataError(f"{place}: not valid YAML ({getattr(error, 'problem', error)})") from None
+    nlu = mapping(root).get("nlu") if root else None
+    if nlu is None or nlu.value == "":  # such as a file of stories
+        return
+    for item in map(mapping, expect(nlu, yaml.SequenceNode, "a list of intents")):
+        if "intent" not in item or "examples" not in item:  # a synonym, regex or lookup table
+            continue
+        intent, block = expect(item["intent"], yaml.ScalarNode, "a name"), item["examples"]
+        if isinstance(block, yaml.SequenceNode):
+            for entry in block.value:
+                text = mapping(entry).get("text", entry) if entry.id == "mapping" else entry
+                yield intent, expect(text, yaml.ScalarNode, "an example with a 'text'")
+            continue
+        lines = expect(block, yaml.ScalarNode, "a list of examples").split("\n")
+        for number, line in enumerate(map(str.strip, lines), block.start_mark.line + 2):
+            if line.startswith("-"):
+                yield intent, line[1:]
+            elif line and not line.startswith("#"):
+                raise DataError(f"{source.name}, line {number}: an example must start with '- '")
+
+
+def _whole_text(source: Source) -> str:
+    blocks, size = [], 0
+    for block in source.blocks():
+        blocks.append(block)
+        size += len(block)
+        if size > MAX_DOCUMENT_SIZE:
+            raise DataError(
+                f"{source.name} is over the limit of {MAX_DOCUMENT_SIZE // 2**20} MB for a YAML "
+                "file; split it"
+            )
+    return "".join(blocks)

@@ -1,0 +1,217 @@
+"""Which columns hold the text, the labels and the id."""
+
+from collections.abc import Sequence
+
+import attrs
+
+from textmargin import DataError
+from textmargin.sources import Layout, ReadOptions, Source
+from textmargin_plugins.readers import names
+from textmargin_plugins.readers.columns import Column
+from textmargin_plugins.readers.common import warn
+
+_NEARLY_EMPTY = 0.4
+
+
+@attrs.frozen
+class Selection:
+    """The columns in use. With `marks`, each label column says whether its name applies."""
+
+    text: list[Column]
+    labels: list[Column]
+    id: Column | None
+    marks: bool
+
+
+def select_columns(
+    columns: list[Column], source: Source, options: ReadOptions, *, has_header: bool = True
+) -> Selection:
+    """The columns that the user named; else those remembered; else those that are detected."""
+    text = [find(wanted, columns, source, "--text-column") for wanted in options.text_columns]
+    labels = [find(wanted, columns, source, "--label-column") for wanted in options.label_columns]
+    if both := [column for column in text if column in labels]:
+        raise DataError(f"{source.name}: column {both[0].name!r} cannot be both text and labels")
+    old_text, old_labels = _remembered(columns, options.remembered or Layout(), has_header)
+    if not text and all(column and column not in labels for column in old_text):
+        text = list(filter(None, old_text))
+    wants_labels = not labels and options.labelled is not False
+    if wants_labels and all(column and column not in text for column in old_labels):
+        labels = list(filter(None, old_labels))
+    own = _without_output(columns)
+    text = text or _text_columns([c for c in own if c not in (*labels, *old_labels)], source)
+    rest = [column for column in columns if column not in text and column not in labels]
+    ids = sorted((c for c in rest if c.is_id), key=lambda column: column.plain != "id")
+    if wants_labels and not labels:
+        # A table with no labels of its own may have had its predictions corrected in place.
+        usable = [c for c in rest if c not in ids and (c in own or names.is_answer(c.plain))]
+        labels = _label_columns(usable, source)
+    if not labels and options.labelled:
+        raise DataError(
+            f"{source.name}: found no labels among the columns {_listed(columns)}; "
+            "name their column with --label-column"
+        )
+    marks = len(labels) > 1 and all(column.is_marks for column in labels)
+    if not any(column.values for column in text):
+        warn(f"{source.name}: {_listed(text)} is empty in the first rows; see --text-column")
+    source.detected["text"] = [column.name for column in text]
+    if labels or options.labelled is None:
+        source.detected["label_marks" if marks else "labels"] = [column.name for column in labels]
+    source.layout = Layout(
+        [column.name if has_header else column.position + 1 for column in text],
+        [column.name if has_header else column.position + 1 for column in labels],
+    )
+    return Selection(text, labels, ids[0] if ids else None, marks)
+
+
+def _listed(columns: list[Column]) -> str:
+    shown = ", ".join(repr(column.name[:40]) for column in columns[:30])
+    return shown + (", ..." if len(columns) > 30 else "")
+
+
+def named(wanted: str | int, columns: Sequence[Column]) -> Column | None:
+    """The one column with this name, if need be in another case or spacing."""
+    if not isinstance(wanted, str):
+        return None
+    plain = names.plain(wanted) or None
+    found = [c for c in columns if c.name == wanted] or [c for c in columns if c.plain == plain]
+    return found[0] if len(found) == 1 else None
+
+
+def find(wanted: str | int, columns: list[Column], source: Source, flag: str) -> Column:
+    if column := named(wanted, columns):
+        return column
+    if str(wanted).isdecimal() and 1 <= int(wanted) <= len(columns):
+        return columns[int(wanted) - 1]
+    raise DataError(
+        f"{source.name} has no column {wanted!r}; give {flag} one of {_listed(columns)}, "
+        "or a number from 1"
+    )
+
+
+def _remembered(
+    columns: list[Column], layout: Layout, has_header: bool
+) -> tuple[list[Column | None], list[Column | None]]:
+    """The remembered text and label columns, with None for each that this table lacks."""
+
+    def lookup(wanted: str | int) -> Column | None:
+        if isinstance(wanted, str):
+            return named(wanted, columns) if has_header else None
+        return columns[wanted - 1] if not has_header and 1 <= wanted <= len(columns) else None
+
+    text = list(map(lookup, layout.text_columns))
+    # Any table has a first column, so numbers count only where they lead to the text.
+    if not has_header and (not all(text) or all(c and c.is_number for c in text)):
+        return [], []
+    return text, list(map(lookup, layout.label_columns))
+
+
+def _without_output(columns: list[Column]) -> list[Column]:
+    """Leave out what textmargin added to a table. Alone, a "note" may be the user's text."""
+    # Beside a "note" of the user's, ours is called "note_2".
+    plain = {column.plain for column in columns}
+    own = [
+        c
+        for c in columns
+        if not names.is_output(c.plain) or (c.plain == "note" and "note_2" in plain)
+    ]
+    has_answers = any(names.is_answer(column.plain) for column in columns)
+    has_labels = any(column.plain in names.LABEL for column in own)
+    has_text = any(c.plain in names.BODY or c.is_prose for c in own if c.plain not in names.LABEL)
+    return own if has_answers or (has_labels and has_text) else columns
+
+
+def _text_columns(columns: list[Column], source: Source) -> list[Column]:
+    if len(columns) == 1 and columns[0].plain not in names.CATEGORY:
+        return columns
+    free = [c for c in columns if not (names.CATEGORY.intersection(c.words) or c.is_id)]
+    exact = [column for column in free if column.plain in names.TEXT]
+    free = [column for column in free if not (column.is_number or column.is_date)]
+    # A reply is written after the document has been sorted, and gives its label away.
+    unreplied = [column for column in free if names.REPLY.isdisjoint(column.words)]
+    if any(c.is_prose and names.TITLE.isdisjoint(c.words[-1:]) for c in unreplied) or any(
+        column.plain in names.BODY for column in unreplied
+    ):
+        free = unreplied
+    titles = [c for c in free if c.words and c.words[-1] in names.TITLE and not _is_category(c)]
+    by_name = [c for c in free if c.words and c.words[-1] in names.BODY and not _is_category(c)]
+    bodies = (
+        exact
+        or [column for column in by_name if column.is_prose]
+        or [column for column in free if column.is_prose and column not in titles]
+        or by_name
+        or [column for column in free if column.plain in names.BODY]
+    )
+    if chosen := titles + bodies:
+        return sorted(chosen, key=lambda column: column.position)
+    filled = [column for column in free if column.values]
+    by_length = sorted(filled, key=lambda column: -column.length)
+    if len(filled) == 1 or (filled and by_length[0].length >= 1.5 * by_length[1].length):
+        return by_length[:1]
+    if len(varied := [column for column in filled if not column.repeats]) == 1:
+        return varied
+    raise DataError(
+        f"{source.name}: cannot tell which of the columns {_listed(columns)} holds the text; "
+        "name it with --text-column"
+    )
+
+
+def _is_category(column: Column) -> bool:
+    """Such as a "subject" of "maths" or "history", which is no title."""
+    return (
+        bool(column.values)
+        and column.length < 2.5
+        and (2 * len(column.distinct) <= len(column.values))
+    )
+
+
+def _label_columns(columns: list[Column], source: Source) -> list[Column]:
+    numbered = [c for c in columns if len(c.words) == 2 and c.words[1].isdigit()]
+    numbered = [column for column in numbered if column.words[0] in names.CATEGORY]
+    by_name = [column for column in columns if column.plain in names.LABEL] or [
+        column for column in columns if column.plain in names.CATEGORY
+    ]
+    marks = [c for c in columns if c.is_marks and c.words and not names.is_answer(c.plain)]
+    filled = [c for c in columns if c.values and not (c.is_date or c.is_row_number or c.is_split)]
+    # Among 0/1 columns, one called "topic" or "target" is a category like the others.
+    if len(marks) > 1 and all(c in marks and c.plain not in names.LABEL for c in by_name):
+        by_name = by_name if any(c.plain in ("target", "class") for c in by_name) else []
+    if len(by_name) == 1:
+        return _unless_nearly_empty(by_name[0], filled, source)
+    if not by_name and numbered and len({column.words[0] for column in numbered}) == 1:
+        return marks if all(column in marks for column in numbered) else numbered
+    candidates = by_name or [c for c in filled if c.words and c.words[-1] in names.CATEGORY]
+    if not candidates or all(column in marks for column in candidates):
+        candidates = [c for c in filled if c.is_list or (c.repeats and not c.is_prose)]
+        candidates += [column for column in filled if column in marks and column not in candidates]
+    if not candidates:  # too few rows for labels to recur
+        candidates = [c for c in filled if len(c.values) < 20 and not c.is_prose]
+    if len(candidates) > 1 and all(column in marks for column in candidates):
+        return marks
+    if len(candidates) > 1:
+        raise _ambiguous(candidates, source)
+    return _unless_nearly_empty(candidates[0], filled, source) if candidates else []
+
+
+def _unless_nearly_empty(chosen: Column, columns: list[Column], source: Source) -> list[Column]:
+    """A few stray "Tags" do not beat a full column of categories; a "label" column does."""
+    rows = len(chosen.cells)
+    filled = sum(value != "[]" for value in chosen.values)
+    if chosen.plain not in names.LABEL and filled < _NEARLY_EMPTY * rows:
+        rivals = [
+            column
+            for column in columns
+            if len(column.values) > max(filled, rows / 2)
+            and len(column.distinct) > 1
+            and column.repeats
+            and not (column is chosen or column.is_prose or names.is_output(column.plain))
+        ]
+        if rivals:
+            raise _ambiguous([*rivals, chosen], source)
+    return [chosen]
+
+
+def _ambiguous(candidates: list[Column], source: Source) -> DataError:
+    return DataError(
+        f"{source.name}: the labels could be in any of the columns {_listed(candidates)}; "
+        "choose with --label-column"
+    )
