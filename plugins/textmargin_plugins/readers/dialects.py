@@ -67,8 +67,11 @@ def _try(lines: list[str], separator: str, quotes: str, padded: bool, complete: 
 def best_quoting(lines: list[str], separator: str, complete: bool) -> Trial:
     """The quoting under which these lines make the most regular table."""
     mark = re.escape(separator)
-    space_after_first_cell = re.compile(rf'(?:"[^"]*+")*+[^{mark}]*+{mark} ')
-    spaced = sum(space_after_first_cell.match(line) is not None for line in lines)
+    after_first_cell = re.compile(rf'(?:"[^"]*+")*+[^{mark}]*+{mark}([ "])')
+    starts_of_second = [found and found[1] for found in map(after_first_cell.match, lines)]
+    spaced = starts_of_second.count(" ")
+    if starts_of_second[:1] == [" "]:  # the space may be left out before a quoted cell
+        spaced += starts_of_second.count('"')
     padded = separator not in "\t " and spaced > 0.9 * max(len(lines), 1)
 
     def trial(quotes: str) -> Trial:

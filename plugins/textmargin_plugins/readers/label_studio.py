@@ -93,7 +93,9 @@ def _answer(results: list[dict[str, Any]]) -> Answer:
             continue  # a span, a comment or a relation
         paths = ("/".join(map(as_text, path)) for path in value.get("taxonomy", ()))
         labels = (*map(as_text, value.get("choices", ())), *paths)
-        answer[str(result["from_name"])] = tuple(dict.fromkeys(labels))
+        answer[str(result["from_name"])] = tuple(
+            dict.fromkeys(filter(None, map(str.strip, labels)))
+        )
     return answer
 
 

@@ -63,7 +63,7 @@ def _verdicts(task: dict[str, Any]) -> dict[str, bool]:
     if answer == "ignore":
         return {}
     if "accept" not in task:
-        label = as_text(task.get("label"))
+        label = as_text(task.get("label")).strip()
         return {label: answer == "accept"} if label else {}
     if answer == "reject":  # this says that the choice is wrong, but not what is right
         return {}
@@ -72,4 +72,4 @@ def _verdicts(task: dict[str, Any]) -> dict[str, bool]:
         raise ValueError("'accept' and 'options' must be lists")
     ids = [option.get("id") for option in offered if type(option) is dict]
     # The blank name records that the text was judged, even if no option is listed.
-    return {"": False} | {as_text(x): x in chosen for x in (*chosen, *ids)}
+    return {"": False} | {as_text(x).strip(): x in chosen for x in (*chosen, *ids)}

@@ -13,8 +13,8 @@ from textmargin_plugins.readers.labels import LabelParser
 
 # [Berlin](city), [Berlin]{"entity": "city"} and [Berlin][{"entity": "city"}, ...]
 _ENTITY = re.compile(r"\[([^\[\]]++)\](?:\([^()]++\)|\{[^{}]++\}|\[(?:[\s,]*+\{[^{}]*+\})++\s*+\])")
-_NLU_KEY = re.compile(r"^nlu:[ \t]*(#.*)?\r?$", re.MULTILINE)
-_ITEM = re.compile(r"^[ \t]*+(- +)?(intent|synonym|regex|lookup):", re.MULTILINE)
+_NLU_KEY = re.compile(r"(?<![^\r\n])nlu:[ \t]*+[#\r\n]")
+_ITEM = re.compile(r"[\r\n][ \t]*+(- +)?(intent|synonym|regex|lookup):")
 
 
 @attrs.frozen

@@ -173,7 +173,9 @@ def _label_columns(columns: list[Column], source: Source) -> list[Column]:
     marks = [c for c in columns if c.is_marks and c.words and not names.is_answer(c.plain)]
     filled = [c for c in columns if c.values and not (c.is_date or c.is_row_number or c.is_split)]
     # Among 0/1 columns, one called "topic" or "target" is a category like the others.
-    if len(marks) > 1 and all(c in marks and c.plain not in names.LABEL for c in by_name):
+    if len(marks) > 1 and all(
+        c in marks and c.values and c.plain not in names.LABEL for c in by_name
+    ):
         by_name = by_name if any(c.plain in ("target", "class") for c in by_name) else []
     if len(by_name) == 1:
         return _unless_nearly_empty(by_name[0], filled, source)

@@ -1,6 +1,7 @@
 import gzip
 import io
 import sys
+import warnings
 
 import pytest
 
@@ -50,11 +51,11 @@ def test_the_guess_rests_on_accents_however_late_they_come(save, pack):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-@pytest.mark.filterwarnings("ignore:.*is a guess")
 def test_a_first_accent_at_the_end_of_a_block(save, encoding):
-    text = "a" * (2**18 - 12) + "\nle colis déjà arrivé à la maison"
-    assert text.index("é") == 2**18 - 1
-    assert tm.read(save(text.encode(encoding))).texts == text.split("\n")
+    text = "a" * (2**18 - 9) + "\nDie Gebühr für die Überweisung ist zu hoch"
+    assert text.index("ü") == 2**18 - 1
+    with warnings.catch_warnings(action="ignore"):
+        assert tm.read(save(text.encode(encoding))).texts == text.split("\n")
 
 
 def test_a_bad_byte_in_utf8_is_refused_by_line(save):
@@ -63,7 +64,9 @@ def test_a_bad_byte_in_utf8_is_refused_by_line(save):
 
 
 def test_in_a_pipe_a_byte_that_does_not_fit_the_guess_is_refused_by_line(monkeypatch):
-    content = "très déçu à Noël,a\n".encode("cp1252") + A_MEGABYTE[11:] + b"\x81,b\n"
+    content = (
+        "Die Gebühr für die Überweisung ist zu hoch,a\n".encode("cp1252") + A_MEGABYTE[11:] + b"\x81,b\n"
+    )
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"text,label\n" + content)))
     with (
         pytest.warns(tm.TextmarginWarning, match="cp1252"),

@@ -65,8 +65,9 @@ def test_a_file_cut_inside_a_quote_is_refused(read):
         read("a.csv", 'text,label\n"a, b",x\n"c, d')
 
 
-def test_spaces_after_separators(read):
-    content = 'id, text, label\n1, "a, b", x\n2, c, "y"\n'
+@pytest.mark.parametrize("space", [" ", ""])
+def test_spaces_after_separators(read, space):
+    content = f'id, text, label\n1,{space}"a, b", x\n2, c, "y"\n'
     assert read("a.csv", content) == [("a, b", ["x"]), ("c", ["y"])]
 
 

@@ -80,19 +80,19 @@ def test_a_remembered_separator_splits_a_small_file(stream):
     assert labels_of(stream("a.csv", "text,labels\nx,a|b\n", remembered=remembered)) == [["a", "b"]]
 
 
-@pytest.mark.filterwarnings("ignore:.*It was kept whole")
-@pytest.mark.parametrize("label", ["Debt", '"Debt, collection"'])
-def test_bars_still_split_after_training_without_any(stream, label):
-    layout = stream("a.csv", f"text,label\nx,{label}\ny,Card\n").layout
+def test_bars_still_split_after_training_without_any(stream):
+    layout = stream("a.csv", "text,label\nx,Debt\ny,Card\n").layout
     assert labels_of(stream("b.csv", "text,label\nx,a|b\n", remembered=layout)) == [["a", "b"]]
 
 
-@pytest.mark.filterwarnings("ignore:.*It was kept whole")
 def test_labels_that_were_whole_in_training_stay_whole(stream):
-    layout = stream("a.csv", 'text,label\nx,"Debt, collection"\ny,Card\n').layout
+    with pytest.warns(tm.TextmarginWarning, match="kept whole"):
+        layout = stream("a.csv", 'text,label\nx,"Debt, collection"\ny,Card\n').layout
     test = 'text,label\nx,"Debt, collection"\ny,Debt\n'
     assert labels_of(stream("b.csv", test))[0] == ["Debt", "collection"]
-    assert labels_of(stream("b.csv", test, remembered=layout))[0] == ["Debt, collection"]
+    with pytest.warns(tm.TextmarginWarning, match="kept whole"):
+        found = stream("b.csv", test + "z,Debt|Card\n", remembered=layout)
+    assert labels_of(found) == [["Debt, collection"], ["Debt"], ["Debt", "Card"]]
 
 
 @pytest.mark.parametrize(
@@ -117,11 +117,11 @@ def test_a_table_written_for_correction_reads_back(stream, added, label):
         ("text,predicted,score,note\nx,a,1,\ny,a,1,\n", Layout(["text"], ["predicted"])),
         ("text,oil,tea,predicted\nx,1,0,1\ny,0,1,0\n", Layout(["text"], ["oil", "tea"])),
         ("text,team,split\nx,a,train\ny,a,train\nz,b,test\n", Layout(["text"], ["team"])),
+        ("text,category,owner,predicted\nx,,,a\ny,,,a\n", Layout(["text"], ["category"])),
         ("text,part\nx,train\ny,train\nz,test\n", Layout(["text"])),
         ("Issue,Our response\nit came too late,we are so sorry\nx y z,a b c\n", Layout(["Issue"])),
     ],
 )
-@pytest.mark.filterwarnings("ignore:.*names of the columns")
 def test_columns_that_are_neither_text_nor_labels(stream, content, layout):
     assert stream("a.csv", content, format="csv:header=true").layout == layout
 
