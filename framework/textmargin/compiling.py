@@ -1,39 +1,102 @@
 """Compiling hot loops with numba. Import this only inside functions: numba is slow to load."""
 
+import contextlib
+import functools
+import hashlib
 import logging
+import pickle
+import weakref
 from collections.abc import Callable
 from typing import Any
 
 import numba
-from numba.core import event
+from numba.core import caching, event, serialize
+
+__all__ = ["compiled"]
 
 # These let loops vectorise. The rest of fast-math would assume that infinity never occurs.
 _FAST_MATH = {"contract", "reassoc", "nsz", "arcp"}
+_functions: weakref.WeakSet[Callable[..., Any]] = weakref.WeakSet()
 
 
 def compiled(function: Callable[..., Any]) -> Any:
-    """A function of plain arrays that releases the GIL, cached on disk where that is possible."""
+    """A function of plain arrays that releases the GIL, cached on disk where that is possible.
+
+    If the cache is damaged or cannot be written, the function is compiled again.
+    """
     options: dict[str, Any] = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
     options["no_cfunc_wrapper"] = True  # unused, and slow to compile
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # no folder is writable
-        return numba.njit(**options)(function)
+    dispatcher = numba.njit(**options)(function)
+    _functions.add(function)
+    with contextlib.suppress(RuntimeError):  # no folder is writable
+        # cache=True sets this to a plain FunctionCache; numba has no public way to give another.
+        dispatcher._cache = _Cache(function)
+    return dispatcher
+
+
+class _Cache(caching.FunctionCache):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        files: Any = self._cache_file
+        self._cache_file = _CheckedFiles(files, self._impl.locator.get_source_stamp())
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        try:
+            super().save_overload(sig, data)
+        except OSError as error:
+            _note_once(
+                f"Cannot save the compiled code ({error.strerror}), so later runs will compile "
+                "it again. NUMBA_CACHE_DIR names another folder for it."
+            )
+
+
+class _CheckedFiles:
+    """numba's cache files with a checksum, since LLVM aborts the process on damaged code.
+
+    Each entry also repeats its key and source stamp. numba writes its index first, so after a
+    failed write the index can point to an older entry.
+    """
+
+    def __init__(self, files: caching.IndexDataCacheFile, source_stamp: Any) -> None:
+        self._files, self._source_stamp = files, source_stamp
+
+    def load(self, key: Any) -> Any:
+        # Damage can surface as any exception. None makes numba compile.
+        with contextlib.suppress(Exception):
+            checksum, payload = self._files.load(("checked", key))
+            if hashlib.sha256(payload).digest() == checksum:
+                identity, data = pickle.loads(payload)
+                if identity == (key, self._source_stamp):
+                    return data
+        return None
+
+    def save(self, key: Any, data: Any) -> None:
+        payload = serialize.dumps(((key, self._source_stamp), data))
+        entry = hashlib.sha256(payload).digest(), payload
+        try:
+            self._files.save(("checked", key), entry)
+        except Exception:  # saving reads the index first, so start again from an empty one
+            self.flush()
+            self._files.save(("checked", key), entry)
+
+    def flush(self) -> None:
+        self._files.flush()
 
 
 class _CompileNotice(event.Listener):
-    told = False
-
     def on_start(self, started: Any) -> None:
-        module = started.data["dispatcher"].py_func.__module__ or ""
-        if not self.told and module.startswith("textmargin"):
-            self.told = True
-            logging.getLogger("textmargin").info(
+        if started.data["dispatcher"].py_func in _functions:
+            _note_once(
                 "Compiling for this processor. It takes a few seconds, and later runs reuse it."
             )
 
     def on_end(self, ended: Any) -> None:
         pass
+
+
+@functools.cache
+def _note_once(message: str) -> None:
+    logging.getLogger("textmargin").info(message)
 
 
 event.register("numba:compile", _CompileNotice())

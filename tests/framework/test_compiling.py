@@ -1,0 +1,66 @@
+"""A third party's compiled function, in fresh processes that share numba's cache."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+MODULE = """
+from textmargin.compiling import compiled
+
+@compiled
+def add(number):
+    return number + {}
+"""
+RUN = "import logging, theirs; logging.basicConfig(level='INFO'); {}; print(theirs.add(1))"
+# As on a nearly full disk, the small index is written and the larger code is not.
+NO_ROOM = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))"
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Gives what the function returned, and the notes on the way."""
+    (tmp_path / "theirs.py").write_text(MODULE.format(1))
+
+    def call(setup="pass"):
+        done = subprocess.run(
+            [sys.executable, "-B", "-c", RUN.format(setup)],
+            cwd=tmp_path,
+            env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")},
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == 0, done.stderr
+        return int(done.stdout), done.stderr
+
+    return call
+
+
+def zero_the_code(content):
+    """It still unpickles, so only a checksum can tell."""
+    start = content.index(b"\x7fELF") if sys.platform == "linux" else len(content) // 4
+    return content[:start] + bytes(200) + content[start + 200 :]
+
+
+def test_a_damaged_cache_is_compiled_again_and_mended(run, tmp_path):
+    result, notes = run()
+    assert result == 2 and notes.count("Compiling for this processor") == 1
+    for pattern, damage in [
+        ("*.nbc", zero_the_code),
+        ("*.nbc", lambda content: content[: len(content) // 2]),
+        ("*.nbi", lambda content: b"garbage"),
+        ("*.nbi", lambda content: content[:-20]),
+    ]:
+        (path,) = tmp_path.rglob(pattern)
+        path.write_bytes(damage(path.read_bytes()))
+        assert run() == (2, notes)
+    assert run() == (2, "")
+
+
+def test_a_full_disk_neither_fails_nor_revives_older_code(run, tmp_path):
+    run()
+    (tmp_path / "theirs.py").write_text(MODULE.format(100))
+    result, notes = run(NO_ROOM)
+    assert result == 101 and "Cannot save the compiled code" in notes
+    assert run()[0] == 101
