@@ -28,6 +28,8 @@ def _stemmer() -> Callable[[str], str]:
 class Porter(WordTerms):
     """The paper's terms: words less stop words, reduced by Porter's 1980 stemmer."""
 
+    _STEMS_CHECKED = 300  # this stemmer is in Python, and slower
+
     min_df: int = option(3, MIN_DF_HELP, at_least=1)
     stop_words: bool = option(True, STOP_WORDS_HELP)
     digits: bool = option(True, DIGITS_HELP)

@@ -1,7 +1,8 @@
 """What the word tokenizers share: filter, stem, then join into n-grams."""
 
 import abc
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable, Mapping, Sequence
 
 import attrs
 
@@ -17,6 +18,7 @@ DIGITS_HELP = "Keep words that have a digit."
 
 class WordTerms(abc.ABC):
     __slots__ = ()
+    _STEMS_CHECKED = 5000  # a few milliseconds' worth, since every load of a model checks them
     stop_words: bool
     digits: bool
 
@@ -28,7 +30,7 @@ class WordTerms(abc.ABC):
         return 1, 1
 
     def _filters(self) -> dict[str, Callable[[str], bool]]:
-        """The filters in force, by the option that turns each on. They say what to drop."""
+        """Tests for words to drop, by the setting that turned each on."""
         filters: dict[str, Callable[[str], bool]] = {}
         if self.stop_words:
             filters["stop_words=true"] = STOP_WORDS.__contains__
@@ -57,6 +59,13 @@ class WordTerms(abc.ABC):
             return Counts(table.names, chunks.matrix() @ table.matrix(), spellings)
         counts = count_ngrams(chunks.replaced(table), *self._sizes(), joiner=" ")
         return attrs.evolve(counts, spellings=spellings)
+
+    def changed_stems(self, spellings: Mapping[str, str], /) -> list[str]:
+        """The stems that their spellings no longer give, among an even sample of a model's."""
+        step = len(spellings) // self._STEMS_CHECKED + 1
+        sample = dict(itertools.islice(spellings.items(), 0, None, step))
+        current = self._terms_of(list(sample.values())) if sample else []
+        return [stem for stem, term in zip(sample, current, strict=True) if term != stem]
 
     def why_empty(self, texts: Sequence[str]) -> str:
         words = list({word for text in texts for word in split_words(text)})

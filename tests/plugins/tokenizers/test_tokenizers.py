@@ -2,6 +2,7 @@ import unicodedata
 from collections import Counter
 
 import pytest
+import Stemmer
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -104,3 +105,25 @@ def test_a_stem_is_spelt_as_its_commonest_word():
 def test_an_empty_vocabulary_names_the_filter(texts, tokenizer, cause):
     with pytest.raises(tm.DataError, match=cause):
         tm.train(tm.Corpus(texts, ["a", "b"]), tokenizer=tokenizer, learner="linear-svm")
+
+
+def test_stems_of_an_older_library_are_noticed():
+    # As PyStemmer 2.2 stemmed them; Dutch has had another algorithm since 3.0.
+    stored = {"licham": "lichamen", "boek": "boeken", "betal": "betalingen"}
+    assert Words("dutch").changed_stems(stored) == ["licham", "betal"]
+    assert Porter().changed_stems({"poni": "ponies", "cats": "cats"}) == ["cats"]
+
+
+def test_a_large_vocabulary_is_sampled_from_end_to_end():
+    stored = {f"w{number}cat": f"w{number}cats" for number in range(50_000)}
+    stored |= {f"stale{number}": "cats" for number in range(100)}
+    changed = Words().changed_stems(stored)
+    assert changed and all(stem.startswith("stale") for stem in changed)
+
+
+@given(st.lists(st.text(), max_size=5))
+def test_an_unchanged_library_changes_no_stem(texts):
+    texts += ["Running ponies 3s, l'été İSTANBUL'da häuser книгами ΟΔΟΣ الكتاب किताबें 東京 s ies"]
+    tokenizers = [Words(language, ngrams=2) for language in (None, *Stemmer.algorithms())]
+    for tokenizer in (*tokenizers, Porter(), Words(stop_words=True, digits=False)):
+        assert tokenizer.changed_stems(tokenizer.count(texts).spellings) == []
