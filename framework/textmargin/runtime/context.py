@@ -61,6 +61,8 @@ class Context:
     seed: int = 0
     pool: Pool | None = None
     stop: threading.Event = attrs.field(factory=threading.Event)
+    training: bool = False
+    """Whether the texts are training data, which a component may keep in a cache on disk."""
 
     def map(
         self,

@@ -65,6 +65,7 @@ def open_trainer(
     asked = build_config(settings, registry)
     resources = {key: settings[key] for key in RUNNING_KEYS if key in settings}
     with running(registry, seed=asked.seed, components=asked.components(), **resources) as context:
+        context = attrs.evolve(context, training=True)
         if isinstance(data, Corpus):
             parts = Partitions.of_corpus(data, context)
         elif isinstance(data, str | os.PathLike):
