@@ -2,17 +2,19 @@
 
 import contextlib
 import logging
+import warnings
 from collections.abc import Iterator, Mapping
 from importlib import metadata
 from typing import Any
 
 import attrs
 
-from textmargin import PluginError, TextmarginError, option, require
+from textmargin import ConfigError, PluginError, TextmarginError, TextmarginWarning, option, require
 from textmargin.protocols import Context, Pool
 
 # A terminal interrupts the workers too, and each would print a traceback; the driver stops them.
 _IGNORE_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
+_SCHEDULER_SECONDS, _WORKER_SECONDS = 5.0, 30.0
 
 
 @attrs.frozen
@@ -21,7 +23,9 @@ class Dask:
 
     address: str | None = option(None, "A scheduler to join, such as tcp://HOST:8786.")
     workers: int | None = option(None, "Processes for a local cluster; by default, jobs.", above=0)
-    timeout: float = option(5.0, "Seconds to wait for the scheduler, and a first worker.", above=0)
+    timeout: float | None = option(
+        None, "Seconds to wait for the scheduler (by default 5) and a first worker (30).", above=0
+    )
 
     @classmethod
     def adopt(cls, value: object) -> "Dask | None":
@@ -32,15 +36,10 @@ class Dask:
     def start(self, context: Context, plugins: Mapping[str, str]) -> Iterator[Pool]:
         require("distributed", "dask")
         from textmargin_plugins.executors.cluster_pool import ClusterPool
+        from textmargin_plugins.executors.cluster_waiting import wait_for_a_worker
 
         with self._client(context) as (client, sharing):
-            try:
-                client.wait_for_workers(1, timeout=self.timeout)
-            except TimeoutError:
-                address = client.scheduler.address
-                raise TextmarginError(
-                    f"the Dask cluster has no workers; start some with: dask worker {address}"
-                ) from None
+            wait_for_a_worker(client, self.timeout or _WORKER_SECONDS)
             _check_workers(client, {"textmargin": metadata.version("textmargin"), **plugins})
             with contextlib.closing(ClusterPool(client, context.memory // sharing)) as pool:
                 yield pool
@@ -66,9 +65,18 @@ class Dask:
             ):
                 yield client, workers
             return
+        if self.workers is not None:
+            warnings.warn(
+                "option 'workers' has no effect with an address: that cluster has its own workers",
+                TextmarginWarning,
+                stacklevel=2,
+            )
+        if self.address.startswith(("tls://", "wss://")):
+            _check_tls_settings(self.address)
+        timeout = self.timeout or _SCHEDULER_SECONDS
         try:
-            client = Client(self.address, timeout=self.timeout, set_as_default=False)
-        except (OSError, ValueError) as error:
+            client = Client(self.address, timeout=timeout, set_as_default=False)
+        except (OSError, RuntimeError, ValueError) as error:
             raise TextmarginError(
                 f"cannot reach a Dask scheduler at {self.address} ({error}); check the address, "
                 "and that 'dask scheduler' runs there"
@@ -86,6 +94,22 @@ class _OnClient(Dask):
     @contextlib.contextmanager
     def _client(self, context: Context) -> Iterator[tuple[Any, int]]:
         yield self.client, 1
+
+
+def _check_tls_settings(address: str) -> None:
+    from distributed import Security
+
+    cure = (
+        "set DASK_DISTRIBUTED__COMM__TLS__CA_FILE, DASK_DISTRIBUTED__COMM__TLS__CLIENT__CERT and "
+        "DASK_DISTRIBUTED__COMM__TLS__CLIENT__KEY to their files, or in Python pass a Client as "
+        "the executor"
+    )
+    try:
+        tls = Security().get_connection_args("client")["ssl_context"]
+    except OSError as error:
+        raise ConfigError(f"cannot read the TLS certificates ({error}); {cure}") from error
+    if tls is None:
+        raise ConfigError(f"{address} needs TLS certificates; {cure}")
 
 
 def _check_workers(client: Any, needed: Mapping[str, str]) -> None:

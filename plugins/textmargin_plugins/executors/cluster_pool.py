@@ -6,7 +6,6 @@ once, and recomputes it if a worker dies.
 """
 
 import collections
-import concurrent.futures
 import contextlib
 import io
 import logging
@@ -19,11 +18,11 @@ from typing import Any
 
 import attrs
 import cloudpickle
-from distributed import Future, KilledWorker
+from distributed import Future
 
-from textmargin import TextmarginError
 from textmargin.protocols import Context
 from textmargin_plugins.executors import cluster_worker
+from textmargin_plugins.executors.cluster_waiting import result_of
 from textmargin_plugins.executors.cluster_worker import Notes, Parcel, Settings
 
 Needs = dict[str, Future]
@@ -37,7 +36,7 @@ class Kept:
     future: Future
 
     def get(self) -> Any:
-        return _result(self.future)[0]
+        return result_of(self.future).value
 
 
 class ClusterPool:
@@ -51,9 +50,9 @@ class ClusterPool:
     ) -> Iterator[Any]:
         waiting = collections.deque(self._submit_all(function, shared, tasks, context))
         for number in range(len(waiting)):
-            value, notes = _result(waiting.popleft())
-            _show(notes, first=number == 0)
-            yield value
+            result = result_of(waiting.popleft())
+            _show(result.notes, first=number == 0)
+            yield result.value
 
     def keep(
         self, function: Callable[..., Any], shared: Any, tasks: Sequence[Any], context: Context
@@ -61,7 +60,7 @@ class ClusterPool:
         futures = self._submit_all(function, shared, tasks, context)
         reports = [self._submit(cluster_worker.notes_of, future) for future in futures]
         for number, (future, report) in enumerate(zip(futures, reports, strict=True)):
-            _show(_result(report), first=number == 0)
+            _show(result_of(report), first=number == 0)
             yield Kept(uuid.uuid4().hex, future)
 
     def close(self) -> None:
@@ -77,7 +76,7 @@ class ClusterPool:
     def _submit_all(
         self, function: Callable[..., Any], shared: Any, tasks: Sequence[Any], context: Context
     ) -> list[Future]:
-        settings = Settings(self._run, self._memory, context.seed)
+        settings = Settings(self._run, self._memory, context.seed, context.training)
         token, shared_needs = self._send((function, shared))
         workers, futures = sorted(self._client.nthreads()), []
         for number, task in enumerate(tasks):
@@ -137,22 +136,8 @@ class _Packer(cloudpickle.Pickler):
         return None
 
 
-def _result(future: Future) -> Any:
-    try:
-        return future.result()
-    except KilledWorker as error:
-        raise TextmarginError(
-            "one task killed several Dask workers in turn, most likely by running out of memory; "
-            "give the workers more, or lower --memory"
-        ) from error
-    except concurrent.futures.CancelledError as error:
-        raise TextmarginError(
-            f"the Dask cluster was lost or cancelled the work: {error}"
-        ) from error
-
-
 def _show(notes: Notes, first: bool) -> None:
-    """Every warning; but notes, such as what a reader detected, would repeat for each part."""
+    """Show every warning, but only the first task's notes, which the others would repeat."""
     for category, message in notes:
         if category is not None:
             warnings.warn(message, category, stacklevel=2)

@@ -14,6 +14,7 @@ import attrs
 
 from textmargin import TextmarginWarning
 from textmargin.protocols import Context, Held
+from textmargin_plugins.executors.sizes import size_of
 
 Notes = list[tuple[type[Warning] | None, str]]
 
@@ -28,6 +29,19 @@ class Settings:
     run: str
     memory: int
     seed: int
+    training: bool
+
+
+@attrs.frozen(eq=False)
+class Result:
+    """What a task returned, with the warnings and notes that it gave."""
+
+    value: Any
+    notes: Notes
+
+    def __sizeof__(self) -> int:
+        # Dask moves and spills results by this, and would count our objects as a few bytes each.
+        return size_of(self.value)
 
 
 class Parcel:
@@ -43,6 +57,9 @@ class Parcel:
                 self._opened.append(_Unpacker(self._payload, needs).load())
         return self._opened[0]
 
+    def __sizeof__(self) -> int:
+        return len(self._payload)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Parcel, (self._payload,)
 
@@ -54,12 +71,12 @@ class _Unpacker(pickle.Unpickler):
 
     def persistent_load(self, token: str) -> Any:
         value = self._needs[token]
-        return value.open(self._needs) if isinstance(value, Parcel) else Held(value[0])
+        return value.open(self._needs) if isinstance(value, Parcel) else Held(value.value)
 
 
 def run_task(
     settings: Settings, shared_token: str, task: bytes, tokens: Sequence[str], *values: Any
-) -> tuple[Any, Notes]:
+) -> Result:
     from distributed import get_worker
 
     limit = get_worker().memory_manager.memory_limit
@@ -71,18 +88,18 @@ def run_task(
     _notes.set(notes)
     needs = dict(zip(tokens, values, strict=True))
     function, shared = needs[shared_token].open(needs)
-    context = Context(jobs=1, memory=memory, seed=settings.seed, stop=stop)
+    context = Context(1, memory, settings.seed, stop=stop, training=settings.training)
     try:
         context.check()
-        return function(shared, _Unpacker(task, needs).load(), context), notes
+        return Result(function(shared, _Unpacker(task, needs).load(), context), notes)
     except BaseException:
         if stop.is_set():  # nobody waits for the result, and Dask would log a failure
-            return None, []
+            return Result(None, [])
         raise
 
 
-def notes_of(result: tuple[Any, Notes]) -> Notes:
-    return result[1]
+def notes_of(result: Result) -> Notes:
+    return result.notes
 
 
 def stop(run: str) -> None:

@@ -1,28 +1,38 @@
+import contextlib
 import json
 import os
 import socket
 import time
 
 import attrs
+import dask
 import numpy as np
 import psutil
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, get_worker
+from scipy import sparse
 
 import textmargin as tm
-from textmargin.protocols import Context
+from textmargin.protocols import Context, Counts
 from textmargin.training import partitions
+from textmargin_plugins.executors import cluster_waiting
 from textmargin_plugins.executors.cluster import Dask
+
+
+@contextlib.contextmanager
+def local_client(workers, **more):
+    loopback = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": loopback}
+    with (
+        LocalCluster(n_workers=workers, threads_per_worker=1, **options, **more) as cluster,
+        Client(cluster, set_as_default=False) as connected,
+    ):
+        yield connected
 
 
 @pytest.fixture(scope="module")
 def client():
-    loopback = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": loopback}
-    with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
-        Client(cluster, set_as_default=False) as connected,
-    ):
+    with local_client(2) as connected:
         yield connected
 
 
@@ -108,7 +118,17 @@ def test_predict_writes_a_part_for_each_file(client, shards, cli, tmp_path):
         "predict", tmp_path / "m.tm", shards, "-o", tmp_path / "out", "--executor", executor
     )
     assert result.code == 0, result.err
-    assert [len(part.read_text().splitlines()) for part in (tmp_path / "out").iterdir()] == [80] * 3
+    assert cli("predict", tmp_path / "m.tm", shards, "-o", tmp_path / "local").code == 0
+    remote, local = (
+        {part.name: part.read_text() for part in (tmp_path / folder).iterdir()}
+        for folder in ("out", "local")
+    )
+    assert remote == local
+    parts = [remote[f"part-0000{number}.jsonl"].splitlines() for number in range(3)]
+    assert list(map(len, parts)) == [80] * 3
+    answers = [json.loads(line) for part in parts for line in part]
+    assert [answer["id"] for answer in answers] == corpus.ids
+    assert [answer["labels"] for answer in answers] == model.predict(corpus)
 
 
 @pytest.mark.parametrize(
@@ -182,3 +202,76 @@ def test_the_local_cluster_listens_only_on_loopback():
         family = [psutil.Process(), *psutil.Process().children(recursive=True)]
         sockets = [each for process in family for each in process.net_connections()]
         assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
+
+
+@pytest.mark.parametrize("training", [False, True])
+def test_workers_know_whether_they_train(client, training):
+    with Dask.adopt(client).start(Context(), {}) as pool:
+        told = pool.map(lambda _, __, own: own.training, None, [0], Context(training=training))
+        assert list(told) == [training]
+
+
+def test_dask_knows_the_sizes_of_our_objects(client):
+    def make(_, kind, __):
+        if kind == "corpus":
+            return tm.Corpus([f"{number:5000}" for number in range(2000)])
+        ones = sparse.csr_array(np.ones((1000, 1250), np.float32))  # 8 bytes each
+        return Counts(["term"] * 1250, ones)
+
+    with Dask.adopt(client).start(Context(), {}) as pool:
+        kept = list(pool.keep(make, bytes(10**7), ["corpus", "counts"], Context()))
+        sizes = client.nbytes(summary=False)
+        parcel = max(size for key, size in sizes.items() if "Parcel" in key)
+        for size in (parcel, *(sizes[each.future.key] for each in kept)):
+            assert size == pytest.approx(10**7, rel=0.05)
+
+
+def test_a_worker_paused_for_good_is_an_error_but_one_that_resumes_is_not(monkeypatch):
+    def use(share, dask_worker):
+        dask_worker.monitor.get_process_memory = lambda: int(share * 4e9)
+
+    def spike(seconds, _, __):
+        use(0.9, get_worker())
+        time.sleep(seconds)
+        use(0.1, get_worker())
+        return "done"
+
+    monkeypatch.setattr(cluster_waiting, "_POLL_SECONDS", 0.2)
+    with local_client(1, memory_limit=4e9) as client:
+        with Dask.adopt(client).start(Context(), {}) as pool:
+            assert list(pool.map(spike, 3, [0], Context())) == ["done"]
+        client.run(use, 0.9)
+        while client.cluster.scheduler.running:
+            time.sleep(0.05)
+        with pytest.raises(tm.TextmarginError, match=r"paused the worker .* lower --memory"):
+            tm.train(tm.Corpus(["a", "b"], ["x", "y"]), learner="bayes", executor=client)
+
+
+def test_a_cluster_with_no_worker_is_an_error_unless_it_adapts(tickets):
+    with local_client(0) as client:
+        spec = f"dask:address={client.scheduler.address},timeout=0.2"
+        with pytest.raises(tm.TextmarginError, match="has no workers"):
+            tm.train(tickets, learner="bayes", executor=spec)
+        client.cluster.adapt(minimum=0, maximum=1)
+        model = tm.train(tickets, learner="bayes", executor=client)
+    assert model.predict(["late parcel"]) == [["shipping"]]
+
+
+@pytest.mark.parametrize(
+    ("settings", "fault"), [({}, "needs TLS"), ({"ca-file": "absent.pem"}, "cannot read the TLS")]
+)
+def test_tls_without_certificates_names_the_settings(client, tickets, settings, fault):
+    if settings:
+        settings |= {"client": {"cert": "absent.pem", "key": None}}
+    address = client.scheduler.address.replace("tcp://", "tls://")
+    with (
+        dask.config.set({f"distributed.comm.tls.{key}": value for key, value in settings.items()}),
+        pytest.raises(tm.ConfigError, match=f"{fault}.*DASK_DISTRIBUTED__COMM__TLS__CA_FILE"),
+    ):
+        tm.train(tickets, executor=f"dask:address={address}")
+
+
+def test_workers_with_an_address_is_a_warning(client):
+    joining = Dask(client.scheduler.address, workers=7)
+    with pytest.warns(tm.TextmarginWarning, match="no effect"), joining.start(Context(), {}):
+        pass
