@@ -8,11 +8,26 @@ import textmargin
 @textmargin.hookimpl
 def textmargin_embedders() -> dict[str, Any]:
     from textmargin_plugins.embedders.onnx import OnnxEmbedder
+    from textmargin_plugins.embedders.sentence_transformer import SentenceTransformerEmbedder
 
-    return {"onnx": OnnxEmbedder}
+    return {"onnx": OnnxEmbedder, "sentence-transformers": SentenceTransformerEmbedder}
 
 
 @textmargin.hookimpl
 def textmargin_presets() -> dict[str, Any]:
-    summary = "Words plus sentence embeddings, tuned by auto. Needs the 'hybrid' extra."
-    return {"hybrid": {"summary": summary, "embedder": "onnx", "learner": "auto"}}
+    def preset(embeddings: str, extra: str, embedder: str) -> dict[str, str]:
+        summary = f"Words plus {embeddings}, tuned by auto. Needs the '{extra}' extra."
+        return {"summary": summary, "embedder": embedder, "learner": "auto"}
+
+    by_name = "sentence-transformers:model=sentence-transformers/"
+    return {
+        "hybrid": preset("sentence embeddings", "hybrid", "onnx"),
+        "hybrid-large": preset(
+            "a larger network's embeddings", "sentence-transformers", f"{by_name}all-mpnet-base-v2"
+        ),
+        "multilingual": preset(
+            "embeddings that 50 languages share",
+            "sentence-transformers",
+            f"{by_name}paraphrase-multilingual-MiniLM-L12-v2",
+        ),
+    }

@@ -2,165 +2,151 @@
 
 import collections
 import functools
-import hashlib
-import os
+import warnings
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-from typing import Any, Literal
+from concurrent.futures import Executor, ThreadPoolExecutor
+from typing import Literal
 
 import attrs
 import numpy as np
 
-from textmargin import ConfigError, option, require
-from textmargin.protocols import Context, progress
+from textmargin import ConfigError, TextmarginWarning, option
+from textmargin.protocols import Context
+from textmargin_plugins.embedders import conventions
+from textmargin_plugins.embedders.caching import CACHE_HELP, Batches, embed_once
+from textmargin_plugins.embedders.files import (
+    MODEL_HELP,
+    REVISION_HELP,
+    SHA256_HELP,
+    ModelFiles,
+    lasting_name,
+)
+from textmargin_plugins.embedders.onnx_network import Network, open_network, unit_rows
 from textmargin_plugins.embedders.store import EmbeddingStore
 
-_TOKENIZER_FILE = "tokenizer.json"
-_FOLDER_VARIABLE = "TEXTMARGIN_EMBEDDER_FOLDER"
 # Small batches keep a layer's activations in the CPU's cache.
 _TOKENS_PER_BATCH = 512
-_TEXTS_PER_SAVE = 2000
-# Only the start of a text is read, so a book need not be tokenised whole.
-_CHARACTERS_PER_TOKEN = 32
+
+Pooling = Literal["auto", "mean", "first", "last", "max", "weighted", "network"]
+
+
+@attrs.frozen
+class _Method:
+    """How texts are embedded, once the model's conventions have filled the open options."""
+
+    max_tokens: int
+    pooling: str
+    prompt: str
+    lowercase: bool
+    pieces: int
 
 
 @attrs.frozen
 class OnnxEmbedder:
     """Unit-length sentence embeddings, through onnxruntime. Needs the 'hybrid' extra."""
 
-    model: str = option("Xenova/all-MiniLM-L6-v2", "A name on Hugging Face, or a folder.")
+    model: str = option("Xenova/all-MiniLM-L6-v2", MODEL_HELP)
     file: str = option("onnx/model.onnx", "The weights, within that.")
-    max_tokens: int = option(128, "How much of each text is read.", at_least=3)
-    pooling: Literal["mean", "first"] = option("mean", "How tokens' vectors become the text's.")
-    cache: bool = option(True, "Keep embeddings on disk for later runs.")
-    revision: str | None = option(None, "The commit on Hugging Face; training records it.")
-    sha256: str | None = option(None, "What the files must hash to; training records it.")
+    max_tokens: int | None = option(None, conventions.MAX_TOKENS_HELP, at_least=3)
+    pooling: Pooling = option("auto", "How tokens' vectors become the text's; auto asks the model.")
+    cache: bool = option(True, CACHE_HELP)
+    revision: str | None = option(None, REVISION_HELP)
+    sha256: str | None = option(None, SHA256_HELP)
+    prompt: str | None = option(None, conventions.PROMPT_HELP)
+    lowercase: bool | None = option(None, "Lower-case texts first; by default, as the model says.")
+    pieces: int = option(1, "Read up to this many windows of max_tokens, and average.", at_least=1)
 
     def pinned(self) -> "OnnxEmbedder":
         network = self._network()
-        if Path(self.model).is_dir():
-            return attrs.evolve(self, model=str(Path(self.model).resolve()), sha256=network.sha256)
-        return attrs.evolve(self, revision=network.revision or self.revision, sha256=network.sha256)
+        return attrs.evolve(
+            self,
+            model=lasting_name(self.model),
+            revision=network.files.revision or self.revision,
+            sha256=network.sha256,
+            **attrs.asdict(self._method(network)),
+        )
 
     def embed(self, texts: Sequence[str], context: Context) -> np.ndarray:
-        network, limit = self._network(), self.max_tokens * _CHARACTERS_PER_TOKEN
+        network = self._network()
+        method = self._method(network)
+        limit = method.max_tokens * method.pieces * conventions.CHARACTERS_PER_TOKEN
         texts = [" ".join(text.split())[:limit].encode(errors="replace").decode() for text in texts]
-        store = EmbeddingStore(f"{network.sha256[:16]}-{self.max_tokens}-{self.pooling}")
-        vectors = store.get(texts) if self.cache else {}
-        missing = [text for text in dict.fromkeys(texts or [""]) if text not in vectors]
-        with (
-            ThreadPoolExecutor(context.jobs) as threads,
-            progress("embedding", len(missing)) as done,
-        ):
-            for start in range(0, len(missing), _TEXTS_PER_SAVE):
-                batches = list(self._batches(network, missing[start : start + _TEXTS_PER_SAVE]))
-                run = functools.partial(network.run, pooling=self.pooling)
-                results = threads.map(run, [tokens for _, tokens in batches])
-                fresh: dict[str, np.ndarray] = {}
-                for (batch, _), embedded in zip(batches, results, strict=True):
-                    context.check()
-                    fresh.update(zip(batch, embedded, strict=True))
-                    done(len(batch))
-                vectors |= fresh
-                if self.cache:
-                    store.put(fresh)
-        width = len(next(iter(vectors.values())))
-        return np.array([vectors[text] for text in texts], np.float32).reshape(-1, width)
+        identity = "onnx", network.sha256, *attrs.astuple(method)
+        store = EmbeddingStore(identity) if self.cache else None
+        threads = ThreadPoolExecutor(context.jobs)
+        try:
+            compute = functools.partial(_compute, network, method, threads)
+            return embed_once(texts, compute, store, context)
+        finally:
+            threads.shutdown(cancel_futures=True)
 
-    def _batches(self, network: "_Network", texts: list[str]) -> Iterator[tuple[list[str], Any]]:
-        """Texts of equal length go together, so that no work is spent on padding."""
-        by_length = collections.defaultdict(list)
-        for text, tokens in zip(texts, network.tokenise(texts, self.max_tokens), strict=True):
-            by_length[len(tokens)].append((text, tokens))
-        for length, pairs in by_length.items():
-            step = max(_TOKENS_PER_BATCH // max(length, 1), 1)
-            for start in range(0, len(pairs), step):
-                batch, rows = zip(*pairs[start : start + step], strict=True)
-                yield list(batch), np.array(rows, np.int64)
-
-    def _network(self) -> "_Network":
-        source = (self.sha256 and os.environ.get(_FOLDER_VARIABLE)) or self.model
-        network = _open(source, self.file, self.revision)
-        if self.sha256 not in (None, network.sha256):
-            raise ConfigError(
-                f"the embedding model in {source} is not the one that this was trained with; "
-                f"set {_FOLDER_VARIABLE} to a folder that has the original"
-            )
+    def _network(self) -> Network:
+        files = ModelFiles.of(self.model, self.revision, self.sha256)
+        network = open_network(files, self.file)
+        files.check_hash(self.sha256, network.sha256, network.graph_sha256)
         return network
 
-
-class _Network:
-    def __init__(self, weights: Path, tokenizer: Path) -> None:
-        self._tokenizers, runtime = (
-            require("tokenizers", "hybrid"),
-            require("onnxruntime", "hybrid"),
+    def _method(self, network: Network) -> _Method:
+        if self.pooling == "network" and not network.pools:
+            raise ConfigError(f"pooling=network needs a sentence_embedding output in {self.file}")
+        files, max_tokens = network.files, self.max_tokens
+        if self.sha256 is not None and self.pooling != "auto" and max_tokens is not None:
+            # A trained model has recorded its method. Version 0.1 had no prompt or lower-casing.
+            prompt, lowercase = self.prompt or "", bool(self.lowercase)
+            return _Method(max_tokens, self.pooling, prompt, lowercase, self.pieces)
+        given = self.prompt
+        prompt = conventions.default_prompt(files) if given is None else conventions.spaced(given)
+        return _Method(
+            conventions.default_tokens(files, network.tokens.truncation)
+            if max_tokens is None
+            else conventions.capped_tokens(files, max_tokens),
+            self._pooling(network, prompt),
+            prompt,
+            conventions.lowercases(files) if self.lowercase is None else self.lowercase,
+            self.pieces,
         )
-        digest = hashlib.sha256(tokenizer.read_bytes())
-        with open(weights, "rb") as file:
-            self.sha256 = hashlib.file_digest(file, lambda: digest).hexdigest()
-        # Hugging Face's cache keeps each commit's files in snapshots/COMMIT.
-        self.revision = tokenizer.parent.name if tokenizer.parents[1].name == "snapshots" else None
-        settings = runtime.SessionOptions()
-        settings.intra_op_num_threads = 1  # whole batches go to threads, which scales better
-        settings.log_severity_level = 4
-        try:
-            self._tokenizer = self._tokenizers.Tokenizer.from_file(str(tokenizer)).compile()
-            self._session = runtime.InferenceSession(weights, settings, ["CPUExecutionProvider"])
-        except Exception as error:  # both libraries raise plain exceptions
-            raise ConfigError(f"cannot load the embedding model {weights}: {error}") from error
 
-    def tokenise(self, texts: list[str], max_tokens: int) -> list[list[int]]:
-        cut = self._tokenizers.Truncation(max_tokens)
-        return [
-            each.ids for each in self._tokenizer.encode_batch(texts, padding=None, truncation=cut)
-        ]
-
-    def run(self, tokens: np.ndarray, pooling: str) -> np.ndarray:
-        offered = {
-            "input_ids": tokens,
-            "attention_mask": tokens * 0 + 1,
-            "token_type_ids": tokens * 0,
-        }
-        try:
-            inputs = {wanted.name: offered[wanted.name] for wanted in self._session.get_inputs()}
-            vectors = self._session.run(None, inputs)[0]
-        except Exception as error:
-            raise ConfigError(
-                f"the embedding model failed; is max_tokens too high? {error}"
-            ) from error
-        if vectors.ndim == 3:
-            # A sum, which scales to the same unit vector as a mean and allows no tokens.
-            vectors = (vectors if pooling == "mean" else vectors[:, :1]).sum(axis=1)
-        return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+    def _pooling(self, network: Network, prompt: str) -> str:
+        if self.pooling == "auto":
+            if prompt:
+                conventions.check_prompt_is_pooled(network.files)
+            return "network" if network.pools else conventions.pooling(network.files)
+        if self.pooling != "network" and not network.gives_tokens:
+            warnings.warn(
+                f"pooling={self.pooling} has no effect, as {self.file} pools its tokens itself",
+                TextmarginWarning,
+                stacklevel=2,
+            )
+        return self.pooling
 
 
-@functools.lru_cache(maxsize=2)
-def _open(model: str, file: str, revision: str | None) -> _Network:
-    return _Network(_locate(model, file, revision), _locate(model, _TOKENIZER_FILE, revision))
+def _compute(network: Network, method: _Method, threads: Executor, texts: list[str]) -> Batches:
+    prompt, inputs = method.prompt, [method.prompt + text for text in texts]
+    if method.lowercase:
+        prompt, inputs = prompt.lower(), [text.lower() for text in inputs]
+    windows = network.tokens.split(inputs, prompt, method.max_tokens, method.pieces)
+    batches = list(_batches(windows))
+    results = threads.map(lambda batch: network.run(batch[1], method.pooling), batches)
+    weighted = collections.defaultdict(list)
+    for (owners, ids), vectors in zip(batches, results, strict=True):
+        finished, rows = [], []
+        for owner, vector in zip(owners, vectors, strict=True):
+            weighted[owner].append(vector * ids.shape[1])
+            if len(weighted[owner]) == len(windows[owner]):
+                parts = weighted.pop(owner)
+                finished.append(texts[owner])
+                rows.append(vector if len(parts) == 1 else unit_rows(np.sum(parts, axis=0)))
+        yield finished, np.array(rows)
 
 
-def _locate(model: str, file: str, revision: str | None) -> Path:
-    folder = Path(model)
-    if folder.is_dir() or folder.is_absolute() or model.startswith("."):
-        for path in (folder / file, folder / Path(file).name):
-            if path.is_file():
-                return path.absolute()
-        raise ConfigError(
-            f"the embedding model's file {folder / file} is missing; for a trained model whose "
-            f"folder has moved, set {_FOLDER_VARIABLE}"
-        )
-    hub = require("huggingface_hub", "hybrid")
-    try:
-        cached = hub.try_to_load_from_cache(model, file, revision=revision)
-        return Path(
-            cached
-            if isinstance(cached, str)
-            else hub.hf_hub_download(model, file, revision=revision)
-        )
-    except Exception as error:  # whichever its HTTP client raises
-        raise ConfigError(
-            f"cannot get {file} of '{model}' from Hugging Face ({str(error).splitlines()[0]}). "
-            f"Offline, put it and {_TOKENIZER_FILE} in a folder, and train with "
-            f"--embedder onnx:model=FOLDER or predict with {_FOLDER_VARIABLE}=FOLDER"
-        ) from error
+def _batches(windows: list[list[list[int]]]) -> Iterator[tuple[Sequence[int], np.ndarray]]:
+    """Windows of equal length, which need no padding, with the number of each one's text."""
+    by_length = collections.defaultdict(list)
+    for owner, own in enumerate(windows):
+        for window in own:
+            by_length[len(window)].append((owner, window))
+    for length, pairs in by_length.items():
+        step = max(_TOKENS_PER_BATCH // max(length, 1), 1)
+        for start in range(0, len(pairs), step):
+            owners, rows = zip(*pairs[start : start + step], strict=True)
+            yield owners, np.array(rows, np.int64)
