@@ -52,10 +52,10 @@ def _graph(scale, outputs, second_input):
     if second_input:
         inputs.append(tensor(second_input, TensorProto.INT64, None))
         nodes = [helper.make_node("Add", ["input_ids", second_input], ["rows"])]
-    nodes += [
-        helper.make_node("Gather", ["table", "rows"], ["hidden"]),
-        helper.make_node("ReduceMax", ["hidden"], ["sentence_embedding"], axes=[1], keepdims=0),
-    ]
+    nodes.append(helper.make_node("Gather", ["table", "rows"], ["hidden"]))
+    if "sentence_embedding" in outputs:
+        ends = ["hidden"], ["sentence_embedding"]
+        nodes.append(helper.make_node("ReduceMax", *ends, axes=[1], keepdims=0))
     shapes = {"hidden": (None, 3), "sentence_embedding": (3,)}
     results = [tensor(name, TensorProto.FLOAT, *shapes[name]) for name in outputs]
     weights = [numpy_helper.from_array(table, "table")]
