@@ -2,13 +2,17 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-torch lint bench
 
 demo: $(VENV)/.has-reports
 	$(BIN)/textmargin demo
 
 test: $(VENV)/.has-dev
 	$(BIN)/python -m pytest -n 2 $(TESTS)
+
+# PyTorch is large and the networks come from Hugging Face, so this is not part of "test".
+test-torch: $(VENV)/.has-dev $(VENV)/.has-sentence-transformers
+	$(BIN)/python -m pytest tests/plugins/embedders/test_*.py
 
 lint: $(VENV)/.has-dev
 	$(BIN)/ruff check .
@@ -22,7 +26,7 @@ bench: $(VENV)/.has-dev
 	$(BIN)/python examples/benchmarks/run.py $(BENCH)
 
 # The demo installs only the extra that it uses, so that it starts sooner.
-$(VENV)/.has-reports $(VENV)/.has-dev: $(VENV)/.has-%: pyproject.toml | $(BIN)/pip
+$(addprefix $(VENV)/.has-,reports dev sentence-transformers): $(VENV)/.has-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e '.[$*]'
 	@touch $@
 
