@@ -6,6 +6,8 @@ import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Never, TypeAlias, Unpack
 
+import attrs
+
 from textmargin.components.registry import Registry
 from textmargin.components.running import running
 from textmargin.components.settings import RUNNING_KEYS, build_config, merge_settings
@@ -118,6 +120,7 @@ def open_trainer(
     asked = build_config(merged, registry)
     resources = {key: merged[key] for key in RUNNING_KEYS if key in merged}
     with running(registry, seed=asked.seed, components=asked.components(), **resources) as context:
+        context = attrs.evolve(context, training=True)
         if isinstance(data, Corpus):
             warn_of_reading(reading)
             parts = Partitions.of_corpus(data, context)
