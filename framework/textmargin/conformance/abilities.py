@@ -110,9 +110,12 @@ def _is_dot_product(subject: Subject, kernel: Any) -> None:
         expect(same(dots, kernel_matrix(subject)), "its values are not the dot products")
 
 
-@_checks(VersionedState, "weighting", "learner", "decision")
+@_checks(object, "weighting", "learner", "decision")
 def _migrate(_: Subject, component: Any) -> None:
-    version = component.state_version
+    """Without `migrate` the version would not be saved, and the author would not find out."""
+    if (version := getattr(component, "state_version", None)) is None:
+        return
+    expect(supports(component, VersionedState), "state_version needs migrate(state, version)")
     expect(type(version) is int and version >= 1, "state_version must be a whole number from 1")
 
 

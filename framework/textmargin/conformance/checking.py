@@ -17,7 +17,7 @@ from textmargin.errors import ConfigError, PluginError, unknown_name
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.files import PathLike
 
-_CHECKS: dict[str, dict[str, Check]] = {
+CHECKS: dict[str, dict[str, Check]] = {
     kind: checks | abilities.CHECKS.get(kind, {})
     for module in (files, features, kernels, learning, services)
     for kind, checks in module.CHECKS.items()
@@ -44,7 +44,7 @@ def check_component(
     if kind == "reader" and example is None:
         raise ConfigError("to check a reader, give example=, the path of a file in its format")
     registry = Registry.discover() if registry is None else registry
-    built, checks = _built(kind, component, registry), _CHECKS[kind]
+    built, checks = _built(kind, component, registry), CHECKS[kind]
     if kind in ENTRY_METHODS:
         checks = {"options": options} | (learning.TUNER if supports(built, Tuner) else checks)
     for name in skip:

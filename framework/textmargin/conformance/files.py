@@ -74,7 +74,7 @@ def _written(subject: Subject, texts: list[str]) -> bytes:
 
 
 def _writer_output(subject: Subject) -> None:
-    suffixes = type(subject.component).suffixes
+    suffixes = getattr(type(subject.component), "suffixes", ())
     valid = isinstance(suffixes, tuple) and all(x[:1] == "." and x == x.lower() for x in suffixes)
     expect(valid and suffixes, 'the class needs suffixes, in lower case, such as (".csv",)')
     short, long = (_written(subject, texts) for texts in (ODD_TEXTS[:1], ODD_TEXTS * 20))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any, Self
 
 import numpy as np
@@ -14,11 +15,12 @@ from textmargin.components.running import running
 from textmargin.components.settings import DEFAULTS
 from textmargin.contracts.config import Block
 from textmargin.contracts.problem import VectorStore
-from textmargin.errors import ConfigError, DataError
+from textmargin.errors import ConfigError, DataError, PluginError
 from textmargin.features.views import FeatureNames, join_blocks
 from textmargin.runtime.context import Context
 from textmargin.runtime.machine import resolve_jobs
 from textmargin.sklearn.inputs import as_data_errors, takes_texts, text_corpus
+from textmargin.sklearn.saved_features import read_features, write_features
 from textmargin.sklearn.targets import read_targets
 from textmargin.training.partitions import Partitions
 from textmargin.training.vectorising import vectorise
@@ -93,6 +95,21 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
             Block(registry.build("tokenizer", spec), selector=selector, weighting=weighting)
             for spec in (specs if isinstance(specs, list | tuple) else [specs])
         ]
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if self.__sklearn_is_fitted__():
+            with contextlib.suppress(PluginError):  # an unregistered component is pickled as it is
+                registry = self.registry or Registry.discover()
+                state["_saved"] = write_features(self._extractors, self._views, registry)
+                del state["_extractors"], state["_views"]
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if saved := vars(self).pop("_saved", None):
+            registry = self.registry or Registry.discover()
+            self._extractors, self._views = read_features(saved, registry)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_views" in vars(self)

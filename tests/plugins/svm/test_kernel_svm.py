@@ -205,9 +205,9 @@ def test_facts_for_two_orthogonal_documents():
 
 def test_radius_and_risk_bound_by_their_formulas():
     unit = as_float32(sparse.eye_array(3))
-    assert squared_radius(Polynomial(4), unit, np.ones(3)) == pytest.approx(2**4 - 1)
-    assert squared_radius(RBF(0.8), unit, np.ones(3)) == pytest.approx(2 * (1 - math.exp(-0.8)))
-    assert squared_radius(Intersection(), unit * 3, np.ones(3)) == pytest.approx(3)
+    assert squared_radius(Polynomial(4), unit) == pytest.approx(2**4 - 1)
+    assert squared_radius(RBF(0.8), unit) == pytest.approx(2 * (1 - math.exp(-0.8)))
+    assert squared_radius(Intersection(), unit * 3) == pytest.approx(3)
     # 0.01 + 2 sqrt((10 (ln 2000 + 1) + ln 80) / 10000)
     assert risk_bound(0.01, 10, 10_000) == pytest.approx(0.20015, abs=1e-5)
 
