@@ -1,16 +1,20 @@
 """The manual's examples, and the scripts in examples/, run as written."""
 
-# Every ```python and ```bash block of README.md and docs/*.md is run. A page's blocks run in order
-# in one temporary folder; its Python blocks share their variables, and each bash block starts
-# afresh in that folder. To leave a block out, put this on the line before it:
+# Every ```python, ```bash and ```sh block of README.md and docs/*.md is run. A page's blocks run in
+# order in one temporary folder; its Python blocks share their variables, and each shell block
+# starts afresh in that folder. If a page mentions demo/, that folder has the demo's files. To leave
+# out a block that needs a network, a cluster, a corpus or an install, put this on the line before:
 #
 #     <!-- not run: the reason -->
 #
 # `pip install` goes to an environment of the page's own, and uses no index.
 
+import importlib
 import os
 import re
+import shutil
 import subprocess
+import sys
 import sysconfig
 import venv
 from pathlib import Path
@@ -19,6 +23,11 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PUBLIC_MODULES = [
+    "textmargin",
+    *(f"textmargin.{name}" for name in ("protocols", "sources", "testing", "compiling")),
+    *(f"textmargin.{name}" for name in ("cli", "reports", "sklearn")),
+]
 BLOCK = re.compile(
     r"^(?P<left_out> *<!-- not run: [^\n]+ -->\n+)?"
     r"(?P<indent> *)```(?P<language>\w*)\n(?P<code>.*?)^ *```$",
@@ -44,7 +53,7 @@ def blocks_of(page):
             re.sub(f"(?m)^{block['indent']}", "", block["code"]),
         )
         for block in BLOCK.finditer(text)
-        if block["language"] in ("python", "bash") and not block["left_out"]
+        if block["language"] in ("python", "bash", "sh") and not block["left_out"]
     ]
 
 
@@ -85,8 +94,19 @@ def run_page(page, folder):
     return run_script(folder / ".page.py", folder)
 
 
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """Made once, since it trains a model."""
+    folder = tmp_path_factory.mktemp("demo")
+    subprocess.run([sys.executable, "-m", "textmargin", "demo", "--out", folder], check=True)
+    return folder
+
+
 @pytest.mark.parametrize("page", list(filter(blocks_of, PAGES)), ids=lambda page: page.name)
-def test_page(page, tmp_path):
+def test_page(page, tmp_path, request):
+    if any("demo/" in code for _, _, code in blocks_of(page)):
+        assert "`textmargin demo --out demo`" in page.read_text("utf-8"), "say where demo/ is from"
+        shutil.copytree(request.getfixturevalue("demo"), tmp_path / "demo")
     done = run_page(page, tmp_path)
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-4000:]
 
@@ -97,15 +117,47 @@ def test_example_script(script, tmp_path):
     assert done.returncode == 0 and done.stdout, done.stderr[-4000:]
 
 
-@pytest.mark.parametrize("bad", ["```bash\nfalse\ntrue\n```\n", "```python\n1 / 0\n```\n"])
+@pytest.mark.parametrize("bad", ["bash\nfalse\ntrue", "sh\nfalse | true", "python\n1 / 0"])
 @pytest.mark.parametrize("marker", ["", "<!-- not run: it fails -->\n"])
 def test_a_bad_block_fails_unless_left_out(bad, marker, tmp_path):
-    (tmp_path / "page.md").write_text(f"```text\nnot code\n```\n\n{marker}{bad}")
+    (tmp_path / "page.md").write_text(f"```text\nnot code\n```\n\n{marker}```{bad}\n```\n")
     assert (run_page(tmp_path / "page.md", tmp_path).returncode == 0) == bool(marker)
+
+
+def prose_of(page):
+    return BLOCK.sub("", page.read_text("utf-8"))
+
+
+def anchors_of(page):
+    headings = re.findall(r"(?m)^#+ (.+)", prose_of(page))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    prose = BLOCK.sub("", page.read_text("utf-8"))
-    targets = re.findall(r"\]\((?!\w+:)([^)#\s]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    without_code = re.sub(r"`[^`\n]+`", "", prose_of(page))
+    for path, anchor in re.findall(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)\)", without_code):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors_of(target), f"{path}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    readme = prose_of(ROOT / "README.md")
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+@pytest.mark.parametrize("script", ["write_api.py", "write_components.py"])
+def test_a_generated_page_is_current(script):
+    command = [sys.executable, ROOT / "docs" / script, "--check"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("module", PUBLIC_MODULES)
+def test_the_reference_has_every_public_name(module):
+    page = (ROOT / "docs/api.md").read_text("utf-8")
+    section = page.partition(f"\n## {module}\n")[2].partition("\n## ")[0]
+    overview = section.partition("\n### ")[0]
+    described = re.findall(r"(?m)^- \*\*`(\w+)", overview) + re.findall(r"### `(\w+)", section)
+    assert set(importlib.import_module(module).__all__) <= set(described)
