@@ -2,6 +2,7 @@
 
 import json
 import os
+import runpy
 import shutil
 import subprocess
 import sys
@@ -83,6 +84,15 @@ def test_used_by_name_through_save_and_load(installed, cli, tickets, kind, spec)
     np.testing.assert_allclose(tm.load("m.tm").scores(tickets), unsaved, atol=1e-5)
 
 
+def test_generated_writer_and_candidate(installed, cli):
+    written = cli("convert", "data.csv", "--to", "my-writer").out
+    assert written.startswith("<table>\n<tr><th>id</th>") and written.count("<tr>") == 91
+    trained = cli("train", "data.csv", "-o", "m.tm", "--learner", "auto:candidates=true")
+    assert "the candidate 'my-candidate' did not help" in trained.err
+    assert cli("predict", "m.tm", "data.csv", "-o", "out.my-writer").code == 0
+    assert Path("out.my-writer").read_text().count("<td>billing</td><td>billing</td>") == 30
+
+
 def test_generated_reader_evaluator_and_command(installed, cli):
     assert cli("train", "data.arrows", "-o", "m.tm", "--learner", "bayes").code == 0
     measured = cli("evaluate", "m.tm", "data.arrows", "--evaluator", "my-evaluator:k=1", "--json")
@@ -131,6 +141,12 @@ def test_mypy_accepts_them_and_catches_a_broken_protocol(workshop, tmp_path):
         errors
     )
     assert all("Dict entry 0 has incompatible type" in line for line in errors)
+
+
+def test_a_writers_suffix_is_in_lower_case_whatever_its_name(cli, tmp_path):
+    assert cli("new-plugin", tmp_path / "WebPage", "--kind", "writer").code == 0
+    written = runpy.run_path(str(tmp_path / "WebPage/textmargin_webpage/__init__.py"))
+    check_component("writer", written["textmargin_writers"]()["WebPage"])
 
 
 @pytest.mark.parametrize(

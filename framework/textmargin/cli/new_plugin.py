@@ -82,6 +82,7 @@ def _words(folder: str, kind: str) -> dict[str, str]:
     return {
         "name": name,
         "kind": hook,
+        "suffix": name.lower(),
         "distribution": _PREFIX + "-".join(parts),
         "module": "_".join(["textmargin", *parts]),
         "Class": "My" + title if title in ("DotKernel", "BlockKernel") else title,

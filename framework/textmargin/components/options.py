@@ -48,7 +48,8 @@ def option(
             if broken:
                 raise ConfigError(f"option '{field.name}' must be {constraint}, not {value}")
 
-    return attrs.field(default=default, validator=check, metadata={"help": help})
+    metadata = {"help": help, "bounded": (above, at_least, at_most) != (None, None, None)}
+    return attrs.field(default=default, validator=check, metadata=metadata)
 
 
 def _fields(component: type) -> dict[str, Any]:
@@ -57,11 +58,25 @@ def _fields(component: type) -> dict[str, Any]:
     return {field.name: field for field in attrs.fields(component) if field.init}
 
 
-class _Names(dict[str, Any]):
-    """Stands in for what a plugin's module imports only under `TYPE_CHECKING`."""
+class _StandIn(type):
+    """Lets a class be used as a module or a generic type, as in `npt.NDArray[np.float32]`."""
 
+    def __getattr__(cls, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(typing, name, cls)
+
+    def __getitem__(cls, _: Any) -> Any:
+        return cls
+
+
+class _Unknown(metaclass=_StandIn):
+    """Whatever a plugin's module imports only under `TYPE_CHECKING`."""
+
+
+class _Names(dict[str, Any]):
     def __missing__(self, name: str) -> Any:
-        return getattr(builtins, name, None) or getattr(typing, name, Any)
+        return getattr(builtins, name, None) or getattr(typing, name, _Unknown)
 
 
 def _annotation(component: type, field: Any) -> Any:
@@ -72,11 +87,16 @@ def _annotation(component: type, field: Any) -> Any:
     try:
         while isinstance(annotation, str):  # quoted as well as postponed
             annotation = eval(annotation, {}, _Names(vars(module) if module else {}))
-    except (AttributeError, TypeError):  # such as np.ndarray, where np stands for Any
-        annotation = Any
-    if annotation in (None, Any) and field.type is not Any and type(field.default) in _TYPE_NAMES:
+    except (AttributeError, SyntaxError, TypeError):  # it suits only a type checker
+        annotation = _Unknown
+    if annotation is None:
+        annotation = _Unknown
+    if annotation is _Unknown and type(field.default) in _TYPE_NAMES:
         return type(field.default)
-    return Any if annotation is None else annotation
+    parts = typing.get_args(annotation) if _is_union(annotation) else (annotation,)
+    if _Unknown in parts and field.metadata.get("bounded"):  # as text, it would escape its bounds
+        return annotation | int | float
+    return annotation
 
 
 @functools.lru_cache(maxsize=256)
@@ -133,14 +153,20 @@ def _is_union(annotation: Any) -> bool:
     return typing.get_origin(annotation) in (typing.Union, types.UnionType)
 
 
+def _has_fixed_length(annotation: Any) -> bool:
+    """Whether it is like `tuple[int, str]`, and not like `tuple[int, ...]`."""
+    arguments = typing.get_args(annotation)
+    return typing.get_origin(annotation) is tuple and len(arguments) > 1 and ... not in arguments
+
+
 def _type_name(annotation: Any) -> str:
     arguments = typing.get_args(annotation)
     if _is_union(annotation):
-        return " or ".join(_type_name(argument) for argument in arguments)
+        return " or ".join(dict.fromkeys(map(_type_name, arguments)))
     if typing.get_origin(annotation) is Literal:
         return "one of " + ", ".join(map(str, arguments))
     if typing.get_origin(annotation) in _LISTS:
-        return "a list"
+        return f"a list of {len(arguments)}" if _has_fixed_length(annotation) else "a list"
     return "none" if annotation is type(None) else _TYPE_NAMES.get(annotation, "any value")
 
 
@@ -151,7 +177,7 @@ def convert(value: Any, annotation: Any) -> Any:
         return None
     if _is_union(annotation):
         # These accept anything, so they come last.
-        for argument in sorted(arguments, key=lambda kind: kind in (str, Any)):
+        for argument in sorted(arguments, key=lambda kind: kind in (str, Any, _Unknown)):
             try:
                 return convert(value, argument)
             except ValueError:
@@ -163,7 +189,9 @@ def convert(value: Any, annotation: Any) -> Any:
     elif origin in _LISTS:
         items = value.split() if isinstance(value, str) else value
         if isinstance(items, list | tuple):
-            return _LISTS[origin](convert(item, arguments[0]) for item in items)
+            fixed = _has_fixed_length(annotation)
+            kinds = arguments if fixed else (arguments[:1] or (Any,)) * len(items)
+            return _LISTS[origin](convert(*pair) for pair in zip(items, kinds, strict=True))
     elif annotation is type(None):
         if str(value).lower() == "none":
             return None
@@ -172,6 +200,8 @@ def convert(value: Any, annotation: Any) -> Any:
             return _TRUTH[str(value).lower()]
     elif annotation in (int, float):
         if isinstance(value, str | numbers.Real) and not isinstance(value, bool):
+            if annotation is int and str(value).removeprefix("-").isdecimal():
+                return int(str(value))  # a float would round a large seed
             number = float(value)
             if math.isfinite(number) and (annotation is float or number.is_integer()):
                 return annotation(number)

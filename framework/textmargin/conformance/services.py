@@ -110,7 +110,9 @@ def _candidate_output(subject: Subject) -> None:
     parts = set(subject.component) - {"summary"}
     valid = len(parts) == 1 and parts <= {"kernel", "tokenizer", "weighting"}
     expect(valid, "a candidate names one kernel, tokenizer or weighting")
-    _preset_output(subject)
+    expect(subject.component.get("summary"), "it needs a summary")
+    (kind,) = parts
+    subject.registry.build(kind, subject.component[kind])
 
 
 def _command_output(subject: Subject) -> None:

@@ -106,8 +106,8 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        if saved := vars(self).pop("_saved", None):
+        super().__setstate__({key: value for key, value in state.items() if key != "_saved"})
+        if saved := state.get("_saved"):
             registry = self.registry or Registry.discover()
             self._extractors, self._views = read_features(saved, registry)
 

@@ -1,3 +1,4 @@
+import os
 import re
 import shutil
 import subprocess
@@ -13,6 +14,7 @@ from textmargin_plugins.baselines.c45.learner import C45
 from textmargin_plugins.baselines.c45.tree import Cases, Pessimism, Tree
 
 WEKA = Path("/usr/share/java/weka.jar")
+HAS_WEKA = WEKA.exists() and shutil.which("java")
 
 
 def fit(vectors, positive, **options):
@@ -51,14 +53,22 @@ def test_a_threshold_is_a_value_of_the_data_and_absent_lies_between_the_signs():
     ]
 
 
-def test_gain_ratio_decides_among_tests_of_average_gain():
-    # Of 50 positives and 50 negatives: gains of 0.278, 0.236, 0.108 and 0.005 (mean 0.157), and
-    # gain ratios of 0.278, 0.328, 0.230 and 0.005.
-    rows = np.arange(100)
-    columns = [(rows < 40) | (rows >= 90), rows < 20, rows < 10, (rows < 27) | (rows >= 77)]
-    tree = Tree(Cases.of(sparse.csr_array(np.column_stack(columns), dtype=np.float32)), rows < 50)
+ROWS = np.arange(100)
+# Tests on 50 positives and then 50 negatives, with their gains and gain ratios.
+EVEN = (ROWS < 38) | (ROWS >= 88)  # 0.205, 0.205
+NARROW = ROWS < 10  # 0.108, 0.230
+WEAK = (ROWS < 27) | (ROWS >= 77)  # 0.005, 0.005
+
+
+@pytest.mark.parametrize(
+    ("columns", "root"),
+    [([EVEN, NARROW], 0), ([EVEN, NARROW, WEAK, WEAK], 1)],
+    ids=["its gain is below the mean of 0.157", "its gain is above the mean of 0.081"],
+)
+def test_the_best_gain_ratio_wins_only_with_at_least_average_gain(columns, root):
+    tree = Tree(Cases.of(sparse.csr_array(np.column_stack(columns), dtype=np.float32)), ROWS < 50)
     tree.grow(2, Context())
-    assert {path[0].feature for path, _, _ in tree.leaves()} == {1}
+    assert {path[0].feature for path, _, _ in tree.leaves()} == {root}
 
 
 def test_rules_lose_the_conditions_that_the_tree_needed_only_for_order():
@@ -111,7 +121,8 @@ def test_info_prints_rules_in_the_users_words(cli, tickets, tmp_path):
     assert re.search(r"if (invoice|refund|charged|payment|price|receipt) > .* then yes", printed)
 
 
-@pytest.mark.skipif(not (WEKA.exists() and shutil.which("java")), reason="needs Weka")
+@pytest.mark.slow
+@pytest.mark.skipif(not (HAS_WEKA or os.environ.get("CI")), reason="needs Weka: apt install weka")
 @pytest.mark.parametrize("seed", [0, 1, 2])
 def test_the_pruned_tree_is_wekas(tmp_path, seed):
     vectors, positive = noisy_problem(seed, size=800)

@@ -1,4 +1,5 @@
 import contextlib
+import csv
 import json
 import os
 import socket
@@ -129,6 +130,31 @@ def test_predict_writes_a_part_for_each_file(client, shards, cli, tmp_path):
     answers = [json.loads(line) for part in parts for line in part]
     assert [answer["id"] for answer in answers] == corpus.ids
     assert [answer["labels"] for answer in answers] == model.predict(corpus)
+    assert [answer["input_labels"] for answer in answers] == corpus.labels
+
+
+def test_workers_get_the_flags_of_predict(client, shards, cli, tmp_path):
+    corpus = tm.read(shards)
+    (model := tm.train(corpus, learner="linear-svm", folds=2)).save(tmp_path / "m.tm")
+    flags = ["--executor", f"dask:address={client.scheduler.address}", "--part-format", "csv"]
+    flags += ["--min-confidence", 0.9, "-o", tmp_path / "out"]
+    result = cli("predict", tmp_path / "m.tm", shards, *flags)
+    assert "wrote 240 predictions to 3 parts" in result.err
+    parts = [tmp_path / f"out/part-0000{number}.csv" for number in range(3)]
+    rows = [
+        row for part in parts for row in csv.DictReader(part.read_text("utf-8-sig").splitlines())
+    ]
+    expected = model.classify(corpus)
+    sure = expected.confidence >= 0.9
+    assert 0 < sure.sum() < 240
+    assert [row["text"] for row in rows] == corpus.texts
+    assert [float(row["confidence"]) for row in rows] == pytest.approx(
+        expected.confidence, abs=1e-3
+    )
+    assert [row["predicted"] for row in rows] == [
+        "|".join(labels) * int(is_sure)
+        for labels, is_sure in zip(expected.labels, sure, strict=True)
+    ]
 
 
 @pytest.mark.parametrize(
