@@ -27,7 +27,7 @@ _ROW = re.compile(r"\s*((?:[^\s:,]+,\s*)*[^\s:]+(?:\s+|$))?")
 _NOT_FEATURE = re.compile(r"(?<!\S)(?:qid|sid|cost):\S+\s*")
 _LIKELY_ROW = re.compile(r"\s*([^\s:]+\s+)?((\d+|qid|sid|cost):[-+.\deE]+(\s+|$))++")
 _WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(\.0*)?")
-_NAMED_LABEL = re.compile(r'# label (\d+) is (".*")\s*')
+_NAMED_LABEL = re.compile(r'# label ([-+]?\d+) is (".*"|null)\s*')
 _SIZES = re.compile(r"\d+ \d+ \d+\s*")
 
 
@@ -62,8 +62,11 @@ class SvmLight:
         names: dict[str, str] = {}  # as `convert` notes them in comments
         for place, line in enumerate(source.lines(), 1):
             if named := _NAMED_LABEL.fullmatch(line):
-                with contextlib.suppress(ValueError):
-                    names[named[1]] = json.loads(named[2])
+                if named[2] != "null":
+                    with contextlib.suppress(ValueError):
+                        names[_label(named[1])] = json.loads(named[2])
+                elif named[1] == "0" and self.zero is None:
+                    zero_is_unlabelled = True
             content = line.partition("#")[0].rstrip("\r\n")
             # scikit-learn writes a row with neither label nor feature as one space.
             if not content.strip() and (content != " " or "#" in line):

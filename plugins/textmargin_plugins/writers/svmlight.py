@@ -1,13 +1,14 @@
 """The sparse vectors of SVMlight, LIBSVM and LIBLINEAR."""
 
 import re
+import warnings
 from collections.abc import Iterable
 from typing import IO, ClassVar
 
 import attrs
 import numpy as np
 
-from textmargin import DataError, Document
+from textmargin import DataError, Document, TextmarginWarning
 from textmargin.protocols import LabelSpace
 from textmargin_plugins.writers.text import encoded, to_json
 
@@ -30,6 +31,7 @@ class SVMlight:
             target = targets.of(document)
             # A blank line would be skipped, so a row with nothing in it gets a zero.
             file.write(encoded(f"{target} {features or ('' if target else '1:0')}".rstrip() + "\n"))
+        targets.warn_of_unlabelled()
 
 
 class _Targets:
@@ -37,26 +39,44 @@ class _Targets:
 
     def __init__(self, space: LabelSpace | None, file: IO[bytes]) -> None:
         self._file, names = file, list(space.categories) if space else []
-        self._is_binary = bool(space and space.single_label and len(names) == 2)
+        self._single_label = bool(space and space.single_label)
+        self._is_binary = self._single_label and len(names) == 2
         self._are_numbers = all(re.fullmatch(r"-?\d+", name) for name in names)
         self._numbers = {name: str(number) for number, name in enumerate(names, 1)}
         self._noted: set[str] = set()
-        self._single_label = bool(space and space.single_label)
+        self._zero_is_class = False
+        self._unlabelled = 0
         if self._is_binary:
             self._are_numbers = False
-            self._numbers = dict(zip(names, ("-1", "+1"), strict=True))
+            self._numbers = dict(zip(sorted(names, key=_negative_first), ("-1", "+1"), strict=True))
             self._noted = {name for name, n in self._numbers.items() if n.lstrip("+") == name}
 
     def of(self, document: Document) -> str:
         is_blank = document.labelled is None and self._single_label
         if not document.labels and (document.labelled is False or is_blank):
-            if self._numbers and not self._is_binary:
-                raise DataError(
-                    f"document {document.id} is not labelled yet, which SVMlight's format can say "
-                    "only with two classes; leave such documents out"
-                )
-            return "0"
-        return ",".join(map(self._number, document.labels))
+            if not self._unlabelled:
+                self._file.write(b"# label 0 is null\n")
+            self._unlabelled += 1
+            target = "0"
+        else:
+            numbers = list(map(self._number, document.labels))
+            self._zero_is_class = self._zero_is_class or "0" in numbers
+            target = ",".join(numbers)
+        if self._unlabelled and self._zero_is_class:
+            raise DataError(
+                "SVMlight's format cannot hold both a category called 0 and documents that are "
+                "not labelled yet; rename it, or pass --blank-labels none"
+            )
+        return target
+
+    def warn_of_unlabelled(self) -> None:
+        if self._unlabelled and self._numbers and not self._is_binary:
+            warnings.warn(
+                f"{self._unlabelled:,} documents are not labelled yet, and have the target 0, "
+                "which other tools take for a class unless there are only two",
+                TextmarginWarning,
+                stacklevel=2,
+            )
 
     def _number(self, label: str) -> str:
         if self._are_numbers:
@@ -68,3 +88,8 @@ class _Targets:
             self._noted.add(label)
             self._file.write(encoded(f"# label {number} is {to_json(label)}\n"))
         return number
+
+
+def _negative_first(name: str) -> tuple[int, str]:
+    """A category called -1 or 1 keeps its number, whatever the other is called."""
+    return {"-1": -1, "1": 1}.get(name, 0), name
