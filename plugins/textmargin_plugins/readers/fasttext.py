@@ -64,7 +64,8 @@ class FastText:
         found = map(self._pattern().findall, sample_lines(source, 200))
         words = [labels[-1] for labels in found if labels]
         # In "Food,_drink" the comma is part of the label.
-        if not words or not all(re.search(rf",(?!_)|,{re.escape(self.prefix)}", x) for x in words):
+        joined = re.compile(rf"[^,].*?,(?:(?!_)|{re.escape(self.prefix)})")
+        if not words or not all(map(joined.match, words)):
             return False
         if all(word.endswith(",") for word in words):
             return True

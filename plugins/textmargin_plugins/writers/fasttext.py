@@ -28,6 +28,8 @@ class FastText:
         in_none, several = 0, False
         for document in documents:
             words = []
+            if document.labels and not originals:
+                _warn_of_comma(document.labels[-1])
             in_none += bool(document.labelled and not document.labels)
             several = several or len(document.labels) > 1
             for label in document.labels:
@@ -59,3 +61,14 @@ class FastText:
                 TextmarginWarning,
                 stacklevel=2,
             )
+
+
+def _warn_of_comma(first_label: str) -> None:
+    """A reader may take the commas for separators, but only if every line has one."""
+    if re.search(r".,(?![_\s])", first_label):
+        warnings.warn(
+            f"the comma in a label such as {first_label!r} can pass for the end of the label; "
+            "read the file with --format fasttext:comma=false",
+            TextmarginWarning,
+            stacklevel=2,
+        )

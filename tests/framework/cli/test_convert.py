@@ -42,9 +42,12 @@ def test_what_is_written_reads_back(cli, save, tmp_path, name, documents):
 
 @settings(max_examples=25)
 @given(documents=st.lists(st.tuples(WORDS.map(" ".join), WORDS), min_size=1, max_size=6))
+@example(documents=[("1", [","])])
+@example(documents=[("one", ["a,b"]), ("two", ["a,c"])])
 def test_fasttext_reads_back(cli, save, tmp_path, documents):
-    assert cli("convert", save(documents), "-o", tmp_path / "a.txt").code == 0
-    assert pairs(tm.read(tmp_path / "a.txt")) == documents
+    result = cli("convert", save(documents), "-o", tmp_path / "a.txt")
+    advised = "fasttext:comma=false" if "fasttext:comma=false" in result.err else None
+    assert (result.code, pairs(tm.read(tmp_path / "a.txt", format=advised))) == (0, documents)
 
 
 def test_what_fasttext_cannot_hold_is_reported(cli, save):
