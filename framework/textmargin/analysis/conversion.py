@@ -67,7 +67,7 @@ def _texts(documents: Iterable[Document], format: str) -> Iterator[Document]:
         if (labels := _labels(document)) is not None:
             one_each = one_each and len(labels) == 1
             categories.update(labels)
-        unlabelled += labels is None and document.labelled is False
+        unlabelled += labels is None and document.labelled is False and bool(document.text.strip())
         yield document
     if unlabelled and not (one_each and len(categories) != 1):
         warn(

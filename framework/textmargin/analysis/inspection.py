@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from textmargin.data.corpus import Document
+from textmargin.data.labels import STATUS_OF, infer_blank_labels, labelled_mask
 
 _EXCERPT_CHARACTERS = 80
 
@@ -16,28 +17,37 @@ def summarise(documents: Iterable[Document]) -> dict[str, Any]:
     """Counts per category, empty documents, and duplicates, with their labels where they differ."""
     categories: Counter[str] = Counter()
     label_counts: Counter[int] = Counter()
+    kinds: Counter[tuple[int, int]] = Counter()
     empty, duplicates = [], 0
-    first_seen: dict[bytes, tuple[str, tuple[str, ...], bool]] = {}
+    first_seen: dict[bytes, tuple[str, tuple[str, ...], bool | None]] = {}
     repeated: dict[bytes, dict[str, Any]] = {}
     for document in documents:
         categories.update(document.labels)
         label_counts[len(document.labels)] += 1
+        kinds[len(document.labels), STATUS_OF[document.labelled]] += 1
         content = _content(document)
         if not content:
             empty.append(document.id)
             continue
         key = hashlib.blake2b(content, digest_size=12).digest()
-        entry = document.id, tuple(sorted(document.labels)), document.labelled is True
+        entry = document.id, tuple(sorted(document.labels)), document.labelled
         first = first_seen.setdefault(key, entry)
         if first is not entry:
             duplicates += 1
             excerpt = " ".join(document.text.split())[:_EXCERPT_CHARACTERS]
             group = repeated.setdefault(key, {"text": excerpt, "copies": [first]})
             group["copies"].append(entry)
+    sizes, status = np.array(list(kinds), int).reshape(-1, 2).T
+    blanks = infer_blank_labels(sizes, status, len(categories))
+    waiting = np.array(list(kinds.values()), int)[~labelled_mask(sizes, status, blanks)].sum()
     conflicts = []
     for group in repeated.values():
         # A copy that nobody has labelled contradicts nothing.
-        judged = [(name, labels) for name, labels, labelled in group["copies"] if labelled]
+        judged = [
+            (name, labels)
+            for name, labels, labelled in group["copies"]
+            if labels or labelled or (labelled is None and blanks == "none")
+        ]
         if len({labels for _, labels in judged}) > 1:
             copies = [{"id": name, "labels": list(labels)} for name, labels in judged]
             conflicts.append({"text": group["text"], "documents": copies})
@@ -45,6 +55,7 @@ def summarise(documents: Iterable[Document]) -> dict[str, Any]:
         "documents": label_counts.total(),
         "categories": dict(sorted(categories.items(), key=lambda item: (-item[1], item[0]))),
         "unlabelled": label_counts[0],
+        "not_labelled_yet": int(waiting),
         "multi_label": label_counts.total() - label_counts[0] - label_counts[1],
         "empty": empty,
         "duplicates": duplicates,

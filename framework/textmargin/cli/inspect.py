@@ -4,6 +4,7 @@ from typing import Any
 
 from textmargin.cli import flags
 from textmargin.cli.output import print_json, print_table, printable
+from textmargin.runtime.files import check_output
 
 _SHOWN = 10
 
@@ -16,6 +17,7 @@ def command(
     from textmargin.analysis.inspection import summarise
     from textmargin.io.reading import Reading, describe
 
+    check_output(None, [*data, *given.files()])
     reading = Reading(data, **given.keywords())
     summary = summarise(reading.documents())
     if json:
@@ -36,7 +38,7 @@ def _print_summary(summary: dict[str, Any]) -> None:
     total, empty, conflicts = summary["documents"], summary["empty"], summary["conflicts"]
     print(f"documents: {total:,}")
     print(f"categories: {len(summary['categories']):,}")
-    print(f"with no label: {summary['unlabelled']:,}")
+    print(f"with no label: {summary['unlabelled']:,}{_meaning_of_no_label(summary)}")
     print(f"with several labels: {summary['multi_label']:,}")
     print(f"empty: {len(empty):,}" + (f" (id {_some(empty)})" if empty else ""))
     print(f"duplicates: {summary['duplicates']:,}")
@@ -51,6 +53,13 @@ def _print_summary(summary: dict[str, Any]) -> None:
         print_table(("conflicting text", "id: labels"), map(_conflict_row, conflicts[:_SHOWN]))
     if conflicts[_SHOWN:]:
         print(f"and {len(conflicts) - _SHOWN:,} more; --json lists them all")
+
+
+def _meaning_of_no_label(summary: dict[str, Any]) -> str:
+    if not (summary["unlabelled"] and summary["categories"]):
+        return ""
+    waiting = summary["not_labelled_yet"]
+    return f" ({waiting:,} not labelled yet, {summary['unlabelled'] - waiting:,} in no category)"
 
 
 def _conflict_row(conflict: dict[str, Any]) -> tuple[str, str]:

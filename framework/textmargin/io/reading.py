@@ -180,7 +180,7 @@ class Reading:
         categories: set[str] = set()
         several = len(self.paths) > 1 or self._part is not None
         blank_is = None if self._blank_labels is None else self._blank_labels == "none"
-        empty, kinds = [], set()
+        empty, kinds, hollow = [], set(), _HollowRows()
         for path in self.paths:
             with contextlib.ExitStack() as opened:
                 source, reader = open_source(
@@ -201,6 +201,8 @@ class Reading:
                         document.labels = labels_of(document)
                     if document.labelled is None:
                         document.labelled = blank_is
+                        if self._options.labelled is not False:
+                            hollow.note(document)
                     categories.update(document.labels)
                     yield document
                 self.detected[-1].update(source.detected)
@@ -213,6 +215,8 @@ class Reading:
                 f"no document in {self._name} has a label (read as {self.detected[0]['format']}); "
                 "name the labels with --label-column, or the format with --format"
             )
+        if categories:
+            hollow.report(self._name)
         _warn_of_case(set(map(str, categories)), self._name)
 
     def _announce(self, source: Source, reader: NamedReader | None) -> None:
@@ -238,6 +242,27 @@ class Reading:
                     f"{source.name} lacks the model's {role} column {_shown(before)}, so "
                     f"{_shown(now)} is read in its place; name another with --{role}-column"
                 )
+
+
+class _HollowRows:
+    """Rows with neither text nor label, such as a table's units or total. Nobody judged them."""
+
+    def __init__(self) -> None:
+        self._count, self._first = 0, ""
+
+    def note(self, document: Document) -> None:
+        if document.labels or document.vector is not None or (document.text or "").strip():
+            return
+        document.labelled = bool(document.labelled)
+        self._count, self._first = self._count + 1, self._first or document.id
+
+    def report(self, name: str) -> None:
+        if self._count:
+            rows = "1 row has" if self._count == 1 else f"{self._count:,} rows have"
+            warn(
+                f"{name}: {rows} neither text nor a label (the first has the id {self._first}); "
+                "delete any that is not a document, such as a total"
+            )
 
 
 def _plain(columns: Sequence[str | int]) -> list[str]:

@@ -21,6 +21,7 @@ def test_json(cli, data):
         "documents": 6,
         "categories": {"bill": 4, "ship": 3},
         "unlabelled": 1,
+        "not_labelled_yet": 0,
         "multi_label": 2,
         "empty": ["C"],
         "duplicates": 2,
@@ -39,3 +40,23 @@ def test_vectors_can_conflict_too(cli, tmp_path):
     (tmp_path / "a").write_text("1 1:1\n-1 1:1\n1\n1 2:1\n")
     report = json.loads(cli("inspect", tmp_path / "a", "--json").out)
     assert (report["empty"], len(report["conflicts"])) == (["3"], 1)
+
+
+@pytest.mark.parametrize(
+    ("flags", "waiting", "conflicts"), [((), 2, 0), (("--blank-labels", "none"), 0, 1)]
+)
+def test_blanks_are_counted_as_training_takes_them(cli, tmp_path, flags, waiting, conflicts):
+    (tmp_path / "a.csv").write_text("text,label\nlate,ship\nrefund,bill\nlate,\nhello,\n")
+    report = json.loads(cli("inspect", tmp_path / "a.csv", "--json", *flags).out)
+    assert (report["unlabelled"], report["not_labelled_yet"]) == (2, waiting)
+    assert len(report["conflicts"]) == conflicts
+    out = cli("inspect", tmp_path / "a.csv", *flags).out
+    assert f"with no label: 2 ({waiting} not labelled yet, {2 - waiting} in no category)" in out
+
+
+def test_it_says_how_to_give_labels_only_if_it_found_none(cli, data, tmp_path):
+    (tmp_path / "a.txt").write_text("ship where is my parcel\nbill refund me\n")
+    out = cli("inspect", tmp_path / "a.txt").out
+    assert all(x in out for x in ("No labels were found", "--label-column", "lines:label=first"))
+    assert "No labels" not in cli("inspect", tmp_path / "a.txt", "--format=lines:label=first").out
+    assert "No labels" not in cli("inspect", data).out

@@ -46,9 +46,17 @@ def test_labels_that_differ_by_case_are_kept_with_a_warning(save):
         assert tm.read(save(TABLE + b"T3,four,A\n")).categories == ["A", "a", "b"]
 
 
-def test_a_few_rows_without_labels_get_a_warning(save):
+def test_a_few_blanks_that_count_as_no_category_get_a_warning(save):
     with pytest.warns(tm.TextmarginWarning, match="1 of 9 documents have no label.*id 9"):
-        tm.read(save(b"text,label\n" + b"one,a\ntwo,b\n" * 4 + b"Total,\n"), labelled=True)
+        tm.read(save(b"text,label\n" + b"one,a\ntwo,a\n" * 4 + b"three,\n"), labelled=True)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_total_under_a_table_is_no_example(save):
+    path = save(b"id,text,labels,amount\n1,one,a|b,5\n2,two,,7\nTotal,,,12\n")
+    with pytest.warns(tm.TextmarginWarning, match="1 row has neither text nor a label.*Total"):
+        assert tm.read(path).labelled.tolist() == [True, True, False]
+    assert len(tm.read(path, labelled=False)) == 3
 
 
 @pytest.mark.parametrize("option", [{"encoding": "utf-9"}, {"encoding": "hex"}, {"format": "cvs"}])
