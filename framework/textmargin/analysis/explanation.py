@@ -80,7 +80,7 @@ def top_terms(model: Model, category: str, top: int = 10) -> list[tuple[str, flo
     # The first block has the words, where a model mixes several kinds of feature.
     width = int(names.starts[1])
     if supports(head.scorer, WeightedScorer):
-        weights = np.asarray(head.scorer.term_weights(place))[:width]
+        weights = np.asarray(head.scorer.term_weights(place), float)[:width]
     else:
         alone = sparse.eye_array(width, len(names), dtype=np.float32, format="csr")
         starts = range(0, width, _TERMS_PER_BATCH)

@@ -11,10 +11,12 @@ _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar
 _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]"
 # Thai has no spaces, so a syllable stands for a word. A consonant that carries no vowel or tone
 # of its own either begins a cluster or closes the syllable before it.
+_NO_SILENT_O = "(?!อย(?:ู่|่า|าก))"  # four words begin with a letter that is elsewhere a vowel
 _THAI_SYLLABLE = (
     "[เ-ไ]?(?:[กขคตปผพทสศจ](?=[รลว][ะ-ู็-๋])|ห(?=[งญนมยรลว])|อ(?=ย[่า-ู])|(?<=[เ-ไ])[กขคปพ](?=[รล]))?"
-    "[ก-ฮ][ัิ-ฺ็-๋ํ]*(?:(?<=[ีื][่-๋]?)[ยอ]|[วอ](?![ะ-ู็-์]))?[าำๅ]?ะ?"
-    "(?:(?<![ำะ])[ก-ฮ](?![ะ-ู็-์]|อ(?![ะ-ู็-๋])|[รล][ะ-ู็-๋]))?(?:[ก-ฮ]{1,2}[ิุ]?์)?\\p{M}*"
+    f"[ก-ฮ][ัิ-ฺ็-๋ํ]*(?:{_NO_SILENT_O}(?:(?<=[ีื][่-๋]?)[ยอ]|[วอ](?![ะ-ู็-์])))?[าำๅ]?ะ?"
+    f"(?:(?<=ั[่-๋]?)[ก-ฮ](?![ะ-ู็-์])|(?<![ำะ]){_NO_SILENT_O}[ก-ฮ]"
+    f"(?![ะ-ู็-์]|{_NO_SILENT_O}อ(?![ะ-ู็-๋])|[รล][ะ-ู็-๋]))?(?:[ก-ฮ]{{1,2}}[ิุ]?์)?\\p{{M}}*"
 )
 _WORD = "|".join(
     [

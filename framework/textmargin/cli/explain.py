@@ -5,6 +5,8 @@ import typer
 
 from textmargin.cli import flags
 from textmargin.cli.output import print_json, printable
+from textmargin.errors import DataError
+from textmargin.runtime.files import check_output
 
 if TYPE_CHECKING:
     from textmargin.analysis.explanation import Explanation
@@ -32,6 +34,7 @@ def command(
 
     if data is None:
         reading.warn_if_given("without DATA")
+    check_output(None, [model, data, *reading.files()])
     loaded = load(model)
     if data is None and not text:
         names = loaded.categories if category is None else [category]
@@ -46,6 +49,11 @@ def command(
     given = [Document(str(number), each) for number, each in enumerate(text or (), 1)]
     read = reading_for(loaded, data, reading.keywords()).documents() if data else ()
     for document in itertools.chain(given, read):
+        if document.vector is not None:
+            raise DataError(
+                f"{data} holds vectors, which have no words to explain; leave it out to see each "
+                "category's top features"
+            )
         explanation = explain(loaded, document.text, category, top)
         if as_json:
             print(json.dumps({"id": document.id, **explanation}), flush=True)

@@ -1,8 +1,11 @@
+import re
+
 import numpy as np
 import pytest
 
 import textmargin as tm
-from textmargin.analysis import explanation
+from textmargin.analysis.words import word_spans
+from textmargin.features import extraction
 
 
 @pytest.mark.parametrize("learner", ["linear-svm", "svm", "bayes"])
@@ -30,10 +33,65 @@ def test_kernel_models_name_the_training_documents(tmp_path):
     assert first["weight"] > 0
 
 
-def test_a_long_text_is_narrowed_to_its_telling_words(tickets, monkeypatch):
-    monkeypatch.setattr(explanation, "_TRIAL_CHARACTERS", 1)
-    text = " ".join(f"filler{number}" for number in range(900)) + " password"
-    assert tm.explain(tm.train(tickets, learner="linear-svm"), text)["for"][0]["word"] == "password"
+FILLER = " ".join(f"filler{number}" for number in range(900))
+MIXED = {"learner": "linear-svm", "tokenizer": ["words", "words:ngrams=2,min_n=2", "chars"]}
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        {"learner": "linear-svm"},
+        {"learner": "bayes", "selector": "chi2:k=12,over=per-category"},
+        {"kernel": "rbf"},
+        MIXED,
+    ],
+    ids=["linear", "per-category", "kernel", "mixed"],
+)
+def test_a_long_text_gets_the_weights_that_scoring_it_again_would_give(method, tickets):
+    text = f"{FILLER} Password, please {FILLER} password parcel passwords' {FILLER} login"
+    model = tm.train(tickets, **method)
+    found = tm.explain(model, text, "account")
+    words = {word["word"]: word for word in found["for"] + found["against"]}
+    assert found["for"][0]["word"] in ("Password", "login")
+    assert [text[a:b] for a, b in words["Password"]["spans"]] == ["Password", "password"]
+    for word in ("Password", "login"):
+        without = re.sub(rf"\b{word}\b", " ", text, flags=re.IGNORECASE)
+        whole, less = model.scores([text, without])[:, 0]
+        assert words[word]["weight"] == pytest.approx(whole - less, abs=1e-4)
+
+
+def test_a_long_text_is_not_counted_again_for_each_word(tickets, monkeypatch):
+    model, counted = tm.train(tickets, **MIXED), []
+    text = " ".join([FILLER, *tickets.texts] * 20)
+    count = extraction.count_terms
+
+    def watched(tokenizer, texts):
+        counted.extend(map(len, texts))
+        return count(tokenizer, texts)
+
+    monkeypatch.setattr(extraction, "count_terms", watched)
+    model.predict(text)
+    by_predict = sum(counted)
+    counted.clear()
+    assert tm.explain(model, text)["for"]
+    assert len(text) <= sum(counted) < 3 * by_predict
+
+
+def test_thai_is_explained_in_whole_syllables():
+    texts = ["ขอคืนเงินค่าสินค้า", "ยังไม่ได้รับเงินคืน", "พัสดุยังไม่มาถึง", "ติดตามพัสดุไม่ได้"]
+    model = tm.train(tm.Corpus(texts, ["billing"] * 2 + ["shipping"] * 2), learner="linear-svm")
+    for repeats in (1, 2000):
+        found = tm.explain(model, "ช่วยคืนเงินให้ด้วย" * repeats)
+        assert found["category"] == "billing"
+        assert {word["word"] for word in found["for"][:2]} == {"คืน", "เงิน"}
+
+
+@pytest.mark.parametrize(
+    "words", ["ของ ฉัน อยู่ ที่ ไหน", "ที่ อยู่ ไม่ ถูก ต้อง", "ผม อยาก ได้ เงิน คืน", "วัน ออก บิล", "ทำ อย่าง ไร"]
+)
+def test_thai_words_of_one_syllable_stay_whole(words):
+    text = words.replace(" ", "")
+    assert [text[start:end] for start, end in word_spans(text)] == words.split()
 
 
 @pytest.mark.parametrize("learner", ["linear-svm", "svm", "knn"])
@@ -55,3 +113,10 @@ def test_audit_finds_flipped_labels_and_suggests_the_true_ones(learner, make_tic
     assert [each["suspicion"] for each in found] == sorted(
         (e["suspicion"] for e in found), reverse=True
     )
+
+
+def test_vectors_have_no_words_to_explain(cli, tmp_path):
+    (data := tmp_path / "a.svm").write_text("1 1:1\n2 2:1\n")
+    tm.train(data, learner="bayes").save(tmp_path / "m.tm")
+    result = cli("explain", tmp_path / "m.tm", data)
+    assert (result.code, "holds vectors" in result.err) == (2, True)
