@@ -144,6 +144,8 @@ def _checked_matrix(
         raise ValueError(f"a sparse matrix has the shape {shape}, far more than the file holds")
     if indices.dtype.kind != "i" or indptr.dtype.kind != "i":
         raise ValueError("a sparse matrix has indices that are not integers")
+    if data.dtype == np.float16:  # SciPy builds such a matrix, and then fails to index it
+        raise ValueError("a sparse matrix has values of half precision")
     matrix = sparse.csr_array((data, indices, indptr), tuple(shape))
     matrix.check_format(full_check=True)
     if (np.diff(indptr) < 0).any() or indptr[-1] != len(data):  # SciPy skips this if it is empty

@@ -64,9 +64,8 @@ def test_a_bad_byte_in_utf8_is_refused_by_line(save):
 
 
 def test_in_a_pipe_a_byte_that_does_not_fit_the_guess_is_refused_by_line(monkeypatch):
-    content = (
-        "Die Gebühr für die Überweisung ist zu hoch,a\n".encode("cp1252") + A_MEGABYTE[11:] + b"\x81,b\n"
-    )
+    first = "Die Gebühr für die Überweisung ist zu hoch,a\n".encode("cp1252")
+    content = first + A_MEGABYTE[11:] + b"\x81,b\n"
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"text,label\n" + content)))
     with (
         pytest.warns(tm.TextmarginWarning, match="cp1252"),

@@ -66,9 +66,12 @@ def test_splitting_into_parts_changes_nothing(learner, tagged_tickets, monkeypat
     )
 
 
-def test_vectors_of_another_width_stay_aligned():
+def test_another_width_stays_aligned_if_sparse_and_is_refused_if_dense():
     model = tm.train(tm.Corpus(np.eye(3), ["a", "b", "c"]), learner="linear-svm")
-    assert model.predict(np.eye(2)) == model.predict(np.eye(5)[:2]) == [["a"], ["b"]]
+    for vectors in (np.eye(2), np.eye(5)[:2]):
+        assert model.predict(sparse.csr_array(vectors)) == [["a"], ["b"]]
+        with pytest.raises(tm.DataError, match=f"{vectors.shape[1]} columns.*trained on 3"):
+            model.predict(vectors)
     with pytest.raises(tm.DataError, match="trained on vectors"):
         model.predict(["a text"])
 
