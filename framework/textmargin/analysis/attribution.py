@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import collections
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
 import numpy as np
@@ -63,7 +63,7 @@ def word_weights(
         groups = list(spellings.values())
         totals = np.array([sum(counts[spelling] for spelling in group) for group in groups])
         chosen = _shortlist(pipeline, features, [g[0] for g in groups], totals, columns, top)
-        found = {word: _places(text, groups[word]) for word in chosen}
+        found = {word: _places(text, groups[word], counts) for word in chosen}
         places = [spans for spans in found.values() if spans]
         occurrences = totals[[word for word, spans in found.items() if spans]]
         blocks = [
@@ -96,8 +96,9 @@ def _all_places(text: str) -> list[list[Span]]:
     return list(by_word.values())
 
 
-def _places(text: str, spellings: Sequence[str]) -> list[Span]:
-    each = (itertools.islice(find_word(text, spelling), MAX_SPANS) for spelling in spellings[:8])
+def _places(text: str, spellings: Sequence[str], counts: Mapping[str, int]) -> list[Span]:
+    """Knowing the counts ends each search at the last place, and not at the end of the text."""
+    each = (itertools.islice(find_word(text, x), min(counts[x], MAX_SPANS)) for x in spellings[:8])
     return sorted(itertools.chain(*each))
 
 

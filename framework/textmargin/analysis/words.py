@@ -1,6 +1,7 @@
 """The words of a text, as a reader would point at them."""
 
 import functools
+import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any, TypeAlias
@@ -28,6 +29,12 @@ _WORD = "|".join(
 )
 # Enough characters on each side of a word to tell that it begins and ends there.
 _CONTEXT = 8
+# A longer run of letters is data, such as base64, and too slow to search for.
+_LONGEST_WORD = 1000
+# For bytes.translate: the ASCII characters that are never part of a word.
+_GAPS_TO_SPACES = bytes(
+    byte if byte > 127 or chr(byte).isalnum() or chr(byte) in "'$" else 32 for byte in range(256)
+)
 
 
 @functools.cache
@@ -44,27 +51,30 @@ def word_spans(text: str) -> Iterator[Span]:
 
 def count_words(text: str) -> Counter[str]:
     """How often each word occurs, as it is spelt. Each distinct chunk is split only once."""
-    counts: Counter[str] = Counter()
-    for chunk, count in Counter(text.split()).items():
-        for word in [chunk] if chunk.isascii() and chunk.isalnum() else _pattern().findall(chunk):
-            counts[word] += count
-    return counts
+    counts: dict[str, int] = {}
+    content = text.encode("utf-8", "replace").translate(_GAPS_TO_SPACES)
+    for chunk, count in Counter(content.split()).items():
+        for word in [chunk.decode()] if chunk.isalnum() else _pattern().findall(chunk.decode()):
+            counts[word] = counts.get(word, 0) + count
+    return Counter(counts)
 
 
 def find_word(text: str, word: str) -> Iterator[Span]:
     """The places where a word stands whole."""
-    start = text.find(word)
-    while start >= 0:
-        end = start + len(word)
-        before, after = text[max(start - 1, 0) : start], text[end : end + 1]
-        if word.isascii() and word.isalnum() and (before + after).isascii():
-            whole = not (before.isalnum() or after.isalnum() or "'" in before + after)
-            whole = whole or ("'" in before + after and _stands_whole(text, start, end))
-        else:
-            whole = _stands_whole(text, start, end)
-        if whole:
+    if len(word) > _LONGEST_WORD:
+        return
+    is_plain = word.isascii() and word.isalnum()
+    # The word comes first in the pattern, since that lets the search skip to it.
+    alone = f"(?![A-Za-z0-9])(?<![A-Za-z0-9].{{{len(word)}}})" if is_plain else ""
+    pattern, start = re.compile(re.escape(word) + alone), 0
+    while found := pattern.search(text, start):
+        start, end = found.span()
+        around = text[max(start - 1, 0) : end + 1]
+        if (is_plain and around.isascii() and "'" not in around) or _stands_whole(text, start, end):
             yield start, end
-        start = text.find(word, end if whole else start + 1)
+            start = end
+        else:
+            start += 1
 
 
 def _stands_whole(text: str, start: int, end: int) -> bool:

@@ -1,10 +1,13 @@
+import collections
 import re
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import textmargin as tm
-from textmargin.analysis.words import word_spans
+from textmargin.analysis.words import count_words, find_word, word_spans
 from textmargin.features import extraction
 
 
@@ -120,3 +123,13 @@ def test_vectors_have_no_words_to_explain(cli, tmp_path):
     tm.train(data, learner="bayes").save(tmp_path / "m.tm")
     result = cli("explain", tmp_path / "m.tm", data)
     assert (result.code, "holds vectors" in result.err) == (2, True)
+
+
+@settings(max_examples=200)
+@given(st.text(st.sampled_from("aab1 '’-$é\u0301_\n包😀\ud800")))
+def test_the_quick_ways_for_long_texts_find_the_same_words(text):
+    places = collections.defaultdict(list)
+    for start, end in word_spans(text):
+        places[text[start:end]].append((start, end))
+    assert count_words(text) == {word: len(spans) for word, spans in places.items()}
+    assert {word: list(find_word(text, word)) for word in places} == places
