@@ -2,8 +2,9 @@
 
 # Every ```python, ```bash and ```sh block of README.md and docs/*.md is run. A page's blocks run in
 # order in one temporary folder; its Python blocks share their variables, and each shell block
-# starts afresh in that folder. If a page mentions demo/, that folder has the demo's files. To leave
-# out a block that needs a network, a cluster, a corpus or an install, put this on the line before:
+# starts afresh in that folder. `textmargin demo --out demo` is run only once, and each page that
+# uses demo/ gets a copy. To leave out a block that needs a network, a cluster, a corpus or an
+# install, put this on the line before it:
 #
 #     <!-- not run: the reason -->
 #
@@ -33,6 +34,7 @@ BLOCK = re.compile(
     r"(?P<indent> *)```(?P<language>\w*)\n(?P<code>.*?)^ *```$",
     re.MULTILINE | re.DOTALL,
 )
+DEMO = "textmargin demo --out demo"
 RUNNER = """
 import importlib, subprocess
 for language, line, code in {blocks!r}:
@@ -50,7 +52,7 @@ def blocks_of(page):
         (
             block["language"],
             text.count("\n", 0, block.start("code")),
-            re.sub(f"(?m)^{block['indent']}", "", block["code"]),
+            re.sub(f"(?m)^{block['indent']}", "", block["code"]).replace(f"{DEMO}\n", ""),
         )
         for block in BLOCK.finditer(text)
         if block["language"] in ("python", "bash", "sh") and not block["left_out"]
@@ -98,14 +100,14 @@ def run_page(page, folder):
 def demo(tmp_path_factory):
     """Made once, since it trains a model."""
     folder = tmp_path_factory.mktemp("demo")
-    subprocess.run([sys.executable, "-m", "textmargin", "demo", "--out", folder], check=True)
-    return folder
+    subprocess.run([sys.executable, "-m", *DEMO.split()], cwd=folder, check=True)
+    return folder / "demo"
 
 
 @pytest.mark.parametrize("page", list(filter(blocks_of, PAGES)), ids=lambda page: page.name)
 def test_page(page, tmp_path, request):
     if any("demo/" in code for _, _, code in blocks_of(page)):
-        assert "`textmargin demo --out demo`" in page.read_text("utf-8"), "say where demo/ is from"
+        assert DEMO in page.read_text("utf-8"), "say where demo/ is from"
         shutil.copytree(request.getfixturevalue("demo"), tmp_path / "demo")
     done = run_page(page, tmp_path)
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-4000:]
