@@ -46,6 +46,8 @@ class _Targets:
         self._noted: set[str] = set()
         self._zero_is_class = False
         self._unlabelled = 0
+        if sorted(names) == ["-1", "0", "1"]:  # beside these, 0 would pass for unlabelled
+            file.write(b'# label 0 is "0"\n')
         if self._is_binary:
             self._are_numbers = False
             self._numbers = dict(zip(sorted(names, key=_negative_first), ("-1", "+1"), strict=True))

@@ -33,6 +33,12 @@ def test_two_classes_are_minus_one_and_plus_one(vectors, tmp_path, names):
     assert tm.read(tmp_path / "a.svm").labels == [[names[0]], [names[1]], []]
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_neutral_class_of_zero_reads_back(vectors, tmp_path):
+    vectors("-1", "0", "1")
+    assert tm.read(tmp_path / "a.svm").labels == [["-1"], ["0"], ["1"]]
+
+
 def test_a_target_of_zero_has_one_meaning(vectors):
     assert "other tools take for a class" in vectors("a", "b", "c", None).err
     for labels in (["0", "1", "2", None], [None, "0", "1", "2"]):
