@@ -71,7 +71,7 @@ class Neighbours:
         """The cosines of each row's neighbours. Of equally near ones, the earlier count."""
         cosines = (unit_rows(vectors) @ self.by_term).toarray()
         k = min(self.k, cosines.shape[1])
-        # Partitioning is quick only from the end that is not mostly zeros.
+        # np.partition is slow among many equal values, so it starts from the non-zero end.
         kth_best = -np.partition(-cosines, k - 1, axis=1)[:, [k - 1]]
         rows, columns = np.nonzero(cosines >= np.maximum(kth_best, np.finfo(np.float32).tiny))
         values = cosines[rows, columns].astype(np.float64)

@@ -52,7 +52,7 @@ def download(url: str, sha256: str) -> Path:
     try:
         fetch = pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)
         return Path(pooch.retrieve(url, f"sha256:{sha256}", name, folder, downloader=fetch))
-    except OSError as error:  # which includes every error of the network
+    except OSError as error:  # network errors are OSErrors too
         response = getattr(error, "response", None)
         cause = error.strerror or "no connection"
         if response is not None:

@@ -68,7 +68,8 @@ class Association(BestTerms):
         weights = sizes / n if self.over == "mean" else np.ones(len(sizes))
         frequencies, frequency_of = np.unique(frequency, return_inverse=True)
         distinct_sizes, size_of = np.unique(sizes, return_inverse=True)
-        # A term and a category too large to stay apart always meet, so their entry is cancelled.
+        # The fewest documents that each pair can share. Where that is above 0, the pair has an
+        # entry in `both`, which cancels this value below.
         forced = np.maximum(frequencies[:, None] + distinct_sizes - n, 0)
         apart = self.merit(forced, frequencies[:, None], distinct_sizes, n)
         both.sort_indices()  # terms in the same documents must get the very same sum
@@ -83,7 +84,7 @@ class Association(BestTerms):
     ) -> np.ndarray:
         both.sort_indices()
         term = np.repeat(np.arange(len(frequency)), np.diff(both.indptr))
-        # Of the categories that a term avoids, the largest counts most: its row's first gap.
+        # The largest category that lacks the term scores highest: the first gap in its row.
         unbroken = both.indices == np.arange(both.nnz) - both.indptr[term]
         avoided = np.append(sizes, 0)[np.bincount(term[unbroken], minlength=len(frequency))]
         greatest = self.merit(np.array(0), frequency, avoided, n)

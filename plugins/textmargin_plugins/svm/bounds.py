@@ -22,7 +22,7 @@ def squared_radius(kernel: Any, vectors: sparse.csr_array) -> float:
         zero, radii = np.zeros((1, 1)), []
         for start in range(0, len(lengths), _ROWS_PER_BLOCK):
             own = lengths[start : start + _ROWS_PER_BLOCK, None]
-            # A block of vectors along one line, as kernels may assume a block's usual shapes.
+            # Kernels expect a whole block, so this is that of parallel vectors of these lengths.
             with_self = np.diagonal(kernel.from_dots(np.sqrt(own * own.T), own, own.T))
             radii.append(with_self - 2 * np.ravel(kernel.from_dots(0 * own, own, zero)))
         return float(np.concatenate(radii).max() + np.ravel(kernel.from_dots(zero, zero, zero))[0])
@@ -51,7 +51,7 @@ def vc_bound(estimate: float, kernel: Any, n_features: int) -> float:
 
 
 def risk_bound(training_error: float, h: float, documents: int) -> float | None:
-    """The most error expected on new documents, at 95 % confidence; None if it is vacuous."""
+    """An upper bound on the error on new documents, at 95 % confidence; None if it is vacuous."""
     if not 0 < h < documents:
         return None
     capacity = h * (math.log(2 * documents / h) + 1) - math.log(_ETA / 4)

@@ -17,7 +17,7 @@ from textmargin_plugins.svm.dots import DotIndex, Rows, kernel_values
 from textmargin_plugins.svm.shared import text_values
 
 BATCH = 32
-_FEWEST_SLOTS = 4
+_MIN_SLOTS = 4
 
 
 class _Source(Protocol):
@@ -76,7 +76,7 @@ class KernelCache:
         # Two batches are set aside for the threads' scratch space. That does not grow with the
         # number of threads, because the number of slots can change the model.
         self._affordable = context.memory // (4 * self.size) - 2 * BATCH
-        slots = min(max(self._affordable, _FEWEST_SLOTS), self.size)
+        slots = min(max(self._affordable, _MIN_SLOTS), self.size)
         # Pages that are never written take no memory, so a sparse solution stays small.
         self.storage = np.empty((slots, self.size), np.float32)
         self._current: KernelRows | None = None
@@ -93,7 +93,7 @@ class KernelCache:
 
 
 class KernelRows:
-    """One kernel's rows, each in a slot of `storage`. The least recently used give way."""
+    """One kernel's rows, each in a slot of `storage`. The least recently used are evicted."""
 
     def __init__(self, kernel: Any, storage: np.ndarray, source: _Source) -> None:
         self.kernel, self.storage, self._source = kernel, storage, source

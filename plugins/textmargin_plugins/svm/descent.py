@@ -77,7 +77,7 @@ def descend(
                 break
         elif gap <= recheck_below:
             active = size
-    # Made afresh, so that documents whose weight returned to zero leave no trace.
+    # Recomputed, so that alphas that returned to zero leave no rounding error.
     weights[:] = 0
     _accumulate(*vectors.arrays, signed_costs, alphas, weights)
     return weights, converged

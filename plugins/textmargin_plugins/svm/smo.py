@@ -18,10 +18,10 @@ import numpy as np
 
 from textmargin.compiling import compiled
 
-# The least curvature assumed; it makes a step along a flat or concave direction run to a bound.
+# The minimum curvature assumed; it makes a step along a flat or concave direction run to a bound.
 _TAU = 1e-12
 _BARRED = 1e200
-# LLVM vectorises an integer maximum but not an argmax, so a place rides in a float's lowest bits.
+# LLVM vectorises an integer maximum but not an argmax, so a float's low bits hold its index.
 # That limits a working set to 4,096.
 _PLACE_MASK = 4095
 BINS = 1024

@@ -10,7 +10,7 @@ from textmargin.protocols import Context
 from textmargin_plugins.svm import smo
 from textmargin_plugins.svm.cache import KernelRows
 
-# Early sets are chosen almost blindly, so they start small, and grow with each round.
+# The first gradients say little, so working sets start small and grow with each round.
 _FIRST_SET, _USUAL_SET = 16, 256
 # A problem that is still going after this many visits to each support vector is ill-conditioned,
 # and does better with all of them in one set.
@@ -90,14 +90,14 @@ class Dual:
         taking_part = self.costs > 0
         while True:
             self.solve(tolerance, max_steps)
-            doomed = (np.abs(self.weights) >= self.costs) & (self.costs > 0)
+            to_prune = (np.abs(self.weights) >= self.costs) & (self.costs > 0)
             for side in (self.signs > 0, self.signs < 0):
                 members = np.flatnonzero(side & (self.costs > 0))
-                if len(members) and doomed[members].all():  # a class keeps its best-fitted member
-                    doomed[members[np.argmax((self.signs * self.scores())[members])]] = False
-            if not (doomed.any() and self.converged):
+                if len(members) and to_prune[members].all():  # a class keeps its best-fitted member
+                    to_prune[members[np.argmax((self.signs * self.scores())[members])]] = False
+            if not (to_prune.any() and self.converged):
                 return np.flatnonzero(taking_part & (self.costs == 0))
-            self.restart(np.where(doomed, 0, self.costs))
+            self.restart(np.where(to_prune, 0, self.costs))
 
     def restart(self, costs: np.ndarray) -> None:
         """Change the costs, keeping as much of the solution as stays feasible."""

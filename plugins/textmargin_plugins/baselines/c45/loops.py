@@ -153,7 +153,7 @@ def generalise(
     `failures` for the rows now covered, and returns the pessimistic error rate. `scratch` (a number
     for each row) and `gained` (two for each condition) come zeroed, like `failures`.
     """
-    # Once a row fails just one condition, the sum of those that it fails names it.
+    # `scratch` sums the conditions that a row fails; when one is left, the sum is its index.
     for condition in range(len(kept)):
         for row in failing[starts[condition] : starts[condition + 1]]:
             failures[row] += 1
