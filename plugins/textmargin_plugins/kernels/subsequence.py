@@ -7,6 +7,9 @@ import numpy as np
 
 from textmargin import option
 
+_GROUP_SIZE = 64
+_PADDING = -1
+
 
 @attrs.frozen
 class Subsequence:
@@ -24,20 +27,34 @@ class Subsequence:
     )
 
     def text_block(self, left: Sequence[str], right: Sequence[str]) -> np.ndarray:
-        from textmargin_plugins.kernels.subsequence_loops import with_each, with_itself
-
-        (left_codes, starts), others = self._encoded(left), self._encoded(right)
+        left_groups, right_groups = self._groups(left), self._groups(right)
         values = np.zeros((len(left), len(right)))
-        for row in range(len(left)):  # a call for each, so that Ctrl-C is seen between them
-            text = left_codes[starts[row] : starts[row + 1]]
-            with_each(text, *others, self.length, float(self.decay), values[row])
-        for side, texts in ((values.T, (left_codes, starts)), (values, others)):
-            norms = np.sqrt(with_itself(*texts, self.length, float(self.decay)))
-            side /= np.where(norms > 0, norms, 1)
+        for rows, lefts in left_groups:
+            for row, codes in zip(rows, lefts.T, strict=True):
+                text = codes[codes != _PADDING, None]
+                for columns, rights in right_groups:
+                    values[row, columns] = self._values(text.repeat(len(columns), axis=1), rights)
+        for side, groups in ((values.T, left_groups), (values, right_groups)):
+            for places, codes in groups:
+                # The second padding differs, so that it does not match the first.
+                norms = np.sqrt(self._values(codes, codes - (codes == _PADDING)))
+                side[:, places] /= np.where(norms > 0, norms, 1)
         return values.astype(np.float32)
 
-    def _encoded(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        """All the texts' code points, and where each text begins."""
+    def _values(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        from textmargin_plugins.kernels.subsequence_loops import paired_values
+
+        return paired_values(left, right, self.length, float(self.decay))
+
+    def _groups(self, texts: Sequence[str]) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Texts of similar length: their places, and a padded column of code points for each."""
         plain = [" ".join(text.casefold().split())[: self.max_characters] for text in texts]
-        codes = np.frombuffer("".join(plain).encode("utf-32-le", "surrogatepass"), np.uint32)
-        return codes.copy(), np.cumsum([0, *map(len, plain)])
+        order, groups = np.argsort(list(map(len, plain)), kind="stable"), []
+        for start in range(0, len(order), _GROUP_SIZE):
+            places = order[start : start + _GROUP_SIZE]
+            codes = np.full((len(plain[places[-1]]), len(places)), _PADDING, np.int32)
+            for column, place in enumerate(places):
+                encoded = plain[place].encode("utf-32-le", "surrogatepass")
+                codes[: len(plain[place]), column] = np.frombuffer(encoded, "<i4")
+            groups.append((places, codes))
+        return groups

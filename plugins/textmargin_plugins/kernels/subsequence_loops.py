@@ -8,6 +8,8 @@ first i of s and the first j of t, counting each one's gaps up to those ends. P[
 
 The kernel is the sum of P[n − 1][i − 1][j − 1] wherever sᵢ = tⱼ. The paper's further factor of
 λ²ⁿ is left out, as normalising cancels it. Only the current row i of each level is kept.
+
+Each step needs the one before, so the loop that vectorises is over several pairs of texts.
 """
 
 import numpy as np
@@ -16,47 +18,21 @@ from textmargin.compiling import compiled
 
 
 @compiled
-def _value(s: np.ndarray, t: np.ndarray, decay: float, levels: np.ndarray) -> float:
-    top, total = len(levels) - 1, 0.0
-    levels[:, : len(t) + 1] = 0.0
-    levels[0, : len(t) + 1] = 1.0
+def paired_values(s: np.ndarray, t: np.ndarray, length: int, decay: float) -> np.ndarray:
+    """The kernel of each column of `s` with the same column of `t`. Padding must match nothing."""
+    size, pairs = t.shape
+    p = np.zeros((length, size + 1, pairs))
+    p[0] = 1.0
+    q, totals = np.empty(pairs), np.zeros(pairs)
     for i in range(len(s)):
-        for j in range(len(t)):
-            total += levels[top, j] * (s[i] == t[j])
-        for level in range(top, 0, -1):  # downward, so that the level below is still row i − 1
-            along = 0.0
-            for j in range(len(t)):
-                along = decay * along + levels[level - 1, j] * (s[i] == t[j])
-                levels[level, j + 1] = decay * levels[level, j + 1] + along
-    return total
-
-
-@compiled
-def _room(starts: np.ndarray, length: int) -> np.ndarray:
-    longest = 0
-    for row in range(len(starts) - 1):
-        longest = max(longest, starts[row + 1] - starts[row])
-    return np.empty((length, longest + 1))
-
-
-@compiled
-def with_each(
-    text: np.ndarray,
-    codes: np.ndarray,
-    starts: np.ndarray,
-    length: int,
-    decay: float,
-    out: np.ndarray,
-) -> None:
-    levels = _room(starts, length)
-    for row in range(len(out)):
-        out[row] = _value(text, codes[starts[row] : starts[row + 1]], decay, levels)
-
-
-@compiled
-def with_itself(codes: np.ndarray, starts: np.ndarray, length: int, decay: float) -> np.ndarray:
-    levels, values = _room(starts, length), np.empty(len(starts) - 1)
-    for row in range(len(values)):
-        text = codes[starts[row] : starts[row + 1]]
-        values[row] = _value(text, text, decay, levels)
-    return values
+        for j in range(size):
+            for k in range(pairs):
+                totals[k] += p[length - 1, j, k] if s[i, k] == t[j, k] else 0.0
+        for level in range(length - 1, 0, -1):  # downward, so the level below is still row i − 1
+            below, here = p[level - 1], p[level, 1:]
+            q[:] = 0.0
+            for j in range(size):
+                for k in range(pairs):
+                    q[k] = decay * q[k] + below[j, k] * (s[i, k] == t[j, k])
+                    here[j, k] = decay * here[j, k] + q[k]
+    return totals

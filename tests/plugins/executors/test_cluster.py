@@ -57,6 +57,7 @@ def shards(make_tickets, tmp_path):
         {"learner": "linear-svm", "folds": 3, "decision": "tuned"},
         {"kernel": "rbf:gamma=0.5|1", "tokenizer": ["porter", "chars"], "folds": 2},
         {"learner": "bayes", "selector": "chi2:k=20", "folds": 2},
+        {"kernel": "subsequence:length=3,max_characters=30", "folds": 2},
         {"learner": "auto:seconds=0.03"},
     ],
 )

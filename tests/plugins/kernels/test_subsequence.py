@@ -1,6 +1,7 @@
 import collections
 import itertools
 import math
+import random
 
 import numpy as np
 import pytest
@@ -32,6 +33,14 @@ def test_it_equals_a_count_of_every_subsequence(left, right, length, decay):
     expected = [[by_brute_force(s, t, length, decay) for t in right] for s in left]
     values = Subsequence(length, decay).text_block(left, right)
     np.testing.assert_allclose(values, expected, rtol=1e-5, atol=1e-12)
+
+
+def test_many_texts_of_mixed_lengths_keep_their_places():
+    rng = random.Random(0)
+    texts = ["".join(rng.choices("ab\0", k=rng.randrange(8))) for _ in range(150)]
+    expected = [[by_brute_force(s, t, 2, 0.7) for t in texts] for s in texts[:3]]
+    values = Subsequence(2, 0.7).text_block(texts, texts)
+    np.testing.assert_allclose([values[:3], values.T[:3]], [expected] * 2, rtol=1e-5)
 
 
 @pytest.mark.parametrize("decay", [0.2, 0.5, 0.9])
