@@ -28,7 +28,9 @@ STABLE_NAMES = {
     "textmargin.sklearn.targets",
 }
 
-pytestmark = pytest.mark.filterwarnings("ignore:Trying to unpickle", "ignore:.*rescaled scores")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:Trying to unpickle", "ignore::textmargin.TextmarginWarning"
+)
 
 
 def stored(name):
@@ -92,3 +94,11 @@ def test_a_component_with_no_name_is_copied_as_it_is():
     assert vectorizer.transform(["big bus"]).toarray().tolist() == [[0, 1]]
     classifier = copy.deepcopy(TextClassifier("bayes", tokenizer=Initials()).fit(texts, labels))
     assert classifier.predict(["big bus"]).tolist() == ["b"]
+
+
+def test_components_given_as_instances_gain_the_options_added_since(tickets):
+    # The first release's TextClassifier(Auto(seconds=0.05)), which had no `candidates`.
+    estimator = stored("first-instances.pickle")
+    assert estimator.learner == tm.Registry.discover().build("learner", "auto:seconds=0.05")
+    labels = np.ravel(tickets.labels)
+    assert estimator.fit(tickets.texts, labels).score(tickets.texts, labels) == 1

@@ -15,6 +15,7 @@ from textmargin.components.registry import Registry
 from textmargin.data.corpus import Corpus
 from textmargin.model.answers import Predictions
 from textmargin.sklearn.inputs import as_data_errors, takes_texts, text_corpus
+from textmargin.sklearn.old_pickles import update_components
 from textmargin.sklearn.targets import read_targets
 from textmargin.training.entry import train
 
@@ -82,6 +83,10 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         result = np.full((len(by_category), len(self.classes_)), absent, by_category.dtype)
         result[:, self._places] = by_category
         return result
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        update_components([state.get(name) for name in self._get_param_names()])
 
     def __sklearn_is_fitted__(self) -> bool:
         return "model_" in vars(self)

@@ -24,11 +24,23 @@ from textmargin.sklearn.targets import Targets
 def _add_new_fields(instance: Any) -> Any:
     """Give their defaults to the fields that its class has gained since."""
     for field in attrs.fields(type(instance)) if attrs.has(type(instance)) else ():
-        if getattr(instance, field.name, attrs.NOTHING) is attrs.NOTHING:
-            default = field.default
-            value = default.factory() if isinstance(default, attrs.Factory) else default  # type: ignore[arg-type]
-            object.__setattr__(instance, field.name, value)
+        default: Any = field.default
+        is_missing = getattr(instance, field.name, attrs.NOTHING) is attrs.NOTHING
+        if is_missing and default is not attrs.NOTHING:
+            if isinstance(default, attrs.Factory):  # type: ignore[arg-type]
+                default = default.factory(instance) if default.takes_self else default.factory()
+            object.__setattr__(instance, field.name, default)
     return instance
+
+
+def update_components(value: Any) -> None:
+    """Add new options to the components in a value, however they are nested."""
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    elif attrs.has(type(value)):
+        value = attrs.astuple(_add_new_fields(value), recurse=False)
+    for item in value if isinstance(value, list | tuple) else ():
+        update_components(item)
 
 
 def _with_new_fields(current: type) -> type:
@@ -48,8 +60,7 @@ class _OldModel(Model):
     def __setstate__(self, state: Mapping[str, Any]) -> None:
         parts = {name.lstrip("_"): value for name, value in state.items()}
         parts["calibration"] = parts["calibration"] and parts["calibration"].current
-        for component in parts["config"].components():
-            _add_new_fields(component)
+        update_components(parts["config"])
         object.__setattr__(self, "pipeline", Pipeline(**parts))
         object.__setattr__(self, "__class__", Model)
 

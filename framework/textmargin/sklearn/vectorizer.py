@@ -20,6 +20,7 @@ from textmargin.features.views import FeatureNames, join_blocks
 from textmargin.runtime.context import Context
 from textmargin.runtime.machine import resolve_jobs
 from textmargin.sklearn.inputs import as_data_errors, takes_texts, text_corpus
+from textmargin.sklearn.old_pickles import update_components
 from textmargin.sklearn.saved_features import read_features, write_features
 from textmargin.sklearn.targets import read_targets
 from textmargin.training.partitions import Partitions
@@ -107,6 +108,8 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__({key: value for key, value in state.items() if key != "_saved"})
+        update_components([self.tokenizer, self.selector, self.weighting])
+        update_components([extractor.block for extractor in state.get("_extractors", ())])
         if saved := state.get("_saved"):
             registry = self.registry or Registry.discover()
             self._extractors, self._views = read_features(saved, registry)
