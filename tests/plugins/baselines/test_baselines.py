@@ -137,3 +137,11 @@ def test_a_state_with_any_part_cut_short_is_refused(learner):
 def test_vectors_of_another_width_are_refused(learner):
     with pytest.raises(ValueError, match="19 features"):
         scores(fit(learner), UNSEEN[:, 1:])
+
+
+def test_bayes_weighs_a_term_by_its_lead_over_the_other_categories(tickets):
+    model = tm.train(tickets, learner="bayes")
+    counts, labels = model.vectors(tickets), np.ravel(tickets.labels)
+    logs = MultinomialNB().fit(counts, labels).feature_log_prob_
+    expected = np.sort(logs[1] - (logs[0] + logs[2]) / 2)[::-1][:5]
+    assert [x for _, x in tm.top_terms(model, "billing", 5)] == pytest.approx(expected, abs=1e-4)

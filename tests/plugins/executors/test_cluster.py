@@ -223,6 +223,7 @@ def test_an_unreachable_scheduler_is_a_clear_error(tickets):
             tm.train(tickets, executor=executor)
 
 
+@pytest.mark.slow
 def test_the_local_cluster_listens_only_on_loopback():
     with Dask(workers=1).start(Context(), {}) as pool:
         assert list(pool.map(lambda a, b, _: a + b, 1, [2, 3], Context())) == [3, 4]
@@ -253,6 +254,7 @@ def test_dask_knows_the_sizes_of_our_objects(client):
             assert size == pytest.approx(10**7, rel=0.05)
 
 
+@pytest.mark.slow
 def test_a_worker_paused_for_good_is_an_error_but_one_that_resumes_is_not(monkeypatch):
     def use(share, dask_worker):
         dask_worker.monitor.get_process_memory = lambda: int(share * 4e9)
@@ -274,6 +276,7 @@ def test_a_worker_paused_for_good_is_an_error_but_one_that_resumes_is_not(monkey
             tm.train(tm.Corpus(["a", "b"], ["x", "y"]), learner="bayes", executor=client)
 
 
+@pytest.mark.slow
 def test_a_cluster_with_no_worker_is_an_error_unless_it_adapts(tickets):
     with local_client(0) as client:
         spec = f"dask:address={client.scheduler.address},timeout=0.2"

@@ -188,6 +188,12 @@ def test_pruning_removes_contradictions_and_equals_training_without_them():
     assert scorer.scores(as_float32(doubled))[:, 0] == pytest.approx(peer, abs=0.01)
 
 
+def test_pruning_takes_the_place_of_the_cost():
+    with pytest.warns(tm.TextmarginWarning, match="C has no effect"):
+        scorer = fit(sparse.eye_array(2), [[True], [False]], Linear(), C=0.01, prune=1000)
+    assert abs(scorer.coefficients).max() == pytest.approx(1)
+
+
 def test_pruning_keeps_the_last_document_of_a_class():
     vectors = sparse.csr_array(np.eye(4)[[0, 0, 1, 2, 3]])
     scorer = fit(vectors, np.arange(5)[:, None] == 0, RBF(), prune=1000)
@@ -250,6 +256,7 @@ except KeyboardInterrupt:
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 def test_ctrl_c_ends_training_that_would_never_end():
     def default_interrupt():  # a test runner in the background would pass on "ignore"
