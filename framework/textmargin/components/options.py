@@ -79,10 +79,19 @@ class _Names(dict[str, Any]):
         return getattr(builtins, name, None) or getattr(typing, name, _Unknown)
 
 
+def _declared(owner: type) -> dict[str, Any]:
+    try:
+        return inspect.get_annotations(owner)
+    except NameError:  # since Python 3.14, which postpones annotations without making them text
+        import annotationlib
+
+        return annotationlib.get_annotations(owner, format=annotationlib.Format.STRING)
+
+
 def _annotation(component: type, field: Any) -> Any:
     """Each option is resolved alone, so that one unknown name leaves the others their types."""
-    annotation = field.type
-    owner = next((c for c in component.__mro__ if field.name in inspect.get_annotations(c)), None)
+    owner = next((each for each in component.__mro__ if field.name in _declared(each)), None)
+    annotation = _declared(owner)[field.name] if owner else field.type
     module = sys.modules.get((owner or component).__module__)
     try:
         while isinstance(annotation, str):  # quoted as well as postponed

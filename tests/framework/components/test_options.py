@@ -10,7 +10,6 @@ import textmargin as tm
 from textmargin.testing import check_component
 
 POSTPONED = """
-from __future__ import annotations
 import typing
 from typing import TYPE_CHECKING
 import attrs
@@ -49,10 +48,14 @@ class Kernel(Base):
 """
 
 
-@pytest.fixture
-def build(monkeypatch):
+# Python 3.14 postpones annotations unasked.
+FIRST_LINES = ["from __future__ import annotations", *[""] * (sys.version_info >= (3, 14))]
+
+
+@pytest.fixture(params=FIRST_LINES)
+def build(monkeypatch, request):
     monkeypatch.setitem(sys.modules, "postponed", module := types.ModuleType("postponed"))
-    exec(POSTPONED, vars(module))
+    exec(request.param + POSTPONED, vars(module))
     (registry := tm.Registry()).add("kernel", "k", module.Kernel)
     return lambda options: registry.build("kernel", f"k:{options}")
 
