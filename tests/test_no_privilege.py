@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import textmargin as tm
+from textmargin.cli import LabelledReadingFlags, MethodFlags, RunningFlags
 
 PLUGIN = '''
 from __future__ import annotations
@@ -222,3 +223,11 @@ def test_a_candidate_for_text_is_passed_over_for_vectors():
     corpus = tm.Corpus(np.tile(np.eye(2), (10, 1)), ["a", "b"] * 10)
     model = tm.train(corpus, learner="auto:candidates=true", registry=registry)
     assert model.predict(np.eye(2)) == [["a"], ["b"]]
+
+
+@pytest.mark.parametrize("command", ["audit", "compare", "doubts"])
+def test_a_command_that_trains_has_the_reading_and_method_flags(installed, cli, command):
+    groups = LabelledReadingFlags, MethodFlags, RunningFlags
+    flags = [f"--{name.replace('_', '-')}" for x in groups for name in attrs.fields_dict(x)]
+    refusals = [cli(command, flag).err for flag in flags]
+    assert all("requires an argument" in refusal for refusal in refusals), refusals

@@ -50,6 +50,12 @@ def test_the_papers_cat_car_bat_and_bar(decay):
     assert values[0] == pytest.approx([1, near, near, 0])
 
 
+def test_the_papers_two_sentences():
+    sides = ["science is organized knowledge"], ["wisdom is organized life"]
+    values = [Subsequence(length, 0.5).text_block(*sides)[0, 0] for length in range(2, 7)]
+    assert values == pytest.approx([0.580, 0.478, 0.439, 0.406, 0.370], abs=1e-3)
+
+
 def test_case_spacing_and_the_end_of_a_long_text_are_ignored():
     kernel = Subsequence(3, max_characters=11)
     values = kernel.text_block(["late parcel"], [" LATE\n\tParcel", "late parcel, again", "late"])
