@@ -20,6 +20,7 @@ lint: $(VENV)/.has-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python docs/write_components.py --check
+	$(BIN)/python docs/write_api.py --check
 
 bench: $(VENV)/.has-dev
 	$(BIN)/python -m pip install -r examples/benchmarks/requirements.txt

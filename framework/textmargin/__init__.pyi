@@ -1,3 +1,4 @@
+from .analysis.aiming import calibrate as calibrate
 from .analysis.auditing import Suspect as Suspect
 from .analysis.auditing import audit as audit
 from .analysis.comparison import Comparison as Comparison
@@ -8,6 +9,7 @@ from .analysis.explanation import Explanation as Explanation
 from .analysis.explanation import explain as explain
 from .analysis.explanation import top_terms as top_terms
 from .analysis.significance import sign_test as sign_test
+from .analysis.suggestion import suggest as suggest
 from .components.hookspecs import hookimpl as hookimpl
 from .components.options import option as option
 from .components.registry import Registry as Registry

@@ -25,6 +25,7 @@ from textmargin.contracts.files import (
     LabelSpace,
     NamedReader,
     Reader,
+    RecordReader,
     RecordWriter,
     Table,
     TableWriter,
@@ -54,10 +55,12 @@ from textmargin.contracts.learning import (
     Scorer,
     TextLearner,
     TextScorer,
+    WeighingLearner,
     WeightedScorer,
 )
 from textmargin.contracts.problem import Problem
 from textmargin.contracts.state import State, VersionedState
+from textmargin.contracts.unlabelled import Choices, Labeller, PartlyLabelled, Sampler
 from textmargin.data.counts import Counts, TermStatistics
 from textmargin.data.outcome import Outcome
 from textmargin.runtime.abilities import supports
@@ -66,6 +69,7 @@ from textmargin.runtime.context import Context, Held, Pool, RemotePool, Reusable
 __all__ = [
     "AdoptingExecutor",
     "BlockKernel",
+    "Choices",
     "CitingScorer",
     "CompressibleScorer",
     "Context",
@@ -87,20 +91,24 @@ __all__ = [
     "InfluenceScorer",
     "Kernel",
     "LabelSpace",
+    "Labeller",
     "Learner",
     "LearnerWithDefaults",
     "LearningDecision",
     "LinearKernel",
     "NamedReader",
     "Outcome",
+    "PartlyLabelled",
     "PinnableEmbedder",
     "Pool",
     "Problem",
     "Reader",
+    "RecordReader",
     "RecordWriter",
     "RemotePool",
     "Reusable",
     "Rule",
+    "Sampler",
     "Scorer",
     "Selector",
     "State",
@@ -117,6 +125,7 @@ __all__ = [
     "Tuner",
     "VersionedState",
     "Weigher",
+    "WeighingLearner",
     "WeightedScorer",
     "Weighting",
     "Writer",

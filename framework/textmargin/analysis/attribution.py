@@ -59,6 +59,13 @@ def word_weights(
         places = _all_places(text if is_short else text[:_OPENING])
         places = places if is_short else places[:_OPENING_WORDS]
         trials = pipeline.extract(Corpus([_without(text, spans) for spans in places]), jobs)
+        blocks = [
+            _less_in_column(each, whole, text, places) if each.block.column else trial
+            for each, whole, trial in zip(
+                pipeline.extractors, features.blocks, trials.blocks, strict=True
+            )
+        ]
+        trials = Features(blocks, trials.texts)
     else:
         groups = list(spellings.values())
         totals = np.array([sum(counts[spelling] for spelling in group) for group in groups])
@@ -67,7 +74,9 @@ def word_weights(
         places = [spans for spans in found.values() if spans]
         occurrences = totals[[word for word, spans in found.items() if spans]]
         blocks = [
-            _less_each_word(extractor, whole, text, places, occurrences)
+            _less_in_column(extractor, whole, text, places)
+            if extractor.block.column
+            else _less_each_word(extractor, whole, text, places, occurrences)
             for extractor, whole in zip(pipeline.extractors, features.blocks, strict=True)
         ]
         trials = Features(blocks, [""] * len(places))
@@ -119,7 +128,7 @@ def _shortlist(
     entries = sum(block.nnz for block in features.blocks)
     size = max(top + 2, min(_SHORTLIST_ENTRIES // (2 * entries + 1), _MAX_SHORTLIST))
     # The first block has the words, where a model mixes several kinds of term.
-    block = next((n for n, each in enumerate(pipeline.extractors) if each.terms), None)
+    block = next((n for n, each in enumerate(pipeline.extractors) if each.block.tokenizer), None)
     if block is None:
         return list(range(min(len(words), _OPENING_WORDS)))
     terms = pipeline.extractors[block].extract(Corpus(words), Context(jobs=1))
@@ -137,6 +146,20 @@ def _shortlist(
         signed = supports(head.scorer, WeightedScorer)
         chosen.update([*order[:size], *order[-size:]] if signed else order[-2 * size :])
     return sorted(map(int, chosen))
+
+
+def _less_in_column(
+    extractor: Extractor, whole: sparse.csr_array, text: str, places: Sequence[list[Span]]
+) -> sparse.csr_array:
+    """For each word, a block of one column without that word's terms. Values stay as they are."""
+    repeated = whole[np.zeros(len(places), int)]
+    if extractor.block.tokenizer is None or not places:
+        return repeated
+    words = [text[slice(*spans[0])] for spans in places]
+    alone = Corpus(words, columns={str(extractor.block.column): words})
+    left = as_vectors(repeated - repeated.multiply(extractor.extract(alone, Context(jobs=1)) > 0))
+    left.eliminate_zeros()
+    return left
 
 
 def _less_each_word(

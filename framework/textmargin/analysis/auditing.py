@@ -5,7 +5,7 @@ It uses only what `Trainer` and `Model` offer to any plugin.
 
 from __future__ import annotations
 
-from typing import TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 import attrs
 import numpy as np
@@ -14,11 +14,12 @@ from textmargin.components.registry import Registry
 from textmargin.components.settings import DEFAULT_FOLDS
 from textmargin.data.corpus import Corpus
 from textmargin.errors import ConfigError, warn
-from textmargin.io.reading import Paths
+from textmargin.io.reading import Data
 from textmargin.training.entry import ConfigSource, Settings, open_trainer
 
 # Alphas are in-sample and saturate, so they only order documents whose scores are alike.
 _ALPHA_SHARE = 0.1
+_EXCERPT_LENGTH = 160
 
 
 class Suspect(TypedDict):
@@ -36,7 +37,7 @@ class Suspect(TypedDict):
 
 
 def audit(
-    data: Corpus | Paths,
+    data: Corpus | Data,
     *,
     top: int = 50,
     config: ConfigSource = None,
@@ -44,16 +45,24 @@ def audit(
     **settings: Unpack[Settings],
 ) -> list[Suspect]:
     """The documents most likely mislabelled, the most suspect first. The rest is as for `train`."""
-    if top < 1:
-        raise ConfigError(f"top must be at least 1, not {top}")
-    with open_trainer(data, config=config, registry=registry, **settings) as (trainer, asked):
-        if settings.get("folds") in (0, 1):
+    return find_suspects(data, top, False, config=config, registry=registry, **settings)[0]
+
+
+def find_suspects(
+    data: Corpus | Data, top: int, keep_fields: bool, **settings: Any
+) -> tuple[list[Suspect], Corpus, list[str]]:
+    """Also those documents whole, in the same order, and all the categories."""
+    if not isinstance(top, int | np.integer) or top < 1:
+        raise ConfigError(f"top must be at least 1, not {top!r}")
+    with open_trainer(data, keep_fields=keep_fields, **settings) as (trainer, asked):
+        asked = attrs.evolve(asked, precision=None, recall=(), exemplars=0)
+        if asked.folds in (0, 1):
             warn(f"audit needs a score for every document, so it uses {DEFAULT_FOLDS} folds")
         planned = trainer.plan(asked)
         if (planned.folds or 0) < 2:
             planned = attrs.evolve(planned, folds=DEFAULT_FOLDS)
-        held, model = trainer.held_out(planned), trainer.fit(planned)
-        answers, truth, alphas = model.decide(held.scores), held.truth, model.alphas()
+        held, model = trainer.held_out(planned, every_document=True), trainer.fit(planned)
+        answers, truth, alphas = model.decide(held.scores), held.truth, model.alphas()[held.rows]
         scores, suggested = answers.scores, answers.chosen
         if trainer.single_label:
             against = scores.max(axis=1) - scores[truth]
@@ -64,17 +73,19 @@ def audit(
         alone = (truth & (truth.sum(axis=0) == 1)).any(axis=1)
         doubted = np.flatnonzero((suggested != truth).any(axis=1) & ~alone)
         rows = np.sort(doubted[np.argsort(-suspicion[doubted], kind="stable")[:top]])
-        examples = trainer.examples(rows)
+        documents = trainer.documents(held.rows[rows])
+    order = np.argsort(-suspicion[rows], kind="stable")
+    rows, documents = rows[order], documents.subset(order.tolist())
     names = np.array(model.categories, dtype=object)
     found: list[Suspect] = [
         {
             "row": int(trainer.positions[held.rows[row]]),
             "id": identifier,
-            "text": text,
+            "text": text[:_EXCERPT_LENGTH],
             "labels": names[truth[row]].tolist(),
             "suggested": names[suggested[row]].tolist(),
             "suspicion": float(suspicion[row]),
         }
-        for row, identifier, text in zip(rows, examples["ids"], examples["excerpts"], strict=True)
+        for row, identifier, text in zip(rows, documents.ids, documents.texts, strict=True)
     ]
-    return sorted(found, key=lambda document: -document["suspicion"])
+    return found, documents, model.categories

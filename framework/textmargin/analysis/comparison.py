@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import collections
 import contextlib
-import numbers
 import time
 import warnings
 from collections.abc import Mapping, Sequence
@@ -13,6 +12,7 @@ from typing import Any, TypedDict, Unpack
 import attrs
 import numpy as np
 
+from textmargin.analysis.breakdowns import exactly_right
 from textmargin.analysis.evaluation import (
     Evaluation,
     Figures,
@@ -24,19 +24,29 @@ from textmargin.analysis.evaluation import (
     warn_of_unseen,
 )
 from textmargin.analysis.notebook import comparison_html
-from textmargin.analysis.significance import SignTest, sign_test
+from textmargin.analysis.significance import PairedTest, SignTest, paired_test, sign_test
 from textmargin.components.registry import Registry
 from textmargin.components.settings import DEFAULT_FOLDS, build_config, merge_settings, takes_kernel
-from textmargin.contracts.config import Tuner
+from textmargin.contracts.config import Config, Tuner
 from textmargin.contracts.learning import Evaluator
+from textmargin.data.copies import fingerprints
 from textmargin.data.corpus import Corpus
-from textmargin.data.folds import stratified_folds
+from textmargin.data.folds import Splitting, as_folds, only_last
 from textmargin.data.outcome import Outcome
+from textmargin.data.uncertainty import usual_labels
 from textmargin.errors import ConfigError, DataError, warn
-from textmargin.io.reading import Paths, split_settings
+from textmargin.io.reading import Data, read, split_settings
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import progress
-from textmargin.training.entry import ConfigSource, SharedSettings, train
+from textmargin.training.entry import (
+    ConfigSource,
+    Folds,
+    SharedSettings,
+    is_own_folds,
+    reading_for_training,
+    resolve_config,
+    train,
+)
 
 # Only names: the components come from plugins.
 DEFAULT_LEARNERS = ("bayes", "rocchio", "knn", "linear-svm", "svm")
@@ -52,7 +62,11 @@ class LearnerResult(TypedDict):
     train_seconds: float
     predict_seconds: float
     sign_test: SignTest | None
-    """Against the best learner."""
+    """Against the best learner, over categories."""
+    paired_test: PairedTest | None
+    """Against the best learner, over documents."""
+    intervals: dict[str, list[float]]
+    beats_baseline: bool
 
 
 class Comparison(Figures):
@@ -74,10 +88,10 @@ class Comparison(Figures):
 
 
 def compare(
-    corpus: Corpus | Paths,
+    corpus: Corpus | Data,
     learners: Any = None,
-    test: Corpus | Paths | None = None,
-    folds: int | None = None,
+    test: Corpus | Data | None = None,
+    folds: Folds = None,
     *,
     config: ConfigSource = None,
     registry: Registry | None = None,
@@ -85,28 +99,44 @@ def compare(
 ) -> Comparison:
     """Train each learner, and measure it on `test` or else by stratified cross-validation.
 
-    `folds` is 5 by default. `config` and `settings` are as for `train`, and go to every learner;
-    a kernel goes to those that take one.
+    `folds` is 5 by default. It, `config` and `settings` are as for `train`, and the last two go to
+    every learner; a kernel goes to those that take one.
     """
     registry, (reading, method) = registry or Registry.discover(), split_settings(settings)
     if "learner" in method:
         raise ConfigError("unknown setting 'learner'; give compare a list of them as learners")
+    config, earlier = resolve_config(config, registry)
     shared = merge_settings(config, method, registry)
+    for key in ("precision", "recall", "labeller"):
+        if shared.pop(key, None) is not None:
+            warn(f"the {key} has no effect in compare")
     if learners is None:
         named = shared.get("learner")
         learners = DEFAULT_LEARNERS + ((named,) if named and named not in DEFAULT_LEARNERS else ())
     plans = _plans(learners, shared, registry)
-    if folds is not None and (not isinstance(folds, numbers.Integral) or folds < 2):
+    if not (
+        folds is None or is_own_folds(folds) or (isinstance(folds, int | np.integer) and folds >= 2)
+    ):
         raise ConfigError(f"folds must be a whole number, 2 or more, not {folds!r}")
-    corpus = labelled_corpus(corpus, registry, "compare on", reading)
-    if test is None:
-        trial = _Trial.by_folds(
-            corpus, int(folds or DEFAULT_FOLDS), shared.get("seed", 0), registry
+    asked = build_config(next(iter(plans.values())), registry)
+    how = reading_for_training(asked, reading, earlier)
+    if is_own_folds(folds):  # they count the documents that are not labelled yet too
+        corpus = (
+            corpus
+            if isinstance(corpus, Corpus)
+            else read(corpus, registry=registry, **reading, **how)
         )
+        folds, reading = as_folds(folds, len(corpus))[corpus.labelled], {}
+    corpus = labelled_corpus(corpus, registry, "compare on", reading, **how)
+    if test is None:
+        trial = _Trial.by_folds(corpus, *_fold_of(corpus, folds, asked), registry)
     else:
         if folds is not None:
             warn("folds has no effect, since the learners are measured on the test data")
-        held = labelled_corpus(test, registry, "test on", reading, corpus.layout)
+        wanted = [name for name in how["columns"] if name not in asked.roles().values()]
+        held = labelled_corpus(
+            test, registry, "test on", reading, remembered=corpus.layout, wanted=wanted
+        )
         trial = _Trial.by_test(corpus, held, registry)
     evaluators = build_evaluators(None, registry)
     evaluations: dict[str, Evaluation] = {}
@@ -120,10 +150,14 @@ def compare(
     for name, row in rows.items():
         against_best = sign_test(row["categories"], rows[best]["categories"])
         row["sign_test"] = None if name == best else against_best
+        rights = (exactly_right(evaluations[each].outcome) for each in (name, best))
+        row["paired_test"] = None if name == best else paired_test(*rights)
     figures = {
         "train": len(corpus),
         "documents": evaluations[best]["documents"],
         "folds": len(trial.splits) if test is None else None,
+        "split": trial.splitting.description,
+        "baseline": evaluations[best].baseline,
         "best": best,
         "learners": rows,
     }
@@ -154,7 +188,18 @@ def _plans(
 def _row(evaluation: Evaluation) -> dict[str, Any]:
     figures = evaluation.to_dict()
     present = {name: row["f1"] for name, row in figures["categories"].items() if row["support"]}
-    return {key: figures[key] for key in ("accuracy", "micro", "macro")} | {"categories": present}
+    keys = "accuracy", "micro", "macro", "intervals", "beats_baseline"
+    return {key: figures[key] for key in keys} | {"categories": present}
+
+
+def _fold_of(corpus: Corpus, folds: Any, config: Config) -> tuple[np.ndarray, Splitting]:
+    """Each document's fold, and what decided them."""
+    given = folds if isinstance(folds, np.ndarray) else None
+    splitting = Splitting.of(corpus.column, lambda: corpus.ids, config.roles(), given)
+    n_folds = DEFAULT_FOLDS if given is not None else int(folds or DEFAULT_FOLDS)
+    targets, prints = corpus.targets(corpus.categories), fingerprints(corpus)
+    fold_of = splitting.folds(targets, prints, n_folds, config.seed)
+    return (fold_of if splitting.times is None else only_last(fold_of)), splitting
 
 
 @attrs.frozen(eq=False)
@@ -167,6 +212,8 @@ class _Trial:
     order: np.ndarray
     """Puts the splits' test documents back in their original order."""
     registry: Registry
+    splitting: Splitting = attrs.field(factory=Splitting)
+    """For the test documents."""
 
     @classmethod
     def by_test(cls, corpus: Corpus, test: Corpus, registry: Registry) -> _Trial:
@@ -176,25 +223,30 @@ class _Trial:
         return cls(corpus, categories, [(corpus, test)], np.arange(len(test)), registry)
 
     @classmethod
-    def by_folds(cls, corpus: Corpus, folds: int, seed: int, registry: Registry) -> _Trial:
-        categories, folds = corpus.categories, min(folds, len(corpus))
-        fold_of = stratified_folds(corpus.targets(categories), folds, seed)
+    def by_folds(
+        cls, corpus: Corpus, fold_of: np.ndarray, splitting: Splitting, registry: Registry
+    ) -> _Trial:
         splits = [
             (corpus.subset(np.flatnonzero(~held)), corpus.subset(np.flatnonzero(held)))
-            for held in (fold_of == fold for fold in range(folds))
+            for held in (fold_of == fold for fold in range(fold_of.max() + 1))
         ]
         if min(len({frozenset(labels) for labels in part.labels}) for part, _ in splits) < 2:
             raise DataError(
                 "cross-validation needs two categories with at least two documents each; "
                 "add documents, or name test data with --test"
             )
-        order = np.argsort(np.argsort(fold_of, kind="stable"))
-        return cls(corpus, categories, splits, order, registry)
+        held = np.flatnonzero(fold_of >= 0)
+        order = np.argsort(np.argsort(fold_of[held], kind="stable"))
+        return cls(corpus, corpus.categories, splits, order, registry, splitting.subset(held))
 
     def run(
         self, plan: Mapping[str, Any], evaluators: Sequence[Evaluator]
     ) -> tuple[Evaluation, dict[str, float]]:
         """The evaluation of all test documents together, and the mean times of a split."""
+        if not supports(plan["learner"], Tuner) and not plan.get("folds"):
+            # Only a learner that cross-validates by itself has a use for them.
+            plan = {key: x for key, x in plan.items() if key not in ("group_column", "time_column")}
+        plan = {**plan, "exemplars": 0}
         self._warm_up(plan)
         outcomes, unknown, training, predicting = [], 0, 0.0, 0.0
         for train_part, test_part in self.splits:
@@ -209,7 +261,10 @@ class _Trial:
             outcomes.append(outcome)
             unknown += own_unknown
         seconds = {"train_seconds": training, "predict_seconds": predicting}
-        evaluation = measure(self._pooled(outcomes), evaluators, {"no_known_term": unknown})
+        support = np.diff(self.corpus.targets(self.categories).indptr)
+        usual = usual_labels(support, len(self.corpus), model.single_label)
+        extras, groups = {"no_known_term": unknown}, self.splitting.groups
+        evaluation = measure(self._pooled(outcomes), evaluators, extras, usual, groups)
         return evaluation, {key: total / len(self.splits) for key, total in seconds.items()}
 
     def _warm_up(self, plan: Mapping[str, Any]) -> None:

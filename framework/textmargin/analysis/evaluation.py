@@ -2,32 +2,50 @@
 
 from __future__ import annotations
 
+import collections
 import copy
 from collections.abc import Iterator, Mapping, Sequence
+from numbers import Real
 from typing import Any, NotRequired, TypedDict, Unpack
 
 import numpy as np
 
+from textmargin.analysis import breakdowns
 from textmargin.analysis.notebook import evaluation_html
 from textmargin.components.registry import Registry
+from textmargin.components.settings import column_name
+from textmargin.contracts.config import Block
 from textmargin.contracts.learning import Evaluator
+from textmargin.data.cells import cell_text
 from textmargin.data.corpus import Corpus
 from textmargin.data.labels import warn_of_unlabelled
 from textmargin.data.layout import Layout
 from textmargin.data.outcome import Outcome
+from textmargin.data.uncertainty import Baseline, Quality, judge, usual_labels
 from textmargin.errors import ConfigError, DataError, PluginError, listed, unknown_name, warn
+from textmargin.features.extraction import texts_of
 from textmargin.io.reading import (
-    Paths,
+    Data,
     Reading,
     ReadSettings,
-    are_paths,
+    is_readable,
     split_settings,
     warn_of_reading,
 )
-from textmargin.model.model import Model
+from textmargin.model.model import Model, check_model
 
 # Only names: the components come from plugins.
 DEFAULT_EVALUATORS = ("accuracy", "f1", "breakeven", "confidence")
+SUMMARY_KEYS = (
+    "documents",
+    "accuracy",
+    "micro",
+    "macro",
+    "baseline",
+    "intervals",
+    "beats_baseline",
+)
+_MAX_VALUES = 1000
 
 
 class Measures(TypedDict):
@@ -72,44 +90,158 @@ class Evaluation(Figures):
         self.micro: Measures = figures["micro"]
         self.macro: Measures = figures["macro"]
         self.categories: Mapping[str, Measures] = figures["categories"]
+        self.baseline: Baseline = figures["baseline"]
+        self.intervals: Mapping[str, list[float]] = figures["intervals"]
+        """The 95 % intervals of `accuracy`, `micro_f1` and `macro_f1`."""
+
+    def quality(self) -> Quality:
+        """The three main figures, with their intervals and the baseline."""
+        return {
+            "documents": self.documents,
+            "accuracy": self.accuracy,
+            "micro_f1": self.micro["f1"],
+            "macro_f1": self.macro["f1"],
+            "baseline": self.baseline,
+            "intervals": dict(self.intervals),
+            "beats_baseline": self["beats_baseline"],
+        }
 
     def __repr__(self) -> str:
         return (
             f"<Evaluation: {self['documents']:,} documents, accuracy {self['accuracy']:.1%}, "
-            f"micro-F1 {self['micro']['f1']:.1%}, macro-F1 {self['macro']['f1']:.1%}>"
+            f"micro-F1 {self['micro']['f1']:.1%}, macro-F1 {self['macro']['f1']:.1%}"
+            f"{'' if self['beats_baseline'] else '; not shown to beat the baseline'}>"
         )
 
     def _repr_html_(self) -> str:
-        return evaluation_html(self.to_dict())
+        return evaluation_html(self.to_dict(), self.quality())
 
 
 def evaluate(
     model: Model,
-    corpus: Corpus | Paths,
+    corpus: Corpus | Data,
     *,
     evaluators: Any = None,
     min_confidence: float | None = None,
+    by: str | int | None = None,
+    against: Model | None = None,
+    out_of_scope: str | None = None,
     jobs: int | None = None,
     **reading: Unpack[ReadSettings],
 ) -> Evaluation:
-    """Measure a model on a labelled `Corpus` or file.
+    """Measure a model on a labelled `Corpus`, data frame or file.
 
     `evaluators` are specs or instances that run beside the usual ones, or in place of the usual
-    one of the same name. `min_confidence` adds `answered`: the result of abstaining below it.
+    one of the same name. `min_confidence` adds `answered`: the result of abstaining below it. `by`
+    is a column, for the measures of each of its values; `against` is an older model to compare
+    with; `out_of_scope` is the label of documents that should get no answer.
     A file is read as the model's training data was, unless the keywords of `read` say otherwise.
     """
+    check_model(model)
     registry = model.pipeline.registry
     measuring = build_evaluators(evaluators, registry)
-    if min_confidence is not None and not 0 <= min_confidence <= 1:
-        raise ConfigError(f"min_confidence must be from 0 to 1, not {min_confidence}")
-    corpus = labelled_corpus(corpus, registry, "evaluate on", reading, model.layout)
+    if min_confidence is not None and not (
+        isinstance(min_confidence, Real) and 0 <= min_confidence <= 1
+    ):
+        raise ConfigError(f"min_confidence must be from 0 to 1, not {min_confidence!r}")
+    by = None if by is None else column_name(by, "by")
+    corpus = evaluation_corpus(model, corpus, reading, by, against)
     _warn_of_extra_text(corpus.layout, model.layout)
+    corpus, outside = _less_out_of_scope(corpus, out_of_scope, model)
     unseen = sorted(set(corpus.categories) - set(model.categories))
     with_confidence = model.calibrated or min_confidence is not None
-    outcome, unknown = answer(model, corpus, [*model.categories, *unseen], with_confidence, jobs)
+    names = [*model.categories, *unseen]
+    outcome, unknown = answer(model, corpus, names, with_confidence, jobs, outside is not None)
     warn_of_unseen(unseen)
-    extras = {} if min_confidence is None else {"answered": _answered(outcome, min_confidence)}
-    return measure(outcome, measuring, {"no_known_term": unknown, **extras})
+    extras: dict[str, Any] = {"no_known_term": unknown}
+    if min_confidence is not None or outcome.guesses is not None:
+        extras["answered"] = breakdowns.answered(outcome, min_confidence)
+    if outside is not None:
+        extras["scope"] = breakdowns.by_scope(outcome, outside, str(out_of_scope), min_confidence)
+    facts = model.pipeline.facts.labelled
+    usual = usual_labels(facts.support, facts.documents, model.single_label)
+    if model.single_label:  # of categories that tie in training, the baseline gets the luckiest
+        tied = np.flatnonzero(facts.support == facts.support.max())
+        usual = tied[[np.count_nonzero(outcome.truth[:, tied], axis=0).argmax()]]
+    if by is not None:
+        extras["by"] = _by_value(outcome, corpus.column(by), usual, registry)
+    if against is not None:
+        older = _as_trained(corpus, against)
+        names = list(dict.fromkeys([*against.categories, *corpus.categories]))
+        before = answer(against, older, names, False, jobs)[0]
+        extras["against"] = breakdowns.against(outcome, before, corpus)
+    return measure(outcome, measuring, extras, usual)
+
+
+def evaluation_corpus(
+    model: Model,
+    data: Corpus | Data,
+    reading: Mapping[str, Any],
+    by: str | None,
+    against: Model | None,
+    keep_fields: bool = False,
+) -> Corpus:
+    """The labelled documents, with every column that the evaluation needs."""
+    wanted: list[str] = []
+    if against is not None:
+        check_model(against)
+        wanted = [*against.columns, *_other_texts(against, model)]
+    more = {"columns": [] if by is None else [by], "keep_fields": keep_fields, "wanted": wanted}
+    return labelled_corpus(data, model.pipeline.registry, "evaluate on", reading, model, **more)
+
+
+def _other_texts(old: Model, new: Model) -> list[str]:
+    if (
+        old.layout is None
+        or new.layout is None
+        or old.layout.text_columns == new.layout.text_columns
+    ):
+        return []
+    return list(map(str, old.layout.text_columns))
+
+
+def _as_trained(corpus: Corpus, model: Model) -> Corpus:
+    """With the text that this model was trained on, if that came from other columns."""
+    names = list(map(str, model.layout.text_columns)) if model.layout else []
+    if not names or not all(name in corpus.columns for name in names):
+        _warn_of_extra_text(corpus.layout, model.layout)
+        return corpus
+    own = copy.copy(corpus)
+    cells = zip(*(texts_of(Block(column=name), corpus) for name in names), strict=True)
+    own.texts = ["\n".join(filter(None, row)) for row in cells]
+    return own
+
+
+def _less_out_of_scope(
+    corpus: Corpus, label: str | None, model: Model
+) -> tuple[Corpus, np.ndarray | None]:
+    """The right answer for those documents is no label, unless the model knows that very one."""
+    if label is None:
+        return corpus, None
+    if (label := str(label)) not in corpus.categories:
+        raise unknown_name("label", label, corpus.categories)
+    outside = np.array([label in labels for labels in corpus.labels])
+    if label not in model.categories:
+        corpus = copy.copy(corpus)
+        corpus.labels = [[name for name in labels if name != label] for labels in corpus.labels]
+    return corpus, outside
+
+
+def _by_value(
+    outcome: Outcome, cells: Sequence[Any], usual: np.ndarray, registry: Registry
+) -> dict[str, Any]:
+    rows_of = collections.defaultdict(list)
+    for row, cell in enumerate(cells):
+        rows_of[cell_text(cell)].append(row)
+    if len(rows_of) > _MAX_VALUES:
+        raise DataError(
+            f"that column has {len(rows_of):,} different values; --by takes up to {_MAX_VALUES:,}"
+        )
+    measuring, found = [registry.build("evaluator", name) for name in DEFAULT_EVALUATORS[:3]], {}
+    for value, rows in sorted(rows_of.items(), key=lambda item: (-len(item[1]), item[0])):
+        figures = measure(outcome.subset(np.array(rows)), measuring, {}, usual)
+        found[value] = {key: figures[key] for key in SUMMARY_KEYS}
+    return found
 
 
 def warn_of_unseen(unseen: Sequence[str]) -> None:
@@ -124,24 +256,30 @@ def _warn_of_extra_text(given: Layout | None, trained: Layout | None) -> None:
 
 
 def labelled_corpus(
-    data: Corpus | Paths,
+    data: Corpus | Data,
     registry: Registry,
     purpose: str,
     settings: Mapping[str, Any],
-    remembered: Layout | None = None,
+    model: Model | None = None,
+    **more: Any,
 ) -> Corpus:
-    """The documents that somebody has judged. `settings` are keywords of `read`."""
+    """The documents that somebody has judged, read as the model's training data was.
+
+    `settings` are the user's keywords of `read`, and `more` are further ones of `Reading`.
+    """
     reading, unknown = split_settings(settings)
     for name in unknown:
         raise unknown_name("setting", name, ReadSettings.__optional_keys__)
+    if model is not None:
+        more |= {"remembered": model.layout, "wanted": [*model.columns, *more.get("wanted", ())]}
     if isinstance(data, Corpus):
         warn_of_reading(reading)
-    elif are_paths(data):
-        data = Reading(
-            data, labelled=True, remembered=remembered, registry=registry, **reading
-        ).corpus()
+    elif is_readable(data):
+        data = Reading(data, labelled=True, registry=registry, **reading, **more).corpus()
     else:
-        raise DataError(f"give a path, or textmargin.Corpus(texts, labels), to {purpose}")
+        raise DataError(
+            f"give a path, a data frame, or textmargin.Corpus(texts, labels), to {purpose}"
+        )
     if not len(data):
         raise DataError(f"there are no documents to {purpose}")
     if not any(data.labels):
@@ -161,7 +299,12 @@ def build_evaluators(specs: Any, registry: Registry) -> list[Evaluator]:
 
 
 def answer(
-    model: Model, corpus: Corpus, categories: Sequence[str], with_confidence: bool, jobs: int | None
+    model: Model,
+    corpus: Corpus,
+    categories: Sequence[str],
+    with_confidence: bool,
+    jobs: int | None,
+    with_scope: bool = False,
 ) -> tuple[Outcome, int]:
     """The outcome over `categories`, which include the model's; and how many texts are unknown."""
     column_of = {name: column for column, name in enumerate(categories)}
@@ -171,12 +314,18 @@ def answer(
     scores = np.zeros((len(corpus), len(categories)), np.float32)
     predicted = np.zeros(scores.shape, bool)
     confidence = np.zeros(len(corpus)) if with_confidence else None
+    in_scope, policy = np.zeros(len(corpus)) if with_scope else None, model.pipeline.policy
+    guesses = None if policy is None or policy.precision is None else np.zeros_like(predicted)
     unknown, rows = 0, slice(0)
     for batch in model.batches(corpus, jobs):
         rows = slice(rows.stop, rows.stop + len(batch.known))
         scores[rows, columns], predicted[rows, columns] = batch.scores, batch.chosen
         if confidence is not None:
             confidence[rows] = batch.confidence
+        if in_scope is not None:
+            in_scope[rows] = batch.in_scope
+        if guesses is not None:
+            guesses[rows, columns] = batch.guesses
         unknown += int(np.count_nonzero(~batch.known))
     support = np.zeros(len(categories), np.int64)
     support[own] = model.pipeline.facts.support
@@ -184,12 +333,18 @@ def answer(
         scores[:, support == 0] = scores.min() - 1
     truth = corpus.targets(categories).toarray(order="C")
     documents = model.pipeline.facts.documents
-    return Outcome(categories, truth, predicted, scores, support, documents, confidence), unknown
+    optional = confidence, guesses, in_scope
+    return Outcome(categories, truth, predicted, scores, support, documents, *optional), unknown
 
 
 def measure(
-    outcome: Outcome, evaluators: Sequence[Evaluator], extras: Mapping[str, Any]
+    outcome: Outcome,
+    evaluators: Sequence[Evaluator],
+    extras: Mapping[str, Any],
+    usual: np.ndarray,
+    groups: np.ndarray | None = None,
 ) -> Evaluation:
+    """`usual` has the columns of the baseline's labels."""
     figures: dict[str, Any] = {"documents": len(outcome.truth)}
     for evaluator in evaluators:
         part = evaluator.measure(outcome)
@@ -199,6 +354,8 @@ def measure(
     never_seen = np.flatnonzero(outcome.training_support == 0).tolist()
     counts = np.count_nonzero(outcome.truth[:, never_seen], axis=0).tolist()
     unseen = {outcome.categories[c]: n for c, n in zip(never_seen, counts, strict=True) if n}
+    quality: Any = judge(outcome.truth, outcome.predicted, outcome.categories, usual, groups)
+    figures |= {key: quality[key] for key in ("baseline", "intervals", "beats_baseline")}
     figures |= {"unseen_labels": unseen, **extras}
     figures["categories"] = figures.pop("categories", {})  # the long part goes last
     return Evaluation(figures, outcome)
@@ -212,14 +369,3 @@ def _merge(figures: dict[str, Any], part: Mapping[str, Any]) -> None:
             _merge(figures[key], value)
         else:
             figures[key] = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
-
-
-def _answered(outcome: Outcome, min_confidence: float) -> dict[str, Any]:
-    assert outcome.confidence is not None
-    sure = outcome.confidence >= min_confidence
-    right = (outcome.truth[sure] == outcome.predicted[sure]).all(axis=1)
-    return {
-        "min_confidence": float(min_confidence),
-        "share": float(sure.mean()),
-        "accuracy": float(right.mean()) if len(right) else None,
-    }

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
+from collections.abc import Mapping
+from typing import Any, TypedDict
 
 import numpy as np
 from scipy import sparse
 
 from textmargin.analysis.attribution import WordWeight, word_weights
 from textmargin.contracts.learning import InfluenceScorer, WeightedScorer
+from textmargin.data.cells import cell_text
 from textmargin.data.corpus import Corpus
-from textmargin.errors import ConfigError, PluginError, unknown_name
-from textmargin.features.extraction import known_documents
+from textmargin.errors import ConfigError, DataError, PluginError, unknown_name
+from textmargin.features.extraction import cells_of, known_documents
 from textmargin.model.answers import Predictions
-from textmargin.model.model import Model
+from textmargin.model.model import Model, check_model
 from textmargin.model.pipeline import Features, Pipeline
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.machine import resolve_jobs
@@ -30,6 +32,14 @@ class Influence(TypedDict):
     weight: float
 
 
+class ColumnWeight(TypedDict):
+    """A feature column's value, and how far the score falls without it."""
+
+    column: str
+    value: str
+    weight: float
+
+
 # A class could not have a key named "for".
 Explanation = TypedDict(
     "Explanation",
@@ -40,22 +50,34 @@ Explanation = TypedDict(
         "no_known_terms": bool,
         "for": list[WordWeight],
         "against": list[WordWeight],
+        "columns": list[ColumnWeight],
         "documents": list[Influence],
+        "abstained": bool,
     },
 )
 
 
-def explain(model: Model, text: str, category: str | None = None, top: int = 10) -> Explanation:
+def explain(
+    model: Model, text: str | Mapping[str, Any], category: str | None = None, top: int = 10
+) -> Explanation:
     """What pushed a text toward and away from a category, by default its highest-scoring one.
 
     A word's `weight` is how far the score falls when the word is taken out, so it works for any
     learner and any features. `spans` are its places in the text. For a kernel model, `documents`
-    has the training documents that weighed most.
+    has the training documents that weighed most. For a model with feature columns, give the whole
+    row as a dictionary.
     """
+    check_model(model)
+    if not isinstance(text, str | Mapping):
+        raise DataError(f"explain takes one text or one row, not a {type(text).__name__}")
+    return explain_document(model, model.corpus([text]), category, top)
+
+
+def explain_document(model: Model, document: Corpus, category: str | None, top: int) -> Explanation:
     pipeline, jobs = model.pipeline, resolve_jobs(None)
-    features = pipeline.extract(Corpus([text]), jobs)
+    features = pipeline.extract(document, jobs)
     known = known_documents(pipeline.extractors, features.blocks, features.texts)
-    answer = Predictions(pipeline, pipeline.scores(features, jobs), known)
+    answer = Predictions(pipeline, pipeline.scores(features, jobs), known, None, features)
     column = int(answer.scores[0].argmax()) if category is None else _column(model, category)
     (words,) = word_weights(pipeline, features, [column], top)
     return {
@@ -65,8 +87,24 @@ def explain(model: Model, text: str, category: str | None = None, top: int = 10)
         "no_known_terms": not known[0],
         "for": [word for word in words if word["weight"] > 0][:top],
         "against": [word for word in reversed(words) if word["weight"] < 0][:top],
+        "columns": _column_weights(pipeline, document, features, column),
         "documents": _influences(pipeline, features, column, top),
+        "abstained": bool(answer.abstained[0]),
     }
+
+
+def _column_weights(
+    pipeline: Pipeline, document: Corpus, features: Features, category: int
+) -> list[ColumnWeight]:
+    weights: list[ColumnWeight] = []
+    for number, block in enumerate(each.block for each in pipeline.extractors):
+        if block.holds_values:
+            without = list(features.blocks)
+            without[number] = sparse.csr_array(without[number].shape, dtype=np.float32)
+            both = (pipeline.scores(x, 1)[0, category] for x in (features, Features(without, [""])))
+            value, fall = cell_text(cells_of(block, document)[0]), float(next(both) - next(both))
+            weights.append({"column": str(block.column), "value": value, "weight": fall})
+    return sorted(weights, key=lambda each: -each["weight"])
 
 
 def top_terms(model: Model, category: str, top: int = 10) -> list[tuple[str, float]]:

@@ -1,20 +1,23 @@
 """Results as notebooks show them."""
 
 from collections.abc import Mapping
+from html import escape
 from typing import Any
 
+from textmargin.data.uncertainty import Quality, describe_baseline, describe_share
 from textmargin.model.notebook import category_table, html_section, html_table
 
 _MEASURES = ("precision", "recall", "f1", "breakeven")
 
 
-def evaluation_html(evaluation: Mapping[str, Any]) -> str:
+def evaluation_html(evaluation: Mapping[str, Any], quality: Quality) -> str:
     averages = (
         [name, *(f"{evaluation[name][key]:.1%}" for key in _MEASURES)]
         for name in ("micro", "macro")
     )
     return html_section(
-        f"Accuracy {evaluation['accuracy']:.1%} on {evaluation['documents']:,} documents",
+        f"Accuracy {describe_share(quality, 'accuracy')} on {quality['documents']:,} documents",
+        f"<p>Baseline: {escape(describe_baseline(quality))}.</p>",
         html_table(["average", *_MEASURES], averages),
         category_table(evaluation["categories"], _MEASURES),
     )
@@ -27,7 +30,7 @@ def comparison_html(comparison: Mapping[str, Any]) -> str:
             name,
             *(f"{x:.1%}" for x in (row["accuracy"], row["micro"]["f1"], row["macro"]["f1"])),
             *(f"{row[key]:.2f} s" for key in ("train_seconds", "predict_seconds")),
-            f"{row['sign_test']['p_value']:.2g}" if row["sign_test"] else "best",
+            f"{row['paired_test']['p_value']:.2g}" if row["paired_test"] else "best",
         ]
         for name, row in comparison["learners"].items()
     )

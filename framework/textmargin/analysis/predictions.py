@@ -6,7 +6,7 @@ import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import IO, Any, NotRequired, TypedDict
+from typing import IO, TYPE_CHECKING, Any, NotRequired, TypedDict
 
 import attrs
 import numpy as np
@@ -16,13 +16,15 @@ from textmargin.contracts.files import RecordWriter, TableWriter, Writer
 from textmargin.data.corpus import Corpus, Document
 from textmargin.errors import TextmarginError, warn
 from textmargin.io.batching import batches
-from textmargin.io.reading import Paths, Reading
 from textmargin.io.writing import fields_of, labels_cell, open_target, write_beside
 from textmargin.model.answers import Predictions
 from textmargin.model.model import Model
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import Context
 from textmargin.runtime.files import PathLike, check_output
+
+if TYPE_CHECKING:
+    from textmargin.io.reading import Paths, Reading
 
 
 class Ranked(TypedDict):
@@ -38,6 +40,7 @@ class Answer(TypedDict):
     scores: dict[str, float]
     top: NotRequired[list[Ranked]]
     confidence: NotRequired[float]
+    in_scope: NotRequired[float]
     abstained: NotRequired[bool]
     no_known_terms: NotRequired[bool]
 
@@ -56,13 +59,14 @@ class Answers:
     def __init__(
         self, model: Model, documents: Iterable[Document | None], asking: Asking, jobs: int | None
     ) -> None:
-        self.count = 0
+        self.count, self._with_scope = 0, False
         self.between_batches: Callable[[], object] = lambda: None
         """Called before any wait for input; the place to flush the output."""
         self._model, self._documents, self._asking, self._jobs = model, documents, asking, jobs
 
     def as_json(self) -> Iterator[tuple[Document, Answer]]:
-        """With the score of every category."""
+        """With the score of every category, and `in_scope`."""
+        self._with_scope = True
         for document, answer, scores in self._answers():
             rounded = scores.astype(np.float64).round(6).tolist()
             answer["scores"] = dict(zip(self._model.categories, rounded, strict=True))
@@ -108,9 +112,13 @@ class Answers:
             ]
         if model.calibrated or threshold is not None:
             answer["confidence"] = round(float(predictions.confidence[row]), 6)
-        if threshold is not None:
+        if self._with_scope:
+            answer["in_scope"] = round(float(predictions.in_scope[row]), 6)
+        if threshold is not None:  # in place of the model's own
             answer["abstained"] = bool(predictions.confidence[row] < threshold)
-            answer["labels"] = [] if answer["abstained"] else answer["labels"]
+            answer["labels"] = [] if answer["abstained"] else predictions.guessed_labels[row]
+        elif model.pipeline.policy is not None and model.pipeline.policy.precision is not None:
+            answer["abstained"] = bool(predictions.abstained[row])
         if not predictions.known[row]:
             answer["no_known_terms"] = True
         return answer
@@ -160,8 +168,10 @@ class FileJob:
 
 def reading_for(model: Model, data: Paths, settings: Mapping[str, Any], **more: Any) -> Reading:
     """Documents for a model, read as its training data was unless `settings` say otherwise."""
+    from textmargin.io.reading import Reading  # slow to load, and --text does without it
+
     more |= {"labelled": False, "registry": model.pipeline.registry, "remembered": model.layout}
-    return Reading(data, **settings, **more)
+    return Reading(data, wanted=model.columns, **settings, **more)
 
 
 def predict_parts(

@@ -39,6 +39,18 @@ def sign_test(
     return {"wins": wins, "losses": losses, "ties": len(gaps) - trials, "p_value": p_value}
 
 
+class PairedTest(TypedDict):
+    better: int
+    worse: int
+    p_value: float
+
+
+def paired_test(first: np.ndarray, second: np.ndarray) -> PairedTest:
+    """McNemar's exact test, given whether each of two models got each document right."""
+    better, worse = int(np.sum(first & ~second)), int(np.sum(second & ~first))
+    return {"better": better, "worse": worse, "p_value": binomial_test(better, worse)}
+
+
 def binomial_test(wins: int, losses: int) -> float:
     """The two-sided p-value of so uneven a split, if each were as likely as the other."""
     from scipy.stats import binomtest

@@ -1,6 +1,8 @@
 """The command line. These names are for plugins that add a command."""
 
 from textmargin.cli.flags import (
+    AimFlags,
+    Categories,
     Data,
     Jobs,
     Json,
@@ -20,6 +22,8 @@ from textmargin.cli.output import print_json, print_table, printable
 from textmargin.runtime.files import check_output
 
 __all__ = [
+    "AimFlags",
+    "Categories",
     "Data",
     "Jobs",
     "Json",

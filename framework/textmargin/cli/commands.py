@@ -6,6 +6,8 @@ COMMANDS = (
     "train",
     "predict",
     "evaluate",
+    "calibrate",
+    "suggest",
     "explain",
     "info",
     "inspect",

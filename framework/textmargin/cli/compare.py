@@ -1,5 +1,5 @@
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -8,8 +8,11 @@ from textmargin.cli.output import print_json, print_table, printable
 from textmargin.errors import require
 from textmargin.runtime.files import check_output
 
+if TYPE_CHECKING:
+    from textmargin.analysis.comparison import Comparison
+
 # Even winning all of five categories has p = 0.06.
-_FEWEST_FOR_SIGNIFICANCE = 6
+_MIN_FOR_SIGNIFICANCE = 6
 
 
 @flags.with_flags
@@ -39,8 +42,9 @@ def command(
     """Try several learners on the same documents, and show which is better and which faster."""
     from textmargin.analysis.comparison import compare
 
+    for path in (None, report):
+        check_output(path, [*data, test, *method.files(), *reading.files()])
     if report is not None:
-        check_output(report, [*data, test, *method.files(), *reading.files()])
         require("jinja2", "reports")
     settings = method.keywords() | running.keywords() | reading.keywords()
     comparison = compare(data, learner or None, test, folds, **settings)
@@ -54,33 +58,48 @@ def command(
         write_comparison_report(report, comparison)
 
 
-def _print_comparison(comparison: Mapping[str, Any]) -> None:
-    if folds := comparison["folds"]:
-        print(f"{folds}-fold cross-validation on {comparison['train']:,} documents.", end=" ")
+def _print_comparison(comparison: "Comparison") -> None:
+    from textmargin.data.uncertainty import describe_baseline
+
+    if (folds := comparison["folds"]) == 1:
+        print(f"Measured on {comparison['documents']:,} of {comparison['train']:,}", end=" ")
+        print(f"documents, {comparison['split']}.\n")
+    elif folds:
+        split = f", {comparison['split']}" if comparison["split"] else ""
+        print(
+            f"{folds}-fold cross-validation on {comparison['train']:,} documents{split}.", end=" "
+        )
         print("Times are for one fold.\n")
     else:
         print(f"Trained on {comparison['train']:,} documents,", end=" ")
         print(f"measured on {comparison['documents']:,}.\n")
-    quality = ["accuracy", "micro-F1", "macro-F1", "breakeven"]
+    quality = ["accuracy", "95% interval", "micro-F1", "macro-F1", "breakeven"]
     print_table(
-        ["learner", *quality, "training", "predicting", "won/lost/tied", "p"],
+        ["learner", *quality, "training", "predicting", "better/worse", "p", "won/lost/tied", "p"],
         ([name, *_cells(row)] for name, row in comparison["learners"].items()),
     )
     best = comparison["best"]
     print(f"\nBest by micro-F1: {printable(best)}.")
+    print(f"Baseline: {printable(describe_baseline(comparison.evaluations[best].quality()))}.")
+    print("Better/worse is a paired test against the best, over documents;", end=" ")
+    print("where p is above 0.05, the difference may be chance.")
     print("The last two columns are a sign test against it, over the categories' F1.")
-    if len(comparison["learners"][best]["categories"]) < _FEWEST_FOR_SIGNIFICANCE:
+    if len(comparison["learners"][best]["categories"]) < _MIN_FOR_SIGNIFICANCE:
         print("With so few categories, it cannot tell a real difference from chance.")
     else:
         print("Where p is above 0.05, the difference in categories won may be chance.")
 
 
 def _cells(row: Mapping[str, Any]) -> list[str]:
-    shares = row["accuracy"], row["micro"]["f1"], row["macro"]["f1"], row["micro"]["breakeven"]
-    test = row["sign_test"]
+    shares = row["micro"]["f1"], row["macro"]["f1"], row["micro"]["breakeven"]
+    test, paired = row["sign_test"], row["paired_test"]
     return [
+        f"{row['accuracy']:.1%}",
+        "{:.1%} to {:.1%}".format(*row["intervals"]["accuracy"]),
         *(f"{share:.1%}" for share in shares),
         *(f"{row[key]:.2f} s" for key in ("train_seconds", "predict_seconds")),
+        "-" if paired is None else f"{paired['better']}/{paired['worse']}",
+        "-" if paired is None else f"{paired['p_value']:.2g}",
         "-" if test is None else f"{test['wins']}/{test['losses']}/{test['ties']}",
         "-" if test is None else f"{test['p_value']:.2g}",
     ]

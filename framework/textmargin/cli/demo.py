@@ -33,8 +33,8 @@ def command(
     """Train, evaluate and predict on real text, with nothing to download."""
     from textmargin.analysis.evaluation import evaluate
     from textmargin.io.reading import read
-    from textmargin.model.description import summary_lines
     from textmargin.model.model import load
+    from textmargin.model.summary import summary_lines
     from textmargin.training.entry import train
 
     try:

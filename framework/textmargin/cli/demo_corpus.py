@@ -31,7 +31,7 @@ _MARKUP = re.compile(r":\w+:|\.\. [\w-]+::|\[\w+\]_|[`~]")
 # A ufunc's docstring starts with its signature.
 _SIGNATURES = re.compile(r"\A(\w+\(.*\)\s*)+")
 _SAID_OF_EVERY_DISTRIBUTION = "As an instance of the"
-_FEWEST_WORDS = 4
+_MIN_WORDS = 4
 
 
 def _description(docstring: str) -> str:
@@ -48,7 +48,7 @@ def scipy_descriptions() -> Corpus:
             for name in sorted(module.__all__):
                 member = getattr(module, name)
                 text = _description(inspect.getdoc(member) or "") if callable(member) else ""
-                if len(text.split()) >= _FEWEST_WORDS:
+                if len(text.split()) >= _MIN_WORDS:
                     # An alias would put one text on both sides of a split.
                     found.setdefault(text, (subpackage.partition(".")[0], f"{subpackage}.{name}"))
     if len({label for label, _ in found.values()}) < len(_SUBPACKAGES) - 1:

@@ -27,9 +27,9 @@ def command(
     """Show the words behind a decision; with no text, each category's top terms."""
     import itertools
 
-    from textmargin.analysis.explanation import explain, top_terms
+    from textmargin.analysis.explanation import explain_document, top_terms
     from textmargin.analysis.predictions import reading_for
-    from textmargin.data.corpus import Document
+    from textmargin.data.corpus import Corpus, Document
     from textmargin.model.model import load
 
     if data is None:
@@ -54,7 +54,7 @@ def command(
                 f"{data} holds vectors, which have no words to explain; leave it out to see each "
                 "category's top features"
             )
-        explanation = explain(loaded, document.text, category, top)
+        explanation = explain_document(loaded, Corpus.from_documents([document]), category, top)
         if as_json:
             print(json.dumps({"id": document.id, **explanation}), flush=True)
         else:
@@ -66,12 +66,17 @@ def _lines(explanation: "Explanation", name: str, text: str) -> list[str]:
     lines = [
         f"{name}: {text[:100]}{'...' if len(text) > 100 else ''}",
         f"  labels:  {', '.join(explanation['labels']) or '(none)'}"
+        + (" (too unsure to answer)" if explanation["abstained"] else "")
         + (" (no known term)" if explanation["no_known_terms"] else ""),
         f"  score:   {explanation['score']:+.2f} for {explanation['category']}",
     ]
     for side, found in (("for", explanation["for"]), ("against", explanation["against"])):
         words = ", ".join(f"{word['word']} {word['weight']:+.2f}" for word in found)
         lines.append(f"  {side + ':':<9}{words or '-'}")
+    for own in explanation["columns"]:
+        lines.append(
+            f"  column:  {own['column']} = {own['value'] or '(missing)'} {own['weight']:+.2f}"
+        )
     if explanation["documents"]:
         lines.append("  training documents that weighed most:")
     for each in explanation["documents"]:

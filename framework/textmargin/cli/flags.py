@@ -13,6 +13,7 @@ from textmargin.components.specs import parse_spec
 from textmargin.errors import warn
 
 _READING, _METHOD, _RUNNING = "Reading (detected when left out)", "Method", "Running"
+_FEW, _AIMS, _COLUMNS = "Few labels", "When to answer", "Further columns"
 
 
 def _spec(help: str) -> Any:
@@ -23,11 +24,16 @@ Data = Annotated[str, Argument(metavar="DATA", help="A file, folder or glob; - r
 ManyData = Annotated[
     list[str], Argument(metavar="DATA...", help="Files, folders or globs; - reads stdin.")
 ]
+AnyData = Annotated[
+    list[str] | None,
+    Argument(metavar="[DATA]...", help="Files, folders or globs; - reads stdin."),
+]
 OptionalData = Annotated[
     str | None, Argument(metavar="[DATA]", help="A file, folder or glob; - reads stdin.")
 ]
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model file.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+CORRECTIONS_HELP = "Write those rows to a sheet to correct, which train reads beside the data."
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a page to share.")]
 
 Format = Annotated[
@@ -58,7 +64,11 @@ BlankLabels = Annotated[
 
 ConfigFile = Annotated[
     Path | None,
-    Option(metavar="FILE", help="Settings in TOML; flags override them.", rich_help_panel=_METHOD),
+    Option(
+        metavar="FILE|MODEL",
+        help="Settings in TOML, or a model whose method to repeat; flags override them.",
+        rich_help_panel=_METHOD,
+    ),
 ]
 Preset = Annotated[
     str | None,
@@ -81,6 +91,59 @@ Folds = Annotated[
         rich_help_panel=_METHOD,
     ),
 ]
+Exemplars = Annotated[
+    int | None,
+    Option(
+        metavar="N",
+        help="Documents of each category whose features the model keeps for in_scope; 100.",
+        rich_help_panel=_METHOD,
+    ),
+]
+Unlabelled = Annotated[
+    list[str] | None,
+    Option(metavar="DATA", help="Texts without labels to learn from too.", rich_help_panel=_FEW),
+]
+Categories = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE",
+        help="A name on each line, or a table with name and description.",
+        rich_help_panel=_FEW,
+    ),
+]
+Labeller = Annotated[
+    str | None,
+    Option(metavar="SPEC", help="How to learn from unlabelled texts.", rich_help_panel=_FEW),
+]
+Precision = Annotated[
+    float | None,
+    Option(
+        metavar="P",
+        help="Give no label when unsure, so that this share of the labels given is right.",
+        rich_help_panel=_AIMS,
+    ),
+]
+Recall = Annotated[
+    list[str] | None,
+    Option(
+        metavar="CATEGORY=R",
+        help="Find this share of a category's documents; repeat for several.",
+        rich_help_panel=_AIMS,
+    ),
+]
+
+
+def _column(help: str, *names: str) -> Any:
+    return Option(*names, metavar="COLUMN", help=help, rich_help_panel=_COLUMNS)
+
+
+FeatureColumns = Annotated[
+    list[str] | None,
+    _column("Categories or numbers to learn from beside the text; repeatable.", "--feature-column"),
+]
+GroupColumn = Annotated[str | None, _column("Estimate on groups that training has not seen.")]
+TimeColumn = Annotated[str | None, _column("Estimate on the latest documents.")]
+WeightColumn = Annotated[str | None, _column("How many times each document counts.")]
 
 Executor = Annotated[
     str | None,
@@ -112,6 +175,7 @@ class FlagGroup:
         return {name: value for name, value in given if value not in (None, [])}
 
     def warn_if_given(self, circumstance: str) -> None:
+        """Say that each given flag has no effect, such as "with --text"."""
         for name in self.keywords():
             warn(f"--{name.replace('_', '-')} has no effect {circumstance}")
 
@@ -162,6 +226,10 @@ class SharedMethodFlags(FlagGroup):
     kernel: Kernel = None
     decision: Decision = None
     seed: Seed = None
+    feature_columns: FeatureColumns = None
+    group_column: GroupColumn = None
+    time_column: TimeColumn = None
+    weight_column: WeightColumn = None
 
 
 @attrs.frozen
@@ -170,6 +238,14 @@ class MethodFlags(SharedMethodFlags):
 
     learner: Learner = None
     folds: Folds = None
+
+
+@attrs.frozen
+class AimFlags(FlagGroup):
+    """When to answer; `keywords()` suit `textmargin.train` and `textmargin.calibrate`."""
+
+    precision: Precision = None
+    recall: Recall = None
 
 
 @attrs.frozen

@@ -22,8 +22,8 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Show how a model was trained, and what it learnt for each category."""
-    from textmargin.model.description import summary_lines
     from textmargin.model.model import load
+    from textmargin.model.summary import summary_lines
 
     if sum(map(bool, (config, show, rules, as_json))) > 1:
         raise ConfigError("give only one of --config, --show, --rules and --json")

@@ -1,5 +1,6 @@
 """The `textmargin` command: finding the subcommand, and turning errors into exit codes."""
 
+import gc
 import io
 import os
 import signal
@@ -94,6 +95,7 @@ def _fail(message: str) -> int:
 
 def run() -> NoReturn:
     """The console script."""
+    gc.set_threshold(50_000)  # importing makes many objects that last, and almost no garbage
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # Windows would give a pipe or a file its code page.
@@ -112,6 +114,7 @@ def run() -> NoReturn:
         _exit_at_once(code)
     if any(thread.name == "textmargin-input" for thread in threading.enumerate()):
         _exit_at_once(code)  # it waits for more input, and holds the lock that closing stdin needs
+    gc.freeze()  # or exiting would search every module for garbage, several times
     sys.exit(code)
 
 

@@ -57,7 +57,6 @@ def command(
     from textmargin.components.registry import Registry
     from textmargin.data.corpus import Document
     from textmargin.io import batching, writing
-    from textmargin.io.reading import expand
     from textmargin.model.model import load
 
     if data is not None and text:
@@ -69,7 +68,7 @@ def command(
     data, output = "-" if data is None else data, None if output == "-" else output
     if text:
         reading.warn_if_given("with --text")
-    paths, registry = [] if text else expand(data), Registry.discover()
+    paths, registry = [] if text else _paths(data), Registry.discover()
     asking = predictions.Asking(top, min_confidence)
 
     if executor or part_format or _is_folder(output, is_glob=paths not in ([], [data])):
@@ -81,7 +80,9 @@ def command(
         return
 
     check_output(output, [model_path, *paths, *reading.files()])
-    writer, model = _writer(output, None, json, registry), load(model_path, registry)
+    # Loading the writers would slow the start of a command that only prints a table.
+    writer = _writer(output, None, json, registry) if output is not None or json else None
+    model = load(model_path, registry)
     documents: Iterable[Document | None]
     if text:
         documents, detected = [Document(str(n), each) for n, each in enumerate(text, 1)], []
@@ -103,6 +104,12 @@ def command(
             writer.write_records((answer for _, answer in answers.as_json()), file)
     else:
         _print_answers(answers, aligned=sys.stdout.isatty() and not is_live)
+
+
+def _paths(data: str) -> list[str]:
+    from textmargin.io.reading import expand  # slow to load, and --text does without it
+
+    return expand(data)
 
 
 def _writer(output: str | None, part_format: str | None, json: bool, registry: "Registry") -> Any:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from textmargin.contracts.files import NamedReader, Writer
     from textmargin.contracts.kernels import Kernel
     from textmargin.contracts.learning import Decision, Evaluator, Learner
+    from textmargin.contracts.unlabelled import Labeller, Sampler
 
 hookspec = pluggy.HookspecMarker("textmargin")
 hookimpl = pluggy.HookimplMarker("textmargin")
@@ -63,6 +64,16 @@ def textmargin_learners() -> Mapping[str, type[Learner | Tuner[Any]]]:
 @hookspec
 def textmargin_decisions() -> Mapping[str, type[Decision]]:
     """Ways to turn scores into labels."""
+
+
+@hookspec
+def textmargin_labellers() -> Mapping[str, type[Labeller]]:
+    """Ways to learn from unlabelled documents."""
+
+
+@hookspec
+def textmargin_samplers() -> Mapping[str, type[Sampler]]:
+    """Ways to pick the documents to label next."""
 
 
 @hookspec

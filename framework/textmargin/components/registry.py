@@ -25,6 +25,8 @@ ENTRY_METHODS = {
     "kernel": ("from_dots", "block", "text_block"),
     "learner": ("fit", "plan"),
     "decision": ("fit",),
+    "labeller": ("label",),
+    "sampler": ("pick",),
     "evaluator": ("measure",),
     "executor": ("start",),
 }
@@ -223,6 +225,8 @@ def _wrapped(
         register(function)
     before = {(entry.name, id(entry.value)): entry for entries in offers for entry in entries}
     results = getattr(manager.hook, name)()
+    if results is None:
+        raise PluginError("a wrapper hook must return the list that its yield gave it")
     return [
         [before.get((new.name, id(new.value)), new) for new in _entries(kind, offered, origin)]
         for offered in ([results] if isinstance(results, Mapping) else results)

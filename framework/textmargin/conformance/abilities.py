@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import numbers
+import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -25,10 +26,11 @@ from textmargin.conformance.subject import (
     sample_corpus,
     sample_vectors,
 )
-from textmargin.contracts import executors, features, kernels, learning
+from textmargin.contracts import executors, features, files, kernels, learning
 from textmargin.contracts.problem import Problem, VectorStore
 from textmargin.contracts.state import VersionedState
 from textmargin.features.extraction import count_terms
+from textmargin.inputs.source import ReadOptions, Source
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import Context, RemotePool
 
@@ -199,6 +201,27 @@ def _compress(_: Subject, scorer: Any) -> None:
     vectors = sample_vectors(True)[0]
     before, after = (x.scores(vectors) for x in (scorer, scorer.compress(2.0, Context(jobs=1))))
     expect(np.corrcoef(before.ravel(), after.ravel())[0, 1] > 0.8, "its scores are lost")
+
+
+@_checks(learning.WeighingLearner, "learner")
+def _takes_weights(subject: Subject, learner: Any) -> None:
+    vectors, targets = sample_vectors(True)
+    weights = 1 + 5 * (np.arange(vectors.shape[0]) % 4 == 0)
+    rows = np.repeat(np.arange(len(weights)), weights)
+    targets = np.roll(targets.toarray(), 1, axis=0)  # wrong labels, so that every cost binds
+    plain, context = problem_for(subject, vectors, targets), Context(jobs=1)
+    weighted = learner.fit(attrs.evolve(plain, weights=weights.astype(float)), context)
+    repeated = learner.fit(problem_for(subject, vectors[rows], targets[rows]), context)
+    gap = np.abs(weighted.scores(vectors) - repeated.scores(vectors)).max()
+    expect(not learner.takes_weights or gap < 0.05, "a weight is not as so many repeated rows")
+
+
+@_checks(files.RecordReader, "reader")
+def _read_records(subject: Subject, reader: Any) -> None:
+    with Source(os.devnull) as source:
+        records = [{"text": "Where is my parcel?", "label": "shipping"}] * 2
+        texts = [each.text for each in reader.read_records(records, source, ReadOptions())]
+    expect(texts == ["Where is my parcel?"] * 2, "read_records must give a document for each")
 
 
 @_checks(learning.LearningDecision, "decision")

@@ -10,7 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from textmargin.components.registry import ENTRY_METHODS, KINDS, Registry
-from textmargin.conformance import abilities, features, files, kernels, learning, services
+from textmargin.conformance import (
+    abilities,
+    features,
+    files,
+    kernels,
+    learning,
+    services,
+    unlabelled,
+)
 from textmargin.conformance.subject import Check, Fault, Subject, options
 from textmargin.contracts.config import Tuner
 from textmargin.errors import ConfigError, PluginError, unknown_name
@@ -19,7 +27,7 @@ from textmargin.runtime.files import PathLike
 
 CHECKS: dict[str, dict[str, Check]] = {
     kind: checks | abilities.CHECKS.get(kind, {})
-    for module in (files, features, kernels, learning, services)
+    for module in (files, features, kernels, learning, services, unlabelled)
     for kind, checks in module.CHECKS.items()
 }
 

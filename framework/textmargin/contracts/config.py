@@ -9,8 +9,10 @@ import attrs
 from textmargin.contracts.features import Embedder, Selector, Tokenizer, Weighting
 from textmargin.contracts.kernels import Kernel
 from textmargin.contracts.learning import Decision, Learner
+from textmargin.contracts.unlabelled import Labeller
 
 BLOCK_KINDS = ("tokenizer", "embedder", "selector", "weighting")
+ROLES = ("group_column", "time_column", "weight_column")
 TrainerT = TypeVar("TrainerT", contravariant=True)
 
 
@@ -24,7 +26,7 @@ class Naming(Protocol):
 
 @attrs.frozen
 class Block:
-    """One kind of feature: terms, an embedding, or, with neither, vectors as they were given."""
+    """One kind of feature: terms, an embedding, a column's values, or vectors as given."""
 
     tokenizer: Tokenizer | None = None
     embedder: Embedder | None = None
@@ -32,6 +34,13 @@ class Block:
     weighting: Weighting | None = None
     weight: float = 1.0
     """The block's length beside the others; together they keep unit length."""
+    column: str | None = None
+    """A table's column to read in place of the text. With no tokenizer, it holds values."""
+
+    @property
+    def holds_values(self) -> bool:
+        """Whether it is a column of categories or numbers."""
+        return self.column is not None and self.tokenizer is None and self.embedder is None
 
     def components(self) -> dict[str, Any]:
         """The components that it has, by kind."""
@@ -50,12 +59,27 @@ class Config:
     folds: int | None = None
     """For out-of-fold scores: 0 makes none, 1 holds out one part. None leaves it to a tuner."""
     seed: int = 0
+    labeller: Labeller | None = None
+    """How unlabelled documents are learnt from; with None they are not."""
+    precision: float | None = None
+    """The share of given labels that should be right; the model abstains to reach it."""
+    recall: tuple[tuple[str, float], ...] = ()
+    """Categories, each with the share of its documents that should be found."""
+    group_column: str | None = None
+    time_column: str | None = None
+    weight_column: str | None = None
+    exemplars: int = 100
+    """The most training documents of a category whose features the model keeps for `in_scope`."""
 
     def components(self) -> list[Any]:
         """Every component in it."""
         in_blocks = [part for block in self.features for part in block.components().values()]
-        deciding = [] if self.decision is None else [self.decision]
-        return [*in_blocks, self.learner, *self.kernels, *deciding]
+        optional = [part for part in (self.decision, self.labeller) if part is not None]
+        return [*in_blocks, self.learner, *self.kernels, *optional]
+
+    def roles(self) -> dict[str, str]:
+        """The group, time and weight columns that it names."""
+        return {role: name for role in ROLES if (name := getattr(self, role)) is not None}
 
     def to_toml(self, registry: Naming) -> str:
         """The config file that gives this config, with every option written out."""
@@ -65,11 +89,18 @@ class Config:
         settings = {
             "seed": self.seed,
             "folds": self.folds,
+            "exemplars": self.exemplars,
+            **self.roles(),
+            "precision": self.precision,
+            "recall": dict(self.recall) or None,
             "learner": table(self.learner),
             "kernel": [table(kernel) for kernel in self.kernels],
             "decision": self.decision and table(self.decision),
+            "labeller": self.labeller and table(self.labeller),
             "features": [
-                {"weight": block.weight} | {k: table(v) for k, v in block.components().items()}
+                ({} if block.column is None else {"column": block.column})
+                | {"weight": block.weight}
+                | {kind: table(part) for kind, part in block.components().items()}
                 for block in self.features
             ],
         }
@@ -77,10 +108,11 @@ class Config:
 
     def describe(self, registry: Naming) -> dict[str, str]:
         """A line of specs for each part."""
-        blocks = [
-            " > ".join(map(registry.spec, block.components().values())) or "vectors as given"
-            for block in self.features
-        ]
+        blocks = []
+        for block in self.features:
+            steps = [] if block.column is None else [f"column {block.column!r}"]
+            steps += map(registry.spec, block.components().values())
+            blocks.append(" > ".join(steps) or "vectors as given")
         if len(blocks) > 1:
             blocks = [f"{b.weight:g} x {s}" for b, s in zip(self.features, blocks, strict=True)]
         lines = {
@@ -88,6 +120,7 @@ class Config:
             "learner": registry.spec(self.learner),
             "kernel": "; ".join(map(registry.spec, self.kernels)),
             "decision": "" if self.decision is None else registry.spec(self.decision),
+            "labeller": "" if self.labeller is None else registry.spec(self.labeller),
         }
         return {part: line for part, line in lines.items() if line}
 

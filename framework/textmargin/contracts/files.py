@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import IO, Any, Protocol, TypeAlias, runtime_checkable
+from typing import IO, TYPE_CHECKING, Any, Protocol, TypeAlias, runtime_checkable
 
 import attrs
 
 from textmargin.data.corpus import Document
-from textmargin.inputs.source import ReadOptions, Source
+
+if TYPE_CHECKING:  # every plugin imports this module, and most read no file
+    from textmargin.inputs.source import ReadOptions, Source
 
 
 class NamedReader(Protocol):
@@ -24,6 +26,16 @@ class Reader(NamedReader, Protocol):
 
     def sniff(self, source: Source, /) -> float:
         """From 0 to 1, how surely the source is in this format. The surest reader reads it."""
+
+
+@runtime_checkable
+class RecordReader(Protocol):
+    """A reader that also takes records from memory, such as the rows of a data frame."""
+
+    def read_records(
+        self, records: Iterable[Mapping[str, Any]], source: Source, options: ReadOptions, /
+    ) -> Iterator[Document]:
+        """As `read`. The source has a name and takes what was detected, but has no content."""
 
 
 @attrs.frozen(eq=False)

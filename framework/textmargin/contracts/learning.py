@@ -114,6 +114,14 @@ class TextLearner(Protocol):
 
 
 @runtime_checkable
+class WeighingLearner(Protocol):
+    """A learner that follows `Problem.weights`: a weight of 2 is as a repeated document."""
+
+    @property
+    def takes_weights(self) -> bool: ...
+
+
+@runtime_checkable
 class CrossValidatingLearner(Protocol):
     """A learner with a faster way to out-of-fold scores than fitting once for each fold."""
 

@@ -52,7 +52,7 @@ class VectorStore:
         return VectorStore, (self._parts, self.width)
 
 
-def _as_store(vectors: Any) -> VectorStore:
+def as_store(vectors: Any) -> VectorStore:
     if isinstance(vectors, VectorStore):
         return vectors
     if isinstance(vectors, list) and vectors and isinstance(vectors[0], str):
@@ -72,13 +72,15 @@ def _as_targets(targets: Any) -> sparse.csc_array:
 class Problem:
     """What a learner learns from. Every category has a positive and a negative document."""
 
-    _vectors: VectorStore = attrs.field(converter=_as_store)
+    _vectors: VectorStore = attrs.field(converter=as_store)
     targets: sparse.csc_array = attrs.field(converter=_as_targets)
     """Boolean, documents by categories."""
     kernels: tuple[Kernel, ...] = ()
     """The candidates, for a learner whose `defaults` name a kernel."""
     single_label: bool = False
     """Whether each document has exactly one label, so that only the highest score counts."""
+    weights: np.ndarray | None = None
+    """How many times each document counts. Only a `WeighingLearner` is given any."""
 
     @property
     def vectors(self) -> sparse.csr_array:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -39,6 +39,8 @@ class Document:
     """The record as the user wrote it, for output that keeps their columns."""
     labelled: bool | None = True
     """Whether somebody has judged it. None is a blank label cell, which may mean either."""
+    columns: Mapping[str, Any] | None = None
+    """Its cells in the further columns that were asked for; textmargin fills this in."""
 
 
 class Corpus:
@@ -46,13 +48,22 @@ class Corpus:
 
     `labels` has a label or a list of them for each text, or is a matrix of zeros and ones whose
     column numbers are the categories. `blank_labels` says whether None, NaN and "" mean
-    "unlabelled" or "none"; see `labelled` for the default.
+    "unlabelled" or "none"; see `labelled` for the default. `columns` has further values for each
+    text, by name, for keywords such as `group_column` and `feature_columns`.
     """
 
     layout: Layout | None = None
     """The columns that it was read from, if it came from a table."""
     is_dense = False
     """Whether the vectors came as a dense matrix, whose width is part of its meaning."""
+    name: str | None = None
+    """The paths that it was read from."""
+    reviewed = False
+    """Whether some labels came from a sheet that showed a model's suggestions."""
+    fields: list[Mapping[str, Any] | None] | None = None
+    """Each document's record as the user wrote it, if those were kept."""
+    detected: Mapping[str, Any] | None = None
+    """What was detected in its first file."""
 
     def __init__(
         self,
@@ -61,6 +72,7 @@ class Corpus:
         ids: Any = None,
         *,
         blank_labels: BlankLabels | None = None,
+        columns: Mapping[str, Any] | None = None,
     ) -> None:
         self.vectors: sparse.csr_array | None = None
         if sparse.issparse(texts) or _is_numeric_matrix(texts):
@@ -73,7 +85,12 @@ class Corpus:
         self.labels: list[list[str]] = [[] if x is None else as_labels(x) for x in given]
         numbering = range(1, size + 1) if ids is None else _as_list(ids, "ids")
         self.ids: list[str] = list(map(str, numbering))
-        for name, values in (("labels", self.labels), ("ids", self.ids)):
+        if not isinstance(columns, Mapping | None):
+            raise DataError("columns must be a dictionary with a list of values for each name")
+        self.columns = {str(name): _as_list(x, name) for name, x in (columns or {}).items()}
+        given_too: dict[str, list[Any]] = {"labels": self.labels, "ids": self.ids}
+        given_too |= {f"values in {name!r}": cells for name, cells in self.columns.items()}
+        for name, values in given_too.items():
             if len(values) != size:
                 raise DataError(f"there are {size} documents but {len(values)} {name}")
         blank = [not own and is_blank(x) for own, x in zip(self.labels, given, strict=True)]
@@ -81,17 +98,26 @@ class Corpus:
 
     @classmethod
     def from_documents(
-        cls, documents: Iterable[Document], blank_labels: BlankLabels | None = None
+        cls,
+        documents: Iterable[Document],
+        blank_labels: BlankLabels | None = None,
+        keep_fields: bool = False,
     ) -> Corpus:
         """Gather what a reader yields."""
         corpus, vectors, status = cls([]), [], []
+        corpus.fields = [] if keep_fields else None
         for document in documents:
+            if corpus.fields is not None:
+                corpus.fields.append(document.fields)
             corpus.texts.append(document.text)
             corpus.labels.append(labels_of(document))
             corpus.ids.append(str(document.id))
             status.append(STATUS_OF[document.labelled])
             if document.vector is not None:
                 vectors.append(document.vector)
+            if document.columns:
+                for name, cell in document.columns.items():
+                    corpus.columns.setdefault(name, []).append(cell)
         if vectors and len(vectors) != len(corpus):
             raise DataError("some documents are vectors and some are text; use one kind")
         corpus.vectors = as_vectors(stack_rows(vectors)) if vectors else None
@@ -111,7 +137,7 @@ class Corpus:
 
     @property
     def status(self) -> np.ndarray:
-        """What the data says of each document without a label, as a `Status`."""
+        """For each document without a label: 0 if it was judged, 1 if blank, 2 if not judged."""
         if self.labels is not self._described or len(self.labels) != len(self._status):
             return np.zeros(len(self.labels), np.int8)  # the user has put in labels of their own
         return self._status
@@ -138,9 +164,35 @@ class Corpus:
         part.texts = [self.texts[row] for row in rows]
         part.labels = [self.labels[row] for row in rows]
         part.ids = [self.ids[row] for row in rows]
+        part.columns = {name: [x[row] for row in rows] for name, x in self.columns.items()}
         part.layout, part.is_dense = self.layout, self.is_dense
+        part.name, part.reviewed, part.detected = self.name, self.reviewed, self.detected
+        part.fields = self.fields and [self.fields[row] for row in rows]
         part._set_status(self.status[places], self._blank_labels)
         return part
+
+    def column(self, name: str) -> list[Any]:
+        """The cells of one of its `columns`."""
+        if name not in self.columns:
+            raise DataError(
+                f"the corpus has no column {name!r}; give it one with "
+                f"textmargin.read(path, columns=[{name!r}]) or Corpus(..., columns={{...}})"
+            )
+        return self.columns[name]
+
+    def documents(self) -> Iterator[Document]:
+        """Each document, as a reader would yield it."""
+        vectors, labelled = self.vectors, self.labelled.tolist()
+        for row, text in enumerate(self.texts):
+            vector = None
+            if vectors is not None:
+                span = slice(*vectors.indptr[row : row + 2])
+                vector = vectors.indices[span], vectors.data[span]
+            cells = {name: x[row] for name, x in self.columns.items()}
+            fields = self.fields[row] if self.fields else None
+            yield Document(
+                self.ids[row], text, self.labels[row], vector, fields, labelled[row], cells
+            )
 
     def only_labelled(self) -> Corpus:
         """The documents that somebody has judged."""

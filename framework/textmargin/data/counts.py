@@ -32,13 +32,14 @@ class TermStatistics:
     """For each term, its occurrences."""
 
     @classmethod
-    def of(cls, counts: sparse.csr_array) -> TermStatistics:
-        """The totals of a count matrix."""
+    def of(cls, counts: sparse.csr_array, weights: np.ndarray | None = None) -> TermStatistics:
+        """The totals of a count matrix. A document counts as often as its weight says."""
         documents, terms = counts.shape
+        each = None if weights is None else np.repeat(weights, np.diff(counts.indptr))
         return cls(
-            documents,
-            np.bincount(counts.indices, minlength=terms),
-            np.bincount(counts.indices, counts.data, minlength=terms),
+            documents if weights is None else weights.sum(),
+            np.bincount(counts.indices, each, terms),
+            np.bincount(counts.indices, counts.data if each is None else counts.data * each, terms),
         )
 
     def take(self, columns: np.ndarray) -> TermStatistics:

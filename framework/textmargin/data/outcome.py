@@ -1,9 +1,12 @@
 """A model's answers beside the true ones: what evaluators measure."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import attrs
 import numpy as np
+
+_BY_DOCUMENT = ("truth", "predicted", "scores", "confidence", "guesses", "in_scope")
 
 
 @attrs.frozen(eq=False)
@@ -23,3 +26,16 @@ class Outcome:
     training_documents: int
     confidence: np.ndarray | None = None
     """For each document, as `Predictions.confidence`; None if the model is not calibrated."""
+    guesses: np.ndarray | None = None
+    """What `predicted` would be had the model not abstained; None for a model that never does."""
+    in_scope: np.ndarray | None = None
+    """For each document, as `Predictions.in_scope`; None unless it was asked for."""
+
+    def without_abstaining(self) -> "Outcome":
+        return self if self.guesses is None else attrs.evolve(self, predicted=self.guesses)
+
+    def subset(self, rows: np.ndarray) -> "Outcome":
+        """For some of the documents."""
+        arrays = ((name, getattr(self, name)) for name in _BY_DOCUMENT)
+        taken: dict[str, Any] = {name: x[rows] for name, x in arrays if x is not None}
+        return attrs.evolve(self, **taken)

@@ -7,6 +7,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import repeat
+from typing import Any
 
 import attrs
 import numpy as np
@@ -14,10 +15,12 @@ from scipy import sparse
 
 from textmargin.contracts.config import Block
 from textmargin.contracts.features import CountingTokenizer, SubwordTokenizer, Tokenizer
+from textmargin.data.cells import cell_text
 from textmargin.data.corpus import Corpus
 from textmargin.data.counts import Counts
 from textmargin.data.vectors import as_vectors
 from textmargin.errors import DataError, PluginError
+from textmargin.features.values import encode_values
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import Context
 
@@ -56,6 +59,12 @@ def move_columns(matrix: sparse.csr_array, targets: np.ndarray, width: int) -> s
     return moved.tocsc().tocsr() if moved.nnz > 4 * width else moved.sorted_indices()
 
 
+def row_sums(matrix: sparse.csr_array) -> np.ndarray:
+    """Several times quicker than `sum` for one short text."""
+    totals = np.concatenate([[0.0], np.cumsum(matrix.data, dtype=np.float64)])
+    return np.diff(totals[matrix.indptr])
+
+
 def with_width(vectors: sparse.csr_array, width: int) -> sparse.csr_array:
     """Vectors padded, or cut to the columns that training saw."""
     if vectors.shape[1] > width:
@@ -68,7 +77,27 @@ def embed(block: Block, corpus: Corpus, context: Context) -> sparse.csr_array:
     """The columns of a block that has no tokenizer."""
     if block.embedder is None:
         return sparse.csr_array((0, 0)) if corpus.vectors is None else corpus.vectors
-    return as_vectors(np.asarray(block.embedder.embed(corpus.texts, context)))
+    return as_vectors(np.asarray(block.embedder.embed(texts_of(block, corpus), context)))
+
+
+def texts_of(block: Block, corpus: Corpus, joined: Sequence[str | int] = ()) -> list[str]:
+    """What a block reads. `joined` are the columns that training joined into each text.
+
+    For documents that came without the block's column, a text's first lines stand for the first
+    of those columns, and the rest of it for the last.
+    """
+    if block.column is None:
+        return corpus.texts
+    if block.column in corpus.columns:
+        return [x if type(x) is str else cell_text(x) for x in corpus.columns[block.column]]
+    if block.column not in (names := list(map(str, joined))):
+        return [""] * len(corpus)
+    place, cuts = names.index(block.column), len(names) - 1
+    return ["".join(text.split("\n", cuts)[place : place + 1]) for text in corpus.texts]
+
+
+def cells_of(block: Block, corpus: Corpus) -> list[Any]:
+    return corpus.columns.get(str(block.column), [None] * len(corpus))
 
 
 def compact(vectors: sparse.csr_array, used: np.ndarray) -> sparse.csr_array:
@@ -99,12 +128,27 @@ class Extractor:
     """For given vectors of which nearly all columns were empty, the others, ascending."""
     given_width: int | None = None
     """The width of such vectors."""
+    knots: np.ndarray = attrs.field(factory=lambda: np.zeros(0))
+    """For a column of numbers, those that have a feature each, after the `terms`."""
 
     def extract(self, corpus: Corpus, context: Context) -> sparse.csr_array:
-        check_input(corpus, self.block.tokenizer is not None or self.block.embedder is not None)
-        if self.block.tokenizer is not None:
-            counts = count_terms(self.block.tokenizer, corpus.texts)
-            return move_columns(counts.matrix, self._columns(counts.terms), self.width)
+        return self.extract_with_lengths(corpus, context)[0]
+
+    def extract_with_lengths(
+        self, corpus: Corpus, context: Context
+    ) -> tuple[sparse.csr_array, np.ndarray | None]:
+        """For a block of terms, also how many each text has, unknown ones included."""
+        block = self.block
+        if block.holds_values:
+            return encode_values(cells_of(block, corpus), self._column_of, self.knots), None
+        check_input(corpus, block.tokenizer is not None or block.embedder is not None)
+        if block.tokenizer is None:
+            return self._vectors(corpus, context), None
+        counts = count_terms(block.tokenizer, texts_of(block, corpus))
+        known = move_columns(counts.matrix, self._columns(counts.terms), self.width)
+        return known, row_sums(counts.matrix)
+
+    def _vectors(self, corpus: Corpus, context: Context) -> sparse.csr_array:
         vectors, width = embed(self.block, corpus, context), self.given_width or self.width
         # A sparse file is only as wide as its highest index, so its width says nothing.
         if vectors.shape[1] != width and (corpus.is_dense or self.block.embedder is not None):
@@ -129,10 +173,14 @@ class Extractor:
 
     @functools.cached_property
     def _column_of(self) -> dict[str, int]:
-        return dict(zip(self.terms, range(self.width), strict=True))
+        return dict(zip(self.terms, range(len(self.terms)), strict=True))
 
     def name(self, column: int) -> str:
         """A column as users would recognise it."""
+        if self.block.holds_values:
+            place = column - len(self.terms)
+            value = f"about {self.knots[place]:g}" if place >= 0 else self.terms[column]
+            return f"{self.block.column}: {value or '(missing)'}"
         if self.used_columns is not None:
             is_rest = column == len(self.used_columns)
             return "other features" if is_rest else f"feature {self.used_columns[column]}"
@@ -156,7 +204,7 @@ def known_documents(
     for extractor, columns in zip(extractors, raw, strict=True):
         if supports(extractor.block.tokenizer, SubwordTokenizer):
             subwords.append((extractor.block.tokenizer, extractor))
-        elif extractor.block.embedder is None:
+        elif extractor.block.embedder is None and not extractor.block.holds_values:
             known |= np.diff(columns.indptr) > 0
     # Embedders and text kernels have no vocabulary: they read any word.
     reads_any = not extractors or any(each.block.embedder is not None for each in extractors)

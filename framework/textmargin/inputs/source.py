@@ -39,6 +39,10 @@ class ReadOptions:
     """Whether `Document.fields` is wanted."""
     remembered: Layout | None = None
     """How a model's training data was read. It stands in for what the user did not say."""
+    other_columns: tuple[str, ...] = ()
+    """Those that have another use, and so are not to be detected as the text or the labels."""
+    may_lack_labels: bool = False
+    """Whether a table that lacks the labels' column is simply one without labels."""
 
 
 class Source:

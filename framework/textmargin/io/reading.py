@@ -9,24 +9,34 @@ import logging
 import os
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias, TypedDict, TypeGuard, Unpack
 
+import numpy as np
+
 from textmargin.components.registry import Registry
-from textmargin.contracts.files import NamedReader
+from textmargin.contracts.files import NamedReader, RecordReader
 from textmargin.data.corpus import Corpus, Document, labels_of
 from textmargin.data.labels import BlankLabels, Status, check_blank_labels
 from textmargin.data.layout import Layout
-from textmargin.errors import DataError, listed, warn
+from textmargin.errors import ConfigError, DataError, listed, warn
 from textmargin.inputs.decoding import check_encoding
 from textmargin.inputs.source import ReadOptions, Source
+from textmargin.io.corrections import apply_corrections
 from textmargin.io.detection import open_source
+from textmargin.io.rows import ColumnPicker, are_rows, rows_of
+from textmargin.runtime.abilities import supports
 from textmargin.runtime.files import PathLike
 
 Columns: TypeAlias = str | int | Sequence[str | int] | None
 Paths: TypeAlias = PathLike | Sequence[PathLike]
+Data: TypeAlias = Paths | Any
+"""Paths, a pandas or Polars data frame, or a list of dictionaries from column to value."""
 
+# Only a name: the component comes from a plugin.
+ROWS_READER = "jsonl"
+_ROWS_TO_FIND_COLUMNS = 1000
 _log = logging.getLogger("textmargin")
 
 
@@ -42,7 +52,7 @@ class ReadSettings(TypedDict, total=False):
 
 
 def read(
-    path: Paths,
+    path: Data,
     *,
     format: Any = None,
     encoding: str | None = None,
@@ -51,6 +61,7 @@ def read(
     label_separator: str | None = None,
     blank_labels: BlankLabels | None = None,
     labelled: bool | None = None,
+    columns: Columns = None,
     remembered: Layout | None = None,
     registry: Registry | None = None,
 ) -> Corpus:
@@ -58,13 +69,15 @@ def read(
 
     Whatever is left out is taken from `remembered`, a model's `layout`, or else detected. `format`
     is a reader's spec; a column is a name or a number from 1. `blank_labels` is as for `Corpus`.
-    `labelled=True` refuses data without labels, and `False` does not look for them.
+    `labelled=True` refuses data without labels, and `False` does not look for them. `columns` are
+    further ones to keep in `Corpus.columns`. In place of a path it takes a data frame, or a list
+    of dictionaries from column to value.
     """
     return Reading(**locals()).corpus()
 
 
 def stream(
-    path: Paths,
+    path: Data,
     *,
     format: Any = None,
     encoding: str | None = None,
@@ -73,6 +86,7 @@ def stream(
     label_separator: str | None = None,
     blank_labels: BlankLabels | None = None,
     labelled: bool | None = None,
+    columns: Columns = None,
     remembered: Layout | None = None,
     registry: Registry | None = None,
 ) -> Iterator[Document]:
@@ -95,6 +109,19 @@ def warn_of_reading(reading: Mapping[str, Any]) -> None:
 def are_paths(data: object) -> TypeGuard[Paths]:
     items = data if isinstance(data, list | tuple) and data else [data]
     return all(isinstance(item, str | os.PathLike) for item in items)
+
+
+def is_readable(data: object) -> bool:
+    return are_rows(data) or are_paths(data)
+
+
+def are_texts(data: Any) -> bool:
+    """For an argument that may be texts: a list of strings is, unless they all name files."""
+    if not is_readable(data):
+        return True
+    if are_rows(data) or not isinstance(data, list | tuple):
+        return False
+    return not all(isinstance(name, os.PathLike) or os.path.isfile(name) for name in data)
 
 
 def expand(paths: Paths) -> list[str]:
@@ -136,42 +163,65 @@ class Reading:
 
     def __init__(
         self,
-        path: Paths,
+        path: Data,
         *,
         labelled: bool | None = None,
+        columns: Columns = None,
+        wanted: Sequence[str] = (),
         remembered: Layout | None = None,
         registry: Registry | None = None,
         keep_fields: bool = False,
+        may_lack_labels: bool = False,
         part: str | None = None,
         **settings: Unpack[ReadSettings],
     ) -> None:
-        """`part` names a file that is one of many, read apart: it may be empty or unlabelled."""
+        """`part` names a file that is one of many, read apart: it may be empty or unlabelled.
+
+        `wanted` are like `columns`, but a file need not have them.
+        """
         self._part, self._encoding = part, settings.get("encoding")
         self._blank_labels = settings.get("blank_labels")
         check_blank_labels(self._blank_labels)
         if self._encoding is not None:
             check_encoding(self._encoding)
-        self.paths = expand(path)
+        self._rows = path if are_rows(path) else None
+        if self._rows is not None:
+            path = ["the table"]
+            for name in (name for name in ("format", "encoding") if settings.pop(name, None)):  # type: ignore[misc]
+                warn(f"{name} has no effect on a table that is in memory")
+        self.paths = expand(path) if self._rows is None else list(map(str, path))  # type: ignore[arg-type]
+        self._columns, self._wanted = list(map(str, _as_columns(columns))), list(wanted)
+        self._keep_fields = keep_fields
+        self._found: set[str] = set()
+        self._sheets: list[tuple[int, int]] = []
         self.detected: list[dict[str, Any]] = []
         self.layout: Layout | None = None
-        """That of the first table."""
+        """That of the first table with labels, or else of the first table."""
         given = [path] if isinstance(path, str | os.PathLike) else path
         self._name = listed(["stdin" if each == "-" else os.fspath(each) for each in given], 3)
         self._registry = registry or Registry.discover()
-        format = settings.get("format")
+        format = settings.get("format") if self._rows is None else ROWS_READER
         self._reader = None if format is None else self._registry.build("reader", format)
         self._options = ReadOptions(
             text_columns=_as_columns(settings.get("text_column")),
             label_columns=_as_columns(settings.get("label_column")),
             label_separator=settings.get("label_separator"),
             labelled=labelled,
-            keep_fields=keep_fields,
+            keep_fields=keep_fields or bool(self._columns or wanted),
             remembered=remembered,
+            other_columns=(*self._columns, *wanted),
+            may_lack_labels=may_lack_labels or bool(labelled and (self.paths[1:] or part)),
         )
 
     def corpus(self) -> Corpus:
-        corpus = Corpus.from_documents(self.documents(), self._blank_labels)
-        corpus.layout = self.layout
+        corpus = Corpus.from_documents(self.documents(), self._blank_labels, self._keep_fields)
+        corpus.layout, corpus.name = self.layout, self._name
+        corpus.detected = next(iter(self.detected), None)
+        corpus.columns = {name: x for name, x in corpus.columns.items() if name in self._found}
+        sheet_of = np.repeat(*np.array([(0, 0), *self._sheets]).T)
+        corpus.reviewed = bool(sheet_of.any())
+        if corpus.reviewed and len(self._sheets) > 1 and self._options.labelled is not False:
+            corpus = apply_corrections(corpus, sheet_of)
         if self._options.labelled:
             _warn_of_strays(corpus, self._name, self._blank_labels)
         return corpus
@@ -183,10 +233,7 @@ class Reading:
         empty, kinds, hollow = [], set(), _HollowRows()
         for path in self.paths:
             with contextlib.ExitStack() as opened:
-                source, reader = open_source(
-                    path, self._encoding, self._reader, self._registry, opened
-                )
-                documents = iter(reader.read(source, self._options) if reader else ())
+                source, reader, documents = self._open(path, opened)
                 if (first := next(documents, None)) is None:
                     empty.append(source.name)
                     continue
@@ -194,18 +241,30 @@ class Reading:
                 if len(kinds) > 1:
                     raise DataError(f"{self._name} holds both vectors and text; use one kind")
                 self._announce(source, reader)
-                for document in itertools.chain([first], documents):
+                picker = ColumnPicker(self._columns, self._wanted, source.name)
+                review, count = source.detected.get("review"), 0
+                # Nobody has judged the rows of a table with no labels, or those skipped in a sheet.
+                is_bare = source.layout is not None and not source.layout.label_columns
+                unjudged = is_bare and self._options.may_lack_labels
+                unjudged = unjudged or (review == "suggestions" and blank_is is None)
+                for count, document in enumerate(itertools.chain([first], documents), 1):
+                    if picker.names:
+                        document.columns = picker.pick(document.fields)
+                        if count == _ROWS_TO_FIND_COLUMNS:
+                            picker.absent()
                     if several:
                         document.id = f"{self._part or path}:{document.id}"
                     if type(document.labels) is str:
                         document.labels = labels_of(document)
                     if document.labelled is None:
-                        document.labelled = blank_is
+                        document.labelled = False if unjudged else blank_is
                         if self._options.labelled is not False:
                             hollow.note(document)
                     categories.update(document.labels)
                     yield document
                 self.detected[-1].update(source.detected)
+                self._sheets.append((len(self._sheets) + 1 if review else 0, count))
+                self._note_columns(picker, source.name)
         if len(empty) == len(self.paths) and self._part is None:
             raise DataError(f"{self._name} is empty: it holds no documents")
         if empty:
@@ -219,13 +278,43 @@ class Reading:
             hollow.report(self._name)
         _warn_of_case(set(map(str, categories)), self._name)
 
+    def _open(
+        self, path: str, opened: contextlib.ExitStack
+    ) -> tuple[Source, NamedReader | None, Iterator[Document]]:
+        reader = self._reader
+        if self._rows is None:
+            source, reader = open_source(path, self._encoding, reader, self._registry, opened)
+            return source, reader, iter(reader.read(source, self._options) if reader else ())
+        source = opened.enter_context(Source(os.devnull))
+        source.name = path
+        assert supports(reader, RecordReader)
+        documents = reader.read_records(rows_of(self._rows), source, self._options)
+        return source, self._reader, iter(documents)
+
+    def _note_columns(self, picker: ColumnPicker, name: str) -> None:
+        absent = picker.absent()
+        self._found.update(column for column in picker.names if column not in absent)
+        if absent:
+            warn(f"{name} has no column {listed(list(map(repr, absent)))}, which the model reads")
+
     def _announce(self, source: Source, reader: NamedReader | None) -> None:
         facts = {"format": self._registry.spec(reader), **source.detected}
         if not self.detected or {**self.detected[-1], "file": ""} != {**facts, "file": ""}:
-            _log.info("%s: %s", source.name, describe(facts))
+            if self._rows is None:
+                _log.info("%s: %s", source.name, describe(facts))
             self._compare_with_remembered(source)
         self.detected.append({"file": source.name, **facts})
-        self.layout = self.layout or source.layout
+        self._note_layout(source)
+
+    def _note_layout(self, source: Source) -> None:
+        first, own = self.layout, source.layout
+        if own is None or first is None or not (first.label_columns or not own.label_columns):
+            self.layout = own or first
+        elif own.label_columns and _plain(own.label_columns) != _plain(first.label_columns):
+            warn(
+                f"{source.name} has its labels in {_shown(own.label_columns)}, but an earlier file "
+                f"in {_shown(first.label_columns)}; if that is wrong, pass --label-column"
+            )
 
     def _compare_with_remembered(self, source: Source) -> None:
         options, trained, used = self._options, self._options.remembered, source.layout
@@ -305,7 +394,12 @@ def describe(facts: dict[str, Any]) -> str:
 def _as_columns(columns: Columns) -> tuple[str | int, ...]:
     if columns is None:
         return ()
-    return (columns,) if isinstance(columns, str | int) else tuple(columns)
+    names = (
+        tuple(columns) if isinstance(columns, Iterable) and type(columns) is not str else (columns,)
+    )
+    if not all(isinstance(name, str | int) for name in names):
+        raise ConfigError(f"a column is given by its name or number, not {columns!r:.60}")
+    return names
 
 
 def _warn_of_case(categories: set[str], name: str) -> None:

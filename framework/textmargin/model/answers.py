@@ -4,13 +4,21 @@ from __future__ import annotations
 
 import functools
 import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
 
 import attrs
 import numpy as np
 
-from textmargin.errors import TextmarginWarning
+from textmargin.errors import PluginError, TextmarginWarning, unknown_name
 from textmargin.model.calibration import Calibration
-from textmargin.model.pipeline import Pipeline
+from textmargin.model.pipeline import Features, Pipeline
+from textmargin.model.policy import sureness
+from textmargin.model.scope import best_scores
+
+_SHOWN = 3
+_BACKENDS = ("pandas", "polars", "pyarrow")
 
 
 @attrs.frozen(eq=False, slots=False, repr=False)
@@ -21,16 +29,54 @@ class Predictions:
     scores: np.ndarray
     known: np.ndarray
     """False for a document with no known term, which gets the answer for an empty one."""
+    ids: Sequence[str] | None = None
+    _features: Features | None = None
+    _in_scope: np.ndarray | None = None
+    """Either of these two gives `in_scope`, which is worked out only when it is asked for."""
+
+    @classmethod
+    def joined(cls, pipeline: Pipeline, batches: Any, ids: Sequence[str]) -> Predictions:
+        """Of consecutive batches, whose features need not be kept."""
+        parts = [(np.zeros((0, len(pipeline.categories)), "f4"), np.zeros(0, bool), np.zeros(0))]
+        parts += ((batch.scores, batch.known, batch.in_scope) for batch in batches)
+        scores, known, in_scope = map(np.concatenate, zip(*parts, strict=True))
+        return cls(pipeline, scores, known, ids, None, in_scope)
+
+    @functools.cached_property
+    def guesses(self) -> np.ndarray:
+        """The labels as a boolean matrix, had the model never abstained."""
+        return self._pipeline.facts.label_counts.choose(self.scores)
 
     @functools.cached_property
     def chosen(self) -> np.ndarray:
         """The labels as a boolean matrix."""
-        return self._pipeline.facts.label_counts.choose(self.scores)
+        policy = self._pipeline.policy
+        if policy is None or policy.precision is None:
+            return self.guesses
+        rows, columns = np.nonzero(self.guesses)
+        in_scope = self.in_scope[rows] if policy.scope_weight else None
+        values = sureness(self.probabilities[rows, columns], in_scope, policy.scope_weight)
+        chosen = np.zeros_like(self.guesses)
+        chosen[rows, columns] = (values >= policy.threshold) & self.known[rows]
+        return chosen
+
+    @functools.cached_property
+    def abstained(self) -> np.ndarray:
+        """True where a model that aims at a precision held back all of a document's labels."""
+        return np.asarray(self.guesses.any(axis=1) & ~self.chosen.any(axis=1))
 
     @functools.cached_property
     def labels(self) -> list[list[str]]:
         """Each document's labels, the surest first."""
-        rows, columns = np.nonzero(self.chosen)
+        return self._names(self.chosen)
+
+    @functools.cached_property
+    def guessed_labels(self) -> list[list[str]]:
+        """Each document's labels, had the model never abstained."""
+        return self.labels if self.chosen is self.guesses else self._names(self.guesses)
+
+    def _names(self, marks: np.ndarray) -> list[list[str]]:
+        rows, columns = np.nonzero(marks)
         order = np.lexsort((-self.scores[rows, columns], rows))
         labels: list[list[str]] = [[] for _ in range(len(self.scores))]
         for row, column in zip(rows[order].tolist(), columns[order].tolist(), strict=True):
@@ -39,7 +85,7 @@ class Predictions:
 
     @functools.cached_property
     def probabilities(self) -> np.ndarray:
-        """In the order of the scores, so the labels are always the most probable categories."""
+        """In the order of the scores, unless an aim of recall has moved a category's."""
         if self._pipeline.calibration is None:
             warnings.warn(
                 "this model was trained without cross-validation, so its probabilities are only "
@@ -48,7 +94,12 @@ class Predictions:
                 stacklevel=3,
             )
         curve = self._pipeline.calibration or Calibration()
-        return curve.probabilities(self.scores, self._pipeline.facts.label_counts.single)
+        return curve.probabilities(self._unmoved, self._pipeline.facts.label_counts.single)
+
+    @property
+    def _unmoved(self) -> np.ndarray:
+        offsets = self._pipeline.offsets
+        return self.scores if offsets is None else self.scores - offsets
 
     @functools.cached_property
     def confidence(self) -> np.ndarray:
@@ -56,10 +107,62 @@ class Predictions:
 
         It is 0 for a document with no known term, about which the model knows nothing.
         """
-        best = self.probabilities.max(axis=1)
-        return np.where(self.chosen.any(axis=1), best, 1 - best) * self.known
+        best = self.probabilities[np.arange(len(self)), self.scores.argmax(axis=1)]
+        return np.where(self.guesses.any(axis=1), best, 1 - best) * self.known
+
+    @functools.cached_property
+    def in_scope(self) -> np.ndarray:
+        """From 0 to 1, how much each text is like the training data. Most such texts pass 0.5."""
+        if self._in_scope is not None:
+            return self._in_scope
+        scope, features, likeness = self._pipeline.scope, self._features, None
+        best, owners = best_scores(self._unmoved, self._pipeline.facts.label_counts.may_be_empty)
+        if (exemplars := scope.exemplars) is not None and features is not None:
+            raw, lengths = features.blocks[exemplars.block], features.lengths[exemplars.block]
+            likeness = exemplars.likeness(raw, lengths, owners)
+        return scope.in_scope(best, likeness) * self.known
 
     def answers(self, min_confidence: float) -> list[list[str]]:
-        """The labels, or none where the confidence is lower."""
-        sure = (self.confidence >= min_confidence).tolist()
-        return [labels if keep else [] for labels, keep in zip(self.labels, sure, strict=True)]
+        """The labels, or none where the confidence is lower; in place of the model's threshold."""
+        return self._names(self.guesses & (self.confidence >= min_confidence)[:, None])
+
+    def to_frame(self, backend: str = "pandas") -> Any:
+        """A data frame of "pandas", "polars" or "pyarrow", with a row for each document.
+
+        `predicted` is a label or None for a single-label model, and otherwise a list.
+        """
+        import narwhals
+
+        predicted: list[Any] = self.labels
+        if self._pipeline.facts.label_counts.single:
+            predicted = [next(iter(labels), None) for labels in predicted]
+        columns = {
+            "id": list(self.ids or map(str, range(1, len(self) + 1))),
+            "predicted": predicted,
+            "score": self.scores.max(axis=1),
+            **({"confidence": self.confidence} if self._pipeline.calibration else {}),
+            "in_scope": self.in_scope,
+            "abstained": self.abstained,
+            "known": self.known,
+        }
+        for column, name in enumerate(self._pipeline.categories):
+            columns[f"score_{name}"] = self.scores[:, column]
+        return narwhals.from_dict(columns, backend=_frame_library(backend)).to_native()
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __repr__(self) -> str:
+        first = ["+".join(labels) or "(none)" for labels in self.labels[:_SHOWN]]
+        held = f", {count:,} abstained" if (count := int(self.abstained.sum())) else ""
+        more = ", ..." if len(self) > _SHOWN else ""
+        return f"<Predictions for {len(self):,} documents{held}: {', '.join(first)}{more}>"
+
+
+def _frame_library(backend: str) -> Any:
+    if backend not in _BACKENDS:
+        raise unknown_name("backend", str(backend), _BACKENDS)
+    try:
+        return import_module(backend)
+    except ImportError:
+        raise PluginError(f"{backend} is not installed; install it, or name another") from None

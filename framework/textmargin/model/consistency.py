@@ -8,10 +8,13 @@ import attrs
 import numpy as np
 from scipy import sparse
 
+from textmargin.components.settings import checked_aims
 from textmargin.errors import PluginError
 from textmargin.features.extraction import Extractor
 from textmargin.model.container import MAX_EMPTY_WIDTH
 from textmargin.model.pipeline import Features, Pipeline, cited_rows
+
+_MEASURES = ("accuracy", "micro_f1", "macro_f1")
 
 
 def check_parts_fit(pipeline: Pipeline) -> None:
@@ -31,6 +34,8 @@ def check_parts_fit(pipeline: Pipeline) -> None:
     if pipeline.calibration is not None:
         _require(_are_numbers(attrs.astuple(pipeline.calibration)), "probabilities")
     _check_facts(pipeline)
+    _check_scope(pipeline)
+    _check_policy(pipeline)
     # Scoring an empty document makes each fitted part check its shape against its neighbours'.
     empty = [sparse.csr_array((1, each.width), dtype=np.float32) for each in pipeline.extractors]
     try:
@@ -44,8 +49,12 @@ def _check_extractor(extractor: Extractor) -> None:
     _require(_is_count(width) and width > 0, "blocks")
     _require(_is_list_of(extractor.terms, str), "terms")
     _require(_is_list_of([*extractor.spellings, *extractor.spellings.values()], str), "spellings")
-    if extractor.block.tokenizer is not None:
-        _require(len(extractor.terms) == width, "terms")
+    knots, block = extractor.knots, extractor.block
+    _require(isinstance(block.column, str | None), "columns")
+    _require(knots.ndim == 1 and np.isfinite(knots).all() and (np.diff(knots) > 0).all(), "knots")
+    _require(block.holds_values or not len(knots), "knots")
+    if block.tokenizer is not None or block.holds_values:
+        _require(len(extractor.terms) + len(knots) == width, "terms")
     else:
         _require(not extractor.terms and width <= MAX_EMPTY_WIDTH, "vectors")
     if used is not None or extractor.given_width is not None:
@@ -66,6 +75,19 @@ def _check_facts(pipeline: Pipeline) -> None:
     if (estimate := facts.estimate) is not None:
         shares = estimate["accuracy"], estimate["micro_f1"], estimate["macro_f1"]
         _require(_are_numbers([estimate["documents"], *shares]), "estimates")
+        if estimate.keys() - {"documents", *_MEASURES}:
+            baseline, ends = estimate["baseline"], [estimate["intervals"][x] for x in _MEASURES]
+            figures = [x for low, high in ends for x in (low, high)]
+            _require(_are_numbers([*figures, *map(baseline.get, _MEASURES)]), "estimates")
+            _require(_is_list_of(baseline["labels"], str), "estimates")
+            _require(_is_list_of(estimate["weak"], str), "estimates")
+            _require(_is_list_of([estimate["split"]], str), "estimates")
+            _require(_is_list_of([estimate["beats_baseline"]], bool), "estimates")
+    _require(isinstance(facts.no_estimate, str | None), "estimates")
+    labelled = facts.labelled
+    _require(_is_count(labelled.documents) and _is_count(labelled.guessed), "category sizes")
+    _require(labelled.support.shape == (size,) and (labelled.support >= 0).all(), "category sizes")
+    _require(_is_list_of(list(labelled.descriptions.values()), str), "descriptions")
     if (layout := facts.layout) is not None:
         _require(_is_list_of(layout.text_columns + layout.label_columns, str, int), "columns")
         _require(isinstance(layout.label_separator, str | None), "columns")
@@ -76,6 +98,39 @@ def _check_facts(pipeline: Pipeline) -> None:
             _require(_is_list_of(strings, str) and len(strings) == len(rows), "examples")
         _require(examples["labels"].tocsr().shape == (len(rows), size), "examples")
         _require(np.isin(cited_rows(pipeline.heads), rows).all(), "examples")
+
+
+def _check_scope(pipeline: Pipeline) -> None:
+    scope = pipeline.scope
+    for mean, deviation in (pair for pair in (scope.score, scope.likeness) if pair is not None):
+        _require(_are_numbers([mean, deviation]) and deviation > 0, "exemplars")
+    if (exemplars := scope.exemplars) is None:
+        return
+    _require(_is_count(exemplars.block), "exemplars")
+    extractor, starts = pipeline.extractors[exemplars.block], exemplars.starts
+    _require(
+        starts.dtype.kind == "i" and starts.shape == (len(pipeline.categories) + 2,), "exemplars"
+    )
+    _require(starts[0] == 0 and (np.diff(starts) >= 0).all(), "exemplars")
+    _require(exemplars.features.shape == (starts[-1], extractor.width), "exemplars")
+    is_terms = extractor.block.tokenizer is not None
+    _require(sparse.issparse(exemplars.features) == is_terms, "exemplars")
+
+
+def _check_policy(pipeline: Pipeline) -> None:
+    config, policy = pipeline.config, pipeline.policy
+    _require(_is_list_of(list(config.roles().values()), str), "columns")
+    _require(_is_count(config.exemplars), "settings")
+    checked_aims(config.precision, dict(config.recall))
+    if policy is None:
+        return
+    checked_aims(policy.precision, dict(policy.recall))
+    shares = [*policy.recall.values(), *map(policy.precision_at_recall.get, policy.recall)]
+    figures = [policy.documents, policy.scope_weight, policy.answered, policy.precision or 0]
+    _require(_are_numbers([*figures, *shares]), "thresholds")
+    _require(type(policy.threshold) is float and not math.isnan(policy.threshold), "thresholds")
+    if policy.offsets is not None:
+        _require(policy.offsets.shape == (len(pipeline.categories),), "thresholds")
 
 
 def _require(holds: object, what: str) -> None:

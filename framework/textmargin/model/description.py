@@ -11,7 +11,6 @@ import numpy as np
 from textmargin.components.options import options_of
 from textmargin.contracts.learning import DescribedScorer
 from textmargin.errors import PluginError
-from textmargin.model.notebook import category_table, html_section, html_table
 from textmargin.model.pipeline import Estimate, Pipeline
 from textmargin.runtime.abilities import supports
 
@@ -29,10 +28,22 @@ class ColumnsInfo(TypedDict):
     label_separator: str | None
 
 
+class PolicyInfo(TypedDict):
+    precision: float | None
+    answered: float
+    recall: dict[str, float]
+    precision_at_recall: dict[str, float]
+    documents: int
+    from_training: bool
+
+
 class ModelInfo(TypedDict):
     """What `textmargin info --json` prints."""
 
     documents: int
+    """Those that the user labelled."""
+    unlabelled: int
+    """Those that it also learnt from, under labels that it gave them itself."""
     terms: int
     single_label: bool
     calibrated: bool
@@ -41,6 +52,12 @@ class ModelInfo(TypedDict):
     method: dict[str, str]
     chosen_by: str | None
     estimate: Estimate | None
+    no_estimate: str | None
+    """Why there is none, if one was wanted."""
+    weak_categories: list[str]
+    """Those with fewer than two labelled documents, or a held-out F1 below one half."""
+    policy: PolicyInfo | None
+    """The precision or recall that its thresholds aim at, and what they gave in the sample."""
     components: list[ComponentInfo]
     config: str
     categories: dict[str, dict[str, Any]]
@@ -51,8 +68,11 @@ def describe_model(pipeline: Pipeline) -> ModelInfo:
     facts, registry, config = pipeline.facts, pipeline.registry, pipeline.config
     categories: dict[str, dict[str, Any]] = {
         name: {"support": int(support)}
-        for name, support in zip(pipeline.categories, facts.support, strict=True)
+        for name, support in zip(pipeline.categories, facts.labelled.support, strict=True)
     }
+    for name, description in facts.labelled.descriptions.items():
+        if description and name in categories:
+            categories[name]["description"] = description
     for head in pipeline.heads:
         if supports(head.scorer, DescribedScorer):
             details = head.scorer.details(pipeline.feature_names(head))
@@ -78,8 +98,14 @@ def describe_model(pipeline: Pipeline) -> ModelInfo:
             "labels": list(facts.layout.label_columns),
             "label_separator": facts.layout.label_separator,
         }
+    weak = facts.estimate.get("weak", []) if facts.estimate else []
+    scarce = [name for name, own in categories.items() if own["support"] < 2]
+    policy: Any = pipeline.policy and {
+        key: getattr(pipeline.policy, key) for key in PolicyInfo.__annotations__
+    }
     return {
-        "documents": facts.documents,
+        "documents": facts.labelled.documents,
+        "unlabelled": facts.labelled.guessed,
         "terms": sum(each.given_width or each.width for each in pipeline.extractors),
         "single_label": facts.label_counts.single,
         "calibrated": pipeline.calibration is not None,
@@ -87,6 +113,9 @@ def describe_model(pipeline: Pipeline) -> ModelInfo:
         "method": config.describe(registry),
         "chosen_by": facts.tuner,
         "estimate": facts.estimate,
+        "no_estimate": facts.no_estimate,
+        "weak_categories": list(dict.fromkeys([*weak, *scarce])),
+        "policy": policy,
         "components": components,
         "config": config.to_toml(registry),
         "categories": categories,
@@ -103,39 +132,3 @@ def _readable(value: Any, pipeline: Pipeline) -> Any:
     if attrs.has(type(value)):
         return pipeline.registry.spec(value)
     return value.item() if isinstance(value, np.generic) else value
-
-
-def summary_lines(info: ModelInfo) -> list[str]:
-    """The head of `info`, which `train` prints too."""
-    return [f"{title + ':':<11}{line}" for title, line in _summary(info).items()]
-
-
-def model_html(info: ModelInfo) -> str:
-    facts = html_table([], _summary(info).items(), "left")
-    return html_section("Model", facts, category_table(info["categories"]))
-
-
-def _summary(info: ModelInfo) -> dict[str, str]:
-    kind = "one label each" if info["single_label"] else "any number of labels each"
-    features = f"{info['terms']:,} features" if info["terms"] else "raw text"
-    lines = {
-        "data": f"{info['documents']:,} documents, {kind}; "
-        f"{len(info['categories']):,} categories; {features}"
-    }
-    if columns := info["columns"]:
-        text, labels = (" + ".join(map(repr, x[:6])) for x in (columns["text"], columns["labels"]))
-        lines["columns"] = f"text {text}" + (f", labels {labels}" if labels else "")
-    if info["chosen_by"]:
-        lines["chosen by"] = info["chosen_by"]
-    lines |= info["method"]
-    if estimate := info["estimate"]:
-        first = (
-            f"accuracy {estimate['accuracy']:.1%}"
-            if info["single_label"]
-            else f"micro-F1 {estimate['micro_f1']:.1%}"
-        )
-        lines["estimate"] = (
-            f"{first}, macro-F1 {estimate['macro_f1']:.1%}, "
-            f"on {estimate['documents']:,} held-out training documents"
-        )
-    return lines

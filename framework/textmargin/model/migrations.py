@@ -7,10 +7,11 @@ Manifest: TypeAlias = dict[str, Any]
 
 
 def _from_version_1(manifest: Manifest) -> Manifest:
-    manifest["training"]["layout"] = None
-    manifest["state_versions"] = []
+    manifest["training"] |= {"layout": None, "supervision": None}
+    manifest["config"]["recall"] = []
+    manifest |= {"state_versions": [], "scope": {"exemplars": None}, "policy": None}
     for block in manifest["blocks"]:
-        block |= {"used_columns": None, "given_width": None}
+        block |= {"used_columns": None, "given_width": None, "knots": []}
     if calibration := manifest["calibration"]:
         calibration["best_weight"] = calibration.pop("rivalry")
     return manifest

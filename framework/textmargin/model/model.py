@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,13 +17,15 @@ from textmargin.contracts.config import Config
 from textmargin.contracts.learning import CompressibleScorer, DualScorer
 from textmargin.data.corpus import Corpus, as_corpus
 from textmargin.data.layout import Layout
-from textmargin.errors import ConfigError, PluginError, warn
+from textmargin.errors import ConfigError, PluginError, listed, warn
 from textmargin.features.extraction import known_documents
 from textmargin.io.batching import BATCH_CHARACTERS
+from textmargin.io.rows import are_rows
 from textmargin.model.answers import Predictions
-from textmargin.model.description import ModelInfo, describe_model, model_html
+from textmargin.model.description import ModelInfo, describe_model
 from textmargin.model.persistence import load_pipeline, read_pipeline, write_pipeline
 from textmargin.model.pipeline import Examples, Pipeline, cited_rows
+from textmargin.model.summary import model_html
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import progress
 from textmargin.runtime.files import PathLike, atomic_write
@@ -35,7 +38,8 @@ _BATCH_CELLS, _BATCH_DOCUMENTS = 8_000_000, 10_000
 class Model:
     """Made by `train` or `load`. It never changes, and several threads may use it at once.
 
-    Methods take a `Corpus`, texts, one text, or a matrix if the model was trained on vectors.
+    Methods take a `Corpus`, texts, one text, a data frame, a list of dictionaries from column to
+    value, or a matrix if the model was trained on vectors.
     """
 
     pipeline: Pipeline
@@ -67,6 +71,11 @@ class Model:
         return self.pipeline.facts.layout
 
     @property
+    def columns(self) -> list[str]:
+        """The columns that it reads beside the text, to give to `read` as `columns`."""
+        return self.pipeline.columns
+
+    @property
     def batch_size(self) -> int:
         """How many documents to pass at a time to keep memory small."""
         return max(min(_BATCH_CELLS // len(self.categories), _BATCH_DOCUMENTS), 1)
@@ -77,31 +86,54 @@ class Model:
 
     def scores(self, documents: Any, jobs: int | None = None) -> np.ndarray:
         """Documents by categories; a positive score means in the category."""
-        return self.classify(documents, jobs).scores
+        empty = np.zeros((0, len(self.categories)), np.float32)
+        return np.vstack([empty, *(batch.scores for batch in self.batches(documents, jobs))])
 
     def probabilities(self, documents: Any, jobs: int | None = None) -> np.ndarray:
         """Documents by categories."""
-        return self.classify(documents, jobs).probabilities
+        scores = self.scores(documents, jobs)
+        return Predictions(self.pipeline, scores, np.ones(len(scores), bool)).probabilities
 
     def classify(self, documents: Any, jobs: int | None = None) -> Predictions:
         """Labels, scores, probabilities and flags, from one pass."""
-        batches = list(self.batches(documents, jobs))
-        if len(batches) == 1:
-            return batches[0]
-        scores = [np.zeros((0, len(self.categories)), np.float32), *(b.scores for b in batches)]
-        known = [np.zeros(0, bool), *(batch.known for batch in batches)]
-        return Predictions(self.pipeline, np.vstack(scores), np.concatenate(known))
+        corpus = self.corpus(documents)
+        batches = self.batches(corpus, jobs)
+        if len(list(_spans(corpus, self.batch_size))) == 1:
+            (only,) = batches
+            return only
+        return Predictions.joined(self.pipeline, batches, corpus.ids)
 
     def batches(self, documents: Any, jobs: int | None = None) -> Iterator[Predictions]:
         """Like `classify`, for a few documents at a time and in their order, in little memory."""
-        corpus, pipeline, jobs = as_corpus(documents), self.pipeline, resolve_jobs(jobs)
+        corpus, pipeline, jobs = self.corpus(documents), self.pipeline, resolve_jobs(jobs)
+        self._warn_of_absent_columns(corpus)
         spans = list(_spans(corpus, self.batch_size))
         with progress("predicting" if len(spans) > 1 else "", len(corpus)) as advance:
             for rows in spans:
-                features = pipeline.extract(corpus.subset(rows) if spans[1:] else corpus, jobs)
+                part = corpus.subset(rows) if spans[1:] else corpus
+                features = pipeline.extract(part, jobs)
                 known = known_documents(pipeline.extractors, features.blocks, features.texts)
-                yield Predictions(pipeline, pipeline.scores(features, jobs), known)
+                yield Predictions(
+                    pipeline, pipeline.scores(features, jobs), known, part.ids, features
+                )
                 advance(len(rows))
+
+    def corpus(self, documents: Any) -> Corpus:
+        """The documents as it will see them; rows are read by the columns it was trained on."""
+        if not are_rows(documents):
+            return as_corpus(documents)
+        from textmargin.io.reading import Reading  # slow to load, and plain texts do without it
+
+        how: dict[str, Any] = {"remembered": self.layout, "wanted": self.columns, "labelled": False}
+        return Reading(documents, registry=self.pipeline.registry, **how).corpus()
+
+    def _warn_of_absent_columns(self, corpus: Corpus) -> None:
+        blocks = (each.block for each in self.pipeline.extractors if each.block.holds_values)
+        if absent := [repr(b.column) for b in blocks if b.column not in corpus.columns]:
+            warn(
+                f"the model also reads the column {listed(absent)}, which these documents lack, "
+                "so it counts as missing"
+            )
 
     def decide(self, raw_scores: np.ndarray) -> Predictions:
         """The answers for a learner's own scores, such as those of `Trainer.held_out`."""
@@ -114,7 +146,7 @@ class Model:
         if len(heads) != 1 or not extractors:
             cause = "selects terms per category" if extractors else "has a kernel on raw text"
             raise ConfigError(f"this model {cause}, so it has no one vector")
-        vectors = heads[0].inputs(self.pipeline.extract(as_corpus(documents), resolve_jobs(None)))
+        vectors = heads[0].inputs(self.pipeline.extract(self.corpus(documents), resolve_jobs(None)))
         used = extractors[0].used_columns
         if used is None or len(extractors) > 1 or heads[0].views[0].columns is not None:
             return vectors
@@ -152,7 +184,9 @@ class Model:
             return self
         examples = _only(pipeline.facts.examples, cited_rows(heads))
         facts = attrs.evolve(pipeline.facts, estimate=None, examples=examples)
-        return Model(attrs.evolve(pipeline, heads=heads, facts=facts))
+        if pipeline.policy is not None:
+            warn("compressing moves the scores, so calibrate again to be sure of the model's aim")
+        return Model(attrs.evolve(pipeline, heads=heads, facts=facts, name=None))
 
     def info(self) -> ModelInfo:
         """What `textmargin info --json` prints."""
@@ -176,7 +210,7 @@ class Model:
         pipeline = self.pipeline
         return (
             f"<Model: {pipeline.registry.spec(self.config.learner)}, {len(self.categories):,} "
-            f"categories, trained on {pipeline.facts.documents:,} documents>"
+            f"categories, trained on {pipeline.facts.labelled.documents:,} documents>"
         )
 
     def _repr_html_(self) -> str:
@@ -185,7 +219,16 @@ class Model:
 
 def load(path: PathLike, registry: Registry | None = None) -> Model:
     """Open a model file. Nothing in it is run."""
-    return Model(load_pipeline(path, registry or Registry.discover()))
+    if not isinstance(path, str | os.PathLike):
+        raise ConfigError(f"load takes the path of a model file, not a {type(path).__name__}")
+    pipeline = load_pipeline(path, registry or Registry.discover())
+    return Model(attrs.evolve(pipeline, name=os.fspath(path)))
+
+
+def check_model(model: object) -> None:
+    if not isinstance(model, Model):
+        cure = "; open it with textmargin.load" if isinstance(model, str | os.PathLike) else ""
+        raise ConfigError(f"model must be a Model, not a {type(model).__name__}{cure}")
 
 
 def unpickle(content: bytes, registry: Registry) -> Model:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import IO, Any
 
 import attrs
+import numpy as np
 
 from textmargin.components.registry import Registry
 from textmargin.contracts.config import Block, Config
@@ -19,7 +20,9 @@ from textmargin.features.views import View, block_scales
 from textmargin.model.calibration import Calibration
 from textmargin.model.consistency import check_parts_fit
 from textmargin.model.container import read_archive, write_archive
-from textmargin.model.pipeline import Head, Pipeline, TrainingFacts
+from textmargin.model.pipeline import Head, Pipeline, Supervision, TrainingFacts
+from textmargin.model.policy import Policy
+from textmargin.model.scope import Exemplars, Scope
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.files import PathLike
 
@@ -35,6 +38,7 @@ def write_pipeline(pipeline: Pipeline, file: IO[bytes], registry: Registry) -> N
         | {
             "label_counts": attrs.asdict(facts.label_counts),
             "layout": facts.layout and attrs.asdict(facts.layout),
+            "supervision": _fields(facts.supervision),
         },
         "state_versions": [
             {"component": component, "version": component.state_version}
@@ -52,8 +56,19 @@ def write_pipeline(pipeline: Pipeline, file: IO[bytes], registry: Registry) -> N
         ],
         "rule": pipeline.rule.state(),
         "calibration": pipeline.calibration and attrs.asdict(pipeline.calibration),
+        "scope": attrs.asdict(pipeline.scope, recurse=False)
+        | {"exemplars": _fields(pipeline.scope.exemplars)},
+        "policy": _fields(pipeline.policy),
     }
     write_archive(file, content, registry)
+
+
+def _fields(part: Any) -> State | None:
+    return None if part is None else attrs.asdict(part, recurse=False)
+
+
+def _from_fields(kind: Any, state: State | None) -> Any:
+    return None if state is None else kind(**state)
 
 
 def extractor_state(extractor: Extractor) -> State:
@@ -64,6 +79,7 @@ def extractor_state(extractor: Extractor) -> State:
         "spellings": list(extractor.spellings.values()),
         "used_columns": extractor.used_columns,
         "given_width": extractor.given_width,
+        "knots": extractor.knots.tolist(),
     }
 
 
@@ -152,14 +168,15 @@ class Restorer:
 
 def restore_extractor(block: Block, state: State) -> Extractor:
     spellings = dict(zip(state["stems"], state["spellings"], strict=True))
-    columns = state["used_columns"], state["given_width"]
+    columns = state["used_columns"], state["given_width"], np.array(state["knots"], np.float64)
     return Extractor(block, state["width"], state["terms"], spellings, *columns)
 
 
 def _rebuild(content: Mapping[str, Any], registry: Registry) -> Pipeline:
     saved, restorer = content["config"], Restorer(content["state_versions"], registry)
     blocks = tuple(Block(**block) for block in saved["features"])
-    config = Config(**saved | {"features": blocks, "kernels": tuple(saved["kernels"])})
+    tuples = {"kernels": tuple(saved["kernels"]), "recall": tuple(map(tuple, saved["recall"]))}
+    config = Config(**saved | {"features": blocks} | tuples)
     extractors = [restore_extractor(*pair) for pair in zip(blocks, content["blocks"], strict=True)]
     heads = [
         Head(
@@ -171,9 +188,18 @@ def _rebuild(content: Mapping[str, Any], registry: Registry) -> Pipeline:
     ]
     training = dict(content["training"])
     training["label_counts"] = LabelCounts(**training["label_counts"])
-    training["layout"] = None if training["layout"] is None else Layout(**training["layout"])
-    rule, facts = restorer.restore(config.decision, content["rule"]), TrainingFacts(**training)
-    calibration = None if content["calibration"] is None else Calibration(**content["calibration"])
+    training["layout"] = _from_fields(Layout, training["layout"])
+    training["supervision"] = _from_fields(Supervision, training["supervision"])
+    exemplars = _from_fields(Exemplars, content["scope"]["exemplars"])
     return Pipeline(
-        config, content["categories"], extractors, heads, rule, calibration, facts, registry
+        config,
+        content["categories"],
+        extractors,
+        heads,
+        restorer.restore(config.decision, content["rule"]),
+        _from_fields(Calibration, content["calibration"]),
+        TrainingFacts(**training),
+        registry,
+        Scope(**content["scope"] | {"exemplars": exemplars}),
+        _from_fields(Policy, content["policy"]),
     )

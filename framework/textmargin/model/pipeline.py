@@ -5,8 +5,9 @@ This is the interface that analysis, description and the model file use. `Model`
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, TypedDict
+import copy
+from collections.abc import Mapping, Sequence
+from typing import Any, NotRequired, TypedDict
 
 import attrs
 import numpy as np
@@ -18,10 +19,13 @@ from textmargin.contracts.learning import CitingScorer, Rule, Scorer, TextScorer
 from textmargin.data.corpus import Corpus
 from textmargin.data.labels import LabelCounts
 from textmargin.data.layout import Layout
+from textmargin.data.uncertainty import Baseline
 from textmargin.errors import PluginError
-from textmargin.features.extraction import Extractor, check_input
+from textmargin.features.extraction import Extractor, check_input, texts_of
 from textmargin.features.views import FeatureNames, View, join_blocks
 from textmargin.model.calibration import Calibration
+from textmargin.model.policy import Policy
+from textmargin.model.scope import Scope
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import Context
 
@@ -30,12 +34,22 @@ _PREDICTION_MEMORY = 256_000_000
 
 
 class Estimate(TypedDict):
-    """Quality on training documents, each judged by a model that had not seen it."""
+    """Quality on training documents, each judged by a model that had not seen it.
+
+    The keys are those of `data.uncertainty.Quality`; a model of format 1 has only the first four.
+    """
 
     documents: int
     accuracy: float
     micro_f1: float
     macro_f1: float
+    baseline: NotRequired[Baseline]
+    intervals: NotRequired[dict[str, list[float]]]
+    beats_baseline: NotRequired[bool]
+    split: NotRequired[str]
+    """What decided the folds, if not chance."""
+    weak: NotRequired[list[str]]
+    """The categories whose F1 was below one half, the weakest first."""
 
 
 class Examples(TypedDict):
@@ -47,6 +61,19 @@ class Examples(TypedDict):
     excerpts: list[str]
     labels: sparse.csr_array
     """These documents by categories."""
+
+
+@attrs.frozen(eq=False)
+class Supervision:
+    """For a model that learnt from more than labelled documents: what came from where."""
+
+    documents: int
+    support: np.ndarray
+    """These two count only the documents that the user labelled."""
+    descriptions: Mapping[str, str]
+    """For the categories that were given by name."""
+    guessed: int
+    """How many unlabelled documents it learnt from, under labels that it gave them itself."""
 
 
 @attrs.frozen(eq=False)
@@ -62,6 +89,13 @@ class TrainingFacts:
     examples: Examples | None = None
     """The documents that scorers refer to."""
     layout: Layout | None = None
+    supervision: Supervision | None = None
+    no_estimate: str | None = None
+    """Why there is no estimate, if one was wanted."""
+
+    @property
+    def labelled(self) -> Supervision:
+        return self.supervision or Supervision(self.documents, self.support, {}, 0)
 
 
 @attrs.frozen(eq=False)
@@ -70,6 +104,8 @@ class Features:
 
     blocks: Sequence[sparse.csr_array]
     texts: Sequence[str]
+    lengths: Sequence[np.ndarray | None] = ()
+    """For each block of terms, how many each text has, unknown ones included."""
 
 
 @attrs.frozen(eq=False)
@@ -135,12 +171,38 @@ class Pipeline:
     calibration: Calibration | None
     facts: TrainingFacts
     registry: Registry
+    scope: Scope = attrs.field(factory=Scope)
+    policy: Policy | None = None
+    name: str | None = None
+    """The file that it was loaded from."""
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that it reads beside the text."""
+        named = (each.block.column for each in self.extractors)
+        return list(dict.fromkeys(name for name in named if name is not None))
+
+    @property
+    def offsets(self) -> np.ndarray | None:
+        return None if self.policy is None else self.policy.offsets
 
     def extract(self, corpus: Corpus, jobs: int) -> Features:
         if not self.extractors:
             check_input(corpus, takes_text=True)
         context = Context(jobs, _PREDICTION_MEMORY)
-        return Features([each.extract(corpus, context) for each in self.extractors], corpus.texts)
+        corpus = self._with_text_columns(corpus)
+        pairs = [each.extract_with_lengths(corpus, context) for each in self.extractors]
+        return Features([raw for raw, _ in pairs], corpus.texts, [lengths for _, lengths in pairs])
+
+    def _with_text_columns(self, corpus: Corpus) -> Corpus:
+        joined = self.facts.layout.text_columns if self.facts.layout else ()
+        blocks = [each.block for each in self.extractors if each.block.column is not None]
+        absent = [b for b in blocks if not b.holds_values and b.column not in corpus.columns]
+        if absent:
+            corpus = copy.copy(corpus)
+            cut = {str(block.column): texts_of(block, corpus, joined) for block in absent}
+            corpus.columns = corpus.columns | cut
+        return corpus
 
     def raw_scores(self, features: Features, jobs: int) -> np.ndarray:
         scores = np.zeros((len(features.texts), len(self.categories)), np.float32)
@@ -150,11 +212,11 @@ class Pipeline:
         return scores
 
     def adjust(self, scores: np.ndarray) -> np.ndarray:
-        """Raw scores less the decision's thresholds."""
+        """Raw scores less the decision's thresholds, and moved for any aim of recall."""
         adjusted = np.asarray(scores if self.rule is None else self.rule.adjust(scores), "f4")
         if adjusted.shape != scores.shape:
             raise PluginError(f"{type(self.rule).__name__}.adjust changed the shape of the scores")
-        return adjusted
+        return adjusted if self.offsets is None else adjusted + self.offsets
 
     def scores(self, features: Features, jobs: int) -> np.ndarray:
         return self.adjust(self.raw_scores(features, jobs))

@@ -8,9 +8,11 @@ from typing import Any
 from textmargin.analysis.comparison import Comparison
 from textmargin.analysis.evaluation import Evaluation
 from textmargin.data.corpus import Corpus
+from textmargin.data.uncertainty import describe_baseline
 from textmargin.errors import DataError
 from textmargin.model.model import Model
-from textmargin.reports._curves import Curve, curves, micro_curves
+from textmargin.model.summary import describe_policy
+from textmargin.reports._curves import Curve, accuracy_by_share, curves, micro_curves
 from textmargin.reports._mistakes import confused_pairs, worst_mistakes
 from textmargin.reports._pages import write_page
 from textmargin.runtime.files import PathLike
@@ -42,7 +44,11 @@ def write_evaluation_report(
         path,
         "evaluation.html",
         evaluation=evaluation,
-        info=model.info(),
+        info=(info := model.info()),
+        names={"model": model.pipeline.name, "data": corpus.name},
+        baseline=describe_baseline(evaluation.quality()),
+        aim=info["policy"] and describe_policy(info["policy"]),
+        coverage=accuracy_by_share(evaluation.outcome),
         micro=micro,
         curves=by_category,
         categories=categories,
@@ -60,6 +66,7 @@ def write_comparison_report(path: PathLike, comparison: Comparison) -> None:
         path,
         "comparison.html",
         comparison=comparison,
+        baseline=describe_baseline(best.quality()),
         curves=micro_curves(evaluations),
         categories={name: row for name, row in _by_support(best).items() if row["support"]},
         pairs=confused_pairs(best.outcome),

@@ -1,4 +1,4 @@
-"""Precision/recall curves, as points for SVG."""
+"""Precision against recall, and accuracy against the share answered, as points for SVG."""
 
 from __future__ import annotations
 
@@ -6,9 +6,12 @@ import math
 from collections.abc import Mapping, Sequence
 
 import attrs
+import numpy as np
 
+from textmargin.analysis.breakdowns import exactly_right
 from textmargin.analysis.evaluation import Evaluation
 from textmargin.components.registry import Registry
+from textmargin.data.outcome import Outcome
 
 _POINTS = 50
 
@@ -47,3 +50,16 @@ def micro_curves(evaluations: Mapping[str, Evaluation]) -> dict[str, Curve]:
     """The micro-averaged curve of each evaluation."""
     registry = Registry.discover()
     return {name: curves(evaluation, registry)[0] for name, evaluation in evaluations.items()}
+
+
+def accuracy_by_share(outcome: Outcome) -> list[tuple[float, float]]:
+    """The accuracy of the surest answers, at steps of the share that is answered."""
+    outcome = outcome.without_abstaining()
+    sureness = outcome.confidence
+    if sureness is None:  # uncalibrated probabilities still put the answers in order
+        single = bool((outcome.predicted.sum(axis=1) == 1).all() and outcome.scores.shape[1] > 1)
+        gaps = np.diff(np.sort(outcome.scores, axis=1)[:, -2:]) if single else outcome.scores
+        sureness = np.abs(gaps).min(axis=1)
+    right = exactly_right(outcome)[np.argsort(-sureness, kind="stable")]
+    counts = np.unique(np.ceil(np.linspace(0, len(right), _POINTS + 1)[1:]).astype(int))
+    return list(zip(counts / len(right), np.cumsum(right)[counts - 1] / counts, strict=True))

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import collections
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from textmargin.analysis.attribution import word_weights
+from textmargin.analysis.breakdowns import mistakes
 from textmargin.analysis.words import Span
 from textmargin.data.corpus import Corpus
 from textmargin.data.outcome import Outcome
@@ -20,6 +23,9 @@ _PAIRS, _MISTAKES, _WORDS = 12, 15, 5
 _MIN_SHARE = 0.15
 # In characters: a longer text is cut down to its opening and the marked words' surroundings.
 _WHOLE_TEXT, _OPENING, _AROUND = 600, 160, 45
+# Only a name: the component comes from a plugin.
+_WITHOUT_STOP_WORDS = "words:stop_words=true,stem=none"
+_SAMPLED_TEXTS, _SHORT_WORD, _COMMON_SHARE, _COMMON_COUNT = 2000, 3, 0.1, 20
 
 
 def confused_pairs(outcome: Outcome) -> list[dict[str, Any]]:
@@ -40,16 +46,12 @@ def confused_pairs(outcome: Outcome) -> list[dict[str, Any]]:
 
 
 def worst_mistakes(model: Model, corpus: Corpus, outcome: Outcome) -> list[dict[str, Any]]:
-    """By how far the best wrong label outscored the worst missed one; 0 stands in for neither."""
-    # A label that training never saw has no meaningful score, and is listed elsewhere.
+    """Less those whose only fault is a label that training never saw, which is listed elsewhere."""
+    outcome, is_filler = outcome.without_abstaining(), _filler_test(model, corpus)
+    wrong, rows = outcome.predicted > outcome.truth, mistakes(outcome)[0]
     missed = (outcome.truth > outcome.predicted) & (outcome.training_support > 0)
-    wrong = outcome.predicted > outcome.truth
-    highest = outcome.scores.max(axis=1, where=wrong, initial=-np.inf)
-    lowest = outcome.scores.min(axis=1, where=missed, initial=np.inf)
-    gaps = np.nan_to_num(highest, neginf=0) - np.nan_to_num(lowest, posinf=0)
-    rows = np.flatnonzero(wrong.any(axis=1) | missed.any(axis=1))
-    mistakes = []
-    for row in rows[np.argsort(-gaps[rows], kind="stable")][:_MISTAKES].tolist():
+    found = []
+    for row in rows[(wrong | missed)[rows].any(axis=1)][:_MISTAKES].tolist():
         names = {
             role: [
                 outcome.categories[column]
@@ -64,24 +66,43 @@ def worst_mistakes(model: Model, corpus: Corpus, outcome: Outcome) -> list[dict[
         }
         text = corpus.texts[row]
         known = [name for name in names["missed"] if name in model.categories]
-        marked = _deciding_words(model, text, {"wrong": names["wrong"], "missed": known})
-        mistakes.append({"id": corpus.ids[row], **names, "pieces": list(_pieces(text, marked))})
-    return mistakes
+        roles = {"wrong": names["wrong"], "missed": known}
+        marked = _deciding_words(model, corpus.subset([row]), roles, is_filler)
+        found.append({"id": corpus.ids[row], **names, "pieces": list(_pieces(text, marked))})
+    return found
+
+
+def _filler_test(model: Model, corpus: Corpus) -> Callable[[str], bool]:
+    """Function words: those on the English list, and in any language the short and common ones."""
+    tokenizer = model.pipeline.registry.build("tokenizer", _WITHOUT_STOP_WORDS)
+    texts = corpus.texts[:: len(corpus) // _SAMPLED_TEXTS + 1]
+    words = (set(re.findall(r"\w+", text[:_WHOLE_TEXT].casefold())) for text in texts)
+    frequency = collections.Counter(itertools.chain.from_iterable(words))
+
+    def is_filler(word: str) -> bool:
+        is_short = len(word) <= _SHORT_WORD and word.lower() != word.upper()
+        is_common = frequency[word.casefold()] > max(_COMMON_SHARE * len(texts), _COMMON_COUNT)
+        return (is_short and is_common) or not list(tokenizer.tokens(word))
+
+    return is_filler
 
 
 def _deciding_words(
-    model: Model, text: str, categories: Mapping[str, Sequence[str]]
+    model: Model,
+    document: Corpus,
+    categories: Mapping[str, Sequence[str]],
+    is_filler: Callable[[str], bool],
 ) -> dict[Span, dict[str, Any]]:
     """Each place with the role and category that its word speaks for most."""
     asked = [(role, name) for role, names in categories.items() for name in names[:2]]
-    if not (text and asked):
+    if not (document.texts[0] and asked):
         return {}
     pipeline, columns = model.pipeline, [model.categories.index(name) for _, name in asked]
-    weights = word_weights(pipeline, pipeline.extract(Corpus([text]), 1), columns, _WORDS)
+    weights = word_weights(pipeline, pipeline.extract(document, 1), columns, 2 * _WORDS)
     found: list[dict[str, Any]] = [
         {**word, "role": role, "category": category}
         for (role, category), words in zip(asked, weights, strict=True)
-        for word in words[:_WORDS]
+        for word in itertools.islice((x for x in words if not is_filler(x["word"])), _WORDS)
         if word["weight"] > 0
     ]
     found.sort(key=lambda word: word["weight"])

@@ -6,7 +6,7 @@ import itertools
 import os
 import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any
 
@@ -63,6 +63,14 @@ def check_output(path: PathLike | None, inputs: Iterable[PathLike | None] = ()) 
             raise TextmarginError(f"{path} is in the input folder; choose another output path")
     if path is not None:
         _check_writable(path)
+
+
+def check_model_output(path: PathLike, inputs: Sequence[PathLike | None]) -> None:
+    """For a command that writes a model to a file, and prints to stdout."""
+    if os.fspath(path) == "-":
+        raise TextmarginError("a model cannot go to stdout; give -o a file name")
+    check_output(path, inputs)
+    check_output(None, inputs)
 
 
 def _on_disk(inputs: Iterable[PathLike | None]) -> Iterator[Any]:

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, check_random_state, valida
 
 from textmargin.components.registry import Registry
 from textmargin.data.corpus import Corpus
+from textmargin.errors import DataError
 from textmargin.model.answers import Predictions
 from textmargin.sklearn.inputs import as_data_errors, takes_texts, text_corpus
 from textmargin.sklearn.old_pickles import update_components
@@ -32,8 +33,11 @@ class _Classifier(ClassifierMixin, BaseEstimator):
     def _corpus(self, X: Any, fitting: bool) -> Corpus:
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learn from `y`: a value for each row, an indicator matrix, or lists of labels."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from `y`: a value for each row, an indicator matrix, or lists of labels.
+
+        For the SVMs, a `sample_weight` of 2 is as a repeated row.
+        """
         with as_data_errors():
             corpus = self._corpus(X, fitting=True)
             targets, corpus.labels = read_targets(y, len(corpus))
@@ -41,6 +45,14 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         jobs, seed = settings.pop("n_jobs"), settings.pop("random_state")
         if not (seed is None or isinstance(seed, numbers.Integral)):
             seed = check_random_state(seed).randint(2**31 - 1)
+        if sample_weight is not None:
+            weights = np.asarray(sample_weight)
+            if weights.shape != (len(corpus),):
+                raise DataError(
+                    f"sample_weight has the shape {weights.shape}, not ({len(corpus)},)"
+                )
+            corpus.columns = corpus.columns | {"sample_weight": weights.tolist()}
+            settings["weight_column"] = "sample_weight"
         self.model_ = train(corpus, jobs=jobs, seed=seed, **settings)
         self.classes_, self._targets = targets.classes, targets
         place_of = {name: place for place, name in enumerate(targets.names)}

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+import attrs
 import numpy as np
+from scipy import sparse
 
 from textmargin.components.registry import Registry
 from textmargin.contracts.config import Block, Config
@@ -19,20 +21,32 @@ from textmargin.training.vocabulary import Extracted, extract_block
 class FeatureCache:
     """Holds every block's counts, and the vectors of the latest config."""
 
-    def __init__(self, data: Dataset, context: Context, registry: Registry) -> None:
-        self.data, self.context, self.registry = data, context, registry
+    def __init__(self, data: Dataset, registry: Registry) -> None:
+        self.data, self.context, self.registry = data, data.context, registry
         self._extracted: list[Extracted] = []
         self._vectorised: tuple[tuple[Block, ...], list[Vectorised]] | None = None
 
     def subset(self, rows: np.ndarray) -> FeatureCache:
         """An empty cache for some of the documents."""
-        return FeatureCache(self.data.subset(rows, self.context), self.context, self.registry)
+        return FeatureCache(self.data.subset(rows), self.registry)
+
+    def relabelled(
+        self, rows: np.ndarray, targets: sparse.csc_array, blocks: Sequence[Block]
+    ) -> FeatureCache:
+        """Some of the documents under other labels, with the blocks' terms as counted for all."""
+        data = self.data.subset(rows)
+        documents = attrs.evolve(data.documents, targets=targets)
+        cache = FeatureCache(attrs.evolve(data, documents=documents), self.registry)
+        cache._extracted = [self.extracted(block).rows(rows, self.context) for block in blocks]
+        return cache
 
     def extracted(self, block: Block) -> Extracted:
-        source = Block(block.tokenizer, block.embedder)
+        source = Block(block.tokenizer, block.embedder, column=block.column)
         for extracted in self._extracted:
             if extracted.extractor.block == source:
                 return extracted
+        if block.column is not None and block.column not in self.data.documents.columns:
+            Corpus([]).column(block.column)  # raises the error that says how to get one
         title = "" if block.tokenizer is None else self.registry.spec(block.tokenizer)
         self._extracted.append(extract_block(source, self.data.documents, self.context, title))
         return self._extracted[-1]
@@ -42,11 +56,17 @@ class FeatureCache:
 
     def problems(self, config: Config) -> Iterator[tuple[Vectorised, Problem]]:
         """What the learner has to solve. A category on every document or on none is in none."""
-        targets, single = self.data.documents.targets, self.data.label_counts.single
+        documents = self.data.documents
+        rest = config.kernels, self.data.label_counts.single, documents.weights
         return (
-            (group, Problem(group.vectors, targets[:, group.categories], config.kernels, single))
+            (group, Problem(group.vectors, documents.targets[:, group.categories], *rest))
             for group in self._groups(config.features)
         )
+
+    def vectorised(self, blocks: tuple[Block, ...]) -> Vectorised:
+        """For blocks without a selector. The vectors are not kept."""
+        extracted, targets = list(map(self.extracted, blocks)), self.data.documents.targets
+        return next(vectorise(blocks, extracted, targets, np.arange(1), self.context))
 
     def _groups(self, blocks: tuple[Block, ...]) -> Iterator[Vectorised]:
         documents, support = self.data.documents, self.data.support

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import functools
+from typing import Any, cast
+
 import attrs
 import numpy as np
 from scipy import sparse
@@ -9,16 +12,21 @@ from scipy import sparse
 from textmargin.contracts.config import Config
 from textmargin.contracts.learning import CrossValidatingLearner
 from textmargin.data.corpus import Corpus
-from textmargin.data.folds import stratified_folds
+from textmargin.data.folds import NEVER_HELD_OUT, only_last, stratified_folds
+from textmargin.data.uncertainty import judge, usual_labels
+from textmargin.errors import DataError
 from textmargin.model.pipeline import Estimate, Pipeline, fill_constants
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import Context, Stored, progress
 from textmargin.training.cache import FeatureCache
+from textmargin.training.dataset import Dataset
 from textmargin.training.fitting import fit_pipeline
+from textmargin.training.guessing import Guesser
 
 # With folds=1 a fifth is held out, or less if its scores would exceed this many numbers.
 _HELD_OUT_CELLS = 20_000_000
 _REMEMBERED = 3
+_WEAK_F1 = 0.5
 
 
 @attrs.frozen(eq=False)
@@ -33,64 +41,120 @@ class HeldOut:
 class CrossValidator:
     """It takes configs whose defaults are filled in, and remembers the last three's scores."""
 
-    def __init__(self, features: FeatureCache) -> None:
-        self._features = features
-        self._known: list[tuple[Config, HeldOut]] = []
+    def __init__(self, features: FeatureCache, guesser: Guesser) -> None:
+        self._features, self._guesser, self._data = features, guesser, features.data
+        self._known: list[tuple[Any, HeldOut]] = []
+        self._folds = functools.cache(functools.partial(_assign_folds, features.data))
 
-    def held_out(self, config: Config) -> HeldOut:
-        key = attrs.evolve(config, decision=None)
+    def folds(self, config: Config, every_document: bool = False) -> np.ndarray:
+        return self._folds(config.folds or 1, config.seed, every_document)
+
+    def held_out(self, config: Config, every_document: bool = False) -> HeldOut:
+        key = _key(config, every_document and self._data.splitting.times is not None)
         for known, held in self._known:
             if known == key:
                 return held
-        folds = self._folds(config)
-        rows, targets = np.flatnonzero(folds >= 0), self._features.data.documents.targets
+        folds = self.folds(config, every_document)
+        rows, targets = np.flatnonzero(folds >= 0), self._data.documents.targets
+        if not len(rows):
+            raise DataError(f"no document can be held out: {self.obstacle(config)}")
         held = HeldOut(rows, self._scores(config, folds), sparse.csr_array(targets)[rows].toarray())
         self._known = [*self._known, (key, held)][-_REMEMBERED:]
         return held
 
     def remember(self, config: Config) -> None:
-        key = attrs.evolve(config, decision=None)
-        self._known.sort(key=lambda pair: pair[0] == key)
+        self._known.sort(key=lambda pair: pair[0] == _key(config, False))
+
+    def obstacle(self, config: Config) -> str | None:
+        """Why held-out scores would say nothing of the model's quality; None if they would."""
+        data, folds = self._data, self.folds(config)
+        if not data.n_labelled:
+            return "no document is labelled. Label some that were picked at random to get one"
+        rows, columns = data.documents.targets.nonzero()
+        cells = columns.astype(np.int64) * (folds.max() + 2) + folds[rows] + 1
+        _, place, in_own_fold = np.unique(cells, return_inverse=True, return_counts=True)
+        learnable = (in_own_fold[place] < data.support[columns])[folds[rows] >= 0]
+        if len(learnable) >= 2 and learnable.mean() > 0.5:
+            return None
+        if data.splitting.description:
+            return f"most categories held out ({data.splitting.description}) are in no other fold"
+        return "most categories have only one labelled text, so holding it out leaves them none"
 
     def estimate(self, config: Config) -> Estimate:
-        held, counts = self.held_out(config), self._features.data.label_counts
+        held, data = self.held_out(config), self._data
         assert config.decision is not None
-        predicted = np.zeros_like(held.truth)
+        predicted, counts = np.zeros_like(held.truth), data.label_counts
         # The decision learns from these same scores, so each half is judged by the other's rule.
         half = stratified_folds(sparse.csr_array(held.truth), 2, config.seed) == 0
         for judged in (half, ~half):
             rule = config.decision.fit(held.scores[~judged], held.truth[~judged], counts.single)
             predicted[judged] = counts.choose(rule.adjust(held.scores[judged]))
-        return _measure(held.truth, predicted)
-
-    def _folds(self, config: Config) -> np.ndarray:
-        data = self._features.data
-        if config.folds and config.folds > 1:
-            n_folds = min(config.folds, len(data))
-            return stratified_folds(data.documents.targets, n_folds, config.seed)
-        size = min(len(data) // 5, _HELD_OUT_CELLS // len(data.documents.categories))
-        folds = np.full(len(data), -1, np.int32)
-        folds[data.sample_rows(max(size, 1), self._features.context.seed)] = 0
-        return folds
+        names, groups = data.documents.categories, data.splitting.groups
+        usual = usual_labels(data.labelled_support, data.n_labelled, counts.single)
+        groups = None if groups is None else groups[held.rows]
+        quality: Any = judge(held.truth, predicted, names, usual, groups)
+        weak = [names[column] for column in _weak(held.truth, predicted)]
+        return cast(Estimate, quality | {"split": data.splitting.description, "weak": weak})
 
     def _scores(self, config: Config, folds: np.ndarray) -> np.ndarray:
         features, learner, held = self._features, config.learner, folds[folds >= 0]
         data, context = features.data, features.context
         scores = np.zeros((len(held), len(data.documents.categories)), np.float32)
-        # A selector looks at labels, so it has to be fitted again without each fold.
+        # A selector or a labeller looks at labels, so it has to work again without each fold.
         selects = any(block.selector is not None for block in config.features)
-        if supports(learner, CrossValidatingLearner) and not selects:
+        if supports(learner, CrossValidatingLearner) and not selects and config.labeller is None:
             for group, problem in features.problems(config):
                 scores[:, group.categories] = learner.cross_scores(problem, folds, context)
             fill_constants(scores, data.support, len(data))
             return scores
         with progress("cross-validating", int(folds.max()) + 1) as advance:
             for fold in range(folds.max() + 1):
-                pipeline = fit_pipeline(features.subset(np.flatnonzero(folds != fold)), config)
-                tasks = data.documents.split_rows(np.flatnonzero(folds == fold))
-                scores[held == fold] = np.vstack(list(context.map(_score, pipeline, tasks)))
+                rest, rows = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+                scores[held == fold] = self._fold_scores(config, rest, rows, selects)
                 advance(1)
         return scores
+
+    def _fold_scores(
+        self, config: Config, rest: np.ndarray, rows: np.ndarray, selects: bool
+    ) -> np.ndarray:
+        context = self._features.context
+        if config.labeller is None:
+            pipeline = fit_pipeline(self._features.subset(rest), config)
+        else:
+            pipeline = fit_pipeline(self._guesser.extend(config, rest), config)
+            if not selects:
+                return pipeline.raw_scores(self._guesser.features(config, rows), context.jobs)
+        return np.vstack(list(context.map(_score, pipeline, self._data.documents.split_rows(rows))))
+
+
+def _key(config: Config, all_periods: bool) -> tuple[Config, bool]:
+    """What the scores depend on."""
+    return attrs.evolve(config, decision=None, precision=None, recall=()), all_periods
+
+
+def _assign_folds(data: Dataset, n_folds: int, seed: int, every_document: bool) -> np.ndarray:
+    """A fold for each row. The documents that stand for names are never held out."""
+    size, splitting = data.n_labelled, data.splitting
+    folds = np.full(len(data), NEVER_HELD_OUT, np.int32)
+    if size < 2:
+        return folds
+    targets, prints = data.documents.targets[:size], data.fingerprints[:size]
+    share = max(min(size // 5, _HELD_OUT_CELLS // len(data.documents.categories)), 1)
+    own = splitting.folds(targets, prints, n_folds if n_folds > 1 else size // share, seed)
+    if splitting.given is None:
+        if own.max() == 0:
+            return folds
+        if not every_document and (n_folds == 1 or splitting.times is not None):
+            own = only_last(own)
+    folds[:size] = own
+    return folds
+
+
+def _weak(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    hits, support = (np.count_nonzero(each, axis=0) for each in (truth & predicted, truth))
+    f1 = 2 * hits / np.maximum(support + np.count_nonzero(predicted, axis=0), 1)
+    order = np.argsort(f1, kind="stable")
+    return order[(f1[order] < _WEAK_F1) & (support[order] > 0)]
 
 
 def _score(
@@ -98,15 +162,3 @@ def _score(
 ) -> np.ndarray:
     features = pipeline.extract(task[0].get().subset(task[1].tolist()), context.jobs)
     return pipeline.raw_scores(features, context.jobs)
-
-
-def _measure(truth: np.ndarray, predicted: np.ndarray) -> Estimate:
-    hits = np.count_nonzero(truth & predicted, axis=0)
-    totals = np.count_nonzero(truth, axis=0) + np.count_nonzero(predicted, axis=0)
-    used = totals > 0
-    return {
-        "documents": len(truth),
-        "accuracy": float((truth == predicted).all(axis=1).mean()),
-        "micro_f1": float(2 * hits.sum() / max(totals.sum(), 1)),
-        "macro_f1": float((2 * hits[used] / totals[used]).mean()) if used.any() else 0.0,
-    }

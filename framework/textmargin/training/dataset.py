@@ -1,71 +1,67 @@
-"""The labelled documents that a trainer works on."""
+"""The documents that a trainer works on."""
 
 from __future__ import annotations
+
+import functools
+from collections.abc import Mapping
 
 import attrs
 import numpy as np
 
-from textmargin.data.folds import stratified_folds
-from textmargin.data.labels import LabelCounts, warn_of_unlabelled
-from textmargin.errors import DataError, warn
+from textmargin.data.corpus import Corpus
+from textmargin.data.folds import Splitting, stratified_sample
+from textmargin.data.labels import LabelCounts
 from textmargin.runtime.context import Context
 from textmargin.training.partitions import Partitions
 
-# Fewer categories than this are cheap to train, and may well be one example of each.
-_MANY_CATEGORIES = 20
+NOT_THE_USERS = -1
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, slots=False)
 class Dataset:
     documents: Partitions
+    """Those that the user labelled, and then one for each category that was given by name."""
     label_counts: LabelCounts
     positions: np.ndarray
-    """Each document's position in the user's data, which also has those not labelled yet."""
-
-    @classmethod
-    def of(cls, data: Partitions, context: Context) -> Dataset:
-        """The labelled documents, if they can be learnt from."""
-        if not len(data):
-            raise DataError("there are no documents to train on")
-        if not data.categories:
-            raise DataError("no document has a label; name the labels' column with --label-column")
-        warn_of_unlabelled(data.labelled, data.status, "training")
-        positions = np.flatnonzero(data.labelled)
-        data = data if data.labelled.all() else data.subset(positions, context)
-        _check_categories(data)
-        sizes = np.bincount(data.targets.indices, minlength=len(data))
-        return cls(data, LabelCounts(bool((sizes == 1).all()), bool((sizes == 0).any())), positions)
+    """Each one's position in the user's data, which also has those not labelled yet."""
+    context: Context
+    splitting: Splitting = attrs.field(factory=Splitting)
+    """For the user's documents only."""
+    roles: Mapping[str, str] = attrs.field(factory=dict)
+    descriptions: Mapping[str, str] = attrs.field(factory=dict)
+    unlabelled: Corpus = attrs.field(factory=lambda: Corpus([]))
+    """A sample of those that nobody has judged, in a random order."""
+    unlabelled_was_named: bool = False
+    """Whether the user gave them in order to have them used."""
 
     def __len__(self) -> int:
         return len(self.documents)
+
+    @property
+    def n_labelled(self) -> int:
+        return int(np.count_nonzero(self.positions != NOT_THE_USERS))
 
     @property
     def support(self) -> np.ndarray:
         """For each category, its documents."""
         return np.diff(self.documents.targets.indptr)
 
-    def subset(self, rows: np.ndarray, context: Context) -> Dataset:
-        documents = self.documents.subset(rows, context)
-        return attrs.evolve(self, documents=documents, positions=self.positions[rows])
+    @property
+    def labelled_support(self) -> np.ndarray:
+        return np.diff(self.documents.targets[: self.n_labelled].indptr)
+
+    @functools.cached_property
+    def fingerprints(self) -> np.ndarray:
+        return self.documents.fingerprints(self.context)
+
+    def subset(self, rows: np.ndarray) -> Dataset:
+        return attrs.evolve(
+            self,
+            documents=self.documents.subset(rows, self.context),
+            positions=self.positions[rows],
+            splitting=self.splitting.subset(rows[rows < self.n_labelled]),
+        )
 
     def sample_rows(self, size: int, seed: int) -> np.ndarray:
         """A stratified sample, ascending."""
-        # As many folds as documents give each document's place in the stratified order.
-        place = stratified_folds(self.documents.targets, len(self), seed)
-        return np.flatnonzero(place.astype(np.int64) * size % len(self) < size)
-
-
-def _check_categories(data: Partitions) -> None:
-    if data.targets.nnz == len(data) * len(data.categories):
-        what = "only one category" if len(data.categories) == 1 else "only one set of categories"
-        raise DataError(
-            f"there is {what}: every document is labelled '{', '.join(data.categories[:5])}'. "
-            "Training needs examples of at least two categories"
-        )
-    singletons = np.flatnonzero(np.diff(data.targets.indptr) == 1)
-    if len(singletons) >= _MANY_CATEGORIES and 2 * len(singletons) > data.targets.nnz:
-        warn(
-            f"{len(singletons):,} of the {len(data.categories):,} categories have only one "
-            f"document, such as '{data.categories[singletons[0]][:40]}'. If these labels are ids "
-            "or free text, name the right column with --label-column"
-        )
+        return stratified_sample(self.documents.targets, size, seed)

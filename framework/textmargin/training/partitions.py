@@ -11,10 +11,12 @@ import attrs
 import numpy as np
 from scipy import sparse
 
+from textmargin.data.copies import fingerprints
 from textmargin.data.corpus import Corpus
 from textmargin.data.labels import infer_blank_labels, labelled_mask
 from textmargin.data.layout import Layout
-from textmargin.io.reading import Paths, Reading, expand
+from textmargin.io.reading import Data, Reading, expand
+from textmargin.io.rows import are_rows
 from textmargin.model.pipeline import Examples
 from textmargin.runtime.context import Context, Held, Stored
 
@@ -35,7 +37,11 @@ class Partitions:
     status: np.ndarray
     labelled: np.ndarray
     layout: Layout | None
-    """These three are as in `Corpus`."""
+    reviewed: bool
+    """These four are as in `Corpus`."""
+    columns: list[str]
+    """The names of the further columns that any part has."""
+    weights: np.ndarray | None = None
 
     @classmethod
     def of_corpus(cls, corpus: Corpus, context: Context) -> Partitions:
@@ -46,14 +52,16 @@ class Partitions:
         return cls.of_parts([Held(corpus.subset(span)) for span in spans], context)
 
     @classmethod
-    def of_files(cls, paths: Paths, reading: Mapping[str, Any], context: Context) -> Partitions:
+    def of_files(cls, paths: Data, reading: Mapping[str, Any], context: Context) -> Partitions:
         """A part for each file if the executor can keep them elsewhere."""
-        files = expand(paths)
+        files = ["-"] if are_rows(paths) else expand(paths)
         if "-" in files or not context.is_remote:
             return cls.of_corpus(Reading(paths, **reading).corpus(), context)
         # A worker has its own working directory.
         tasks = [(os.path.abspath(file), file if len(files) > 1 else None) for file in files]
         data = cls.of_parts(context.keep(_read_part, reading, tasks, "reading"), context)
+        if data.reviewed:  # a sheet's rows replace those of other files
+            return cls.of_corpus(Reading(paths, **reading).corpus(), context)
         # What a blank means is a matter for all the files together.
         sizes = np.bincount(data.targets.indices, minlength=len(data))
         inferred = infer_blank_labels(sizes, data.status, len(data.categories))
@@ -88,6 +96,8 @@ class Partitions:
             np.concatenate([survey.status for survey in surveys]),
             np.concatenate([survey.labelled for survey in surveys]),
             surveys[0].layout,
+            any(survey.reviewed for survey in surveys),
+            list(dict.fromkeys(name for survey in surveys for name in survey.columns)),
         )
 
     def __len__(self) -> int:
@@ -102,7 +112,50 @@ class Partitions:
     def subset(self, rows: np.ndarray, context: Context) -> Partitions:
         """The documents in these ascending rows, under the same categories."""
         parts = context.keep(_take, None, self.split_rows(rows))
-        return self.of_parts(parts, context, self.categories)
+        weights = None if self.weights is None else self.weights[rows]
+        return attrs.evolve(self.of_parts(parts, context, self.categories), weights=weights)
+
+    def followed_by(self, corpus: Corpus, context: Context) -> Partitions:
+        """With more documents at the end, each of weight 1, and any categories that they add."""
+        categories = sorted({*self.categories, *corpus.categories})
+        joined = self.of_parts([*self.parts, Held(corpus)], context, categories)
+        weights = None if self.weights is None else np.append(self.weights, np.ones(len(corpus)))
+        return attrs.evolve(joined, weights=weights, layout=self.layout or corpus.layout)
+
+    def gather(self, rows: np.ndarray, context: Context) -> Corpus:
+        """The documents in these ascending rows, in this process."""
+        parts = self._each(_take, None, self.split_rows(rows), context)
+        if len(parts) == 1:
+            return parts[0]
+        documents = (each for part in parts for each in part.documents())
+        corpus = Corpus.from_documents(documents, keep_fields=any(part.fields for part in parts))
+        corpus.layout, corpus.detected = self.layout, parts[0].detected if parts else None
+        corpus.columns = {
+            name: [x for part in parts for x in part.columns.get(name, [None] * len(part))]
+            for name in self.columns
+        }
+        return corpus
+
+    def column(self, name: str | None, context: Context) -> list[Any]:
+        """Every document's cell in one of the `columns`; for None, its id."""
+        if name is not None and name not in self.columns:
+            Corpus([]).column(name)  # raises the error that says how to get one
+        return list(itertools.chain(*self._each(_cells, name, self.parts, context)))
+
+    def fingerprints(self, context: Context) -> np.ndarray:
+        return np.concatenate(self._each(_fingerprints, None, self.parts, context))
+
+    def part_weights(self) -> Sequence[np.ndarray | None]:
+        """How often each part's documents count in the totals of terms: at least once."""
+        if self.weights is None:
+            return [None] * len(self.parts)
+        return np.split(np.maximum(self.weights, 1), self.starts[1:-1])
+
+    def _each(self, work: Any, shared: Any, tasks: Sequence[Any], context: Context) -> list[Any]:
+        local = all(isinstance(part, Held) for part in self.parts)
+        return list(
+            (attrs.evolve(context, pool=None) if local else context).map(work, shared, tasks)
+        )
 
     def examples(self, rows: np.ndarray, context: Context) -> Examples:
         found = list(itertools.chain(*context.map(_excerpts, None, self.split_rows(rows))))
@@ -126,13 +179,25 @@ class _Survey(NamedTuple):
     status: np.ndarray
     labelled: np.ndarray
     layout: Layout | None
+    reviewed: bool
+    columns: list[str]
 
 
 def _survey(_: None, part: Stored[Corpus], __: Context) -> _Survey:
     corpus = part.get()
     names, characters = corpus.categories, sum(map(len, corpus.texts))
     facts = corpus.vectors is None, corpus.status, corpus.labelled, corpus.layout
-    return _Survey(names, corpus.targets(names).tocsr(), characters, *facts)
+    targets = corpus.targets(names).tocsr()
+    return _Survey(names, targets, characters, *facts, corpus.reviewed, list(corpus.columns))
+
+
+def _cells(name: str | None, part: Stored[Corpus], _: Context) -> list[Any]:
+    corpus = part.get()
+    return corpus.ids if name is None else corpus.columns.get(name, [None] * len(corpus))
+
+
+def _fingerprints(_: None, part: Stored[Corpus], __: Context) -> np.ndarray:
+    return fingerprints(part.get())
 
 
 def _take(_: None, task: tuple[Stored[Corpus], np.ndarray], __: Context) -> Corpus:

@@ -15,6 +15,7 @@ from textmargin.contracts.config import Block
 from textmargin.contracts.features import DiagnosingTokenizer, FilteringTokenizer, Tokenizer
 from textmargin.data.corpus import Corpus
 from textmargin.data.counts import Counts, TermStatistics
+from textmargin.data.vectors import as_vectors
 from textmargin.errors import DataError
 from textmargin.features.extraction import (
     Extractor,
@@ -22,8 +23,10 @@ from textmargin.features.extraction import (
     count_terms,
     embed,
     move_columns,
+    texts_of,
     with_width,
 )
+from textmargin.features.values import learn_values
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import Context, Stored
 from textmargin.training.partitions import Partitions
@@ -39,12 +42,30 @@ class Extracted:
     extractor: Extractor
     parts: Sequence[Stored[sparse.csr_array]]
     statistics: TermStatistics
+    starts: np.ndarray
+    """Where each part's rows begin."""
+
+    def rows(self, rows: np.ndarray, context: Context) -> Extracted:
+        """For some ascending rows, with the totals of them all."""
+        groups = np.split(rows, np.searchsorted(rows, self.starts[1:-1]))
+        triples = zip(self.parts, groups, self.starts, strict=False)
+        tasks = [(part, group - start) for part, group, start in triples if len(group)]
+        starts = np.cumsum([0, *(len(own) for _, own in tasks)])
+        return Extracted(self.extractor, context.keep(_take, None, tasks), self.statistics, starts)
+
+    def matrix(self, context: Context) -> sparse.csr_array:
+        """In this process."""
+        return as_vectors(sparse.vstack(list(context.map(_fetch, None, self.parts)), format="csr"))
 
 
 def extract_block(block: Block, data: Partitions, context: Context, title: str) -> Extracted:
     """`title` names the block's tokenizer in errors."""
     if block.tokenizer is not None:
         return _extract_terms(block, block.tokenizer, data, context, title)
+    if block.holds_values:
+        values, knots = learn_values(data.column(block.column, context))
+        extractor = Extractor(block, len(values) + len(knots), values, knots=knots)
+        return _with_totals(extractor, context.keep(_extract, extractor, data.parts), data, context)
     # An embedder has its own threads and progress bar, so one process takes its parts in turn.
     embedding = context if context.is_remote else attrs.evolve(context, pool=None)
     parts = embedding.keep(_embed, block, data.parts)
@@ -53,17 +74,24 @@ def extract_block(block: Block, data: Partitions, context: Context, title: str) 
     if extractor.width > max(_NARROW, 4 * sum(entries)):
         used = np.unique(np.concatenate(list(context.map(_used_columns, None, parts))))
         extractor = Extractor(block, len(used) + 1, used_columns=used, given_width=max(widths))
-    parts = context.keep(_renumber, extractor, parts)
-    totals = list(context.map(_statistics, None, parts))
+    return _with_totals(extractor, context.keep(_renumber, extractor, parts), data, context)
+
+
+def _with_totals(
+    extractor: Extractor, parts: Sequence[Stored[Any]], data: Partitions, context: Context
+) -> Extracted:
+    tasks = list(zip(parts, data.part_weights(), strict=True))
+    totals = list(context.map(_statistics, None, tasks))
     places = [np.arange(extractor.width)] * len(totals)
-    return Extracted(extractor, parts, _add_up(totals, places, extractor.width))
+    return Extracted(extractor, parts, _add_up(totals, places, extractor.width), data.starts)
 
 
 def _extract_terms(
     block: Block, tokenizer: Tokenizer, data: Partitions, context: Context, title: str
 ) -> Extracted:
-    counted = context.keep(_count, tokenizer, data.parts, "counting terms")
-    terms, places, statistics, spellings = _merge(context.map(_totals, None, counted), len(counted))
+    counted = context.keep(_count, block, data.parts, "counting terms")
+    totals = context.map(_totals, None, list(zip(counted, data.part_weights(), strict=True)))
+    terms, places, statistics, spellings = _merge(totals, len(counted))
     min_df = tokenizer.min_df if supports(tokenizer, FilteringTokenizer) else 1
     frequent = np.flatnonzero(statistics.document_frequency >= min_df).tolist()
     if not frequent:
@@ -81,7 +109,8 @@ def _extract_terms(
     final_column[kept] = np.arange(len(kept))
     tasks = [(part, final_column[place]) for part, place in zip(counted, places, strict=True)]
     extractor = Extractor(block, len(kept), list(map(terms.__getitem__, frequent)), spellings)
-    return Extracted(extractor, context.keep(_align, len(kept), tasks), statistics.take(kept))
+    parts = context.keep(_align, len(kept), tasks)
+    return Extracted(extractor, parts, statistics.take(kept), data.starts)
 
 
 def _merge(
@@ -104,7 +133,8 @@ def _merge(
 
 
 def _add_up(totals: list[TermStatistics], places: list[np.ndarray], width: int) -> TermStatistics:
-    document_frequency, total_frequency = np.zeros(width, np.int64), np.zeros(width)
+    whole_or_weighted = np.result_type(*(total.document_frequency for total in totals))
+    document_frequency, total_frequency = np.zeros(width, whole_or_weighted), np.zeros(width)
     for total, place in zip(totals, places, strict=True):
         document_frequency[place] += total.document_frequency
         total_frequency[place] += total.total_frequency
@@ -112,13 +142,28 @@ def _add_up(totals: list[TermStatistics], places: list[np.ndarray], width: int) 
     return TermStatistics(documents, document_frequency, total_frequency)
 
 
-def _count(tokenizer: Tokenizer, part: Stored[Corpus], _: Context) -> Counts:
-    return count_terms(tokenizer, part.get().texts)
+def _count(block: Block, part: Stored[Corpus], _: Context) -> Counts:
+    assert block.tokenizer is not None
+    return count_terms(block.tokenizer, texts_of(block, part.get()))
 
 
-def _totals(_: None, part: Stored[Counts], __: Context) -> tuple[Any, TermStatistics, Any]:
-    counts = part.get()
-    return counts.terms, TermStatistics.of(counts.matrix), counts.spellings
+def _totals(
+    _: None, task: tuple[Stored[Counts], np.ndarray | None], __: Context
+) -> tuple[Any, TermStatistics, Any]:
+    counts = task[0].get()
+    return counts.terms, TermStatistics.of(counts.matrix, task[1]), counts.spellings
+
+
+def _extract(extractor: Extractor, part: Stored[Corpus], context: Context) -> sparse.csr_array:
+    return extractor.extract(part.get(), context)
+
+
+def _take(_: None, task: tuple[Stored[Any], np.ndarray], __: Context) -> sparse.csr_array:
+    return task[0].get()[task[1]]
+
+
+def _fetch(_: None, part: Stored[Any], __: Context) -> sparse.csr_array:
+    return part.get()
 
 
 def _align(width: int, task: tuple[Stored[Counts], np.ndarray], _: Context) -> sparse.csr_array:
@@ -138,8 +183,10 @@ def _embed(block: Block, part: Stored[Corpus], context: Context) -> sparse.csr_a
     return embed(block, part.get(), context)
 
 
-def _statistics(_: None, part: Stored[sparse.csr_array], __: Context) -> TermStatistics:
-    return TermStatistics.of(part.get())
+def _statistics(
+    _: None, task: tuple[Stored[Any], np.ndarray | None], __: Context
+) -> TermStatistics:
+    return TermStatistics.of(task[0].get(), task[1])
 
 
 def _size(_: None, part: Stored[sparse.csr_array], __: Context) -> tuple[int, int]:

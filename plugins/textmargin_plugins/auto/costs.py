@@ -49,7 +49,7 @@ class Costs:
         if documents > _MAX_KERNEL_DOCUMENTS:
             return np.inf
         if is_on_text(config.kernels):  # as for the subsequence kernel
-            return 3 * (documents * self.text_length) ** 2 * _NANOSECOND
+            return 0.6 * (documents * self.text_length) ** 2 * _NANOSECOND
         positives = self._support * documents / self._trainer.n_documents
         support_vectors = np.minimum(35 * positives**0.7, 0.8 * documents).sum()
         matrix = documents * (1.5 * documents + 0.015 * entries)

@@ -24,8 +24,8 @@ _COMMON_WORDS = {
     "swedish": "och att det är till på av inte jag med för som",
     "turkish": "ve bir bu için çok ile ama daha değil gibi",
 }
-_FEWEST_MATCHES = 4
-_FEWEST_IN_A_TEXT = 2
+_MIN_MATCHES = 4
+_MIN_IN_A_TEXT = 2
 # A stemmer mangles the other languages' words, so its own must have this share of the texts.
 _DOMINANT_SHARE = 2 / 3
 
@@ -37,10 +37,10 @@ def likely_language(commonest: Iterable[str], excerpts: Iterable[str]) -> str | 
     """
     overall = _matches(commonest)
     best = max(overall, key=overall.__getitem__)
-    best = best if overall[best] >= _FEWEST_MATCHES else "english"
+    best = best if overall[best] >= _MIN_MATCHES else "english"
     each = (_matches(re.findall(r"[^\s.,;:!?()\"]+", text.lower())) for text in excerpts)
-    agree = [own[best] == top for own in each if (top := max(own.values())) >= _FEWEST_IN_A_TEXT]
-    is_mixed = len(agree) >= _FEWEST_MATCHES and sum(agree) < _DOMINANT_SHARE * len(agree)
+    agree = [own[best] == top for own in each if (top := max(own.values())) >= _MIN_IN_A_TEXT]
+    is_mixed = len(agree) >= _MIN_MATCHES and sum(agree) < _DOMINANT_SHARE * len(agree)
     return None if is_mixed else best
 
 

@@ -34,6 +34,13 @@ class Recipe:
     """A plugin's candidate, in place of RBF."""
     tokenizers: tuple[Any, ...] = ()
     """Plugins' candidates, each a further block."""
+    columns: float = 1.0
+    """A factor on the weights of the user's feature columns."""
+    column_factors: tuple[tuple[str, float], ...] = ()
+    """Further factors, for single columns."""
+    text_columns: tuple[str, ...] = ()
+    """Those whose words get a block of their own, beside the whole text's."""
+    labeller: Any = None
 
     def config(self, asked: Config, registry: Registry, has_text: bool) -> Config:
         """What the user asked for, with the rest filled in from this recipe."""
@@ -47,9 +54,23 @@ class Recipe:
             kernels = asked.kernels or (registry.build("kernel", kernel),)
         features = asked.features
         if not is_on_text(kernels):
+            features = tuple(block for block in features if not block.holds_values)
             features = self._features(features, registry) if has_text else features or (Block(),)
+            features += self._columns(asked.features, features) if features else ()
+        if self.labeller is not None:  # the unlabelled texts bring many terms that say little
+            learner |= {"drop": 0.01} if self.gamma is None else {}
         built = registry.build("learner", learner | shared)
-        return attrs.evolve(asked, features=features, learner=built, kernels=kernels)
+        chosen = {"features": features, "learner": built, "kernels": kernels}
+        return attrs.evolve(asked, **chosen, labeller=self.labeller)
+
+    def _columns(self, asked: tuple[Block, ...], text: tuple[Block, ...]) -> tuple[Block, ...]:
+        length, factors = math.hypot(*(b.weight for b in text)), dict(self.column_factors)
+        factor = self.columns * length
+        return tuple(
+            attrs.evolve(b, weight=round(b.weight * factor * factors.get(str(b.column), 1), 3))
+            for b in asked
+            if b.holds_values
+        )
 
     def _features(self, asked: tuple[Block, ...], registry: Registry) -> tuple[Block, ...]:
         weighting = registry.build("weighting", self.weighting)
@@ -82,6 +103,8 @@ class Recipe:
             for spec, weight in offered
             if weight
         ]
+        for name in self.text_columns if self.words else ():
+            blocks.append(attrs.evolve(template, tokenizer=words, column=name, weight=0.7))
         length = self.embedding * math.hypot(*(block.weight for block in blocks)) / template.weight
         return (*blocks, *(attrs.evolve(b, weight=round(b.weight * length, 3)) for b in embeddings))
 

@@ -2,13 +2,14 @@
 
 import logging
 import math
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 import attrs
 import numpy as np
 
-from textmargin import Block, Config, DataError, Trainer
+from textmargin import Block, Config, ConfigError, DataError, Estimate, TextmarginWarning, Trainer
 from textmargin.protocols import progress
 from textmargin_plugins.auto.costs import Costs
 from textmargin_plugins.auto.language import likely_language
@@ -22,12 +23,20 @@ _FINAL_SHARE, _FIVE_FOLD_SHARE, _THREE_FOLD_SHARE = 0.4, 0.06, 0.18
 _SMALLEST_SAMPLE = 1000
 _MAX_SCORES = 20_000_000
 _LONGEST_WALK = 4
+# With fewer documents for each category than this, an embedding says more than the terms do.
+_FEW_LABELS, _EMBEDDING_FOR_FEW = 20, 1.5
+# Unlabelled texts may take this many budgets; a labeller fits about this many models.
+_UNLABELLED_BUDGETS, _FITS_TO_LABEL = 4, 2
 # In seconds: an hour, past which even a candidate that the user asked for is not tried.
 _CANDIDATE_LIMIT = 3600.0
 # The RBF kernel shortens distances, so it needs a higher C than the linear SVM did.
 _FIRST_GAMMA, _KERNEL_COST_FACTOR = 0.5, 5.0
 
 _log = logging.getLogger("textmargin")
+
+
+def _goal(estimate: Estimate) -> float:
+    return (1 - _MACRO_SHARE) * estimate["micro_f1"] + _MACRO_SHARE * estimate["macro_f1"]
 
 
 class Search:
@@ -38,7 +47,8 @@ class Search:
         decision = asked.decision or trainer.registry.build(
             "decision", "tuned" if tunes else "threshold"
         )
-        self._asked = attrs.evolve(asked, decision=decision)
+        self._asked = attrs.evolve(asked, decision=decision, precision=None, recall=())
+        self._aims = {"precision": asked.precision, "recall": asked.recall}
         self._goals: dict[Recipe, float] = {}
         self._counted: list[Any] = []
         self._spent = self._reserved = 0.0
@@ -47,9 +57,22 @@ class Search:
         self._best = self._first_recipe()
         self._choose_sample()
         # A smaller gain than this may be chance, so it does not change the recipe.
-        self._margin = 0.05 / math.sqrt(self._trainer.n_documents)
+        self._margin = 0.05 / math.sqrt(self._trainer.n_held_out(self._config(self._best)) or 1)
 
     def run(self, candidates: bool) -> Config:
+        if self._trainer.why_no_estimate(self._config(self._best)) is None:
+            self._search(candidates)
+        elif not is_on_text(self._asked.kernels):
+            self._best = self._without_empty_blocks(self._best)
+        if self._asked.kernels and self._best.gamma is None:
+            self._best = self._with_kernel()
+        if self._whole.n_unlabelled:
+            self._consider_unlabelled()
+        config = self._config(self._best)
+        folds = self._final_folds(config) if self._asked.folds is None else self._asked.folds
+        return attrs.evolve(config, folds=folds, **self._aims)  # type: ignore[arg-type]
+
+    def _search(self, candidates: bool) -> None:
         with progress("choosing a method", int(10 * self._seconds)) as self._advance:
             if is_on_text(self._asked.kernels):  # there are no features to choose
                 self._best = self._with_kernel()
@@ -61,13 +84,43 @@ class Search:
                     self._improve()
             if candidates and self._goals:
                 self._try_candidates()
-        if self._asked.kernels and self._best.gamma is None:
-            self._best = self._with_kernel()
         tried = f"{len(self._goals)} methods on {self._trainer.n_documents:,} documents"
-        _log.info(f"auto: compared {tried}, by {self._folds}-fold cross-validation")
-        config = self._config(self._best)
-        folds = self._final_folds(config) if self._asked.folds is None else self._asked.folds
-        return attrs.evolve(config, folds=folds)
+        how = f"{self._folds}-fold cross-validation"
+        if self._asked.time_column is not None:
+            how = "testing on the latest of them"
+        _log.info(f"auto: compared {tried}, by {how}")
+
+    def _consider_unlabelled(self) -> None:
+        """The work is beyond the budget, which is for the search among labelled documents."""
+        whole, asked = self._whole, self._asked
+        labeller = asked.labeller or whole.registry.build("labeller", "neighbours")
+        # Choices made on few labels are mostly luck, and do not carry over to so many more texts.
+        plain = self._best if asked.kernels else self._without_empty_blocks(self._first_recipe())
+        total = whole.n_documents + whole.n_unlabelled
+        min_df = 2 if total >= _DOCUMENTS_FOR_MIN_DF else 1
+        recipe = attrs.evolve(plain, labeller=labeller, min_df=min_df)
+        config = self._config(recipe)
+        cost = _FITS_TO_LABEL * (self._folds + 1) * self._costs.training(config, total, 1)
+        if asked.labeller is not None:
+            use, reason = True, "a labeller was named"
+        elif is_on_text(asked.kernels):
+            use, reason = False, "a kernel on raw text cannot use them"
+        elif not self._goals:
+            use, reason = True, "they usually help, though there are too few labels to check"
+        elif whole.n_unlabelled < whole.n_documents or self._trainer is not whole:
+            use, reason = False, "there are too many labelled documents for them to add much"
+        elif cost > _UNLABELLED_BUDGETS * self._seconds:
+            needed = math.ceil(cost / _UNLABELLED_BUDGETS)
+            use, reason = False, f"trying them needs --learner auto:seconds={needed}"
+        else:
+            # The best of many trials is flattered by chance, and the first is not.
+            rival = (self._goals[self._best] + next(iter(self._goals.values()))) / 2
+            whole.remember(self._config(self._best))
+            goal = _goal(whole.estimate(config))
+            use, reason = goal > rival, f"held-out F1 is {goal:.1%} with them, {rival:.1%} without"
+        verdict = "learning from" if use else "leaving out"
+        _log.info(f"auto: {verdict} the {whole.n_unlabelled:,} unlabelled texts: {reason}")
+        self._best = recipe if use else self._best
 
     def _improve(self) -> None:
         """Likelier gains come first, as the budget may end at any point."""
@@ -75,6 +128,7 @@ class Search:
             kernel_trial = self._trial_cost(self._config(self._with_kernel()))
             self._reserved = 2 * kernel_trial if kernel_trial < 0.2 * self._seconds else 0
         self._walk("cost", 2)
+        self._weigh_columns()
         sharper_helped = [self._try(weighting=weighting) for weighting in SHARPER_WEIGHTINGS]
         if not any(sharper_helped):
             self._try(weighting=FLATTER_WEIGHTING)
@@ -91,6 +145,15 @@ class Search:
         self._walk("chars", 1.5)
         self._walk("pairs", 1.5)
         self._walk("cost", 2)
+
+    def _weigh_columns(self) -> None:
+        for name in self._whole.text_columns:
+            self._try(text_columns=(*self._best.text_columns, name))
+        self._walk("columns", 2)
+        names = [str(block.column) for block in self._asked.features if block.holds_values]
+        for name in names if names[1:] else ():
+            others = self._best.column_factors
+            any(self._try(column_factors=(*others, (name, factor))) for factor in (2.0, 0.2))
 
     def _improve_kernel(self) -> None:
         linear, kernel = self._best, self._with_kernel()
@@ -115,7 +178,12 @@ class Search:
         for entry in registry.entries("candidate"):
             before, tried = self._best, len(self._goals)
             for kind in (kind for kind in entry.value if kind != "summary"):
-                component = registry.build(kind, entry.value[kind])
+                try:
+                    component = registry.build(kind, entry.value[kind])
+                except ConfigError as error:  # one plugin's slip should not waste the search
+                    message = f"the candidate '{entry.name}' from {entry.distribution}: {error}"
+                    warnings.warn(message, TextmarginWarning, stacklevel=2)
+                    continue
                 if kind == "tokenizer":
                     self._try(tokenizers=(*before.tokenizers, component))
                 elif kind == "weighting":
@@ -175,7 +243,7 @@ class Search:
         self._counted += [block.tokenizer for block in config.features]
         self._spent += cost
         self._advance(int(10 * cost))
-        goal = (1 - _MACRO_SHARE) * estimate["micro_f1"] + _MACRO_SHARE * estimate["macro_f1"]
+        goal = _goal(estimate)
         _log.debug("auto: %.4f for %s after %.1f s of the budget", goal, recipe, self._spent)
         self._goals[recipe] = goal
         return goal
@@ -211,6 +279,8 @@ class Search:
         plain = attrs.evolve(
             plain, cost=1.0 if documents < 12_000 else 0.5 if documents < 30_000 else 0.25
         )
+        if documents < _FEW_LABELS * len(self._whole.categories):
+            plain = attrs.evolve(plain, embedding=_EMBEDDING_FOR_FEW)
         with_pairs = attrs.evolve(plain, pairs=0.5)
         with_chars = attrs.evolve(with_pairs, chars=float(self._costs.text_length < _SHORT_TEXT))
         for recipe in (with_chars, with_pairs):

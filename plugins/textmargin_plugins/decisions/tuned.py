@@ -14,7 +14,7 @@ _STEPS, _SLOPES = 100, 7
 _BLUR = 4.0
 # Thresholds are sought from where a fifth as many labels are given as are true, to five times.
 _REACH = 5
-_FEWEST_LABELS = 20
+_MIN_LABELS = 20
 
 
 @attrs.frozen(eq=False)
@@ -57,7 +57,7 @@ class Tuned:
                 TextmarginWarning,
                 stacklevel=2,
             )
-        if single_label or support.sum() < _FEWEST_LABELS:
+        if single_label or support.sum() < _MIN_LABELS:
             return Thresholds(np.zeros(scores.shape[1], np.float32))
         grid, always_one = _grid(scores, support.sum()), bool(truth.any(axis=1).all())
         shared, micro_f1, total = self._shared(scores, truth, grid, always_one)

@@ -19,6 +19,7 @@ class Confidence:
     bins: int = option(15, "Equal spans of confidence, for the calibration error.", at_least=1)
 
     def measure(self, outcome: Outcome) -> dict[str, Any]:
+        outcome = outcome.without_abstaining()
         confidence = outcome.confidence
         if confidence is None:
             return {}

@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import attrs
@@ -62,6 +62,11 @@ class JsonLines:
 
     def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
         return _guarding_depth(read_records(_records(source), "line", source, options), source)
+
+    def read_records(
+        self, records: Iterable[Mapping[str, Any]], source: Source, options: ReadOptions
+    ) -> Iterator[Document]:
+        return read_records(enumerate(records, 1), "row", source, options)
 
 
 def _records(source: Source) -> Iterator[tuple[int, Any]]:

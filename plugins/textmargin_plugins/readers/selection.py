@@ -28,6 +28,10 @@ def select_columns(
 ) -> Selection:
     """The columns that the user named; else those remembered; else those that are detected."""
     text = [find(wanted, columns, source, "--text-column") for wanted in options.text_columns]
+    expected = options.label_columns or (options.remembered or Layout()).label_columns
+    if options.may_lack_labels and expected and not any(_other(str(x), columns) for x in expected):
+        is_known = options.label_columns or not any(c.plain in names.LABEL for c in columns)
+        options = attrs.evolve(options, label_columns=(), labelled=False) if is_known else options
     labels = [find(wanted, columns, source, "--label-column") for wanted in options.label_columns]
     if both := [column for column in text if column in labels]:
         raise DataError(f"{source.name}: column {both[0].name!r} cannot be both text and labels")
@@ -37,7 +41,8 @@ def select_columns(
     wants_labels = not labels and options.labelled is not False
     if wants_labels and all(column and column not in text for column in old_labels):
         labels = list(filter(None, old_labels))
-    own = _without_output(columns)
+    others = [_other(wanted, columns) for wanted in options.other_columns]
+    own = [column for column in _without_output(columns) if column not in others]
     text = text or _text_columns([c for c in own if c not in (*labels, *old_labels)], source)
     rest = [column for column in columns if column not in text and column not in labels]
     ids = sorted((c for c in rest if c.is_id), key=lambda column: column.plain != "id")
@@ -45,7 +50,7 @@ def select_columns(
         # A table with no labels of its own may have had its predictions corrected in place.
         usable = [c for c in rest if c not in ids and (c in own or names.is_answer(c.plain))]
         labels = _label_columns(usable, source)
-    if not labels and options.labelled:
+    if not labels and options.labelled and not options.may_lack_labels:
         raise DataError(
             f"{source.name}: found no labels among the columns {_listed(columns)}; "
             "name their column with --label-column"
@@ -56,11 +61,19 @@ def select_columns(
     source.detected["text"] = [column.name for column in text]
     if labels or options.labelled is None:
         source.detected["label_marks" if marks else "labels"] = [column.name for column in labels]
+    beside = {column.plain for column in rest if column not in labels}
+    if labels and "suggested" in beside:  # a sheet that textmargin wrote for a person to go through
+        source.detected["review"] = "corrections" if "suspicion" in beside else "suggestions"
     source.layout = Layout(
         [column.name if has_header else column.position + 1 for column in text],
         [column.name if has_header else column.position + 1 for column in labels],
     )
     return Selection(text, labels, ids[0] if ids else None, marks)
+
+
+def _other(wanted: str, columns: list[Column]) -> Column | None:
+    by_number = wanted.isdecimal() and 1 <= int(wanted) <= len(columns)
+    return named(wanted, columns) or (columns[int(wanted) - 1] if by_number else None)
 
 
 def _listed(columns: list[Column]) -> str:

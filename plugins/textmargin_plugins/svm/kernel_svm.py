@@ -27,8 +27,8 @@ from textmargin_plugins.svm.shared import (
     CLASS_WEIGHT_HELP,
     TOL_HELP,
     ClassWeight,
-    class_costs,
     distinct_problems,
+    signed_costs,
     warn_if_unconverged,
 )
 from textmargin_plugins.svm.support import TextKernelScorer
@@ -49,6 +49,7 @@ class KernelSVM:
 
     defaults: ClassVar[dict[str, str]] = {"kernel": "rbf"}
     takes_text_kernels: ClassVar[bool] = True
+    takes_weights: ClassVar[bool] = True
 
     C: float = option(10.0, C_HELP, above=0)
     prune: float | None = option(
@@ -135,11 +136,12 @@ class _Task:
 
         learner, kernel = self.learner, problem.kernels[self.kernel]
         signs = problem.signs(self.category)
-        taking_part = np.ones(len(signs), bool) if folds is None else folds != self.fold
-        positives = int(np.sum(signs[taking_part] > 0))
-        cost = learner.prune or learner.C
-        positive, negative = class_costs(
-            cost, learner.class_weight, positives, int(taking_part.sum())
+        taking_part, cost = (
+            None if folds is None else folds != self.fold,
+            learner.prune or learner.C,
+        )
+        costs = np.abs(
+            signed_costs(problem, self.category, cost, learner.class_weight, taking_part)
         )
         max_steps = learner.max_iter or max(500 * len(signs), 1_000_000)
         # Whoever cross-validates is likely to try another kernel next.
@@ -151,7 +153,7 @@ class _Task:
             rows = cache.rows_of(kernel, keep_dots=more_to_come)
             if problem.n_categories >= _PROBLEMS_TO_FILL:
                 rows.fill(context)
-            dual = Dual(rows, signs, np.where(signs > 0, positive, negative) * taking_part, context)
+            dual = Dual(rows, signs, costs, context)
             pruned = np.zeros(0, np.int64)
             if learner.prune:
                 pruned = dual.prune(learner.tol, max_steps)

@@ -1,6 +1,6 @@
 """The `linear-svm` learner."""
 
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import attrs
 import numpy as np
@@ -14,8 +14,8 @@ from textmargin_plugins.svm.shared import (
     CLASS_WEIGHT_HELP,
     TOL_HELP,
     ClassWeight,
-    class_costs,
     distinct_problems,
+    signed_costs,
     warn_if_unconverged,
 )
 
@@ -28,6 +28,8 @@ _DENSE_BYTES = 16_000_000
 @attrs.frozen
 class LinearSVM:
     """A linear support vector machine for each category, by dual coordinate descent."""
+
+    takes_weights: ClassVar[bool] = True
 
     C: float = option(1.0, C_HELP, above=0)
     loss: Literal["squared-hinge", "hinge"] = option("squared-hinge", "How errors are charged.")
@@ -94,21 +96,15 @@ def _solve(problem: Problem, task: _Task, context: Context) -> tuple[np.ndarray,
     from textmargin_plugins.svm.dots import Rows
 
     learner, lanes, folds = task
-    signed_costs = aligned_zeros(problem.n_documents)
+    costs = aligned_zeros(problem.n_documents)
     for lane, (category, fold) in enumerate(lanes):
-        positives, total = problem.positives(category), problem.n_documents
-        if folds is not None:
-            positives, total = positives[folds[positives] != fold], int(np.sum(folds != fold))
-        positive, negative = class_costs(learner.C, learner.class_weight, len(positives), total)
-        signed_costs[:, lane] = (
-            -negative if folds is None else np.where(folds == fold, 0, -negative)
+        taking_part = None if folds is None else folds != fold
+        costs[:, lane] = signed_costs(
+            problem, category, learner.C, learner.class_weight, taking_part
         )
-        signed_costs[positives, lane] = positive
     rows = problem.cached("rows", lambda: Rows(problem.vectors))
     hinge = learner.loss == "hinge"
-    return descend(
-        rows, signed_costs, hinge, learner.tol, learner.max_iter, context.seed, context.check
-    )
+    return descend(rows, costs, hinge, learner.tol, learner.max_iter, context.seed, context.check)
 
 
 def _fit(problem: Problem, task: _Task, context: Context) -> tuple[Any, np.ndarray, np.ndarray]:

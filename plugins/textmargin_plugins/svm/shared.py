@@ -16,13 +16,27 @@ CLASS_WEIGHT_HELP = "A factor on C for a category's own documents, or balanced."
 TOL_HELP = "Stop when the optimality conditions hold within this."
 
 
-def class_costs(
-    cost: float, weight: ClassWeight, positives: int, total: int
-) -> tuple[float, float]:
-    """C for a positive and for a negative document."""
-    if weight != "balanced":
-        return cost * weight, cost
-    return cost * total / (2 * max(positives, 1)), cost * total / (2 * max(total - positives, 1))
+def signed_costs(
+    problem: Problem,
+    category: int,
+    cost: float,
+    weight: ClassWeight,
+    taking_part: np.ndarray | None,
+) -> np.ndarray:
+    """Each document's C, negative unless it is in the category, and 0 if it takes no part."""
+    counts = np.ones(problem.n_documents) if problem.weights is None else problem.weights
+    counts, rows = (
+        counts if taking_part is None else counts * taking_part,
+        problem.positives(category),
+    )
+    if weight == "balanced":
+        inside, total = counts[rows].sum(), counts.sum()
+        positive, negative = (cost * total / (2 * (side or 1)) for side in (inside, total - inside))
+    else:
+        positive, negative = cost * weight, cost
+    costs = counts * -negative
+    costs[rows] = counts[rows] * positive
+    return costs
 
 
 def distinct_problems(problem: Problem) -> tuple[list[int], np.ndarray, np.ndarray]:

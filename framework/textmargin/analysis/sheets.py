@@ -1,0 +1,97 @@
+"""Sheets of the user's rows with a model's suggestions, for a person to label or correct."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from textmargin.analysis.breakdowns import mistakes, names_of
+from textmargin.components.registry import Registry
+from textmargin.contracts.files import RecordWriter, TableWriter, Writer
+from textmargin.data.corpus import Corpus, Document
+from textmargin.data.layout import Layout
+from textmargin.data.outcome import Outcome
+from textmargin.errors import DataError
+from textmargin.io.corrections import INFLATED
+from textmargin.io.rows import column_key
+from textmargin.io.writing import fields_of, labels_cell, open_target, write_beside, writer_for
+from textmargin.runtime.abilities import supports
+from textmargin.runtime.files import PathLike
+
+_OURS = ("suggested", "suspicion")
+NO_LABEL = "[]"
+
+
+def sheet_writer(path: PathLike, registry: Registry) -> Writer:
+    return writer_for(path, registry, rows=True)
+
+
+def write_mistakes(path: PathLike, registry: Registry, corpus: Corpus, outcome: Outcome) -> None:
+    """The worst first. Abstaining is no mistake, since it says nothing against a label."""
+    rows, gaps = mistakes(outcome)
+    if outcome.guesses is not None:
+        given = outcome.predicted[rows].any(axis=1) | ~outcome.guesses[rows].any(axis=1)
+        rows, gaps = rows[given], gaps[given]
+    suggested = [names_of(outcome.predicted[row], outcome.categories) for row in rows]
+    categories = sorted({*outcome.categories, *corpus.categories})
+    write_corrections(
+        path, registry, corpus.subset(rows.tolist()), suggested, list(gaps), categories
+    )
+
+
+def write_corrections(
+    path: PathLike,
+    registry: Registry,
+    corpus: Corpus,
+    suggested: Sequence[Sequence[str]],
+    suspicion: Sequence[float],
+    categories: Sequence[str],
+) -> None:
+    """Labelled documents, whose labels a person may change where they stand."""
+    added = [
+        {"suggested": labels_cell(labels) or NO_LABEL, "suspicion": round(float(amount), 3)}
+        for labels, amount in zip(suggested, suspicion, strict=True)
+    ]
+    documents, inputs = list(corpus.documents()), [corpus.detected or {}]
+    write_sheet(path, registry, documents, added, corpus.layout, categories, inputs)
+    logging.getLogger("textmargin").info(
+        f"wrote {len(documents):,} rows to {path}. Correct their labels, then give it to train "
+        f"beside the data, whose rows it replaces. Note that {INFLATED}"
+    )
+
+
+def write_sheet(
+    path: PathLike,
+    registry: Registry,
+    documents: Sequence[Document],
+    added: Sequence[Mapping[str, Any]],
+    layout: Layout | None,
+    categories: Sequence[str],
+    inputs: Sequence[Mapping[str, Any]],
+) -> None:
+    """Each row keeps or gains a column for its labels, which offers the categories."""
+    if any(document.vector is not None for document in documents):
+        raise DataError(f"{path} would have no text to read, since the documents are vectors")
+    named = (
+        [x if isinstance(x, str) else f"column {x}" for x in layout.label_columns] if layout else []
+    )
+    rows, offered = [], {}
+    for document, ours in zip(documents, added, strict=True):
+        fields = {key: x for key, x in fields_of(document).items() if key not in _OURS}
+        own = [column_key(name, fields) for name in named or ("labels", "label")]
+        if column := next(filter(None, own), None):
+            fields[column] = fields[column] if document.labelled else None
+        elif not (document.fields and any("." in name for name in named) and document.labels):
+            column = named[0] if len(named) == 1 else "label"
+            cell = labels_cell(document.labels) or (NO_LABEL if document.labelled else None)
+            ours = {**ours, column: cell}
+        if column and len(named) <= 1 and categories:
+            offered[column] = categories
+        rows.append((fields, ours))
+    writer = sheet_writer(path, registry)
+    with open_target(path) as file:
+        if supports(writer, RecordWriter):
+            writer.write_records(({**fields, **ours} for fields, ours in rows), file)
+        elif supports(writer, TableWriter):
+            write_beside(rows, writer, file, inputs, offered)

@@ -1,0 +1,30 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from textmargin.cli import flags
+from textmargin.cli.output import printable
+from textmargin.runtime.files import check_model_output
+
+
+@flags.with_flags
+def command(
+    model: flags.ModelPath,
+    data: flags.ManyData,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
+    aims: flags.AimFlags,
+    reading: flags.LabelledReadingFlags,
+    jobs: flags.Jobs = None,
+) -> None:
+    """Set when a model answers, from a labelled sample of real traffic."""
+    from textmargin.analysis.aiming import calibrate
+    from textmargin.model.model import load
+    from textmargin.model.summary import describe_policy
+
+    check_model_output(output, [model, *data, *reading.files()])
+    calibrated = calibrate(load(model), data, jobs=jobs, **aims.keywords(), **reading.keywords())
+    calibrated.save(output)
+    policy = calibrated.info()["policy"]
+    print(printable(f"aim: {describe_policy(policy)}" if policy else "Fitted the probabilities."))
+    print(f"Saved {output}.")

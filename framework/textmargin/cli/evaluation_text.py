@@ -1,0 +1,159 @@
+"""An evaluation as the terminal shows it."""
+
+import itertools
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from textmargin.analysis.evaluation import Evaluation
+from textmargin.cli.output import print_table, printable
+from textmargin.data.uncertainty import describe_baseline, describe_share
+
+_SHARES = ("precision", "recall", "f1", "breakeven")
+_SHOWN_APART = ("documents", "accuracy", "calibration_error", "no_known_term", "beats_baseline")
+_LISTED_CHANGES = 40
+
+
+def print_evaluation(evaluation: Evaluation, by: str | None) -> None:
+    # The summary comes last, so that it is on the screen under a long table.
+    outcome, rows = evaluation.outcome, evaluation["categories"]
+    names = itertools.compress(outcome.categories, (outcome.truth | outcome.predicted).max(0))
+    _print_measures("category", {name: rows[name] for name in names})
+    print()
+    _print_measures("average", {name: evaluation[name] for name in ("micro", "macro")})
+    if "abstention" in evaluation:
+        print()
+        _print_abstention(evaluation["abstention"])
+    if "by" in evaluation:
+        print()
+        _print_values(str(by), evaluation["by"])
+    if changed := evaluation.get("against", {}).get("changed"):
+        print()
+        _print_changes(changed)
+    print("", *map(printable, _summary(evaluation)), sep="\n")
+
+
+def _is_plain(value: Any) -> bool:
+    return isinstance(value, str | int | float)
+
+
+def _cell(key: str, value: Any) -> str:
+    if value is None:
+        return "-"
+    if key in _SHARES:
+        return f"{value:.1%}"
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
+def _print_measures(title: str, rows: Mapping[str, Mapping[str, Any]]) -> None:
+    keys = dict.fromkeys(key for row in rows.values() for key in row if _is_plain(row[key]))
+    ordered = sorted(keys, key=lambda key: key == "support")
+    print_table(
+        [title, *ordered],
+        ([name, *(_cell(key, row.get(key)) for key in ordered)] for name, row in rows.items()),
+    )
+
+
+def _print_abstention(levels: Iterable[Mapping[str, Any]]) -> None:
+    rows = [
+        [f"{level['min_confidence']:g}", f"{level['share']:.1%}", f"{level['accuracy']:.1%}"]
+        for level in levels
+        if level["share"]
+    ]
+    print_table(["min confidence", "answered", "accuracy"], rows)
+
+
+def _print_values(column: str, values: Mapping[str, Mapping[str, Any]]) -> None:
+    rows = (
+        [
+            value or "(blank)",
+            f"{own['documents']:,}",
+            f"{own['accuracy']:.1%}",
+            "{:.1%} to {:.1%}".format(*own["intervals"]["accuracy"]),
+            *(
+                f"{x:.1%}"
+                for x in (own["baseline"]["accuracy"], own["micro"]["f1"], own["macro"]["f1"])
+            ),
+        ]
+        for value, own in values.items()
+    )
+    titles = ["documents", "accuracy", "95% interval", "baseline", "micro-F1", "macro-F1"]
+    print_table([column, *titles], rows)
+
+
+def _print_changes(changed: list[Mapping[str, Any]]) -> None:
+    ordered = sorted(changed, key=lambda row: ("worse", "better", "neither").index(row["change"]))
+    rows = (
+        [
+            row["id"],
+            row["change"],
+            *(", ".join(row[key]) or "(none)" for key in ("labels", "before", "after")),
+            " ".join(row["text"].split())[:50],
+        ]
+        for row in ordered[:_LISTED_CHANGES]
+    )
+    print_table(["id", "change", "labelled", "before", "after", "text"], rows)
+    if rest := ordered[_LISTED_CHANGES:]:
+        print(f"and {len(rest):,} more; --json lists them all")
+
+
+def _answered(answered: Mapping[str, Any]) -> str:
+    level = answered["min_confidence"]
+    line = f"{answered['share']:.1%} " + (
+        "by the model's own threshold" if level is None else f"at confidence {level:g} or more"
+    )
+    if answered["accuracy"] is not None:
+        line += f", {answered['accuracy']:.1%} of them right"
+    if answered["precision"] is not None:
+        low, high = (100 * end for end in answered["precision_interval"])
+        line += f"; precision {answered['precision']:.1%} ({low:.1f} to {high:.1f})"
+    return line
+
+
+def _scope(scope: Mapping[str, Any]) -> dict[str, str]:
+    outside = f"{scope['out_of_scope_recall']:.1%} of {scope['out_of_scope_documents']:,}"
+    lines = {"out-of-scope recall": f"{outside} were given no category"}
+    if scope["in_scope_documents"]:
+        inside = f"{scope['in_scope_accuracy']:.1%} of {scope['in_scope_documents']:,}"
+        lines = {"in-scope accuracy": f"{inside} were answered rightly"} | lines
+        lines["in_scope AUROC"] = f"{scope['auroc']:.3f}"
+    return lines
+
+
+def _against(against: Mapping[str, Any]) -> str:
+    better, worse, p_value = against["better"], against["worse"], against["p_value"]
+    verdict = f"this model is {'better' if better > worse else 'worse'}"
+    return (
+        f"{better:,} documents better and {worse:,} worse than the older model, whose accuracy is "
+        f"{against['accuracy']:.1%}; p = {p_value:.2g}, so "
+        + (verdict if p_value <= 0.05 else "the difference may be chance")
+    )
+
+
+def _summary(evaluation: Evaluation) -> list[str]:
+    quality = evaluation.quality()
+    lines = {
+        "documents": f"{evaluation['documents']:,}; the intervals are 95%",
+        "accuracy": f"{describe_share(quality, 'accuracy')} have exactly the right labels",
+        "micro-F1": describe_share(quality, "micro_f1"),
+        "macro-F1": describe_share(quality, "macro_f1"),
+        "baseline": describe_baseline(quality),
+    }
+    if "calibration_error" in evaluation:
+        lines["calibration error"] = f"{evaluation['calibration_error']:.3f}"
+    if answered := evaluation.get("answered"):
+        lines["answered"] = _answered(answered)
+    if scope := evaluation.get("scope"):
+        lines |= _scope(scope)
+    if against := evaluation.get("against"):
+        lines["against"] = _against(against)
+    if unknown := evaluation["no_known_term"]:
+        lines["no known term"] = f"{unknown:,} of the documents"
+    if unseen := evaluation["unseen_labels"]:
+        lines["unseen labels"] = f"{sum(unseen.values()):,}, counted as missed"
+    if absent := sum(not row["support"] for row in evaluation["categories"].values()):
+        lines["untested"] = f"{absent:,} of the categories, which no document here has"
+    for key, value in evaluation.items():
+        if _is_plain(value) and key not in _SHOWN_APART:
+            lines[key] = _cell(key, value)
+    width = max(map(len, lines)) + 2
+    return [f"{title + ':':<{width}}{line}" for title, line in lines.items()]

@@ -1,0 +1,145 @@
+"""How far a measured figure can be trusted: its 95 % interval, and the trivial baseline.
+
+Each measure is a ratio of sums over documents, so its variance follows from each document's
+influence on it (the delta method). Related documents are added up first, as one observation. The
+interval is Wilson's, for the number of independent trials that would have that variance; for the
+accuracy of unrelated documents that is the usual Wilson interval.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TypedDict
+
+import numpy as np
+from scipy import sparse
+
+_Z = 1.959963984540054
+
+
+class Baseline(TypedDict):
+    """The figures of giving every document the same `labels`, the commonest in training."""
+
+    labels: list[str]
+    accuracy: float
+    micro_f1: float
+    macro_f1: float
+
+
+class Quality(TypedDict):
+    """Figures for some answers, with what it takes to judge them."""
+
+    documents: int
+    accuracy: float
+    micro_f1: float
+    macro_f1: float
+    baseline: Baseline
+    intervals: dict[str, list[float]]
+    """For each of the three figures, the ends of its 95 % interval."""
+    beats_baseline: bool
+    """Whether micro-F1 is above the baseline's by more than chance would explain."""
+
+
+def judge(
+    truth: np.ndarray,
+    predicted: np.ndarray,
+    categories: Sequence[str],
+    usual: np.ndarray,
+    groups: np.ndarray | None = None,
+) -> Quality:
+    """Of boolean matrices, documents by categories. `usual` has the baseline's columns."""
+    true, size = sparse.csr_array(truth, dtype=np.float64), len(truth)
+    own = _figures(true, sparse.csr_array(predicted, dtype=np.float64))
+    cells = np.ones(size * len(usual)), np.tile(usual, size), np.arange(size + 1) * len(usual)
+    trivial = _figures(true, sparse.csr_array(cells, true.shape))
+    quantile = _Z if groups is None else _student(len(np.unique(groups)) - 1)
+    intervals = {}
+    for name, (value, influence) in own.items():
+        variance = _variance(influence, groups) * (quantile / _Z) ** 2
+        trials = value * (1 - value) / variance if variance > 1e-15 else size
+        # One category's F1 may vary less than a share does, but groups never add evidence.
+        intervals[name] = wilson(value, trials if groups is None else min(trials, size))
+    (value, influence), (base, base_influence) = own["micro_f1"], trivial["micro_f1"]
+    error = math.sqrt(_variance(influence - base_influence, groups))
+    return {
+        "documents": size,
+        "accuracy": own["accuracy"][0],
+        "micro_f1": value,
+        "macro_f1": own["macro_f1"][0],
+        "baseline": {
+            "labels": [categories[column] for column in usual],
+            "accuracy": trivial["accuracy"][0],
+            "micro_f1": base,
+            "macro_f1": trivial["macro_f1"][0],
+        },
+        "intervals": intervals,
+        "beats_baseline": bool(value - base > quantile * error),
+    }
+
+
+def usual_labels(support: np.ndarray, documents: int, single_label: bool) -> np.ndarray:
+    """The constant answer with the best micro-F1 on the training data, as ascending columns."""
+    order = np.argsort(-support, kind="stable")
+    totals = documents * np.arange(1, len(order) + 1) + support.sum()
+    f1 = np.cumsum(support[order]) / np.maximum(totals, 1)
+    return np.sort(order[: 1 if single_label else f1.argmax() + 1])
+
+
+def wilson(share: float, trials: float) -> list[float]:
+    """The 95 % interval of a share."""
+    extra = _Z**2 / max(trials, 1e-9)
+    middle, half = share + extra / 2, math.sqrt(extra * share * (1 - share) + extra**2 / 4)
+    return [max((middle - half) / (1 + extra), 0.0), min((middle + half) / (1 + extra), 1.0)]
+
+
+def _figures(
+    true: sparse.csr_array, given: sparse.csr_array
+) -> dict[str, tuple[float, np.ndarray]]:
+    """Each measure, and how much each document moves it."""
+    hits, totals = 2 * true.multiply(given).tocsr(), true + given
+    own_hits, own_totals = hits.sum(axis=1), totals.sum(axis=1)
+    right, total = own_hits == own_totals, max(own_totals.sum(), 1)
+    micro, by_category = own_hits.sum() / total, totals.sum(axis=0)
+    used = max(np.count_nonzero(by_category), 1)
+    per_label = np.divide(1, by_category, np.zeros(len(by_category)), where=by_category > 0)
+    f1 = hits.sum(axis=0) * per_label
+    return {
+        "accuracy": (float(right.mean()), (right - right.mean()) / len(right)),
+        "micro_f1": (float(micro), (own_hits - micro * own_totals) / total),
+        "macro_f1": (float(f1.sum() / used), (hits @ per_label - totals @ (f1 * per_label)) / used),
+    }
+
+
+def _variance(influence: np.ndarray, groups: np.ndarray | None) -> float:
+    if groups is None:
+        return float(np.square(influence).sum())
+    sums = np.bincount(np.unique(groups, return_inverse=True)[1], influence)
+    return float(np.square(sums).sum()) * len(sums) / max(len(sums) - 1, 1)
+
+
+def _student(degrees: int) -> float:
+    from scipy.special import stdtrit
+
+    return float(stdtrit(max(degrees, 1), 0.975))
+
+
+def describe_share(quality: Quality, name: str) -> str:
+    """Such as "74.6% (70.6 to 78.2)"."""
+    low, high = quality["intervals"][name]
+    return f"{quality[name]:.1%} ({100 * low:.1f} to {100 * high:.1f})"  # type: ignore[literal-required]
+
+
+def describe_baseline(quality: Quality) -> str:
+    """The baseline, and whether the model beats it, in a sentence or two."""
+    baseline = quality["baseline"]
+    labels = " + ".join(map(repr, baseline["labels"][:3])) + " + ..." * bool(baseline["labels"][3:])
+    figure = f"accuracy {baseline['accuracy']:.1%}"
+    if not math.isclose(baseline["accuracy"], baseline["micro_f1"]):
+        figure += f" and micro-F1 {baseline['micro_f1']:.1%}"
+    verdict = ""
+    if quality["micro_f1"] <= baseline["micro_f1"]:
+        verdict = ". The model is no better than this baseline"
+    elif not quality["beats_baseline"]:
+        verdict = ". The model may be no better than this baseline: its lead could be chance"
+    return f"{figure}, by always answering {labels}{verdict}"

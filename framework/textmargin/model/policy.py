@@ -1,0 +1,141 @@
+"""When a model answers: thresholds that reach a precision, or a category's recall.
+
+An aim counts as reached only if its one-sided Clopper-Pearson bound reaches it, so a small sample
+leads to a more careful threshold.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+
+import attrs
+import numpy as np
+
+from textmargin.errors import DataError, unknown_name
+
+CONFIDENCE_LEVEL = 0.9
+_SCOPE_WEIGHTS = (0.0, 0.25, 0.5, 1.0, 2.0)
+_ROUNDS = 100
+# Added to an offset, so that rounding to float32 loses no document.
+_SLACK = 1e-4
+
+
+class Unreachable(DataError):
+    """The sample cannot show that the aim would be reached."""
+
+
+@attrs.frozen(eq=False)
+class Policy:
+    documents: int
+    """The size of the sample that it was set on."""
+    from_training: bool
+    """Whether that sample was held-out training documents."""
+    precision: float | None = None
+    threshold: float = -math.inf
+    """A label is given if its `sureness` is at least this."""
+    scope_weight: float = 0.0
+    answered: float = 1.0
+    """The share of the sample that was answered."""
+    recall: Mapping[str, float] = attrs.field(factory=dict)
+    offsets: np.ndarray | None = None
+    """What is added to each category's scores."""
+    precision_at_recall: Mapping[str, float] = attrs.field(factory=dict)
+    """What each of those categories' precision came to in the sample."""
+
+
+def sureness(probabilities: np.ndarray, in_scope: np.ndarray | None, weight: float) -> np.ndarray:
+    """The log odds of a label, plus a share of those that its text is in scope."""
+    odds = _log_odds(probabilities)
+    return odds + weight * _log_odds(in_scope) if weight and in_scope is not None else odds
+
+
+def _log_odds(shares: np.ndarray) -> np.ndarray:
+    shares = np.clip(shares, 1e-12, 1 - 1e-12)
+    return np.log(shares) - np.log1p(-shares)
+
+
+def lower_bound(successes: np.ndarray, trials: np.ndarray | int) -> np.ndarray:
+    from scipy.special import betaincinv
+
+    bound = betaincinv(np.maximum(successes, 1), trials - successes + 1, 1 - CONFIDENCE_LEVEL)
+    return np.where(successes > 0, bound, 0.0)
+
+
+def reach_precision(
+    aim: float, right: np.ndarray, probabilities: np.ndarray, in_scope: np.ndarray | None
+) -> tuple[float, float]:
+    """The lowest threshold that reaches the aim, and the weight of `in_scope`.
+
+    Each array has an entry for every label that the model gave.
+    """
+    # The weight is chosen by how well it orders all the labels, since choosing it by where it
+    # reaches the aim would take advantage of luck.
+    weights = _SCOPE_WEIGHTS if in_scope is not None else _SCOPE_WEIGHTS[:1]
+    ranks = (np.argsort(np.argsort(sureness(probabilities, in_scope, w))) for w in weights)
+    weight = weights[int(np.argmax([rank[right].sum() for rank in ranks]))]
+    values = sureness(probabilities, in_scope, weight)
+    order = np.argsort(-values, kind="stable")
+    values = values[order]
+    ends = np.flatnonzero(np.diff(values, append=-np.inf) < 0)  # equal values go together
+    bounds = lower_bound(np.cumsum(right[order])[ends], ends + 1)
+    if not (bounds >= aim).any():
+        best = math.floor(1000 * bounds.max(initial=0)) / 10
+        raise Unreachable(
+            f"a precision of {_percent(aim)} cannot be reached: these {len(values):,} answers can "
+            f"promise {best}% at most. Lower the aim, or label more documents: it takes "
+            f"{_fewest(aim):,} even with no mistake"
+        )
+    last = ends[bounds >= aim][-1]
+    return float(values[last : last + 2].mean() if last + 1 < len(values) else values[last]), weight
+
+
+def reach_recall(
+    aims: Mapping[str, float],
+    categories: Sequence[str],
+    scores: np.ndarray,
+    truth: np.ndarray,
+    single_label: bool,
+) -> np.ndarray:
+    """For each category, the least to add to its scores so that all the aims are reached."""
+    needed = {}
+    for name, aim in aims.items():
+        if name not in categories:
+            raise unknown_name("category", name, categories)
+        rows = np.flatnonzero(truth[:, column := categories.index(name)])
+        enough = np.flatnonzero(lower_bound(np.arange(1, len(rows) + 1), len(rows)) >= aim)
+        if not len(enough):
+            raise Unreachable(
+                f"a recall of {_percent(aim)} for {name!r} cannot be reached: promising it takes "
+                f"at least {_fewest(aim):,} documents in that category, and there are "
+                f"{len(rows):,}. Lower the aim, or label more documents"
+            )
+        needed[column] = rows, enough[0]
+    offsets = np.zeros(len(categories), np.float32)
+    # With one label each, raising a category takes documents from the others.
+    for _ in range(_ROUNDS):
+        before = offsets.copy()
+        for column, (rows, place) in needed.items():
+            rivals = np.delete(scores[rows] + offsets, column, 1).max(axis=1) if single_label else 0
+            offsets[column] = np.sort(rivals - scores[rows, column])[place] + _SLACK
+        if np.abs(offsets - before).max() < _SLACK / 2:
+            return offsets
+        if len(needed) == len(categories) and _reached(needed, scores + offsets, single_label):
+            return offsets
+    raise Unreachable("these recalls cannot all be reached at once; lower one of them")
+
+
+def _reached(
+    needed: Mapping[int, tuple[np.ndarray, int]], scores: np.ndarray, single: bool
+) -> bool:
+    """Where every category has an aim, all the offsets can drift together and never settle."""
+    best = scores.argmax(axis=1)
+    return single and all((best[rows] == c).sum() > place for c, (rows, place) in needed.items())
+
+
+def _fewest(aim: float) -> int:
+    return math.ceil(math.log(1 - CONFIDENCE_LEVEL) / math.log(aim))
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:g}%"

@@ -1,0 +1,139 @@
+"""How much a text is like the training data.
+
+Two signs are added, each as standard deviations from what held-out training documents give: the
+model's best score, and the text's likeness to the three nearest exemplars of that category.
+Likeness is the cosine of embeddings if the model has any. Otherwise it is the cosine of TF-IDF
+vectors, times the share of the text's terms that the exemplars have.
+"""
+
+from __future__ import annotations
+
+import functools
+
+import attrs
+import numpy as np
+from scipy import sparse
+
+from textmargin.features.values import unit_rows
+
+_NEAREST = 3
+# 95 % of a normal distribution lies above the point that gets 0.5.
+_MIDPOINT, _STEEPNESS = -1.645, 2.0
+# The standard deviation of the sum of both signs, which correlate at about 0.6.
+_SUM_DEVIATION = 1.8
+_BYTE = 127
+
+
+@attrs.frozen(eq=False, slots=False)
+class Exemplars:
+    """One block's features of some training documents, by category."""
+
+    block: int
+    features: np.ndarray | sparse.csr_array
+    """Embeddings rounded to bytes, or term counts."""
+    starts: np.ndarray
+    """Where each category's rows begin, then those with no category, then the end."""
+
+    @classmethod
+    def of(
+        cls, block: int, raw: sparse.csr_array, owners: np.ndarray, n_owners: int, dense: bool
+    ) -> Exemplars:
+        """`owners` has each row's category, ascending."""
+        starts = np.searchsorted(owners, np.arange(n_owners + 1))
+        return cls(block, _as_bytes(raw).astype(np.int8) if dense else raw, starts)
+
+    def likeness(
+        self, raw: sparse.csr_array, lengths: np.ndarray | None, owners: np.ndarray
+    ) -> np.ndarray:
+        """Of each document to the exemplars of its own entry in `owners`."""
+        if isinstance(self.features, np.ndarray):
+            cosines, known = self._dense_cosines(raw, owners), 1.0
+        else:
+            assert lengths is not None
+            cosines = self._term_cosines(raw, owners)
+            known = raw @ (self._idf > 0).astype(float) / np.maximum(lengths, 1e-9)
+        nearest = np.sort(cosines, axis=1)[:, -_NEAREST:].sum(axis=1)
+        return known * nearest / np.clip(np.diff(self.starts)[owners], 1, _NEAREST)
+
+    @property
+    def _slots(self) -> int:
+        return max(int(np.diff(self.starts).max()), 1)
+
+    def _dense_cosines(self, raw: sparse.csr_array, owners: np.ndarray) -> np.ndarray:
+        # Whole numbers multiply exactly, so a result does not depend on the rest of its batch.
+        vectors, cosines = _as_bytes(raw), np.zeros((len(owners), self._slots))
+        for owner in np.unique(owners).tolist():
+            rows = np.flatnonzero(owners == owner)
+            own = self.features[self.starts[owner] : self.starts[owner + 1]].astype(np.float64)
+            lengths = np.outer(*(np.linalg.norm(x, axis=1) for x in (vectors[rows], own)))
+            cosines[rows, : len(own)] = vectors[rows] @ own.T / np.maximum(lengths, 1)
+        return cosines
+
+    def _term_cosines(self, raw: sparse.csr_array, owners: np.ndarray) -> np.ndarray:
+        keys, by_key = self._index
+        entries = self._weighted(raw).tocoo()
+        wanted = owners[entries.row].astype(np.int64) * raw.shape[1] + entries.col
+        places = np.searchsorted(keys, wanted)
+        found = np.append(keys, -1)[places] == wanted
+        cells = entries.data[found], (entries.row[found], places[found])
+        return (sparse.csr_array(cells, (len(owners), len(keys))) @ by_key).toarray()
+
+    @functools.cached_property
+    def _idf(self) -> np.ndarray:
+        counts = sparse.csr_array(self.features)
+        frequency = np.bincount(counts.indices, minlength=counts.shape[1])
+        return (frequency > 0) * (1 + np.log((1 + counts.shape[0]) / (1 + frequency)))
+
+    def _weighted(self, counts: sparse.csr_array) -> sparse.csr_array:
+        values = np.log1p(counts.data) * self._idf[counts.indices]
+        return unit_rows(sparse.csr_array((values, counts.indices, counts.indptr), counts.shape))
+
+    @functools.cached_property
+    def _index(self) -> tuple[np.ndarray, sparse.csr_array]:
+        """Each pair of a category and a term, and its weight in each of that category's rows."""
+        entries = self._weighted(self.features).tocoo()
+        owners = np.searchsorted(self.starts, entries.row, side="right") - 1
+        keys, places = np.unique(owners * entries.shape[1] + entries.col, return_inverse=True)
+        cells = entries.data, (places, entries.row - self.starts[owners])
+        return keys, sparse.csr_array(cells, (len(keys), self._slots))
+
+
+def _as_bytes(raw: sparse.csr_array) -> np.ndarray:
+    vectors = raw.toarray().astype(np.float64)
+    largest = np.abs(vectors).max(axis=1, keepdims=True, initial=1e-30)
+    return np.rint(vectors * (_BYTE / largest))
+
+
+@attrs.frozen(eq=False)
+class Scope:
+    """Each pair is a mean and a standard deviation; None where training could not measure it."""
+
+    score: tuple[float, float] | None = None
+    likeness: tuple[float, float] | None = None
+    exemplars: Exemplars | None = None
+
+    def in_scope(self, best_scores: np.ndarray, likeness: np.ndarray | None) -> np.ndarray:
+        """From 0 to 1. With nothing measured, it is only the best score, rescaled."""
+        pairs = (best_scores.astype(np.float64), self.score), (likeness, self.likeness)
+        signs = [(x - usual[0]) / usual[1] for x, usual in pairs if usual and x is not None]
+        if not signs:
+            return _logistic(_STEEPNESS * best_scores.astype(np.float64))
+        total = np.sum(signs, axis=0) / (_SUM_DEVIATION if signs[1:] else 1)
+        return _logistic(_STEEPNESS * (total - _MIDPOINT))
+
+
+def best_scores(scores: np.ndarray, may_be_empty: bool) -> tuple[np.ndarray, np.ndarray]:
+    """How firm each document's answer is, and its best category; one past the last for none."""
+    best, owners = scores.max(axis=1), scores.argmax(axis=1)
+    if not may_be_empty:
+        return best, owners
+    return np.abs(best), np.where(best > 0, owners, scores.shape[1])
+
+
+def mean_and_deviation(values: np.ndarray) -> tuple[float, float] | None:
+    deviation = float(values.std()) if len(values) >= 10 else 0.0
+    return (float(values.mean()), deviation) if deviation > 1e-6 else None
+
+
+def _logistic(values: np.ndarray) -> np.ndarray:
+    return np.exp(-np.logaddexp(0, -values))

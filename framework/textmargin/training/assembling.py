@@ -1,0 +1,158 @@
+"""From the user's data to a `Dataset`: what is labelled, named or unlabelled, and in what role."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import logging
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+
+from textmargin.contracts.config import Config, Tuner
+from textmargin.data.cells import as_weights
+from textmargin.data.corpus import Corpus, Document
+from textmargin.data.folds import Splitting, as_folds
+from textmargin.data.labels import LabelCounts, warn_of_unlabelled
+from textmargin.errors import ConfigError, DataError, listed, warn
+from textmargin.io.categories import as_text
+from textmargin.io.sampling import BYTES_PER_CHARACTER, sample_documents
+from textmargin.runtime.abilities import supports
+from textmargin.runtime.context import Context
+from textmargin.training.dataset import NOT_THE_USERS, Dataset
+from textmargin.training.leaks import warn_of_leaks
+from textmargin.training.partitions import PART_SIZE, Partitions
+
+# Fewer categories than this are cheap to train, and may well be one example of each.
+_MANY_CATEGORIES = 20
+# Further unlabelled documents add little but time and size.
+MAX_UNLABELLED, MAX_UNLABELLED_CHARACTERS = 20_000, 8_000_000
+
+
+def assemble(
+    data: Partitions,
+    config: Config,
+    context: Context,
+    descriptions: Mapping[str, str],
+    unlabelled: Iterable[Document] | None = None,
+    own_folds: Any = None,
+) -> Dataset:
+    """The documents to learn from, if they can be learnt from."""
+    _check_names(data, descriptions, config)
+    may_use_blanks = config.labeller is not None or supports(config.learner, Tuner)
+    may_use_blanks = may_use_blanks or unlabelled is not None
+    if data.categories:
+        work = "training and measuring" + ", except as unlabelled texts" * may_use_blanks
+        warn_of_unlabelled(data.labelled, data.status, work)
+    positions = np.flatnonzero(data.labelled)
+    own = data if len(positions) == len(data) else _subset(data, positions, context)
+    if config.weight_column is not None:
+        cells, ids = own.column(config.weight_column, context), own.column(None, context)
+        own = attrs.evolve(own, weights=(weights := as_weights(cells, ids, config.weight_column)))
+        if not weights.all():
+            own, positions = _subset(own, np.flatnonzero(weights), context), positions[weights > 0]
+    folds = None if own_folds is None else as_folds(own_folds, len(data))[positions]
+    cells_of = functools.partial(own.column, context=context)
+    splitting = Splitting.of(cells_of, lambda: cells_of(None), config.roles(), folds)
+    warn_of_leaks(own, config, context)
+    sizes = np.bincount(own.targets.indices, minlength=len(own))
+    counts = LabelCounts(bool((sizes == 1).all()), bool((sizes == 0).any()))
+    if descriptions:
+        named = Corpus(list(itertools.starmap(as_text, descriptions.items())), list(descriptions))
+        named.ids = [f"name of {name}" for name in descriptions]
+        own = own.followed_by(named, context)
+        positions = np.append(positions, [NOT_THE_USERS] * len(descriptions))
+    _check_categories(own, descriptions)
+    dataset = Dataset(own, counts, positions, context, splitting, config.roles(), descriptions)
+    if unlabelled is None and (data.labelled.all() or not may_use_blanks):
+        return dataset
+    documents = itertools.chain(_not_labelled(data, context), unlabelled or ())
+    was_named = unlabelled is not None or not data.categories
+    return attrs.evolve(
+        dataset, unlabelled=_pool(documents, dataset), unlabelled_was_named=was_named
+    )
+
+
+def _subset(data: Partitions, rows: np.ndarray, context: Context) -> Partitions:
+    """With only the categories that these rows have."""
+    if not len(rows):
+        return attrs.evolve(Partitions.of_corpus(Corpus([]), context), layout=data.layout)
+    used = np.flatnonzero(np.diff(data.targets[rows].indptr))
+    return attrs.evolve(data, categories=[data.categories[n] for n in used]).subset(rows, context)
+
+
+def _not_labelled(data: Partitions, context: Context) -> Iterator[Document]:
+    rows = np.flatnonzero(~data.labelled)
+    for start in range(0, len(rows), PART_SIZE):
+        yield from data.gather(rows[start : start + PART_SIZE], context).documents()
+
+
+def _pool(documents: Iterable[Document], dataset: Dataset) -> Corpus:
+    context, columns = dataset.context, dataset.documents.columns
+    characters = min(MAX_UNLABELLED_CHARACTERS, context.memory // BYTES_PER_CHARACTER)
+    # A copy of a labelled text would carry its label into the fold that holds it out.
+    labelled = set(dataset.fingerprints.tolist())
+    sample = sample_documents(
+        enumerate(documents), MAX_UNLABELLED, characters, context.seed, labelled
+    )
+    pool = Corpus.from_documents(
+        Document(each.id, each.text, (), each.vector, None, False) for each in sample.documents
+    )
+    for name in columns:
+        pool.columns[name] = [(each.columns or {}).get(name) for each in sample.documents]
+    if len(pool) and (pool.vectors is None) != dataset.documents.has_text:
+        raise DataError("the labelled and unlabelled documents must both be text, or both vectors")
+    if len(pool) < sample.total:
+        logging.getLogger("textmargin").info(
+            f"kept {len(pool):,} of the {sample.total:,} unlabelled documents: those that are "
+            f"new and different, up to {MAX_UNLABELLED:,} or {characters:,} characters"
+        )
+    return pool
+
+
+def _check_names(data: Partitions, descriptions: Mapping[str, str], config: Config) -> None:
+    if not descriptions:
+        if not len(data):
+            raise DataError("there are no documents to train on")
+        if not data.categories:
+            raise DataError(
+                "no document has a label; name the labels' column with --label-column, or the "
+                "categories with --categories"
+            )
+        return
+    if not data.has_text:
+        raise DataError("categories can be given by name only for text, and this data is vectors")
+    if strays := [name for name in data.categories if name not in descriptions]:
+        warn(f"these labels are not among the named categories, and are kept: {listed(strays)}")
+    if any(block.embedder is not None for block in config.features):
+        return
+    cure = "add an embedder, such as --preset hybrid for English or --preset multilingual"
+    if not data.categories:
+        raise ConfigError(
+            f"names alone say too little to learn from without embeddings: {cure}; or label "
+            "some documents, which textmargin suggest picks"
+        )
+    if empty := [name for name in descriptions if name not in data.categories]:
+        warn(
+            f"no document is labelled {listed(empty)}, so only the words of a name or description "
+            f"can find it; label some, or {cure}"
+        )
+
+
+def _check_categories(data: Partitions, descriptions: Mapping[str, str]) -> None:
+    if data.targets.nnz == len(data) * len(data.categories):
+        what = "only one category" if len(data.categories) == 1 else "only one set of categories"
+        raise DataError(
+            f"there is {what}: every document is labelled '{', '.join(data.categories[:5])}'. "
+            "Training needs examples of at least two categories"
+        )
+    singletons = np.flatnonzero(np.diff(data.targets.indptr) == 1)
+    is_many = len(singletons) >= _MANY_CATEGORIES and 2 * len(singletons) > data.targets.nnz
+    if is_many and not descriptions:
+        warn(
+            f"{len(singletons):,} of the {len(data.categories):,} categories have only one "
+            f"document, such as '{data.categories[singletons[0]][:40]}'. If these labels are ids "
+            "or free text, name the right column with --label-column"
+        )

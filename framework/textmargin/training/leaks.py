@@ -1,0 +1,56 @@
+"""Noticing a feature column that gives the label away."""
+
+from __future__ import annotations
+
+import collections
+import itertools
+from typing import Any
+
+import numpy as np
+
+from textmargin.contracts.config import Config
+from textmargin.data.cells import cell_number, cell_text
+from textmargin.errors import warn
+from textmargin.runtime.context import Context
+from textmargin.training.partitions import Partitions
+
+# The share of the mistakes of always giving the commonest labels that a leak leaves.
+_MISTAKES_LEFT = 0.1
+_MIN_DOCUMENTS = 20
+
+
+def warn_of_leaks(data: Partitions, config: Config, context: Context) -> None:
+    columns = [str(block.column) for block in config.features if block.holds_values]
+    if not columns or len(data) < _MIN_DOCUMENTS:
+        return
+    answers = [tuple(row) for row in data.targets.tolil().rows]
+    trivial = 1 - max(collections.Counter(answers).values()) / len(answers)
+    for column in columns:
+        cells = data.column(column, context)
+        mistakes = min(_by_value(cells, answers), _by_order(cells, answers))
+        if mistakes < _MISTAKES_LEFT * trivial:
+            warn(
+                f"the column {column!r} gives the label away: alone, it is right for "
+                f"{1 - mistakes:.1%} of the documents. If it is filled in only after they are "
+                "sorted, leave it out, or the estimate will be far too high"
+            )
+
+
+def _by_value(cells: list[Any], answers: list[Any]) -> float:
+    """The mistakes of giving each value its commonest labels, as judged without the document."""
+    tallies: dict[str, collections.Counter[Any]] = collections.defaultdict(collections.Counter)
+    for cell, answer in zip(cells, answers, strict=True):
+        tallies[cell_text(cell)][answer] += 1
+    commonest = (max(tally.values()) for tally in tallies.values())
+    return 1 - sum(count for count in commonest if count > 1) / len(cells)
+
+
+def _by_order(cells: list[Any], answers: list[Any]) -> float:
+    """The mistakes of giving each number the labels of the next smaller one."""
+    numbers = np.fromiter(map(cell_number, cells), np.float64, len(cells))
+    if np.isnan(numbers).mean() > _MISTAKES_LEFT:
+        return 1.0
+    # Shuffled first, or equal numbers in a file sorted by label would seem to give it away.
+    shuffled = np.random.default_rng(0).permutation(len(cells))
+    order = shuffled[np.argsort(numbers[shuffled], kind="stable")].tolist()
+    return float(np.mean([answers[a] != answers[b] for a, b in itertools.pairwise(order)]))

@@ -1,0 +1,58 @@
+"""The `diverse` sampler: greedy facility location."""
+
+import heapq
+from collections.abc import Iterator
+
+import attrs
+import numpy as np
+from scipy import sparse
+
+from textmargin import option
+from textmargin.protocols import Choices, Context
+from textmargin_plugins.samplers.batch import MAX_SIMILARITY_HELP, Batch
+
+# All pairs of this many documents are compared, which takes 36 MB.
+_COMPARED, _LABELLED_AT_ONCE = 3000, 2000
+
+
+@attrs.frozen
+class Diverse:
+    """Typical documents from every part of the data that has no labelled one yet."""
+
+    max_similarity: float = option(0.8, MAX_SIMILARITY_HELP, above=0, at_most=1)
+
+    def pick(self, choices: Choices, n: int, context: Context) -> np.ndarray:
+        order = np.random.default_rng(context.seed).permutation(choices.vectors.shape[0])
+        batch = Batch(choices.vectors, self.max_similarity)
+        batch.take(representatives(choices, order), n)
+        return batch.filled(order, n)
+
+
+def representatives(choices: Choices, order: np.ndarray) -> Iterator[int]:
+    """Of the first rows in `order`, each time the one that brings the rest nearest to a pick."""
+    rows = order[:_COMPARED]
+    vectors, covered = choices.vectors[rows], np.zeros(len(rows), np.float32)
+    for start in range(0, choices.labelled.shape[0], _LABELLED_AT_ONCE):
+        labelled = choices.labelled[start : start + _LABELLED_AT_ONCE]
+        covered = np.maximum(covered, _closeness(labelled, vectors).max(axis=0))
+    closeness = _closeness(vectors, vectors)
+
+    def gain(place: int) -> float:
+        return float(np.maximum(closeness[place] - covered, 0).sum())
+
+    # A gain can only fall, so one that is still the best when worked out again is the best.
+    heap = sorted((-gain(place), place) for place in range(len(rows)))
+    while heap:
+        _, place = heapq.heappop(heap)
+        if heap and (now := -gain(place)) > heap[0][0]:
+            heapq.heappush(heap, (now, place))
+            continue
+        covered = np.maximum(covered, closeness[place])
+        yield int(rows[place])
+
+
+def _closeness(left: sparse.csr_array, right: sparse.csr_array) -> np.ndarray:
+    """Squared cosines, so that one close neighbour counts for more than many distant ones."""
+    is_dense = right.nnz > 0.2 * right.shape[0] * right.shape[1]
+    cosines = left.toarray() @ right.toarray().T if is_dense else (left @ right.T).toarray()
+    return np.square(np.maximum(cosines, 0, out=cosines), out=cosines)
