@@ -174,8 +174,9 @@ class SameLength:
 
 @pytest.fixture
 def by_length():
-    """The label shows only in the spaces at a text's end, which no bundled feature sees."""
-    return tm.Corpus(["some words" + " " * (row % 3) for row in range(30)], list("abc") * 10)
+    """The label shows only in the spaces before a text's full stop, which no bundled feature sees."""
+    texts = [f"some words {row // 3}" + " " * (row % 3) + "." for row in range(30)]
+    return tm.Corpus(texts, list("abc") * 10)
 
 
 def offering(**candidates):
@@ -229,5 +230,13 @@ def test_a_candidate_for_text_is_passed_over_for_vectors():
 def test_a_command_that_trains_has_the_reading_and_method_flags(installed, cli, command):
     groups = LabelledReadingFlags, MethodFlags, RunningFlags
     flags = [f"--{name.replace('_', '-')}" for x in groups for name in attrs.fields_dict(x)]
+    flags[flags.index("--feature-columns")] = "--feature-column"
     refusals = [cli(command, flag).err for flag in flags]
     assert all("requires an argument" in refusal for refusal in refusals), refusals
+
+
+def test_a_candidate_that_is_broken_is_a_warning(by_length):
+    registry = offering(broken={"kernel": "missing"}, good={"tokenizer": "lengths"})
+    with pytest.warns(tm.TextmarginWarning, match="candidate 'broken'.*missing"):
+        model = tm.train(by_length, learner="auto:candidates=true", registry=registry)
+    assert Lengths() in model.components()

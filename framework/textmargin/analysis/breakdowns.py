@@ -46,15 +46,14 @@ def names_of(marks: np.ndarray, categories: Sequence[str]) -> list[str]:
 def answered(outcome: Outcome, min_confidence: float | None) -> dict[str, Any]:
     """The result of abstaining below a confidence or, with None, as the model itself does."""
     sure, given = _given(outcome, min_confidence)
-    right, count = (outcome.truth[sure] == given[sure]).all(axis=1), np.count_nonzero(given)
-    precision = np.count_nonzero(given & outcome.truth) / count if count else None
-    return {
-        "min_confidence": None if min_confidence is None else float(min_confidence),
-        "share": float(sure.mean()),
-        "accuracy": float(right.mean()) if len(right) else None,
-        "precision": precision,
-        "precision_interval": None if precision is None else wilson(precision, int(count)),
-    }
+    right = (outcome.truth[sure] == given[sure]).all(axis=1)
+    figures = {"share": float(sure.mean()), "accuracy": float(right.mean()) if len(right) else None}
+    if min_confidence is not None:
+        return {"min_confidence": float(min_confidence), **figures}
+    count = int(np.count_nonzero(given))
+    precision = int(np.count_nonzero(given & outcome.truth)) / count if count else None
+    interval = None if precision is None else wilson(precision, count)
+    return {"min_confidence": None, **figures, "precision": precision, "interval": interval}
 
 
 def _given(outcome: Outcome, min_confidence: float | None) -> tuple[np.ndarray, np.ndarray]:

@@ -73,15 +73,28 @@ def _print_comparison(comparison: "Comparison") -> None:
     else:
         print(f"Trained on {comparison['train']:,} documents,", end=" ")
         print(f"measured on {comparison['documents']:,}.\n")
-    quality = ["accuracy", "95% interval", "micro-F1", "macro-F1", "breakeven"]
+    quality = ["accuracy", "micro-F1", "macro-F1", "breakeven"]
     print_table(
-        ["learner", *quality, "training", "predicting", "better/worse", "p", "won/lost/tied", "p"],
+        [
+            "learner",
+            *quality,
+            "training",
+            "predicting",
+            "accuracy within",
+            "better/worse",
+            "p",
+            "won/lost/tied",
+            "p",
+        ],
         ([name, *_cells(row)] for name, row in comparison["learners"].items()),
     )
     best = comparison["best"]
     print(f"\nBest by micro-F1: {printable(best)}.")
     print(f"Baseline: {printable(describe_baseline(comparison.evaluations[best].quality()))}.")
-    print("Better/worse is a paired test against the best, over documents;", end=" ")
+    print(
+        "The intervals are 95%. Better/worse is a paired test against the best, over documents;",
+        end=" ",
+    )
     print("where p is above 0.05, the difference may be chance.")
     print("The last two columns are a sign test against it, over the categories' F1.")
     if len(comparison["learners"][best]["categories"]) < _MIN_FOR_SIGNIFICANCE:
@@ -95,9 +108,9 @@ def _cells(row: Mapping[str, Any]) -> list[str]:
     test, paired = row["sign_test"], row["paired_test"]
     return [
         f"{row['accuracy']:.1%}",
-        "{:.1%} to {:.1%}".format(*row["intervals"]["accuracy"]),
         *(f"{share:.1%}" for share in shares),
         *(f"{row[key]:.2f} s" for key in ("train_seconds", "predict_seconds")),
+        "{:.1%} to {:.1%}".format(*row["intervals"]["accuracy"]),
         "-" if paired is None else f"{paired['better']}/{paired['worse']}",
         "-" if paired is None else f"{paired['p_value']:.2g}",
         "-" if test is None else f"{test['wins']}/{test['losses']}/{test['ties']}",

@@ -103,8 +103,8 @@ def _answered(answered: Mapping[str, Any]) -> str:
     )
     if answered["accuracy"] is not None:
         line += f", {answered['accuracy']:.1%} of them right"
-    if answered["precision"] is not None:
-        low, high = (100 * end for end in answered["precision_interval"])
+    if answered.get("precision") is not None:
+        low, high = (100 * end for end in answered["interval"])
         line += f"; precision {answered['precision']:.1%} ({low:.1f} to {high:.1f})"
     return line
 

@@ -13,11 +13,11 @@ from sklearn.utils.validation import check_is_fitted, check_random_state, valida
 
 from textmargin.components.registry import Registry
 from textmargin.data.corpus import Corpus
-from textmargin.errors import DataError
 from textmargin.model.answers import Predictions
 from textmargin.sklearn.inputs import as_data_errors, takes_texts, text_corpus
 from textmargin.sklearn.old_pickles import update_components
 from textmargin.sklearn.targets import read_targets
+from textmargin.sklearn.weights import weighted
 from textmargin.training.entry import train
 
 
@@ -45,14 +45,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         jobs, seed = settings.pop("n_jobs"), settings.pop("random_state")
         if not (seed is None or isinstance(seed, numbers.Integral)):
             seed = check_random_state(seed).randint(2**31 - 1)
-        if sample_weight is not None:
-            weights = np.asarray(sample_weight)
-            if weights.shape != (len(corpus),):
-                raise DataError(
-                    f"sample_weight has the shape {weights.shape}, not ({len(corpus)},)"
-                )
-            corpus.columns = corpus.columns | {"sample_weight": weights.tolist()}
-            settings["weight_column"] = "sample_weight"
+        corpus, settings["weight_column"] = weighted(corpus, sample_weight)
         self.model_ = train(corpus, jobs=jobs, seed=seed, **settings)
         self.classes_, self._targets = targets.classes, targets
         place_of = {name: place for place, name in enumerate(targets.names)}

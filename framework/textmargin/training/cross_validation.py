@@ -41,10 +41,12 @@ class HeldOut:
 class CrossValidator:
     """It takes configs whose defaults are filled in, and remembers the last three's scores."""
 
-    def __init__(self, features: FeatureCache, guesser: Guesser) -> None:
+    def __init__(
+        self, features: FeatureCache, guesser: Guesser, split_copies: bool = False
+    ) -> None:
         self._features, self._guesser, self._data = features, guesser, features.data
         self._known: list[tuple[Any, HeldOut]] = []
-        self._folds = functools.cache(functools.partial(_assign_folds, features.data))
+        self._folds = functools.cache(functools.partial(_assign_folds, features.data, split_copies))
 
     def folds(self, config: Config, every_document: bool = False) -> np.ndarray:
         return self._folds(config.folds or 1, config.seed, every_document)
@@ -132,13 +134,16 @@ def _key(config: Config, all_periods: bool) -> tuple[Config, bool]:
     return attrs.evolve(config, decision=None, precision=None, recall=()), all_periods
 
 
-def _assign_folds(data: Dataset, n_folds: int, seed: int, every_document: bool) -> np.ndarray:
+def _assign_folds(
+    data: Dataset, split_copies: bool, n_folds: int, seed: int, every_document: bool
+) -> np.ndarray:
     """A fold for each row. The documents that stand for names are never held out."""
     size, splitting = data.n_labelled, data.splitting
     folds = np.full(len(data), NEVER_HELD_OUT, np.int32)
     if size < 2:
         return folds
-    targets, prints = data.documents.targets[:size], data.fingerprints[:size]
+    targets = data.documents.targets[:size]
+    prints = np.zeros(size, np.int64) if split_copies else data.fingerprints[:size]
     share = max(min(size // 5, _HELD_OUT_CELLS // len(data.documents.categories)), 1)
     own = splitting.folds(targets, prints, n_folds if n_folds > 1 else size // share, seed)
     if splitting.given is None:

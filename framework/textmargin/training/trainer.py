@@ -9,6 +9,7 @@ import numpy as np
 
 from textmargin.components.settings import fill_defaults
 from textmargin.contracts.config import Block, Config, Tuner
+from textmargin.contracts.learning import Rule
 from textmargin.data.corpus import Corpus
 from textmargin.errors import ConfigError, unknown_name, warn
 from textmargin.io.corrections import INFLATED
@@ -133,17 +134,11 @@ class Trainer:
         """Train on all the documents."""
         tuner = self.registry.spec(config.learner) if supports(config.learner, Tuner) else None
         config, features = self.plan(config), self._features
-        assert config.decision is not None
         obstacle = self.why_no_estimate(config) if config.folds or not self._n_labelled else None
-        estimate = calibration = held = adjusted = None
+        estimate = held = None
         if config.folds and obstacle is None:
             estimate, held = self.estimate(config), self.held_out(config)
-            rule = config.decision.fit(held.scores, held.truth, self.single_label)
-            adjusted = np.asarray(rule.adjust(held.scores))
-            calibration = Calibration.fit(adjusted, held.truth, self.single_label)
-        else:
-            scores = np.zeros((0, len(self.categories)), np.float32)
-            rule = config.decision.fit(scores, scores.astype(bool), self.single_label)
+        rule, calibration, adjusted = self._calibrate(config, held)
         self._warn_of(config, has_estimate=estimate is not None)
         if config.labeller is not None:
             features = self._guesser.extend(config, np.arange(self.n_documents))
@@ -160,6 +155,22 @@ class Trainer:
         pipeline = attrs.evolve(pipeline, rule=rule, calibration=calibration, facts=facts)
         model = Model(attrs.evolve(pipeline, scope=sample.scope(pipeline, adjusted)))
         return _with_policy(model, held, obstacle)
+
+    def _calibrate(
+        self, config: Config, held: HeldOut | None
+    ) -> tuple[Rule, Calibration | None, np.ndarray | None]:
+        """The rule, the probabilities, and the held-out scores as that rule adjusts them."""
+        assert config.decision is not None
+        if config.folds and held is None:
+            # If each category is one text repeated, its copies can still set the scores' scale.
+            lenient = CrossValidator(self._features, self._guesser, split_copies=True)
+            held = None if lenient.obstacle(config) else lenient.held_out(config)
+        if held is None:
+            scores = np.zeros((0, len(self.categories)), np.float32)
+            return config.decision.fit(scores, scores.astype(bool), self.single_label), None, None
+        rule = config.decision.fit(held.scores, held.truth, self.single_label)
+        adjusted = np.asarray(rule.adjust(held.scores))
+        return rule, Calibration.fit(adjusted, held.truth, self.single_label), adjusted
 
     @property
     def _n_labelled(self) -> int:

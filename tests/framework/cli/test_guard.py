@@ -19,6 +19,12 @@ WRITING = [
     "compare DATA --report",
     "compare other.csv --test DATA --report",
     "train other.csv DATA -o",
+    "train other.csv --unlabelled DATA -o",
+    "train other.csv --categories DATA -o",
+    "calibrate m.tm DATA -o",
+    "suggest DATA -o",
+    "audit DATA -o",
+    "evaluate m.tm DATA --mistakes",
 ]
 
 
@@ -92,7 +98,13 @@ def test_an_unwritable_output_is_refused_before_any_work(cli, command):
         assert_refused_unread(result, f"cannot write {output}")
 
 
-@pytest.mark.parametrize("command", ["convert", "inspect", "predict m.tm", "explain m.tm"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        *("convert", "inspect", "compare", "audit", "suggest", "train -o new.tm"),
+        *("predict m.tm", "explain m.tm", "evaluate m.tm"),
+    ],
+)
 def test_stdout_is_not_appended_to_the_input(cli, monkeypatch, command):
     with open("in.csv", "a") as redirected, monkeypatch.context() as patch:
         patch.setattr(sys, "stdout", redirected)

@@ -66,3 +66,12 @@ def test_a_wrapper_that_fails_spares_the_rest():
 
     with pytest.warns(tm.TextmarginWarning, match="theirs.*no licence"):
         assert origins(registry_with(failing)) == origins(tm.Registry.discover())
+
+
+def test_a_wrapper_that_forgets_to_return_is_told_so():
+    @tm.hookimpl(wrapper=True)
+    def forgetful():
+        yield
+
+    with pytest.warns(tm.TextmarginWarning, match="theirs.*must return"):
+        assert "rbf" in origins(registry_with(forgetful))

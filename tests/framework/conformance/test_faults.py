@@ -192,8 +192,36 @@ def keep_backward(*given):
 CALLS, RNG = itertools.count(), random.Random(0)
 SECOND, BATCH, CHANGED = "the second time", "other rows in its b", "it changed its input"
 DIVISION, RELOADED = "ZeroDivisionError", "after save and load"
+
+
 # The check, part of its message, the kind and the component.
+def labelling(rows, category=lambda: 0):
+    def label(data, context):
+        kept = rows(data.unlabelled.shape[0])
+        return kept, np.eye(3, dtype=bool)[[category() for _ in kept]]
+
+    return only("labeller", label=label)
+
+
+def sorting_scores(choices, n, context):
+    if choices.scores is not None:
+        choices.scores.sort(axis=0)
+    return np.arange(n)
+
+
+def unweighted(fit, problem, context):
+    return fit(attrs.evolve(problem, weights=None), context)
+
+
 FAULTS = [
+    ("output", "ascending rows", *labelling(lambda size: np.arange(size + 1))),
+    ("learns", "few easy documents", *labelling(np.arange)),
+    ("repeatable", SECOND, *labelling(np.arange, lambda: random.randrange(3))),
+    ("output", "different rows", *only("sampler", pick=lambda _, n, __: np.zeros(n, int))),
+    ("input", "changed its input", *only("sampler", pick=sorting_scores)),
+    ("repeatable", SECOND, *only("sampler", pick=lambda _, n, __: random.sample(range(72), n))),
+    ("takes_weights", "repeated rows", "learner", faulty("learner", "linear-svm", fit=unweighted)),
+    ("read_records", "for each", "reader", faulty("reader", "jsonl", read_records=lambda *_: [])),
     ("options", "must be @attrs.frozen", "tokenizer", Mutable),
     ("options", "come back from a model file", "embedder", LosesItsOption),
     ("output", "must give strings", *only("tokenizer", tokens=lambda text: [len(text)])),
@@ -321,6 +349,7 @@ ABILITIES = {
     "LinearKernel": ("kernel", "is_dot_product"),
     "PinnableEmbedder": ("embedder", "pinned"),
     "Reader": ("reader", "sniff"),
+    "RecordReader": ("reader", "read_records"),
     "RecordWriter": ("writer", "output"),
     "RemotePool": ("executor", "keep"),
     "Reusable": ("executor", "keep"),
@@ -332,6 +361,7 @@ ABILITIES = {
     "TextScorer": ("learner", "text_kernels"),
     "Tuner": ("tuner", "output"),
     "VersionedState": ("learner", "migrate"),
+    "WeighingLearner": ("learner", "takes_weights"),
     "WeightedScorer": ("learner", "term_weights"),
 }
 EVERY_CHECK = CHECKS | {"tuner": TUNER}
