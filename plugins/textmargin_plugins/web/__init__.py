@@ -1,0 +1,10 @@
+"""A model behind an HTTP API, and a page for labelling. Both need the `web` extra."""
+
+from typing import Any
+
+import textmargin
+
+
+@textmargin.hookimpl
+def textmargin_commands() -> dict[str, Any]:
+    return {}
