@@ -7,7 +7,9 @@ import json
 import os
 import sys
 
+import answering
 import assembly
+import few_labels
 import quality
 import scale
 import speed
@@ -28,6 +30,13 @@ BENCHMARKS = {
     "quality": quality.defaults,
     "hybrid": quality.hybrid,
     "audit": quality.audit,
+    "few-labels": few_labels.few_labels,
+    "large-pool": few_labels.large_pool,
+    "picking": few_labels.picking,
+    "networks": few_labels.networks,
+    "out-of-scope": answering.out_of_scope,
+    "chatbot": answering.chatbot,
+    "promises": answering.promises,
 }
 
 

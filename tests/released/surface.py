@@ -116,7 +116,9 @@ def keys(title, value):
 
 
 def json_keys():
-    rows = [(text, [label]) for label, text in WORDS.items()] * 8 + [(WORDS["aa"], ["bb"])]
+    # An estimate needs several different texts in a category, and a conflict needs equal ones.
+    rows = [(text + "." * n, [label]) for label, text in WORDS.items() for n in range(8)]
+    rows += [(WORDS["aa"], ["bb"]), rows[0]]
     both = [(f"{WORDS['aa']} {WORDS['bb']}", ["aa", "bb"])] * 4
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for name, pairs in (("one.jsonl", rows), ("many.jsonl", rows + both)):

@@ -74,14 +74,15 @@ def command(
     if executor or part_format or _is_folder(output, is_glob=paths not in ([], [data])):
         if text or data == "-" or output is None or _names_a_table(output, registry):
             raise ConfigError("writing parts needs files as DATA, and -o FOLDER")
-        writer = _writer(None, part_format, json, registry)
-        job = predictions.FileJob(load(model_path, registry), reading.keywords(), asking, writer)
+        parts = _writer(None, part_format, json, registry)
+        job = predictions.FileJob(load(model_path, registry), reading.keywords(), asking, parts)
         predictions.predict_parts(job, paths, Path(output), executor, jobs)
         return
 
     check_output(output, [model_path, *paths, *reading.files()])
     # Loading the writers would slow the start of a command that only prints a table.
-    writer = _writer(output, None, json, registry) if output is not None or json else None
+    wants_writer = output is not None or json
+    writer: Any = _writer(output, None, json, registry) if wants_writer else None
     model = load(model_path, registry)
     documents: Iterable[Document | None]
     if text:
