@@ -8,6 +8,8 @@ from .analysis.evaluation import evaluate as evaluate
 from .analysis.explanation import Explanation as Explanation
 from .analysis.explanation import explain as explain
 from .analysis.explanation import top_terms as top_terms
+from .analysis.predictions import Answer as Answer
+from .analysis.predictions import answers as answers
 from .analysis.significance import sign_test as sign_test
 from .analysis.suggestion import suggest as suggest
 from .components.hookspecs import hookimpl as hookimpl

@@ -14,11 +14,11 @@ import numpy as np
 from textmargin.components.running import running
 from textmargin.contracts.files import RecordWriter, TableWriter, Writer
 from textmargin.data.corpus import Corpus, Document
-from textmargin.errors import TextmarginError, warn
+from textmargin.errors import ConfigError, TextmarginError, warn
 from textmargin.io.batching import batches
 from textmargin.io.writing import fields_of, labels_cell, open_target, write_beside
 from textmargin.model.answers import Predictions
-from textmargin.model.model import Model
+from textmargin.model.model import Model, check_model
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import Context
 from textmargin.runtime.files import PathLike, check_output
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 
 class Ranked(TypedDict):
+    """One of the likeliest categories."""
+
     label: str
     probability: float
 
@@ -53,28 +55,88 @@ class Asking:
     min_confidence: float | None = None
 
 
+def answers(
+    model: Model,
+    documents: Any,
+    *,
+    top: int | None = None,
+    min_confidence: float | None = None,
+    jobs: int | None = None,
+) -> list[Answer]:
+    """The lines of `textmargin predict --json`, as plain values, for whatever `classify` takes.
+
+    `top` and `min_confidence` are that command's `--top` and `--min-confidence`.
+    """
+    check_model(model)
+    if top is not None and top < 1:
+        raise ConfigError(f"top must be at least 1, not {top}")
+    if min_confidence is not None and not 0 <= min_confidence <= 1:
+        raise ConfigError(f"min_confidence must be from 0 to 1, not {min_confidence}")
+    asking = Asking(top, min_confidence)
+    return [
+        answer
+        for batch in model.batches(documents, jobs)
+        for answer in _answers_of(model, batch, asking, in_full=True)
+    ]
+
+
+def _answers_of(
+    model: Model, batch: Predictions, asking: Asking, in_full: bool
+) -> Iterator[Answer]:
+    """`in_full` adds the score of every category, and `in_scope`."""
+    names, threshold, policy = model.categories, asking.min_confidence, model.pipeline.policy
+    # Whole columns at a time, since taking single values from arrays is slow.
+    columns: dict[str, Any] = {
+        "id": batch.ids,
+        "labels": batch.labels if threshold is None else batch.answers(threshold),
+        "scores": ({} for _ in range(len(batch))),
+    }
+    if in_full:  # made as they are needed, since a whole batch of these is large
+        columns["scores"] = (dict(zip(names, _rounded(row), strict=True)) for row in batch.scores)
+    if asking.top:
+        best = (np.argsort(-row, kind="stable")[: asking.top] for row in batch.scores)
+        columns["top"] = (
+            [
+                {"label": names[n], "probability": x}
+                for n, x in zip(order.tolist(), _rounded(chances[order]), strict=True)
+            ]
+            for order, chances in zip(best, batch.probabilities, strict=True)
+        )
+    if model.calibrated or threshold is not None:
+        columns["confidence"] = _rounded(batch.confidence)
+    if in_full:
+        columns["in_scope"] = _rounded(batch.in_scope)
+    if threshold is not None:  # in place of the model's own
+        columns["abstained"] = (batch.confidence < threshold).tolist()
+    elif policy is not None and policy.precision is not None:
+        columns["abstained"] = batch.abstained.tolist()
+    for *cells, known in zip(*columns.values(), batch.known.tolist(), strict=True):
+        answer: Any = dict(zip(columns, cells, strict=True))
+        yield answer if known else answer | {"no_known_terms": True}
+
+
+def _rounded(values: np.ndarray) -> list[Any]:
+    return values.astype(np.float64).round(6).tolist()
+
+
 class Answers:
     """Each document with what the model says of it. None among the documents ends a batch."""
 
     def __init__(
         self, model: Model, documents: Iterable[Document | None], asking: Asking, jobs: int | None
     ) -> None:
-        self.count, self._with_scope = 0, False
+        self.count = 0
         self.between_batches: Callable[[], object] = lambda: None
         """Called before any wait for input; the place to flush the output."""
         self._model, self._documents, self._asking, self._jobs = model, documents, asking, jobs
 
     def as_json(self) -> Iterator[tuple[Document, Answer]]:
         """With the score of every category, and `in_scope`."""
-        self._with_scope = True
-        for document, answer, scores in self._answers():
-            rounded = scores.astype(np.float64).round(6).tolist()
-            answer["scores"] = dict(zip(self._model.categories, rounded, strict=True))
-            yield document, answer
+        return ((document, answer) for document, answer, _ in self._answers(in_full=True))
 
     def as_cells(self) -> Iterator[tuple[Document, dict[str, Any]]]:
         """With the same few columns for every document."""
-        for document, answer, scores in self._answers():
+        for document, answer, scores in self._answers(in_full=False):
             cells: dict[str, Any] = {"predicted": labels_cell(answer["labels"])}
             cells["score"] = round(float(scores.max()), 4)
             if "confidence" in answer:
@@ -86,42 +148,21 @@ class Answers:
             cells["note"] = "; ".join(flags).replace("_", " ")
             yield document, cells
 
-    def _answers(self) -> Iterator[tuple[Document, Answer, np.ndarray]]:
+    def _answers(self, in_full: bool) -> Iterator[tuple[Document, Answer, np.ndarray]]:
         unknown = 0
         for batch in batches(self._documents, self._model.batch_size):
             predictions = self._model.classify(Corpus.from_documents(batch), self._jobs)
             unknown += int(np.count_nonzero(~predictions.known))
-            for row, document in enumerate(batch):
+            lines = _answers_of(self._model, predictions, self._asking, in_full)
+            for answered in zip(batch, lines, predictions.scores, strict=True):
                 self.count += 1
-                yield document, self._answer(document.id, predictions, row), predictions.scores[row]
+                yield answered
             self.between_batches()
         if unknown:
             warn(
                 f"{unknown:,} of {self.count:,} documents have no term that the model knows, "
                 "so their labels are guesses, with a confidence of 0"
             )
-
-    def _answer(self, name: str, predictions: Predictions, row: int) -> Answer:
-        model, top, threshold = self._model, self._asking.top, self._asking.min_confidence
-        answer: Answer = {"id": name, "labels": predictions.labels[row], "scores": {}}
-        if top:
-            probabilities = predictions.probabilities[row]
-            answer["top"] = [
-                {"label": model.categories[n], "probability": round(float(probabilities[n]), 6)}
-                for n in np.argsort(-predictions.scores[row], kind="stable")[:top]
-            ]
-        if model.calibrated or threshold is not None:
-            answer["confidence"] = round(float(predictions.confidence[row]), 6)
-        if self._with_scope:
-            answer["in_scope"] = round(float(predictions.in_scope[row]), 6)
-        if threshold is not None:  # in place of the model's own
-            answer["abstained"] = bool(predictions.confidence[row] < threshold)
-            answer["labels"] = [] if answer["abstained"] else predictions.guessed_labels[row]
-        elif model.pipeline.policy is not None and model.pipeline.policy.precision is not None:
-            answer["abstained"] = bool(predictions.abstained[row])
-        if not predictions.known[row]:
-            answer["no_known_terms"] = True
-        return answer
 
 
 def write_answers(
