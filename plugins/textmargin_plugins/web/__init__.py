@@ -7,4 +7,6 @@ import textmargin
 
 @textmargin.hookimpl
 def textmargin_commands() -> dict[str, Any]:
-    return {}
+    from textmargin_plugins.web.serving.command import serve
+
+    return {"serve": serve}

@@ -1,12 +1,15 @@
 """What both servers share: the socket, uvicorn, and the guards in front of an application."""
 
+import contextlib
 import errno
 import ipaddress
 import os
 import signal
 import socket
 import threading
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import attrs
 import uvicorn
@@ -40,7 +43,7 @@ def listen(host: str, port: int) -> socket.socket:
     except (socket.gaierror, UnicodeError):
         raise ConfigError(f"cannot listen on {host!r}: there is no such address") from None
     try:
-        return socket.create_server(place[:2], family=family, backlog=_BACKLOG)  # type: ignore[arg-type]
+        return socket.create_server(place[:2], family=family, backlog=_BACKLOG)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise ConfigError(
@@ -76,19 +79,27 @@ def run(app: ASGIApp, listener: socket.socket) -> None:
         backlog=_BACKLOG,
         timeout_graceful_shutdown=_DRAIN_SECONDS,
     )
-    server, earlier = uvicorn.Server(config), {}
+    server = uvicorn.Server(config)
+    # uvicorn raises the signal again once it has stopped, and the command's own handler would then
+    # end the process as a failure, before the caller could tidy up.
+    with on_stop_signals(server.handle_exit):
+        server.run([listener])
+
+
+@contextlib.contextmanager
+def on_stop_signals(handler: Callable[[int, Any], None]) -> Iterator[None]:
+    """Handle Ctrl-C, SIGTERM and SIGHUP, except any that is ignored, as under nohup."""
+    earlier = {}
     if threading.current_thread() is threading.main_thread():
-        # uvicorn raises the signal again once it has stopped, and the command's own handler would
-        # then end the process as a failure, before the caller could tidy up.
         for number in signal.valid_signals():
             is_request = getattr(number, "name", "") in ("SIGINT", "SIGTERM", "SIGHUP")
             if is_request and signal.getsignal(number) != signal.SIG_IGN:
-                earlier[number] = signal.signal(number, server.handle_exit)
+                earlier[number] = signal.signal(number, handler)
     try:
-        server.run([listener])
+        yield
     finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)
+        for number, before in earlier.items():
+            signal.signal(number, before)
 
 
 def refusal(status: int, cause: str, headers: dict[str, str] | None = None) -> JSONResponse:

@@ -1,0 +1,1 @@
+"""`textmargin serve`: a model behind an HTTP API, with a page to try it."""

@@ -1,0 +1,126 @@
+"""Answering several requests in one call to the model, each as if it had come alone."""
+
+import itertools
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import attrs
+
+import textmargin as tm
+from textmargin_plugins.web.serving import logs
+from textmargin_plugins.web.serving.schemas import ExplainRequest
+
+# The library's messages end with cures such as "; name the text with --text-column".
+_FLAG_ADVICE = re.compile(r"; [^;]* --(text-column|label-column|format)\b[^;]*$")
+
+
+@attrs.frozen
+class Question:
+    """The documents of one request: all texts, or all rows."""
+
+    documents: Sequence[str] | Sequence[dict[str, Any]]
+    top: int | None = None
+    min_confidence: float | None = None
+
+
+@attrs.frozen
+class Reply:
+    answers: list[tm.Answer]
+    warnings: list[str]
+
+
+@attrs.frozen
+class _Read:
+    """A question whose columns have been found."""
+
+    texts: Sequence[str]
+    ids: Sequence[str]
+    columns: dict[str, list[Any]]
+    warnings: list[str]
+
+
+def answer_all(
+    model: tm.Model, questions: Sequence[Question], jobs: int | None
+) -> list[Reply | Exception]:
+    """A reply to each question, or what was wrong with that one."""
+    replies: dict[int, Reply | Exception] = {}
+    # Only like is joined with like: a column that is absent is not read as one that is empty.
+    groups: dict[tuple[Any, ...], dict[int, _Read]] = {}
+    for place, question in enumerate(questions):
+        try:
+            read = _read(model, question.documents)
+        except Exception as error:
+            replies[place] = error
+        else:
+            kind = question.top, question.min_confidence, *read.columns
+            groups.setdefault(kind, {})[place] = read
+    for (top, min_confidence, *_), group in groups.items():
+
+        def ask(corpus: tm.Corpus, top: Any = top, least: Any = min_confidence) -> list[tm.Answer]:
+            return tm.answers(model, corpus, top=top, min_confidence=least, jobs=jobs)
+
+        replies |= zip(group, _together_or_apart(ask, list(group.values())), strict=True)
+    return [replies[place] for place in range(len(questions))]
+
+
+def _read(model: tm.Model, documents: Any) -> _Read:
+    if not documents or isinstance(documents[0], str):
+        return _Read(documents, [str(n + 1) for n in range(len(documents))], {}, [])
+    # Each request is a table of its own, since the reader finds columns from the rows it is given.
+    with logs.collecting() as warnings:
+        corpus = model.corpus(documents)
+    return _Read(corpus.texts, corpus.ids, corpus.columns, warnings)
+
+
+def _together_or_apart(
+    ask: Callable[[tm.Corpus], list[tm.Answer]], group: list[_Read]
+) -> list[Reply | Exception]:
+    try:
+        corpus = tm.Corpus(
+            [text for read in group for text in read.texts],
+            ids=[name for read in group for name in read.ids],
+            columns={
+                name: [cell for read in group for cell in read.columns[name]]
+                for name in group[0].columns
+            },
+        )
+        with logs.collecting() as warnings:
+            answers = iter(ask(corpus))
+    except Exception as error:
+        if len(group) == 1:
+            return [error]
+        return [reply for read in group for reply in _together_or_apart(ask, [read])]
+    return [
+        Reply(list(itertools.islice(answers, len(read.texts))), read.warnings + warnings)
+        for read in group
+    ]
+
+
+def explain(model: tm.Model, asked: ExplainRequest) -> dict[str, Any]:
+    """The explanation, with the text that its spans count in."""
+    document: Any = asked.document if asked.text is None else asked.text
+    with logs.collecting() as warnings:
+        (text,) = model.corpus([document]).texts
+        explanation = tm.explain(model, document, asked.category, asked.top)
+    return {"text": text, **explanation, **with_warnings(warnings)}
+
+
+def with_warnings(warnings: list[str]) -> dict[str, list[str]]:
+    return {"warnings": list(map(for_client, warnings))} if warnings else {}
+
+
+def for_client(message: str) -> str:
+    """A message without its advice about flags, which a client cannot give."""
+    return _FLAG_ADVICE.sub("", message)
+
+
+def ranking(answer: tm.Answer, raw: bool) -> list[dict[str, Any]]:
+    """An answer's likeliest categories, in the form of Hugging Face's API."""
+    return [
+        {
+            "label": entry["label"],
+            "score": answer["scores"][entry["label"]] if raw else entry["probability"],
+        }
+        for entry in answer["top"]
+    ]

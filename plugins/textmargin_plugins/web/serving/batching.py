@@ -1,0 +1,66 @@
+"""Giving a thread all the work that has gathered while it was busy.
+
+A call to the model costs about as much as twenty more texts in that call. Nothing waits for a batch
+to fill, so a lone request is not delayed.
+"""
+
+import asyncio
+import collections
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Generic, TypeVar
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+class Batcher(Generic[Job, Result]):
+    """Runs `work` on one batch at a time. It gives a result or an exception for each job."""
+
+    def __init__(
+        self, work: Callable[[list[Job]], Sequence[Result | Exception]], capacity: int
+    ) -> None:
+        """A batch's sizes add up to at most `capacity`, unless it is one job."""
+        self._work, self._capacity = work, capacity
+        self._waiting: collections.deque[tuple[Job, int, asyncio.Future[Result]]]
+        self._waiting = collections.deque()
+        self._thread = ThreadPoolExecutor(1, "textmargin-serve")
+        self._running: asyncio.Task[None] | None = None
+
+    def submit(self, job: Job, size: int) -> asyncio.Future[Result]:
+        loop = asyncio.get_running_loop()
+        future = loop.create_future()
+        self._waiting.append((job, size, future))
+        if self._running is None:
+            self._running = loop.create_task(self._drain())
+        return future
+
+    def close(self) -> None:
+        self._thread.shutdown(wait=False, cancel_futures=True)
+
+    async def _drain(self) -> None:
+        loop = asyncio.get_running_loop()
+        while self._waiting:
+            jobs, futures = self._take()
+            try:
+                results = await loop.run_in_executor(self._thread, self._work, jobs)
+            except Exception as error:
+                results = [error] * len(jobs)
+            for future, result in zip(futures, results, strict=True):
+                if future.cancelled():
+                    continue
+                if isinstance(result, Exception):
+                    future.set_exception(result)
+                else:
+                    future.set_result(result)
+        self._running = None
+
+    def _take(self) -> tuple[list[Job], list[asyncio.Future[Result]]]:
+        jobs: list[Job] = []
+        futures, room = [], self._capacity
+        while self._waiting and (not jobs or self._waiting[0][1] <= room):
+            job, size, future = self._waiting.popleft()
+            jobs.append(job)
+            futures.append(future)
+            room -= size
+        return jobs, futures

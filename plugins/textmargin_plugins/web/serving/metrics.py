@@ -1,0 +1,97 @@
+"""Prometheus metrics. No label ever comes from a request, so they hold no text and stay few."""
+
+import os
+import time
+from collections.abc import Collection, Iterable
+
+import attrs
+import prometheus_client as prometheus
+from prometheus_client import multiprocess
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from textmargin import Answer
+
+FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
+CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self._registry = registry = prometheus.CollectorRegistry()
+        prometheus.ProcessCollector(registry=registry)
+
+        def counter(name: str, meaning: str, *labels: str) -> prometheus.Counter:
+            return prometheus.Counter(name, meaning, labels, "textmargin", registry=registry)
+
+        self.requests = counter("requests", "Requests answered.", "route", "status")
+        self.seconds = prometheus.Histogram(
+            "textmargin_request_seconds",
+            "From a request's headers to its answer.",
+            ["route"],
+            buckets=_SECONDS,
+            registry=registry,
+        )
+        self._batches = counter("batches", "Batches of requests given to the model.")
+        self._documents = counter("documents", "Documents classified.")
+        self._labels = counter("labels", "Labels given.", "category")
+        self._abstained = counter("abstained", "Documents on which the model abstained.")
+        self._unknown = counter("no_known_terms", "Documents with no term that the model knows.")
+        self._reloads = counter("reloads", "New model files, in each worker.", "outcome")
+        self.waiting = prometheus.Gauge(
+            "textmargin_waiting_requests",
+            "Requests that wait for the model, or are with it.",
+            registry=registry,
+            multiprocess_mode="livesum",
+        )
+        self._stale = prometheus.Gauge(
+            "textmargin_model_stale",
+            "1 if the model's file has changed, and could not be loaded.",
+            registry=registry,
+            multiprocess_mode="livemax",
+        )
+        for outcome in ("loaded", "failed"):
+            self._reloads.labels(outcome)  # a rate needs the zero before the first one
+
+    def count_batch(self, answers: Iterable[Answer]) -> None:
+        self._batches.inc()
+        for answer in answers:
+            self._documents.inc()
+            for label in answer["labels"]:
+                self._labels.labels(label.encode(errors="replace").decode()).inc()
+            if answer.get("abstained"):
+                self._abstained.inc()
+            if answer.get("no_known_terms"):
+                self._unknown.inc()
+
+    def count_reload(self, loaded: bool) -> None:
+        self._reloads.labels("loaded" if loaded else "failed").inc()
+        self._stale.set(not loaded)
+
+    def page(self) -> bytes:
+        """With several workers, the sums of them all."""
+        registry = self._registry
+        if FOLDER_VARIABLE in os.environ:
+            multiprocess.MultiProcessCollector(registry := prometheus.CollectorRegistry())
+        return prometheus.generate_latest(registry)
+
+
+@attrs.frozen
+class Measured:
+    """Counts and times each request, those that a guard refuses included."""
+
+    app: ASGIApp
+    metrics: Metrics
+    routes: Collection[str]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        started = time.perf_counter()
+
+        async def send_and_count(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                route = scope["path"] if scope["path"] in self.routes else "other"
+                self.metrics.requests.labels(route, message["status"]).inc()
+                self.metrics.seconds.labels(route).observe(time.perf_counter() - started)
+            await send(message)
+
+        await self.app(scope, receive, send_and_count)

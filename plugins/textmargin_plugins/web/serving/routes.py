@@ -1,0 +1,74 @@
+"""What each path answers. Bodies are read and written here, which is quicker than FastAPI's way."""
+
+import sys
+from typing import Any
+
+import attrs
+from fastapi import Request, Response
+
+from textmargin_plugins.web.serving import answering, bodies, metrics, schemas
+from textmargin_plugins.web.serving.answering import Question
+from textmargin_plugins.web.serving.service import Service
+
+VERSION_HEADER = "X-Model-Version"
+
+
+@attrs.frozen
+class Routes:
+    """Each method's docstring is its description in OpenAPI."""
+
+    service: Service
+
+    async def predict(self, request: Request) -> Response:
+        """Classify texts or rows. Each prediction is a line of `textmargin predict --json`."""
+        asked = bodies.parse(body := await request.body(), schemas.PredictRequest)
+        question = Question(asked.texts or asked.documents or [], asked.top, asked.min_confidence)
+        reply, version = await self.service.predict(question, len(body))
+        warnings = answering.with_warnings(reply.warnings)
+        return _json({"predictions": reply.answers, **warnings}, version)
+
+    async def rank(self, request: Request) -> Response:
+        """Rank each text's categories, as Hugging Face's text classification does.
+
+        This form has no place to abstain, so it ranks even where /predict gives no label.
+        """
+        asked = bodies.parse(body := await request.body(), schemas.RankRequest)
+        texts = [asked.inputs] if isinstance(asked.inputs, str) else asked.inputs
+        wanted = asked.parameters or schemas.RankParameters.model_construct()
+        question = Question(texts, wanted.top_k or sys.maxsize)
+        reply, version = await self.service.predict(question, len(body))
+        raw = wanted.function_to_apply == "none"
+        return _json([answering.ranking(answer, raw) for answer in reply.answers], version)
+
+    async def explain(self, request: Request) -> Response:
+        """The words that pushed one text or row toward a category, and away from it."""
+        asked = bodies.parse(await request.body(), schemas.ExplainRequest)
+        return _json(*await self.service.explain(asked))
+
+    async def health(self, _: Request) -> Response:
+        """Answers only once the model is warm."""
+        version, stale = self.service.models.current.version, self.service.models.fault is not None
+        return _json({"status": "ok", "version": version, "stale": stale}, version)
+
+    async def info(self, _: Request) -> Response:
+        """The model's categories, method and estimated quality, and the server's limits."""
+        settings, loaded = self.service.settings, self.service.models.current
+        serving = {
+            "file": settings.model.name,
+            "version": loaded.version,
+            "loaded": loaded.time,
+            "reload_error": self.service.models.fault,
+            "columns": loaded.model.columns,
+            "max_body": settings.max_body,
+            "max_batch": settings.max_batch,
+            "max_waiting": settings.max_waiting,
+        }
+        return _json({**loaded.info, "serving": serving}, loaded.version)
+
+    def metrics(self, _: Request) -> Response:
+        """Counts and timings, for Prometheus."""
+        return Response(self.service.metrics.page(), media_type=metrics.CONTENT_TYPE)
+
+
+def _json(value: Any, version: str) -> Response:
+    return Response(bodies.encode(value), 200, {VERSION_HEADER: version}, "application/json")

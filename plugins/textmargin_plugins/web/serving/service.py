@@ -1,0 +1,90 @@
+"""One worker's state: its model, its queues and its limits."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+from typing import Any, TypeVar
+
+from fastapi import HTTPException
+
+from textmargin import ConfigError, DataError
+from textmargin_plugins.web.serving import answering, logs
+from textmargin_plugins.web.serving.answering import Question, Reply
+from textmargin_plugins.web.serving.batching import Batcher
+from textmargin_plugins.web.serving.metrics import Metrics
+from textmargin_plugins.web.serving.models import Follower, Loaded
+from textmargin_plugins.web.serving.schemas import ExplainRequest
+from textmargin_plugins.web.serving.settings import Settings
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+# A batch holds about this many bytes of requests, so that its first is not kept long by its last.
+# A short text still costs a row of scores, so each counts as at least the second figure.
+_BATCH_BYTES, _DOCUMENT_BYTES = 2**17, 2**9
+
+
+class Service:
+    """Each result comes with the version of the model that gave it."""
+
+    def __init__(self, settings: Settings, first: Loaded) -> None:
+        self.settings, self.metrics = settings, Metrics()
+        self.models = Follower(settings, first, self.metrics.count_reload)
+        self._predictions = Batcher(self._predict, _BATCH_BYTES)
+        # Explaining is slow, so it has a thread of its own and holds up no prediction.
+        self._explanations = Batcher(self._explain, 1)
+        self._waiting = 0
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        following = asyncio.create_task(self.models.follow())
+        try:
+            yield
+        finally:
+            following.cancel()
+            self._predictions.close()
+            self._explanations.close()
+
+    async def predict(self, question: Question, body_size: int) -> tuple[Reply, str]:
+        if (count := len(question.documents)) > (limit := self.settings.max_batch):
+            cause = f"the request has {count:,} documents, over the limit of {limit:,}; split it"
+            raise HTTPException(422, cause)
+        return await self._wait(self._predictions, question, body_size + count * _DOCUMENT_BYTES)
+
+    async def explain(self, asked: ExplainRequest) -> tuple[dict[str, Any], str]:
+        return await self._wait(self._explanations, asked, 1)
+
+    async def _wait(self, batcher: Batcher[Job, Result], job: Job, size: int) -> Result:
+        if self._waiting >= self.settings.max_waiting:
+            cause = (
+                f"the server is busy: its limit of {self._waiting:,} waiting requests is reached"
+            )
+            raise HTTPException(429, cause, {"Retry-After": "1"})
+        self._count_waiting(1)
+        try:
+            return await batcher.submit(job, size)
+        except (DataError, ConfigError) as error:
+            raise HTTPException(422, answering.for_client(str(error))) from None
+        except RecursionError:
+            raise HTTPException(422, "a document is nested too deeply") from None
+        except Exception as error:  # uvicorn would log its message, which may quote a text
+            logs.log_failure(error)
+            cause = f"the model failed with {type(error).__name__}; the server's log says where"
+            raise HTTPException(500, cause) from None
+        finally:
+            self._count_waiting(-1)
+
+    def _count_waiting(self, change: int) -> None:
+        self._waiting += change
+        self.metrics.waiting.set(self._waiting)
+
+    def _predict(self, questions: list[Question]) -> list[tuple[Reply, str] | Exception]:
+        loaded = self.models.current
+        replies = answering.answer_all(loaded.model, questions, self.settings.jobs)
+        good = (reply for reply in replies if isinstance(reply, Reply))
+        self.metrics.count_batch(answer for reply in good for answer in reply.answers)
+        return [(x, loaded.version) if isinstance(x, Reply) else x for x in replies]
+
+    def _explain(self, requests: list[ExplainRequest]) -> list[tuple[dict[str, Any], str]]:
+        loaded = self.models.current
+        return [(answering.explain(loaded.model, asked), loaded.version) for asked in requests]

@@ -1,0 +1,20 @@
+"""What the user chose for a server."""
+
+from pathlib import Path
+
+import attrs
+
+TOKEN_VARIABLE = "TEXTMARGIN_TOKEN"
+MAX_BODY, MAX_BATCH, MAX_WAITING = 2**20, 1000, 256
+
+
+@attrs.frozen
+class Settings:
+    model: Path
+    token: str | None = attrs.field(default=None, repr=False)
+    local_only: bool = True
+    """Whether Host and Origin are checked, which is the only guard where there is no token."""
+    max_body: int = MAX_BODY
+    max_batch: int = MAX_BATCH
+    max_waiting: int = MAX_WAITING
+    jobs: int | None = None

@@ -1,0 +1,119 @@
+// From the server's answers to elements. Strings only ever become text nodes, never markup.
+
+const UNLIKE_TRAINING = 0.1;
+const SHOWN_CATEGORIES = 24;
+const SHOWN_EXAMPLES = 3;
+
+export function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+// A user's words keep their own direction, and do not reorder ours.
+const isolated = (text) => element("bdi", {}, text);
+const figure = (text) => element("span", { className: "figure" }, text);
+const faint = (...children) => element("span", { className: "faint" }, ...children);
+const count = (number) => number.toLocaleString("en");
+const signed = (weight) => (weight < 0 ? "−" : "+") + Math.abs(weight).toFixed(2);
+
+function percent(share) {
+  if (share < 0.005) return "<1%";
+  return share > 0.995 ? ">99%" : `${Math.round(100 * share)}%`;
+}
+
+export function about(info) {
+  const categories = Object.keys(info.categories).length;
+  const kinds = `${count(categories)} ${categories === 1 ? "category" : "categories"}`;
+  const aim = info.policy?.precision;
+  const aiming = aim ? ` It answers only when it can be right ${percent(aim)} of the time.` : "";
+  return `${kinds}, learnt from ${count(info.documents)} documents.${aiming}`;
+}
+
+export function categories(info) {
+  const names = Object.keys(info.categories);
+  const items = names.slice(0, SHOWN_CATEGORIES).map((name) => element("li", {}, isolated(name)));
+  const more = names.length - items.length;
+  return more ? [...items, element("li", { className: "faint" }, `and ${count(more)} more`)] : items;
+}
+
+export function verdict(answer) {
+  const heading = (...children) => element("strong", {}, ...children);
+  if (answer.no_known_terms) {
+    return [heading("No known words"), faint("The model knows none of these, so it can only guess.")];
+  }
+  if (answer.abstained) {
+    const guess = isolated(answer.top[0].label);
+    return [heading("No answer"), faint("The model is not sure enough. Its best guess is ", guess, ".")];
+  }
+  const names = answer.labels.flatMap((label) => [", ", isolated(label)]).slice(1);
+  const sure = "confidence" in answer ? [faint(`${percent(answer.confidence)} sure`)] : [];
+  return [names.length ? heading(...names) : heading("No category"), ...sure];
+}
+
+export function notes(answer) {
+  if (answer.no_known_terms || answer.in_scope >= UNLIKE_TRAINING) return [];
+  const note = "This text is unlike those that the model learnt from, so it may fit no category.";
+  return [element("p", { className: "warning" }, note)];
+}
+
+export function ranking(answer, choose) {
+  return answer.top.map(({ label, probability }) => {
+    const properties = { type: "button", value: label, onclick: () => choose(label) };
+    const button = element("button", properties, isolated(label), figure(percent(probability)));
+    button.style.setProperty("--share", `${100 * probability}%`);
+    return element("li", {}, button);
+  });
+}
+
+export function reasons(explanation) {
+  const words = (list) => list.map(({ word, weight }) => [word, weight]);
+  const columns = explanation.columns.map((x) => [`${x.column}: ${x.value || "(missing)"}`, x.weight]);
+  const parts = [
+    element("h2", {}, "Words for and against ", isolated(explanation.category)),
+    element("p", { id: "marked", className: "text", dir: "auto", tabIndex: 0 }, ...marked(explanation)),
+    ...chips("For", words(explanation.for)),
+    ...chips("Against", words(explanation.against)),
+    ...chips("Other columns", columns),
+    ...examples(explanation.documents.slice(0, SHOWN_EXAMPLES)),
+  ];
+  if (!explanation.for.length && !explanation.against.length) {
+    parts.splice(2, 0, element("p", { className: "faint" }, "No word moves this category's score."));
+  }
+  return parts;
+}
+
+function marked(explanation) {
+  // Spans count code points, while a JavaScript string counts an emoji as two.
+  const letters = Array.from(explanation.text);
+  const words = [...explanation.for, ...explanation.against];
+  const heaviest = Math.max(...words.map(({ weight }) => Math.abs(weight)));
+  const places = words.flatMap(({ spans, weight }) => spans.map((span) => [...span, weight]));
+  const parts = [];
+  let done = 0;
+  for (const [start, end, weight] of places.sort((a, b) => a[0] - b[0])) {
+    if (start < done) continue;
+    const mark = element("mark", { title: signed(weight) }, letters.slice(start, end).join(""));
+    mark.classList.toggle("against", weight < 0);
+    mark.classList.toggle("slight", Math.abs(weight) < heaviest / 4);
+    parts.push(letters.slice(done, start).join(""), mark);
+    done = end;
+  }
+  return [...parts, letters.slice(done).join("")];
+}
+
+function chips(title, entries) {
+  const items = entries.map(([name, weight]) =>
+    element("li", { className: weight < 0 ? "against" : "for" }, isolated(name), figure(signed(weight))),
+  );
+  return items.length ? [element("h3", {}, title), element("ul", { className: "chips" }, ...items)] : [];
+}
+
+function examples(documents) {
+  const items = documents.map(({ text, labels, weight }) => {
+    const source = faint(isolated(labels.join(", ") || "no category"), " ", figure(signed(weight)));
+    return element("li", {}, element("div", { className: "text", dir: "auto" }, text), source);
+  });
+  const title = element("h3", {}, "Training texts that weighed most");
+  return items.length ? [title, element("ul", { className: "examples" }, ...items)] : [];
+}
