@@ -12,6 +12,7 @@ from .analysis.predictions import Answer as Answer
 from .analysis.predictions import answers as answers
 from .analysis.significance import sign_test as sign_test
 from .analysis.suggestion import suggest as suggest
+from .analysis.worksheet import Worksheet as Worksheet
 from .components.hookspecs import hookimpl as hookimpl
 from .components.options import option as option
 from .components.registry import Registry as Registry

@@ -1,0 +1,163 @@
+"""A user's rows, held so that a tool can write them again with new labels."""
+
+from __future__ import annotations
+
+import json
+import re
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Unpack
+
+from textmargin.analysis.sheets import NO_LABEL, sheet_writer
+from textmargin.components.registry import Registry
+from textmargin.contracts.files import RecordWriter, TableWriter
+from textmargin.data.corpus import Corpus
+from textmargin.data.layout import Layout
+from textmargin.errors import DataError
+from textmargin.io.categories import Categories, read_categories
+from textmargin.io.reading import Data, Reading, ReadSettings
+from textmargin.io.writing import labels_cell, open_target, unused_name, write_beside
+from textmargin.runtime.abilities import supports
+from textmargin.runtime.files import PathLike
+
+_LABEL = "label"
+# Beside a column of this name, readers take a blank label for "not labelled yet".
+_SUGGESTED = "suggested"
+# Names that a reader would prefer to ours, or that would make this another kind of sheet.
+_RIVAL = re.compile(r"[\W_]*(labels?|suspicion)[\W_]*", re.IGNORECASE)
+_ROWS_THAT_READERS_SAMPLE = 1000
+
+Row = Mapping[str, Any]
+
+
+class Worksheet:
+    """The rows of a file that is being labelled. It need have no labels yet.
+
+    The arguments are as for `train`, except that a blank label means "not labelled yet" by default.
+    """
+
+    corpus: Corpus
+    """A document for each row, with the labels that it came with."""
+    categories: dict[str, str]
+    """The categories that were named, each with its description, which may be empty."""
+
+    def __init__(
+        self,
+        data: Data,
+        *,
+        categories: Categories | None = None,
+        registry: Registry | None = None,
+        **settings: Unpack[ReadSettings],
+    ) -> None:
+        self._registry = registry = registry or Registry.discover()
+        self.categories = {} if categories is None else read_categories(categories, registry)
+        settings["blank_labels"] = blanks = settings.get("blank_labels") or "unlabelled"
+        reading = Reading(
+            data, registry=registry, keep_fields=True, may_lack_labels=True, **settings
+        )
+        self.corpus = Corpus.from_documents(reading.documents(), blanks, keep_fields=True)
+        self.corpus.layout, self._detected = reading.layout, reading.detected
+        if self.corpus.vectors is not None:
+            raise DataError("the documents are vectors, so there is no text for a person to read")
+        self._layout = reading.layout or Layout()
+        self._text_column, named = settings.get("text_column"), settings.get("label_column")
+        self._named = [named] if isinstance(named, str | int) else list(named or ())
+
+    def check(self, path: PathLike) -> None:
+        """Refuse a name whose ending stands for no format that holds rows."""
+        sheet_writer(path, self._registry)
+
+    def write(
+        self,
+        path: PathLike,
+        labels: Mapping[int, Sequence[str]],
+        suggested: Mapping[int, Sequence[str]] | None = None,
+    ) -> None:
+        """Write every row, so that `train` reads exactly `labels`. The file appears once whole.
+
+        `labels` are by position, from 0. An empty list is "in no category", and a row that is
+        left out is not labelled yet. They go in the input's own label column if it had just one,
+        and otherwise in `label`. The column `suggested` has the guesses that the person was shown.
+        """
+        writer = sheet_writer(path, self._registry)
+        column, as_lists = self._column(labels), supports(writer, RecordWriter)
+        records = self._records(column, labels, suggested or {}, as_lists, len(self.corpus))
+        with open_target(path) as file:
+            if supports(writer, RecordWriter):
+                writer.write_records(records, file)
+            elif supports(writer, TableWriter):
+                offered = {column: sorted({name for names in labels.values() for name in names})}
+                write_beside(((x, {}) for x in records), writer, file, self._detected, offered)
+
+    def _column(self, labels: Mapping[int, Sequence[str]]) -> str:
+        """The user's own name for it, if they named it or a reader would find it again."""
+        own = self._layout.label_columns or self._named
+        if len(own) != 1 or not isinstance(name := own[0], str):
+            return _LABEL
+        if "." in name and name not in self._fields(0) and self._layout.label_columns:
+            return _LABEL  # a path into nested records
+        if self._named:
+            return name
+        start = list(self._records(name, labels, {}, False, _ROWS_THAT_READERS_SAMPLE))
+        reading = Reading(start, registry=self._registry, text_column=self._text_column)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                next(reading.documents())
+        except DataError:
+            return _LABEL
+        return name if reading.layout and reading.layout.label_columns == (name,) else _LABEL
+
+    def _fields(self, row: int) -> Row:
+        fields = self.corpus.fields[row] if self.corpus.fields else None
+        if fields is None:
+            return {"id": self.corpus.ids[row], "text": self.corpus.texts[row]}
+        return fields
+
+    def _records(
+        self,
+        column: str,
+        labels: Mapping[int, Sequence[str]],
+        suggested: Mapping[int, Sequence[str]],
+        as_lists: bool,
+        count: int,
+    ) -> Iterator[Row]:
+        old = [x if isinstance(x, str) else f"column {x}" for x in self._layout.label_columns]
+        old = [name for name in old if name != column]
+        for row in range(min(count, len(self.corpus))):
+            record = dict(self._fields(row))
+            for name in old:
+                record = _without(record, name)
+            for key in [key for key in record if key != column and _RIVAL.fullmatch(key)]:
+                record[unused_name(f"original_{key}", record)] = record.pop(key)
+            record[column] = self._cell(labels.get(row), as_lists)
+            shown = self._cell(suggested.get(row), as_lists)
+            record[_SUGGESTED] = record.get(_SUGGESTED) if shown is None else shown
+            yield record
+
+    def _cell(self, names: Sequence[str] | None, as_lists: bool) -> Any:
+        if names is None:
+            return None
+        names = sorted(names)  # ["1", "0"] would pass for a row of marks
+        if as_lists:
+            return names
+        cell = labels_cell(names)
+        # #N/A and \N would be read as blanks, and a bar is not the separator that the user names.
+        is_ours = self._layout.label_separator in (None, "|")
+        if cell.startswith(("#", "\\")) or (names[1:] and not is_ours):
+            return json.dumps(names, ensure_ascii=False)
+        return cell or NO_LABEL
+
+
+def _without(value: Any, path: str) -> Any:
+    """A copy less what a dotted path leads to, and less any object that this leaves empty."""
+    if isinstance(value, list):
+        return [rest for item in value if (rest := _without(item, path)) != {}]
+    if not isinstance(value, dict):
+        return value
+    if path in value:
+        return {key: x for key, x in value.items() if key != path}
+    outer, _, inner = path.partition(".")
+    if outer not in value:
+        return value
+    rest = _without(value[outer], inner)
+    return value | {outer: rest} if rest else _without(value, outer)

@@ -1,0 +1,61 @@
+"""Work that is done again in the background whenever it is asked for."""
+
+import threading
+import traceback
+from collections.abc import Callable
+
+from textmargin import TextmarginError
+
+
+class Chore:
+    """However often it is asked for while it runs, it runs just once more."""
+
+    def __init__(self, work: Callable[[], None], retry_seconds: float | None = None) -> None:
+        self._work, self._retry_seconds = work, retry_seconds
+        self._changed = threading.Condition()
+        self._running = self._closed = False
+        self.wanted = False
+        self.error: str | None = None
+        """Why the last run failed."""
+        self._thread = threading.Thread(target=self._loop, daemon=True)
+        self._thread.start()
+
+    @property
+    def busy(self) -> bool:
+        with self._changed:
+            return self.wanted or self._running
+
+    def ask(self) -> None:
+        with self._changed:
+            self.wanted = True
+            self._changed.notify_all()
+
+    def finish(self) -> None:
+        """Wait until all that was asked for so far has been tried."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._closed or not (self.wanted or self._running))
+
+    def close(self) -> None:
+        """Start nothing more."""
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+
+    def _loop(self) -> None:
+        while True:
+            with self._changed:
+                self._running = False
+                self._changed.notify_all()
+                patience = self._retry_seconds if self.error else None
+                self._changed.wait_for(lambda: self.wanted or self._closed, patience)
+                if self._closed:
+                    return
+                self.wanted, self._running = False, True
+            try:
+                self._work()
+                self.error = None
+            except (TextmarginError, OSError) as error:
+                self.error = str(error)
+            except Exception as error:
+                traceback.print_exc()
+                self.error = repr(error)

@@ -1,0 +1,132 @@
+"""What the page is told: documents, progress, search results and likely mistakes."""
+
+import threading
+from typing import Any, Literal
+
+import attrs
+import numpy as np
+
+import textmargin as tm
+from textmargin_plugins.web.labelling import search
+from textmargin_plugins.web.labelling.background import Background
+from textmargin_plugins.web.labelling.chores import Chore
+from textmargin_plugins.web.labelling.documents import Documents
+from textmargin_plugins.web.labelling.hints import SHOWN_CHARACTERS, Hint, hint_for
+from textmargin_plugins.web.labelling.ledger import Ledger
+from textmargin_plugins.web.labelling.output import Files
+from textmargin_plugins.web.labelling.picking import Picker
+
+Json = dict[str, Any]
+Among = Literal["all", "unlabelled", "labelled", "none", "skipped"]
+
+
+@attrs.frozen(eq=False)
+class Desk:
+    name: str
+    corpus: tm.Corpus
+    documents: Documents
+    ledger: Ledger
+    picker: Picker
+    background: Background
+    files: Files
+    lock: "threading.RLock"
+    """Held while the ledger, the picker or the store is used, and never while a model is."""
+
+    @property
+    def texts(self) -> list[str]:
+        return self.corpus.texts
+
+    def next(self, tab: str) -> Json | None:
+        with self.lock:
+            if (pick := self.picker.next(tab)) is None:
+                return None
+            row, source = pick
+            return self._card(row, self.background.round.hints.get(row)) | {"source": source}
+
+    def document(self, row: int) -> Json:
+        """Any document, with a hint that is worked out now if none is ready."""
+        latest = self.background.round
+        hint = latest.hints.get(row) or (latest.model and hint_for(latest.model, self.texts[row]))
+        with self.lock:
+            return self._card(row, hint)
+
+    def _card(self, row: int, hint: Hint | None) -> Json:
+        text = self.texts[row]
+        return {
+            "row": row,
+            "id": self.corpus.ids[row],
+            "text": text[:SHOWN_CHARACTERS],
+            "more": max(len(text) - SHOWN_CHARACTERS, 0),
+            "labels": self.ledger.labels.get(row),
+            "version": self.ledger.version(row),
+            "hint": hint,
+        }
+
+    def progress(self) -> Json:
+        ledger, work, layout = self.ledger, self.background, self.corpus.layout
+        with self.lock:
+            sizes = set(map(len, ledger.labels.values()))
+            return {
+                "data": self.name,
+                "output": self.files.output.name,
+                "label_columns": layout.label_columns if layout else [],
+                "revision": ledger.revision,
+                "documents": len(self.texts),
+                "labelled": len(ledger.labels),
+                "none": list(ledger.labels.values()).count(()) if 0 in sizes else 0,
+                "skipped": int(ledger.skipped.sum()),
+                "waiting": int(self.picker.waiting().sum()),
+                "checks": len(ledger.checks),
+                "several": max(sizes, default=0) > 1,
+                "categories": [
+                    {"name": name, "description": description, "count": ledger.counts[name]}
+                    for name, description in ledger.categories.items()
+                ],
+                "has_model": work.round.model is not None,
+                "curve": work.curve,
+                "trained": work.trained and attrs.asdict(work.trained),
+                "notices": work.notices[:],
+                "writing": _status(work.writing),
+                "learning": _status(work.learning),
+                "training": _status(work.training),
+            }
+
+    def find(self, query: str, among: Among, category: str | None, limit: int) -> Json:
+        with self.lock:
+            rows = self._rows(among, category)
+        found, results = search.matching(self.texts, rows, query, limit + 1), []
+        for row in found[:limit]:
+            text, marks = search.excerpt(self.texts[row], query)
+            results.append({"row": row, "text": text, "marks": marks})
+        with self.lock:
+            results = [each | {"labels": self.ledger.labels.get(each["row"])} for each in results]
+        return {"results": results, "more": len(found) > limit}
+
+    def _rows(self, among: Among, category: str | None) -> list[int]:
+        ledger = self.ledger
+        if category is None and among not in ("labelled", "none"):
+            marks = {"all": self.documents.readable, "skipped": ledger.skipped}
+            return np.flatnonzero(marks.get(among, self.documents.readable & ~ledger.done)).tolist()
+        rows = [
+            row
+            for row, names in ledger.labels.items()
+            if (category is None or category in names) and not (among == "none" and names)
+        ]
+        return sorted(rows, key=lambda row: (-ledger.version(row), row))
+
+    def suspects(self) -> Json:
+        """Less those that have been changed since the audit, or settled in an earlier review."""
+        status = _status(self.background.auditing)  # first, or it could end after an empty list
+        with self.lock:
+            latest = self.ledger.latest
+            found = [
+                {"row": row, "suggested": suggested}
+                for row, (version, suggested) in self.background.suspects.items()
+                if version == self.ledger.version(row)
+                and not (row in latest and latest[row].source == "review")
+            ]
+        return status | {"suspects": found}
+
+
+def _status(chore: Chore) -> Json:
+    return {"busy": chore.busy, "error": chore.error}

@@ -1,0 +1,34 @@
+"""What a model says about one document, in the form that the page shows."""
+
+from typing import TypedDict
+
+import numpy as np
+
+import textmargin as tm
+
+SHOWN_CHARACTERS = 20_000
+"""A longer text is cut here until the person asks for the rest."""
+_RANKED, _WORDS, _EXPLAINED_LABELS, _MIN_SHARE = 50, 5, 3, 0.2
+
+
+class Hint(TypedDict):
+    ranking: list[str]
+    """The likeliest categories first."""
+    guess: list[str]
+    marks: list[tuple[int, int]]
+    """The places of the words that speak most for the guess, in code points and in order."""
+
+
+def hint_for(model: tm.Model, text: str) -> Hint | None:
+    """None if the model knows nothing in the text."""
+    answer = model.classify([text], jobs=1)
+    if not answer.known[0]:
+        return None
+    best = np.argsort(-answer.scores[0], kind="stable")[:_RANKED]
+    ranking, guess = [model.categories[column] for column in best], answer.guessed_labels[0]
+    marks = set()
+    for category in guess[:_EXPLAINED_LABELS] or ranking[:1]:
+        words = tm.explain(model, text[:SHOWN_CHARACTERS], category, _WORDS)["for"]
+        strong = [word for word in words if word["weight"] >= _MIN_SHARE * words[0]["weight"]]
+        marks |= {(int(start), int(end)) for word in strong for start, end in word["spans"]}
+    return {"ranking": ranking, "guess": guess, "marks": sorted(marks)}

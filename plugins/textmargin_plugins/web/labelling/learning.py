@@ -1,0 +1,147 @@
+"""Everything that trains a model. It runs in workers, on a copy of the labels."""
+
+import itertools
+import math
+import os
+import random
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypedDict
+
+import attrs
+import numpy as np
+
+import textmargin as tm
+from textmargin_plugins.web.labelling.hints import Hint, hint_for
+from textmargin_plugins.web.labelling.ledger import Labels
+
+_QUICK_LEARNER = "auto:seconds=2,kernels=false"
+_PICKS, _SUSPECTS, _CURVE_POINTS, _MIN_CHECKS = 24, 50, 6, 5
+# Embedding takes a hundred times as long as counting words.
+_MAX_EMBEDDED = 2000
+_JOBS = max((os.cpu_count() or 1) - 1, 1)  # one core is left for the page
+
+
+@attrs.frozen
+class Lesson:
+    """The labels at one moment."""
+
+    labels: Mapping[int, Labels]
+    checks: Mapping[int, Labels]
+    categories: Mapping[str, str]
+
+
+@attrs.frozen
+class Round:
+    """A quick model, if one could be trained, and what it wants labelled."""
+
+    model: tm.Model | None = None
+    picks: Sequence[int] = ()
+    hints: Mapping[int, Hint | None] = attrs.Factory(dict)
+
+
+class Point(TypedDict):
+    labels: int
+    score: float
+
+
+class Curve(TypedDict):
+    points: list[Point]
+    checks: int
+    measure: str
+    interval: list[float] | None
+    """Of the last point."""
+
+
+@attrs.define
+class Learner:
+    texts: Sequence[str]
+    layout: tm.Layout | None
+    preset: str | None
+    preset_settings: Mapping[str, Any]
+    names_are_given: bool
+    _model: tm.Model | None = None
+
+    def round(self, lesson: Lesson, pool: np.ndarray, others: Sequence[int], seed: int) -> Round:
+        """Train, pick from `pool`, and give hints for the picks and for `others`."""
+        taught = self._taught(lesson)
+        self._model = model = self._quick_model(taught, lesson.categories, self._quick())
+        rows = pool[: _MAX_EMBEDDED if self._embeds else None].tolist()
+        texts = [self.texts[row] for row in (*rows, *taught)]
+        labels = [*itertools.repeat(None, len(rows)), *map(list, taught.values())]
+        corpus, picks = tm.Corpus(texts, labels, blank_labels="unlabelled"), []
+        if rows:
+            # Without labels the model knows only names, and typical texts teach more than doubts.
+            found = tm.suggest(corpus, model if taught else None, _PICKS, seed=seed, jobs=_JOBS)
+            picks = [rows[position] for position in found]
+        # Only the first few are seen before the next round, and a batch ends with its rare kinds.
+        random.Random(seed).shuffle(picks)
+        hints = {row: model and hint_for(model, self.texts[row]) for row in (*picks, *others)}
+        return Round(model, picks, hints)
+
+    def curve(self, lesson: Lesson) -> Curve | None:
+        """The last round's method on ever more of the labels, all judged on the random picks."""
+        taught = list(self._taught(lesson).items())
+        if self._model is None or not taught or len(lesson.checks) < _MIN_CHECKS:
+            return None
+        checks, points, interval = self._corpus(lesson.checks), [], None
+        several = any(len(names) > 1 for names in lesson.labels.values())
+        measure = "micro_f1" if several else "accuracy"
+        method = {"config": self._model.config, "folds": 0}
+        steps = range(1, _CURVE_POINTS + 1)
+        for size in sorted({math.ceil(len(taught) * step / _CURVE_POINTS) for step in steps}):
+            model: tm.Model | None = self._model
+            if size < len(taught):
+                model = self._quick_model(dict(taught[:size]), lesson.categories, method)
+            if model is not None:
+                figures = tm.evaluate(model, checks, jobs=_JOBS).to_dict()
+                points.append(Point(labels=size, score=figures[measure]))
+                interval = figures["intervals"].get(measure)
+        return {"points": points, "checks": len(checks), "measure": measure, "interval": interval}
+
+    def audit(self, lesson: Lesson) -> list[tuple[int, list[str]]]:
+        """The likely mistakes, each with the labels that the other documents suggest."""
+        rows, corpus = list(lesson.labels), self._corpus(lesson.labels)
+        suspects = tm.audit(corpus, top=_SUSPECTS, jobs=_JOBS, **self._quick())
+        return [(rows[each["row"]], each["suggested"]) for each in suspects]
+
+    def train(self, lesson: Lesson, path: Path) -> tm.Estimate | None:
+        """As `textmargin train` would on the output, the random picks included."""
+        labels = [lesson.labels.get(row) for row in range(len(self.texts))]
+        corpus = tm.Corpus(self.texts, labels, blank_labels="unlabelled")
+        corpus.layout = self.layout
+        named = lesson.categories if self.names_are_given else None
+        model = tm.train(corpus, preset=self.preset, categories=named, jobs=_JOBS)
+        model.save(path)
+        return model.info()["estimate"]
+
+    @property
+    def _embeds(self) -> bool:
+        return "embedder" in self.preset_settings
+
+    def _quick(self) -> dict[str, Any]:
+        has_own = self.preset_settings.get("learner", "auto") != "auto"
+        has_own = has_own or "kernel" in self.preset_settings
+        return {"preset": self.preset, "learner": None if has_own else _QUICK_LEARNER}
+
+    def _taught(self, lesson: Lesson) -> dict[int, Labels]:
+        """All but the random picks and their copies."""
+        held_out = {self.texts[row] for row in lesson.checks}
+        return {row: x for row, x in lesson.labels.items() if self.texts[row] not in held_out}
+
+    def _corpus(self, labels: Mapping[int, Labels]) -> tm.Corpus:
+        return tm.Corpus([self.texts[row] for row in labels], list(labels.values()))
+
+    def _quick_model(
+        self, labels: Mapping[int, Labels], named: Mapping[str, str], method: Mapping[str, Any]
+    ) -> tm.Model | None:
+        if not _differ([*labels.values(), *((name,) for name in named)]):
+            return None
+        corpus = self._corpus(labels)
+        if not corpus.categories:  # the words of the names are a start
+            corpus = tm.Corpus([*corpus.texts, *named], [*corpus.labels, *named])
+        return tm.train(corpus, categories=named or None, exemplars=0, jobs=_JOBS, **method)
+
+
+def _differ(labels: Iterable[Labels]) -> bool:
+    return len(set(map(frozenset, labels))) > 1

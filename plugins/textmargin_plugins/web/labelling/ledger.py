@@ -1,0 +1,161 @@
+"""The labels as they stand: the input's own, with the store's changes played over them."""
+
+import collections
+from collections.abc import Mapping, Sequence
+
+import attrs
+import numpy as np
+
+from textmargin_plugins.web.labelling.documents import Documents
+from textmargin_plugins.web.labelling.store import Change, Source, Store
+
+Labels = tuple[str, ...]
+
+
+class Conflict(Exception):
+    """A request that does not fit the labels as they now stand. Nothing was changed."""
+
+
+class Ledger:
+    def __init__(
+        self,
+        store: Store,
+        documents: Documents,
+        given: Mapping[int, Labels],
+        named: Mapping[str, str],
+    ) -> None:
+        self._store, self._documents, self._given, self._named = store, documents, given, named
+        self.changes = store.changes()
+        self.revision = 0
+        """Rises with every change and undo."""
+        self._replay()
+
+    def _replay(self) -> None:
+        self.labels = dict(self._given)
+        """By row, in the order in which the rows were first labelled."""
+        self.counts = collections.Counter(x for names in self.labels.values() for x in names)
+        self.categories = {**self._named, **{x: self._named.get(x, "") for x in self.counts}}
+        """Each name with its description."""
+        self.checks: dict[int, Labels] = {}
+        """The labels of the random picks, on which models are measured."""
+        self.suggested: dict[int, Labels] = {}
+        self.latest: dict[int, Change] = {}
+        self.sources: dict[int, Source | None] = {}
+        """How each row that was first labelled here came up."""
+        self.done = np.zeros(len(self._documents.keys), bool)
+        self.done[list(self.labels)] = True
+        self.skipped = np.zeros_like(self.done)
+        for change in self.changes:
+            self._apply(change)
+
+    def _apply(self, change: Change) -> None:
+        if change.action == "add":
+            self.categories.setdefault(change.names[0], "")
+        elif change.action == "rename":
+            self._rename(*change.names)
+        elif change.action == "remove":
+            if not self.counts[change.names[0]]:  # a changed input may have come to use it
+                self.categories.pop(change.names[0], None)
+        elif (row := self._documents.row_of.get(change.document or "")) is not None:
+            self.latest[row], self.skipped[row] = change, change.action == "skip"
+            if change.action == "label":
+                self._label(row, change)
+            self.skipped[row] &= not self.done[row]
+
+    def _label(self, row: int, change: Change) -> None:
+        if row not in self.labels:
+            self.sources[row] = change.source
+        # Review doubts only what the model got wrong, so its corrections would flatter the model.
+        if self.sources.get(row) == "random" and change.source != "review":
+            self.checks[row] = change.names
+        self.counts.subtract(self.labels.get(row, ()))
+        self.counts.update(change.names)
+        self.labels[row], self.done[row] = change.names, True
+        if change.suggested is not None:
+            self.suggested[row] = change.suggested
+        for name in change.names:
+            self.categories.setdefault(name, "")
+
+    def _rename(self, old: str, new: str) -> None:
+        if old not in self.categories:
+            return
+        if new in self.categories:
+            del self.categories[old]
+        else:  # it keeps its place, and so its key on the page
+            self.categories = {new if x == old else x: y for x, y in self.categories.items()}
+        for table in (self.labels, self.checks, self.suggested):
+            for row, names in table.items():
+                if old in names:
+                    table[row] = tuple(dict.fromkeys(new if x == old else x for x in names))
+        self.counts = collections.Counter(x for names in self.labels.values() for x in names)
+
+    def _record(self, change: Change, text: str | None = None) -> None:
+        self.changes.append(self._store.add(change, text))
+        self._apply(self.changes[-1])
+        self.revision += 1
+
+    def version(self, row: int) -> int:
+        """A page sends this back, which shows whether another tab has been at the row since."""
+        return self.latest[row].id if row in self.latest else 0
+
+    def judge(self, row: int, version: int, change: Change, new: Sequence[str] = ()) -> None:
+        """Label or skip a row. `new` are the names that the person meant to add."""
+        if version != self.version(row):
+            raise Conflict("This document was changed in another tab. Here it is as it now stands.")
+        names = tuple(dict.fromkeys(self._spelt(x) if x in new else x for x in change.names))
+        for name in change.names:
+            if name not in new:
+                self._require(name)
+        change = attrs.evolve(change, names=names, document=self._documents.keys[row])
+        self._record(change, self._documents.texts[row])
+
+    def add(self, tab: str, name: str) -> None:
+        if (name := self._spelt(name)) in self.categories:
+            raise Conflict(f"There is already a category “{name}”.")
+        self._record(Change(tab, "add", (name,)))
+
+    def rename(self, tab: str, old: str, new: str, merge: bool) -> None:
+        self._require(old)
+        if (new := self._spelt(new, besides=old)) in self.categories and not merge:
+            raise Conflict(f"There is already a category “{new}”.")
+        if new != old:
+            self._record(Change(tab, "rename", (old, new)))
+
+    def remove(self, tab: str, name: str) -> None:
+        self._require(name)
+        if self.counts[name]:
+            raise Conflict(f"“{name}” is in use. Rename it to another category to merge the two.")
+        self._record(Change(tab, "remove", (name,)))
+
+    def undo(self, tab: str) -> Change:
+        """Take back this tab's last change, unless another tab has built on it."""
+        change = next((x for x in reversed(self.changes) if x.tab == tab), None)
+        if change is None:
+            raise Conflict("This tab has nothing to undo. Earlier labels are under Search.")
+        later = [x for x in self.changes if x.id > change.id]
+        if any(_builds_on(x, change) for x in later):
+            raise Conflict("That cannot be undone, since another tab has made changes after it.")
+        self._store.undo(change)
+        self.changes.remove(change)
+        self._replay()
+        self.revision += 1
+        return change
+
+    def _require(self, name: str) -> None:
+        if name not in self.categories:
+            raise Conflict(
+                f"There is no longer a category “{name}”; it was changed in another tab."
+            )
+
+    def _spelt(self, name: str, besides: str | None = None) -> str:
+        """A typed name, or the category that differs from it only in case or spacing."""
+        if not (name := " ".join(name.split())):
+            raise Conflict("A category needs a name.")
+        alike = (x for x in self.categories if x != besides and x.casefold() == name.casefold())
+        return name if name in self.categories else next(alike, name)
+
+
+def _builds_on(later: Change, change: Change) -> bool:
+    if change.document is not None:
+        return later.document == change.document
+    return not set(change.names).isdisjoint(later.names)

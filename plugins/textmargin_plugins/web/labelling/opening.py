@@ -1,0 +1,79 @@
+"""Starting or resuming work on a file, and finishing it."""
+
+import contextlib
+import threading
+import warnings
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import textmargin as tm
+from textmargin_plugins.web.labelling.background import Background
+from textmargin_plugins.web.labelling.desk import Desk
+from textmargin_plugins.web.labelling.documents import Documents
+from textmargin_plugins.web.labelling.learning import Learner
+from textmargin_plugins.web.labelling.ledger import Ledger
+from textmargin_plugins.web.labelling.output import Files, Shelf
+from textmargin_plugins.web.labelling.picking import Picker
+from textmargin_plugins.web.labelling.store import Store
+
+
+@contextlib.contextmanager
+def open_desk(
+    data: str,
+    files: Files,
+    categories: Path | None = None,
+    preset: str | None = None,
+    reading: Mapping[str, Any] | None = None,
+) -> Iterator[Desk]:
+    """On leaving, the output has every label."""
+    registry = tm.Registry.discover()
+    settings = {} if preset is None else registry.entry("preset", preset).value
+    files.check()
+    sheet = tm.Worksheet(data, categories=categories, registry=registry, **reading or {})
+    sheet.check(files.output)
+    corpus, lock = sheet.corpus, threading.RLock()
+    documents = Documents(corpus.texts)
+    # Shuffled, since the learning curve takes them in order and a file may be sorted by category.
+    rows = sorted(np.flatnonzero(corpus.labelled).tolist(), key=documents.lots.__getitem__)
+    with contextlib.closing(Store(files.store)) as store:
+        notices = _compare_with_last_time(store, documents, data)
+        given = {row: tuple(corpus.labels[row]) for row in rows}
+        ledger = Ledger(store, documents, given, sheet.categories)
+        picker = Picker(documents, ledger)
+        learner = Learner(corpus.texts, corpus.layout, preset, settings, bool(sheet.categories))
+        background = Background(sheet, learner, ledger, picker, files, Shelf(store, lock), lock)
+        background.notices += notices
+        with contextlib.closing(background):
+            background.catch_up()
+            yield Desk(Path(data).name, corpus, documents, ledger, picker, background, files, lock)
+    if error := background.writing.error:
+        raise tm.TextmarginError(
+            f"{files.output} is out of date: {error}. The labels are safe in {files.store}, "
+            "and the same command writes them out"
+        )
+
+
+def _compare_with_last_time(store: Store, documents: Documents, data: str) -> list[str]:
+    """What the person should know, if the input is not as it was."""
+    fingerprint, notices = documents.fingerprint(), []
+    labelled = {change.document for change in store.changes() if change.action == "label"}
+    if labelled and store.fact("input") != fingerprint:
+        lost = len(labelled - documents.row_of.keys())
+        if lost == len(labelled):
+            raise tm.DataError(
+                f"none of the texts that are labelled in {store.path} is in {data}; give the "
+                "same DATA and --text-column as before, or choose another -o"
+            )
+        notice = f"{data} has changed since last time. Each label has stayed with its text"
+        if lost:
+            notice += (
+                f", but {lost:,} of the {len(labelled):,} labelled texts are gone or edited. Their "
+                f"labels are no longer in the output, and are kept in {store.path.name}"
+            )
+        warnings.warn(notice, tm.TextmarginWarning, stacklevel=2)
+        notices.append(f"{notice}.")
+    store.note("input", fingerprint)
+    return notices

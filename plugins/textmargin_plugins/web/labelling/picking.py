@@ -1,0 +1,67 @@
+"""Which document each tab gets next. Nothing here waits for a model."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from textmargin_plugins.web.labelling.documents import Documents
+from textmargin_plugins.web.labelling.ledger import Ledger
+from textmargin_plugins.web.labelling.store import Source
+
+CHECK_EVERY = 5
+"""One pick in so many is random."""
+
+Pick = tuple[int, Source]
+
+
+class Picker:
+    def __init__(self, documents: Documents, ledger: Ledger) -> None:
+        self._documents, self._ledger = documents, ledger
+        # The model may not pick from these, or it would leave only easy ones to be measured on.
+        self._reserved = documents.lots < 1 / CHECK_EVERY
+        self._shuffled = np.argsort(documents.lots, kind="stable")
+        self.queue: Sequence[int] = ()
+        """The latest model's picks."""
+        self.shown: dict[str, Pick] = {}
+        """What each tab is showing, so that a reload gets the same and another tab does not."""
+
+    def waiting(self) -> np.ndarray:
+        """For each row, whether it is still to be labelled."""
+        return self._documents.readable & ~self._ledger.done & ~self._ledger.skipped
+
+    def pool(self) -> np.ndarray:
+        """The rows that the model may pick from, in a random order."""
+        return self._among(self._fresh() & ~self._reserved)
+
+    def checks(self) -> np.ndarray:
+        """The random picks to come."""
+        return self._among(self._fresh() & self._reserved)
+
+    def next(self, tab: str) -> Pick | None:
+        held = self.shown.pop(tab, None)
+        if held is None or not self.waiting()[held[0]]:
+            taken = {row for row, _ in self.shown.values()}
+            held = next((x for x in self._candidates() if x[0] not in taken), None)
+            held = held or next(self._candidates(), None)  # the other tab may have been closed
+        if held is not None:
+            self.shown[tab] = held
+        return held
+
+    def _candidates(self) -> Iterator[Pick]:
+        fresh, sources = self._fresh(), list(self._ledger.sources.values())
+        if (sources.count("random") + 1) * (CHECK_EVERY - 1) <= sources.count("model"):
+            yield from ((int(row), "random") for row in self.checks())
+        yield from ((row, "model") for row in self.queue if fresh[row])
+        yield from ((int(row), "model") for row in self.pool())
+        yield from ((int(row), "random") for row in self.checks())
+        yield from ((int(row), "model") for row in self._among(self.waiting()))
+
+    def _fresh(self) -> np.ndarray:
+        """Waiting, and no copy of a text that has been labelled or skipped."""
+        waiting, original = self.waiting(), self._documents.original
+        seen = np.zeros_like(waiting)
+        seen[original[~waiting]] = True
+        return waiting & ~seen[original]
+
+    def _among(self, marks: np.ndarray) -> np.ndarray:
+        return self._shuffled[marks[self._shuffled]]

@@ -1,0 +1,47 @@
+// Building elements. Strings only ever become text nodes, so a user's text cannot be markup.
+
+export const $ = (id) => document.getElementById(id);
+
+export function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children.filter(Boolean));
+  return made;
+}
+
+// In an element of its own, so that a right-to-left name does not reorder what is beside it.
+export const named = (name, className = "") => element("bdi", { className }, name);
+
+export const number = (value) => value.toLocaleString("en");
+
+export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+export const percent = (share) => `${Math.round(100 * share)}%`;
+
+// Names within a sentence, each isolated as a <bdi> would be.
+export const listed = (names) => names.map((name) => `\u2068${name}\u2069`).join(", ") || "none";
+
+// The server counts code points, where JavaScript's strings count UTF-16 units.
+export function marked(text, spans) {
+  const points = Array.from(text), parts = [];
+  let at = 0;
+  for (const [start, end] of spans) {
+    if (start < at) continue;
+    parts.push(points.slice(at, start).join(""), element("mark", {}, points.slice(start, end).join("")));
+    at = end;
+  }
+  return [...parts, points.slice(at).join("")];
+}
+
+export function say(text, isError = false) {
+  Object.assign($("message"), { textContent: text, className: isError ? "error" : "" });
+}
+
+// For an event's handler, so that no failure passes in silence.
+export const reporting = (work) => async (...given) => {
+  try {
+    await work(...given);
+  } catch (error) {
+    if (error.status === undefined) throw error;
+    say(error.message, true);
+  }
+};

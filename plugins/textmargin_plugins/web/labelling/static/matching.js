@@ -1,0 +1,30 @@
+// Finding categories by what has been typed, in any case and with or without accents.
+
+const plain = (text) =>
+  text.replace(/(?<=\p{Ll})(?=\p{Lu}\p{Ll})/gu, " ").normalize("NFKD").toLowerCase()
+    .replace(/[\u0300-\u036f]/g, "").replace(/[\s_./-]+/g, " ").trim();
+
+export const tidy = (typed) => typed.trim().replace(/\s+/g, " ");
+
+export const sameName = (first, second) => first.toLowerCase() === second.toLowerCase();
+
+// The best matches first; equally good ones keep their order.
+export function matching(categories, typed) {
+  if (!typed) return categories;
+  const words = (plain(typed) || typed).split(" ");
+  const rank = ({ name, description }) => {
+    const own = ` ${plain(name)}`, all = `${own} ${name.toLowerCase()} ${plain(description)}`;
+    return [
+      sameName(name, typed),
+      own === ` ${plain(typed)}`,
+      words.every((word) => own.includes(` ${word}`)),
+      words.every((word) => own.includes(word)),
+      words.every((word) => all.includes(word)),
+    ].indexOf(true);
+  };
+  return categories
+    .map((category) => [rank(category), category])
+    .filter(([place]) => place >= 0)
+    .sort(([first], [second]) => first - second)
+    .map(([, category]) => category);
+}

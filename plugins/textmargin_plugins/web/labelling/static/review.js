@@ -1,0 +1,34 @@
+// The Review view: waiting for an audit, and then walking through what it doubts.
+import { $ } from "./dom.js";
+import { resume, startWalk } from "./editor.js";
+import { ask } from "./server.js";
+import { show, view } from "./views.js";
+
+const POLL_MS = 300;
+let latest = 0;
+
+function tell(title, note) {
+  $("review-title").textContent = title;
+  $("review-note").textContent = `${note} Esc goes back to labelling.`;
+  show("review");
+}
+
+export async function openReview() {
+  const mine = ++latest, isWanted = () => mine === latest && view === "review";
+  tell("Looking for likely mistakes…", "Each label is being checked against all the others.");
+  let audit;
+  try {
+    audit = await ask("review", {});
+    while (audit.busy && isWanted()) {
+      await new Promise((done) => setTimeout(done, POLL_MS));
+      audit = await ask("review");
+    }
+  } catch (error) {
+    audit = { error: error.message };
+  }
+  if (!isWanted()) return;
+  if (audit.error) return tell("The labels could not be checked", audit.error);
+  if (!audit.suspects.length) return tell("No likely mistakes", "The other documents contradict no label that you have not reviewed already.");
+  const end = (isWhole) => (isWhole ? tell("Review finished", "Those were all the likely mistakes.") : resume());
+  startWalk({ source: "review", steps: audit.suspects, end }, 0);
+}

@@ -1,0 +1,144 @@
+"""The SQLite file that has every change. docs/labelling.md describes its format."""
+
+import contextlib
+import json
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+import attrs
+
+from textmargin import TextmarginError
+
+VERSION = 1
+_APPLICATION_ID = int.from_bytes(b"tmLB")
+_TABLES = f"""
+BEGIN;
+CREATE TABLE changes (
+    id INTEGER PRIMARY KEY,
+    time TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ', 'now')),
+    tab TEXT NOT NULL,
+    action TEXT NOT NULL,
+    names TEXT NOT NULL,
+    document TEXT,
+    text TEXT,
+    source TEXT,
+    suggested TEXT,
+    undone INTEGER NOT NULL DEFAULT 0
+);
+CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {VERSION};
+COMMIT;
+"""
+
+Action = Literal["label", "skip", "add", "rename", "remove"]
+Source = Literal["model", "random", "search", "review"]
+"""How a document came before the person."""
+
+
+@attrs.frozen
+class Change:
+    """One thing that a person did."""
+
+    tab: str
+    action: Action
+    names: tuple[str, ...] = ()
+    document: str | None = None
+    source: Source | None = None
+    suggested: tuple[str, ...] | None = None
+    id: int = 0
+
+
+class Store:
+    """Only one process has it open. Each method returns once its work is on the disk."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._explaining():
+            self._db = sqlite3.connect(path, 0, isolation_level=None, check_same_thread=False)
+        try:
+            with self._explaining():
+                self._prepare()
+        except TextmarginError:
+            self.close()
+            raise
+
+    def _prepare(self) -> None:
+        # The lock is kept until closing, and the system frees it if the process is killed.
+        self._db.executescript(
+            "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = FULL; BEGIN EXCLUSIVE; COMMIT"
+        )
+        kind, version, tables = self._db.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_master) "
+            "FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+        if not tables:
+            self._db.executescript(_TABLES)
+        elif kind != _APPLICATION_ID:
+            raise TextmarginError(f"{self.path} is another program's database; choose another -o")
+        elif version > VERSION:
+            raise TextmarginError(
+                f"{self.path} has format {version}, but this textmargin reads only up to "
+                f"{VERSION}; upgrade textmargin"
+            )
+
+    def changes(self) -> list[Change]:
+        """Those that have not been undone, the oldest first."""
+        rows = self._run(
+            "SELECT tab, action, names, document, source, suggested, id FROM changes "
+            "WHERE NOT undone ORDER BY id"
+        )
+        return [
+            Change(tab, action, _names(names), document, source, shown and _names(shown), number)
+            for tab, action, names, document, source, shown, number in rows
+        ]
+
+    def add(self, change: Change, text: str | None = None) -> Change:
+        """The change with its id. `text` is kept so that a label outlives its row."""
+        ((number,),) = self._run(
+            "INSERT INTO changes (tab, action, names, document, text, source, suggested) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id",
+            change.tab,
+            change.action,
+            json.dumps(change.names),
+            change.document,
+            text and text.encode(errors="replace").decode(),
+            change.source,
+            None if change.suggested is None else json.dumps(change.suggested),
+        )
+        return attrs.evolve(change, id=number)
+
+    def undo(self, change: Change) -> None:
+        self._run("UPDATE changes SET undone = 1 WHERE id = ?", change.id)
+
+    def fact(self, name: str, default: Any = None) -> Any:
+        rows = self._run("SELECT value FROM facts WHERE name = ?", name)
+        return json.loads(rows[0][0]) if rows else default
+
+    def note(self, name: str, value: Any) -> None:
+        self._run("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, json.dumps(value))
+
+    def close(self) -> None:
+        self._db.close()
+
+    def _run(self, statement: str, *values: Any) -> list[Any]:
+        with self._explaining():
+            return self._db.execute(statement, values).fetchall()
+
+    @contextlib.contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            if getattr(error, "sqlite_errorname", "") == "SQLITE_BUSY":
+                raise TextmarginError(
+                    f"{self.path} is in use, probably by another textmargin label; "
+                    "open that one's link in a new tab, or stop it"
+                ) from None
+            raise TextmarginError(f"cannot use {self.path}: {error}") from None
+
+
+def _names(cell: str) -> tuple[str, ...]:
+    return tuple(json.loads(cell))
