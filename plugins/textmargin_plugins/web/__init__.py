@@ -7,6 +7,7 @@ import textmargin
 
 @textmargin.hookimpl
 def textmargin_commands() -> dict[str, Any]:
+    from textmargin_plugins.web.labelling.command import command as label
     from textmargin_plugins.web.serving.command import serve
 
-    return {"serve": serve}
+    return {"serve": serve, "label": label}

@@ -46,7 +46,7 @@ class Desk:
     def document(self, row: int) -> Json:
         """Any document, with a hint that is worked out now if none is ready."""
         latest = self.background.round
-        hint = latest.hints.get(row) or (latest.model and hint_for(latest.model, self.texts[row]))
+        hint = latest.hints.get(row) or hint_for(latest.model, self.texts[row])
         with self.lock:
             return self._card(row, hint)
 
@@ -97,9 +97,9 @@ class Desk:
         found, results = search.matching(self.texts, rows, query, limit + 1), []
         for row in found[:limit]:
             text, marks = search.excerpt(self.texts[row], query)
-            results.append({"row": row, "text": text, "marks": marks})
-        with self.lock:
-            results = [each | {"labels": self.ledger.labels.get(each["row"])} for each in results]
+            with self.lock:
+                labels = self.ledger.labels.get(row)
+            results.append({"row": row, "text": text, "marks": marks, "labels": labels})
         return {"results": results, "more": len(found) > limit}
 
     def _rows(self, among: Among, category: str | None) -> list[int]:

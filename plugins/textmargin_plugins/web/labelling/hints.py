@@ -19,8 +19,10 @@ class Hint(TypedDict):
     """The places of the words that speak most for the guess, in code points and in order."""
 
 
-def hint_for(model: tm.Model, text: str) -> Hint | None:
-    """None if the model knows nothing in the text."""
+def hint_for(model: tm.Model | None, text: str) -> Hint | None:
+    """None if there is no model, or it knows nothing in the text."""
+    if model is None:
+        return None
     answer = model.classify([text], jobs=1)
     if not answer.known[0]:
         return None

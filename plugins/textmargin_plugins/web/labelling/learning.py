@@ -76,7 +76,7 @@ class Learner:
             picks = [rows[position] for position in found]
         # Only the first few are seen before the next round, and a batch ends with its rare kinds.
         random.Random(seed).shuffle(picks)
-        hints = {row: model and hint_for(model, self.texts[row]) for row in (*picks, *others)}
+        hints = {row: hint_for(model, self.texts[row]) for row in (*picks, *others)}
         return Round(model, picks, hints)
 
     def curve(self, lesson: Lesson) -> Curve | None:

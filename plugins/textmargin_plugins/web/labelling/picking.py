@@ -49,6 +49,7 @@ class Picker:
 
     def _candidates(self) -> Iterator[Pick]:
         fresh, sources = self._fresh(), list(self._ledger.sources.values())
+        sources += (source for row, source in self.shown.values() if fresh[row])
         if (sources.count("random") + 1) * (CHECK_EVERY - 1) <= sources.count("model"):
             yield from ((int(row), "random") for row in self.checks())
         yield from ((row, "model") for row in self.queue if fresh[row])
