@@ -354,7 +354,8 @@ def measure(
     never_seen = np.flatnonzero(outcome.training_support == 0).tolist()
     counts = np.count_nonzero(outcome.truth[:, never_seen], axis=0).tolist()
     unseen = {outcome.categories[c]: n for c, n in zip(never_seen, counts, strict=True) if n}
-    quality: Any = judge(outcome.truth, outcome.predicted, outcome.categories, usual, groups)
+    answers = outcome.truth, outcome.predicted, outcome.categories
+    quality: Any = judge(*answers, usual, groups, every_category=not outcome.one_label_each)
     figures |= {key: quality[key] for key in ("baseline", "intervals", "beats_baseline")}
     figures |= {"unseen_labels": unseen, **extras}
     figures["categories"] = figures.pop("categories", {})  # the long part goes last

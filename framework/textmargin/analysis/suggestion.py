@@ -18,6 +18,7 @@ from textmargin.contracts.unlabelled import Choices, Sampler
 from textmargin.data.copies import fingerprint_of
 from textmargin.data.corpus import Corpus, Document, as_corpus
 from textmargin.data.counts import TermStatistics
+from textmargin.data.labels import Status
 from textmargin.data.layout import Layout
 from textmargin.data.vectors import as_vectors
 from textmargin.errors import ConfigError, DataError, PluginError, warn
@@ -135,7 +136,7 @@ class _Source:
         self._labelled: list[Document] = []
         if isinstance(data, Corpus) or are_texts(data):
             warn_of_reading(reading)
-            self._documents: Iterable[Document] = as_corpus(data).documents()
+            self._documents: Iterable[Document] = _blanks_as_unlabelled(as_corpus(data))
             return
         columns = [block.column for block in config.features if block.column is not None]
         self._reading = Reading(
@@ -181,16 +182,20 @@ class _Source:
     def _cure(self, unlabelled: int) -> str:
         if unlabelled:
             return "each is empty, or a copy of a labelled one"
-        if self._reading is None:
-            return (
-                'if a blank label means not labelled yet, pass blank_labels="unlabelled" to Corpus'
-            )
-        if self.layout and self.layout.label_columns:
+        if self._reading and self.layout and self.layout.label_columns:
             return (
                 f"every row has a label in {self.layout.label_columns[0]!r}. If that column is not "
                 "the labels, name a new one with --label-column"
             )
         return "every document has a label"
+
+
+def _blanks_as_unlabelled(corpus: Corpus) -> Iterator[Document]:
+    """Whoever asks what to label next has blanks that are still to do, unless they say not."""
+    for document, status in zip(corpus.documents(), corpus.status.tolist(), strict=True):
+        if status == Status.BLANK and corpus.blank_labels is None:
+            document.labelled = False
+        yield document
 
 
 def _can_train(labelled: Corpus, named: Mapping[str, str], config: Config) -> bool:

@@ -127,6 +127,8 @@ class Corpus:
 
     def _set_status(self, status: Any, blank_labels: BlankLabels | None) -> None:
         check_blank_labels(blank_labels)
+        self.blank_labels = blank_labels
+        """What the user said that a blank means, if anything."""
         self._status, self._described = np.array(status, np.int8), self.labels
         if blank_labels is None and (self._status == Status.BLANK).any():
             blank_labels = infer_blank_labels(self._sizes(), self._status, len(self.categories))
@@ -169,6 +171,7 @@ class Corpus:
         part.name, part.reviewed, part.detected = self.name, self.reviewed, self.detected
         part.fields = self.fields and [self.fields[row] for row in rows]
         part._set_status(self.status[places], self._blank_labels)
+        part.blank_labels = self.blank_labels
         return part
 
     def column(self, name: str) -> list[Any]:

@@ -34,6 +34,16 @@ class Outcome:
     def without_abstaining(self) -> "Outcome":
         return self if self.guesses is None else attrs.evolve(self, predicted=self.guesses)
 
+    @property
+    def one_label_each(self) -> bool:
+        """Whether each document has one label and gets one, unless the model abstains."""
+        true, given = (
+            np.count_nonzero(x, axis=1) for x in (self.truth, self.without_abstaining().predicted)
+        )
+        return bool(
+            (given == 1).all() and ((true == 1) if self.guesses is None else (true <= 1)).all()
+        )
+
     def subset(self, rows: np.ndarray) -> "Outcome":
         """For some of the documents."""
         arrays = ((name, getattr(self, name)) for name in _BY_DOCUMENT)

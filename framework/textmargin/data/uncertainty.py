@@ -23,6 +23,8 @@ class Baseline(TypedDict):
 
     labels: list[str]
     accuracy: float
+    accuracy_by_no_label: bool
+    """Whether that accuracy is of never giving a label, which here does better."""
     micro_f1: float
     macro_f1: float
 
@@ -47,19 +49,25 @@ def judge(
     categories: Sequence[str],
     usual: np.ndarray,
     groups: np.ndarray | None = None,
+    every_category: bool = False,
 ) -> Quality:
-    """Of boolean matrices, documents by categories. `usual` has the baseline's columns."""
+    """Of boolean matrices, documents by categories. `usual` has the baseline's columns.
+
+    Macro-F1 is over the categories that are true or given anywhere, unless `every_category`.
+    """
     true, size = sparse.csr_array(truth, dtype=np.float64), len(truth)
-    own = _figures(true, sparse.csr_array(predicted, dtype=np.float64))
+    own = _figures(true, sparse.csr_array(predicted, dtype=np.float64), every_category)
     cells = np.ones(size * len(usual)), np.tile(usual, size), np.arange(size + 1) * len(usual)
-    trivial = _figures(true, sparse.csr_array(cells, true.shape))
+    trivial = _figures(true, sparse.csr_array(cells, true.shape), every_category)
+    unlabelled = float(np.mean(np.diff(true.indptr) == 0))
     quantile = _Z if groups is None else _student(len(np.unique(groups)) - 1)
     intervals = {}
     for name, (value, influence) in own.items():
         variance = _variance(influence, groups) * (quantile / _Z) ** 2
         trials = value * (1 - value) / variance if variance > 1e-15 else size
-        # One category's F1 may vary less than a share does, but groups never add evidence.
-        intervals[name] = wilson(value, trials if groups is None else min(trials, size))
+        # Several labels each are more evidence than one, but groups and rare categories are less.
+        is_capped = groups is not None or name == "macro_f1"
+        intervals[name] = wilson(value, min(trials, size) if is_capped else trials)
     (value, influence), (base, base_influence) = own["micro_f1"], trivial["micro_f1"]
     error = math.sqrt(_variance(influence - base_influence, groups))
     return {
@@ -69,7 +77,8 @@ def judge(
         "macro_f1": own["macro_f1"][0],
         "baseline": {
             "labels": [categories[column] for column in usual],
-            "accuracy": trivial["accuracy"][0],
+            "accuracy": max(trivial["accuracy"][0], unlabelled),
+            "accuracy_by_no_label": unlabelled > trivial["accuracy"][0],
             "micro_f1": base,
             "macro_f1": trivial["macro_f1"][0],
         },
@@ -94,14 +103,14 @@ def wilson(share: float, trials: float) -> list[float]:
 
 
 def _figures(
-    true: sparse.csr_array, given: sparse.csr_array
+    true: sparse.csr_array, given: sparse.csr_array, every_category: bool
 ) -> dict[str, tuple[float, np.ndarray]]:
     """Each measure, and how much each document moves it."""
     hits, totals = 2 * true.multiply(given).tocsr(), true + given
     own_hits, own_totals = hits.sum(axis=1), totals.sum(axis=1)
     right, total = own_hits == own_totals, max(own_totals.sum(), 1)
     micro, by_category = own_hits.sum() / total, totals.sum(axis=0)
-    used = max(np.count_nonzero(by_category), 1)
+    used = true.shape[1] if every_category else max(np.count_nonzero(by_category), 1)
     per_label = np.divide(1, by_category, np.zeros(len(by_category)), where=by_category > 0)
     f1 = hits.sum(axis=0) * per_label
     return {
@@ -135,7 +144,9 @@ def describe_baseline(quality: Quality) -> str:
     baseline = quality["baseline"]
     labels = " + ".join(map(repr, baseline["labels"][:3])) + " + ..." * bool(baseline["labels"][3:])
     figure = f"accuracy {baseline['accuracy']:.1%}"
-    if not math.isclose(baseline["accuracy"], baseline["micro_f1"]):
+    if baseline["accuracy_by_no_label"]:
+        figure += f" by never giving a label; micro-F1 {baseline['micro_f1']:.1%}"
+    elif not math.isclose(baseline["accuracy"], baseline["micro_f1"]):
         figure += f" and micro-F1 {baseline['micro_f1']:.1%}"
     verdict = ""
     if quality["micro_f1"] <= baseline["micro_f1"]:

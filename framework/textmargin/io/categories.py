@@ -71,10 +71,16 @@ def _from_file(path: str, registry: Registry) -> Iterable[tuple[Any, Any]]:
         return _from_rows(rows, path)
     if rows and len(rows[0]) == 1:
         header = list(rows[0]) if table.detected[0].get("header") else []
-        return ((name, None) for name in [*header, *(x for row in rows for x in row.values())])
+        return _from_lines([*header, *(x for row in rows for x in row.values())])
     if rows and not path.lower().endswith(".txt"):
         return _from_rows(rows, path)
-    return ((line.text, None) for line in Reading(path, format=_LINES_READER, **how).documents())
+    lines = Reading(path, format=_LINES_READER, **how).documents()
+    return _from_lines([line.text for line in lines])
+
+
+def _from_lines(names: list[Any]) -> Iterable[tuple[Any, Any]]:
+    has_header = bool(names) and cell_text(names[0]).casefold() in _NAME_COLUMNS
+    return ((name, None) for name in names[has_header:])
 
 
 def _from_rows(rows: list[Any], origin: str) -> Iterable[tuple[Any, Any]]:

@@ -13,6 +13,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias, TypedDict, TypeGuard, Unpack
 
+import attrs
 import numpy as np
 
 from textmargin.components.registry import Registry
@@ -192,6 +193,7 @@ class Reading:
         self.paths = expand(path) if self._rows is None else list(map(str, path))  # type: ignore[arg-type]
         self._columns, self._wanted = list(map(str, _as_columns(columns))), list(wanted)
         self._keep_fields = keep_fields
+        self._needs_labels = labelled and not may_lack_labels and part is None
         self._found: set[str] = set()
         self._sheets: list[tuple[int, int]] = []
         self.detected: list[dict[str, Any]] = []
@@ -269,7 +271,7 @@ class Reading:
             raise DataError(f"{self._name} is empty: it holds no documents")
         if empty:
             warn(f"no documents in {listed(empty)}")
-        if self._options.labelled and not categories and self._part is None:
+        if self._needs_labels and not categories:
             raise DataError(
                 f"no document in {self._name} has a label (read as {self.detected[0]['format']}); "
                 "name the labels with --label-column, or the format with --format"
@@ -281,10 +283,15 @@ class Reading:
     def _open(
         self, path: str, opened: contextlib.ExitStack
     ) -> tuple[Source, NamedReader | None, Iterator[Document]]:
-        reader = self._reader
+        reader, options = self._reader, self._options
+        if self.layout is not None and options.remembered is None:
+            # A short file, such as a sheet of corrections, says too little to be detected alike.
+            options = attrs.evolve(
+                options, remembered=attrs.evolve(self.layout, label_separator=None)
+            )
         if self._rows is None:
             source, reader = open_source(path, self._encoding, reader, self._registry, opened)
-            return source, reader, iter(reader.read(source, self._options) if reader else ())
+            return source, reader, iter(reader.read(source, options) if reader else ())
         source = opened.enter_context(Source(os.devnull))
         source.name = path
         assert supports(reader, RecordReader)

@@ -82,7 +82,10 @@ def _check_facts(pipeline: Pipeline) -> None:
             _require(_is_list_of(baseline["labels"], str), "estimates")
             _require(_is_list_of(estimate["weak"], str), "estimates")
             _require(_is_list_of([estimate["split"]], str), "estimates")
-            _require(_is_list_of([estimate["beats_baseline"]], bool), "estimates")
+            _require(
+                _is_list_of([estimate["beats_baseline"], baseline["accuracy_by_no_label"]], bool),
+                "estimates",
+            )
     _require(isinstance(facts.no_estimate, str | None), "estimates")
     labelled = facts.labelled
     _require(_is_count(labelled.documents) and _is_count(labelled.guessed), "category sizes")

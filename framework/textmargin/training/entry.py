@@ -162,7 +162,7 @@ def open_trainer(
             warn_of_reading(reading if are_texts(unlabelled) else {})
             parts = Partitions.of_corpus(Corpus([]) if data is None else data, context)
         elif is_readable(data):
-            labels = {"may_lack_labels": True} if descriptions else {"labelled": True}
+            labels = {"labelled": True, "may_lack_labels": bool(descriptions)}
             parts = Partitions.of_files(data, how | labels | {"keep_fields": keep_fields}, context)
         else:
             raise DataError(

@@ -117,7 +117,9 @@ class Search:
             rival = (self._goals[self._best] + next(iter(self._goals.values()))) / 2
             whole.remember(self._config(self._best))
             goal = _goal(whole.estimate(config))
-            use, reason = goal > rival, f"held-out F1 is {goal:.1%} with them, {rival:.1%} without"
+            # So few labels often cannot show a gain, and it is with few that one is likeliest.
+            use = goal > rival or (goal == rival and self._has_few_labels)
+            reason = f"held-out F1 is {goal:.1%} with them, {rival:.1%} without"
         verdict = "learning from" if use else "leaving out"
         _log.info(f"auto: {verdict} the {whole.n_unlabelled:,} unlabelled texts: {reason}")
         self._best = recipe if use else self._best
@@ -279,7 +281,7 @@ class Search:
         plain = attrs.evolve(
             plain, cost=1.0 if documents < 12_000 else 0.5 if documents < 30_000 else 0.25
         )
-        if documents < _FEW_LABELS * len(self._whole.categories):
+        if self._has_few_labels:
             plain = attrs.evolve(plain, embedding=_EMBEDDING_FOR_FEW)
         with_pairs = attrs.evolve(plain, pairs=0.5)
         with_chars = attrs.evolve(with_pairs, chars=float(self._costs.text_length < _SHORT_TEXT))
@@ -289,6 +291,10 @@ class Search:
             if cost <= _FINAL_SHARE * self._seconds:
                 return recipe
         return plain
+
+    @property
+    def _has_few_labels(self) -> bool:
+        return self._whole.n_documents < _FEW_LABELS * len(self._whole.categories)
 
     def _language(self) -> str | None:
         probe = self._costs.probe

@@ -31,17 +31,13 @@ class F1:
         )
         measures = _measures(hits, given, support)
         # The same categories as scikit-learn averages over, so that published figures compare.
-        one_each = all(
-            (np.count_nonzero(marks, axis=1) == 1).all()
-            for marks in (outcome.truth, outcome.predicted)
-        )
-        averaged = np.count_nonzero(given + support) if one_each else len(support)
+        averaged = np.count_nonzero(given + support) if outcome.one_label_each else len(support)
         columns = {
             key: values.tolist() for key, values in (measures | {"support": support}).items()
         }
         return {
             "micro": _measures(hits.sum(), given.sum(), support.sum()),
-            "macro": {key: values.sum() / averaged for key, values in measures.items()},
+            "macro": {key: values.sum() / max(averaged, 1) for key, values in measures.items()},
             "categories": {
                 name: {key: values[column] for key, values in columns.items()}
                 for column, name in enumerate(outcome.categories)

@@ -21,6 +21,8 @@ _SHARPNESS = 2.0
 _BALANCING_ROUNDS, _MAX_BALANCE = 20, 0.97
 # Where the guessed shares of the categories vary by this much, the texts really are that uneven.
 _UNEVEN = 0.75
+# The part of that variance that a model causes by itself, with one document in each category.
+_BIAS = 0.3
 
 
 @attrs.frozen
@@ -55,7 +57,8 @@ def _one_label_each(
     expected /= expected.sum()
     # A weak model favours some categories, which balancing undoes; but not a real imbalance.
     found = np.bincount(first.argmax(axis=1), minlength=len(expected)) / len(first)
-    unevenness = math.sqrt(np.sum((found - expected) ** 2 / expected))
+    variance = np.sum((found - expected) ** 2 / expected)
+    unevenness = math.sqrt(max(variance - _BIAS * len(expected) / known.n_documents, 0))
     strength = float(np.clip(1 - unevenness / _UNEVEN, 0, _MAX_BALANCE))
     chances = _mixed(_smoothed(graph, _softmax(scores)), _softmax(first))
     chances = _balanced(chances, expected, strength)

@@ -30,8 +30,9 @@ def select_columns(
     text = [find(wanted, columns, source, "--text-column") for wanted in options.text_columns]
     expected = options.label_columns or (options.remembered or Layout()).label_columns
     if options.may_lack_labels and expected and not any(_other(str(x), columns) for x in expected):
-        is_known = options.label_columns or not any(c.plain in names.LABEL for c in columns)
-        options = attrs.evolve(options, label_columns=(), labelled=False) if is_known else options
+        may_detect = options.labelled or any(column.plain in names.LABEL for column in columns)
+        if options.label_columns or not may_detect:
+            options = attrs.evolve(options, label_columns=(), labelled=False)
     labels = [find(wanted, columns, source, "--label-column") for wanted in options.label_columns]
     if both := [column for column in text if column in labels]:
         raise DataError(f"{source.name}: column {both[0].name!r} cannot be both text and labels")
@@ -49,7 +50,9 @@ def select_columns(
     if wants_labels and not labels:
         # A table with no labels of its own may have had its predictions corrected in place.
         usable = [c for c in rest if c not in ids and (c in own or names.is_answer(c.plain))]
-        labels = _label_columns(usable, source)
+        if options.may_lack_labels and not options.labelled:
+            usable = _open_to_labels(usable, source)
+        labels = _beside_suggestions(columns, usable) or _label_columns(usable, source)
     if not labels and options.labelled and not options.may_lack_labels:
         raise DataError(
             f"{source.name}: found no labels among the columns {_listed(columns)}; "
@@ -69,6 +72,29 @@ def select_columns(
         [column.name if has_header else column.position + 1 for column in labels],
     )
     return Selection(text, labels, ids[0] if ids else None, marks)
+
+
+def _beside_suggestions(columns: list[Column], usable: list[Column]) -> list[Column]:
+    """In a sheet from `suggest`, the column that was added for the labels, whatever its name."""
+    pair = columns[-2:]
+    is_added = (
+        len(pair) == 2 and pair[0].plain == "suggested" and not names.is_output(pair[1].plain)
+    )
+    return pair[1:] if is_added and pair[1] in usable else []
+
+
+def _open_to_labels(columns: list[Column], source: Source) -> list[Column]:
+    """In data that is still to be labelled, a full column such as "channel" is not the labels."""
+    if any(names.is_answer(column.plain) for column in columns):
+        return columns
+    unnamed = [c for c in columns if names.CATEGORY.isdisjoint(c.words)]
+    full = [c for c in unnamed if len(c.values) == len(c.cells) and not c.is_marks]
+    if len(unnamed) == len(columns) and (recurring := [c for c in full if c.repeats]):
+        warn(
+            f"{source.name}: {_listed(recurring)} is not taken for the labels, since it has no "
+            "blanks; if it is, name it with --label-column"
+        )
+    return [column for column in columns if column not in full]
 
 
 def _other(wanted: str, columns: list[Column]) -> Column | None:
