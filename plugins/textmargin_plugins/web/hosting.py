@@ -23,6 +23,8 @@ STATIC = Path(__file__).parent / "static"
 """The folder of base.css."""
 
 _BACKLOG, _DRAIN_SECONDS = 2048, 25
+# Above the minute that proxies keep a connection, or they might send on one as it closes.
+_IDLE_SECONDS = 75
 _SECURITY_HEADERS = [
     (
         b"content-security-policy",
@@ -77,6 +79,7 @@ def run(app: ASGIApp, listener: socket.socket) -> None:
         proxy_headers=False,
         ws="none",
         backlog=_BACKLOG,
+        timeout_keep_alive=_IDLE_SECONDS,
         timeout_graceful_shutdown=_DRAIN_SECONDS,
     )
     server = uvicorn.Server(config)
@@ -104,6 +107,7 @@ def on_stop_signals(handler: Callable[[int, Any], None]) -> Iterator[None]:
 
 def refusal(status: int, cause: str, headers: dict[str, str] | None = None) -> JSONResponse:
     """Every error has this shape. Call it with `scope, receive, send` to answer from a guard."""
+    cause = cause.encode(errors="backslashreplace").decode()  # it may quote a lone surrogate
     return JSONResponse({"error": cause}, status, headers)
 
 

@@ -40,8 +40,12 @@ def create_app(settings: Settings, first: Loaded, ready: Callable[[], None]) -> 
             ready()
             yield
 
-    # With no openapi_url, FastAPI leaves out its own pages, which load scripts from elsewhere.
-    api = FastAPI(openapi_url=None, redirect_slashes=False, lifespan=lifespan)
+    api = FastAPI(
+        openapi_url=None,  # which also leaves out FastAPI's pages, whose scripts are elsewhere
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # it may export errors
+        redirect_slashes=False,
+        lifespan=lifespan,
+    )
     api.add_exception_handler(HTTPException, _refuse)
     routes = Routes(service)
     for operation in openapi.OPERATIONS:

@@ -13,6 +13,9 @@ from typing import Generic, TypeVar
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
+# From a socket to the queue takes a request two turns of the event loop.
+_QUIET_TURNS, _MAX_TURNS = 3, 12
+
 
 class Batcher(Generic[Job, Result]):
     """Runs `work` on one batch at a time. It gives a result or an exception for each job."""
@@ -41,6 +44,7 @@ class Batcher(Generic[Job, Result]):
     async def _drain(self) -> None:
         loop = asyncio.get_running_loop()
         while self._waiting:
+            await self._gather()
             jobs, futures = self._take()
             try:
                 results = await loop.run_in_executor(self._thread, self._work, jobs)
@@ -54,6 +58,19 @@ class Batcher(Generic[Job, Result]):
                 else:
                     future.set_result(result)
         self._running = None
+
+    async def _gather(self) -> None:
+        """Let requests that have already arrived join, by turning the loop with no timer.
+
+        Reading them beside the model would save nothing, since both need the interpreter's lock.
+        """
+        quiet = 0
+        for _ in range(_MAX_TURNS):
+            before = len(self._waiting)
+            await asyncio.sleep(0)
+            quiet = quiet + 1 if len(self._waiting) == before else 0
+            if quiet == _QUIET_TURNS:
+                return
 
     def _take(self) -> tuple[list[Job], list[asyncio.Future[Result]]]:
         jobs: list[Job] = []

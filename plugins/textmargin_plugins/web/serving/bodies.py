@@ -1,7 +1,6 @@
 """JSON in and out."""
 
 import json
-import re
 from typing import Any, TypeVar
 
 import orjson
@@ -10,15 +9,15 @@ from pydantic import BaseModel, ValidationError
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _SHOWN_FAULTS, _SHOWN_CHARACTERS = 3, 80
 
 
 def parse(body: bytes, schema: type[Schema]) -> Schema:
     """The body as a request, or a 422 that says what is wrong with it."""
     try:
-        value = _loads(body.decode("utf-8-sig"))
+        # Unlike quicker parsers, this takes what `predict` takes: pandas' NaN for an empty cell,
+        # and the half of an emoji that JavaScript leaves when it cuts a string.
+        value = json.loads(body.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
         raise HTTPException(422, f"the body is not UTF-8, at byte {error.start}") from None
     except RecursionError:
@@ -35,16 +34,6 @@ def parse(body: bytes, schema: type[Schema]) -> Schema:
         raise HTTPException(422, "; ".join(_described(x, schema) for x in faults)) from None
 
 
-def _loads(text: str) -> Any:
-    # Unlike quicker parsers, this one takes the NaN that pandas gives for a missing cell.
-    value = json.loads(text)
-    if _ESCAPED_SURROGATE.search(text):
-        # JavaScript sends half of an emoji when it cuts a string. One mark in place of one half
-        # keeps the places of the words.
-        value = json.loads(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
-    return value
-
-
 def _described(fault: Any, schema: type[BaseModel]) -> str:
     place = ".".join(map(str, fault["loc"]))[:_SHOWN_CHARACTERS]
     if fault["type"] == "extra_forbidden":
@@ -56,5 +45,5 @@ def _described(fault: Any, schema: type[BaseModel]) -> str:
 def encode(value: Any) -> bytes:
     try:
         return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
-    except TypeError:  # a lone surrogate from the training data, or a plugin's own type
+    except TypeError:  # a lone surrogate, or a plugin's own type
         return json.dumps(value, default=str).encode()

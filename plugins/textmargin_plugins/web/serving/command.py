@@ -33,7 +33,7 @@ def serve(
     jobs: Annotated[
         int | None,
         Option(
-            metavar="N", min=1, help="Threads in a worker; all cores if it is alone, or else 1."
+            metavar="N", min=1, help="Threads to predict with; all cores for one worker, else 1."
         ),
     ] = None,
     max_body: Annotated[

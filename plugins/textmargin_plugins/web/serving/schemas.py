@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 Row = dict[str, Any]
 
@@ -67,6 +67,14 @@ class RankRequest(BaseModel):
 
     inputs: str | list[str]
     parameters: RankParameters | None = None
+
+    @field_validator("inputs", mode="before")
+    @classmethod
+    def _is_text(cls, inputs: Any) -> Any:
+        """One plain message, in place of pydantic's for each kind and each item."""
+        if not all(isinstance(x, str) for x in (inputs if isinstance(inputs, list) else [inputs])):
+            raise ValueError("give a text or a list of texts")
+        return inputs
 
 
 class Ranked(Strict):

@@ -26,7 +26,7 @@ export function about(info) {
   const categories = Object.keys(info.categories).length;
   const kinds = `${count(categories)} ${categories === 1 ? "category" : "categories"}`;
   const aim = info.policy?.precision;
-  const aiming = aim ? ` It answers only when it can be right ${percent(aim)} of the time.` : "";
+  const aiming = aim ? ` It abstains when unsure, and aims for ${percent(aim)} right answers.` : "";
   return `${kinds}, learnt from ${count(info.documents)} documents.${aiming}`;
 }
 
@@ -66,12 +66,16 @@ export function ranking(answer, choose) {
   });
 }
 
-export function reasons(explanation) {
+export function reasons(whole) {
+  // Nearly every word moves the score a little, and marking them all would hide those that decided.
+  const heaviest = Math.max(...[...whole.for, ...whole.against].map(({ weight }) => Math.abs(weight)));
+  const matters = ({ weight }) => Math.abs(weight) >= Math.max(heaviest / 8, 0.005);
+  const explanation = { ...whole, for: whole.for.filter(matters), against: whole.against.filter(matters) };
   const words = (list) => list.map(({ word, weight }) => [word, weight]);
   const columns = explanation.columns.map((x) => [`${x.column}: ${x.value || "(missing)"}`, x.weight]);
   const parts = [
-    element("h2", {}, "Words for and against ", isolated(explanation.category)),
-    element("p", { id: "marked", className: "text", dir: "auto", tabIndex: 0 }, ...marked(explanation)),
+    element("h2", {}, "Words for and against “", isolated(explanation.category), "”"),
+    element("p", { id: "marked", className: "text", dir: "auto", tabIndex: 0 }, ...marked(explanation, heaviest)),
     ...chips("For", words(explanation.for)),
     ...chips("Against", words(explanation.against)),
     ...chips("Other columns", columns),
@@ -83,11 +87,10 @@ export function reasons(explanation) {
   return parts;
 }
 
-function marked(explanation) {
+function marked(explanation, heaviest) {
   // Spans count code points, while a JavaScript string counts an emoji as two.
   const letters = Array.from(explanation.text);
   const words = [...explanation.for, ...explanation.against];
-  const heaviest = Math.max(...words.map(({ weight }) => Math.abs(weight)));
   const places = words.flatMap(({ spans, weight }) => spans.map((span) => [...span, weight]));
   const parts = [];
   let done = 0;
@@ -95,7 +98,7 @@ function marked(explanation) {
     if (start < done) continue;
     const mark = element("mark", { title: signed(weight) }, letters.slice(start, end).join(""));
     mark.classList.toggle("against", weight < 0);
-    mark.classList.toggle("slight", Math.abs(weight) < heaviest / 4);
+    mark.classList.toggle("slight", Math.abs(weight) < heaviest / 3);
     parts.push(letters.slice(done, start).join(""), mark);
     done = end;
   }

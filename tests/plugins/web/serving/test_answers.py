@@ -1,0 +1,174 @@
+"""What the server answers, beside what the commands print."""
+
+import hashlib
+import json
+import math
+
+import jsonschema
+import numpy as np
+import pytest
+from huggingface_hub import InferenceClient
+
+import textmargin as tm
+
+TEXTS = [
+    "my parcel never arrived",
+    "refund the invoice and reset my password",
+    "invoice parcel password",
+    "zzz qqq",
+    "",
+    "😀 שלום tracking",
+]
+ROWS = [
+    {"id": "a7", "title": "parcel", "body": "please help", "product": "shipping"},
+    {"id": "b8", "title": "help", "body": "thanks again", "product": "billing"},
+    {"id": "c9", "title": "help", "body": "thanks again", "product": None},
+]
+
+
+@pytest.fixture
+def predicted(cli, tmp_path):
+    def run(model, rows, *flags):
+        (path := tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
+        return list(map(json.loads, cli("predict", model, path, "--json", *flags).out.splitlines()))
+
+    return run
+
+
+@pytest.mark.parametrize("name", ["plain", "abstaining", "tags"])
+def test_texts_get_the_lines_of_predict(serve, saved, predicted, name):
+    path, rows = getattr(saved, name), [{"text": text} for text in TEXTS]
+    client = serve(path)
+    lines = client.post("/predict", json={"texts": TEXTS}).json()["predictions"]
+    assert lines == predicted(path, rows)
+    assert "shipping" in lines[0]["labels"] and lines[3]["no_known_terms"]
+    if name == "abstaining":
+        assert (lines[2]["abstained"], lines[2]["labels"]) == (True, [])
+    asked = {"texts": TEXTS, "top": 2, "min_confidence": 0.9}
+    lines = client.post("/predict", json=asked).json()["predictions"]
+    assert lines == predicted(path, rows, "--top", 2, "--min-confidence", 0.9)
+
+
+def test_rows_are_read_by_the_models_columns(serve, saved, predicted):
+    client = serve(saved.table)
+    assert client.post("/predict", json={"documents": ROWS}).json() == {
+        "predictions": (lines := predicted(saved.table, ROWS))
+    }
+    assert [line["id"] for line in lines] == ["a7", "b8", "c9"]
+    assert lines[1]["labels"] == ["billing"] and lines[1]["scores"] != lines[2]["scores"]
+    # Python's own JSON has NaN where pandas has an empty cell.
+    body = json.dumps({"documents": [ROWS[2] | {"product": math.nan}]})
+    assert client.post("/predict", content=body).json()["predictions"] == lines[2:]
+    for _ in range(2):  # every client is told, and not only the first
+        lacking = client.post("/predict", json={"documents": [{"title": "a", "body": "b"}]})
+        assert "'product'" in lacking.json()["warnings"][0]
+
+
+def test_no_texts_get_no_predictions(serve, saved):
+    assert serve(saved.plain).post("/predict", json={"texts": []}).json() == {"predictions": []}
+
+
+def test_explain_gives_the_words_and_their_places(serve, saved):
+    client, text = serve(saved.plain), "😀😀 parcel or refund parcel"
+    asked = {"text": text, "category": "shipping"}
+    found = client.post("/explain", json=asked).json()
+    assert found["for"][0]["spans"] == [[3, 9], [20, 26]]
+    assert found["against"][0]["word"] == "refund"
+    expected = tm.explain(tm.load(saved.plain), text, "shipping")
+    assert found == json.loads(json.dumps({"text": text, **expected}))
+    row = serve(saved.table).post("/explain", json={"document": ROWS[0]}).json()
+    assert row["text"] == "parcel\nplease help" and row["columns"][0]["value"] == "shipping"
+
+
+def test_half_an_emoji_is_read_as_predict_reads_it(serve, saved, predicted):
+    client, text = serve(saved.plain), "\ud83d parcel \\ud83d"
+    found = client.post("/explain", content=json.dumps({"text": text})).json()
+    assert (found["text"], found["for"][0]["spans"]) == (text, [[2, 8]])
+    body = "\ufeff" + json.dumps({"documents": [{"text": text, "id": "\udc00"}]})
+    (line,) = client.post("/predict", content=body).json()["predictions"]
+    assert line == predicted(saved.plain, [{"text": text, "id": "\udc00"}])[0]
+
+
+def test_hugging_faces_client_works(serve, saved):
+    served, model = serve(saved.plain, token="secret"), tm.load(saved.plain)
+    client = InferenceClient(str(served.base_url), token="secret")
+    chances = sorted(zip(model.probabilities(TEXTS[1])[0], model.categories, strict=True))[::-1]
+    found = [(x.score, x.label) for x in client.text_classification(TEXTS[1])]
+    assert found == [(pytest.approx(x, abs=1e-6), label) for x, label in chances]
+    (best,) = client.text_classification(TEXTS[0], top_k=1, function_to_apply="none")
+    assert (best.label, best.score) == (
+        "shipping",
+        pytest.approx(model.scores(TEXTS[0]).max(), 1e-5),
+    )
+    asked = {"inputs": ["parcel", "refund"], "parameters": {"top_k": 1}, "options": {}}
+    ranked = served.post("/", json=asked).json()
+    assert [[x["label"] for x in row] for row in ranked] == [["shipping"], ["billing"]]
+
+
+def test_info_and_health_name_the_model(serve, saved, cli):
+    client = serve(saved.table, max_batch=7)
+    version = hashlib.sha256(saved.table.read_bytes()).hexdigest()[:12]
+    assert client.get("/health").json() == {"status": "ok", "version": version, "stale": False}
+    info = client.get("/info").json()
+    serving = info.pop("serving")
+    assert info == json.loads(cli("info", saved.table, "--json").out)
+    assert (serving["file"], serving["max_batch"]) == ("table.tm", 7)
+    assert "product" in serving["columns"]
+
+
+def test_metrics_count_what_happened(serve, saved, metric):
+    client = serve(saved.abstaining)
+    client.post("/predict", json={"texts": [TEXTS[0], TEXTS[0], TEXTS[2], TEXTS[3]]})
+    client.post("/predict", json={})
+    client.get("/my-own-words")
+    assert metric(client, "requests_total", route="/predict", status="200") == 1
+    assert metric(client, "requests_total", route="/predict", status="422") == 1
+    assert metric(client, "requests_total", route="other", status="404") == 1
+    assert metric(client, "request_seconds_count", route="/predict") == 2
+    assert metric(client, "documents_total") == 4
+    assert metric(client, "labels_total", category="shipping") == 2
+    assert metric(client, "abstained_total") == 2
+    assert metric(client, "no_known_terms_total") == 1
+    assert "my-own-words" not in client.get("/metrics").text
+
+
+def test_the_openapi_description_is_true(serve, saved, tickets, tmp_path):
+    tm.train(tickets, learner="svm").save(kernel := tmp_path / "kernel.tm")
+    calls = [
+        ("/predict", {"texts": TEXTS, "top": 2, "min_confidence": 0.5}, 200),
+        ("/predict", {"documents": ROWS}, 200),
+        ("/predict", {"texts": ["a"], "documents": ROWS}, 422),
+        ("/predict", {"texts": [7]}, 422),
+        ("/predict", {"texts": ["a"], "topk": 1}, 422),
+        ("/explain", {"text": TEXTS[1]}, 200),
+        ("/explain", {"document": ROWS[0], "top": 1}, 200),
+        ("/explain", {}, 422),
+        ("/", {"inputs": "a", "parameters": {"top_k": 2}}, 200),
+        ("/", {"inputs": "a", "parameters": {"top_k": 0}}, 422),
+        ("/health", None, 200),
+        ("/info", None, 200),
+    ]
+    for client in serve(saved.table, token="secret"), serve(kernel):
+        described = client.get("/openapi.json").json()
+        assert set(described["paths"]) == {"/metrics", *(path for path, _, _ in calls)}
+
+        def faults(value, body, parts=described["components"]):
+            schema = body["content"]["application/json"]["schema"] | {"components": parts}
+            return list(jsonschema.Draft202012Validator(schema).iter_errors(value))
+
+        for path, body, status in calls:
+            ((method, operation),) = described["paths"][path].items()
+            response = client.request(method, path, json=body)
+            assert response.status_code == status
+            assert not faults(response.json(), operation["responses"][str(status)])
+            if body is not None:
+                assert bool(faults(body, operation["requestBody"])) == (status == 422)
+            bare = client.request(method, path, json=body, headers={"Authorization": ""})
+            assert (bare.status_code == 401) == ("security" in operation)
+        assert client.get("/docs").status_code == client.get("/redoc").status_code == 404
+
+
+def test_a_model_of_vectors_is_refused(cli, tmp_path):
+    tm.train(tm.Corpus(np.eye(4), list("abab")), learner="linear-svm").save(tmp_path / "v.tm")
+    result = cli("serve", tmp_path / "v.tm", "--port", 0)
+    assert result.code == 2 and "trained on vectors" in result.err
