@@ -143,7 +143,7 @@ def serve_peer(batched: bool) -> None:
         answers = [await batcher.submit(text, 1)] if batched else answer([text])
         return Response(orjson.dumps({"predictions": answers}), media_type="application/json")
 
-    app = FastAPI()
+    app = FastAPI(telemetry={"tracing": False, "metrics": False, "logs": False})
     app.add_route("/predict", predict, ["POST"])
     with hosting.listen("127.0.0.1", 0) as listener:
         print(hosting.address(listener), flush=True)
