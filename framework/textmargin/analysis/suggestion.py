@@ -13,6 +13,7 @@ from scipy import sparse
 from textmargin.components.registry import Registry
 from textmargin.components.running import running
 from textmargin.components.settings import DEFAULTS, RUNNING_KEYS, build_config, merge_settings
+from textmargin.components.specs import parse_spec
 from textmargin.contracts.config import Block, Config
 from textmargin.contracts.unlabelled import Choices, Sampler
 from textmargin.data.copies import fingerprint_of
@@ -31,8 +32,8 @@ from textmargin.model.model import Model, check_model
 from textmargin.runtime.context import Context
 from textmargin.training.entry import ConfigSource, SharedSettings, Spec, resolve_config, train
 
-# Only names: the components come from plugins.
-_QUICK_LEARNER, _WEIGHTING = "auto:seconds=2,kernels=false", "tfidf:sublinear=true,smooth=true"
+# Only a name: the component comes from a plugin.
+_WEIGHTING = "tfidf:sublinear=true,smooth=true"
 # A larger pool is sampled down to these; embedding takes a hundred times as long as counting.
 _MAX_TEXTS, _MAX_EMBEDDED, _MAX_CHARACTERS, _MAX_SCORES = 100_000, 20_000, 20_000_000, 20_000_000
 _MAX_LABELLED = 20_000
@@ -208,8 +209,12 @@ def _quick_model(
     labelled: Corpus, named: Mapping[str, str], settings: Mapping[str, Any], registry: Registry
 ) -> Model:
     method = {key: x for key, x in settings.items() if key not in ("preset", "precision", "recall")}
-    if method.get("learner", DEFAULTS["learner"]) == DEFAULTS["learner"] and "kernel" not in method:
-        method["learner"] = _QUICK_LEARNER
+    learner = method.get("learner", None if "kernel" in method else DEFAULTS["learner"])
+    if (
+        isinstance(learner, str)
+        and (spec := parse_spec(learner, "learner"))[0] == DEFAULTS["learner"]
+    ):
+        method["learner"] = {"name": spec[0], "seconds": 2, "kernels": "kernel" in method} | spec[1]
     method.pop("labeller", None)
     # A model for picking is bound to have few labels, and nobody will rely on it.
     with warnings.catch_warnings(action="ignore"):

@@ -40,7 +40,15 @@ def _goal(estimate: Estimate) -> float:
 
 
 class Search:
-    def __init__(self, trainer: Trainer, asked: Config, seconds: float, kernels: bool) -> None:
+    def __init__(
+        self,
+        trainer: Trainer,
+        asked: Config,
+        seconds: float,
+        kernels: bool,
+        embedding: float | None,
+    ) -> None:
+        self._embedding = embedding
         self._whole, self._seconds, self._costs = trainer, seconds, Costs(trainer)
         self._try_kernels = kernels or bool(asked.kernels)
         tunes = not trainer.single_label and asked.folds != 0
@@ -209,7 +217,7 @@ class Search:
 
     def _walk(self, name: str, factor: float) -> None:
         """Move a number up, or else down, for as long as that helps."""
-        for step in (factor, 1 / factor):
+        for step in () if name == "embedding" and self._embedding else (factor, 1 / factor):
             moves = 0
             while moves < _LONGEST_WALK and self._try(
                 **{name: float(f"{getattr(self._best, name) * step:.3g}")}
@@ -281,8 +289,8 @@ class Search:
         plain = attrs.evolve(
             plain, cost=1.0 if documents < 12_000 else 0.5 if documents < 30_000 else 0.25
         )
-        if self._has_few_labels:
-            plain = attrs.evolve(plain, embedding=_EMBEDDING_FOR_FEW)
+        if self._embedding or self._has_few_labels:
+            plain = attrs.evolve(plain, embedding=self._embedding or _EMBEDDING_FOR_FEW)
         with_pairs = attrs.evolve(plain, pairs=0.5)
         with_chars = attrs.evolve(with_pairs, chars=float(self._costs.text_length < _SHORT_TEXT))
         for recipe in (with_chars, with_pairs):

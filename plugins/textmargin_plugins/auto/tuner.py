@@ -26,9 +26,17 @@ class Auto:
         False, "Also try the candidates that installed plugins offer, beyond the budget."
     )
 
+    embedding: float | None = option(
+        None, "An embedding's weight beside 1 for all the terms; by default it is chosen.", above=0
+    )
+
     def plan(self, trainer: Trainer, config: Config) -> Config:
         from textmargin_plugins.auto.search import Search
 
         if config.kernels and not self.kernels:
             raise ConfigError("a kernel is named, but auto has kernels=false; leave out one")
-        return Search(trainer, config, self.seconds, self.kernels).run(self.candidates)
+        if self.embedding and all(block.embedder is None for block in config.features):
+            raise ConfigError("auto has a weight for an embedding, but no embedder is named")
+        return Search(trainer, config, self.seconds, self.kernels, self.embedding).run(
+            self.candidates
+        )

@@ -15,9 +15,9 @@ def textmargin_embedders() -> dict[str, Any]:
 
 @textmargin.hookimpl
 def textmargin_presets() -> dict[str, Any]:
-    def preset(embeddings: str, extra: str, embedder: str) -> dict[str, str]:
+    def preset(embeddings: str, extra: str, embedder: str, learner: str = "auto") -> dict[str, str]:
         summary = f"Words plus {embeddings}, tuned by auto. Needs the '{extra}' extra."
-        return {"summary": summary, "embedder": embedder, "learner": "auto"}
+        return {"summary": summary, "embedder": embedder, "learner": learner}
 
     by_name = "sentence-transformers:model=sentence-transformers/"
     return {
@@ -29,5 +29,6 @@ def textmargin_presets() -> dict[str, Any]:
             "embeddings that 50 languages share",
             "sentence-transformers",
             f"{by_name}paraphrase-multilingual-MiniLM-L12-v2",
+            "auto:embedding=3",  # cross-validation cannot see that terms fail in other languages
         ),
     }

@@ -87,7 +87,7 @@ def test_every_command_follows_the_column(cli, path, tmp_path, flag, column):
     )
     assert compared["learners"][LINEAR]["accuracy"] < 0.95 and column in compared["split"]
     audits = (
-        cli("audit", path, *x, "--learner", LINEAR, "--json", "--top", 200)
+        cli("audit", path, *x, "--learner", LINEAR, "--json", "--top", 200, "--folds", 4)
         for x in ([], [flag, column])
     )
     plain, honest = (json.loads(each.out) for each in audits)
