@@ -11,6 +11,7 @@ import textmargin as tm
 from textmargin_plugins.web.serving import logs
 from textmargin_plugins.web.serving.schemas import ExplainRequest
 
+MAX_COLUMNS = 500
 # The library's messages end with cures such as "; name the text with --text-column".
 _FLAG_ADVICE = re.compile(r"; [^;]* --(text-column|label-column|format)\b[^;]*$")
 
@@ -67,10 +68,27 @@ def answer_all(
 def _read(model: tm.Model, documents: Any) -> _Read:
     if not documents or isinstance(documents[0], str):
         return _Read(documents, [str(n + 1) for n in range(len(documents))], {}, [])
+    _check_width(documents)
     # Each request is a table of its own, since the reader finds columns from the rows it is given.
     with logs.collecting() as warnings:
         corpus = model.corpus(documents)
     return _Read(corpus.texts, corpus.ids, corpus.columns, warnings)
+
+
+def _check_width(rows: Sequence[dict[str, Any]]) -> None:
+    """Finding the columns takes rows times keys, even if each key is in only one row."""
+    numbers: dict[tuple[int, str], int] = {}  # of each key, under the number of the key above it
+    unseen: list[tuple[int, Any]] = [(-1, row) for row in rows]
+    while unseen and len(numbers) <= MAX_COLUMNS:
+        above, value = unseen.pop()
+        if isinstance(value, dict):
+            unseen += ((numbers.setdefault((above, k), len(numbers)), x) for k, x in value.items())
+        elif isinstance(value, list):
+            unseen += ((above, item) for item in value)
+    if len(numbers) > MAX_COLUMNS:
+        raise tm.DataError(
+            f"the rows have over {MAX_COLUMNS} different keys; send only those that the model reads"
+        )
 
 
 def _together_or_apart(
@@ -100,6 +118,7 @@ def _together_or_apart(
 def explain(model: tm.Model, asked: ExplainRequest) -> dict[str, Any]:
     """The explanation, with the text that its spans count in."""
     document: Any = asked.document if asked.text is None else asked.text
+    _check_width([asked.document or {}])
     with logs.collecting() as warnings:
         (text,) = model.corpus([document]).texts
         explanation = tm.explain(model, document, asked.category, asked.top)

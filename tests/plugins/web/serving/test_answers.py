@@ -1,6 +1,7 @@
 """What the server answers, beside what the commands print."""
 
 import hashlib
+import inspect
 import json
 import math
 
@@ -95,14 +96,15 @@ def test_hugging_faces_client_works(serve, saved):
     chances = sorted(zip(model.probabilities(TEXTS[1])[0], model.categories, strict=True))[::-1]
     found = [(x.score, x.label) for x in client.text_classification(TEXTS[1])]
     assert found == [(pytest.approx(x, abs=1e-6), label) for x, label in chances]
-    (best,) = client.text_classification(TEXTS[0], top_k=1, function_to_apply="none")
-    assert (best.label, best.score) == (
-        "shipping",
-        pytest.approx(model.scores(TEXTS[0]).max(), 1e-5),
-    )
     asked = {"inputs": ["parcel", "refund"], "parameters": {"top_k": 1}, "options": {}}
     ranked = served.post("/", json=asked).json()
     assert [[x["label"] for x in row] for row in ranked] == [["shipping"], ["billing"]]
+    if "top_k" in inspect.signature(client.text_classification).parameters:  # not in old releases
+        (best,) = client.text_classification(TEXTS[0], top_k=1, function_to_apply="none")
+        assert (best.label, best.score) == (
+            "shipping",
+            pytest.approx(model.scores(TEXTS[0]).max(), 1e-5),
+        )
 
 
 def test_info_and_health_name_the_model(serve, saved, cli):

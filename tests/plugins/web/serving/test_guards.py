@@ -11,6 +11,7 @@ from textmargin_plugins.web import hosting
 
 def test_a_bad_body_gets_422_with_the_cause(serve, saved):
     client = serve(saved.plain, max_batch=2)
+    wide = [{"text": "a", side: dict.fromkeys(range(300))} for side in ("left", "right")]
     for path, body, cause in [
         ("/predict", b"", "not valid JSON"),
         ("/predict", b'{"texts": ["a"', "not valid JSON"),
@@ -27,6 +28,7 @@ def test_a_bad_body_gets_422_with_the_cause(serve, saved):
         ("/predict", b'{"texts": ["a"], "min_confidence": NaN}', "min_confidence"),
         ("/predict", b'{"texts": ["a", "b", "c"]}', "3 documents, over the limit of 2"),
         ("/predict", b'{"documents": [{"text": "a"}, {"b": 1}]}', "row 2: there is no 'text'"),
+        ("/predict", json.dumps({"documents": wide}), "over 500 different keys"),
         ("/", b'{"inputs": ["a", "b", "c"]}', "over the limit of 2"),
         ("/", b'{"inputs": 7}', "inputs: give a text or a list of texts"),
         ("/explain", b'{"text": "a", "category": "biling"}', "Did you mean 'billing'?"),
@@ -34,7 +36,7 @@ def test_a_bad_body_gets_422_with_the_cause(serve, saved):
         response = client.post(path, content=body)
         assert response.status_code == 422, body[:50]
         assert cause in response.json()["error"] and "--" not in response.text
-    assert client.post("/predict", json={"texts": ["a", "b"]}).status_code == 200
+    assert client.post("/predict", json={"documents": wide[:1] * 2}).status_code == 200
     assert client.get("/predict").status_code == 405
 
 
