@@ -23,7 +23,6 @@ from textmargin.runtime.files import PathLike
 _LABEL = "label"
 # Beside a column of this name, readers take a blank label for "not labelled yet".
 _SUGGESTED = "suggested"
-# Names that a reader would prefer to ours, or that would make this another kind of sheet.
 _RIVAL = re.compile(r"[\W_]*(labels?|suspicion)[\W_]*", re.IGNORECASE)
 _ROWS_THAT_READERS_SAMPLE = 1000
 
@@ -76,20 +75,22 @@ class Worksheet:
         """Write every row, so that `train` reads exactly `labels`. The file appears once whole.
 
         `labels` are by position, from 0. An empty list is "in no category", and a row that is
-        left out is not labelled yet. They go in the input's own label column if it had just one,
-        and otherwise in `label`. The column `suggested` has the guesses that the person was shown.
+        left out is not labelled yet. They go in the input's own label column, if it had just one
+        and that was named or would be found again, and otherwise in `label`. The column `suggested`
+        has the guesses that the person was shown.
         """
         writer = sheet_writer(path, self._registry)
-        column, as_lists = self._column(labels), supports(writer, RecordWriter)
+        column, as_lists = self._column(), supports(writer, RecordWriter)
         records = self._records(column, labels, suggested or {}, as_lists, len(self.corpus))
         with open_target(path) as file:
             if supports(writer, RecordWriter):
                 writer.write_records(records, file)
             elif supports(writer, TableWriter):
                 offered = {column: sorted({name for names in labels.values() for name in names})}
-                write_beside(((x, {}) for x in records), writer, file, self._detected, offered)
+                rows: Any = ((dict(_cells(record)), {}) for record in records)
+                write_beside(rows, writer, file, self._detected, offered)
 
-    def _column(self, labels: Mapping[int, Sequence[str]]) -> str:
+    def _column(self) -> str:
         """The user's own name for it, if they named it or a reader would find it again."""
         own = self._layout.label_columns or self._named
         if len(own) != 1 or not isinstance(name := own[0], str):
@@ -98,7 +99,10 @@ class Worksheet:
             return _LABEL  # a path into nested records
         if self._named:
             return name
-        start = list(self._records(name, labels, {}, False, _ROWS_THAT_READERS_SAMPLE))
+        # Tried on the input's own labels, so that the name stays the same from write to write.
+        first = self.corpus.labels[:_ROWS_THAT_READERS_SAMPLE]
+        labels = {row: names for row, names in enumerate(first) if names}
+        start = list(self._records(name, labels, labels or {0: ["a"]}, False, len(first)))
         reading = Reading(start, registry=self._registry, text_column=self._text_column)
         try:
             with warnings.catch_warnings(action="ignore"):
@@ -123,11 +127,11 @@ class Worksheet:
     ) -> Iterator[Row]:
         old = [x if isinstance(x, str) else f"column {x}" for x in self._layout.label_columns]
         old = [name for name in old if name != column]
-        for row in range(min(count, len(self.corpus))):
+        for row in range(count):
             record = dict(self._fields(row))
             for name in old:
                 record = _without(record, name)
-            for key in [key for key in record if key != column and _RIVAL.fullmatch(key)]:
+            for key in [key for key in record if key != column and _misleads(key, record[key])]:
                 record[unused_name(f"original_{key}", record)] = record.pop(key)
             record[column] = self._cell(labels.get(row), as_lists)
             shown = self._cell(suggested.get(row), as_lists)
@@ -146,6 +150,21 @@ class Worksheet:
         if cell.startswith(("#", "\\")) or (names[1:] and not is_ours):
             return json.dumps(names, ensure_ascii=False)
         return cell or NO_LABEL
+
+
+def _misleads(key: str, value: Any) -> bool:
+    """Whether a reader would prefer this field to ours, or take the file for another tool's."""
+    is_verdict = key == "answer" and value in ("accept", "reject", "ignore")
+    return is_verdict or _RIVAL.fullmatch(key) is not None
+
+
+def _cells(record: Row, above: str = "") -> Iterator[tuple[str, Any]]:
+    """A column for each value of a nested object, since the text may be one of them."""
+    for key, value in record.items():
+        if isinstance(value, dict) and value:
+            yield from _cells(value, f"{above}{key}.")
+        else:
+            yield f"{above}{key}", value
 
 
 def _without(value: Any, path: str) -> Any:

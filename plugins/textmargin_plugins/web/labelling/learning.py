@@ -19,6 +19,7 @@ _QUICK_LEARNER = "auto:seconds=2,kernels=false"
 _PICKS, _SUSPECTS, _CURVE_POINTS, _MIN_CHECKS = 24, 50, 6, 5
 # Embedding takes a hundred times as long as counting words.
 _MAX_EMBEDDED = 2000
+_FEW_LABELS = 50
 _JOBS = max((os.cpu_count() or 1) - 1, 1)  # one core is left for the page
 
 
@@ -49,8 +50,8 @@ class Curve(TypedDict):
     points: list[Point]
     checks: int
     measure: str
-    interval: list[float] | None
-    """Of the last point."""
+    interval: tuple[float, float]
+    """At 95 %, for the last point. For F1 it is rough, being that of a share of documents."""
 
 
 @attrs.define
@@ -84,20 +85,23 @@ class Learner:
         taught = list(self._taught(lesson).items())
         if self._model is None or not taught or len(lesson.checks) < _MIN_CHECKS:
             return None
-        checks, points, interval = self._corpus(lesson.checks), [], None
         several = any(len(names) > 1 for names in lesson.labels.values())
-        measure = "micro_f1" if several else "accuracy"
-        method = {"config": self._model.config, "folds": 0}
+        texts, truth = [self.texts[row] for row in lesson.checks], list(lesson.checks.values())
+        points, method = [], {"config": self._model.config}
         steps = range(1, _CURVE_POINTS + 1)
         for size in sorted({math.ceil(len(taught) * step / _CURVE_POINTS) for step in steps}):
             model: tm.Model | None = self._model
             if size < len(taught):
                 model = self._quick_model(dict(taught[:size]), lesson.categories, method)
             if model is not None:
-                figures = tm.evaluate(model, checks, jobs=_JOBS).to_dict()
-                points.append(Point(labels=size, score=figures[measure]))
-                interval = figures["intervals"].get(measure)
-        return {"points": points, "checks": len(checks), "measure": measure, "interval": interval}
+                score = (_f1 if several else _accuracy)(model.predict(texts, _JOBS), truth)
+                points.append(Point(labels=size, score=score))
+        return Curve(
+            points=points,
+            checks=len(truth),
+            measure="micro_f1" if several else "accuracy",
+            interval=_wilson(points[-1]["score"], len(truth)),
+        )
 
     def audit(self, lesson: Lesson) -> list[tuple[int, list[str]]]:
         """The likely mistakes, each with the labels that the other documents suggest."""
@@ -140,8 +144,30 @@ class Learner:
         corpus = self._corpus(labels)
         if not corpus.categories:  # the words of the names are a start
             corpus = tm.Corpus([*corpus.texts, *named], [*corpus.labels, *named])
-        return tm.train(corpus, categories=named or None, exemplars=0, jobs=_JOBS, **method)
+        try:
+            return tm.train(corpus, categories=named or None, exemplars=0, jobs=_JOBS, **method)
+        except tm.DataError:  # as when no word is frequent enough yet for the preset
+            if len(labels) > _FEW_LABELS:
+                raise
+            return None
 
 
 def _differ(labels: Iterable[Labels]) -> bool:
     return len(set(map(frozenset, labels))) > 1
+
+
+def _accuracy(predicted: list[list[str]], truth: list[Labels]) -> float:
+    return sum(set(x) == set(y) for x, y in zip(predicted, truth, strict=True)) / len(truth)
+
+
+def _f1(predicted: list[list[str]], truth: list[Labels]) -> float:
+    hits = sum(len(set(x) & set(y)) for x, y in zip(predicted, truth, strict=True))
+    total = sum(map(len, (*predicted, *truth)))
+    return 2 * hits / total if total else 1.0
+
+
+def _wilson(share: float, size: int) -> tuple[float, float]:
+    from scipy.stats import binomtest  # slow to load, and the server's process never needs it
+
+    low, high = binomtest(round(share * size), size).proportion_ci(method="wilson")
+    return float(low), float(high)

@@ -28,12 +28,12 @@ export function drawCurve({ curve, checks }) {
     ]),
     shape("text", { x: LEFT, y: BOTTOM + 14 }, "0"),
     shape("text", { x: RIGHT + 4, y: BOTTOM + 14, "text-anchor": "end" }, `${counted(last.labels, "label")} learnt from`),
-    ...(interval ? [shape("line", { class: "interval", x1: RIGHT, x2: RIGHT, y1: y(interval[0]), y2: y(interval[1]) })] : []),
+    shape("line", { class: "interval", x1: RIGHT, x2: RIGHT, y1: y(interval[0]), y2: y(interval[1]) }),
     shape("polyline", { points: points.map(({ labels, score }) => `${x(labels)},${y(score)}`).join(" ") }),
     ...points.map(({ labels, score }) => shape("circle", { cx: x(labels), cy: y(score), r: 2.5 })),
   );
   const score = curve.measure === "accuracy" ? `Right on ${percent(last.score)} of` : `F1 of ${percent(last.score)} on`;
-  const range = interval ? ` (likely ${percent(interval[0])} to ${percent(interval[1])})` : "";
+  const range = ` (likely ${percent(interval[0])} to ${percent(interval[1])})`;
   $("curve-note").textContent = `${score} ${number(curve.checks)} random picks${range}. ${advice(curve)}`;
 }
 

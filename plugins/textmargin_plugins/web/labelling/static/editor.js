@@ -99,7 +99,8 @@ export const answer = alone(async (labels, added = []) => {
     throw error;
   }
   update(reply.progress);
-  say(`${labels ? `Saved ${listed(labels)} for` : "Skipped"} “${listed([opening(card.text)])}”`);
+  const news = added.length ? `Added the category ${listed(added)}. ` : "";
+  say(`${news}${labels ? `Saved ${listed(labels)} for` : "Skipped"} “${listed([opening(card.text)])}”`);
   if (!walk) return open(reply.document);
   if (walk.source === "search" && labels?.length) walk.last = labels;
   await openStep(walk, walk.at + 1);

@@ -27,10 +27,16 @@ function back() {
   chooser.refilter();
 }
 
-function actionFor({ key, target, shiftKey, ctrlKey, metaKey, altKey }) {
+function actionFor({ key, code, target, shiftKey, ctrlKey, metaKey, altKey }) {
   const isTyping = target.matches("input[type=text], select");
-  if ((ctrlKey || metaKey) && key === "z" && !(isTyping && target.value)) return editor.undo;
-  if (ctrlKey || metaKey || altKey) return null;
+  if ((ctrlKey || metaKey) && key.toLowerCase() === "z" && !shiftKey && !(isTyping && target.value)) return editor.undo;
+  if (ctrlKey || metaKey) return null;
+  if (altKey) {
+    // With Option, a Mac types another letter, which somebody who is typing may want.
+    const letter = /^[a-z]$/i.test(key) ? key.toUpperCase() : target.value ? "" : code.at(-1);
+    const button = code.startsWith("Key") && document.querySelector(`[aria-keyshortcuts="Alt+${letter}"]`);
+    return button ? () => button.click() : null;
+  }
   if (key === "Escape") return back;
   if (key === "?" && !isTyping) return () => $("go-help").click();
   if (view !== "label") return null;
@@ -49,7 +55,7 @@ addEventListener("keydown", (event) => {
     // A key that is held down would label documents unseen.
     if (!event.repeat || event.key in ALWAYS) action();
   } else if (view === "label" && /^(\S|Process|Dead)$/u.test(event.key) && !event.ctrlKey && !event.metaKey) {
-    if (!event.altKey) $("filter").focus();
+    $("filter").focus();
   }
 });
 

@@ -1,6 +1,6 @@
 // Joining the views to their buttons, and starting.
 import { openCategories } from "./categories.js";
-import { $ } from "./dom.js";
+import { $, say } from "./dom.js";
 import { resume } from "./editor.js";
 import "./keys.js";
 import { onProgress, poll, progress } from "./progress.js";
@@ -15,6 +15,7 @@ $("go-search").onclick = ifLoaded(openSearch);
 $("go-review").onclick = $("finished-review").onclick = ifLoaded(openReview);
 $("go-categories").onclick = ifLoaded(openCategories);
 $("go-help").onclick = () => show("help");
+document.querySelector("nav").onclick = () => say("");
 $("finished-skipped").onclick = () => openSearch("skipped");
 
 // If the program is not there yet, the first poll that it answers starts the page.

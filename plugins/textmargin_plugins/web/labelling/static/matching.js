@@ -17,6 +17,7 @@ export function matching(categories, typed) {
     return [
       sameName(name, typed),
       own === ` ${plain(typed)}`,
+      words.length > 1 && own.startsWith(` ${plain(typed)}`),
       words.every((word) => own.includes(` ${word}`)),
       words.every((word) => own.includes(word)),
       words.every((word) => all.includes(word)),

@@ -1,10 +1,11 @@
 // The Review view: waiting for an audit, and then walking through what it doubts.
-import { $ } from "./dom.js";
+import { $, say } from "./dom.js";
 import { resume, startWalk } from "./editor.js";
+import { progress } from "./progress.js";
 import { ask } from "./server.js";
 import { show, view } from "./views.js";
 
-const POLL_MS = 300;
+const POLL_MS = 300, FEW_PER_CATEGORY = 10;
 let latest = 0;
 
 function tell(title, note) {
@@ -29,6 +30,8 @@ export async function openReview() {
   if (!isWanted()) return;
   if (audit.error) return tell("The labels could not be checked", audit.error);
   if (!audit.suspects.length) return tell("No likely mistakes", "The other documents contradict no label that you have not reviewed already.");
+  const isEarly = progress.labelled < FEW_PER_CATEGORY * progress.categories.filter(({ count }) => count).length;
+  say(`Enter keeps a label.${isEarly ? " With so few labels in each category, most of these will be false alarms." : ""}`);
   const end = (isWhole) => (isWhole ? tell("Review finished", "Those were all the likely mistakes.") : resume());
   startWalk({ source: "review", steps: audit.suspects, end }, 0);
 }

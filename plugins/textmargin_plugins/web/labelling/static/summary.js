@@ -51,7 +51,7 @@ onProgress((latest) => {
   $("data-name").textContent = data;
   $("labelled").textContent = number(labelled);
   $("total").textContent = `of ${number(documents)} labelled${skipped ? `, ${number(skipped)} skipped` : ""}`;
-  const idle = hasModel ? "The model is up to date." : "Guesses start once there are two categories.";
+  const idle = hasModel ? "The model is up to date." : "The model has too little to learn from yet.";
   $("activity").textContent = learning.busy ? "The model is learning…" : learning.error ? "" : idle;
   for (const draw of [drawCurve, drawCounts, drawTraining, drawNotices]) draw(latest);
 });

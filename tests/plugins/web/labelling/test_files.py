@@ -1,0 +1,63 @@
+"""What starting and stopping do to the user's files."""
+
+import threading
+
+import pytest
+
+import textmargin as tm
+from textmargin_plugins.web.labelling.opening import open_desk
+from textmargin_plugins.web.labelling.output import Files, Shelf
+from textmargin_plugins.web.labelling.store import Store
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["-o", "data.csv"], "also an input"),
+        (["-o", "theirs.csv"], "exists already"),
+        (["-o", "out.pdf"], "cannot tell a format"),
+        (["-o", "missing/out.csv"], "does not exist"),
+        (["-o", "out.csv", "--preset", "papr"], "Did you mean 'paper'"),
+        (["-o", "damaged.csv"], "not a database"),
+    ],
+)
+def test_a_refusal_changes_no_file(cli, write_data, tmp_path, monkeypatch, flags, message):
+    monkeypatch.chdir(tmp_path)
+    write_data(["some words", "other words"])
+    for name in ("theirs.csv", "damaged.csv.sqlite"):
+        (tmp_path / name).write_text("a month of work " * 20)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    result = cli("label", "data.csv", "--port", 0, *flags)
+    assert result.code == 2 and message in result.err
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_write_that_fails_leaves_the_file_whole_and_still_ours(tmp_path):
+    store, path = Store(tmp_path / "store"), tmp_path / "out.csv"
+    shelf = Shelf(store, threading.RLock())
+    with shelf.replacing(path, "output") as draft:
+        draft.write_text("whole")
+    with pytest.raises(OSError, match="full"), shelf.replacing(path, "output") as draft:
+        draft.write_text("ha")
+        raise OSError("the disk is full")
+    assert path.read_text() == "whole" and shelf.is_free(path, "output") and not draft.exists()
+    store.close()
+
+
+@pytest.mark.slow
+def test_changes_that_others_make_to_the_input_or_output_lose_nothing(write_data, tmp_path, give):
+    texts, files = ["first text", "second text", "third text"], Files.beside(tmp_path / "out.csv")
+    with open_desk(str(write_data(texts)), files) as desk, desk.lock:
+        give(desk.ledger, 0, "a", new=["a"])
+        give(desk.ledger, 1, "b", new=["b"])
+    files.output.write_text("edited in a spreadsheet")
+    with pytest.raises(tm.DataError, match="none of the texts"):
+        open_desk(str(write_data(["another file"])), files).__enter__()
+    with (
+        pytest.warns(tm.TextmarginWarning, match="1 of the 2 labelled texts are gone"),
+        open_desk(str(write_data(["new text", "third text", "second text"])), files) as desk,
+    ):
+        pass
+    assert tm.read(files.output).labels == [[], [], ["b"]]
+    assert (tmp_path / "out-edited.csv").read_text() == "edited in a spreadsheet"
+    assert "out-edited.csv" in desk.background.notices[-1]
