@@ -17,8 +17,7 @@ from textmargin_plugins.web.labelling.ledger import Labels
 
 _QUICK_LEARNER = "auto:seconds=2,kernels=false"
 _PICKS, _SUSPECTS, _CURVE_POINTS, _MIN_CHECKS = 24, 50, 6, 5
-# Embedding takes a hundred times as long as counting words.
-_MAX_EMBEDDED = 2000
+_MAX_CANDIDATES, _MAX_CHARACTERS, _MAX_EMBEDDED = 10_000, 2_000_000, 2000
 _FEW_LABELS = 50
 _JOBS = max((os.cpu_count() or 1) - 1, 1)  # one core is left for the page
 
@@ -67,7 +66,7 @@ class Learner:
         """Train, pick from `pool`, and give hints for the picks and for `others`."""
         taught = self._taught(lesson)
         self._model = model = self._quick_model(taught, lesson.categories, self._quick())
-        rows = pool[: _MAX_EMBEDDED if self._embeds else None].tolist()
+        rows = self._candidates(pool, seed)
         texts = [self.texts[row] for row in (*rows, *taught)]
         labels = [*itertools.repeat(None, len(rows)), *map(list, taught.values())]
         corpus, picks = tm.Corpus(texts, labels, blank_labels="unlabelled"), []
@@ -119,9 +118,13 @@ class Learner:
         model.save(path)
         return model.info()["estimate"]
 
-    @property
-    def _embeds(self) -> bool:
-        return "embedder" in self.preset_settings
+    def _candidates(self, pool: np.ndarray, seed: int) -> list[int]:
+        """Few enough that a round takes seconds; the next round looks at others."""
+        if "embedder" in self.preset_settings:  # the same each time, since embeddings are cached
+            return pool[:_MAX_EMBEDDED].tolist()
+        rows = np.random.default_rng(seed).permutation(pool)[:_MAX_CANDIDATES].tolist()
+        ends = np.cumsum([len(self.texts[row]) for row in rows])
+        return rows[: max(int(np.searchsorted(ends, _MAX_CHARACTERS)), 2 * _PICKS)]
 
     def _quick(self) -> dict[str, Any]:
         has_own = self.preset_settings.get("learner", "auto") != "auto"
