@@ -110,6 +110,7 @@ def _reading(desk: Desk) -> APIRouter:
 
     @routes.get("/output")
     def download() -> Response:
+        desk.background.writing.ask()  # the file may have been moved or changed since
         desk.background.writing.finish()
         if error := desk.background.writing.error:
             raise TextmarginError(error)

@@ -85,7 +85,8 @@ class Background:
                     f"{output.name} was changed by another program. That version is kept as "
                     f"{copy.name}; its changes are not among the labels here."
                 )
-            self.notices += [x for x in notices + self._writer.warnings if x not in self.notices]
+            notices += (f"{output.name}: {warning}." for warning in self._writer.warnings)
+            self.notices += [notice for notice in notices if notice not in self.notices]
 
     def _learn(self) -> None:
         with self._lock:

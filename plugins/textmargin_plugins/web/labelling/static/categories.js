@@ -34,9 +34,10 @@ function rowFor({ name, description, count }) {
     "li",
     {},
     element("span", { className: "name" }, named(name), description && element("div", { className: "note" }, named(description))),
-    element("span", { className: "faint" }, counted(count, "label")),
+    count
+      ? element("span", { className: "faint" }, counted(count, "label"))
+      : element("button", { ariaLabel: `Remove ${name}`, onclick: remove }, "Remove"),
     element("button", { className: "rename", ariaLabel: `Rename ${name}`, onclick: () => edit(row, name, count) }, "Rename"),
-    element("button", { ariaLabel: `Remove ${name}`, disabled: count > 0, title: count ? "It is in use" : "", onclick: remove }, "Remove"),
   );
   return row;
 }

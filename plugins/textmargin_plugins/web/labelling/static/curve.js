@@ -40,5 +40,6 @@ export function drawCurve({ curve, checks }) {
 function advice({ points, checks }) {
   if (checks < ENOUGH_CHECKS) return "That is too few to tell when to stop.";
   const gain = points.at(-1).score - points[Math.floor((points.length - 1) / 2)].score;
-  return gain > SMALL_GAIN ? "It is still rising, so more labels should help." : "Doubling the labels has gained little, so this may be enough.";
+  const isRising = gain > SMALL_GAIN && gain * checks > 1.5; // one document proves nothing
+  return isRising ? "It is still rising, so more labels should help." : "Doubling the labels has gained little, so this may be enough.";
 }
