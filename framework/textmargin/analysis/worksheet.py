@@ -133,10 +133,14 @@ class Worksheet:
                 record = _without(record, name)
             for key in [key for key in record if key != column and _misleads(key, record[key])]:
                 record[unused_name(f"original_{key}", record)] = record.pop(key)
+            earlier, shown = record.pop(_SUGGESTED, None), self._cell(suggested.get(row), as_lists)
             record[column] = self._cell(labels.get(row), as_lists)
-            shown = self._cell(suggested.get(row), as_lists)
-            record[_SUGGESTED] = record.get(_SUGGESTED) if shown is None else shown
-            yield record
+            # Just before the labels, since a reader may take the column after it for them.
+            cells = list(record.items())
+            cells.insert(
+                list(record).index(column), (_SUGGESTED, earlier if shown is None else shown)
+            )
+            yield dict(cells)
 
     def _cell(self, names: Sequence[str] | None, as_lists: bool) -> Any:
         if names is None:

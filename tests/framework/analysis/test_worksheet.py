@@ -7,7 +7,7 @@ import textmargin as tm
 
 pytestmark = pytest.mark.filterwarnings("ignore::textmargin.TextmarginWarning")
 
-TEXTS = [f"this is the text of ticket {word}" for word in "one two three four five six".split()]  # noqa: SIM905
+TEXTS = [f"this is the text of ticket {letter}" for letter in "uvwxyz"]
 
 
 def table(header, cells, separator=","):
@@ -33,6 +33,9 @@ INPUTS = {
     "no-header.tsv": table("", "ab", "\t"),
     "fasttext.txt": "".join(f"__label__{'ab'[n % 2]} {text}\n" for n, text in enumerate(TEXTS)),
     "lists.jsonl": records(lambda text, x: {"text": text, "labels": [x]}),
+    "ragged.jsonl": records(
+        lambda text, x: {"text": text} | ({"city": "Oslo"} if x == "b" else {})
+    ),
     "one-hot.jsonl": records(lambda text, x: {"text": text, "labels": [x == "a", x == "b"]}),
     "objects.jsonl": records(lambda text, x: {"text": text, "labels": [{"name": x, "by": "me"}]}),
     "nested.jsonl": records(lambda text, x: {"ticket": {"body": text, "category": x}}),
@@ -76,9 +79,9 @@ def test_other_columns_are_kept_and_the_users_label_column_is_filled(tmp_path):
     assert sheet.corpus.labelled.tolist() == [True, False]
     sheet.write(tmp_path / "out.csv", {0: ["a"], 1: ["b"]}, {1: ["a"]})
     assert list(csv.reader((tmp_path / "out.csv").read_text().splitlines())) == [
-        ["id", "category", "text", "city", "suggested"],
-        ["7", "a", "hello there", "Oslo", ""],
-        ["8", "b", "bye now", "Rome", "a"],
+        ["id", "suggested", "category", "text", "city"],
+        ["7", "", "a", "hello there", "Oslo"],
+        ["8", "a", "b", "bye now", "Rome"],
     ]
 
 
