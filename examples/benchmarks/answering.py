@@ -55,7 +55,10 @@ def promises() -> Iterator[Row]:
         kept, answered = [], []
         for seed in range(SPLITS):
             order = np.random.default_rng(seed).permutation(len(test)).tolist()
-            calibrated = tm.calibrate(model, test.subset(order[:size]), precision=aim)
+            try:
+                calibrated = tm.calibrate(model, test.subset(order[:size]), precision=aim)
+            except tm.DataError:  # this sample cannot promise it
+                continue
             rest = test.subset(order[size:])
             pairs = [
                 (x, y) for x, y in zip(calibrated.predict(rest), rest.labels, strict=True) if x
@@ -64,4 +67,11 @@ def promises() -> Iterator[Row]:
             answered.append(len(pairs) / len(rest))
         held = float(np.mean(np.array(kept) >= aim))
         means = {"precision": float(np.mean(kept)), "answered": float(np.mean(answered))}
-        yield {"aim": aim, "sample": size, "held": held, "lowest": float(min(kept)), **means}
+        yield {
+            "aim": aim,
+            "sample": size,
+            "promised": len(kept),
+            "held": held,
+            "lowest": float(min(kept)),
+            **means,
+        }

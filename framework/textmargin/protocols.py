@@ -63,6 +63,7 @@ from textmargin.contracts.state import State, VersionedState
 from textmargin.contracts.unlabelled import Choices, Labeller, PartlyLabelled, Sampler
 from textmargin.data.counts import Counts, TermStatistics
 from textmargin.data.outcome import Outcome
+from textmargin.data.shortlist import Shortlist
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import Context, Held, Pool, RemotePool, Reusable, Stored, progress
 
@@ -111,6 +112,7 @@ __all__ = [
     "Sampler",
     "Scorer",
     "Selector",
+    "Shortlist",
     "State",
     "StemmingTokenizer",
     "Stored",

@@ -26,7 +26,13 @@ from textmargin.analysis.evaluation import (
 from textmargin.analysis.notebook import comparison_html
 from textmargin.analysis.significance import PairedTest, SignTest, paired_test, sign_test
 from textmargin.components.registry import Registry
-from textmargin.components.settings import DEFAULT_FOLDS, build_config, merge_settings, takes_kernel
+from textmargin.components.settings import (
+    DEFAULT_FOLDS,
+    build_config,
+    merge_settings,
+    takes_kernel,
+    takes_weights,
+)
 from textmargin.contracts.config import Config, Tuner
 from textmargin.contracts.learning import Evaluator
 from textmargin.data.copies import fingerprints
@@ -34,7 +40,7 @@ from textmargin.data.corpus import Corpus
 from textmargin.data.folds import Splitting, as_folds, only_last
 from textmargin.data.outcome import Outcome
 from textmargin.data.uncertainty import usual_labels
-from textmargin.errors import ConfigError, DataError, warn
+from textmargin.errors import ConfigError, DataError, listed, warn
 from textmargin.io.reading import Data, read, split_settings
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import progress
@@ -113,6 +119,9 @@ def compare(
     if learners is None:
         named = shared.get("learner")
         learners = DEFAULT_LEARNERS + ((named,) if named and named not in DEFAULT_LEARNERS else ())
+        if "weight_column" in shared:
+            learners = [x for x in learners if _can_weigh(registry.build("learner", x))]
+            warn(f"only those that take weights are compared: {listed(list(map(str, learners)))}")
     plans = _plans(learners, shared, registry)
     if not (
         folds is None or is_own_folds(folds) or (isinstance(folds, int | np.integer) and folds >= 2)
@@ -183,6 +192,10 @@ def _plans(
     if "kernel" in shared and not any("kernel" in plan for plan in plans.values()):
         raise ConfigError("none of these learners takes a kernel; leave the kernel out")
     return plans
+
+
+def _can_weigh(learner: object) -> bool:
+    return takes_weights(learner) or supports(learner, Tuner)
 
 
 def _row(evaluation: Evaluation) -> dict[str, Any]:

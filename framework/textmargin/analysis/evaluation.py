@@ -6,7 +6,7 @@ import collections
 import copy
 from collections.abc import Iterator, Mapping, Sequence
 from numbers import Real
-from typing import Any, NotRequired, TypedDict, Unpack
+from typing import Any, Never, NotRequired, TypedDict, Unpack
 
 import numpy as np
 
@@ -33,6 +33,7 @@ from textmargin.io.reading import (
     warn_of_reading,
 )
 from textmargin.model.model import Model, check_model
+from textmargin.training.entry import refuse_misplaced
 
 # Only names: the components come from plugins.
 DEFAULT_EVALUATORS = ("accuracy", "f1", "breakeven", "confidence")
@@ -120,7 +121,7 @@ class Evaluation(Figures):
 def evaluate(
     model: Model,
     corpus: Corpus | Data,
-    *,
+    *misplaced: Never,
     evaluators: Any = None,
     min_confidence: float | None = None,
     by: str | int | None = None,
@@ -138,6 +139,7 @@ def evaluate(
     A file is read as the model's training data was, unless the keywords of `read` say otherwise.
     """
     check_model(model)
+    refuse_misplaced(misplaced)
     registry = model.pipeline.registry
     measuring = build_evaluators(evaluators, registry)
     if min_confidence is not None and not (

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
+import json
 import logging
-from collections.abc import Mapping, Sequence
+import os
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from textmargin.analysis.breakdowns import mistakes, names_of
@@ -12,8 +16,9 @@ from textmargin.contracts.files import RecordWriter, TableWriter, Writer
 from textmargin.data.corpus import Corpus, Document
 from textmargin.data.layout import Layout
 from textmargin.data.outcome import Outcome
-from textmargin.errors import DataError
+from textmargin.errors import ConfigError, DataError
 from textmargin.io.corrections import INFLATED
+from textmargin.io.reading import Reading
 from textmargin.io.rows import column_key
 from textmargin.io.writing import fields_of, labels_cell, open_target, write_beside, writer_for
 from textmargin.runtime.abilities import supports
@@ -25,6 +30,33 @@ NO_LABEL = "[]"
 
 def sheet_writer(path: PathLike, registry: Registry) -> Writer:
     return writer_for(path, registry, rows=True)
+
+
+def readable_cell(labels: Sequence[str], layout: Layout | None) -> str:
+    """A cell that reads back as these labels, also under the separator that the user names."""
+    cell, is_ours = labels_cell(labels), layout is None or layout.label_separator in (None, "|")
+    if cell.startswith(("#", "\\")) or (labels[1:] and not is_ours):  # #N/A would be a blank
+        return json.dumps(list(labels), ensure_ascii=False)
+    return cell or NO_LABEL
+
+
+def flattened(record: Mapping[str, Any], above: str = "") -> Iterator[tuple[str, Any]]:
+    """Each value of a record, with its dotted path."""
+    for key, value in record.items():
+        if isinstance(value, dict) and value:
+            yield from flattened(value, f"{above}{key}.")
+        else:
+            yield f"{above}{key}", value
+
+
+def check_unfilled(path: PathLike, registry: Registry) -> None:
+    """Refuse to write over a sheet in which somebody has put labels."""
+    if not os.path.isfile(path):
+        return
+    reading = Reading(path, registry=registry, may_lack_labels=True)
+    with contextlib.suppress(DataError), warnings.catch_warnings(action="ignore"):
+        if any(document.labels for document in reading.documents()):
+            raise ConfigError(f"{path} already has labels in it; name a new file for this round")
 
 
 def write_mistakes(path: PathLike, registry: Registry, corpus: Corpus, outcome: Outcome) -> None:
@@ -50,7 +82,7 @@ def write_corrections(
 ) -> None:
     """Labelled documents, whose labels a person may change where they stand."""
     added = [
-        {"suggested": labels_cell(labels) or NO_LABEL, "suspicion": round(float(amount), 3)}
+        {"suggested": readable_cell(labels, corpus.layout), "suspicion": round(float(amount), 3)}
         for labels, amount in zip(suggested, suspicion, strict=True)
     ]
     documents, inputs = list(corpus.documents()), [corpus.detected or {}]
@@ -78,13 +110,14 @@ def write_sheet(
     )
     rows, offered = [], {}
     for document, ours in zip(documents, added, strict=True):
-        fields = {key: x for key, x in fields_of(document).items() if key not in _OURS}
+        # A nested value gets a column of its own, since the text or the labels may be one.
+        fields = {key: x for key, x in flattened(fields_of(document)) if key not in _OURS}
         own = [column_key(name, fields) for name in named or ("labels", "label")]
         if column := next(filter(None, own), None):
             fields[column] = fields[column] if document.labelled else None
         elif not (document.fields and any("." in name for name in named) and document.labels):
             column = named[0] if len(named) == 1 else "label"
-            cell = labels_cell(document.labels) or (NO_LABEL if document.labelled else None)
+            cell = readable_cell(document.labels, layout) if document.labelled else None
             ours = {**ours, column: cell}
         if column and len(named) <= 1 and categories:
             offered[column] = categories

@@ -32,11 +32,14 @@ from textmargin.model.model import Model, check_model
 from textmargin.runtime.context import Context
 from textmargin.training.entry import ConfigSource, SharedSettings, Spec, resolve_config, train
 
-# Only a name: the component comes from a plugin.
+# Only names: the components come from plugins.
+_TOKENIZERS = DEFAULTS["tokenizer"], "chars"
 _WEIGHTING = "tfidf:sublinear=true,smooth=true"
 # A larger pool is sampled down to these; embedding takes a hundred times as long as counting.
 _MAX_TEXTS, _MAX_EMBEDDED, _MAX_CHARACTERS, _MAX_SCORES = 100_000, 20_000, 20_000_000, 20_000_000
 _MAX_LABELLED = 20_000
+# Short texts share few whole words, so runs of characters count too where they are affordable.
+_SHORT_TEXT, _MAX_CHARACTERS_FOR_RUNS = 500, 3_000_000
 
 
 @attrs.frozen(eq=False)
@@ -251,9 +254,13 @@ def _similarity_vectors(
     embedder = next((b.embedder for b in config.features if b.embedder is not None), None)
     if embedder is not None or corpus.vectors is not None:
         return embed(Block(embedder=embedder), corpus, context)
-    counts = count_terms(registry.build("tokenizer", DEFAULTS["tokenizer"]), corpus.texts).matrix
-    weigher = registry.build("weighting", _WEIGHTING).fit(TermStatistics.of(counts))
-    return as_vectors(weigher.transform(as_vectors(counts)))
+    length, blocks = sum(map(len, corpus.texts)), []
+    is_short = length < min(_SHORT_TEXT * len(corpus), _MAX_CHARACTERS_FOR_RUNS)
+    for spec in _TOKENIZERS[: 1 + is_short]:
+        counts = count_terms(registry.build("tokenizer", spec), corpus.texts).matrix
+        weigher = registry.build("weighting", _WEIGHTING).fit(TermStatistics.of(counts))
+        blocks.append(weigher.transform(as_vectors(counts)))
+    return as_vectors(sparse.hstack(blocks, format="csr"))
 
 
 def checked_picks(sampler: Sampler, choices: Choices, n: int, context: Context) -> np.ndarray:

@@ -5,7 +5,7 @@ import typer
 
 from textmargin.cli import flags
 from textmargin.cli.output import print_json
-from textmargin.errors import require
+from textmargin.errors import require, warn
 from textmargin.runtime.files import check_output
 
 
@@ -64,6 +64,8 @@ def command(
     )
     if mistakes is not None:
         sheets.write_mistakes(mistakes, loaded.pipeline.registry, corpus, evaluation.outcome)
+        if out_of_scope is not None and out_of_scope not in loaded.categories:
+            warn(f"training on {mistakes} would make {out_of_scope!r} a category of its own")
     if report is not None:
         from textmargin.reports import write_evaluation_report
 

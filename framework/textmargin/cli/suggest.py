@@ -41,11 +41,10 @@ def command(
     memory: flags.Memory = None,
 ) -> None:
     """Pick the unlabelled documents that are most useful to label next."""
-    from textmargin.analysis.sheets import sheet_writer, write_sheet
+    from textmargin.analysis.sheets import check_unfilled, readable_cell, sheet_writer, write_sheet
     from textmargin.analysis.suggestion import find_suggestions
     from textmargin.components.registry import Registry
     from textmargin.data.layout import Layout
-    from textmargin.io.writing import labels_cell
     from textmargin.model.model import load
 
     registry = Registry.discover()
@@ -53,6 +52,7 @@ def command(
         check_output(path, [*data, model, categories, *method.files(), *reading.files()])
     if output is not None:
         sheet_writer(output, registry)
+        check_unfilled(output, registry)
     settings: dict[str, Any] = (
         method.keywords() | reading.keywords() | {"jobs": jobs, "memory": memory}
     )
@@ -61,7 +61,8 @@ def command(
     found = find_suggestions(list(map(Path, data)), *arguments, keep_fields=output is not None)
     pairs = list(zip(found.documents, found.guesses, strict=True))
     if output is not None:
-        layout, added = found.layout or Layout(), [{"suggested": labels_cell(x)} for _, x in pairs]
+        layout = found.layout or Layout()
+        added = [{"suggested": readable_cell(x, layout) if x else None} for _, x in pairs]
         if reading.label_column and not layout.label_columns:
             layout = attrs.evolve(layout, label_columns=tuple(reading.label_column))
         write_sheet(

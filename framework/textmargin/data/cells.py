@@ -18,7 +18,7 @@ _NO_VALUE = frozenset(("", "\\N", "#N/A", "NA", "N/A", "NaN", "nan", "NULL", "nu
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _DECIMAL_COMMA = re.compile(r"[-+]?(\d+,(\d{1,2}|\d{4,})|0,\d+)")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
-_DAY_AND_MONTH = re.compile(r"(\d{1,2})([-/.]) ?(\d{1,2})\2 ?(\d{4}|\d{2})\b")
+_DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d{1,2})([-/.]) ?(\d{1,2})\2 ?(\d{4}|\d{2})\b")
 _NO_YEAR = datetime.datetime(4, 1, 1)
 
 
@@ -86,12 +86,19 @@ def as_times(cells: Sequence[Any], ids: Sequence[str], column: str) -> np.ndarra
 
 def _is_day_first(texts: Sequence[str], column: str) -> bool:
     """The order in dates such as 03/04/2024, which other dates in the column must settle."""
-    found = [match for text in texts if (match := _DAY_AND_MONTH.match(text))]
+    found = [match for text in texts if (match := _DAY_AND_MONTH.search(text))]
     day_first = next((match[0] for match in found if int(match[1]) > 12), None)
     month_first = next((match[0] for match in found if int(match[3]) > 12), None)
     unsettled = next((match[0] for match in found if int(match[1]) != int(match[3])), None)
-    if short := next((m[0] for m in found if m[2] == "-" and len(m[4]) == 2), None):
-        fault = f"{short} could start with the year or the day"
+    short = [m for m in found if len(m[4]) == 2 and len(m[1]) == 2 and int(m[3]) <= 12]
+    firsts, lasts = ([int(m[part]) for m in short] or [0] for part in (1, 4))
+    # Years are closer together than days are.
+    if (
+        short
+        and len(short) == len(found)
+        and (short[0][2] == "-" or np.ptp(firsts) < np.ptp(lasts))
+    ):
+        fault = f"{short[0][0]} could start with the year or the day"
     elif day_first and month_first:
         fault = f"{day_first} has the day first, but {month_first} the month"
     elif unsettled and not (day_first or month_first):

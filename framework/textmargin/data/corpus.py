@@ -174,6 +174,12 @@ class Corpus:
         part.blank_labels = self.blank_labels
         return part
 
+    def forget_labels(self, rows: np.ndarray) -> None:
+        """Make the documents where `rows` is true ones that nobody has judged."""
+        status = np.where(rows, Status.UNJUDGED, self.status)
+        self.labels = [[] if gone else own for gone, own in zip(rows, self.labels, strict=True)]
+        self._set_status(status, self.blank_labels)
+
     def column(self, name: str) -> list[Any]:
         """The cells of one of its `columns`."""
         if name not in self.columns:

@@ -62,6 +62,8 @@ class Source:
         """What was found out, to tell the user; a reader adds to it before its first document."""
         self.layout: Layout | None = None
         """The columns that a reader of tables used; it sets this before its first document."""
+        self.columns: list[str] = []
+        """The names of all of a table's columns, which its reader may set too."""
         self.encoding = encoding
         """The encoding that the user named, if any."""
         self.paused = False

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import csv
+import logging
 import os
 import re
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from textmargin.components.registry import Registry
 from textmargin.data.cells import cell_text
-from textmargin.errors import DataError
+from textmargin.data.corpus import Document
+from textmargin.errors import DataError, listed
 from textmargin.io.reading import Reading
 from textmargin.io.rows import are_rows, column_key, rows_of
 from textmargin.runtime.files import PathLike
@@ -18,7 +21,8 @@ from textmargin.runtime.files import PathLike
 Categories: TypeAlias = PathLike | Mapping[str, str | None] | Iterable[str]
 """A file, names, or a description for each name."""
 
-_NAME_COLUMNS = ("name", "category", "label", "intent")
+_NAME_COLUMNS = ("name", "category", "label", "intent", "names", "categories", "labels")
+_LINE_SUFFIXES = ("", ".txt", ".csv", ".tsv")
 # Only a name: the component comes from a plugin.
 _LINES_READER = "lines"
 
@@ -48,6 +52,12 @@ def read_categories(categories: Categories, registry: Registry) -> dict[str, str
             raise DataError(f"{origin} has a description with no name: {description!r:.60}")
     if not described:
         raise DataError(f"{origin} names no category")
+    if origin != "categories":
+        with_words = sum(map(bool, described.values()))
+        logging.getLogger("textmargin").info(
+            f"{origin}: {len(described):,} categories, {with_words:,} with a description: "
+            + listed(list(described))
+        )
     return described
 
 
@@ -58,29 +68,42 @@ def as_text(name: str, description: str) -> str:
 
 
 def _from_file(path: str, registry: Registry) -> Iterable[tuple[Any, Any]]:
-    how: dict[str, Any] = {"labelled": False, "registry": registry, "keep_fields": True}
+    def read(**how: Any) -> tuple[list[Document], Reading]:
+        reading = Reading(path, labelled=False, registry=registry, keep_fields=True, **how)
+        return list(reading.documents()), reading
+
     with warnings.catch_warnings(record=True):  # they are about documents and their labels
-        table = Reading(path, text_column=1, **how)
-        try:
-            rows = [document.fields or {} for document in table.documents()]
-        except DataError:
-            if not path.lower().endswith(".txt") and os.path.splitext(path)[1]:
-                raise
-            rows = []
-    if rows and any(column_key(name, rows[0]) for name in _NAME_COLUMNS):
-        return _from_rows(rows, path)
-    if rows and len(rows[0]) == 1:
-        header = list(rows[0]) if table.detected[0].get("header") else []
-        return _from_lines([*header, *(x for row in rows for x in row.values())])
-    if rows and not path.lower().endswith(".txt"):
-        return _from_rows(rows, path)
-    lines = Reading(path, format=_LINES_READER, **how).documents()
-    return _from_lines([line.text for line in lines])
+        if os.path.splitext(path)[1].lower() not in _LINE_SUFFIXES:
+            documents, reading = read(text_column=1)
+            rows = [document.fields or {"name": document.text} for document in documents]
+            if any(len(row) > 1 for row in rows):
+                return _from_rows(rows, path)
+            header = list(rows[0]) if reading.detected[0].get("header") else []
+            return _from_lines([*header, *(x for row in rows for x in row.values())])
+        lines = [line.text for line in read(format=_LINES_READER)[0] if line.text.strip()]
+    separator = next((x for x in "\t;," if x in lines[0]), ",")
+    cells = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+    if _is_header(cells[0]):
+        if any(any(row[len(cells[0]) :]) for row in cells):
+            raise DataError(f"{path} has a row with too many cells; put quotes around its text")
+        return _from_rows([dict(zip(cells[0], row, strict=False)) for row in cells[1:]], path)
+    if separator == "\t":
+        return (line.partition("\t")[::2] for line in lines)
+    if path.lower().endswith(".csv"):
+        return (
+            _from_rows([], path)
+            if any(row[1:] for row in cells)
+            else _from_lines([row[0] for row in cells])
+        )
+    return _from_lines(lines)
+
+
+def _is_header(cells: Sequence[Any]) -> bool:
+    return any(cell_text(cell).casefold() in _NAME_COLUMNS for cell in cells)
 
 
 def _from_lines(names: list[Any]) -> Iterable[tuple[Any, Any]]:
-    has_header = bool(names) and cell_text(names[0]).casefold() in _NAME_COLUMNS
-    return ((name, None) for name in names[has_header:])
+    return ((name, None) for name in names[_is_header(names[:1]) :])
 
 
 def _from_rows(rows: list[Any], origin: str) -> Iterable[tuple[Any, Any]]:
@@ -91,5 +114,6 @@ def _from_rows(rows: list[Any], origin: str) -> Iterable[tuple[Any, Any]]:
             f"{origin} needs a header with the column 'name', and perhaps 'description'; "
             "or give a text file with a name on each line"
         )
-    description = column_key("description", keys)
+    others = [key for key in keys if key != name]
+    description = column_key("description", keys) or (others[0] if len(others) == 1 else None)
     return ((row.get(name), row.get(description)) for row in rows)

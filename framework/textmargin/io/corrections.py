@@ -4,11 +4,16 @@ from __future__ import annotations
 
 import collections
 import logging
+from collections.abc import Sequence
 
+import attrs
 import numpy as np
 
+from textmargin.data.cells import cell_text
 from textmargin.data.copies import fingerprints
 from textmargin.data.corpus import Corpus
+from textmargin.data.layout import Layout
+from textmargin.errors import listed, warn
 
 INFLATED = (
     "an estimate made after accepting a model's own suggestions is inflated, since only the labels "
@@ -16,27 +21,69 @@ INFLATED = (
 )
 
 
-def apply_corrections(corpus: Corpus, sheet_of: np.ndarray) -> Corpus:
-    """The corpus without the rows that a later sheet's labelled rows stand for.
+@attrs.frozen
+class FileRead:
+    """One of the files that a corpus was read from, in order."""
 
-    `sheet_of` has each document's file, counted from 1, if that is such a sheet, and otherwise 0.
-    """
+    name: str
+    documents: int
+    layout: Layout | None
+    columns: Sequence[str]
+    is_sheet: bool
+
+    @property
+    def labels(self) -> list[str]:
+        """Its label columns, under the names that a sheet would give them."""
+        own = self.layout.label_columns if self.layout else ()
+        return [x if isinstance(x, str) else f"column {x}" for x in own]
+
+
+def join_files(corpus: Corpus, files: Sequence[FileRead]) -> Corpus:
+    """The corpus of several files, as their sheets say that it should be."""
+    sheets, counts = [each for each in files if each.is_sheet], [each.documents for each in files]
+    # A column that a sheet carries beside its labels was taken for labels by mistake.
+    carried = {name for sheet in sheets for name in sheet.columns if name not in sheet.labels}
+    carried -= {name for sheet in sheets for name in sheet.labels}
+    mistaken = [bool(each.labels) and carried.issuperset(each.labels) for each in files]
+    if any(mistaken):
+        corpus.forget_labels(np.repeat(mistaken, counts))
+    labelled = [
+        each for each, wrong in zip(files, mistaken, strict=True) if each.labels and not wrong
+    ]
+    corpus.layout = labelled[0].layout if labelled else corpus.layout
+    names = [[name.strip().casefold() for name in each.labels] for each in labelled]
+    if odd := [each for each, own in zip(labelled, names, strict=True) if own != names[0]]:
+        warn(
+            f"{odd[0].name} has its labels in {listed(list(map(repr, odd[0].labels)))}, but "
+            f"{labelled[0].name} in {listed(list(map(repr, labelled[0].labels)))}; if that is "
+            "wrong, pass --label-column"
+        )
+    numbers = [number * each.is_sheet for number, each in enumerate(files, 1)]
+    return _replaced(corpus, np.repeat(numbers, counts)) if sheets else corpus
+
+
+def _replaced(corpus: Corpus, sheet_of: np.ndarray) -> Corpus:
+    """Less one older row for each labelled row of a sheet. `sheet_of` is 0 for other files."""
     prints, labelled = fingerprints(corpus), corpus.labelled
     judged = (sheet_of > 0) & labelled & (prints != 0)
     copies = collections.defaultdict(list)
     for row in np.flatnonzero(np.isin(prints, prints[judged])).tolist():
-        copies[prints[row]].append(row)
+        copies[prints[row], *(cell_text(x[row]) for x in corpus.columns.values())].append(row)
     dropped, changed = [], 0
     for rows in copies.values():
-        last = max(sheet_of[row] for row in rows if judged[row])
-        fresh = [row for row in rows if judged[row] and sheet_of[row] == last]
-        answers = [set(corpus.labels[row]) for row in fresh]
-        older = [row for row in rows if sheet_of[row] != last]
-        # A row of the sheet stands for one copy of its text, and for any that it contradicts.
-        wrong = [row for row in older if set(corpus.labels[row]) not in answers]
-        agreeing = [row for row in older if set(corpus.labels[row]) in answers]
-        dropped += [*wrong, *agreeing[: max(len(fresh) - len(wrong), 0)]]
-        changed += int(labelled[wrong].sum())
+        answers = {row: frozenset(corpus.labels[row]) if labelled[row] else None for row in rows}
+        current = [row for row in rows if not sheet_of[row] or not judged[row]]
+        for fresh in (row for row in rows if judged[row]):
+            if older := [row for row in current if sheet_of[row] != sheet_of[fresh]]:
+                # Of copies that disagree, a model will have doubted the odd one out.
+                tally = collections.Counter(answers[row] for row in older)
+                order = [
+                    (tally[answers[row]], answers[row] != answers[fresh], row) for row in older
+                ]
+                dropped.append(old := min(order)[-1])
+                current.remove(old)
+                changed += answers[old] not in (None, answers[fresh])
+            current.append(fresh)
     if not dropped:
         return corpus
     logging.getLogger("textmargin").info(

@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypedDict, TypeGuard, Unpack
 
 import attrs
-import numpy as np
 
 from textmargin.components.registry import Registry
 from textmargin.contracts.files import NamedReader, RecordReader
@@ -24,9 +23,9 @@ from textmargin.data.layout import Layout
 from textmargin.errors import ConfigError, DataError, listed, warn
 from textmargin.inputs.decoding import check_encoding
 from textmargin.inputs.source import ReadOptions, Source
-from textmargin.io.corrections import apply_corrections
+from textmargin.io.corrections import FileRead, join_files
 from textmargin.io.detection import open_source
-from textmargin.io.rows import ColumnPicker, are_rows, rows_of
+from textmargin.io.rows import ColumnPicker, are_rows, by_own_names, rows_of
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.files import PathLike
 
@@ -187,6 +186,8 @@ class Reading:
             check_encoding(self._encoding)
         self._rows = path if are_rows(path) else None
         if self._rows is not None:
+            for key in ("text_column", "label_column"):
+                settings[key] = by_own_names(_as_columns(settings.get(key)), path)  # type: ignore[literal-required, arg-type]
             path = ["the table"]
             for name in (name for name in ("format", "encoding") if settings.pop(name, None)):  # type: ignore[misc]
                 warn(f"{name} has no effect on a table that is in memory")
@@ -195,7 +196,7 @@ class Reading:
         self._keep_fields = keep_fields
         self._needs_labels = labelled and not may_lack_labels and part is None
         self._found: set[str] = set()
-        self._sheets: list[tuple[int, int]] = []
+        self._files: list[FileRead] = []
         self.detected: list[dict[str, Any]] = []
         self.layout: Layout | None = None
         """That of the first table with labels, or else of the first table."""
@@ -220,10 +221,9 @@ class Reading:
         corpus.layout, corpus.name = self.layout, self._name
         corpus.detected = next(iter(self.detected), None)
         corpus.columns = {name: x for name, x in corpus.columns.items() if name in self._found}
-        sheet_of = np.repeat(*np.array([(0, 0), *self._sheets]).T)
-        corpus.reviewed = bool(sheet_of.any())
-        if corpus.reviewed and len(self._sheets) > 1 and self._options.labelled is not False:
-            corpus = apply_corrections(corpus, sheet_of)
+        corpus.reviewed = any(each.is_sheet for each in self._files)
+        if self._files[1:] and self._options.labelled is not False:
+            corpus = join_files(corpus, self._files)
         if self._options.labelled:
             _warn_of_strays(corpus, self._name, self._blank_labels)
         return corpus
@@ -246,7 +246,9 @@ class Reading:
                 picker = ColumnPicker(self._columns, self._wanted, source.name)
                 review, count = source.detected.get("review"), 0
                 # Nobody has judged the rows of a table with no labels, or those skipped in a sheet.
-                is_bare = source.layout is not None and not source.layout.label_columns
+                is_bare = (
+                    not source.layout.label_columns if source.layout else first.labelled is False
+                )
                 unjudged = is_bare and self._options.may_lack_labels
                 unjudged = unjudged or (review == "suggestions" and blank_is is None)
                 for count, document in enumerate(itertools.chain([first], documents), 1):
@@ -265,7 +267,9 @@ class Reading:
                     categories.update(document.labels)
                     yield document
                 self.detected[-1].update(source.detected)
-                self._sheets.append((len(self._sheets) + 1 if review else 0, count))
+                self._files.append(
+                    FileRead(source.name, count, source.layout, source.columns, bool(review))
+                )
                 self._note_columns(picker, source.name)
         if len(empty) == len(self.paths) and self._part is None:
             raise DataError(f"{self._name} is empty: it holds no documents")
@@ -291,6 +295,9 @@ class Reading:
             )
         if self._rows is None:
             source, reader = open_source(path, self._encoding, reader, self._registry, opened)
+            if self._reader and self.paths[1:] and _is_sheet(source, self.paths):
+                # The format that the user named is the data's, which a sheet need not share.
+                source, reader = open_source(path, None, None, self._registry, opened)
             return source, reader, iter(reader.read(source, options) if reader else ())
         source = opened.enter_context(Source(os.devnull))
         source.name = path
@@ -311,17 +318,9 @@ class Reading:
                 _log.info("%s: %s", source.name, describe(facts))
             self._compare_with_remembered(source)
         self.detected.append({"file": source.name, **facts})
-        self._note_layout(source)
-
-    def _note_layout(self, source: Source) -> None:
-        first, own = self.layout, source.layout
-        if own is None or first is None or not (first.label_columns or not own.label_columns):
-            self.layout = own or first
-        elif own.label_columns and _plain(own.label_columns) != _plain(first.label_columns):
-            warn(
-                f"{source.name} has its labels in {_shown(own.label_columns)}, but an earlier file "
-                f"in {_shown(first.label_columns)}; if that is wrong, pass --label-column"
-            )
+        own, first = source.layout, self.layout
+        if first is None or (own and own.label_columns and not first.label_columns):
+            self.layout = own
 
     def _compare_with_remembered(self, source: Source) -> None:
         options, trained, used = self._options, self._options.remembered, source.layout
@@ -338,6 +337,15 @@ class Reading:
                     f"{source.name} lacks the model's {role} column {_shown(before)}, so "
                     f"{_shown(now)} is read in its place; name another with --{role}-column"
                 )
+
+
+def _is_sheet(source: Source, paths: Sequence[str]) -> bool:
+    """Whether it has the column that textmargin adds, or is a workbook among other files."""
+    if source.suffix == ".xlsx":
+        return not all(path.lower().endswith(".xlsx") for path in paths)
+    last_columns = r"""\W"?suggested"?[,;\t:].{0,200}$"""
+    has_ours = re.search(last_columns, source.sample.partition("\n")[0]) is not None
+    return has_ours and source.suffix in (".csv", ".tsv", ".jsonl")
 
 
 class _HollowRows:

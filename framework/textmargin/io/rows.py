@@ -21,6 +21,12 @@ def are_rows(data: object) -> bool:
     return hasattr(type(data), "columns")
 
 
+def by_own_names(columns: Sequence[str | int], data: Any) -> list[str | int]:
+    """Where a frame's columns are called 0, 1 and 2, such a number is a name and not a place."""
+    names = data[0] if isinstance(data, list | tuple) else getattr(data, "axes", [()])[-1]
+    return [str(x) if type(x) is int and x in list(names) else x for x in columns]
+
+
 def rows_of(data: Any) -> Iterator[dict[str, Any]]:
     """Each row with plain values, and None for a missing one."""
     if not isinstance(data, list | tuple):

@@ -33,6 +33,7 @@ class Predictions:
     _features: Features | None = None
     _in_scope: np.ndarray | None = None
     """Either of these two gives `in_scope`, which is worked out only when it is asked for."""
+    _index: Any = None
 
     @classmethod
     def joined(cls, pipeline: Pipeline, batches: Any, ids: Sequence[str]) -> Predictions:
@@ -147,7 +148,12 @@ class Predictions:
         }
         for column, name in enumerate(self._pipeline.categories):
             columns[f"score_{name}"] = self.scores[:, column]
-        return narwhals.from_dict(columns, backend=_frame_library(backend)).to_native()
+        frame = narwhals.from_dict(columns, backend=_frame_library(backend)).to_native()
+        return (
+            frame.set_axis(self._index)
+            if backend == "pandas" and self._index is not None
+            else frame
+        )
 
     def __len__(self) -> int:
         return len(self.scores)

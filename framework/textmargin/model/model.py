@@ -17,7 +17,7 @@ from textmargin.contracts.config import Config
 from textmargin.contracts.learning import CompressibleScorer, DualScorer
 from textmargin.data.corpus import Corpus, as_corpus
 from textmargin.data.layout import Layout
-from textmargin.errors import ConfigError, PluginError, listed, warn
+from textmargin.errors import ConfigError, PluginError, listed, unknown_name, warn
 from textmargin.features.extraction import known_documents
 from textmargin.io.batching import BATCH_CHARACTERS
 from textmargin.io.rows import are_rows
@@ -80,28 +80,37 @@ class Model:
         """How many documents to pass at a time to keep memory small."""
         return max(min(_BATCH_CELLS // len(self.categories), _BATCH_DOCUMENTS), 1)
 
-    def predict(self, documents: Any, jobs: int | None = None) -> list[list[str]]:
+    def predict(self, documents: Any, jobs: int | None = None, **columns: Any) -> list[list[str]]:
         """The labels of each document."""
-        return [labels for batch in self.batches(documents, jobs) for labels in batch.labels]
+        return [
+            labels
+            for batch in self.batches(self.corpus(documents, **columns), jobs)
+            for labels in batch.labels
+        ]
 
-    def scores(self, documents: Any, jobs: int | None = None) -> np.ndarray:
+    def scores(self, documents: Any, jobs: int | None = None, **columns: Any) -> np.ndarray:
         """Documents by categories; a positive score means in the category."""
         empty = np.zeros((0, len(self.categories)), np.float32)
-        return np.vstack([empty, *(batch.scores for batch in self.batches(documents, jobs))])
+        batches = self.batches(self.corpus(documents, **columns), jobs)
+        return np.vstack([empty, *(batch.scores for batch in batches)])
 
-    def probabilities(self, documents: Any, jobs: int | None = None) -> np.ndarray:
+    def probabilities(self, documents: Any, jobs: int | None = None, **columns: Any) -> np.ndarray:
         """Documents by categories."""
-        scores = self.scores(documents, jobs)
+        scores = self.scores(documents, jobs, **columns)
         return Predictions(self.pipeline, scores, np.ones(len(scores), bool)).probabilities
 
-    def classify(self, documents: Any, jobs: int | None = None) -> Predictions:
+    def classify(self, documents: Any, jobs: int | None = None, **columns: Any) -> Predictions:
         """Labels, scores, probabilities and flags, from one pass."""
-        corpus = self.corpus(documents)
+        corpus = self.corpus(documents, **columns)
         batches = self.batches(corpus, jobs)
         if len(list(_spans(corpus, self.batch_size))) == 1:
-            (only,) = batches
-            return only
-        return Predictions.joined(self.pipeline, batches, corpus.ids)
+            (answers,) = batches
+        else:
+            answers = Predictions.joined(self.pipeline, batches, corpus.ids)
+        # With pandas' own index, the answers line up with the user's rows.
+        return (
+            attrs.evolve(answers, index=documents.index) if hasattr(documents, "iloc") else answers
+        )
 
     def batches(self, documents: Any, jobs: int | None = None) -> Iterator[Predictions]:
         """Like `classify`, for a few documents at a time and in their order, in little memory."""
@@ -118,14 +127,21 @@ class Model:
                 )
                 advance(len(rows))
 
-    def corpus(self, documents: Any) -> Corpus:
-        """The documents as it will see them; rows are read by the columns it was trained on."""
+    def corpus(self, documents: Any, **columns: Any) -> Corpus:
+        """The documents as it will see them.
+
+        Rows are read by the columns that it was trained on, unless `text_column` names others.
+        """
+        for name in columns.keys() - {"text_column"}:
+            raise unknown_name("setting", name, ["text_column", "jobs"])
         if not are_rows(documents):
+            if columns:
+                raise ConfigError("text_column is for a data frame, or a list of dictionaries")
             return as_corpus(documents)
         from textmargin.io.reading import Reading  # slow to load, and plain texts do without it
 
         how: dict[str, Any] = {"remembered": self.layout, "wanted": self.columns, "labelled": False}
-        return Reading(documents, registry=self.pipeline.registry, **how).corpus()
+        return Reading(documents, registry=self.pipeline.registry, **how, **columns).corpus()
 
     def _warn_of_absent_columns(self, corpus: Corpus) -> None:
         blocks = (each.block for each in self.pipeline.extractors if each.block.holds_values)

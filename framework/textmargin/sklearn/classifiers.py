@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, check_random_state, valida
 
 from textmargin.components.registry import Registry
 from textmargin.data.corpus import Corpus
+from textmargin.errors import warn
 from textmargin.model.answers import Predictions
 from textmargin.sklearn.inputs import as_data_errors, takes_texts, text_corpus
 from textmargin.sklearn.old_pickles import update_components
@@ -54,7 +55,11 @@ class _Classifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """Labels, in the form that `y` had."""
-        chosen = self._classify(X).chosen
+        answers = self._classify(X)
+        chosen = answers.chosen
+        if self._targets.form == "values" and answers.abstained.any():
+            warn("a class must be given for every row, so the aim of precision has no effect")
+            chosen = answers.guesses
         return self._targets.decode(self._by_class(chosen, False))
 
     def decision_function(self, X: Any) -> np.ndarray:

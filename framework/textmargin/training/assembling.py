@@ -59,6 +59,15 @@ def assemble(
     warn_of_leaks(own, config, context)
     sizes = np.bincount(own.targets.indices, minlength=len(own))
     counts = LabelCounts(bool((sizes == 1).all()), bool((sizes == 0).any()))
+    if (
+        data.reviewed
+        and not counts.single
+        and 0 < (odd := int(np.sum(sizes != 1))) <= len(own) // 20
+    ):
+        warn(
+            f"{odd:,} of {len(own):,} documents have no label or several, so the model may give a "
+            "text any number of labels; if each should get one, correct or clear those rows"
+        )
     if descriptions:
         named = Corpus(list(itertools.starmap(as_text, descriptions.items())), list(descriptions))
         named.ids = [f"name of {name}" for name in descriptions]

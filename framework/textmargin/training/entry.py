@@ -21,7 +21,7 @@ from textmargin.contracts.learning import Decision, Learner
 from textmargin.contracts.unlabelled import Labeller
 from textmargin.data.corpus import Corpus, Document, as_corpus
 from textmargin.data.labels import BlankLabels
-from textmargin.errors import DataError, warn
+from textmargin.errors import ConfigError, DataError, warn
 from textmargin.io.categories import Categories, read_categories
 from textmargin.io.reading import (
     Columns,
@@ -85,7 +85,7 @@ class Settings(SharedSettings, total=False):
 
 def train(
     data: Corpus | Data | None = None,
-    *,
+    *misplaced: Never,
     config: ConfigSource = None,
     registry: Registry | None = None,
     preset: str | None = None,
@@ -128,6 +128,7 @@ def train(
     """
     settings: Any = dict(locals())
     settings |= settings.pop("misspelt")
+    refuse_misplaced(settings.pop("misplaced"))
     with open_trainer(**settings) as (trainer, asked):
         return trainer.fit(asked)
 
@@ -175,6 +176,13 @@ def open_trainer(
             warn("the earlier model also learnt from unlabelled texts; give them with --unlabelled")
             asked = attrs.evolve(asked, labeller=None)
         yield Trainer(FeatureCache(dataset, registry)), _with_labeller(asked, dataset, registry)
+
+
+def refuse_misplaced(arguments: Sequence[object]) -> None:
+    if arguments:
+        raise ConfigError(
+            "give texts and their labels together, as textmargin.Corpus(texts, labels)"
+        )
 
 
 def is_own_folds(folds: object) -> bool:

@@ -1,4 +1,4 @@
-"""Noticing a feature column that gives the label away."""
+"""Noticing a feature column that gives the label away, or that can say nothing."""
 
 from __future__ import annotations
 
@@ -27,6 +27,13 @@ def warn_of_leaks(data: Partitions, config: Config, context: Context) -> None:
     trivial = 1 - max(collections.Counter(answers).values()) / len(answers)
     for column in columns:
         cells = data.column(column, context)
+        values = list(map(cell_text, cells))
+        is_numeric = np.mean(np.isfinite(list(map(cell_number, cells[:1000])))) > 0.5
+        if len(set(values)) > 0.9 * len(values) and not is_numeric:
+            warn(
+                f"nearly every value in {column!r} is different, as with dates or ids, so little "
+                "can be learnt from it; use a coarser value, such as the weekday"
+            )
         mistakes = min(_by_value(cells, answers), _by_order(cells, answers))
         if mistakes < _MISTAKES_LEFT * trivial:
             warn(

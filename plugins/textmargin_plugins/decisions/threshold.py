@@ -20,7 +20,8 @@ class Threshold:
             warnings.warn(
                 "the threshold has no effect on the labels: every training document has exactly "
                 "one, so the highest score always wins. To give no label when the model is "
-                "unsure, use --precision or predict --min-confidence; to favour a category, --recall",
+                "unsure, use --precision or predict --min-confidence; to favour a category, "
+                "--recall",
                 TextmarginWarning,
                 stacklevel=2,
             )

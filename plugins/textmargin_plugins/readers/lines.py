@@ -43,7 +43,7 @@ class Lines:
             return _with_label_file(self.labels, source, options)
         if self.label:
             return _with_first_word(source, options)
-        if options.labelled:
+        if options.labelled and not options.may_lack_labels:
             raise DataError(
                 f"{source.name} is read as plain lines, with no labels; {_cure(source)}"
             )

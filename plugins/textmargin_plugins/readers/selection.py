@@ -30,7 +30,11 @@ def select_columns(
     text = [find(wanted, columns, source, "--text-column") for wanted in options.text_columns]
     expected = options.label_columns or (options.remembered or Layout()).label_columns
     if options.may_lack_labels and expected and not any(_other(str(x), columns) for x in expected):
-        may_detect = options.labelled or any(column.plain in names.LABEL for column in columns)
+        may_detect = (
+            options.labelled
+            or bool(_beside_suggestions(columns, columns))
+            or any(column.plain in names.LABEL for column in columns)
+        )
         if options.label_columns or not may_detect:
             options = attrs.evolve(options, label_columns=(), labelled=False)
     labels = [find(wanted, columns, source, "--label-column") for wanted in options.label_columns]
@@ -40,6 +44,9 @@ def select_columns(
     if not text and all(column and column not in labels for column in old_text):
         text = list(filter(None, old_text))
     wants_labels = not labels and options.labelled is not False
+    if wants_labels:
+        labels = _beside_suggestions(columns, [c for c in columns if c not in text])
+        wants_labels = not labels
     if wants_labels and all(column and column not in text for column in old_labels):
         labels = list(filter(None, old_labels))
     others = [_other(wanted, columns) for wanted in options.other_columns]
@@ -52,7 +59,7 @@ def select_columns(
         usable = [c for c in rest if c not in ids and (c in own or names.is_answer(c.plain))]
         if options.may_lack_labels and not options.labelled:
             usable = _open_to_labels(usable, source)
-        labels = _beside_suggestions(columns, usable) or _label_columns(usable, source)
+        labels = _label_columns(usable, source)
     if not labels and options.labelled and not options.may_lack_labels:
         raise DataError(
             f"{source.name}: found no labels among the columns {_listed(columns)}; "
@@ -64,9 +71,10 @@ def select_columns(
     source.detected["text"] = [column.name for column in text]
     if labels or options.labelled is None:
         source.detected["label_marks" if marks else "labels"] = [column.name for column in labels]
-    beside = {column.plain for column in rest if column not in labels}
-    if labels and "suggested" in beside:  # a sheet that textmargin wrote for a person to go through
-        source.detected["review"] = "corrections" if "suspicion" in beside else "suggestions"
+    # A sheet that textmargin wrote for a person to go through has these columns at its end.
+    if labels and "suggested" in (added := {c.plain for c in columns[-3:] if c not in labels}):
+        source.detected["review"] = "corrections" if "suspicion" in added else "suggestions"
+    source.columns = [column.name for column in columns]
     source.layout = Layout(
         [column.name if has_header else column.position + 1 for column in text],
         [column.name if has_header else column.position + 1 for column in labels],
@@ -80,7 +88,8 @@ def _beside_suggestions(columns: list[Column], usable: list[Column]) -> list[Col
     is_added = (
         len(pair) == 2 and pair[0].plain == "suggested" and not names.is_output(pair[1].plain)
     )
-    return pair[1:] if is_added and pair[1] in usable else []
+    has_own = any(column.plain in names.LABEL for column in columns[:-2])
+    return pair[1:] if is_added and pair[1] in usable and not has_own else []
 
 
 def _open_to_labels(columns: list[Column], source: Source) -> list[Column]:
@@ -135,7 +144,9 @@ def _remembered(
     def lookup(wanted: str | int) -> Column | None:
         if isinstance(wanted, str):
             return named(wanted, columns) if has_header else None
-        return columns[wanted - 1] if not has_header and 1 <= wanted <= len(columns) else None
+        if has_header:  # a sheet made from a table without a header has these names
+            return named(f"column {wanted}", columns)
+        return columns[wanted - 1] if 1 <= wanted <= len(columns) else None
 
     text = list(map(lookup, layout.text_columns))
     # Any table has a first column, so numbers count only where they lead to the text.

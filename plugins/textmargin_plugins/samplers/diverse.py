@@ -12,7 +12,7 @@ from textmargin.protocols import Choices, Context
 from textmargin_plugins.samplers.batch import MAX_SIMILARITY_HELP, Batch
 
 # All pairs of this many documents are compared, which takes 36 MB.
-_COMPARED, _LABELLED_AT_ONCE = 3000, 2000
+MAX_COMPARED, _LABELLED_AT_ONCE = 3000, 2000
 
 
 @attrs.frozen
@@ -24,21 +24,26 @@ class Diverse:
     def pick(self, choices: Choices, n: int, context: Context) -> np.ndarray:
         order = np.random.default_rng(context.seed).permutation(choices.vectors.shape[0])
         batch = Batch(choices.vectors, self.max_similarity)
-        batch.take(representatives(choices, order), n)
+        rows = order[:MAX_COMPARED]
+        batch.take(representatives(choices.vectors, rows, np.ones(len(rows)), choices.labelled), n)
         return batch.filled(order, n)
 
 
-def representatives(choices: Choices, order: np.ndarray) -> Iterator[int]:
-    """Of the first rows in `order`, each time the one that brings the rest nearest to a pick."""
-    rows = order[:_COMPARED]
-    vectors, covered = choices.vectors[rows], np.zeros(len(rows), np.float32)
-    for start in range(0, choices.labelled.shape[0], _LABELLED_AT_ONCE):
-        labelled = choices.labelled[start : start + _LABELLED_AT_ONCE]
-        covered = np.maximum(covered, _closeness(labelled, vectors).max(axis=0))
-    closeness = _closeness(vectors, vectors)
+def representatives(
+    everything: sparse.csr_array,
+    rows: np.ndarray,
+    weights: np.ndarray,
+    labelled: sparse.csr_array,
+) -> Iterator[int]:
+    """Each time, the row that brings the rest nearest to a pick or a labelled text."""
+    vectors, covered = everything[rows], np.zeros(len(rows), np.float32)
+    for start in range(0, labelled.shape[0], _LABELLED_AT_ONCE):
+        some = labelled[start : start + _LABELLED_AT_ONCE]
+        covered = np.maximum(covered, _closeness(some, vectors).max(axis=0))
+    closeness, weights = _closeness(vectors, vectors), weights.astype(np.float32)
 
     def gain(place: int) -> float:
-        return float(np.maximum(closeness[place] - covered, 0).sum())
+        return float(np.maximum(closeness[place] - covered, 0).dot(weights))
 
     # A gain can only fall, so one that is still the best when worked out again is the best.
     heap = sorted((-gain(place), place) for place in range(len(rows)))

@@ -8,7 +8,7 @@ import numpy as np
 from textmargin import option
 from textmargin.protocols import Choices, Context
 from textmargin_plugins.samplers.batch import MAX_SIMILARITY_HELP, Batch
-from textmargin_plugins.samplers.diverse import Diverse, representatives
+from textmargin_plugins.samplers.diverse import MAX_COMPARED, Diverse, representatives
 
 # A category is rare with fewer labelled documents than this share of the mean.
 _RARE = 0.5
@@ -16,14 +16,13 @@ _RARE = 0.5
 
 @attrs.frozen
 class Margin:
-    """The documents that the model is least sure of. While there is no model, as `diverse`.
+    """Documents that the model is unsure of, and that stand for many other such documents.
 
-    Part of each batch goes to likely members of rare categories, and part to texts unlike any
-    that are labelled, among which new categories turn up.
+    Part of each batch goes to likely members of rare categories. With no model it is `diverse`.
     """
 
-    rare: float = option(0.15, "The share for rare categories.", at_least=0, at_most=0.5)
-    explore: float = option(0.15, "The share for unfamiliar texts.", at_least=0, at_most=0.5)
+    among: int = option(30, "Pick among this many times as many of the least sure.", at_least=1)
+    rare: float = option(0.1, "The share for rare categories.", at_least=0, at_most=1)
     max_similarity: float = option(0.8, MAX_SIMILARITY_HELP, above=0, at_most=1)
 
     def pick(self, choices: Choices, n: int, context: Context) -> np.ndarray:
@@ -32,10 +31,14 @@ class Margin:
         scores, batch = choices.scores, Batch(choices.vectors, self.max_similarity)
         shuffled = np.random.default_rng(context.seed).permutation(len(scores))
         by_gap = shuffled[np.argsort(_gaps(scores, choices.single_label)[shuffled], kind="stable")]
-        rare, unfamiliar = round(self.rare * n), round(self.explore * n)
-        batch.take(by_gap, n - rare - unfamiliar)
+        rare, doubtful = round(self.rare * n), by_gap[: min(self.among * n, MAX_COMPARED)]
+        # The least sure alone would be many texts about the same few confusions.
+        doubts = np.linspace(1, 0, len(doubtful) + 1)[:-1]
+        typical = representatives(choices.vectors, doubtful, doubts, choices.labelled[:0])
+        order = iter(by_gap) if self.among == 1 else typical
+        batch.take(order, n - rare)
         batch.take(_likely_rare(scores, choices.support, rare), min(rare, n - len(batch.rows)))
-        batch.take(representatives(choices, shuffled), min(unfamiliar, n - len(batch.rows)))
+        batch.take(order, n - len(batch.rows))
         return batch.filled(by_gap, n)
 
 

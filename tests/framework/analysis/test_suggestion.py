@@ -34,7 +34,7 @@ def test_picks_are_unlabelled_different_and_repeatable(tickets, sampler, count):
 def test_a_given_model_decides_the_margin(tickets, make_tickets):
     model, texts = tm.train(tickets, learner="linear-svm"), make_tickets(60, 5).texts
     top = np.sort(model.scores(texts), axis=1)
-    picks = tm.suggest(texts, model, 5, sampler="margin:rare=0,explore=0,max_similarity=1")
+    picks = tm.suggest(texts, model, 5, sampler="margin:rare=0,among=1,max_similarity=1")
     assert picks == np.argsort(top[:, -1] - top[:, -2])[:5].tolist()
 
 

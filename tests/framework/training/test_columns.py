@@ -83,7 +83,8 @@ def test_a_column_that_gives_the_label_away_is_a_warning(leak, recwarn):
     frame["serial"] = [f"id-{n}" for n in range(200)]
     columns = ["queue", "product", "amount", "serial", "constant"]
     tm.train(frame, label_column="team", feature_columns=columns, learner="linear-svm")
-    (warning,) = recwarn
+    warning, useless = recwarn
+    assert "nearly every value in 'serial'" in str(useless.message)
     assert "the column 'queue' gives the label away" in str(warning.message)
 
 
@@ -156,6 +157,9 @@ def test_predictions_as_a_frame(model, backend):
     [
         lambda model: tm.train(),
         lambda model: tm.train(3),
+        lambda model: tm.train(["a b", "c d"], ["x", "y"]),
+        lambda model: tm.evaluate(model, ["a b", "c d"], ["x", "y"]),
+        lambda model: model.predict(orders(2, 0), text_colum="text"),
         lambda model: tm.train(orders(9, 0), text_column=1.5),
         lambda model: tm.train(orders(9, 0), config=3),
         lambda model: tm.train(orders(9, 0), feature_column="product"),
@@ -179,3 +183,17 @@ def test_predictions_as_a_frame(model, backend):
 def test_a_wrong_argument_is_a_clear_error(model, call):
     with pytest.raises((tm.ConfigError, tm.DataError)):
         call(model)
+
+
+def test_pandas_own_names_and_index_are_kept(tickets):
+    frame = pd.DataFrame(zip("ab" * 45, np.ravel(tickets.labels), tickets.texts, strict=True))
+    model = tm.train(frame, text_column=2, label_column=1, learner="bayes")
+    part = frame.sample(20, random_state=0).rename(columns={2: "body"})
+    guessed = model.classify(part, text_column="body").to_frame()["predicted"]
+    assert part.assign(guess=guessed)["guess"].equals(part[1].rename("guess"))
+
+
+def test_compare_with_weights_keeps_the_learners_that_take_them():
+    with pytest.warns(tm.TextmarginWarning, match="take weights"):
+        found = tm.compare(orders(60, 0), label_column="team", weight_column="amount", folds=2)
+    assert list(found.learners) == ["linear-svm", "svm"]

@@ -107,6 +107,8 @@ def test_a_category_may_have_no_document_yet(tickets):
         ),
         ("a.tsv", "name\tdescription\na\tb c\n", {"a": "b c"}),
         ("a.jsonl", '{"name": "a"}\n{"name": "b", "description": "c"}\n', {"a": "", "b": "c"}),
+        ("a.csv", 'name, desc\na, "b, c"\nd, e\n', {"a": "b, c", "d": "e"}),
+        ("a.txt", "a\tb, c\nd\n", {"a": "b, c", "d": ""}),
         ("a.json", '["a", "b"]', {"a": "", "b": ""}),
     ],
 )
