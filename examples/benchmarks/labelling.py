@@ -65,8 +65,3 @@ def _timed_answers(client: httpx.Client, corpus: tm.Corpus) -> Row:
         "worst ms": worst,
         "% while retraining": 100 * float(np.mean(retraining)),
     }
-
-
-if __name__ == "__main__":
-    for row in next_document():
-        print(row)

@@ -10,8 +10,10 @@ import sys
 import answering
 import assembly
 import few_labels
+import labelling
 import quality
 import scale
+import serving
 import speed
 from harness import OUTPUT
 
@@ -37,6 +39,8 @@ BENCHMARKS = {
     "out-of-scope": answering.out_of_scope,
     "chatbot": answering.chatbot,
     "promises": answering.promises,
+    "serving": serving.requests,
+    "labelling": labelling.next_document,
 }
 
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import json
 import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Unpack
 
-from textmargin.analysis.sheets import NO_LABEL, sheet_writer
+from textmargin.analysis.sheets import flattened, readable_cell, sheet_writer
 from textmargin.components.registry import Registry
 from textmargin.contracts.files import RecordWriter, TableWriter
 from textmargin.data.corpus import Corpus
@@ -16,7 +15,7 @@ from textmargin.data.layout import Layout
 from textmargin.errors import DataError
 from textmargin.io.categories import Categories, read_categories
 from textmargin.io.reading import Data, Reading, ReadSettings
-from textmargin.io.writing import labels_cell, open_target, unused_name, write_beside
+from textmargin.io.writing import open_target, unused_name, write_beside
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.files import PathLike
 
@@ -87,7 +86,7 @@ class Worksheet:
                 writer.write_records(records, file)
             elif supports(writer, TableWriter):
                 offered = {column: sorted({name for names in labels.values() for name in names})}
-                rows: Any = ((dict(_cells(record)), {}) for record in records)
+                rows: Any = ((dict(flattened(record)), {}) for record in records)
                 write_beside(rows, writer, file, self._detected, offered)
 
     def _column(self) -> str:
@@ -148,27 +147,13 @@ class Worksheet:
         names = sorted(names)  # ["1", "0"] would pass for a row of marks
         if as_lists:
             return names
-        cell = labels_cell(names)
-        # #N/A and \N would be read as blanks, and a bar is not the separator that the user names.
-        is_ours = self._layout.label_separator in (None, "|")
-        if cell.startswith(("#", "\\")) or (names[1:] and not is_ours):
-            return json.dumps(names, ensure_ascii=False)
-        return cell or NO_LABEL
+        return readable_cell(names, self._layout)
 
 
 def _misleads(key: str, value: Any) -> bool:
     """Whether a reader would prefer this field to ours, or take the file for another tool's."""
     is_verdict = key == "answer" and value in ("accept", "reject", "ignore")
     return is_verdict or _RIVAL.fullmatch(key) is not None
-
-
-def _cells(record: Row, above: str = "") -> Iterator[tuple[str, Any]]:
-    """A column for each value of a nested object, since the text may be one of them."""
-    for key, value in record.items():
-        if isinstance(value, dict) and value:
-            yield from _cells(value, f"{above}{key}.")
-        else:
-            yield f"{above}{key}", value
 
 
 def _without(value: Any, path: str) -> Any:

@@ -5,6 +5,7 @@ import io
 import json
 import operator
 import tracemalloc
+import warnings
 import zipfile
 import zlib
 from pathlib import Path
@@ -68,8 +69,12 @@ def test_a_saved_model_comes_back_whole(method, tagged_tickets, tmp_path):
 @pytest.mark.parametrize("path", sorted(SAVED.glob("*.tm")), ids=lambda path: path.name)
 def test_models_of_every_released_format_still_open(path):
     expected = json.loads((SAVED / "expected.json").read_text())
-    scores = tm.load(path).scores(expected["texts"])
-    assert scores == pytest.approx(np.array(expected[path.name]), abs=1e-4)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "the model also reads the column")
+        answers = tm.load(path).classify(expected["texts"])
+    assert answers.scores == pytest.approx(np.array(expected[path.name]), abs=1e-4)
+    if not path.name.startswith("v1-"):
+        assert answers.in_scope == pytest.approx(expected[f"{path.name} in_scope"], abs=1e-4)
 
 
 def test_every_format_version_has_a_saved_model():

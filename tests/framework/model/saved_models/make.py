@@ -23,11 +23,21 @@ METHODS = {
     "rocchio": {"learner": "rocchio", "weighting": "bm25"},
     "knn": {"learner": "knn:k=3", "weighting": "binary", "selector": "df:k=20"},
     "c45": {"learner": "c45"},
+    "text-kernel": {"learner": "svm", "kernel": "subsequence"},
+    "whole-job": {
+        "learner": "linear-svm",
+        "folds": 3,
+        "feature_columns": ["channel", "days"],
+        "recall": {"billing": 0.6},
+        "categories": {"billing": "charges", "shipping": "parcels"},
+        "unlabelled": ["Where is the parcel?", "The invoice is wrong", "Refund, please"] * 4,
+    },
 }
 
 if __name__ == "__main__":
     pairs = [(text, labels.split()) for labels, texts in TEXTS.items() for text in texts] * 3
-    corpus, record = tm.Corpus(*zip(*pairs, strict=True)), HERE / "expected.json"
+    columns = {"channel": ["mail", "chat", None] * 8, "days": list(range(24))}
+    corpus, record = tm.Corpus(*zip(*pairs, strict=True), columns=columns), HERE / "expected.json"
     asked = ["Refunds for my invoices?", "A lost parcel, 包裹", ""]
     expected = json.loads(record.read_text()) if record.exists() else {"texts": asked}
     for name, method in METHODS.items():
@@ -35,5 +45,7 @@ if __name__ == "__main__":
         if not path.exists():
             model = tm.train(corpus, **method)
             model.save(path)
-            expected[path.name] = model.scores(expected["texts"]).tolist()
+            answers = model.classify(expected["texts"])
+            expected[path.name] = answers.scores.tolist()
+            expected[f"{path.name} in_scope"] = answers.in_scope.tolist()
     record.write_text(json.dumps(expected, indent=1) + "\n")
