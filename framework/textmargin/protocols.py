@@ -16,6 +16,8 @@ from textmargin.contracts.features import (
     Selector,
     StemmingTokenizer,
     SubwordTokenizer,
+    Tally,
+    TallyingSelector,
     Tokenizer,
     Weigher,
     Weighting,
@@ -27,6 +29,7 @@ from textmargin.contracts.files import (
     Reader,
     RecordReader,
     RecordWriter,
+    SplittingReader,
     Table,
     TableWriter,
     Writer,
@@ -58,14 +61,23 @@ from textmargin.contracts.learning import (
     WeighingLearner,
     WeightedScorer,
 )
-from textmargin.contracts.problem import Problem
+from textmargin.contracts.problem import Part, Problem
 from textmargin.contracts.state import State, VersionedState
 from textmargin.contracts.unlabelled import Choices, Labeller, PartlyLabelled, Sampler
 from textmargin.data.counts import Counts, TermStatistics
 from textmargin.data.outcome import Outcome
 from textmargin.data.shortlist import Shortlist
 from textmargin.runtime.abilities import supports
-from textmargin.runtime.context import Context, Held, Pool, RemotePool, Reusable, Stored, progress
+from textmargin.runtime.context import (
+    Context,
+    GroupingPool,
+    Held,
+    Pool,
+    RemotePool,
+    Reusable,
+    Stored,
+    progress,
+)
 
 __all__ = [
     "AdoptingExecutor",
@@ -88,6 +100,7 @@ __all__ = [
     "Executor",
     "FilteringTokenizer",
     "FiniteKernel",
+    "GroupingPool",
     "Held",
     "InfluenceScorer",
     "Kernel",
@@ -99,6 +112,7 @@ __all__ = [
     "LinearKernel",
     "NamedReader",
     "Outcome",
+    "Part",
     "PartlyLabelled",
     "PinnableEmbedder",
     "Pool",
@@ -113,12 +127,15 @@ __all__ = [
     "Scorer",
     "Selector",
     "Shortlist",
+    "SplittingReader",
     "State",
     "StemmingTokenizer",
     "Stored",
     "SubwordTokenizer",
     "Table",
     "TableWriter",
+    "Tally",
+    "TallyingSelector",
     "TermStatistics",
     "TextKernel",
     "TextLearner",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import numbers
 import os
+import pickle
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -24,6 +25,7 @@ from textmargin.conformance.subject import (
     expect_finite,
     same,
     sample_corpus,
+    sample_counts,
     sample_vectors,
 )
 from textmargin.contracts import executors, features, files, kernels, learning
@@ -32,7 +34,7 @@ from textmargin.contracts.state import VersionedState
 from textmargin.features.extraction import count_terms
 from textmargin.inputs.source import ReadOptions, Source
 from textmargin.runtime.abilities import supports
-from textmargin.runtime.context import Context, RemotePool
+from textmargin.runtime.context import Context, GroupingPool, RemotePool, Stored
 
 CHECKS: dict[str, dict[str, Check]] = {}
 _AbilityCheck = Callable[[Subject, Any], None]
@@ -93,6 +95,18 @@ def _changed_stems(_: Subject, tokenizer: Any) -> None:
 def _pinned(_: Subject, embedder: Any) -> None:
     pinned = embedder.pinned()
     expect(pinned.pinned() == pinned, "pinning it again changes it")
+
+
+@_checks(features.TallyingSelector, "selector")
+def _select_from_tally(_: Subject, selector: Any) -> None:
+    def columns(chosen: Any) -> list[list[int]]:
+        apart = isinstance(chosen, list) and chosen and np.ndim(chosen[0])
+        return [np.unique(each).tolist() for each in (chosen if apart else [chosen])]
+
+    for counts, targets in map(sample_counts, (False, True)):
+        tallied = selector.select_from_tally(features.Tally.of(counts, targets), Context(jobs=1))
+        direct = selector.select(counts, targets, Context(jobs=1))
+        expect(columns(tallied) == columns(direct), "it keeps other terms than select does")
 
 
 @_checks(kernels.FiniteKernel, "kernel")
@@ -224,6 +238,22 @@ def _read_records(subject: Subject, reader: Any) -> None:
     expect(texts == ["Where is my parcel?"] * 2, "read_records must give a document for each")
 
 
+@_checks(files.SplittingReader, "reader")
+def _read_piece(subject: Subject, reader: Any) -> None:
+    assert subject.example is not None
+    with Source(subject.example) as source:
+        whole = [(x.id, x.text, list(x.labels)) for x in reader.read(source, ReadOptions())]
+        options = ReadOptions(label_separator=source.layout and source.layout.label_separator)
+    for size in (1, 100, 2**24):
+        with Source(subject.example) as source:
+            pieces, found = pickle.loads(pickle.dumps(list(reader.split(source, size)))), []
+        for piece in pieces:
+            with Source(subject.example) as source:
+                own = reader.read_piece(source, options, piece)
+                found += [(x.id, x.text, list(x.labels)) for x in own]
+        expect(not pieces or found == whole, "the pieces differ from the whole file's documents")
+
+
 @_checks(learning.LearningDecision, "decision")
 def _needs_scores(_: Subject, decision: Any) -> None:
     expect(decision.needs_scores in (True, False), "needs_scores must be true or false")
@@ -249,3 +279,18 @@ def _keep(subject: Subject, executor: Any) -> None:
             store = VectorStore(context.keep(_pair, None, [7, 8]), 0)  # which is `Reusable`
             found = [list(context.map(_text_at, store, rows)) for rows in ([0, 3], [2])]
             expect(found == [["7", "8"], ["8"]], "kept results must work inside a shared object")
+
+
+def _joined(mark: str, parts: list[Stored[list[str]]], _: Context) -> list[str]:
+    return [part.get()[0] + mark for part in parts]
+
+
+@_checks(object, "executor")
+def _map_groups(subject: Subject, executor: Any) -> None:
+    with running(subject.registry, executor=executor, jobs=2) as context:
+        if supports(context.pool, GroupingPool):
+            groups = context.map_groups(_joined, "!", context.keep(_pair, None, range(5)))
+            found = sorted(each for group in groups for each in group)
+            expect(found == [f"{n}!" for n in range(5)], "each task must be in exactly one group")
+            memory = context.worker_memory
+            expect(memory is None or memory > 0, "worker_memory must be some bytes, or None")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Protocol, runtime_checkable
 
+import attrs
 import numpy as np
 from scipy import sparse
 
@@ -83,6 +84,40 @@ class Selector(Protocol):
         self, counts: sparse.csr_array, targets: sparse.csc_array, context: Context, /
     ) -> np.ndarray | list[np.ndarray]:
         """The columns to keep; or a list of them for each category, which then trains apart."""
+
+
+@attrs.frozen(eq=False)
+class Tally:
+    """How many documents have each term, each category, and both. Tallies add up with `+`."""
+
+    documents: int
+    terms: np.ndarray
+    categories: np.ndarray
+    both: sparse.csr_array
+    """Terms by categories."""
+
+    @classmethod
+    def of(cls, counts: sparse.csr_array, targets: sparse.csr_array | sparse.csc_array) -> Tally:
+        """For the documents in the rows of two matrices."""
+        present, members = (sparse.csr_array(x != 0, dtype=np.int64) for x in (counts, targets))
+        both = sparse.csr_array(present.T @ members)
+        return cls(counts.shape[0], present.sum(axis=0), members.sum(axis=0), both)
+
+    def __add__(self, other: Tally) -> Tally:
+        return Tally(
+            self.documents + other.documents,
+            self.terms + other.terms,
+            self.categories + other.categories,
+            self.both + other.both,
+        )
+
+
+@runtime_checkable
+class TallyingSelector(Protocol):
+    """A selector that needs only a `Tally`, so that on a cluster the counts stay on the workers."""
+
+    def select_from_tally(self, tally: Tally, context: Context, /) -> np.ndarray | list[np.ndarray]:
+        """The same selection as `select` makes from the documents."""
 
 
 class Weigher(Protocol):

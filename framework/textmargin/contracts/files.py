@@ -38,6 +38,21 @@ class RecordReader(Protocol):
         """As `read`. The source has a name and takes what was detected, but has no content."""
 
 
+@runtime_checkable
+class SplittingReader(Protocol):
+    """A reader whose large files the workers of a cluster can read in pieces.
+
+    `read` goes through the file once first. That gives its errors and warnings, and settles the
+    separator of labels, which each piece is then told in its options.
+    """
+
+    def split(self, source: Source, size: int, /) -> Sequence[Any]:
+        """Picklable pieces of about `size` bytes, in order; none if this one cannot be split."""
+
+    def read_piece(self, source: Source, options: ReadOptions, piece: Any, /) -> Iterator[Document]:
+        """The documents that `read` gives for this piece of the file, with the same ids."""
+
+
 @attrs.frozen(eq=False)
 class Table:
     """Rows to write. A cell is None, text, a number, a date, or a list or mapping of those."""

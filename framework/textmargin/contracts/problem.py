@@ -12,9 +12,25 @@ from scipy import sparse
 
 from textmargin.contracts.kernels import Kernel
 from textmargin.data.vectors import as_vectors
-from textmargin.runtime.context import Held, Stored
+from textmargin.runtime.context import Context, Held, Stored
 
 T = TypeVar("T")
+
+
+@attrs.frozen(eq=False)
+class Part:
+    """Some consecutive documents of a problem."""
+
+    vectors: Stored[sparse.csr_array]
+    """Pass it in a task, which then runs where the vectors are, and `get` them there."""
+    rows: slice
+    """Its documents among the problem's."""
+    entries: int
+    """How many values its vectors store."""
+
+
+def _measure(_: None, part: Stored[sparse.csr_array], __: Context) -> tuple[int, int]:
+    return part.get().shape[0], part.get().nnz
 
 
 class VectorStore:
@@ -41,6 +57,12 @@ class VectorStore:
     def texts(self) -> list[str]:
         return self.derived("texts", lambda: [text for part in self._parts for text in part.get()])
 
+    def parts(self, context: Context) -> list[Part]:
+        stored = self._parts
+        if all(isinstance(part, Held) for part in stored):
+            return _measured(stored, attrs.evolve(context, pool=None))
+        return self.derived("parts", lambda: _measured(stored, context))
+
     def _stack(self) -> sparse.csr_array:
         parts = [part.get() for part in self._parts]
         matrix = parts[0] if len(parts) == 1 else sparse.vstack(parts, format="csr")
@@ -50,6 +72,14 @@ class VectorStore:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return VectorStore, (self._parts, self.width)
+
+
+def _measured(stored: Sequence[Stored[Any]], context: Context) -> list[Part]:
+    parts, start = [], 0
+    for vectors, (size, entries) in zip(stored, context.map(_measure, None, stored), strict=True):
+        parts.append(Part(vectors, slice(start, start + size), entries))
+        start += size
+    return parts
 
 
 def as_store(vectors: Any) -> VectorStore:
@@ -103,6 +133,10 @@ class Problem:
     @property
     def n_categories(self) -> int:
         return int(self.targets.shape[1])
+
+    def parts(self, context: Context) -> list[Part]:
+        """The vectors in order, without gathering them. How they are cut up may vary."""
+        return self._vectors.parts(context)
 
     def positives(self, category: int) -> np.ndarray:
         """The rows of the documents in a category, ascending."""

@@ -101,6 +101,16 @@ class Source:
         suffixes = PurePosixPath(self.name.lower()).suffixes
         return next((s for s in suffixes[::-1] if s not in streams.COMPRESSED_SUFFIXES), "")
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is a folder or an uncompressed file on disk, so `binary` need not copy it."""
+        if self._is_pipe or self._archive is not None:
+            return False
+        if self._is_folder:
+            return True
+        with naming_damage(self.name), self._open_raw() as file:
+            return not (streams.is_compressed(file.read(10)) or self.paths)
+
     @cached_property
     def head(self) -> bytes:
         """The first 256 kB; empty for a folder."""

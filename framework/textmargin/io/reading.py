@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import glob
 import itertools
@@ -16,7 +17,7 @@ from typing import Any, TypeAlias, TypedDict, TypeGuard, Unpack
 import attrs
 
 from textmargin.components.registry import Registry
-from textmargin.contracts.files import NamedReader, RecordReader
+from textmargin.contracts.files import NamedReader, RecordReader, SplittingReader
 from textmargin.data.corpus import Corpus, Document, labels_of
 from textmargin.data.labels import BlankLabels, Status, check_blank_labels
 from textmargin.data.layout import Layout
@@ -158,6 +159,15 @@ def _matches(name: str) -> list[str]:
     return matches
 
 
+@attrs.frozen
+class Piece:
+    """A reader's piece of a file, with what only a pass over the whole file could settle."""
+
+    place: Any
+    label_separator: str | None
+    column_paths: dict[str, list[str]]
+
+
 class Reading:
     """One pass over the data that some paths name, and what was detected in each file."""
 
@@ -173,13 +183,17 @@ class Reading:
         keep_fields: bool = False,
         may_lack_labels: bool = False,
         part: str | None = None,
+        piece: Piece | None = None,
         **settings: Unpack[ReadSettings],
     ) -> None:
         """`part` names a file that is one of many, read apart: it may be empty or unlabelled.
 
-        `wanted` are like `columns`, but a file need not have them.
+        `wanted` are like `columns`, but a file need not have them. `piece` is one of `pieces`.
         """
         self._part, self._encoding = part, settings.get("encoding")
+        self._piece, self._column_paths = piece, piece.column_paths if piece else {}
+        if piece is not None:
+            settings["label_separator"] = piece.label_separator
         self._blank_labels = settings.get("blank_labels")
         check_blank_labels(self._blank_labels)
         if self._encoding is not None:
@@ -194,7 +208,7 @@ class Reading:
         self.paths = expand(path) if self._rows is None else list(map(str, path))  # type: ignore[arg-type]
         self._columns, self._wanted = list(map(str, _as_columns(columns))), list(wanted)
         self._keep_fields = keep_fields
-        self._needs_labels = labelled and not may_lack_labels and part is None
+        self._needs_labels = labelled and not may_lack_labels and part is None and not piece
         self._found: set[str] = set()
         self._files: list[FileRead] = []
         self.detected: list[dict[str, Any]] = []
@@ -228,6 +242,18 @@ class Reading:
             _warn_of_strays(corpus, self._name, self._blank_labels)
         return corpus
 
+    def pieces(self, size: int) -> list[Piece]:
+        """Its one file in pieces of about `size` bytes; none if the file must be read whole."""
+        (path,) = self.paths
+        with contextlib.ExitStack() as opened:
+            source, reader = open_source(path, self._encoding, self._reader, self._registry, opened)
+            places = reader.split(source, size) if supports(reader, SplittingReader) else ()
+        if len(places) < 2:
+            return []
+        collections.deque(self.documents(), maxlen=0)  # in constant memory
+        separator = self.layout.label_separator if self.layout else self._options.label_separator
+        return [Piece(place, separator, self._column_paths) for place in places]
+
     def documents(self) -> Iterator[Document]:
         categories: set[str] = set()
         several = len(self.paths) > 1 or self._part is not None
@@ -244,6 +270,7 @@ class Reading:
                     raise DataError(f"{self._name} holds both vectors and text; use one kind")
                 self._announce(source, reader)
                 picker = ColumnPicker(self._columns, self._wanted, source.name)
+                picker.paths = dict(self._column_paths) if self._piece else picker.paths
                 review, count = source.detected.get("review"), 0
                 # Nobody has judged the rows of a table with no labels, or those skipped in a sheet.
                 is_bare = (
@@ -271,7 +298,8 @@ class Reading:
                     FileRead(source.name, count, source.layout, source.columns, bool(review))
                 )
                 self._note_columns(picker, source.name)
-        if len(empty) == len(self.paths) and self._part is None:
+                self._column_paths = picker.paths
+        if len(empty) == len(self.paths) and self._part is None and not self._piece:
             raise DataError(f"{self._name} is empty: it holds no documents")
         if empty:
             warn(f"no documents in {listed(empty)}")
@@ -298,6 +326,8 @@ class Reading:
             if self._reader and self.paths[1:] and _is_sheet(source, self.paths):
                 # The format that the user named is the data's, which a sheet need not share.
                 source, reader = open_source(path, None, None, self._registry, opened)
+            if self._piece and supports(able := reader, SplittingReader):
+                return source, reader, iter(able.read_piece(source, options, self._piece.place))
             return source, reader, iter(reader.read(source, options) if reader else ())
         source = opened.enter_context(Source(os.devnull))
         source.name = path
@@ -314,7 +344,7 @@ class Reading:
     def _announce(self, source: Source, reader: NamedReader | None) -> None:
         facts = {"format": self._registry.spec(reader), **source.detected}
         if not self.detected or {**self.detected[-1], "file": ""} != {**facts, "file": ""}:
-            if self._rows is None:
+            if self._rows is None and not self._piece:
                 _log.info("%s: %s", source.name, describe(facts))
             self._compare_with_remembered(source)
         self.detected.append({"file": source.name, **facts})
@@ -383,12 +413,20 @@ def _warn_of_strays(corpus: Corpus, name: str, blank_labels: BlankLabels | None)
         return
     blanks = (corpus.labelled & (corpus.status == Status.BLANK)).nonzero()[0]
     strays = [corpus.ids[row] for row in blanks if not corpus.labels[row]]
-    if 0 < len(strays) <= len(corpus) // 5:
-        warn(
-            f"{name}: {len(strays):,} of {len(corpus):,} documents have no label, and count as "
-            f"being in no category: id {listed(strays)}. If they are not labelled yet, pass "
-            "--blank-labels unlabelled"
-        )
+    if are_strays(len(strays), len(corpus)):
+        warn_of_strays(strays, len(corpus), name)
+
+
+def are_strays(blanks: int, documents: int) -> bool:
+    return 0 < blanks <= documents // 5
+
+
+def warn_of_strays(ids: list[str], documents: int, name: str) -> None:
+    warn(
+        f"{name}: {len(ids):,} of {documents:,} documents have no label, and count as being in "
+        f"no category: id {listed(ids)}. If they are not labelled yet, pass "
+        "--blank-labels unlabelled"
+    )
 
 
 def describe(facts: dict[str, Any]) -> str:

@@ -57,21 +57,21 @@ class ColumnPicker:
     def __init__(self, required: Sequence[str], optional: Sequence[str], source: str) -> None:
         self.names = list(dict.fromkeys([*required, *optional]))
         self._required, self._source = required, source
-        self._paths: dict[str, list[str]] = {}
+        self.paths: dict[str, list[str]] = {}
         self._seen: dict[str, None] = {}
 
     def pick(self, fields: Row | None) -> dict[str, Any]:
         fields = fields or {}
-        if len(self._paths) < len(self.names):  # in JSON, a key may first turn up in any record
+        if len(self.paths) < len(self.names):  # in JSON, a key may first turn up in any record
             self._seen |= dict.fromkeys(fields)
             for name in self.names:
-                if name not in self._paths and (path := _find(name, fields)):
-                    self._paths[name] = path
-        return {name: _at(fields, self._paths.get(name)) for name in self.names}
+                if name not in self.paths and (path := _find(name, fields)):
+                    self.paths[name] = path
+        return {name: _at(fields, self.paths.get(name)) for name in self.names}
 
     def absent(self) -> list[str]:
         """The columns that no row had. It is an error if one of them was required."""
-        absent = [name for name in self.names if name not in self._paths]
+        absent = [name for name in self.names if name not in self.paths]
         for name in (name for name in absent if name in self._required):
             has = f"it has {listed(list(map(repr, self._seen)), 30)}" if self._seen else ""
             raise DataError(f"{self._source} has no column {name!r}; {has or 'it is not a table'}")

@@ -79,6 +79,24 @@ class RemotePool(Pool, Protocol):
 
 
 @runtime_checkable
+class GroupingPool(RemotePool, Protocol):
+    """A remote pool that knows where its kept results are, and how much its workers can hold."""
+
+    def map_groups(
+        self,
+        function: Callable[[Any, list[Any], Context], Any],
+        shared: Any,
+        tasks: Sequence[Any],
+        context: Context,
+        /,
+    ) -> Iterator[Any]:
+        """`function(shared, some_tasks, worker_context)`, with every task in exactly one group."""
+
+    def worker_memory(self) -> int | None:
+        """The lowest of the workers' limits, in bytes; None if none has one."""
+
+
+@runtime_checkable
 class Reusable(Protocol):
     """A large object that many tasks share, and that keeps caches wherever it is."""
 
@@ -138,6 +156,23 @@ class Context:
         if supports(self.pool, RemotePool):
             return list(_counted(self.pool.keep(function, shared, tasks, self), title, len(tasks)))
         return [Held(result) for result in self.map(function, shared, tasks, title)]
+
+    def map_groups(
+        self, function: Callable[[Any, list[Any], Context], T], shared: Any, tasks: Sequence[Any]
+    ) -> Iterator[T]:
+        """Like `map`, but each call gets a list of tasks whose kept results are in one place.
+
+        It is for large results that add up, so that each worker sends back one sum. The groups,
+        and their order, may be any.
+        """
+        if supports(self.pool, GroupingPool):
+            return self.pool.map_groups(function, shared, tasks, self)
+        return self.map(function, shared, [[task] for task in tasks])
+
+    @property
+    def worker_memory(self) -> int | None:
+        """The bytes that the smallest remote worker may use in all, if that is known."""
+        return self.pool.worker_memory() if supports(self.pool, GroupingPool) else None
 
     @property
     def is_remote(self) -> bool:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import os
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -13,12 +12,14 @@ from scipy import sparse
 
 from textmargin.data.copies import fingerprints
 from textmargin.data.corpus import Corpus
-from textmargin.data.labels import infer_blank_labels, labelled_mask
+from textmargin.data.labels import Status, infer_blank_labels, labelled_mask
 from textmargin.data.layout import Layout
-from textmargin.io.reading import Data, Reading, expand
+from textmargin.errors import listed
+from textmargin.io.reading import Data, Reading, are_strays, expand, warn_of_strays
 from textmargin.io.rows import are_rows
 from textmargin.model.pipeline import Examples
 from textmargin.runtime.context import Context, Held, Stored
+from textmargin.training.remote_reading import read_parts
 
 PART_SIZE = 20_000
 _EXCERPT_LENGTH = 160
@@ -46,26 +47,29 @@ class Partitions:
     @classmethod
     def of_corpus(cls, corpus: Corpus, context: Context) -> Partitions:
         size = len(corpus)
-        if size <= PART_SIZE or corpus.vectors is not None:
+        if size <= PART_SIZE or (corpus.vectors is not None and not context.is_remote):
             return cls.of_parts([Held(corpus)], context)
         spans = [range(row, min(row + PART_SIZE, size)) for row in range(0, size, PART_SIZE)]
         return cls.of_parts([Held(corpus.subset(span)) for span in spans], context)
 
     @classmethod
     def of_files(cls, paths: Data, reading: Mapping[str, Any], context: Context) -> Partitions:
-        """A part for each file if the executor can keep them elsewhere."""
+        """A part for each file, or piece of one, if the executor can keep them elsewhere."""
         files = ["-"] if are_rows(paths) else expand(paths)
         if "-" in files or not context.is_remote:
             return cls.of_corpus(Reading(paths, **reading).corpus(), context)
-        # A worker has its own working directory.
-        tasks = [(os.path.abspath(file), file if len(files) > 1 else None) for file in files]
-        data = cls.of_parts(context.keep(_read_part, reading, tasks, "reading"), context)
+        parts, was_split = read_parts(files, reading, context)
+        data = cls.of_parts(parts, context)
         if data.reviewed:  # a sheet's rows replace those of other files
             return cls.of_corpus(Reading(paths, **reading).corpus(), context)
         # What a blank means is a matter for all the files together.
         sizes = np.bincount(data.targets.indices, minlength=len(data))
         inferred = infer_blank_labels(sizes, data.status, len(data.categories))
         labelled = labelled_mask(sizes, data.status, reading.get("blank_labels") or inferred)
+        if was_split and not reading.get("blank_labels") and sizes.max(initial=0) <= 1:
+            blanks = np.flatnonzero(labelled & (data.status == Status.BLANK) & (sizes == 0))
+            if are_strays(len(blanks), len(data)):
+                warn_of_strays(data.examples(blanks, context)["ids"], len(data), listed(files, 3))
         return attrs.evolve(data, labelled=labelled)
 
     @classmethod
@@ -166,10 +170,6 @@ class Partitions:
             "excerpts": [excerpt for _, excerpt in found],
             "labels": sparse.csr_array(self.targets)[rows],
         }
-
-
-def _read_part(reading: Mapping[str, Any], task: tuple[str, str | None], _: Context) -> Corpus:
-    return Reading(task[0], part=task[1], **reading).corpus()
 
 
 class _Survey(NamedTuple):

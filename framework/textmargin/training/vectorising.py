@@ -10,10 +10,13 @@ import numpy as np
 from scipy import sparse
 
 from textmargin.contracts.config import Block
+from textmargin.contracts.features import TallyingSelector
 from textmargin.contracts.problem import VectorStore
 from textmargin.errors import DataError, PluginError
 from textmargin.features.views import FeatureNames, View, block_scales, join_blocks
+from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import Context, Stored
+from textmargin.training.tallying import tally
 from textmargin.training.vocabulary import Extracted
 
 
@@ -70,7 +73,11 @@ def _select(
             raise PluginError(f"{name}.select must give column numbers from 0 to {width - 1}")
         return distinct
 
-    chosen = block.selector.select(VectorStore(raw.parts, width).matrix(), targets, context)
+    if context.is_remote and supports(block.selector, TallyingSelector):
+        totals = tally(raw.parts, raw.starts, targets, context)
+        chosen = block.selector.select_from_tally(totals, context)
+    else:
+        chosen = block.selector.select(VectorStore(raw.parts, width).matrix(), targets, context)
     if not (isinstance(chosen, list) and chosen and np.ndim(chosen[0])):
         return checked(chosen)
     if len(chosen) != targets.shape[1]:

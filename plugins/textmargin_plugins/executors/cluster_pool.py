@@ -22,10 +22,19 @@ from distributed import Future
 
 from textmargin.protocols import Context
 from textmargin_plugins.executors import cluster_worker
-from textmargin_plugins.executors.cluster_waiting import result_of
+from textmargin_plugins.executors.cluster_waiting import (
+    WorkerLost,
+    killed_workers,
+    result_of,
+    wait_for_a_worker,
+)
 from textmargin_plugins.executors.cluster_worker import Notes, Parcel, Settings
+from textmargin_plugins.executors.placing import Room, grouped, place
 
 Needs = dict[str, Future]
+
+_MAX_ATTEMPTS = 4
+_RESTART_SECONDS = 30.0
 
 
 @attrs.frozen(eq=False)
@@ -34,6 +43,7 @@ class Kept:
 
     token: str
     future: Future
+    size: int
 
     def get(self) -> Any:
         return result_of(self.future).value
@@ -44,6 +54,7 @@ class ClusterPool:
         self._client, self._memory, self._run = client, memory, uuid.uuid4().hex
         self._sent: weakref.WeakKeyDictionary[Any, tuple[str, Needs]] = weakref.WeakKeyDictionary()
         self._futures: weakref.WeakSet[Future] = weakref.WeakSet()
+        self._homes: weakref.WeakKeyDictionary[Kept, str] = weakref.WeakKeyDictionary()
 
     def map(
         self, function: Callable[..., Any], shared: Any, tasks: Sequence[Any], context: Context
@@ -58,10 +69,45 @@ class ClusterPool:
         self, function: Callable[..., Any], shared: Any, tasks: Sequence[Any], context: Context
     ) -> Iterator[Kept]:
         futures = self._submit_all(function, shared, tasks, context)
-        reports = [self._submit(cluster_worker.notes_of, future) for future in futures]
+        reports = [self._submit(cluster_worker.report, future) for future in futures]
         for number, (future, report) in enumerate(zip(futures, reports, strict=True)):
-            _show(result_of(report), first=number == 0)
-            yield Kept(uuid.uuid4().hex, future)
+            notes, size = result_of(report)
+            _show(notes, first=number == 0)
+            yield Kept(uuid.uuid4().hex, future, size)
+
+    def map_groups(
+        self, function: Callable[..., Any], shared: Any, tasks: Sequence[Any], context: Context
+    ) -> Iterator[Any]:
+        """Each group is bound to its worker, since Dask would move a lost one's whole to another."""
+        settings = Settings(self._run, self._memory, context.seed, context.training)
+        (token, shared_needs), left, first = self._send((function, shared)), list(tasks), True
+        for _ in range(_MAX_ATTEMPTS):
+            waiting: collections.deque[tuple[str, list[Any], Future]] = collections.deque()
+            for worker, group in self._groups(left):
+                payload, needs = self._pack(group)
+                needs |= shared_needs
+                arguments = settings, token, payload, list(needs), *needs.values()
+                run = cluster_worker.run_task
+                future = self._submit(run, *arguments, name=function, workers=[worker])
+                waiting.append((worker, group, future))
+            left = []
+            while waiting:
+                worker, group, future = waiting.popleft()
+                try:
+                    result = result_of(future, bound_to=worker)
+                except WorkerLost:
+                    future.release()
+                    left += group
+                    continue
+                _show(result.notes, first)
+                first = False
+                yield result.value
+            if not left:
+                return
+        raise killed_workers()
+
+    def worker_memory(self) -> int | None:
+        return min((room.memory for room in self._rooms().values() if room.memory), default=None)
 
     def close(self) -> None:
         """Cancel what is queued, and tell running tasks to stop."""
@@ -72,6 +118,32 @@ class ClusterPool:
                 for future in list(self._futures):
                     future.release()
                 self._client.run(cluster_worker.stop, self._run, on_error="ignore")
+
+    def _rooms(self) -> dict[str, Room]:
+        while not (workers := self._client.scheduler_info(n_workers=-1)["workers"]):
+            wait_for_a_worker(self._client, _RESTART_SECONDS)
+        return {name: Room(x["nthreads"], x["memory_limit"]) for name, x in workers.items()}
+
+    def _groups(self, tasks: Sequence[Any]) -> list[tuple[str, list[Any]]]:
+        """A task goes where its largest kept result went last time, or else where that is."""
+        kept = [self._kept_in(task) for task in tasks]
+        sizes = [sum(each.size for each in own) or 1 for own in kept]
+        largest = [max(own, key=lambda each: each.size, default=None) for own in kept]
+        rooms = self._rooms()
+        strays = [each.future for each in largest if each and self._homes.get(each) not in rooms]
+        found = self._client.who_has(strays) if strays else {}
+        holders = [
+            () if each is None else found.get(each.future.key, [self._homes.get(each)])
+            for each in largest
+        ]
+        homes = place(sizes, holders, rooms)
+        self._homes.update((each, home) for each, home in zip(largest, homes, strict=True) if each)
+        return [(worker, [tasks[n] for n in own]) for worker, own in grouped(sizes, homes, rooms)]
+
+    def _kept_in(self, task: Any) -> list[Kept]:
+        packer = _Packer(io.BytesIO(), None, self._send_once)
+        packer.dump(task)
+        return packer.kept
 
     def _submit_all(
         self, function: Callable[..., Any], shared: Any, tasks: Sequence[Any], context: Context
@@ -123,11 +195,13 @@ class _Packer(cloudpickle.Pickler):
     def __init__(self, file: Any, root: Any, send: Callable[[Any], tuple[str, Needs]]) -> None:
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
         self.needs: Needs = {}
+        self.kept: list[Kept] = []
         self._root, self._send = root, send
 
     def persistent_id(self, value: Any) -> str | None:
         if isinstance(value, Kept):
             self.needs[value.token] = value.future
+            self.kept.append(value)
             return value.token
         if value is not self._root and getattr(type(value), "reusable", False) is True:
             token, needs = self._send(value)

@@ -37,10 +37,24 @@ def wait_for_a_worker(client: Any, timeout: float) -> None:
         probe.release()
 
 
-def result_of(future: Future) -> Any:
+class WorkerLost(Exception):
+    """The only worker that could run a task has left the cluster."""
+
+
+def killed_workers() -> TextmarginError:
+    return TextmarginError(
+        "one task killed several Dask workers in turn, most likely by running out of memory; "
+        f"{_MEMORY_CURE}"
+    )
+
+
+def result_of(future: Future, bound_to: str | None = None) -> Any:
+    """`bound_to` names the worker, if the task may run on no other."""
     stalled = 0
     try:
         while not _finishes(future, _POLL_SECONDS):
+            if bound_to is not None and _has_left(bound_to, future.client):
+                raise WorkerLost
             paused = _paused_while_all_idle(future.client)
             stalled = stalled + 1 if paused else 0
             if stalled == _STALLED_POLLS:
@@ -50,10 +64,7 @@ def result_of(future: Future) -> Any:
                 )
         return future.result()
     except KilledWorker as error:
-        raise TextmarginError(
-            "one task killed several Dask workers in turn, most likely by running out of memory; "
-            f"{_MEMORY_CURE}"
-        ) from error
+        raise killed_workers() from error
     except concurrent.futures.CancelledError as error:
         raise TextmarginError(
             f"the Dask cluster was lost or cancelled the work: {error}"
@@ -67,6 +78,13 @@ def _finishes(future: Future, timeout: float) -> bool:
     except TimeoutError:
         return False
     return True
+
+
+def _has_left(worker: str, client: Any) -> bool:
+    try:
+        return worker not in client.nthreads()
+    except OSError:  # the future is about to report the lost scheduler
+        return False
 
 
 def _paused_while_all_idle(client: Any) -> list[str]:

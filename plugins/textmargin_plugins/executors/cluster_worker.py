@@ -98,8 +98,9 @@ def run_task(
         raise
 
 
-def notes_of(result: Result) -> Notes:
-    return result.notes
+def report(result: Result) -> tuple[Notes, int]:
+    """What the driver needs of a result that stays here: its notes and its bytes."""
+    return result.notes, size_of(result.value)
 
 
 def stop(run: str) -> None:

@@ -13,6 +13,7 @@ from textmargin import DataError, Document, option
 from textmargin.sources import MAX_DOCUMENT_SIZE, ReadOptions, Source
 from textmargin_plugins.readers import names
 from textmargin_plugins.readers.common import sample_lines, warn
+from textmargin_plugins.readers.line_ranges import LineRange, line_ranges, numbered_lines
 from textmargin_plugins.readers.records import read_records
 
 # Raw tabs and line breaks in strings are against the standard, but can mean only one thing.
@@ -61,7 +62,16 @@ class JsonLines:
         return 0.85 if isinstance(first, list) and len(lines) > 1 and _parsed(lines[1]) else 0
 
     def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
-        return _guarding_depth(read_records(_records(source), "line", source, options), source)
+        return _line_documents(source, options, None)
+
+    def split(self, source: Source, size: int) -> list[LineRange]:
+        return line_ranges(source, size, _content)
+
+    def read_piece(
+        self, source: Source, options: ReadOptions, piece: LineRange
+    ) -> Iterator[Document]:
+        records = _records(numbered_lines(source, piece), source)
+        return _line_documents(source, options, (piece.first_record, records))
 
     def read_records(
         self, records: Iterable[Mapping[str, Any]], source: Source, options: ReadOptions
@@ -69,9 +79,20 @@ class JsonLines:
         return read_records(enumerate(records, 1), "row", source, options)
 
 
-def _records(source: Source) -> Iterator[tuple[int, Any]]:
+def _line_documents(
+    source: Source, options: ReadOptions, piece: tuple[int, Iterator[tuple[int, Any]]] | None
+) -> Iterator[Document]:
+    records = _records(enumerate(source.lines(), 1), source)
+    return _guarding_depth(read_records(records, "line", source, options, piece=piece), source)
+
+
+def _content(line: str) -> str:
+    return line.strip().lstrip("\ufeff").rstrip("\x1a")
+
+
+def _records(lines: Iterator[tuple[int, str]], source: Source) -> Iterator[tuple[int, Any]]:
     scan = _DECODER.scan_once  # type: ignore[attr-defined]  # twice as fast as decode
-    for number, line in enumerate(source.lines(), 1):
+    for number, line in lines:
         try:
             record, end = scan(line, 0)
             if end + 1 == len(line) and line[end] == "\n":
@@ -79,7 +100,7 @@ def _records(source: Source) -> Iterator[tuple[int, Any]]:
                 continue
         except (StopIteration, ValueError, RecursionError):
             pass
-        if line := line.strip().lstrip("\ufeff").rstrip("\x1a"):
+        if line := _content(line):
             try:
                 record = _DECODER.decode(line)
             except (ValueError, RecursionError) as error:

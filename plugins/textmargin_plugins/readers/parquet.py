@@ -5,7 +5,7 @@ import itertools
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 from urllib.parse import unquote
 
 import attrs
@@ -22,6 +22,14 @@ _FREE_ROWS, _ROWS_PER_BYTE = 10_000_000, 10
 MAX_ROW_GROUP_SIZE = 2**32
 
 
+class RowGroups(NamedTuple):
+    """Some row groups of one of a table's files, and the number of their first row in the table."""
+
+    file: int
+    groups: range
+    first_row: int
+
+
 @attrs.frozen
 class Parquet:
     """A Parquet table: one file, or a folder of parts with subfolders such as label=billing."""
@@ -31,16 +39,46 @@ class Parquet:
         return 1 if is_file or is_dataset(source.paths) else 0
 
     def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
-        ignore_encoding(source, "Parquet")
-        class_names: dict[str, list[str]] = {}
+        return _documents(source, options, None)
 
-        def records() -> Iterator[dict[str, Any]]:
-            for name, file, partition in _parts(source, options):
-                for record in _records(file, name, class_names):
-                    yield partition | record if partition else record
+    def split(self, source: Source, size: int) -> list[RowGroups]:
+        arrow, parquet = require("pyarrow", "tables"), require("pyarrow.parquet", "tables")
+        pieces, row = [], 1
+        files = _parts(source, ReadOptions()) if source.is_plain else ()
+        for number, (_, file, _) in enumerate(files):
+            try:
+                metadata = parquet.read_metadata(file)
+            except (arrow.ArrowException, OSError):  # reading it will say what is wrong
+                return []
+            first, first_row, filled = 0, row, 0
+            for end in range(1, metadata.num_row_groups + 1):
+                group = metadata.row_group(end - 1)
+                row, filled = row + group.num_rows, filled + group.total_byte_size
+                if filled >= size or end == metadata.num_row_groups:
+                    pieces.append(RowGroups(number, range(first, end), first_row))
+                    first, first_row, filled = end, row, 0
+        return pieces
 
-        # The names are filled in by the time that the first record has been read.
-        return read_records(enumerate(records(), 1), "row", source, options, class_names)
+    def read_piece(
+        self, source: Source, options: ReadOptions, piece: RowGroups
+    ) -> Iterator[Document]:
+        return _documents(source, options, piece)
+
+
+def _documents(source: Source, options: ReadOptions, piece: RowGroups | None) -> Iterator[Document]:
+    ignore_encoding(source, "Parquet")
+    class_names: dict[str, list[str]] = {}
+
+    def records(only: RowGroups | None) -> Iterator[dict[str, Any]]:
+        parts = _parts(source, options)
+        wanted = itertools.islice(parts, only.file, only.file + 1) if only else parts
+        for name, file, partition in wanted:
+            for record in _records(file, name, class_names, only.groups if only else None):
+                yield partition | record if partition else record
+
+    own = (piece.first_row, enumerate(records(piece), piece.first_row)) if piece else None
+    # The names are filled in by the time that the first record has been read.
+    return read_records(enumerate(records(None), 1), "row", source, options, class_names, own)
 
 
 def is_dataset(paths: list[str]) -> bool:
@@ -78,7 +116,7 @@ def _partition(path: str) -> dict[str, Any]:
 
 
 def _records(
-    file: IO[bytes], name: str, class_names: dict[str, list[str]]
+    file: IO[bytes], name: str, class_names: dict[str, list[str]], groups: range | None
 ) -> Iterator[dict[str, Any]]:
     arrow, parquet = require("pyarrow", "tables"), require("pyarrow.parquet", "tables")
     try:
@@ -95,7 +133,7 @@ def _records(
                 raise DataError(f"{name} numbers the labels in {column!r} unlike the other parts")
         plain = arrow.schema([x.with_type(_in_microseconds(x.type, arrow)) for x in schema])
         needs_cast = not plain.equals(schema)
-        for group in range(table.num_row_groups):
+        for group in groups or range(table.num_row_groups):
             if table.metadata.row_group(group).total_byte_size > MAX_ROW_GROUP_SIZE:
                 raise DataError(
                     f"{name}: a row group unpacks to over the limit of "

@@ -27,10 +27,12 @@ def read_records(
     source: Source,
     options: ReadOptions,
     class_names: Mapping[str, Sequence[str]] | None = None,
+    piece: tuple[int, Iterator[tuple[int, Any]]] | None = None,
 ) -> Iterator[Document]:
     """A document for each record, which comes with its place, counted in `unit`.
 
-    `class_names` says, for a column of numbers, which category each number stands for.
+    `class_names` says, for a column of numbers, which category each number stands for. With a
+    `piece`, which is a first number and some records, `records` only shows the file's layout.
     """
     sample = take_sample(records, lambda item: len(str(item[1])), source)
     if not sample:
@@ -75,7 +77,8 @@ def read_records(
             return BLANK
         return pooled([_named(parser.of(x), class_names.get(name)) for name, x in values.items()])
 
-    for number, (place, written) in enumerate(itertools.chain(sample, records), 1):
+    start, wanted = piece or (1, itertools.chain(sample, records))
+    for number, (place, written) in enumerate(wanted, start):
         record = written if type(written) is dict else usable(place, written)
         try:
             text = record.get(only_text)

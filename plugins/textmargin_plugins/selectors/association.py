@@ -11,10 +11,16 @@ import numpy as np
 from scipy import sparse
 
 from textmargin import option
-from textmargin.protocols import Context
+from textmargin.protocols import Context, Tally
 from textmargin_plugins.selectors.ranking import BestTerms, document_frequency, presence
 
 _ENTRIES_PER_BLOCK = 1_000_000
+
+
+def _blocks(by_term: sparse.csr_array) -> list[slice]:
+    marks = np.arange(_ENTRIES_PER_BLOCK, by_term.nnz, _ENTRIES_PER_BLOCK)
+    edges = np.unique([0, *np.searchsorted(by_term.indptr, marks), by_term.shape[0]])
+    return list(map(slice, edges[:-1], edges[1:]))
 
 
 @attrs.frozen
@@ -44,6 +50,23 @@ class Association(BestTerms):
             chosen.append(self.best(merit, frequency))
         return chosen
 
+    def select_from_tally(self, tally: Tally, context: Context) -> np.ndarray | list[np.ndarray]:
+        frequency, n = tally.terms, tally.documents
+        if self.over == "per-category":
+            chosen, by_category = [], sparse.csr_array(tally.both.T)
+            for category, size in enumerate(tally.categories):
+                context.check()
+                both = by_category[[category]].toarray()[0]
+                chosen.append(self.best(self.merit(both, frequency, size, n), frequency))
+            return chosen
+        largest_first = np.argsort(-tally.categories, kind="stable")
+        sizes, merit = tally.categories[largest_first], np.zeros(len(frequency))
+        for block in _blocks(tally.both):
+            context.check()
+            both = tally.both[block][:, largest_first]
+            merit[block] = self._combine(both, frequency[block], sizes, n)
+        return self.best(merit, frequency)
+
     def combined(
         self, present: sparse.csr_array, targets: sparse.csc_array, context: Context
     ) -> np.ndarray:
@@ -52,15 +75,18 @@ class Association(BestTerms):
         members = sparse.csr_array(targets[:, largest_first], dtype=np.int32)
         sizes = document_frequency(members)
         by_term = sparse.csr_array(present.T)
-        marks = np.arange(_ENTRIES_PER_BLOCK, by_term.nnz, _ENTRIES_PER_BLOCK)
-        edges = np.unique([0, *np.searchsorted(by_term.indptr, marks), by_term.shape[0]])
-        merit = np.zeros(by_term.shape[0])
-        for block in map(slice, edges[:-1], edges[1:]):
+        merit, n = np.zeros(by_term.shape[0]), present.shape[0]
+        for block in _blocks(by_term):
             context.check()
             terms = by_term[block]
-            combine = self._greatest if self.over == "max" else self._total
-            merit[block] = combine(terms @ members, np.diff(terms.indptr), sizes, present.shape[0])
+            merit[block] = self._combine(terms @ members, np.diff(terms.indptr), sizes, n)
         return merit
+
+    def _combine(
+        self, both: sparse.csr_array, frequency: np.ndarray, sizes: np.ndarray, n: int
+    ) -> np.ndarray:
+        """`both` is terms by categories, with the largest category first."""
+        return (self._greatest if self.over == "max" else self._total)(both, frequency, sizes, n)
 
     def _total(
         self, both: sparse.csr_array, frequency: np.ndarray, sizes: np.ndarray, n: int

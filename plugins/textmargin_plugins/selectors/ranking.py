@@ -5,7 +5,7 @@ import numpy as np
 from scipy import sparse
 
 from textmargin import option
-from textmargin.protocols import Context
+from textmargin.protocols import Context, Tally
 
 
 def presence(counts: sparse.csr_array) -> sparse.csr_array:
@@ -41,3 +41,6 @@ class DocumentFrequency(BestTerms):
     ) -> np.ndarray:
         frequency = document_frequency(presence(counts))
         return self.best(frequency, frequency)
+
+    def select_from_tally(self, tally: Tally, context: Context) -> np.ndarray:
+        return self.best(tally.terms, tally.terms)

@@ -1,28 +1,39 @@
 """The `linear-svm` learner."""
 
-from typing import Any, ClassVar, Literal
+import functools
+import logging
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import attrs
 import numpy as np
 from scipy import sparse
 
-from textmargin import option
+from textmargin import ConfigError, option
 from textmargin.protocols import Context, Problem, State
 from textmargin_plugins.svm.linear_scorer import LinearScorer
 from textmargin_plugins.svm.shared import (
     C_HELP,
     CLASS_WEIGHT_HELP,
+    NO_FOLD,
     TOL_HELP,
     ClassWeight,
+    Lane,
     distinct_problems,
     signed_costs,
     warn_if_unconverged,
 )
 
+if TYPE_CHECKING:  # it loads numba
+    from textmargin_plugins.svm.spread import Spread
+
 _LANES = 16
-_NO_FOLD = -2
 # Weights are sparse only if a dense matrix would be larger than this.
 _DENSE_BYTES = 16_000_000
+# To gather the vectors a worker needs them twice, and descent's arrays for each document.
+_BYTES_PER_ENTRY, _BYTES_PER_DOCUMENT = 16, 130
+# The rest of a worker's memory is for its texts and counts, and for Python.
+_WORKER_SHARE = 0.5
 
 
 @attrs.frozen
@@ -37,12 +48,16 @@ class LinearSVM:
     tol: float = option(1e-3, TOL_HELP, above=0)
     max_iter: int = option(1000, "The most work, in passes over all documents.", above=0)
     drop: float = option(0.0, "Set weights smaller than this to 0, to save space.", at_least=0)
+    spread: bool | None = option(
+        None,
+        "Leave the documents in their partitions, and use Newton's method. By default, only on a "
+        "cluster whose workers could not each hold all the vectors.",
+    )
 
     def fit(self, problem: Problem, context: Context) -> LinearScorer:
         categories, source, sign = distinct_problems(problem)
-        groups = _groups(problem, [(category, _NO_FOLD) for category in categories])
-        tasks = [(self, group, None) for group in groups]
-        blocks, biases, converged = zip(*context.map(_fit, problem, tasks, "training"), strict=True)
+        groups = _groups(problem, [(category, NO_FOLD) for category in categories])
+        blocks, biases, converged = zip(*_fit_groups(self, problem, groups, context), strict=True)
         place = np.argsort([category for group in groups for category, _ in group])[source]
         weights: Any
         if isinstance(blocks[0], np.ndarray):
@@ -65,10 +80,9 @@ class LinearSVM:
         categories, source, sign = distinct_problems(problem)
         lanes = [(category, fold) for category in categories for fold in range(folds.max() + 1)]
         groups, held = _groups(problem, lanes), folds[folds >= 0]
-        tasks = [(self, group, folds) for group in groups]
         rows_of = [np.flatnonzero(held == fold) for fold in range(folds.max() + 1)]
         scores = np.zeros((problem.n_categories, len(held)), np.float32)
-        results = context.map(_score_folds, problem, tasks, "cross-validating")
+        results = _score_groups(self, problem, groups, folds, context)
         for group, columns in zip(groups, results, strict=True):
             for (category, fold), column in zip(group, columns, strict=True):
                 scores[category, rows_of[fold]] = column
@@ -78,17 +92,66 @@ class LinearSVM:
         return LinearScorer(**state)
 
 
-_Lane = tuple[int, int]
-"""A category, and the fold that it holds out."""
-_Task = tuple[LinearSVM, list[_Lane], Any]
+_Task = tuple[LinearSVM, list[Lane], Any]
 
 
-def _groups(problem: Problem, lanes: list[_Lane]) -> list[list[_Lane]]:
+def _groups(problem: Problem, lanes: list[Lane]) -> list[list[Lane]]:
     """Categories of like size go together, since a group works until its last lane is done."""
     support = np.diff(problem.targets.indptr)
     ordered = sorted(lanes, key=lambda lane: -support[lane[0]])
     parts = np.array_split(np.arange(len(lanes)), -(-len(lanes) // _LANES))
     return [[ordered[place] for place in part] for part in parts]
+
+
+def _fit_groups(
+    learner: LinearSVM, problem: Problem, groups: list[list[Lane]], context: Context
+) -> Iterable[tuple[Any, np.ndarray, np.ndarray]]:
+    if spread := _spread(learner, problem, None, context):
+        return spread.weights(groups, functools.partial(_stored, learner, problem))
+    return context.map(_fit, problem, [(learner, group, None) for group in groups], "training")
+
+
+def _score_groups(
+    learner: LinearSVM,
+    problem: Problem,
+    groups: list[list[Lane]],
+    folds: np.ndarray,
+    context: Context,
+) -> Iterable[list[np.ndarray]]:
+    if spread := _spread(learner, problem, folds, context):
+        return spread.held_out_scores(groups)
+    tasks = [(learner, group, folds) for group in groups]
+    return context.map(_score_folds, problem, tasks, "cross-validating")
+
+
+def _spread(
+    learner: LinearSVM, problem: Problem, folds: np.ndarray | None, context: Context
+) -> "Spread | None":
+    """The solver that leaves the documents in their parts, if that is the one to use."""
+    hinge = learner.loss == "hinge"
+    if learner.spread is None and (limit := context.worker_memory):
+        entries = sum(part.entries for part in problem.parts(context))
+        needed = _BYTES_PER_ENTRY * entries + _BYTES_PER_DOCUMENT * problem.n_documents
+        # The hinge has no other way, so it may try wherever there is a chance.
+        if needed <= limit * (1 if hinge else _WORKER_SHARE):
+            return None
+        reason = (
+            f"gathering them would take {needed / 1e6:,.0f} of a worker's {limit / 1e6:,.0f} MB"
+        )
+    elif learner.spread:
+        reason = "spread is true"
+    else:
+        return None
+    if hinge:
+        raise ConfigError(
+            f"loss=hinge needs all the vectors on each worker, but {reason}; use "
+            "loss=squared-hinge, or spread=false on workers that have the memory"
+        )
+    logging.getLogger("textmargin").info(f"The vectors stay in their partitions: {reason}.")
+    from textmargin_plugins.svm.spread import Objective, Spread
+
+    objective = Objective(learner.C, learner.class_weight, learner.tol, learner.max_iter)
+    return Spread(objective, problem, folds, context)
 
 
 def _solve(problem: Problem, task: _Task, context: Context) -> tuple[np.ndarray, np.ndarray]:
@@ -108,8 +171,13 @@ def _solve(problem: Problem, task: _Task, context: Context) -> tuple[np.ndarray,
 
 
 def _fit(problem: Problem, task: _Task, context: Context) -> tuple[Any, np.ndarray, np.ndarray]:
-    learner, used = task[0], len(task[1])
-    solved, converged = _solve(problem, task, context)
+    return _stored(task[0], problem, len(task[1]), *_solve(problem, task, context))
+
+
+def _stored(
+    learner: LinearSVM, problem: Problem, used: int, solved: np.ndarray, converged: np.ndarray
+) -> tuple[Any, np.ndarray, np.ndarray]:
+    """The weights, biases and convergence of the lanes in use, as the model will hold them."""
     weights, biases = solved[:-1, :used], solved[-1, :used].copy()
     if learner.drop:
         weights[np.abs(weights) < learner.drop] = 0

@@ -11,6 +11,9 @@ from textmargin import ConvergenceWarning, PluginError
 from textmargin.protocols import Problem
 
 ClassWeight = float | Literal["balanced"]
+Lane = tuple[int, int]
+"""A category, and the fold that it holds out."""
+NO_FOLD = -2
 C_HELP = "The cost of a training error; higher fits more tightly."
 CLASS_WEIGHT_HELP = "A factor on C for a category's own documents, or balanced."
 TOL_HELP = "Stop when the optimality conditions hold within this."
@@ -29,14 +32,19 @@ def signed_costs(
         counts if taking_part is None else counts * taking_part,
         problem.positives(category),
     )
-    if weight == "balanced":
-        inside, total = counts[rows].sum(), counts.sum()
-        positive, negative = (cost * total / (2 * (side or 1)) for side in (inside, total - inside))
-    else:
-        positive, negative = cost * weight, cost
+    positive, negative = side_costs(cost, weight, counts[rows].sum(), counts.sum())
     costs = counts * -negative
     costs[rows] = counts[rows] * positive
     return costs
+
+
+def side_costs(
+    cost: float, weight: ClassWeight, inside: float, total: float
+) -> tuple[float, float]:
+    """C for a document in a category that has `inside` of `total`, and for one outside it."""
+    if weight == "balanced":
+        return cost * total / (2 * (inside or 1)), cost * total / (2 * (total - inside or 1))
+    return cost * weight, cost
 
 
 def distinct_problems(problem: Problem) -> tuple[list[int], np.ndarray, np.ndarray]:
