@@ -9,8 +9,10 @@ import attrs
 import numpy as np
 
 from textmargin.analysis.evaluation import labelled_corpus
+from textmargin.analysis.outcomes import lean_batches
 from textmargin.components.settings import checked_aims
 from textmargin.data.corpus import Corpus
+from textmargin.data.shortlist import as_marks, row_counts
 from textmargin.errors import DataError, listed, warn
 from textmargin.io.reading import Data, ReadSettings
 from textmargin.model.aiming import fit_policy
@@ -38,19 +40,19 @@ def calibrate(
     precision, recalls = checked_aims(precision, recall)
     pipeline = attrs.evolve(model.pipeline, policy=None, name=None)
     corpus = labelled_corpus(corpus, pipeline.registry, "calibrate on", reading, model)
-    truth = corpus.targets(model.categories).toarray()
-    if not truth.any():
+    truth = as_marks(corpus.targets(model.categories))
+    if not truth.nnz:
         raise DataError(
             f"the model knows none of these labels, such as {listed(corpus.categories)}"
         )
     if unknown := sorted(set(corpus.categories) - set(model.categories)):
         warn(f"labels that the model does not know count as out of scope: {listed(unknown)}")
-    answers = Model(pipeline).classify(corpus, jobs)
+    answers = Predictions.joined(pipeline, lean_batches(Model(pipeline), corpus, jobs), corpus.ids)
     if pipeline.calibration is None or (precision is None and not recalls):
-        usable = truth.sum(axis=1) == 1 if model.single_label else np.ones(len(truth), bool)
-        curve = Calibration.fit(answers.scores[usable], truth[usable], model.single_label)
+        usable = np.flatnonzero((row_counts(truth) == 1) | (not model.single_label))
+        curve = Calibration.fit(answers.shortlist[usable], truth[usable], model.single_label)
         pipeline = attrs.evolve(pipeline, calibration=curve)
-        answers = Predictions(pipeline, answers.scores, answers.known, None, None, answers.in_scope)
+        answers = attrs.evolve(answers, pipeline=pipeline)
     if precision is None and not recalls:
         if model.pipeline.policy is not None:
             warn("the model's earlier aim is dropped, so it answers every text")

@@ -82,8 +82,8 @@ def word_weights(
         trials = Features(blocks, [""] * len(places))
     if not places:
         return [[] for _ in columns]
-    falls = pipeline.scores(features, jobs) - pipeline.scores(trials, jobs)
-    return [_ranked(text, places, falls[:, column]) for column in columns]
+    whole_text, without = (pipeline.category_scores(x, columns, jobs) for x in (features, trials))
+    return [_ranked(text, places, falls) for falls in (whole_text - without).T]
 
 
 def _ranked(text: str, places: Sequence[list[Span]], falls: np.ndarray) -> list[WordWeight]:

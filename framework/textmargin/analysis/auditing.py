@@ -10,9 +10,11 @@ from typing import Any, TypedDict, Unpack
 import attrs
 import numpy as np
 
+from textmargin.analysis.breakdowns import lowest_scores, names_in
 from textmargin.components.registry import Registry
 from textmargin.components.settings import DEFAULT_FOLDS
 from textmargin.data.corpus import Corpus
+from textmargin.data.shortlist import column_counts, row_counts
 from textmargin.errors import ConfigError, warn
 from textmargin.io.reading import Data
 from textmargin.training.entry import ConfigSource, Settings, open_trainer
@@ -62,28 +64,29 @@ def find_suspects(
         if (planned.folds or 0) < 2:
             planned = attrs.evolve(planned, folds=DEFAULT_FOLDS)
         held, model = trainer.held_out(planned, every_document=True), trainer.fit(planned)
-        answers, truth, alphas = model.decide(held.scores), held.truth, model.alphas()[held.rows]
-        scores, suggested = answers.scores, answers.chosen
+        answers, truth = model.decide(held.shortlist), held.true_labels
+        scores, alphas = answers.shortlist, model.alphas()[held.rows]
+        suggested, lowest = scores.scatter(answers.listed_chosen), lowest_scores(scores, truth)
         if trainer.single_label:
-            against = scores.max(axis=1) - scores[truth]
+            against = scores.scores.max(axis=1) - lowest
         else:
-            against = np.where(truth, -scores, scores).max(axis=1)
+            others = scores.scores.max(axis=1, where=~scores.gather(truth), initial=-np.inf)
+            against = np.maximum(others, -lowest)
         suspicion = against / (against.std() or 1) + _ALPHA_SHARE * alphas / (alphas.std() or 1)
         # A category's only document is bound to be missed when held out, which proves nothing.
-        alone = (truth & (truth.sum(axis=0) == 1)).any(axis=1)
-        doubted = np.flatnonzero((suggested != truth).any(axis=1) & ~alone)
+        alone = truth @ (column_counts(truth) == 1)
+        doubted = np.flatnonzero((row_counts(suggested != truth) > 0) & ~alone)
         rows = np.sort(doubted[np.argsort(-suspicion[doubted], kind="stable")[:top]])
         documents = trainer.documents(held.rows[rows])
     order = np.argsort(-suspicion[rows], kind="stable")
     rows, documents = rows[order], documents.subset(order.tolist())
-    names = np.array(model.categories, dtype=object)
     found: list[Suspect] = [
         {
             "row": int(trainer.positions[held.rows[row]]),
             "id": identifier,
             "text": text[:_EXCERPT_LENGTH],
-            "labels": names[truth[row]].tolist(),
-            "suggested": names[suggested[row]].tolist(),
+            "labels": names_in(truth, row, model.categories),
+            "suggested": names_in(suggested, row, model.categories),
             "suspicion": float(suspicion[row]),
         }
         for row, identifier, text in zip(rows, documents.ids, documents.texts, strict=True)

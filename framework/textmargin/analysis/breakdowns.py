@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, TypedDict
 
+import attrs
 import numpy as np
+from scipy import sparse
 
 from textmargin.analysis.significance import PairedTest, paired_test
 from textmargin.data.corpus import Corpus
 from textmargin.data.outcome import Outcome
+from textmargin.data.shortlist import Shortlist, as_marks, columns_in, row_counts
 from textmargin.data.uncertainty import wilson
 
 _EXCERPT_LENGTH = 160
@@ -35,35 +38,31 @@ class Against(PairedTest):
     changed: list[Change]
 
 
-def exactly_right(outcome: Outcome) -> np.ndarray:
-    return np.asarray((outcome.truth == outcome.predicted).all(axis=1))
-
-
-def names_of(marks: np.ndarray, categories: Sequence[str]) -> list[str]:
-    return [categories[column] for column in np.flatnonzero(marks).tolist()]
+def names_in(marks: sparse.csr_array, row: int, categories: Sequence[str]) -> list[str]:
+    return [categories[column] for column in columns_in(marks, row)]
 
 
 def answered(outcome: Outcome, min_confidence: float | None) -> dict[str, Any]:
     """The result of abstaining below a confidence or, with None, as the model itself does."""
     sure, given = _given(outcome, min_confidence)
-    right = (outcome.truth[sure] == given[sure]).all(axis=1)
+    right = given.exactly_right[sure]
     figures = {"share": float(sure.mean()), "accuracy": float(right.mean()) if len(right) else None}
     if min_confidence is not None:
         return {"min_confidence": float(min_confidence), **figures}
-    count = int(np.count_nonzero(given))
-    precision = int(np.count_nonzero(given & outcome.truth)) / count if count else None
+    count, hits = given.given_labels.nnz, (given.given_labels * given.true_labels).nnz
+    precision = hits / count if count else None
     interval = None if precision is None else wilson(precision, count)
     return {"min_confidence": None, **figures, "precision": precision, "interval": interval}
 
 
-def _given(outcome: Outcome, min_confidence: float | None) -> tuple[np.ndarray, np.ndarray]:
-    """Which documents are answered, and the labels that are given."""
-    guesses = outcome.without_abstaining().predicted
+def _given(outcome: Outcome, min_confidence: float | None) -> tuple[np.ndarray, Outcome]:
+    """Which documents are answered, and the outcome with the labels that are given."""
+    guesses = outcome.without_abstaining().given_labels
     if min_confidence is None:
-        return np.asarray(outcome.predicted.any(axis=1) | ~guesses.any(axis=1)), outcome.predicted
+        return (row_counts(outcome.given_labels) > 0) | (row_counts(guesses) == 0), outcome
     assert outcome.confidence is not None
     sure = outcome.confidence >= min_confidence
-    return sure, guesses & sure[:, None]
+    return sure, attrs.evolve(outcome, predicted=guesses.multiply(sure[:, None]))
 
 
 def by_scope(
@@ -73,9 +72,8 @@ def by_scope(
     from scipy.stats import rankdata
 
     given, inside = _given(outcome, min_confidence)[1], ~outside
-    others = [name != label for name in outcome.categories]
-    right = np.asarray((given == outcome.truth).all(axis=1))
-    refused = np.count_nonzero(given[:, others], axis=1) == 0
+    others = np.array([name != label for name in outcome.categories], float)
+    right, refused = given.exactly_right, given.given_labels @ others == 0
     n_inside, n_outside = int(inside.sum()), int(outside.sum())
     auroc = None
     if n_inside:
@@ -93,9 +91,9 @@ def by_scope(
 
 def against(new: Outcome, old: Outcome, corpus: Corpus) -> Against:
     """The two outcomes may have different categories."""
-    now, before, changed = exactly_right(new), exactly_right(old), []
+    now, before, changed = new.exactly_right, old.exactly_right, []
     for row in range(len(corpus)):
-        labels = [names_of(each.predicted[row], each.categories) for each in (old, new)]
+        labels = [names_in(each.given_labels, row, each.categories) for each in (old, new)]
         if set(labels[0]) != set(labels[1]):
             change = "better" if now[row] else "worse" if before[row] else "neither"
             about = {"id": corpus.ids[row], "text": corpus.texts[row][:_EXCERPT_LENGTH]}
@@ -109,12 +107,24 @@ def mistakes(outcome: Outcome) -> tuple[np.ndarray, np.ndarray]:
 
     That is by how much the best wrong label outscored the worst missed one, or 0 if there is none.
     """
-    missed, wrong = outcome.truth > outcome.predicted, outcome.predicted > outcome.truth
-    rows = np.flatnonzero(wrong.any(axis=1) | missed.any(axis=1))
+    rows = np.flatnonzero(~outcome.exactly_right)
+    scores, truth, given = (
+        x[rows] for x in (outcome.shortlist, outcome.true_labels, outcome.given_labels)
+    )
     # A label that training never saw has no meaningful score.
-    missed = missed[rows] & (outcome.training_support > 0)
-    highest = outcome.scores[rows].max(axis=1, where=wrong[rows], initial=-np.inf)
-    lowest = outcome.scores[rows].min(axis=1, where=missed, initial=np.inf)
-    gaps = np.nan_to_num(highest, neginf=0) - np.nan_to_num(lowest, posinf=0)
+    missed = as_marks((truth > given).multiply(outcome.training_support > 0))
+    highest = scores.scores.max(axis=1, where=scores.gather(given > truth), initial=-np.inf)
+    gaps = np.nan_to_num(highest, neginf=0) - np.nan_to_num(lowest_scores(scores, missed), posinf=0)
     order = np.argsort(-gaps, kind="stable")
     return rows[order], gaps[order]
+
+
+def lowest_scores(scores: Shortlist, marks: sparse.csr_array) -> np.ndarray:
+    """The lowest score of each document's marked categories, or infinity if it has none.
+
+    One that is off the shortlist can have no more than the last score on it.
+    """
+    listed = scores.gather(marks)
+    lowest = scores.scores.min(axis=1, where=listed, initial=np.inf)
+    last = scores.scores.min(axis=1, where=scores.columns >= 0, initial=np.inf)
+    return np.where(listed.sum(axis=1) < row_counts(marks), last, lowest)

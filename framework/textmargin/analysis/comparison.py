@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import collections
 import contextlib
 import time
 import warnings
@@ -12,18 +11,17 @@ from typing import Any, TypedDict, Unpack
 import attrs
 import numpy as np
 
-from textmargin.analysis.breakdowns import exactly_right
 from textmargin.analysis.evaluation import (
     Evaluation,
     Figures,
     Measures,
-    answer,
     build_evaluators,
     labelled_corpus,
     measure,
     warn_of_unseen,
 )
 from textmargin.analysis.notebook import comparison_html
+from textmargin.analysis.outcomes import answer, pooled
 from textmargin.analysis.significance import PairedTest, SignTest, paired_test, sign_test
 from textmargin.components.registry import Registry
 from textmargin.components.settings import (
@@ -38,7 +36,6 @@ from textmargin.contracts.learning import Evaluator
 from textmargin.data.copies import fingerprints
 from textmargin.data.corpus import Corpus
 from textmargin.data.folds import Splitting, as_folds, only_last
-from textmargin.data.outcome import Outcome
 from textmargin.data.uncertainty import usual_labels
 from textmargin.errors import ConfigError, DataError, listed, warn
 from textmargin.io.reading import Data, read, split_settings
@@ -159,7 +156,7 @@ def compare(
     for name, row in rows.items():
         against_best = sign_test(row["categories"], rows[best]["categories"])
         row["sign_test"] = None if name == best else against_best
-        rights = (exactly_right(evaluations[each].outcome) for each in (name, best))
+        rights = (evaluations[each].outcome.exactly_right for each in (name, best))
         row["paired_test"] = None if name == best else paired_test(*rights)
     figures = {
         "train": len(corpus),
@@ -266,9 +263,8 @@ class _Trial:
             started = time.perf_counter()
             model = train(train_part, registry=self.registry, **plan)
             trained = time.perf_counter()
-            outcome, own_unknown = answer(
-                model, test_part, self.categories, model.calibrated, plan.get("jobs")
-            )
+            how = self.categories, model.calibrated, plan.get("jobs")
+            outcome, own_unknown = answer(model, test_part, *how, total=len(self.order))
             predicting += time.perf_counter() - trained
             training += trained - started
             outcomes.append(outcome)
@@ -277,7 +273,9 @@ class _Trial:
         support = np.diff(self.corpus.targets(self.categories).indptr)
         usual = usual_labels(support, len(self.corpus), model.single_label)
         extras, groups = {"no_known_term": unknown}, self.splitting.groups
-        evaluation = measure(self._pooled(outcomes), evaluators, extras, usual, groups)
+        if outcomes[1:]:
+            outcome = pooled(outcomes, self.order, support, len(self.corpus))
+        evaluation = measure(outcome, evaluators, extras, usual, groups)
         return evaluation, {key: total / len(self.splits) for key, total in seconds.items()}
 
     def _warm_up(self, plan: Mapping[str, Any]) -> None:
@@ -290,19 +288,3 @@ class _Trial:
         # So small a sample may be at fault in ways that the whole is not.
         with contextlib.suppress(DataError), warnings.catch_warnings(action="ignore"):
             train(sample, registry=self.registry, **local).classify(sample)
-
-    def _pooled(self, outcomes: Sequence[Outcome]) -> Outcome:
-        if len(outcomes) == 1:
-            return outcomes[0]
-
-        def joined(name: str) -> Any:
-            parts = [getattr(outcome, name) for outcome in outcomes]
-            return None if any(p is None for p in parts) else np.concatenate(parts)[self.order]
-
-        counts = collections.Counter(name for labels in self.corpus.labels for name in labels)
-        support = np.array([counts[name] for name in self.categories])
-        truth, predicted, scores, confidence = map(
-            joined, ("truth", "predicted", "scores", "confidence")
-        )
-        size = len(self.corpus)
-        return Outcome(self.categories, truth, predicted, scores, support, size, confidence)

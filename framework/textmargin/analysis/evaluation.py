@@ -12,6 +12,7 @@ import numpy as np
 
 from textmargin.analysis import breakdowns
 from textmargin.analysis.notebook import evaluation_html
+from textmargin.analysis.outcomes import answer
 from textmargin.components.registry import Registry
 from textmargin.components.settings import column_name
 from textmargin.contracts.config import Block
@@ -21,6 +22,7 @@ from textmargin.data.corpus import Corpus
 from textmargin.data.labels import warn_of_unlabelled
 from textmargin.data.layout import Layout
 from textmargin.data.outcome import Outcome
+from textmargin.data.shortlist import column_counts
 from textmargin.data.uncertainty import Baseline, Quality, judge, usual_labels
 from textmargin.errors import ConfigError, DataError, PluginError, listed, unknown_name, warn
 from textmargin.features.extraction import texts_of
@@ -36,7 +38,7 @@ from textmargin.model.model import Model, check_model
 from textmargin.training.entry import refuse_misplaced
 
 # Only names: the components come from plugins.
-DEFAULT_EVALUATORS = ("accuracy", "f1", "breakeven", "confidence")
+DEFAULT_EVALUATORS = ("accuracy", "f1", "breakeven", "confidence", "top")
 SUMMARY_KEYS = (
     "documents",
     "accuracy",
@@ -164,7 +166,7 @@ def evaluate(
     usual = usual_labels(facts.support, facts.documents, model.single_label)
     if model.single_label:  # of categories that tie in training, the baseline gets the luckiest
         tied = np.flatnonzero(facts.support == facts.support.max())
-        usual = tied[[np.count_nonzero(outcome.truth[:, tied], axis=0).argmax()]]
+        usual = tied[[column_counts(outcome.true_labels)[tied].argmax()]]
     if by is not None:
         extras["by"] = _by_value(outcome, corpus.column(by), usual, registry)
     if against is not None:
@@ -300,45 +302,6 @@ def build_evaluators(specs: Any, registry: Registry) -> list[Evaluator]:
     return first + [one for one in asked if not any(one is other for other in first)]
 
 
-def answer(
-    model: Model,
-    corpus: Corpus,
-    categories: Sequence[str],
-    with_confidence: bool,
-    jobs: int | None,
-    with_scope: bool = False,
-) -> tuple[Outcome, int]:
-    """The outcome over `categories`, which include the model's; and how many texts are unknown."""
-    column_of = {name: column for column, name in enumerate(categories)}
-    own = np.array([column_of[name] for name in model.categories])
-    # A slice copies many times faster than a list of columns.
-    columns = slice(len(own)) if (own == np.arange(len(own))).all() else own
-    scores = np.zeros((len(corpus), len(categories)), np.float32)
-    predicted = np.zeros(scores.shape, bool)
-    confidence = np.zeros(len(corpus)) if with_confidence else None
-    in_scope, policy = np.zeros(len(corpus)) if with_scope else None, model.pipeline.policy
-    guesses = None if policy is None or policy.precision is None else np.zeros_like(predicted)
-    unknown, rows = 0, slice(0)
-    for batch in model.batches(corpus, jobs):
-        rows = slice(rows.stop, rows.stop + len(batch.known))
-        scores[rows, columns], predicted[rows, columns] = batch.scores, batch.chosen
-        if confidence is not None:
-            confidence[rows] = batch.confidence
-        if in_scope is not None:
-            in_scope[rows] = batch.in_scope
-        if guesses is not None:
-            guesses[rows, columns] = batch.guesses
-        unknown += int(np.count_nonzero(~batch.known))
-    support = np.zeros(len(categories), np.int64)
-    support[own] = model.pipeline.facts.support
-    if len(own) < len(categories):
-        scores[:, support == 0] = scores.min() - 1
-    truth = corpus.targets(categories).toarray(order="C")
-    documents = model.pipeline.facts.documents
-    optional = confidence, guesses, in_scope
-    return Outcome(categories, truth, predicted, scores, support, documents, *optional), unknown
-
-
 def measure(
     outcome: Outcome,
     evaluators: Sequence[Evaluator],
@@ -347,16 +310,16 @@ def measure(
     groups: np.ndarray | None = None,
 ) -> Evaluation:
     """`usual` has the columns of the baseline's labels."""
-    figures: dict[str, Any] = {"documents": len(outcome.truth)}
+    figures: dict[str, Any] = {"documents": len(outcome.shortlist)}
     for evaluator in evaluators:
         part = evaluator.measure(outcome)
         if not isinstance(part, Mapping):
             raise PluginError(f"{type(evaluator).__name__}.measure must give a mapping")
         _merge(figures, part)
     never_seen = np.flatnonzero(outcome.training_support == 0).tolist()
-    counts = np.count_nonzero(outcome.truth[:, never_seen], axis=0).tolist()
+    counts = column_counts(outcome.true_labels)[never_seen].tolist()
     unseen = {outcome.categories[c]: n for c, n in zip(never_seen, counts, strict=True) if n}
-    answers = outcome.truth, outcome.predicted, outcome.categories
+    answers = outcome.true_labels, outcome.given_labels, outcome.categories
     quality: Any = judge(*answers, usual, groups, every_category=not outcome.one_label_each)
     figures |= {key: quality[key] for key in ("baseline", "intervals", "beats_baseline")}
     figures |= {"unseen_labels": unseen, **extras}

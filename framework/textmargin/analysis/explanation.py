@@ -78,12 +78,14 @@ def explain_document(model: Model, document: Corpus, category: str | None, top: 
     features = pipeline.extract(document, jobs)
     known = known_documents(pipeline.extractors, features.blocks, features.texts)
     answer = Predictions(pipeline, pipeline.scores(features, jobs), known, None, features)
-    column = int(answer.scores[0].argmax()) if category is None else _column(model, category)
+    column = _column(model, answer.top(1)[0][0][0] if category is None else category)
+    if not np.isfinite(score := answer.shortlist.score_of(column)[0]):
+        score = pipeline.category_scores(features, [column], jobs)[0, 0]
     (words,) = word_weights(pipeline, features, [column], top)
     return {
         "labels": answer.labels[0],
         "category": model.categories[column],
-        "score": float(answer.scores[0, column]),
+        "score": float(score),
         "no_known_terms": not known[0],
         "for": [word for word in words if word["weight"] > 0][:top],
         "against": [word for word in reversed(words) if word["weight"] < 0][:top],
@@ -101,7 +103,8 @@ def _column_weights(
         if block.holds_values:
             without = list(features.blocks)
             without[number] = sparse.csr_array(without[number].shape, dtype=np.float32)
-            both = (pipeline.scores(x, 1)[0, category] for x in (features, Features(without, [""])))
+            trials = features, Features(without, [""])
+            both = (pipeline.category_scores(x, [category], 1)[0, 0] for x in trials)
             value, fall = cell_text(cells_of(block, document)[0]), float(next(both) - next(both))
             weights.append({"column": str(block.column), "value": value, "weight": fall})
     return sorted(weights, key=lambda each: -each["weight"])
@@ -125,8 +128,9 @@ def top_terms(model: Model, category: str, top: int = 10) -> list[tuple[str, flo
         scores = [head.scores(alone[at : at + _TERMS_PER_BATCH], 1)[:, place] for at in starts]
         empty = sparse.csr_array((1, len(names)), dtype=np.float32)
         weights = np.concatenate(scores) - head.scores(empty, 1)[0, place]
-    best = np.argsort(-weights, kind="stable")[:top]
-    return [(names[column], float(weights[column])) for column in best if weights[column] > 0]
+    positive = np.flatnonzero(weights > 0)
+    best = positive[np.argsort(-weights[positive], kind="stable")[:top]]
+    return [(names[column], float(weights[column])) for column in best]
 
 
 def _column(model: Model, category: str) -> int:

@@ -14,6 +14,7 @@ import numpy as np
 from textmargin.components.running import running
 from textmargin.contracts.files import RecordWriter, TableWriter, Writer
 from textmargin.data.corpus import Corpus, Document
+from textmargin.data.shortlist import Shortlist
 from textmargin.errors import ConfigError, TextmarginError, warn
 from textmargin.io.batching import batches
 from textmargin.io.writing import fields_of, labels_cell, open_target, write_beside
@@ -91,16 +92,20 @@ def _answers_of(
         "labels": batch.labels if threshold is None else batch.answers(threshold),
         "scores": ({} for _ in range(len(batch))),
     }
+    scores = batch.shortlist
     if in_full:  # made as they are needed, since a whole batch of these is large
-        columns["scores"] = (dict(zip(names, _rounded(row), strict=True)) for row in batch.scores)
+        columns["scores"] = _named_scores(scores, names)
     if asking.top:
-        best = (np.argsort(-row, kind="stable")[: asking.top] for row in batch.scores)
+        best = (np.argsort(-row, kind="stable")[: asking.top] for row in scores.scores)
         columns["top"] = (
             [
                 {"label": names[n], "probability": x}
-                for n, x in zip(order.tolist(), _rounded(chances[order]), strict=True)
+                for n, x in zip(own[order].tolist(), _rounded(chances[order]), strict=True)
+                if n >= 0
             ]
-            for order, chances in zip(best, batch.probabilities, strict=True)
+            for order, own, chances in zip(
+                best, scores.columns, batch.listed_probabilities, strict=True
+            )
         )
     if model.calibrated or threshold is not None:
         columns["confidence"] = _rounded(batch.confidence)
@@ -113,6 +118,15 @@ def _answers_of(
     for *cells, known in zip(*columns.values(), batch.known.tolist(), strict=True):
         answer: Any = dict(zip(columns, cells, strict=True))
         yield answer if known else answer | {"no_known_terms": True}
+
+
+def _named_scores(scores: Shortlist, names: Sequence[str]) -> Iterator[dict[str, float]]:
+    if scores.is_whole:
+        return (dict(zip(names, _rounded(row), strict=True)) for row in scores.scores)
+    return (
+        {names[n]: x for n, x in zip(own.tolist(), _rounded(row), strict=True) if n >= 0}
+        for own, row in zip(scores.columns, scores.scores, strict=True)
+    )
 
 
 def _rounded(values: np.ndarray) -> list[Any]:
@@ -154,7 +168,7 @@ class Answers:
             predictions = self._model.classify(Corpus.from_documents(batch), self._jobs)
             unknown += int(np.count_nonzero(~predictions.known))
             lines = _answers_of(self._model, predictions, self._asking, in_full)
-            for answered in zip(batch, lines, predictions.scores, strict=True):
+            for answered in zip(batch, lines, predictions.shortlist.scores, strict=True):
                 self.count += 1
                 yield answered
             self.between_batches()

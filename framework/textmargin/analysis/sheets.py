@@ -10,12 +10,13 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from textmargin.analysis.breakdowns import mistakes, names_of
+from textmargin.analysis.breakdowns import mistakes, names_in
 from textmargin.components.registry import Registry
 from textmargin.contracts.files import RecordWriter, TableWriter, Writer
 from textmargin.data.corpus import Corpus, Document
 from textmargin.data.layout import Layout
 from textmargin.data.outcome import Outcome
+from textmargin.data.shortlist import row_counts
 from textmargin.errors import ConfigError, DataError
 from textmargin.io.corrections import INFLATED
 from textmargin.io.reading import Reading
@@ -63,9 +64,9 @@ def write_mistakes(path: PathLike, registry: Registry, corpus: Corpus, outcome: 
     """The worst first. Abstaining is no mistake, since it says nothing against a label."""
     rows, gaps = mistakes(outcome)
     if outcome.guesses is not None:
-        given = outcome.predicted[rows].any(axis=1) | ~outcome.guesses[rows].any(axis=1)
+        given = ((row_counts(outcome.given_labels) > 0) | (row_counts(outcome.guesses) == 0))[rows]
         rows, gaps = rows[given], gaps[given]
-    suggested = [names_of(outcome.predicted[row], outcome.categories) for row in rows]
+    suggested = [names_in(outcome.given_labels, row, outcome.categories) for row in rows]
     categories = sorted({*outcome.categories, *corpus.categories})
     write_corrections(
         path, registry, corpus.subset(rows.tolist()), suggested, list(gaps), categories

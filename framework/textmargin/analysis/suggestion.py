@@ -115,8 +115,7 @@ def find_suggestions(
         warn(f"there are only {len(rows):,} different unlabelled texts")
     guesses: list[list[str]] = [[] for _ in rows]
     if model is not None:
-        marks = model.classify(candidates.subset(rows)).guesses
-        guesses = [[model.categories[column] for column in np.flatnonzero(row)] for row in marks]
+        guesses = list(map(sorted, model.classify(candidates.subset(rows)).guessed_labels))
     known = {*named, *labelled.categories, *(model.categories if model else ())}
     picked = [positions[row] for row in rows], [pool[row] for row in rows]
     return Suggestions(*picked, guesses, sorted(known), source.layout, source.detected)

@@ -6,17 +6,19 @@ from typing import Any
 
 from textmargin.analysis.evaluation import Evaluation
 from textmargin.cli.output import print_table, printable
+from textmargin.data.shortlist import column_counts
 from textmargin.data.uncertainty import describe_baseline, describe_share
 
 _SHARES = ("precision", "recall", "f1", "breakeven")
 _SHOWN_APART = ("documents", "accuracy", "calibration_error", "no_known_term", "beats_baseline")
-_LISTED_CHANGES = 40
+_LISTED_CHANGES, _FEW_CATEGORIES = 40, 5
 
 
 def print_evaluation(evaluation: Evaluation, by: str | None) -> None:
     # The summary comes last, so that it is on the screen under a long table.
     outcome, rows = evaluation.outcome, evaluation["categories"]
-    names = itertools.compress(outcome.categories, (outcome.truth | outcome.predicted).max(0))
+    used = column_counts(outcome.true_labels + outcome.given_labels)
+    names = itertools.compress(outcome.categories, used)
     _print_measures("category", {name: rows[name] for name in names})
     print()
     _print_measures("average", {name: evaluation[name] for name in ("micro", "macro")})
@@ -138,6 +140,10 @@ def _summary(evaluation: Evaluation) -> list[str]:
         "macro-F1": describe_share(quality, "macro_f1"),
         "baseline": describe_baseline(quality),
     }
+    if len(evaluation.categories) > _FEW_CATEGORIES and not evaluation.outcome.one_label_each:
+        for title, key in (("precision", "precision_at"), ("nDCG", "ndcg_at")):
+            shares = (f"{share:.1%}" for share in evaluation[key].values())
+            lines[f"{title} at {', '.join(evaluation[key])}"] = ", ".join(shares)
     if "calibration_error" in evaluation:
         lines["calibration error"] = f"{evaluation['calibration_error']:.3f}"
     if answered := evaluation.get("answered"):

@@ -15,7 +15,7 @@ from scipy import sparse
 
 from textmargin.components.running import running
 from textmargin.conformance.kernels import documents, kernel_matrix
-from textmargin.conformance.learning import fitted, problem_for
+from textmargin.conformance.learning import fitted, held_out, problem_for
 from textmargin.conformance.subject import (
     Check,
     Subject,
@@ -31,6 +31,7 @@ from textmargin.conformance.subject import (
 from textmargin.contracts import executors, features, files, kernels, learning
 from textmargin.contracts.problem import Problem, VectorStore
 from textmargin.contracts.state import VersionedState
+from textmargin.data.shortlist import Shortlist
 from textmargin.features.extraction import count_terms
 from textmargin.inputs.source import ReadOptions, Source
 from textmargin.runtime.abilities import supports
@@ -174,6 +175,32 @@ def _text_kernels(_: Subject, learner: Any) -> None:
         expect(np.mean(best == targets.tocsr().indices) > 0.7, "it does not learn from easy texts")
 
 
+@_checks(learning.ShortlistScorer, "learner", of_scorer=True)
+def _shortlist(_: Subject, scorer: Any) -> None:
+    vectors = sample_vectors(True)[0]
+    found, scores = scorer.shortlist(vectors), scorer.scores(vectors)
+    expect((found.columns >= 0).any(axis=1).all(), "each document needs at least one category")
+    listed = found.dense(found.columns >= 0)
+    expect(same(found.dense()[listed], scores[listed]), "its scores differ from those of scores")
+    expect_finite(own := scorer.category_scores(vectors, 0), (len(found),), "category_scores")
+    expect(np.corrcoef(own, scores[:, 0])[0, 1] > 0.8, "category_scores does not follow scores")
+
+
+@_checks(learning.ShortlistLearner, "learner")
+def _cross_shortlists(subject: Subject, learner: Any) -> None:
+    vectors, targets = sample_vectors(True)
+    folds = np.arange(vectors.shape[0]) % 3 - 1
+    # Held-out documents get wrong labels, which a model that had seen them would follow.
+    wrong = np.where((folds == 0)[:, None], ~targets.toarray(), targets.toarray())
+    found, changed = (
+        learner.cross_shortlists(problem_for(subject, vectors, each), folds, Context(jobs=1))
+        for each in (targets, wrong)
+    )
+    expect(len(found) == np.count_nonzero(folds >= 0), "it must list each held-out document")
+    own = folds[folds >= 0] == 0
+    expect(same(found[own].dense(), changed[own].dense()), "a fold's own labels move its scores")
+
+
 @_checks(learning.DescribedScorer, "learner", of_scorer=True)
 def _details(_: Subject, scorer: Any) -> None:
     vectors, targets = sample_vectors(True)
@@ -252,6 +279,25 @@ def _read_piece(subject: Subject, reader: Any) -> None:
                 own = reader.read_piece(source, options, piece)
                 found += [(x.id, x.text, list(x.labels)) for x in own]
         expect(not pieces or found == whole, "the pieces differ from the whole file's documents")
+
+
+@_checks(learning.ShortlistDecision, "decision")
+def _fit_shortlists(_: Subject, decision: Any) -> None:
+    scores, truth = held_out(False)
+    reordered = Shortlist.whole(scores).best(scores.shape[1])
+    rules = (
+        decision.fit_shortlists(reordered, sparse.csr_array(truth), False),
+        decision.fit(scores, truth, False),
+    )
+    expect(same(*(rule.adjust(scores) for rule in rules)), "it learns another rule than fit does")
+
+
+@_checks(object, "decision")
+def _thresholds(_: Subject, decision: Any) -> None:
+    scores, truth = held_out(False)
+    adjusted = (rule := decision.fit(scores, truth, False)).adjust(scores)
+    if supports(rule, learning.ThresholdRule):
+        expect(same(scores - rule.thresholds, adjusted), "adjust must only subtract the thresholds")
 
 
 @_checks(learning.LearningDecision, "decision")

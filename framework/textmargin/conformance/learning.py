@@ -149,7 +149,7 @@ def _tuner_saved(subject: Subject) -> None:
     expect(same(model.scores(texts), again), "its model scores otherwise after save and load")
 
 
-def _held_out(single_label: bool) -> tuple[np.ndarray, np.ndarray]:
+def held_out(single_label: bool) -> tuple[np.ndarray, np.ndarray]:
     """Noisy scores that are mostly negative, as those of rare categories do, and their truth."""
     truth = sample_vectors(not single_label)[1].toarray()
     noise = np.random.default_rng(0).normal(-0.9, 0.4, truth.shape)
@@ -157,21 +157,21 @@ def _held_out(single_label: bool) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _rule(subject: Subject, single_label: bool = False) -> Any:
-    return subject.component.fit(*_held_out(single_label), single_label)
+    return subject.component.fit(*held_out(single_label), single_label)
 
 
 def _adjusted(rule: Any) -> np.ndarray:
-    return np.asarray(rule.adjust(_held_out(False)[0]))
+    return np.asarray(rule.adjust(held_out(False)[0]))
 
 
 def _decision_output(subject: Subject) -> None:
     for single_label in (False, True):
-        expect_finite(_adjusted(_rule(subject, single_label)), _held_out(False)[0].shape, "adjust")
+        expect_finite(_adjusted(_rule(subject, single_label)), held_out(False)[0].shape, "adjust")
 
 
 def _decision_input(subject: Subject) -> None:
     fit = subject.component.fit
-    expect_unchanged(lambda x, y: fit(x, y, False).adjust(x), *_held_out(False))
+    expect_unchanged(lambda x, y: fit(x, y, False).adjust(x), *held_out(False))
 
 
 def _decision_repeatable(subject: Subject) -> None:
@@ -180,7 +180,7 @@ def _decision_repeatable(subject: Subject) -> None:
 
 
 def _decision_rows(subject: Subject) -> None:
-    scores, truth = _held_out(False)
+    scores, truth = held_out(False)
     expect_rows_independent(_rule(subject).adjust, scores)
     backward = subject.component.fit(scores[::-1].copy(), truth[::-1].copy(), False)
     expect(
@@ -190,7 +190,7 @@ def _decision_rows(subject: Subject) -> None:
 
 
 def _decision_empty(subject: Subject) -> None:
-    scores, truth = _held_out(False)
+    scores, truth = held_out(False)
     expect_finite(_rule(subject).adjust(scores[:0]), scores[:0].shape, "adjust")
     # A fold may lack a category; and there are no scores at all unless they were asked for.
     cases = [(scores, truth & (np.arange(truth.shape[1]) > 0))]

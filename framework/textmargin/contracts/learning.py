@@ -11,6 +11,7 @@ from scipy import sparse
 from textmargin.contracts.problem import Problem
 from textmargin.contracts.state import State
 from textmargin.data.outcome import Outcome
+from textmargin.data.shortlist import Shortlist
 from textmargin.runtime.context import Context
 
 
@@ -31,6 +32,17 @@ class TextScorer(Protocol):
         """As `Scorer.scores`."""
 
     def state(self) -> State: ...
+
+
+@runtime_checkable
+class ShortlistScorer(Protocol):
+    """A scorer that looks at only a few of very many categories for each document."""
+
+    def shortlist(self, vectors: sparse.csr_array, /) -> Shortlist:
+        """At least one category for each document, with the score that `scores` gives it."""
+
+    def category_scores(self, vectors: sparse.csr_array, category: int, /) -> np.ndarray:
+        """Each document's score for one category, listed or not. It is for explaining."""
 
 
 @runtime_checkable
@@ -129,6 +141,16 @@ class CrossValidatingLearner(Protocol):
         """The scores of each document whose fold is not -1, by a model without that fold."""
 
 
+@runtime_checkable
+class ShortlistLearner(Protocol):
+    """A learner whose scorers are `ShortlistScorer`s."""
+
+    def cross_shortlists(
+        self, problem: Problem, folds: np.ndarray, context: Context, /
+    ) -> Shortlist:
+        """For each document whose fold is not -1, by a model without that fold."""
+
+
 class Rule(Protocol):
     """A fitted decision."""
 
@@ -136,6 +158,15 @@ class Rule(Protocol):
         """Scores moved so that the positive ones are the labels. Rows must not affect others."""
 
     def state(self) -> State: ...
+
+
+@runtime_checkable
+class ThresholdRule(Protocol):
+    """A rule that only subtracts from scores, and so needs no score for every category."""
+
+    @property
+    def thresholds(self) -> np.ndarray | float:
+        """One for each category, or one for all."""
 
 
 class Decision(Protocol):
@@ -153,6 +184,16 @@ class LearningDecision(Protocol):
 
     @property
     def needs_scores(self) -> bool: ...
+
+
+@runtime_checkable
+class ShortlistDecision(Protocol):
+    """A decision that can learn from shortlists. Another is given fewer documents, in full."""
+
+    def fit_shortlists(
+        self, scores: Shortlist, truth: sparse.csr_array, single_label: bool, /
+    ) -> Rule:
+        """As `Decision.fit`; `truth` also has the labels that are on no list."""
 
 
 class Evaluator(Protocol):

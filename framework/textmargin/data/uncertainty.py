@@ -44,8 +44,8 @@ class Quality(TypedDict):
 
 
 def judge(
-    truth: np.ndarray,
-    predicted: np.ndarray,
+    truth: sparse.csr_array,
+    predicted: sparse.csr_array,
     categories: Sequence[str],
     usual: np.ndarray,
     groups: np.ndarray | None = None,
@@ -55,7 +55,7 @@ def judge(
 
     Macro-F1 is over the categories that are true or given anywhere, unless `every_category`.
     """
-    true, size = sparse.csr_array(truth, dtype=np.float64), len(truth)
+    true, size = sparse.csr_array(truth, dtype=np.float64), truth.shape[0]
     own = _figures(true, sparse.csr_array(predicted, dtype=np.float64), every_category)
     cells = np.ones(size * len(usual)), np.tile(usual, size), np.arange(size + 1) * len(usual)
     trivial = _figures(true, sparse.csr_array(cells, true.shape), every_category)

@@ -201,7 +201,7 @@ class Reading:
         self._rows = path if are_rows(path) else None
         if self._rows is not None:
             for key in ("text_column", "label_column"):
-                settings[key] = by_own_names(_as_columns(settings.get(key)), path)  # type: ignore[literal-required, arg-type]
+                settings[key] = by_own_names(_as_columns(settings.get(key)), path)  # type: ignore[arg-type]
             path = ["the table"]
             for name in (name for name in ("format", "encoding") if settings.pop(name, None)):  # type: ignore[misc]
                 warn(f"{name} has no effect on a table that is in memory")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
@@ -11,7 +10,8 @@ from typing import Any
 import attrs
 import numpy as np
 
-from textmargin.errors import PluginError, TextmarginWarning, unknown_name
+from textmargin.data.shortlist import Shortlist, as_shortlist
+from textmargin.errors import PluginError, unknown_name, warn
 from textmargin.model.calibration import Calibration
 from textmargin.model.pipeline import Features, Pipeline
 from textmargin.model.policy import sureness
@@ -23,10 +23,14 @@ _BACKENDS = ("pandas", "polars", "pyarrow")
 
 @attrs.frozen(eq=False, slots=False, repr=False)
 class Predictions:
-    """A model's answers for some documents. Matrices are documents by categories."""
+    """A model's answers for some documents. Matrices are documents by categories.
+
+    They are made when they are asked for. With thousands of categories, `labels`, `top` and
+    `shortlist` take far less memory.
+    """
 
     _pipeline: Pipeline
-    scores: np.ndarray
+    _scores: Shortlist = attrs.field(converter=as_shortlist)
     known: np.ndarray
     """False for a document with no known term, which gets the answer for an empty one."""
     ids: Sequence[str] | None = None
@@ -38,69 +42,105 @@ class Predictions:
     @classmethod
     def joined(cls, pipeline: Pipeline, batches: Any, ids: Sequence[str]) -> Predictions:
         """Of consecutive batches, whose features need not be kept."""
-        parts = [(np.zeros((0, len(pipeline.categories)), "f4"), np.zeros(0, bool), np.zeros(0))]
-        parts += ((batch.scores, batch.known, batch.in_scope) for batch in batches)
-        scores, known, in_scope = map(np.concatenate, zip(*parts, strict=True))
-        return cls(pipeline, scores, known, ids, None, in_scope)
+        parts = [(batch.shortlist, batch.known, batch.in_scope) for batch in batches]
+        empty = np.zeros((0, len(pipeline.categories)), "f4"), np.zeros(0, bool), np.zeros(0)
+        lists, known, in_scope = zip(*parts or [empty], strict=True)
+        scores = Shortlist.stacked(lists)
+        return cls(pipeline, scores, np.concatenate(known), ids, None, np.concatenate(in_scope))
+
+    @property
+    def shortlist(self) -> Shortlist:
+        """All the scores or, for a learner such as `label-tree`, those that its search reached."""
+        return self._scores
+
+    @functools.cached_property
+    def scores(self) -> np.ndarray:
+        """Positive means in. A category off the `shortlist` gets -3 or less."""
+        return self._scores.dense()
 
     @functools.cached_property
     def guesses(self) -> np.ndarray:
         """The labels as a boolean matrix, had the model never abstained."""
-        return self._pipeline.facts.label_counts.choose(self.scores)
+        return self._scores.dense(self.listed_guesses)
 
     @functools.cached_property
     def chosen(self) -> np.ndarray:
         """The labels as a boolean matrix."""
-        policy = self._pipeline.policy
-        if policy is None or policy.precision is None:
-            return self.guesses
-        rows, columns = np.nonzero(self.guesses)
-        in_scope = self.in_scope[rows] if policy.scope_weight else None
-        values = sureness(self.probabilities[rows, columns], in_scope, policy.scope_weight)
-        chosen = np.zeros_like(self.guesses)
-        chosen[rows, columns] = (values >= policy.threshold) & self.known[rows]
-        return chosen
-
-    @functools.cached_property
-    def abstained(self) -> np.ndarray:
-        """True where a model that aims at a precision held back all of a document's labels."""
-        return np.asarray(self.guesses.any(axis=1) & ~self.chosen.any(axis=1))
-
-    @functools.cached_property
-    def labels(self) -> list[list[str]]:
-        """Each document's labels, the surest first."""
-        return self._names(self.chosen)
-
-    @functools.cached_property
-    def guessed_labels(self) -> list[list[str]]:
-        """Each document's labels, had the model never abstained."""
-        return self.labels if self.chosen is self.guesses else self._names(self.guesses)
-
-    def _names(self, marks: np.ndarray) -> list[list[str]]:
-        rows, columns = np.nonzero(marks)
-        order = np.lexsort((-self.scores[rows, columns], rows))
-        labels: list[list[str]] = [[] for _ in range(len(self.scores))]
-        for row, column in zip(rows[order].tolist(), columns[order].tolist(), strict=True):
-            labels[row].append(self._pipeline.categories[column])
-        return labels
+        return self._scores.dense(self.listed_chosen)
 
     @functools.cached_property
     def probabilities(self) -> np.ndarray:
         """In the order of the scores, unless an aim of recall has moved a category's."""
+        return self._scores.dense(self.listed_probabilities)
+
+    @functools.cached_property
+    def listed_guesses(self) -> np.ndarray:
+        """`guesses`, for the places of the `shortlist`."""
+        return self._pipeline.facts.label_counts.choose(self._scores.scores)
+
+    @functools.cached_property
+    def listed_chosen(self) -> np.ndarray:
+        """`chosen`, for the places of the `shortlist`."""
+        policy, guesses = self._pipeline.policy, self.listed_guesses
+        if policy is None or policy.precision is None:
+            return guesses
+        rows, places = np.nonzero(guesses)
+        in_scope = self.in_scope[rows] if policy.scope_weight else None
+        values = sureness(self.listed_probabilities[rows, places], in_scope, policy.scope_weight)
+        chosen = np.zeros_like(guesses)
+        chosen[rows, places] = (values >= policy.threshold) & self.known[rows]
+        return chosen
+
+    @functools.cached_property
+    def listed_probabilities(self) -> np.ndarray:
+        """`probabilities`, for the places of the `shortlist`."""
         if self._pipeline.calibration is None:
-            warnings.warn(
+            warn(
                 "this model was trained without cross-validation, so its probabilities are only "
-                "rescaled scores; train with --folds 5 to calibrate them",
-                TextmarginWarning,
-                stacklevel=3,
+                "rescaled scores; train with --folds 5 to calibrate them"
             )
         curve = self._pipeline.calibration or Calibration()
         return curve.probabilities(self._unmoved, self._pipeline.facts.label_counts.single)
 
     @property
-    def _unmoved(self) -> np.ndarray:
-        offsets = self._pipeline.offsets
-        return self.scores if offsets is None else self.scores - offsets
+    def _unmoved(self) -> Shortlist:
+        offsets, scores = self._pipeline.offsets, self._scores
+        if offsets is None:
+            return scores
+        return scores.with_scores(scores.scores - scores.in_places(offsets))
+
+    @functools.cached_property
+    def abstained(self) -> np.ndarray:
+        """True where a model that aims at a precision held back all of a document's labels."""
+        return np.asarray(self.listed_guesses.any(axis=1) & ~self.listed_chosen.any(axis=1))
+
+    @functools.cached_property
+    def labels(self) -> list[list[str]]:
+        """Each document's labels, the surest first."""
+        return self._names(self.listed_chosen)
+
+    @functools.cached_property
+    def guessed_labels(self) -> list[list[str]]:
+        """Each document's labels, had the model never abstained."""
+        same = self.listed_chosen is self.listed_guesses
+        return self.labels if same else self._names(self.listed_guesses)
+
+    def _names(self, marks: np.ndarray) -> list[list[str]]:
+        (rows, places), scores = np.nonzero(marks), self._scores
+        order = np.lexsort((-scores.scores[rows, places], rows))
+        columns = places if scores.is_whole else scores.columns[rows, places]
+        labels: list[list[str]] = [[] for _ in range(len(self))]
+        for row, column in zip(rows[order].tolist(), columns[order].tolist(), strict=True):
+            labels[row].append(self._pipeline.categories[column])
+        return labels
+
+    def top(self, count: int) -> list[list[tuple[str, float]]]:
+        """Each document's best categories with their scores, the best first."""
+        best, names = self._scores.best(count), self._pipeline.categories
+        return [
+            [(names[column], score) for column, score in zip(*row, strict=True) if column >= 0]
+            for row in zip(best.columns.tolist(), best.scores.tolist(), strict=True)
+        ]
 
     @functools.cached_property
     def confidence(self) -> np.ndarray:
@@ -108,8 +148,8 @@ class Predictions:
 
         It is 0 for a document with no known term, about which the model knows nothing.
         """
-        best = self.probabilities[np.arange(len(self)), self.scores.argmax(axis=1)]
-        return np.where(self.guesses.any(axis=1), best, 1 - best) * self.known
+        best = self.listed_probabilities[np.arange(len(self)), self._scores.scores.argmax(axis=1)]
+        return np.where(self.listed_guesses.any(axis=1), best, 1 - best) * self.known
 
     @functools.cached_property
     def in_scope(self) -> np.ndarray:
@@ -125,12 +165,13 @@ class Predictions:
 
     def answers(self, min_confidence: float) -> list[list[str]]:
         """The labels, or none where the confidence is lower; in place of the model's threshold."""
-        return self._names(self.guesses & (self.confidence >= min_confidence)[:, None])
+        return self._names(self.listed_guesses & (self.confidence >= min_confidence)[:, None])
 
     def to_frame(self, backend: str = "pandas") -> Any:
         """A data frame of "pandas", "polars" or "pyarrow", with a row for each document.
 
-        `predicted` is a label or None for a single-label model, and otherwise a list.
+        `predicted` is a label or None for a single-label model, and otherwise a list. Each
+        category has a column of scores, unless the learner gives shortlists.
         """
         import narwhals
 
@@ -140,13 +181,13 @@ class Predictions:
         columns = {
             "id": list(self.ids or map(str, range(1, len(self) + 1))),
             "predicted": predicted,
-            "score": self.scores.max(axis=1),
+            "score": self._scores.scores.max(axis=1),
             **({"confidence": self.confidence} if self._pipeline.calibration else {}),
             "in_scope": self.in_scope,
             "abstained": self.abstained,
             "known": self.known,
         }
-        for column, name in enumerate(self._pipeline.categories):
+        for column, name in enumerate(self._pipeline.categories if self._scores.is_whole else ()):
             columns[f"score_{name}"] = self.scores[:, column]
         frame = narwhals.from_dict(columns, backend=_frame_library(backend)).to_native()
         return (
@@ -156,7 +197,7 @@ class Predictions:
         )
 
     def __len__(self) -> int:
-        return len(self.scores)
+        return len(self._scores)
 
     def __repr__(self) -> str:
         first = ["+".join(labels) or "(none)" for labels in self.labels[:_SHOWN]]

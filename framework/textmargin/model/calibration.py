@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import attrs
 import numpy as np
+from scipy import sparse
+
+from textmargin.data.shortlist import Shortlist
 
 _SAMPLED_CELLS = 100_000
 _MIN_SLOPE = 1e-3
@@ -25,27 +28,36 @@ class Calibration:
     best_slope: float = attrs.field(default=2.0, validator=attrs.validators.gt(0))
     """The best category has a curve of its own, since most documents have some label."""
     best_offset: float = attrs.field(default=0.0, converter=float)
+    listed: float = attrs.field(default=1.0, converter=float)
+    """With one label each, the chance that it is on the document's shortlist at all."""
 
-    def probabilities(self, scores: np.ndarray, single_label: bool) -> np.ndarray:
-        scores = scores.astype(np.float64)
+    def probabilities(self, scores: Shortlist, single_label: bool) -> np.ndarray:
+        """For each place."""
+        found = self._curve(scores.scores.astype(np.float64), single_label)
+        return found if scores.is_whole else found * (scores.columns >= 0)
+
+    def _curve(self, scores: np.ndarray, single_label: bool) -> np.ndarray:
         best = scores.max(axis=1, keepdims=True)
         if single_label:
             weights = np.exp(self.slope * (scores - best))
-            return weights / weights.sum(axis=1, keepdims=True)
+            return self.listed * weights / weights.sum(axis=1, keepdims=True)
         of_best = self.best_slope * best + self.best_offset
         of_others = self.slope * scores + self.best_weight * best + self.offset
         below_best = np.minimum(of_others, of_best - _MIN_SLOPE * (best - scores))
         return np.exp(-np.logaddexp(0, -np.where(scores == best, of_best, below_best)))
 
     @classmethod
-    def fit(cls, scores: np.ndarray, truth: np.ndarray, single_label: bool) -> Calibration:
+    def fit(cls, lists: Shortlist, labels: sparse.csr_array, single_label: bool) -> Calibration:
         """By maximum likelihood on out-of-fold scores."""
+        scores, truth = lists.scores, lists.gather(labels)
         deviation = float(scores.std()) or 1.0
         scaled = scores / np.float32(deviation)
-        if single_label:
-            return cls(_fit_softmax(scaled, truth) / deviation)
         if not truth.any():
             return cls()
+        if single_label:
+            found = slice(None) if lists.is_whole else truth.any(axis=1)
+            slope = _fit_softmax(scaled[found], truth[found]) / deviation
+            return cls(slope, listed=len(scaled[found]) / len(scaled))
         top = np.arange(len(scores)), scaled.argmax(axis=1)
         best = scaled[top]
         best_slope, best_offset = _fit_sigmoid([best], truth[top], np.ones(len(best)))

@@ -39,7 +39,7 @@ def check_parts_fit(pipeline: Pipeline) -> None:
     # Scoring an empty document makes each fitted part check its shape against its neighbours'.
     empty = [sparse.csr_array((1, each.width), dtype=np.float32) for each in pipeline.extractors]
     try:
-        _require(np.isfinite(pipeline.scores(Features(empty, [""]), jobs=1)).all(), "scores")
+        _require(np.isfinite(pipeline.scores(Features(empty, [""]), jobs=1).scores).all(), "scores")
     except PluginError as error:
         raise ValueError(error) from error
 

@@ -17,6 +17,7 @@ from textmargin.contracts.config import Config
 from textmargin.contracts.learning import CompressibleScorer, DualScorer
 from textmargin.data.corpus import Corpus, as_corpus
 from textmargin.data.layout import Layout
+from textmargin.data.shortlist import Shortlist, as_shortlist
 from textmargin.errors import ConfigError, PluginError, listed, unknown_name, warn
 from textmargin.features.extraction import known_documents
 from textmargin.io.batching import BATCH_CHARACTERS
@@ -78,6 +79,8 @@ class Model:
     @property
     def batch_size(self) -> int:
         """How many documents to pass at a time to keep memory small."""
+        if self.pipeline.gives_shortlists:
+            return _BATCH_DOCUMENTS
         return max(min(_BATCH_CELLS // len(self.categories), _BATCH_DOCUMENTS), 1)
 
     def predict(self, documents: Any, jobs: int | None = None, **columns: Any) -> list[list[str]]:
@@ -94,10 +97,19 @@ class Model:
         batches = self.batches(self.corpus(documents, **columns), jobs)
         return np.vstack([empty, *(batch.scores for batch in batches)])
 
+    def top(
+        self, documents: Any, count: int = 5, jobs: int | None = None, **columns: Any
+    ) -> list[list[tuple[str, float]]]:
+        """For each document, its `count` best categories with their scores, the best first."""
+        if not isinstance(count, int | np.integer) or count < 1:
+            raise ConfigError(f"count must be a whole number, 1 or more, not {count!r}")
+        batches = self.batches(self.corpus(documents, **columns), jobs)
+        return [pairs for batch in batches for pairs in batch.top(count)]
+
     def probabilities(self, documents: Any, jobs: int | None = None, **columns: Any) -> np.ndarray:
         """Documents by categories."""
-        scores = self.scores(documents, jobs, **columns)
-        return Predictions(self.pipeline, scores, np.ones(len(scores), bool)).probabilities
+        batches = self.batches(self.corpus(documents, **columns), jobs)
+        return np.vstack([np.zeros((0, len(self.categories))), *(x.probabilities for x in batches)])
 
     def classify(self, documents: Any, jobs: int | None = None, **columns: Any) -> Predictions:
         """Labels, scores, probabilities and flags, from one pass."""
@@ -151,9 +163,9 @@ class Model:
                 "so it counts as missing"
             )
 
-    def decide(self, raw_scores: np.ndarray) -> Predictions:
+    def decide(self, raw_scores: np.ndarray | Shortlist) -> Predictions:
         """The answers for a learner's own scores, such as those of `Trainer.held_out`."""
-        scores = self.pipeline.adjust(raw_scores)
+        scores = self.pipeline.adjust(as_shortlist(raw_scores))
         return Predictions(self.pipeline, scores, np.ones(len(scores), bool))
 
     def vectors(self, documents: Any) -> sparse.csr_array:

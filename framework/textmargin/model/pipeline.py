@@ -6,8 +6,9 @@ This is the interface that analysis, description and the model file use. `Model`
 from __future__ import annotations
 
 import copy
-from collections.abc import Mapping, Sequence
-from typing import Any, NotRequired, TypedDict
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NotRequired, TypedDict, TypeVar
 
 import attrs
 import numpy as np
@@ -15,19 +16,23 @@ from scipy import sparse
 
 from textmargin.components.registry import Registry
 from textmargin.contracts.config import Config
-from textmargin.contracts.learning import CitingScorer, Rule, Scorer, TextScorer
+from textmargin.contracts.learning import CitingScorer, Rule, Scorer, ShortlistScorer, TextScorer
 from textmargin.data.corpus import Corpus
 from textmargin.data.labels import LabelCounts
 from textmargin.data.layout import Layout
+from textmargin.data.shortlist import UNLISTED, Shortlist
 from textmargin.data.uncertainty import Baseline
 from textmargin.errors import PluginError
 from textmargin.features.extraction import Extractor, check_input, texts_of
 from textmargin.features.views import FeatureNames, View, join_blocks
 from textmargin.model.calibration import Calibration
+from textmargin.model.deciding import apply_rule
 from textmargin.model.policy import Policy
 from textmargin.model.scope import Scope
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import Context
+
+T = TypeVar("T")
 
 _ROWS_PER_TASK = 512
 _PREDICTION_MEMORY = 256_000_000
@@ -121,14 +126,19 @@ class Head:
         return join_blocks(self.views, features.blocks) if self.views else features.texts
 
     def scores(self, inputs: Any, jobs: int) -> np.ndarray:
-        starts = range(0, _length(inputs), _ROWS_PER_TASK)
-        if len(starts) <= 1:
-            return self._checked_scores(inputs)
-        from concurrent.futures import ThreadPoolExecutor
+        first, *rest = _in_slices(self._checked_scores, inputs, jobs)
+        return np.vstack([first, *rest]) if rest else first
 
-        slices = [inputs[start : start + _ROWS_PER_TASK] for start in starts]
-        with ThreadPoolExecutor(jobs) as threads:
-            return np.vstack(list(threads.map(self._checked_scores, slices)))
+    def shortlist(self, inputs: Any, jobs: int) -> Shortlist:
+        """Only for a `ShortlistScorer`."""
+        scorer: Any = self.scorer
+        found = Shortlist.stacked(_in_slices(scorer.shortlist, inputs, jobs))
+        name = f"{type(scorer).__name__}.shortlist"
+        if (len(found), found.n_categories) != (_length(inputs), len(self.categories)):
+            raise PluginError(f"{name} gave the wrong number of documents or categories")
+        if not np.isfinite(found.scores).all():
+            raise PluginError(f"{name} gave NaN or infinity")
+        return found
 
     def _checked_scores(self, inputs: Any) -> np.ndarray:
         scorer: Any = self.scorer
@@ -139,6 +149,16 @@ class Head:
         if not np.isfinite(scores).all():
             raise PluginError(f"{name}.scores gave NaN or infinity")
         return scores
+
+
+def _in_slices(work: Callable[[Any], T], inputs: Any, jobs: int) -> list[T]:
+    starts = range(0, _length(inputs), _ROWS_PER_TASK)
+    if len(starts) <= 1:
+        return [work(inputs)]
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(jobs) as threads:
+        return list(threads.map(lambda at: work(inputs[at : at + _ROWS_PER_TASK]), starts))
 
 
 def _length(inputs: Any) -> int:
@@ -158,7 +178,19 @@ def fill_constants(scores: np.ndarray, support: np.ndarray, documents: int) -> N
         scores[:, support == 0] = np.minimum(scores.min(axis=1, keepdims=True) - 0.01, -1.0)
 
 
-@attrs.frozen(eq=False)
+def with_constants(
+    found: Shortlist, categories: np.ndarray, support: np.ndarray, documents: int
+) -> Shortlist:
+    """A learner's shortlists for its `categories`, and those that are on every document."""
+    if len(categories) == len(support):
+        return found
+    found, always = found.renumbered(categories, len(support)), np.flatnonzero(support == documents)
+    added = np.tile(always, (len(found), 1))
+    columns, scores = np.hstack([found.columns, added]), [found.scores, np.ones(added.shape)]
+    return Shortlist.of(columns, np.hstack(scores), len(support))
+
+
+@attrs.frozen(eq=False, slots=False)
 class Pipeline:
     """Documents go through `extract`, `raw_scores` and `adjust`."""
 
@@ -204,22 +236,46 @@ class Pipeline:
             corpus.columns = corpus.columns | cut
         return corpus
 
-    def raw_scores(self, features: Features, jobs: int) -> np.ndarray:
+    @functools.cached_property
+    def gives_shortlists(self) -> bool:
+        return len(self.heads) == 1 and supports(self.heads[0].scorer, ShortlistScorer)
+
+    def raw_scores(self, features: Features, jobs: int) -> Shortlist:
+        counts = self.facts.support, self.facts.documents
+        if self.gives_shortlists:
+            (head,) = self.heads
+            found = head.shortlist(head.inputs(features), jobs)
+            return with_constants(found, head.categories, *counts)
+        if len(self.heads) == 1 and len(self.heads[0].categories) == len(self.categories):
+            return Shortlist.whole(self.heads[0].scores(self.heads[0].inputs(features), jobs))
         scores = np.zeros((len(features.texts), len(self.categories)), np.float32)
         for head in self.heads:
             scores[:, head.categories] = head.scores(head.inputs(features), jobs)
-        fill_constants(scores, self.facts.support, self.facts.documents)
-        return scores
+        fill_constants(scores, *counts)
+        return Shortlist.whole(scores)
 
-    def adjust(self, scores: np.ndarray) -> np.ndarray:
+    def adjust(self, scores: Shortlist) -> Shortlist:
         """Raw scores less the decision's thresholds, and moved for any aim of recall."""
-        adjusted = np.asarray(scores if self.rule is None else self.rule.adjust(scores), "f4")
-        if adjusted.shape != scores.shape:
-            raise PluginError(f"{type(self.rule).__name__}.adjust changed the shape of the scores")
-        return adjusted if self.offsets is None else adjusted + self.offsets
+        scores = scores if self.rule is None else apply_rule(self.rule, scores)
+        if self.offsets is None:
+            return scores
+        return scores.with_scores(scores.scores + scores.in_places(self.offsets))
 
-    def scores(self, features: Features, jobs: int) -> np.ndarray:
+    def scores(self, features: Features, jobs: int) -> Shortlist:
         return self.adjust(self.raw_scores(features, jobs))
+
+    def category_scores(self, features: Features, columns: Sequence[int], jobs: int) -> np.ndarray:
+        """Documents by these categories, whether or not they would be on a shortlist."""
+        if not self.gives_shortlists:
+            return self.scores(features, jobs).scores[:, columns]
+        scorer: Any = self.heads[0].scorer
+        vectors, size = self.heads[0].inputs(features), len(features.texts)
+        raw = np.tile(np.where(self.facts.support[columns] > 0, 1.0, UNLISTED), (size, 1))
+        for number, (head, place) in enumerate(map(self.head_of, columns)):
+            if head is not None:
+                raw[:, number] = scorer.category_scores(vectors, place)
+        listed = Shortlist.of(np.tile(columns, (size, 1)), raw, len(self.categories))
+        return self.adjust(listed).scores
 
     def feature_names(self, head: Head) -> FeatureNames:
         return FeatureNames(self.extractors, head.views)
@@ -227,6 +283,7 @@ class Pipeline:
     def head_of(self, column: int) -> tuple[Head | None, int]:
         """The head that scores a category and the category's place in it; none for a constant."""
         for head in self.heads:
-            if column in head.categories:
-                return head, head.categories.tolist().index(column)
+            place = int(np.searchsorted(head.categories, column))
+            if column in head.categories[place : place + 1]:
+                return head, place
         return None, 0

@@ -11,7 +11,9 @@ from collections.abc import Mapping, Sequence
 
 import attrs
 import numpy as np
+from scipy import sparse
 
+from textmargin.data.shortlist import Shortlist
 from textmargin.errors import DataError, unknown_name
 
 CONFIDENCE_LEVEL = 0.9
@@ -93,8 +95,8 @@ def reach_precision(
 def reach_recall(
     aims: Mapping[str, float],
     categories: Sequence[str],
-    scores: np.ndarray,
-    truth: np.ndarray,
+    scores: Shortlist,
+    truth: sparse.csr_array,
     single_label: bool,
 ) -> np.ndarray:
     """For each category, the least to add to its scores so that all the aims are reached."""
@@ -102,7 +104,7 @@ def reach_recall(
     for name, aim in aims.items():
         if name not in categories:
             raise unknown_name("category", name, categories)
-        rows = np.flatnonzero(truth[:, column := categories.index(name)])
+        rows = truth[:, [column := categories.index(name)]].nonzero()[0]
         enough = np.flatnonzero(lower_bound(np.arange(1, len(rows) + 1), len(rows)) >= aim)
         if not len(enough):
             raise Unreachable(
@@ -110,27 +112,38 @@ def reach_recall(
                 f"at least {_fewest(aim):,} documents in that category, and there are "
                 f"{len(rows):,}. Lower the aim, or label more documents"
             )
-        needed[column] = rows, enough[0]
+        if np.isfinite(scores[rows].score_of(column)).sum() <= enough[0]:
+            raise Unreachable(
+                f"a recall of {_percent(aim)} for {name!r} cannot be reached: the search finds it "
+                "for too few of its documents. Lower the aim, or widen the learner's search"
+            )
+        needed[column] = scores[rows], enough[0]
     offsets = np.zeros(len(categories), np.float32)
     # With one label each, raising a category takes documents from the others.
     for _ in range(_ROUNDS):
         before = offsets.copy()
-        for column, (rows, place) in needed.items():
-            rivals = np.delete(scores[rows] + offsets, column, 1).max(axis=1) if single_label else 0
-            offsets[column] = np.sort(rivals - scores[rows, column])[place] + _SLACK
+        for column, (own, place) in needed.items():
+            rivals = _best_rival(own, offsets, column) if single_label else 0
+            offsets[column] = np.sort(rivals - own.score_of(column))[place] + _SLACK
         if np.abs(offsets - before).max() < _SLACK / 2:
             return offsets
-        if len(needed) == len(categories) and _reached(needed, scores + offsets, single_label):
+        if len(needed) == len(categories) and single_label and _reached(needed, offsets):
             return offsets
     raise Unreachable("these recalls cannot all be reached at once; lower one of them")
 
 
-def _reached(
-    needed: Mapping[int, tuple[np.ndarray, int]], scores: np.ndarray, single: bool
-) -> bool:
+def _best_rival(scores: Shortlist, offsets: np.ndarray, column: int) -> np.ndarray:
+    others = (scores.columns != column) & (scores.columns >= 0)
+    moved = scores.scores + scores.in_places(offsets)
+    return moved.max(axis=1, where=others, initial=scores.scores.min() - 1e3)
+
+
+def _reached(needed: Mapping[int, tuple[Shortlist, int]], offsets: np.ndarray) -> bool:
     """Where every category has an aim, all the offsets can drift together and never settle."""
-    best = scores.argmax(axis=1)
-    return single and all((best[rows] == c).sum() > place for c, (rows, place) in needed.items())
+    return all(
+        (own.score_of(column) + offsets[column] > _best_rival(own, offsets, column)).sum() > place
+        for column, (own, place) in needed.items()
+    )
 
 
 def _fewest(aim: float) -> int:

@@ -14,6 +14,7 @@ import attrs
 import numpy as np
 from scipy import sparse
 
+from textmargin.data.shortlist import Shortlist
 from textmargin.features.values import unit_rows
 
 _NEAREST = 3
@@ -122,12 +123,13 @@ class Scope:
         return _logistic(_STEEPNESS * (total - _MIDPOINT))
 
 
-def best_scores(scores: np.ndarray, may_be_empty: bool) -> tuple[np.ndarray, np.ndarray]:
+def best_scores(scores: Shortlist, may_be_empty: bool) -> tuple[np.ndarray, np.ndarray]:
     """How firm each document's answer is, and its best category; one past the last for none."""
-    best, owners = scores.max(axis=1), scores.argmax(axis=1)
+    top = np.arange(len(scores)), scores.scores.argmax(axis=1)
+    best, owners = scores.scores[top], top[1] if scores.is_whole else scores.columns[top]
     if not may_be_empty:
         return best, owners
-    return np.abs(best), np.where(best > 0, owners, scores.shape[1])
+    return np.abs(best), np.where(best > 0, owners, scores.n_categories)
 
 
 def mean_and_deviation(values: np.ndarray) -> tuple[float, float] | None:

@@ -27,6 +27,8 @@ __all__ = [
 ]
 
 _CHARTED_CATEGORIES = 6
+# A browser is slow to sort a longer table.
+_LISTED_CATEGORIES = 2000
 
 
 def write_evaluation_report(
@@ -69,12 +71,14 @@ def write_comparison_report(path: PathLike, comparison: Comparison) -> None:
         baseline=describe_baseline(best.quality()),
         curves=micro_curves(evaluations),
         categories={name: row for name, row in _by_support(best).items() if row["support"]},
+        n_categories=sum(bool(row["support"]) for row in best["categories"].values()),
         pairs=confused_pairs(best.outcome),
     )
 
 
 def _by_support(evaluation: Evaluation) -> dict[str, Any]:
-    return dict(sorted(evaluation["categories"].items(), key=lambda item: -item[1]["support"]))
+    ordered = sorted(evaluation["categories"].items(), key=lambda item: -item[1]["support"])
+    return dict(ordered[:_LISTED_CATEGORIES])
 
 
 def __getattr__(name: str) -> Any:

@@ -8,10 +8,10 @@ from collections.abc import Mapping, Sequence
 import attrs
 import numpy as np
 
-from textmargin.analysis.breakdowns import exactly_right
 from textmargin.analysis.evaluation import Evaluation
 from textmargin.components.registry import Registry
 from textmargin.data.outcome import Outcome
+from textmargin.data.shortlist import row_counts
 
 _POINTS = 50
 
@@ -57,9 +57,10 @@ def accuracy_by_share(outcome: Outcome) -> list[tuple[float, float]]:
     outcome = outcome.without_abstaining()
     sureness = outcome.confidence
     if sureness is None:  # uncalibrated probabilities still put the answers in order
-        single = bool((outcome.predicted.sum(axis=1) == 1).all() and outcome.scores.shape[1] > 1)
-        gaps = np.diff(np.sort(outcome.scores, axis=1)[:, -2:]) if single else outcome.scores
+        scores = outcome.shortlist.scores
+        single = bool((row_counts(outcome.given_labels) == 1).all() and scores.shape[1] > 1)
+        gaps = np.diff(np.sort(scores, axis=1)[:, -2:]) if single else scores
         sureness = np.abs(gaps).min(axis=1)
-    right = exactly_right(outcome)[np.argsort(-sureness, kind="stable")]
+    right = outcome.exactly_right[np.argsort(-sureness, kind="stable")]
     counts = np.unique(np.ceil(np.linspace(0, len(right), _POINTS + 1)[1:]).astype(int))
     return list(zip(counts / len(right), np.cumsum(right)[counts - 1] / counts, strict=True))

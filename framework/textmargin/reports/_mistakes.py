@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from textmargin.analysis.attribution import word_weights
 from textmargin.analysis.breakdowns import mistakes
 from textmargin.analysis.words import Span
 from textmargin.data.corpus import Corpus
 from textmargin.data.outcome import Outcome
+from textmargin.data.shortlist import column_counts, columns_in, row_counts
 from textmargin.model.model import Model
 
 _PAIRS, _MISTAKES, _WORDS = 12, 15, 5
@@ -30,10 +30,9 @@ _SAMPLED_TEXTS, _SHORT_WORD, _COMMON_SHARE, _COMMON_COUNT = 2000, 3, 0.1, 20
 
 def confused_pairs(outcome: Outcome) -> list[dict[str, Any]]:
     """How often one category was missed in a document that was wrongly given another."""
-    missed = sparse.csr_array(outcome.truth > outcome.predicted, dtype=np.int32)
-    wrong = sparse.csr_array(outcome.predicted > outcome.truth, dtype=np.int32)
-    pairs = (missed.T @ wrong).tocoo()
-    support = np.count_nonzero(outcome.truth, axis=0)
+    truth, given = outcome.true_labels, outcome.given_labels
+    pairs = ((truth > given).astype(np.int32).T @ (given > truth).astype(np.int32)).tocoo()
+    support = column_counts(truth)
     return [
         {
             "true": outcome.categories[pairs.row[at]],
@@ -48,21 +47,18 @@ def confused_pairs(outcome: Outcome) -> list[dict[str, Any]]:
 def worst_mistakes(model: Model, corpus: Corpus, outcome: Outcome) -> list[dict[str, Any]]:
     """Less those whose only fault is a label that training never saw, which is listed elsewhere."""
     outcome, is_filler = outcome.without_abstaining(), _filler_test(model, corpus)
-    wrong, rows = outcome.predicted > outcome.truth, mistakes(outcome)[0]
-    missed = (outcome.truth > outcome.predicted) & (outcome.training_support > 0)
+    truth, given, rows = outcome.true_labels, outcome.given_labels, mistakes(outcome)[0]
+    roles_of = {"wrong": given > truth, "missed": truth > given, "right": truth * given}
+    is_fault = (truth != given) @ (outcome.training_support > 0) | (row_counts(given > truth) > 0)
     found = []
-    for row in rows[(wrong | missed)[rows].any(axis=1)][:_MISTAKES].tolist():
+    for row in rows[is_fault[rows]][:_MISTAKES].tolist():
+        scores = outcome.shortlist[[row]].dense()[0]
         names = {
             role: [
                 outcome.categories[column]
-                for column in np.argsort(-outcome.scores[row], kind="stable").tolist()
-                if marks[column]
+                for column in sorted(columns_in(marks, row), key=(-scores).__getitem__)
             ]
-            for role, marks in (
-                ("wrong", wrong[row]),
-                ("missed", outcome.truth[row] > outcome.predicted[row]),
-                ("right", outcome.truth[row] & outcome.predicted[row]),
-            )
+            for role, marks in roles_of.items()
         }
         text = corpus.texts[row]
         known = [name for name in names["missed"] if name in model.categories]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from typing import Any, cast
 
 import attrs
@@ -10,12 +11,14 @@ import numpy as np
 from scipy import sparse
 
 from textmargin.contracts.config import Config
-from textmargin.contracts.learning import CrossValidatingLearner
+from textmargin.contracts.learning import CrossValidatingLearner, ShortlistLearner
 from textmargin.data.corpus import Corpus
 from textmargin.data.folds import NEVER_HELD_OUT, only_last, stratified_folds
+from textmargin.data.shortlist import KEPT, Shortlist, as_marks, column_counts, is_too_wide
 from textmargin.data.uncertainty import judge, usual_labels
 from textmargin.errors import DataError
-from textmargin.model.pipeline import Estimate, Pipeline, fill_constants
+from textmargin.model.deciding import apply_rule, fit_rule
+from textmargin.model.pipeline import Estimate, Pipeline, fill_constants, with_constants
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import Context, Stored, progress
 from textmargin.training.cache import FeatureCache
@@ -25,17 +28,31 @@ from textmargin.training.guessing import Guesser
 
 # With folds=1 a fifth is held out, or less if its scores would exceed this many numbers.
 _HELD_OUT_CELLS = 20_000_000
+# Where only the best scores are kept, this many documents are enough.
+_HELD_OUT_LISTS = 10_000
+_BATCH_CELLS = 8_000_000
 _REMEMBERED = 3
 _WEAK_F1 = 0.5
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, slots=False)
 class HeldOut:
     """Raw scores of training documents by models that had not seen them, and the true labels."""
 
     rows: np.ndarray
-    scores: np.ndarray
-    truth: np.ndarray
+    shortlist: Shortlist
+    """All the scores or, with thousands of categories, each document's best."""
+    true_labels: sparse.csr_array
+
+    @functools.cached_property
+    def scores(self) -> np.ndarray:
+        """Documents by categories."""
+        return self.shortlist.dense()
+
+    @functools.cached_property
+    def truth(self) -> np.ndarray:
+        """`true_labels`, dense."""
+        return self.true_labels.toarray()
 
 
 class CrossValidator:
@@ -60,7 +77,7 @@ class CrossValidator:
         rows, targets = np.flatnonzero(folds >= 0), self._data.documents.targets
         if not len(rows):
             raise DataError(f"no document can be held out: {self.obstacle(config)}")
-        held = HeldOut(rows, self._scores(config, folds), sparse.csr_array(targets)[rows].toarray())
+        held = HeldOut(rows, self._scores(config, folds), as_marks(targets)[rows])
         self._known = [*self._known, (key, held)][-_REMEMBERED:]
         return held
 
@@ -85,48 +102,58 @@ class CrossValidator:
     def estimate(self, config: Config) -> Estimate:
         held, data = self.held_out(config), self._data
         assert config.decision is not None
-        predicted, counts = np.zeros_like(held.truth), data.label_counts
+        scores, truth, counts = held.shortlist, held.true_labels, data.label_counts
+        chosen = np.zeros(scores.scores.shape, bool)
         # The decision learns from these same scores, so each half is judged by the other's rule.
-        half = stratified_folds(sparse.csr_array(held.truth), 2, config.seed) == 0
-        for judged in (half, ~half):
-            rule = config.decision.fit(held.scores[~judged], held.truth[~judged], counts.single)
-            predicted[judged] = counts.choose(rule.adjust(held.scores[judged]))
+        half = stratified_folds(truth, 2, config.seed) == 0
+        for judged, rest in itertools.permutations(map(np.flatnonzero, (half, ~half))):
+            rule = fit_rule(config.decision, scores[rest], truth[rest], counts.single)
+            chosen[judged] = counts.choose(apply_rule(rule, scores[judged]).scores)
+        predicted = scores.scatter(chosen)
         names, groups = data.documents.categories, data.splitting.groups
         usual = usual_labels(data.labelled_support, data.n_labelled, counts.single)
         groups = None if groups is None else groups[held.rows]
-        quality: Any = judge(held.truth, predicted, names, usual, groups)
-        weak = [names[column] for column in _weak(held.truth, predicted)]
+        quality: Any = judge(truth, predicted, names, usual, groups)
+        weak = [names[column] for column in _weak(truth, predicted)]
         return cast(Estimate, quality | {"split": data.splitting.description, "weak": weak})
 
-    def _scores(self, config: Config, folds: np.ndarray) -> np.ndarray:
+    def _scores(self, config: Config, folds: np.ndarray) -> Shortlist:
         features, learner, held = self._features, config.learner, folds[folds >= 0]
-        data, context = features.data, features.context
-        scores = np.zeros((len(held), len(data.documents.categories)), np.float32)
+        data, context, width = features.data, features.context, len(self._data.support)
+        too_wide = is_too_wide(len(held), width)
         # A selector or a labeller looks at labels, so it has to work again without each fold.
         selects = any(block.selector is not None for block in config.features)
-        if supports(learner, CrossValidatingLearner) and not selects and config.labeller is None:
+        at_once = not selects and config.labeller is None
+        if at_once and supports(learner, ShortlistLearner):
+            for group, problem in features.problems(config):
+                found = learner.cross_shortlists(problem, folds, context)
+                return with_constants(found, group.categories, data.support, len(data))
+        if at_once and supports(learner, CrossValidatingLearner) and not too_wide:
+            scores = np.zeros((len(held), width), np.float32)
             for group, problem in features.problems(config):
                 scores[:, group.categories] = learner.cross_scores(problem, folds, context)
             fill_constants(scores, data.support, len(data))
-            return scores
+            return Shortlist.whole(scores)
+        parts = []
         with progress("cross-validating", int(folds.max()) + 1) as advance:
             for fold in range(folds.max() + 1):
                 rest, rows = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-                scores[held == fold] = self._fold_scores(config, rest, rows, selects)
+                parts += self._fold_scores(config, rest, rows, selects, too_wide)
                 advance(1)
-        return scores
+        return Shortlist.stacked(parts)[np.argsort(np.argsort(held, kind="stable"))]
 
     def _fold_scores(
-        self, config: Config, rest: np.ndarray, rows: np.ndarray, selects: bool
-    ) -> np.ndarray:
+        self, config: Config, rest: np.ndarray, rows: np.ndarray, selects: bool, too_wide: bool
+    ) -> list[Shortlist]:
         context = self._features.context
         if config.labeller is None:
             pipeline = fit_pipeline(self._features.subset(rest), config)
         else:
             pipeline = fit_pipeline(self._guesser.extend(config, rest), config)
-            if not selects:
-                return pipeline.raw_scores(self._guesser.features(config, rows), context.jobs)
-        return np.vstack(list(context.map(_score, pipeline, self._data.documents.split_rows(rows))))
+            if not (selects or too_wide):
+                return [pipeline.raw_scores(self._guesser.features(config, rows), context.jobs)]
+        tasks = self._data.documents.split_rows(rows)
+        return list(context.map(_score, (pipeline, too_wide), tasks))
 
 
 def _key(config: Config, all_periods: bool) -> tuple[Config, bool]:
@@ -144,7 +171,8 @@ def _assign_folds(
         return folds
     targets = data.documents.targets[:size]
     prints = np.zeros(size, np.int64) if split_copies else data.fingerprints[:size]
-    share = max(min(size // 5, _HELD_OUT_CELLS // len(data.documents.categories)), 1)
+    enough = max(_HELD_OUT_CELLS // len(data.documents.categories), _HELD_OUT_LISTS)
+    share = max(min(size // 5, enough), 1)
     own = splitting.folds(targets, prints, n_folds if n_folds > 1 else size // share, seed)
     if splitting.given is None:
         if own.max() == 0:
@@ -155,15 +183,21 @@ def _assign_folds(
     return folds
 
 
-def _weak(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    hits, support = (np.count_nonzero(each, axis=0) for each in (truth & predicted, truth))
-    f1 = 2 * hits / np.maximum(support + np.count_nonzero(predicted, axis=0), 1)
+def _weak(truth: sparse.csr_array, predicted: sparse.csr_array) -> np.ndarray:
+    hits, support = column_counts(as_marks(truth * predicted)), column_counts(truth)
+    f1 = 2 * hits / np.maximum(support + column_counts(predicted), 1)
     order = np.argsort(f1, kind="stable")
     return order[(f1[order] < _WEAK_F1) & (support[order] > 0)]
 
 
 def _score(
-    pipeline: Pipeline, task: tuple[Stored[Corpus], np.ndarray], context: Context
-) -> np.ndarray:
-    features = pipeline.extract(task[0].get().subset(task[1].tolist()), context.jobs)
-    return pipeline.raw_scores(features, context.jobs)
+    shared: tuple[Pipeline, bool], task: tuple[Stored[Corpus], np.ndarray], context: Context
+) -> Shortlist:
+    (pipeline, too_wide), (part, rows), found = shared, task, []
+    cuts = too_wide and not pipeline.gives_shortlists
+    step = _BATCH_CELLS // len(pipeline.categories) + 1 if cuts else max(len(rows), 1)
+    for start in range(0, len(rows), step):
+        documents = part.get().subset(rows[start : start + step].tolist())
+        scores = pipeline.raw_scores(pipeline.extract(documents, context.jobs), context.jobs)
+        found.append(scores.best(KEPT) if cuts else scores)
+    return Shortlist.stacked(found)

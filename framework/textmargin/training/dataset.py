@@ -65,3 +65,14 @@ class Dataset:
     def sample_rows(self, size: int, seed: int) -> np.ndarray:
         """A stratified sample, ascending."""
         return stratified_sample(self.documents.targets, size, seed)
+
+    def sample_categories(self, size: int, seed: int) -> Dataset:
+        """Categories drawn at random until they have about `size` documents, and no others."""
+        order, support = np.random.default_rng(seed).permutation(len(self.support)), self.support
+        order = order[support[order] <= max(size // 20, np.median(support))]  # none may fill it
+        chosen = np.sort(order[: max(np.searchsorted(np.cumsum(support[order]), size), 2)])
+        targets = self.documents.targets[:, chosen]
+        rows = np.unique(targets.indices)
+        data, names = self.subset(rows), [self.documents.categories[n] for n in chosen]
+        documents = attrs.evolve(data.documents, categories=names, targets=targets[rows])
+        return attrs.evolve(data, documents=documents)

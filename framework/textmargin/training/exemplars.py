@@ -8,6 +8,7 @@ from scipy import sparse
 from textmargin.contracts.config import Config
 from textmargin.data.copies import fingerprints, first_copies
 from textmargin.data.corpus import Corpus
+from textmargin.data.shortlist import Shortlist
 from textmargin.model.pipeline import Pipeline
 from textmargin.model.scope import Exemplars, Scope, best_scores, mean_and_deviation
 from textmargin.training.cache import FeatureCache
@@ -40,7 +41,7 @@ class ExemplarSample:
             extracted = features.extracted(config.features[self._block])
             self._embeddings = extracted.rows(distinct, self._context).matrix(self._context)
 
-    def scope(self, pipeline: Pipeline, held_out_scores: np.ndarray | None) -> Scope:
+    def scope(self, pipeline: Pipeline, held_out_scores: Shortlist | None) -> Scope:
         score, may_be_empty = None, pipeline.facts.label_counts.may_be_empty
         if held_out_scores is not None:
             score = mean_and_deviation(best_scores(held_out_scores, may_be_empty)[0])

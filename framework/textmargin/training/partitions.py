@@ -117,8 +117,10 @@ class Partitions:
         """The documents in these ascending rows, under the same categories."""
         parts = context.keep(_take, None, self.split_rows(rows))
         weights = None if self.weights is None else self.weights[rows]
-        taken = self.of_parts(parts, context, self.categories)
-        return attrs.evolve(taken, weights=weights, layout=self.layout)
+        labels: dict[str, Any] = {"categories": self.categories, "targets": self.targets[rows]}
+        return attrs.evolve(
+            self.of_parts(parts, context), **labels, weights=weights, layout=self.layout
+        )
 
     def followed_by(self, corpus: Corpus, context: Context) -> Partitions:
         """With more documents at the end, each of weight 1, and any categories that they add."""

@@ -11,10 +11,12 @@ from textmargin.components.settings import fill_defaults
 from textmargin.contracts.config import Block, Config, Tuner
 from textmargin.contracts.learning import Rule
 from textmargin.data.corpus import Corpus
+from textmargin.data.shortlist import Shortlist
 from textmargin.errors import ConfigError, unknown_name, warn
 from textmargin.io.corrections import INFLATED
 from textmargin.model.aiming import fit_policy
 from textmargin.model.calibration import Calibration
+from textmargin.model.deciding import apply_rule, fit_rule
 from textmargin.model.model import Model
 from textmargin.model.pipeline import Estimate, Examples, Supervision, cited_rows
 from textmargin.model.policy import Unreachable
@@ -73,6 +75,16 @@ class Trainer:
             return self
         rows = self._features.data.sample_rows(size, self.context.seed)
         return Trainer(self._features.subset(rows))
+
+    def sample_categories(self, size: int) -> Trainer:
+        """A trainer on some of the categories, each with all its documents: about `size` in all.
+
+        Among thousands of categories, `sample` would leave most with one document or none.
+        """
+        if size >= self.n_documents:
+            return self
+        data = self._features.data.sample_categories(size, self.context.seed)
+        return Trainer(FeatureCache(data, self.registry))
 
     def examples(self, rows: np.ndarray) -> Examples:
         """The `ids`, `excerpts` and `labels` of the documents in these ascending `rows`."""
@@ -158,7 +170,7 @@ class Trainer:
 
     def _calibrate(
         self, config: Config, held: HeldOut | None
-    ) -> tuple[Rule, Calibration | None, np.ndarray | None]:
+    ) -> tuple[Rule, Calibration | None, Shortlist | None]:
         """The rule, the probabilities, and the held-out scores as that rule adjusts them."""
         assert config.decision is not None
         if config.folds and held is None:
@@ -168,9 +180,9 @@ class Trainer:
         if held is None:
             scores = np.zeros((0, len(self.categories)), np.float32)
             return config.decision.fit(scores, scores.astype(bool), self.single_label), None, None
-        rule = config.decision.fit(held.scores, held.truth, self.single_label)
-        adjusted = np.asarray(rule.adjust(held.scores))
-        return rule, Calibration.fit(adjusted, held.truth, self.single_label), adjusted
+        rule = fit_rule(config.decision, held.shortlist, held.true_labels, self.single_label)
+        adjusted = apply_rule(rule, held.shortlist)
+        return rule, Calibration.fit(adjusted, held.true_labels, self.single_label), adjusted
 
     @property
     def _n_labelled(self) -> int:
@@ -201,7 +213,7 @@ def _with_policy(model: Model, held: HeldOut | None, obstacle: str | None) -> Mo
         if held is None:
             raise Unreachable(f"the aim cannot be reached: {obstacle}")
         aims = config.precision, config.recall
-        policy = fit_policy(pipeline, model.decide(held.scores), held.truth, *aims, True)
+        policy = fit_policy(pipeline, model.decide(held.shortlist), held.true_labels, *aims, True)
     except Unreachable as error:
         warn(f"{error}. The model has been trained without that aim, and answers every text")
         return model

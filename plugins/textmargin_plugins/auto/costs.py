@@ -12,7 +12,7 @@ from textmargin_plugins.auto.recipe import is_on_text
 
 _NANOSECOND = 1e-9
 _PROBE_DOCUMENTS, _PROBE_CHARACTERS = 500, 500_000
-_LANES = 16
+_LANES, _SHORT_TEXT, _TREE_PLACES = 16, 500, 50
 # Beyond this the kernel matrix passes 2 GB, and recomputing rows makes trials too dear.
 _MAX_KERNEL_DOCUMENTS = 22_000
 
@@ -21,6 +21,7 @@ class Costs:
     def __init__(self, trainer: Trainer) -> None:
         self._trainer = trainer
         self.text_length = trainer.n_characters / trainer.n_documents
+        self.has_short_texts = self.text_length < _SHORT_TEXT
         size = min(_PROBE_DOCUMENTS, int(_PROBE_CHARACTERS / max(self.text_length, 1)) + 2)
         self.probe = trainer.sample(size)
         mirrored = trainer.single_label and len(trainer.categories) == 2
@@ -39,6 +40,13 @@ class Costs:
         """`fits` models for each category, on counted terms."""
         entries = documents * sum(map(self._entries_per_document, config.features))
         problems = len(self._support)
+        if trees := self._trees(config):
+            labels = self._support.sum() / self._trainer.n_documents
+            # A document is in one node at the root, and in up to one for each label further down.
+            visits = 1 + (np.log(max(problems, _LANES)) / np.log(_LANES) - 1) * labels**0.8
+            return (
+                float((entries + 10 * documents) * (40 + 40 * visits * fits * trees)) * _NANOSECOND
+            )
         if not config.kernels:
             groups = max(-(-problems * fits // _LANES), 2)  # one group leaves a core idle
             # Embeddings all overlap, so coordinate descent takes about three times the passes.
@@ -57,9 +65,13 @@ class Costs:
         return float(40 * entries + len(config.kernels) * (matrix + solving)) * _NANOSECOND
 
     def trial(self, config: Config, documents: int, folds: int) -> float:
-        scores = documents * len(self._trainer.categories) * (1 if folds > 1 else 0.2)
+        places = _TREE_PLACES if self._trees(config) else len(self._trainer.categories)
+        scores = documents * places * (1 if folds > 1 else 0.2)
         deciding = scores * (20 if self._trainer.single_label else 120) * _NANOSECOND
         return self.training(config, documents, folds) + deciding
+
+    def _trees(self, config: Config) -> int:
+        return int(self._trainer.registry.table(config.learner).get("trees", 0))
 
     def _entries_per_document(self, block: Block) -> float:
         # A frequency filter would remove far more from the probe than from all the documents.

@@ -11,6 +11,7 @@ from textmargin.protocols import TextKernel, supports
 # These favour rare terms more than the first choice does, and less.
 SHARPER_WEIGHTINGS = "tfidf:sublinear=true", "bm25"
 FLATTER_WEIGHTING = "tf:sublinear=true"
+_TREE_DROP = 0.2
 
 
 @attrs.frozen
@@ -41,6 +42,8 @@ class Recipe:
     text_columns: tuple[str, ...] = ()
     """Those whose words get a block of their own, beside the whole text's."""
     labeller: Any = None
+    trees: int = 0
+    """How many label trees; 0 for an SVM for each category on all the documents."""
 
     def config(self, asked: Config, registry: Registry, has_text: bool) -> Config:
         """What the user asked for, with the rest filled in from this recipe."""
@@ -59,6 +62,12 @@ class Recipe:
             features += self._columns(asked.features, features) if features else ()
         if self.labeller is not None:  # the unlabelled texts bring many terms that say little
             learner |= {"drop": 0.01} if self.gamma is None else {}
+        if self.trees:  # weights grow with C, so this keeps the model's size about the same
+            drop = round(_TREE_DROP * math.sqrt(self.cost), 3)
+            learner, shared = (
+                {"name": "label-tree", "trees": self.trees},
+                {"C": self.cost, "drop": drop},
+            )
         built = registry.build("learner", learner | shared)
         chosen = {"features": features, "learner": built, "kernels": kernels}
         return attrs.evolve(asked, **chosen, labeller=self.labeller)

@@ -16,13 +16,14 @@ from textmargin_plugins.auto.language import likely_language
 from textmargin_plugins.auto.recipe import FLATTER_WEIGHTING, SHARPER_WEIGHTINGS, Recipe, is_on_text
 
 _MACRO_SHARE = 0.25
-_SHORT_TEXT = 500
 _DOCUMENTS_FOR_MIN_DF = 1000
 # Shares of the budget: for the final model, and for one trial with five folds and with three.
 _FINAL_SHARE, _FIVE_FOLD_SHARE, _THREE_FOLD_SHARE = 0.4, 0.06, 0.18
 _SMALLEST_SAMPLE = 1000
 _MAX_SCORES = 20_000_000
 _LONGEST_WALK = 4
+# Past this many budgets, the user is told how long it will take.
+_OVERRUN = 1.1
 # With fewer documents for each category than this, an embedding says more than the terms do.
 _FEW_LABELS, _EMBEDDING_FOR_FEW = 20, 1.5
 # Unlabelled texts may take this many budgets; a labeller fits about this many models.
@@ -39,17 +40,22 @@ def _goal(estimate: Estimate) -> float:
     return (1 - _MACRO_SHARE) * estimate["micro_f1"] + _MACRO_SHARE * estimate["macro_f1"]
 
 
+def _duration(seconds: float) -> str:
+    return f"{math.ceil(seconds)} s" if seconds < 100 else f"{round(seconds / 60):,} minutes"
+
+
 class Search:
     def __init__(
         self,
         trainer: Trainer,
+        costs: Costs,
         asked: Config,
         seconds: float,
         kernels: bool,
         embedding: float | None,
     ) -> None:
         self._embedding = embedding
-        self._whole, self._seconds, self._costs = trainer, seconds, Costs(trainer)
+        self._whole, self._seconds, self._costs = trainer, seconds, costs
         self._try_kernels = kernels or bool(asked.kernels)
         tunes = not trainer.single_label and asked.folds != 0
         decision = asked.decision or trainer.registry.build(
@@ -78,6 +84,12 @@ class Search:
             self._consider_unlabelled()
         config = self._config(self._best)
         folds = self._final_folds(config) if self._asked.folds is None else self._asked.folds
+        final = self._final_cost(config)
+        if 1 < final < math.inf and self._spent + final > _OVERRUN * self._seconds:
+            _log.info(
+                f"auto: this much data does not fit the budget of {self._seconds:g} s; training "
+                f"will take about {_duration(final)} more on two cores"
+            )
         return attrs.evolve(config, folds=folds, **self._aims)  # type: ignore[arg-type]
 
     def _search(self, candidates: bool) -> None:
@@ -242,7 +254,7 @@ class Search:
             return self._goals[recipe]
         config = self._config(recipe)
         cost = self._trial_cost(config)
-        final = max(self._final_cost(each) for each in (config, self._config(self._best)))
+        final = max(self._kept_for_final(each) for each in (config, self._config(self._best)))
         over = self._spent + cost + self._reserved + final > self._seconds
         is_empty = not (config.features or config.kernels)
         if (over and self._goals) or is_empty or not self._has_terms(config):
@@ -292,7 +304,7 @@ class Search:
         if self._embedding or self._has_few_labels:
             plain = attrs.evolve(plain, embedding=self._embedding or _EMBEDDING_FOR_FEW)
         with_pairs = attrs.evolve(plain, pairs=0.5)
-        with_chars = attrs.evolve(with_pairs, chars=float(self._costs.text_length < _SHORT_TEXT))
+        with_chars = attrs.evolve(with_pairs, chars=float(self._costs.has_short_texts))
         for recipe in (with_chars, with_pairs):
             config = self._config(recipe)
             cost = self._counting(config, documents) + self._costs.training(config, documents, 2)
@@ -343,6 +355,9 @@ class Search:
             return self._folds  # those scores are made already
         fits = documents * len(self._whole.categories) <= _MAX_SCORES
         return 3 if fits and self._costs.trial(config, documents, 3) < 0.3 * self._seconds else 1
+
+    def _kept_for_final(self, config: Config) -> float:
+        return self._final_cost(config)
 
     def _final_cost(self, config: Config) -> float:
         documents = self._whole.n_documents

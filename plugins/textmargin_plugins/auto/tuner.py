@@ -31,12 +31,15 @@ class Auto:
     )
 
     def plan(self, trainer: Trainer, config: Config) -> Config:
+        from textmargin_plugins.auto.costs import Costs
         from textmargin_plugins.auto.search import Search
+        from textmargin_plugins.auto.tree_search import TreeSearch, needs_tree
 
         if config.kernels and not self.kernels:
             raise ConfigError("a kernel is named, but auto has kernels=false; leave out one")
         if self.embedding and all(block.embedder is None for block in config.features):
             raise ConfigError("auto has a weight for an embedding, but no embedder is named")
-        return Search(trainer, config, self.seconds, self.kernels, self.embedding).run(
-            self.candidates
-        )
+        costs = Costs(trainer)
+        search = TreeSearch if needs_tree(trainer, costs, config, self.seconds) else Search
+        options = self.seconds, self.kernels, self.embedding
+        return search(trainer, costs, config, *options).run(self.candidates)

@@ -30,6 +30,10 @@ class Threshold:
     def restore(self, state: State) -> "Threshold":
         return self
 
+    @property
+    def thresholds(self) -> float:
+        return self.value
+
     def adjust(self, scores: np.ndarray) -> np.ndarray:
         return scores - self.value
 

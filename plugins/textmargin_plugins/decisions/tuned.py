@@ -1,13 +1,15 @@
 """Thresholds learnt from out-of-fold scores."""
 
+import functools
 import warnings
 from typing import ClassVar
 
 import attrs
 import numpy as np
+from scipy import sparse
 
 from textmargin import TextmarginWarning, option
-from textmargin.protocols import State
+from textmargin.protocols import Shortlist, State
 
 _STEPS, _SLOPES = 100, 7
 # F1 is jagged in the threshold, and its peaks are luck; counts are blurred over this many steps.
@@ -20,6 +22,10 @@ _MIN_LABELS = 20
 @attrs.frozen(eq=False)
 class Thresholds:
     values: np.ndarray
+
+    @property
+    def thresholds(self) -> np.ndarray:
+        return self.values
 
     def adjust(self, scores: np.ndarray) -> np.ndarray:
         if self.values.shape != scores.shape[1:]:
@@ -49,7 +55,12 @@ class Tuned:
     )
 
     def fit(self, scores: np.ndarray, truth: np.ndarray, single_label: bool) -> Thresholds:
-        support = np.count_nonzero(truth, axis=0)
+        return self.fit_shortlists(Shortlist.whole(scores), sparse.csr_array(truth), single_label)
+
+    def fit_shortlists(
+        self, lists: Shortlist, labels: sparse.csr_array, single_label: bool
+    ) -> Thresholds:
+        support = labels.sum(axis=0)
         if single_label:
             warnings.warn(
                 "the decision 'tuned' has no effect on the labels: every training document has "
@@ -58,18 +69,18 @@ class Tuned:
                 stacklevel=2,
             )
         if single_label or support.sum() < _MIN_LABELS:
-            return Thresholds(np.zeros(scores.shape[1], np.float32))
-        grid, always_one = _grid(scores, support.sum()), bool(truth.any(axis=1).all())
-        shared, micro_f1, total = self._shared(scores, truth, grid, always_one)
+            return Thresholds(np.zeros(len(support), np.float32))
+        scores, truth = lists.scores, lists.gather(labels)
+        grid, always_one = _grid(scores, support.sum()), bool(labels.sum(axis=1).all())
+        shared, micro_f1, total = self._shared(lists, truth, support, grid, always_one)
 
         # Near its optimum micro-F1 is linear in the counts, so each category can decide alone.
         worth = (2 * truth.astype(np.float32) - micro_f1) / total
         if always_one:
-            scores, worth = _against_fallback(scores, shared, worth)
-        rows, columns = np.nonzero(scores > grid[0])
-        tally = _Tally(grid, scores[rows, columns], columns, len(support))
-        f1 = 2 * tally(truth[rows, columns]) / np.maximum(tally() + support[:, None], 1)
-        goal = self._goal(tally(worth[rows, columns]), f1 / np.count_nonzero(support))
+            scores, worth = _against_fallback(scores, lists.in_places(shared), worth)
+        tally = _Tally(grid, scores, lists)
+        f1 = 2 * tally(truth) / np.maximum(tally() + support[:, None], 1)
+        goal = self._goal(tally(worth), f1 / np.count_nonzero(support))
         own = grid[goal.argmax(axis=1)]
         values = shared + (own - shared) * support / (support + self.shrink)
         return Thresholds(values.astype(np.float32))
@@ -81,20 +92,23 @@ class Tuned:
         return (1 - self.macro) * micro + self.macro * macro
 
     def _shared(
-        self, scores: np.ndarray, truth: np.ndarray, grid: np.ndarray, always_one: bool
+        self,
+        lists: Shortlist,
+        truth: np.ndarray,
+        support: np.ndarray,
+        grid: np.ndarray,
+        always_one: bool,
     ) -> tuple[np.ndarray, float, float]:
         """Thresholds on the best line over log size; micro-F1 with them, and its denominator."""
-        support = np.count_nonzero(truth, axis=0)
         size = np.log1p(support)
         size = (size - np.average(size, weights=support)) / max(np.ptp(size), 2.0)
         best = -1.0, size, 0.0, 0.0
         for slope in np.linspace(0, 0.5 * np.ptp(grid), _SLOPES):
-            tilted = scores - (slope * size).astype(np.float32)
+            tilted = lists.scores - lists.in_places((slope * size).astype(np.float32))
             if always_one:  # a document then gets its best category at any level
-                tilted[np.arange(len(scores)), tilted.argmax(axis=1)] = np.inf
-            rows, columns = np.divmod(np.flatnonzero(tilted > np.float32(grid[0])), len(support))
-            tally = _Tally(grid, tilted[rows, columns], columns, len(support))
-            hits, totals = tally(truth[rows, columns]), tally() + support[:, None]
+                tilted[np.arange(len(lists)), tilted.argmax(axis=1)] = np.inf
+            tally = _Tally(grid, tilted, lists)
+            hits, totals = tally(truth), tally() + support[:, None]
             micro = 2 * hits.sum(axis=0) / totals.sum(axis=0)
             goal = self._goal(micro, (2 * hits[support > 0] / totals[support > 0]).mean(axis=0))
             step = goal.argmax()
@@ -131,15 +145,21 @@ def _against_fallback(
 class _Tally:
     """Sums, for each category and threshold of the grid, over the scores that are above it."""
 
-    def __init__(
-        self, grid: np.ndarray, scores: np.ndarray, columns: np.ndarray, width: int
-    ) -> None:
-        self._cells = columns * _STEPS + np.maximum(np.searchsorted(grid, scores) - 1, 0)
-        self._size = width * _STEPS
+    def __init__(self, grid: np.ndarray, scores: np.ndarray, lists: Shortlist) -> None:
+        rows, places = np.divmod(np.flatnonzero(scores > np.float32(grid[0])), scores.shape[1])
+        listed = (columns := lists.columns[rows, places]) >= 0
+        self._places = rows[listed], places[listed]
+        steps = np.maximum(np.searchsorted(grid, scores[self._places]) - 1, 0)
+        self._cells, self._size = columns[listed] * _STEPS + steps, lists.n_categories * _STEPS
 
     def __call__(self, weights: np.ndarray | None = None) -> np.ndarray:
-        from scipy.ndimage import gaussian_filter1d
+        own = None if weights is None else weights[self._places]
+        return np.bincount(self._cells, own, self._size).reshape(-1, _STEPS) @ _blurred_steps()
 
-        cells = np.bincount(self._cells, weights, self._size).reshape(-1, _STEPS)
-        above = cells[:, ::-1].cumsum(axis=1, dtype=np.float64)[:, ::-1]
-        return gaussian_filter1d(above, _BLUR, mode="nearest")
+
+@functools.cache
+def _blurred_steps() -> np.ndarray:
+    """How much a score in each step of the grid counts as being above each threshold."""
+    from scipy.ndimage import gaussian_filter1d
+
+    return gaussian_filter1d(np.tri(_STEPS), _BLUR, mode="nearest")

@@ -7,7 +7,6 @@ import numpy as np
 
 from textmargin import option
 from textmargin.protocols import Outcome
-from textmargin_plugins.evaluators.labels import exactly_right
 
 _LEVELS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 
@@ -24,11 +23,12 @@ class Confidence:
         if confidence is None:
             return {}
         # Confidence is in the best category: that it applies or, with no label, that it does not.
-        best = np.arange(len(confidence)), outcome.scores.argmax(axis=1)
-        borne_out = outcome.truth[best] == outcome.predicted[best]
+        scores = outcome.shortlist
+        best = np.arange(len(confidence)), scores.scores.argmax(axis=1)
+        borne_out = ~scores.gather(outcome.true_labels != outcome.given_labels)[best]
         place = np.minimum((confidence * self.bins).astype(np.int64), self.bins - 1)
         gaps = np.bincount(np.unique(place, return_inverse=True)[1], borne_out - confidence)
-        right = exactly_right(outcome)
+        right = outcome.exactly_right
         return {
             "calibration_error": float(np.abs(gaps).sum() / len(confidence)),
             "abstention": [

@@ -8,16 +8,12 @@ import numpy as np
 from textmargin.protocols import Outcome
 
 
-def exactly_right(outcome: Outcome) -> np.ndarray:
-    return np.equal(outcome.truth, outcome.predicted).all(axis=1)
-
-
 @attrs.frozen
 class Accuracy:
     """The share of documents that got exactly their labels."""
 
     def measure(self, outcome: Outcome) -> dict[str, Any]:
-        return {"accuracy": float(exactly_right(outcome).mean())}
+        return {"accuracy": float(outcome.exactly_right.mean())}
 
 
 @attrs.frozen
@@ -25,10 +21,8 @@ class F1:
     """Precision, recall and their harmonic mean."""
 
     def measure(self, outcome: Outcome) -> dict[str, Any]:
-        hits, given, support = (
-            np.count_nonzero(marks, axis=0)
-            for marks in (outcome.truth & outcome.predicted, outcome.predicted, outcome.truth)
-        )
+        truth, labels = outcome.true_labels, outcome.given_labels
+        hits, given, support = (marks.sum(axis=0) for marks in (truth * labels, labels, truth))
         measures = _measures(hits, given, support)
         # The same categories as scikit-learn averages over, so that published figures compare.
         averaged = np.count_nonzero(given + support) if outcome.one_label_each else len(support)

@@ -60,30 +60,43 @@ class Curves:
 
 @attrs.frozen(eq=False)
 class _Rankings:
-    """Matrices are categories by documents. Labels that training never saw are never found."""
+    """The scored documents of each category in turn.
+
+    A label is never found if training never saw it, or if it is not on its document's shortlist.
+    """
 
     scores: np.ndarray
     truth: np.ndarray
+    starts: np.ndarray
     support: np.ndarray
     training_support: np.ndarray
 
     @classmethod
     def of(cls, outcome: Outcome) -> "_Rankings":
-        truth = _transposed(outcome.truth)
-        support = np.count_nonzero(truth, axis=1)
-        return cls(_transposed(outcome.scores), truth, support, outcome.training_support)
+        lists, seen = outcome.shortlist, outcome.training_support > 0
+        arrays = lists.scores, lists.gather(outcome.true_labels)
+        if lists.is_whole:
+            kept = slice(None) if seen.all() else seen
+            scores, truth = (_transposed(each)[kept].ravel() for each in arrays)
+            sizes = seen * len(lists)
+        else:
+            used = (lists.columns >= 0) & seen[lists.columns]
+            order = np.argsort(columns := lists.columns[used], kind="stable")
+            scores, truth = (each[used][order] for each in arrays)
+            sizes = np.bincount(columns, minlength=len(seen))
+        starts, support = np.append(0, np.cumsum(sizes)), outcome.true_labels.sum(axis=0)
+        return cls(scores, truth, starts, support, outcome.training_support)
 
     def category(self, column: int) -> tuple[np.ndarray, np.ndarray, int]:
-        documents = slice(None if self.training_support[column] else 0)
-        return self.scores[column, documents], self.truth[column, documents], self.support[column]
+        own = slice(self.starts[column], self.starts[column + 1])
+        return self.scores[own], self.truth[own], self.support[column]
 
     def merged(self, proportional: bool) -> tuple[np.ndarray, np.ndarray, int]:
-        seen = slice(None) if self.training_support.all() else self.training_support > 0
-        scores = self.scores[seen]
+        scores = self.scores
         if proportional:
-            pairs = zip(scores, self.training_support[seen], strict=True)
-            scores = np.array([-_ranks(row) / support for row, support in pairs])
-        return scores.ravel(), self.truth[seen].ravel(), int(self.support.sum())
+            pairs = zip(np.split(scores, self.starts[1:-1]), self.training_support, strict=True)
+            scores = np.concatenate([-_ranks(own) / max(support, 1) for own, support in pairs])
+        return scores, self.truth, int(self.support.sum())
 
 
 def _transposed(matrix: np.ndarray) -> np.ndarray:
@@ -107,7 +120,7 @@ def breakeven(scores: np.ndarray, truth: np.ndarray, positives: int) -> float:
     the tied group at that depth matters, and nothing needs sorting.
     """
     if not 0 < positives <= len(scores):
-        return 0.0
+        return np.count_nonzero(truth) / positives if positives else 0.0
     level = np.partition(scores, -positives)[-positives]
     of_positives = scores[truth]
     found, relevant = (

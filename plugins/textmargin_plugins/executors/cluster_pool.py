@@ -78,7 +78,7 @@ class ClusterPool:
     def map_groups(
         self, function: Callable[..., Any], shared: Any, tasks: Sequence[Any], context: Context
     ) -> Iterator[Any]:
-        """Each group is bound to its worker, since Dask would move a lost one's whole to another."""
+        """Each group is bound to its worker, or Dask would move a lost one whole to another."""
         settings = Settings(self._run, self._memory, context.seed, context.training)
         (token, shared_needs), left, first = self._send((function, shared)), list(tasks), True
         for _ in range(_MAX_ATTEMPTS):

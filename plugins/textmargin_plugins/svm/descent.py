@@ -51,6 +51,7 @@ def descend(
     max_epochs: int,
     seed: int,
     check: Callable[[], None],
+    exact_zeros: bool = True,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Weights, with the bias in the last row, and whether each lane converged.
 
@@ -77,9 +78,9 @@ def descend(
                 break
         elif gap <= recheck_below:
             active = size
-    # Recomputed, so that alphas that returned to zero leave no rounding error.
-    weights[:] = 0
-    _accumulate(*vectors.arrays, signed_costs, alphas, weights)
+    if exact_zeros:  # alphas that returned to zero have left rounding errors
+        weights[:] = 0
+        _accumulate(*vectors.arrays, signed_costs, alphas, weights)
     return weights, converged
 
 

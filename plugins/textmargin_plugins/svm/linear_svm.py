@@ -22,6 +22,7 @@ from textmargin_plugins.svm.shared import (
     distinct_problems,
     signed_costs,
     warn_if_unconverged,
+    why_spread,
 )
 
 if TYPE_CHECKING:  # it loads numba
@@ -30,10 +31,6 @@ if TYPE_CHECKING:  # it loads numba
 _LANES = 16
 # Weights are sparse only if a dense matrix would be larger than this.
 _DENSE_BYTES = 16_000_000
-# To gather the vectors a worker needs them twice, and descent's arrays for each document.
-_BYTES_PER_ENTRY, _BYTES_PER_DOCUMENT = 16, 130
-# The rest of a worker's memory is for its texts and counts, and for Python.
-_WORKER_SHARE = 0.5
 
 
 @attrs.frozen
@@ -129,18 +126,12 @@ def _spread(
 ) -> "Spread | None":
     """The solver that leaves the documents in their parts, if that is the one to use."""
     hinge = learner.loss == "hinge"
-    if learner.spread is None and (limit := context.worker_memory):
-        entries = sum(part.entries for part in problem.parts(context))
-        needed = _BYTES_PER_ENTRY * entries + _BYTES_PER_DOCUMENT * problem.n_documents
+    if learner.spread is None:
         # The hinge has no other way, so it may try wherever there is a chance.
-        if needed <= limit * (1 if hinge else _WORKER_SHARE):
-            return None
-        reason = (
-            f"gathering them would take {needed / 1e6:,.0f} of a worker's {limit / 1e6:,.0f} MB"
-        )
-    elif learner.spread:
-        reason = "spread is true"
+        reason = why_spread(problem, context, 1) if hinge else why_spread(problem, context)
     else:
+        reason = "spread is true" if learner.spread else None
+    if reason is None:
         return None
     if hinge:
         raise ConfigError(

@@ -8,12 +8,16 @@ import numpy as np
 from scipy import sparse
 
 from textmargin import ConvergenceWarning, PluginError
-from textmargin.protocols import Problem
+from textmargin.protocols import Context, Problem
 
 ClassWeight = float | Literal["balanced"]
 Lane = tuple[int, int]
 """A category, and the fold that it holds out."""
 NO_FOLD = -2
+# To gather the vectors a worker needs them twice, and descent's arrays for each document.
+_BYTES_PER_ENTRY, _BYTES_PER_DOCUMENT = 16, 130
+# The rest of a worker's memory is for its texts and counts, and for Python.
+_WORKER_SHARE = 0.5
 C_HELP = "The cost of a training error; higher fits more tightly."
 CLASS_WEIGHT_HELP = "A factor on C for a category's own documents, or balanced."
 TOL_HELP = "Stop when the optimality conditions hold within this."
@@ -56,6 +60,17 @@ def distinct_problems(problem: Problem) -> tuple[list[int], np.ndarray, np.ndarr
         return [1], np.array([0, 0]), np.array([-1, 1], np.float32)
     count = problem.n_categories
     return list(range(count)), np.arange(count), np.ones(count, np.float32)
+
+
+def why_spread(problem: Problem, context: Context, share: float = _WORKER_SHARE) -> str | None:
+    """Why the vectors should stay in their parts; None if each worker could hold them all."""
+    if not (limit := context.worker_memory):
+        return None
+    entries = sum(part.entries for part in problem.parts(context))
+    needed = _BYTES_PER_ENTRY * entries + _BYTES_PER_DOCUMENT * problem.n_documents
+    if needed <= limit * share:
+        return None
+    return f"gathering them would take {needed / 1e6:,.0f} of a worker's {limit / 1e6:,.0f} MB"
 
 
 def warn_if_unconverged(converged: np.ndarray) -> None:

@@ -213,7 +213,49 @@ def unweighted(fit, problem, context):
     return fit(attrs.evolve(problem, weights=None), context)
 
 
+def tree(**faults):
+    return "learner", faulty("learner", "label-tree", **faults)
+
+
+def seeing_its_fold(cross, problem, folds, context):
+    scorer = REGISTRY.build("learner", "label-tree").fit(problem, context)
+    return scorer.shortlist(problem.vectors[folds >= 0])
+
+
+def from_half(fit, scores, truth, single_label):
+    return fit(scores[::2], truth[::2], single_label)
+
+
+def first_of_each(function, shared, tasks, context):
+    return [function(shared, tasks[:1], context)]
+
+
+def keep_each(*given):
+    return map(protocols.Held, run_each(*given))
+
+
 FAULTS = [
+    ("shortlist", "differ from those", *tree(scores=lambda method, x: method(x) + 1)),
+    ("shortlist", "does not follow", *tree(category_scores=lambda method, *x: -method(*x))),
+    ("cross_shortlists", "own labels", *tree(cross_shortlists=seeing_its_fold)),
+    ("thresholds", "only subtract", *decision(thresholds=0.5)),
+    (
+        "fit_shortlists",
+        "another rule",
+        "decision",
+        faulty("decision", "tuned", fit_shortlists=from_half),
+    ),
+    (
+        "select_from_tally",
+        "other terms",
+        "selector",
+        faulty("selector", "df:k=5", select_from_tally=lambda *_: [0]),
+    ),
+    (
+        "map_groups",
+        "exactly one",
+        *pool(run_each, keep=keep_each, map_groups=first_of_each, worker_memory=lambda: 1),
+    ),
     ("output", "ascending rows", *labelling(lambda size: np.arange(size + 1))),
     ("learns", "few easy documents", *labelling(np.arange)),
     ("repeatable", SECOND, *labelling(np.arange, lambda: random.randrange(3))),
@@ -304,6 +346,11 @@ FAULTS = [
     ("needs_scores", "true or false", *adding(*decision(), needs_scores="no")),
     ("migrate", "whole number", *adding(*decision(), state_version=0, migrate=print)),
     ("output", "not one string", *reader(read=lambda *_: [tm.Document("1", "text", "label")])),
+    (
+        "read_piece",
+        "pieces differ",
+        *adding(*reader(), split=lambda *_: [1], read_piece=lambda *_: []),
+    ),
     ("sniff", "claims any file", *reader(sniff=lambda *_: 1.0)),
     ("repeatable", SECOND, *reader(read=lambda *_: [tm.Document(str(next(CALLS)))])),
     ("empty", "IndexError", *reader(read=lambda _, source, __: [tm.Document(source.sample[0])])),
@@ -343,6 +390,7 @@ ABILITIES = {
     "DualScorer": ("learner", "alphas"),
     "FilteringTokenizer": ("tokenizer", "min_df"),
     "FiniteKernel": ("kernel", "dimension"),
+    "GroupingPool": ("executor", "map_groups"),
     "InfluenceScorer": ("learner", "influences"),
     "LearnerWithDefaults": ("learner", "defaults"),
     "LearningDecision": ("decision", "needs_scores"),
@@ -353,12 +401,18 @@ ABILITIES = {
     "RecordWriter": ("writer", "output"),
     "RemotePool": ("executor", "keep"),
     "Reusable": ("executor", "keep"),
+    "ShortlistDecision": ("decision", "fit_shortlists"),
+    "ShortlistLearner": ("learner", "cross_shortlists"),
+    "ShortlistScorer": ("learner", "shortlist"),
+    "SplittingReader": ("reader", "read_piece"),
     "StemmingTokenizer": ("tokenizer", "changed_stems"),
     "SubwordTokenizer": ("tokenizer", "recognises"),
     "TableWriter": ("writer", "output"),
+    "TallyingSelector": ("selector", "select_from_tally"),
     "TextKernel": ("kernel", "output"),
     "TextLearner": ("learner", "text_kernels"),
     "TextScorer": ("learner", "text_kernels"),
+    "ThresholdRule": ("decision", "thresholds"),
     "Tuner": ("tuner", "output"),
     "VersionedState": ("learner", "migrate"),
     "WeighingLearner": ("learner", "takes_weights"),

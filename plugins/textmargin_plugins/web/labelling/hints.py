@@ -2,8 +2,6 @@
 
 from typing import TypedDict
 
-import numpy as np
-
 import textmargin as tm
 
 SHOWN_CHARACTERS = 20_000
@@ -26,8 +24,7 @@ def hint_for(model: tm.Model | None, text: str) -> Hint | None:
     answer = model.classify([text], jobs=1)
     if not answer.known[0]:
         return None
-    best = np.argsort(-answer.scores[0], kind="stable")[:_RANKED]
-    ranking, guess = [model.categories[column] for column in best], answer.guessed_labels[0]
+    ranking, guess = [name for name, _ in answer.top(_RANKED)[0]], answer.guessed_labels[0]
     marks = set()
     for category in guess[:_EXPLAINED_LABELS] or ranking[:1]:
         words = tm.explain(model, text[:SHOWN_CHARACTERS], category, _WORDS)["for"]

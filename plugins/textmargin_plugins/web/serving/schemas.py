@@ -87,7 +87,7 @@ class Prediction(Strict):
 
     id: str = Field(description="The row's id, or else its place in the request, from 1.")
     labels: list[str] = Field(description="The surest first. Empty if the model abstained.")
-    scores: dict[str, float] = Field(description="For every category; positive means in it.")
+    scores: dict[str, float] = Field(description="Positive means in it. A tree omits most.")
     top: list[Ranked] = Field([], description="Only if it was asked for.")
     confidence: float | None = Field(None, description="From a model that is calibrated.")
     in_scope: float = Field(description="From 0 to 1, how much it is like the training data.")

@@ -1,0 +1,1 @@
+"""The label tree: linear SVMs over clusters of categories."""

@@ -1,0 +1,116 @@
+"""Splitting categories into up to 16 clusters, by spherical k-means on their mean documents."""
+
+import math
+
+import numpy as np
+from scipy import sparse
+
+from textmargin.compiling import compiled
+from textmargin_plugins.svm.descent import aligned_zeros
+from textmargin_plugins.svm.dots import unsigned
+from textmargin_plugins.svm.lanes import LANES, add, broadcast, load, mul, store
+
+# A category is described by its heaviest features; the rest cost time and move few of them.
+_FEATURES = 200
+_ROUNDS = 10
+# A cluster may be this much larger than the mean, so that few are cut in two by force.
+_SLACK = 2.0
+_LEAF_SIZE = 12
+
+
+def profiles(sums: sparse.csr_array) -> sparse.csr_array:
+    """Each category's heaviest features, from the sum of its documents, at unit length."""
+    sums = sparse.csr_array(sums, dtype=np.float32)
+    _keep_heaviest(sums.indptr.astype(np.int64), sums.data, _FEATURES)
+    sums.eliminate_zeros()
+    return sums.copy()
+
+
+@compiled
+def _keep_heaviest(starts: np.ndarray, values: np.ndarray, count: int) -> None:
+    for row in range(len(starts) - 1):
+        first, end, cut = starts[row], starts[row + 1], 0.0
+        if end - first > count:  # bisection, since numba's sorting is slow to compile
+            high = 0.0
+            for at in range(first, end):
+                high = max(high, abs(values[at]))
+            for _ in range(12):
+                middle, above = (cut + high) / 2, 0
+                for at in range(first, end):
+                    above += abs(values[at]) > middle
+                cut, high = (middle, high) if above >= count else (cut, middle)
+        squares = 1e-30
+        for at in range(first, end):
+            values[at] *= abs(values[at]) > cut
+            squares += values[at] ** 2
+        for at in range(first, end):
+            values[at] /= math.sqrt(squares)
+
+
+def split(points: sparse.csr_array, rng: np.random.Generator) -> list[np.ndarray]:
+    """The rows of each cluster, sized so that the tree is no deeper than it has to be."""
+    size, room = points.shape[0], LANES
+    while room * LANES < size:
+        room *= LANES
+    count = LANES if room > LANES else min(math.ceil(size / _LEAF_SIZE), LANES)
+    capacity = min(room, math.ceil(_SLACK * size / count), size - 1)
+    owners = np.full(size, -1, np.int32)
+    owners[rng.choice(size, count, replace=False)] = np.arange(count)
+    arrays, centres, cosines = unsigned(points), aligned_zeros(points.shape[1]), aligned_zeros(size)
+    for _ in range(_ROUNDS):
+        centres[:] = 0
+        _cosines(*arrays, owners, centres, cosines)
+        before, top = owners.copy(), np.sort(cosines[:, :count], axis=1)
+        # Those with the most to lose choose first.
+        _assign(
+            cosines, np.argsort(top[:, -2] - top[:, -1], kind="stable"), count, capacity, owners
+        )
+        if np.mean(before != owners) < 0.01:
+            break
+    return [rows for owner in range(count) if len(rows := np.flatnonzero(owners == owner))]
+
+
+@compiled
+def _cosines(
+    starts: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    owners: np.ndarray,
+    centres: np.ndarray,
+    cosines: np.ndarray,
+) -> None:
+    """Of each point with each cluster's centre, which for its own cluster is without it."""
+    for row in range(len(owners)):
+        if owners[row] >= 0:
+            for at in range(starts[row], starts[row + 1]):
+                centres[columns[at], owners[row]] += values[at]
+    squares = broadcast(0.0)
+    for column in range(len(centres)):
+        squares = add(squares, mul(load(centres, column), load(centres, column)))
+    store(cosines, 0, squares)
+    lengths = cosines[0].copy()
+    for row in range(len(owners)):
+        dots = broadcast(0.0)
+        for at in range(starts[row], starts[row + 1]):
+            dots = add(dots, mul(broadcast(values[at]), load(centres, columns[at])))
+        store(cosines, row, dots)
+        for lane in range(LANES):
+            dot, square = cosines[row, lane], lengths[lane]
+            if lane == owners[row] and square > 1.01:  # or rare words would hold it where it is
+                dot, square = dot - 1, square - 2 * dot + 1
+            cosines[row, lane] = dot / math.sqrt(max(square, 1e-6))
+
+
+@compiled
+def _assign(
+    cosines: np.ndarray, order: np.ndarray, count: int, capacity: int, owners: np.ndarray
+) -> None:
+    sizes = np.zeros(count, np.int64)
+    for row in order:
+        best, best_cosine = 0, -np.inf
+        for lane in range(count):
+            cosine = cosines[row, lane] - 1e-9 * sizes[lane]  # of equals, the smallest
+            if sizes[lane] < capacity and cosine > best_cosine:
+                best, best_cosine = lane, cosine
+        owners[row] = best
+        sizes[best] += 1

@@ -1,0 +1,155 @@
+"""Growing whole trees: the first split here, and then each root and subtree as a task.
+
+On a cluster the vectors stay in their parts, and a subtree's task is sent only its own rows.
+"""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+from scipy import sparse
+
+from textmargin.protocols import Context, Part, Problem, Stored
+from textmargin_plugins.svm.lanes import LANES
+from textmargin_plugins.svm.shared import NO_FOLD, why_spread
+from textmargin_plugins.svm.tree.clustering import profiles, split
+from textmargin_plugins.svm.tree.growing import Branch, fit_node, grow
+from textmargin_plugins.svm.tree.nodes import Node, Settings, rounded_node
+from textmargin_plugins.svm.tree.slicing import take_compact
+
+Piece = tuple[Stored[sparse.csr_array], np.ndarray]
+"""A part's vectors, and the rows of it that are wanted."""
+
+# Newton's tolerance is on the scores, and its passes do less each than those of descent.
+_NEWTON_TOLERANCE, _NEWTON_PASSES = 0.1, 10
+
+
+@attrs.frozen(eq=False)
+class _Subtree:
+    seed: tuple[int, int]
+    pieces: Sequence[Piece]
+    categories: np.ndarray
+    members: sparse.csr_array
+    weights: np.ndarray | None
+    points: sparse.csr_array
+
+
+def parts_of(problem: Problem, context: Context) -> list[Part]:
+    if not context.is_remote:
+        problem.vectors  # noqa: B018  # joins the parts, since one is quicker to take rows from
+    return problem.parts(context)
+
+
+def pieces_of(parts: Sequence[Part], rows: np.ndarray) -> list[Piece]:
+    """For ascending rows."""
+    groups = np.split(rows, np.searchsorted(rows, [part.rows.stop for part in parts[:-1]]))
+    pairs = zip(parts, groups, strict=True)
+    return [(part.vectors, own - part.rows.start) for part, own in pairs if len(own)]
+
+
+def grow_forest(problem: Problem, trees: int, settings: Settings, context: Context) -> list[Node]:
+    """A document whose weight is 0 takes no part."""
+    parts, members = parts_of(problem, context), sparse.csr_array(problem.targets.T)
+    if problem.weights is not None:
+        members = sparse.csr_array(members.multiply(problem.weights > 0))
+        members.eliminate_zeros()
+    points = _profiles(members, problem.weights, parts, context)
+    splits = list(context.map(_split, points, range(trees)))
+
+    def subtree(tree: int, lane: int) -> _Subtree:
+        cluster = splits[tree][lane]
+        rows, own = Branch.documents_of(members[cluster])
+        pieces = pieces_of(parts, rows) or [(parts[0].vectors, rows)]
+        if context.is_remote:
+            cut = context.keep(_cut, None, pieces)
+            pieces = [(x, np.arange(len(old[1]))) for x, old in zip(cut, pieces, strict=True)]
+        weights = None if problem.weights is None else problem.weights[rows]
+        return _Subtree(
+            (tree, lane), pieces, cluster, own, weights, take_compact(points, cluster)[0]
+        )
+
+    roots, forest = _roots(problem, members, splits, settings, context), []
+    # A cluster holds one tree's copies of the documents at a time.
+    for group in np.array_split(np.arange(trees), trees if context.is_remote else 1):
+        lanes = [(t, n) for t in group.tolist() for n, own in enumerate(splits[t]) if len(own) > 1]
+        tasks = sorted((subtree(*pair) for pair in lanes), key=lambda task: -task.members.nnz)
+        done = context.map(_grow, settings, tasks, "training")
+        grown = dict(zip((task.seed for task in tasks), done, strict=True))
+        for tree in group.tolist():
+            children = [grown.get((tree, n), int(own[0])) for n, own in enumerate(splits[tree])]
+            forest.append(attrs.evolve(roots[tree], children=children))
+    return forest
+
+
+def _profiles(
+    members: sparse.csr_array, weights: np.ndarray | None, parts: Sequence[Part], context: Context
+) -> sparse.csr_array:
+    shares = sparse.csc_array(members if weights is None else members * weights, dtype=np.float32)
+    tasks = [(shares[:, part.rows], part.vectors) for part in parts]
+    points = profiles(functools.reduce(operator.add, context.map_groups(_sums, None, tasks)))
+    return take_compact(points, np.arange(points.shape[0]))[0]
+
+
+def _sums(_: None, tasks: list[tuple[Any, Stored[Any]]], __: Context) -> sparse.csr_array:
+    return functools.reduce(operator.add, (own.tocsr() @ part.get() for own, part in tasks))
+
+
+def _split(points: sparse.csr_array, tree: int, context: Context) -> list[np.ndarray]:
+    if points.shape[0] <= LANES:
+        return np.split(np.arange(points.shape[0]), points.shape[0])
+    return split(points, np.random.default_rng([context.seed, tree]))
+
+
+def _roots(
+    problem: Problem,
+    members: sparse.csr_array,
+    splits: Sequence[list[np.ndarray]],
+    settings: Settings,
+    context: Context,
+) -> list[Node]:
+    """Only a root needs all the documents."""
+    if why_spread(problem, context) is None:
+        return list(context.map(_root, (problem, members, settings), splits))
+    from textmargin_plugins.svm.spread import Objective, Spread
+
+    clusters = [own for tree in splits for own in tree]
+    targets = sparse.hstack(
+        [sparse.csc_array(members[own].sum(axis=0)[:, None]) for own in clusters]
+    )
+    ends = np.cumsum(list(map(len, splits)))[:-1]
+    groups = [[(int(n), NO_FOLD) for n in own] for own in np.split(np.arange(len(clusters)), ends)]
+    limits = _NEWTON_TOLERANCE * settings.tolerance, _NEWTON_PASSES * settings.max_epochs
+    by_cluster = attrs.evolve(problem, targets=targets)
+    features = np.arange(problem.n_features)
+    return Spread(Objective(settings.cost, 1.0, *limits), by_cluster, None, context).weights(
+        groups, lambda _, solved, __: rounded_node(solved[:-1], solved[-1], features, settings.drop)
+    )
+
+
+def _root(
+    shared: tuple[Problem, sparse.csr_array, Settings], clusters: list[np.ndarray], context: Context
+) -> Node:
+    problem, members, settings = shared
+    numbers = np.arange(problem.n_features), np.arange(problem.n_categories)
+    whole = Branch(problem.vectors, *numbers, members, problem.weights)
+    return fit_node(whole, clusters, settings, context)
+
+
+def _cut(_: None, piece: Piece, __: Context) -> sparse.csr_array:
+    return piece[0].get()[piece[1]]
+
+
+def _grow(settings: Settings, task: _Subtree, context: Context) -> Node:
+    if len(task.pieces) == 1:
+        source, rows = task.pieces[0][0].get(), task.pieces[0][1]
+    else:  # each was cut to its own rows
+        source = sparse.vstack([vectors.get() for vectors, _ in task.pieces], format="csr")
+        rows = np.arange(source.shape[0])
+    branch = Branch(*take_compact(source, rows), task.categories, task.members, task.weights)
+    rng = np.random.default_rng([context.seed, *task.seed])
+    return grow(branch, settings, rng, context, task.points)
