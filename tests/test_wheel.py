@@ -59,6 +59,6 @@ def test_installs_and_runs(wheel, tickets, tmp_path):
     answer = run(textmargin, "predict", "m.tm", "--text", "late parcel", "--json", cwd=tmp_path)
     assert json.loads(answer)["labels"] == ["shipping"]
     run(textmargin, "evaluate", "m.tm", "data.csv", "--report", "report.html", cwd=tmp_path)
-    assert "Evaluation on 90 documents" in (tmp_path / "report.html").read_text("utf-8")
+    assert "Evaluation of m.tm on 90 documents" in (tmp_path / "report.html").read_text("utf-8")
     run(textmargin, "new-plugin", "mine", "--kind", "kernel", cwd=tmp_path)
     assert (tmp_path / "mine/pyproject.toml").exists()

@@ -78,7 +78,7 @@ def run_measured(command: Sequence[Any], **options: Any) -> tuple[float, float]:
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
     with psutil.Popen(list(map(str, command)), **quiet | options) as child:
         while child.poll() is None:
-            peak = max(peak, _peak_bytes(child))
+            peak = max(peak, peak_bytes(child))
             time.sleep(0.01)
         seconds = time.perf_counter() - started
         if child.returncode:
@@ -86,7 +86,7 @@ def run_measured(command: Sequence[Any], **options: Any) -> tuple[float, float]:
     return seconds, peak / 1e9
 
 
-def _peak_bytes(process: psutil.Process) -> int:
+def peak_bytes(process: psutil.Process) -> int:
     """Linux keeps a high-water mark; elsewhere this is a sample."""
     try:
         if not psutil.LINUX:

@@ -4,6 +4,7 @@ import importlib.util
 import re
 import time
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 from harness import COMMAND, JOBS, OUTPUT, Row, corpus, corpus_path, run_measured
@@ -40,24 +41,27 @@ def scikit_learn(train: tm.Corpus, texts: list[str]) -> list[list[str]]:
     return [names[row > 0].tolist() for row in model.predict(T)]
 
 
-def fast_text(train: tm.Corpus, texts: list[str]) -> list[list[str]]:
+def fast_text_words(text: str) -> str:
+    return " ".join(re.findall(r"\w+|[^\w\s]", text.lower()))
+
+
+def fast_text_model(train: tm.Corpus) -> Any:
     """25 epochs at the learning rate of its tutorial, on lower-cased words."""
     import fasttext
 
-    def prepared(text: str) -> str:
-        return " ".join(re.findall(r"\w+|[^\w\s]", text.lower()))
-
-    path, single = OUTPUT / "fasttext.txt", is_single(train)
+    path = OUTPUT / "fasttext.txt"
     with open(path, "w") as file:
         for row in np.random.default_rng(0).permutation(len(train)):
-            print(
-                *(f"__label__{x}" for x in train.labels[row]), prepared(train.texts[row]), file=file
-            )
-    loss = "softmax" if single else "ova"
+            labels = (f"__label__{name}" for name in train.labels[row])
+            print(*labels, fast_text_words(train.texts[row]), file=file)
+    loss = "softmax" if is_single(train) else "ova"
     # With fewer threads, fastText leaves part of its matrix unset and can stop with NaN.
-    model = fasttext.train_supervised(str(path), epoch=25, lr=0.5, loss=loss, thread=12, verbose=0)
-    choice = {"k": 1} if single else {"k": -1, "threshold": 0.5}
-    answers = model.predict(list(map(prepared, texts)), **choice)[0]
+    return fasttext.train_supervised(str(path), epoch=25, lr=0.5, loss=loss, thread=12, verbose=0)
+
+
+def fast_text(train: tm.Corpus, texts: list[str]) -> list[list[str]]:
+    choice = {"k": 1} if is_single(train) else {"k": -1, "threshold": 0.5}
+    answers = fast_text_model(train).predict(list(map(fast_text_words, texts)), **choice)[0]
     return [[label.removeprefix("__label__") for label in labels] for labels in answers]
 
 

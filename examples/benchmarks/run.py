@@ -9,8 +9,11 @@ import sys
 
 import answering
 import assembly
+import distributed_training
 import few_labels
 import labelling
+import latency
+import many_categories
 import quality
 import scale
 import serving
@@ -22,13 +25,17 @@ from textmargin.cli import print_table
 BENCHMARKS = {
     "kernels": speed.kernels,
     "linear": speed.linear,
+    "two-classes": speed.two_classes,
+    "one-text": latency.one_text,
     "text": speed.text,
     "compression": speed.compression,
     "assembly": assembly.vectorisation,
     "startup": scale.startup,
     "memory": scale.memory,
     "large": scale.large,
+    "label-trees": many_categories.label_trees,
     "cluster": scale.cluster,
+    "spread": distributed_training.spread,
     "quality": quality.defaults,
     "hybrid": quality.hybrid,
     "audit": quality.audit,

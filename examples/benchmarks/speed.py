@@ -119,7 +119,7 @@ def kernels() -> Iterator[Row]:
     yield from race("RBF, Ohsumed", vectors("ohsumed", "porter"), runners)
 
 
-def linear() -> Iterator[Row]:
+def linear_runners() -> dict[str, Any]:
     tolerance = 1e-4  # LinearSVC's default
     runners = {
         "textmargin": ours(f"linear-svm:tol={tolerance}"),
@@ -131,14 +131,35 @@ def linear() -> Iterator[Row]:
     }
     if importlib.util.find_spec("liblinear"):
         runners["liblinear-multicore"] = liblinear_multicore(tolerance)
+    return runners
+
+
+def linear() -> Iterator[Row]:
+    runners = linear_runners()
     for title, name, tokenizer in (
         ("Reuters", "modapte", "porter"),
         ("cooking", "cooking", "words"),
         ("Ohsumed", "ohsumed", "porter"),
     ):
         yield from race(f"linear, {title}", vectors(name, tokenizer), runners)
+
+
+def two_classes() -> Iterator[Row]:
+    # One problem needs no processes, which would only slow LinearSVC.
+    runners = linear_runners() | {
+        name: lambda X, Y, dual=dual: LinearSVC(dual=dual).fit(X, Y[:, 0]).decision_function
+        for name, dual in (("LinearSVC", "auto"), ("LinearSVC, primal", False))
+    }
+    del runners["LinearSVC, dual"]  # that is what it chooses here
+    train, test = corpus("newsgroups", "train"), corpus("newsgroups", "test")
+    vectorizer = TfidfVectorizer().fit(train.texts)
+    X, T = (vectorizer.transform(each.texts) for each in (train, test))
+    Y, truth = (
+        np.array([[x[0].startswith("comp")] for x in each.labels]) for each in (train, test)
+    )
+    yield from race("newsgroups, comp or not", (X, Y, T, truth), runners)
     X, Y, T, truth = vectors("waimai", "words")
-    yield from race("linear, waimai (2 classes)", (X, Y[:, 1:], T, truth[:, 1:]), runners)
+    yield from race("waimai", (X, Y[:, 1:], T, truth[:, 1:]), runners)
 
 
 def text() -> Iterator[Row]:

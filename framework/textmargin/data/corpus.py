@@ -93,6 +93,10 @@ class Corpus:
         for name, values in given_too.items():
             if len(values) != size:
                 raise DataError(f"there are {size} documents but {len(values)} {name}")
+        if labels is None:  # as below, but quicker for a text to predict
+            self._set_status([Status.BLANK.value] * size, blank_labels or "unlabelled")
+            self.blank_labels = blank_labels
+            return
         blank = [not own and is_blank(x) for own, x in zip(self.labels, given, strict=True)]
         self._set_status(np.where(blank, Status.BLANK, Status.JUDGED), blank_labels)
 

@@ -1,5 +1,6 @@
 """Sparse vectors in the one form that learners get."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -36,3 +37,16 @@ def stack_rows(rows: Sequence[tuple[Any, Any]]) -> sparse.csr_array:
     values = np.concatenate([np.asarray(row[1], np.float64) for row in rows])
     starts = np.cumsum([0, *(len(row[0]) for row in rows)])
     return sparse.csr_array((values, columns, starts), (len(rows), columns.max(initial=0) + 1))
+
+
+def one_row(columns: np.ndarray, values: np.ndarray, width: int) -> sparse.csr_array:
+    """From ascending int32 columns. SciPy's own checks would cost more than scoring a text does."""
+    row = object.__new__(sparse.csr_array)
+    vars(row).update(vars(_empty_row(width)))
+    row.data, row.indices, row.indptr = values, columns, np.array((0, len(columns)), np.int32)
+    return row
+
+
+@functools.lru_cache(256)
+def _empty_row(width: int) -> sparse.csr_array:
+    return sparse.csr_array((1, width), dtype=np.float32)

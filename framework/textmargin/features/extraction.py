@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import repeat
 from typing import Any
 
@@ -18,14 +18,16 @@ from textmargin.contracts.features import CountingTokenizer, SubwordTokenizer, T
 from textmargin.data.cells import cell_text
 from textmargin.data.corpus import Corpus
 from textmargin.data.counts import Counts
-from textmargin.data.vectors import as_vectors
+from textmargin.data.vectors import as_vectors, one_row
 from textmargin.errors import DataError, PluginError
 from textmargin.features.values import encode_values
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import Context
 
-# Below this many terms to look up, bisecting beats building a dictionary of the vocabulary.
+# Until this many terms have been looked up, bisecting beats building a dictionary.
 _FEW_TERMS = 2000
+# One text up to this long is quicker to count in plain Python.
+_SHORT_TEXT = 2000
 
 
 def count_terms(tokenizer: Tokenizer, texts: Sequence[str]) -> Counts:
@@ -144,9 +146,22 @@ class Extractor:
         check_input(corpus, block.tokenizer is not None or block.embedder is not None)
         if block.tokenizer is None:
             return self._vectors(corpus, context), None
-        counts = count_terms(block.tokenizer, texts_of(block, corpus))
-        known = move_columns(counts.matrix, self._columns(counts.terms), self.width)
+        texts = texts_of(block, corpus)
+        if len(texts) == 1 and len(texts[0]) <= _SHORT_TEXT:
+            return self._count_one(list(block.tokenizer.tokens(texts[0])))
+        counts = count_terms(block.tokenizer, texts)
+        columns = np.fromiter(self._columns(counts.terms), np.int32, len(counts.terms))
+        known = move_columns(counts.matrix, columns, self.width)
         return known, row_sums(counts.matrix)
+
+    def _count_one(self, terms: list[str]) -> tuple[sparse.csr_array, np.ndarray]:
+        counts = Counter(self._columns(terms))
+        counts.pop(-1, None)
+        columns = sorted(counts)
+        values = np.array([counts[column] for column in columns], np.float32)
+        return one_row(np.array(columns, np.int32), values, self.width), np.array(
+            [len(terms)], float
+        )
 
     def _vectors(self, corpus: Corpus, context: Context) -> sparse.csr_array:
         vectors, width = embed(self.block, corpus, context), self.given_width or self.width
@@ -159,10 +174,16 @@ class Extractor:
         vectors = with_width(vectors, width)
         return vectors if self.used_columns is None else compact(vectors, self.used_columns)
 
-    def _columns(self, terms: Sequence[str]) -> np.ndarray:
-        if len(terms) > _FEW_TERMS:
-            return np.fromiter(map(self._column_of.get, terms, repeat(-1)), np.int32, len(terms))
-        return np.array(list(map(self._column, terms)), np.int32)
+    def _columns(self, terms: Sequence[str]) -> Iterator[int]:
+        """-1 for an unknown term."""
+        self._lookups[0] += len(terms)
+        if self._lookups[0] > _FEW_TERMS:
+            return map(self._column_of.get, terms, repeat(-1))
+        return map(self._column, terms)
+
+    @functools.cached_property
+    def _lookups(self) -> list[int]:
+        return [0]
 
     def _column(self, term: str) -> int:
         place = min(bisect_left(self.terms, term), self.width - 1)

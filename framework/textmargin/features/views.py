@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import attrs
 import numpy as np
@@ -11,7 +12,7 @@ from scipy import sparse
 
 from textmargin.contracts.config import Block
 from textmargin.contracts.features import Weigher
-from textmargin.data.vectors import as_vectors
+from textmargin.data.vectors import as_vectors, one_row
 from textmargin.errors import PluginError
 from textmargin.features.extraction import Extractor
 
@@ -26,12 +27,30 @@ class View:
     scale: float
 
     def apply(self, raw: sparse.csr_array) -> sparse.csr_array:
-        vectors = raw if self.columns is None else raw[:, self.columns]
-        if self.weigher is not None:
-            shape, vectors = vectors.shape, as_vectors(self.weigher.transform(vectors))
-            if vectors.shape != shape:
-                raise PluginError(f"{type(self.weigher).__name__}.transform changed the shape")
+        vectors = self.unscaled(raw)
         return vectors if self.scale == 1 else vectors * np.float32(self.scale)
+
+    def unscaled(self, raw: sparse.csr_array) -> sparse.csr_array:
+        counts = raw if self.columns is None else raw[:, self.columns]
+        if self.weigher is None:
+            return counts
+        vectors = self.weigher.transform(counts)
+        if not _has_only_new_values(vectors, counts):
+            vectors = as_vectors(vectors)
+        if vectors.shape != counts.shape:
+            raise PluginError(f"{type(self.weigher).__name__}.transform changed the shape")
+        return vectors
+
+
+def _has_only_new_values(new: Any, old: sparse.csr_array) -> bool:
+    """If so, and they are sound, the matrix need not be checked again."""
+    return (
+        type(new) is sparse.csr_array
+        and new.indices is old.indices
+        and new.indptr is old.indptr
+        and (new.data.dtype, new.data.shape) == (np.float32, old.data.shape)
+        and bool(np.isfinite(new.data).all())
+    )
 
 
 def block_scales(blocks: Sequence[Block]) -> list[float]:
@@ -42,6 +61,14 @@ def block_scales(blocks: Sequence[Block]) -> list[float]:
 
 def join_blocks(views: Sequence[View], raw: Sequence[sparse.csr_array]) -> sparse.csr_array:
     """The vectors that a scorer gets."""
+    if raw[0].shape[0] == 1 and len(views) > 1:
+        columns, values, width = [], [], 0
+        for view, block in zip(views, raw, strict=True):
+            row = view.unscaled(block)
+            columns.append(row.indices + width)
+            values.append(row.data * view.scale)
+            width += row.shape[1]
+        return one_row(np.concatenate(columns), np.concatenate(values), width)
     blocks = [view.apply(columns) for view, columns in zip(views, raw, strict=True)]
     return blocks[0] if len(blocks) == 1 else as_vectors(sparse.hstack(blocks, format="csr"))
 

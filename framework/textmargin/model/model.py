@@ -266,6 +266,9 @@ def unpickle(content: bytes, registry: Registry) -> Model:
 
 def _spans(corpus: Corpus, size: int) -> Iterator[range]:
     """Batches of at most `size` documents; fewer if they are long."""
+    if len(corpus) == 1:
+        yield range(1)
+        return
     ends, start = np.cumsum([0, *map(len, corpus.texts)]), 0
     while start < len(corpus):
         fitting = int(np.searchsorted(ends, ends[start] + BATCH_CHARACTERS, side="right")) - 1

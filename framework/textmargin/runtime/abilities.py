@@ -15,9 +15,10 @@ def supports(component: object, ability: Callable[..., T]) -> TypeGuard[T]:
     `dimension` for the method of that name.
     """
     methods, attributes = _members(ability)
-    return all(callable(getattr(component, name, None)) for name in methods) and all(
-        getattr(component, name, None) is not None for name in attributes
-    )
+    for name in methods:  # plain loops, since every prediction asks several times
+        if not callable(getattr(component, name, None)):
+            return False
+    return not attributes or all(getattr(component, x, None) is not None for x in attributes)
 
 
 @functools.cache

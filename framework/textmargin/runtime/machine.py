@@ -1,9 +1,12 @@
 """How many cores and how much memory this process may really use."""
 
+import functools
 import math
 import numbers
 import os
 import re
+import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,6 +14,7 @@ from textmargin.errors import ConfigError
 
 _CGROUP_ROOT = Path("/sys/fs/cgroup")
 _OWN_CGROUPS = Path("/proc/self/cgroup")
+_QUOTA_SECONDS = 10
 _SIZE = re.compile(r"(\d+(?:\.\d*)?|\.\d+)\s*(?:([kmgt])(i?))?b?", re.IGNORECASE)
 
 
@@ -33,7 +37,13 @@ def _read(path: Path) -> str:
 def available_cores() -> int:
     """Cores, within the process's affinity and its container's quota."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    cores = cores or 1
+    return min(cores or 1, _quota(int(time.monotonic() / _QUOTA_SECONDS)))
+
+
+@functools.lru_cache(1)
+def _quota(_period: int) -> int:
+    """Read again in each period, since a container can be resized."""
+    cores = sys.maxsize
     for folder in _cgroup_folders("cpu"):
         quota, period = _read(folder / "cpu.max").split() or (
             _read(folder / "cpu.cfs_quota_us"),

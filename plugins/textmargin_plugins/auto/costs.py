@@ -45,7 +45,7 @@ class Costs:
             # A document is in one node at the root, and in up to one for each label further down.
             visits = 1 + (np.log(max(problems, _LANES)) / np.log(_LANES) - 1) * labels**0.8
             return (
-                float((entries + 10 * documents) * (40 + 40 * visits * fits * trees)) * _NANOSECOND
+                float((entries + 10 * documents) * fits * (200 + 80 * visits * trees)) * _NANOSECOND
             )
         if not config.kernels:
             groups = max(-(-problems * fits // _LANES), 2)  # one group leaves a core idle

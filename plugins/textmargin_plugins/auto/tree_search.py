@@ -40,17 +40,18 @@ class TreeSearch(Search):
         plain = attrs.evolve(super()._first_recipe(), cost=1.0, trees=1, pairs=0.5, chars=0.0)
         self._trainer, self._folds = self._whole, 1
         # Word pairs gain more than further trees do, and a second tree uses the second core.
-        for recipe, self._trees in (
+        for recipe, trees in (
             (attrs.evolve(plain, chars=float(self._costs.has_short_texts)), 3),
             (plain, 3),
             (plain, 2),
         ):
+            self._trees = trees
             if self._final_cost(self._config(recipe)) <= (1 - _SEARCH_SHARE) * self._seconds:
                 break
         return recipe
 
     def _choose_sample(self) -> None:
-        self._folds, documents = 3, self._whole.n_documents
+        documents = self._whole.n_documents
         cost = self._costs.trial(self._config(self._best), documents, self._folds)
         size = documents * _SEARCH_SHARE * self._seconds / (_TRIALS * cost)
         self._trainer = self._whole.sample_categories(max(int(size), _SMALLEST_SAMPLE))

@@ -4,9 +4,10 @@ import warnings
 
 import attrs
 import numpy as np
+from scipy import sparse
 
 from textmargin import TextmarginWarning, option
-from textmargin.protocols import State
+from textmargin.protocols import Shortlist, State
 
 
 @attrs.frozen
@@ -16,6 +17,14 @@ class Threshold:
     value: float = option(0.0, "Lower it for more recall, raise it for more precision.")
 
     def fit(self, scores: np.ndarray, truth: np.ndarray, single_label: bool) -> "Threshold":
+        return self._fitted(single_label)
+
+    def fit_shortlists(
+        self, scores: Shortlist, truth: sparse.csr_array, single_label: bool
+    ) -> "Threshold":
+        return self._fitted(single_label)
+
+    def _fitted(self, single_label: bool) -> "Threshold":
         if single_label and self.value:
             warnings.warn(
                 "the threshold has no effect on the labels: every training document has exactly "

@@ -149,7 +149,8 @@ class _Tally:
         rows, places = np.divmod(np.flatnonzero(scores > np.float32(grid[0])), scores.shape[1])
         listed = (columns := lists.columns[rows, places]) >= 0
         self._places = rows[listed], places[listed]
-        steps = np.maximum(np.searchsorted(grid, scores[self._places]) - 1, 0)
+        above = np.ceil((scores[self._places] - grid[0]) / (grid[1] - grid[0]))
+        steps = np.clip(above, 1, _STEPS).astype(np.int64) - 1
         self._cells, self._size = columns[listed] * _STEPS + steps, lists.n_categories * _STEPS
 
     def __call__(self, weights: np.ndarray | None = None) -> np.ndarray:

@@ -10,6 +10,7 @@ would for one. A document is shrunk away when it rests at a bound in every lane.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -32,6 +33,9 @@ from textmargin_plugins.svm.lanes import (
 
 _HUGE = 1e18
 _LINE_BYTES = 64
+# The weights of more features than this overflow the processor's cache, so the next document's
+# first few are asked for early.
+_CACHED_FEATURES, _PREFETCHED = 16_384, np.uint64(32)
 # Shrunk documents are looked at again each time the gap has fallen by this factor.
 _RECHECK_FACTOR = 0.1
 
@@ -51,25 +55,56 @@ def descend(
     max_epochs: int,
     seed: int,
     check: Callable[[], None],
-    exact_zeros: bool = True,
+    rough_bias: float | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Weights, with the bias in the last row, and whether each lane converged.
 
     `signed_costs` is yC for each document and lane; 0 leaves the document out of that lane.
+
+    `rough_bias` is for a caller that stops early and drops small weights. It takes the place of
+    the last feature's 1: a smaller value keeps the bias from jumping about with every step.
     """
     size, width = vectors.matrix.shape
     weights, alphas, extremes = aligned_zeros(width + 1), aligned_zeros(size), aligned_zeros(2)
+    arrays: tuple[Any, ...] = (
+        *vectors.arrays,
+        vectors.squared_lengths,
+        signed_costs,
+        alphas,
+        weights,
+    )
+    arrays += (np.float32(rough_bias or 1) ** 2,)
+    converged = run_epochs(
+        _epoch, arrays, size, extremes, hinge, tolerance, max_epochs, seed, check
+    )
+    if rough_bias is None:  # alphas that returned to zero have left rounding errors
+        weights[:] = 0
+        _accumulate(*vectors.arrays, signed_costs, alphas, weights)
+    return weights, converged
+
+
+def run_epochs(
+    epoch: Callable[..., int],
+    arrays: tuple[Any, ...],
+    size: int,
+    extremes: np.ndarray,
+    hinge: bool,
+    tolerance: float,
+    max_epochs: int,
+    seed: int,
+    check: Callable[[], None],
+) -> np.ndarray:
+    """Gives whether each lane converged."""
     order = np.arange(size, dtype=np.uint32)
     random_state = np.random.SeedSequence(seed).generate_state(1, np.uint64) | np.uint64(1)
-    arrays = *vectors.arrays, vectors.squared_lengths, signed_costs, alphas, weights
     extremes[0], extremes[1] = _HUGE, -_HUGE
     active, recheck_below, visits = size, np.inf, 0
-    converged = np.zeros(LANES, bool)
+    converged = np.zeros(extremes.shape[1], bool)
     while visits < max_epochs * size:
         check()
         whole = active == size
         visits += active + size // 100  # an epoch has its own cost, however few it visits
-        active = _epoch(*arrays, order, active, extremes, hinge, random_state)
+        active = epoch(*arrays, order, active, extremes, hinge, random_state)
         gaps = extremes[0] - extremes[1]
         gap = gaps.max()
         if whole:
@@ -78,10 +113,20 @@ def descend(
                 break
         elif gap <= recheck_below:
             active = size
-    if exact_zeros:  # alphas that returned to zero have left rounding errors
-        weights[:] = 0
-        _accumulate(*vectors.arrays, signed_costs, alphas, weights)
-    return weights, converged
+    return converged
+
+
+@compiled
+def shuffle(order: np.ndarray, count: int, random_state: np.ndarray) -> None:
+    """The first `count`, by a xorshift generator."""
+    state = random_state[0]
+    for place in range(count - 1, 0, -1):
+        state ^= state << np.uint64(13)
+        state ^= state >> np.uint64(7)
+        state ^= state << np.uint64(17)
+        other = (state >> np.uint64(32)) * np.uint64(place + 1) >> np.uint64(32)
+        order[place], order[other] = order[other], order[place]
+    random_state[0] = state
 
 
 @compiled
@@ -93,6 +138,7 @@ def _epoch(
     signed_costs: np.ndarray,
     alphas: np.ndarray,
     weights: np.ndarray,
+    bias_square: float,
     order: np.ndarray,
     active: int,
     extremes: np.ndarray,
@@ -103,24 +149,20 @@ def _epoch(
 
     `extremes` has the highest and lowest projected gradient: the last epoch's, then this one's.
     """
-    state = random_state[0]
-    for place in range(active - 1, 0, -1):
-        state ^= state << np.uint64(13)
-        state ^= state >> np.uint64(7)
-        state ^= state << np.uint64(17)
-        other = (state >> np.uint64(32)) * np.uint64(place + 1) >> np.uint64(32)
-        order[place], order[other] = order[other], order[place]
-    random_state[0] = state
-
+    shuffle(order, active, random_state)
     zero, one, huge = broadcast(0.0), broadcast(1.0), broadcast(_HUGE)
     half, limit_factor = broadcast(0.0 if hinge else 0.5), broadcast(1.0 if hinge else _HUGE)
     last_highest, last_lowest, highest, lowest = load(extremes, 0), load(extremes, 1), zero, zero
     bias, kept = load(weights, len(weights) - 1), 0
     for place in range(active):
         row = order[place]
-        if place + 4 < active:
-            prefetch(starts, order[place + 4])
-            soon = order[place + 2]
+        if place + 6 < active:
+            prefetch(starts, order[place + 6])
+            soon, following = order[place + 3], order[place + 1]
+            if len(weights) > _CACHED_FEATURES:
+                first = starts[following]
+                for at in range(first, min(starts[following + 1], first + _PREFETCHED)):
+                    prefetch(weights, np.uint64(columns[at]) * np.uint64(LANES))
             prefetch(alphas, soon * LANES)
             prefetch(signed_costs, soon * LANES)
             for at in range(starts[soon], starts[soon + 1], np.uint64(LANES)):
@@ -149,11 +191,11 @@ def _epoch(
         projected = maximum(minimum(slope, off_floor), sub(zero, off_limit))
         highest, lowest = maximum(highest, projected), minimum(lowest, projected)
         if any_positive(mul(projected, projected)):
-            curvature = add(broadcast(squared_lengths[row] + 1), diagonal)
+            curvature = add(broadcast(squared_lengths[row] + bias_square), diagonal)
             moved = minimum(maximum(sub(alpha, div(slope, curvature)), zero), limit)
             store(alphas, row, moved)
             step = mul(sub(moved, alpha), sign)
-            bias = add(bias, step)
+            bias = add(bias, mul(step, broadcast(bias_square)))
             for at in range(starts[row], starts[row + 1]):
                 column = columns[at]
                 store(weights, column, add(load(weights, column), mul(broadcast(values[at]), step)))

@@ -8,6 +8,8 @@ from scipy import sparse
 
 from textmargin import DataError
 from textmargin.compiling import compiled
+from textmargin_plugins.svm.lanes import LANES
+from textmargin_plugins.svm.products import TILE, dense_products
 from textmargin_plugins.svm.shared import checked_values
 
 # A column in more than this share of rows is cheaper through BLAS than through its postings.
@@ -49,7 +51,8 @@ class DotIndex:
         postings = right.matrix.tocsc()
         common = np.flatnonzero(np.diff(postings.indptr) > _DENSE_SHARE * size)
         self._postings = unsigned(postings)
-        self._dense = np.ascontiguousarray(postings[:, common].T.toarray(), np.float32)
+        self._dense = np.zeros((len(common), -(-size // TILE) * TILE), np.float32)
+        self._dense[:, :size] = postings[:, common].T.toarray()
         self._dense_column = np.full(width, -1, np.int32)
         self._dense_column[common] = np.arange(len(common))
 
@@ -62,9 +65,18 @@ class DotIndex:
         rows = rows.astype(np.uint32)
         common = np.zeros((len(out), len(self._dense)), np.float32)
         _gather_common(*left.arrays, rows, self._dense_column, common)
-        np.matmul(common, self._dense, out=out)
+        np.matmul(common, self._dense[:, : out.shape[1]], out=out)
         _add_postings(*left.arrays, rows, self._dense_column, *self._postings, out)
         return out[: len(rows)]
+
+    def few_dots(self, left: Rows, rows: np.ndarray) -> np.ndarray:
+        """As `dots`, but at a cost in proportion to the rows, however few they are."""
+        rows, (depth, width) = rows.astype(np.uint32), self._dense.shape
+        common, out = np.zeros((len(rows), depth), "f4"), np.empty((len(rows), width), "f4")
+        _gather_common(*left.arrays, rows, self._dense_column, common)
+        dense_products(common, self._dense, out.reshape(-1, LANES))
+        _add_postings(*left.arrays, rows, self._dense_column, *self._postings, out)
+        return out[:, : self.right.matrix.shape[0]]
 
 
 def kernel_values(

@@ -10,17 +10,12 @@ import numpy as np
 from scipy import sparse
 
 from textmargin.protocols import Context, DotKernel, LinearKernel, supports
-from textmargin_plugins.svm.blas import single_threaded_blas
 from textmargin_plugins.svm.linear_scorer import LinearScorer
 from textmargin_plugins.svm.shared import require_fit
 from textmargin_plugins.svm.support import SupportModel
 
 if TYPE_CHECKING:
     from textmargin_plugins.svm.dots import DotIndex
-
-_BATCH = 64
-# Above this share of non-zeros, BLAS on the whole matrix beats a sparse product.
-_DENSE_SHARE = 0.02
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -32,25 +27,23 @@ class KernelScorer(SupportModel):
         scores = np.tile(self.biases.astype(np.float32), (vectors.shape[0], 1))
         if not (self.support.shape[0] and vectors.shape[0]):
             return scores
+        from textmargin_plugins.svm.descent import aligned_zeros
         from textmargin_plugins.svm.dots import Rows, kernel_values
+        from textmargin_plugins.svm.lanes import LANES
+        from textmargin_plugins.svm.products import add_weighted_sums
 
-        left, right = Rows(vectors), self._index.right
-        # BLAS rounds by the shape it is given, so it always gets a whole batch: a document's
-        # scores must not depend on how many came with it.
-        dots, values = np.zeros((2, _BATCH, self.support.shape[0]), np.float32)
-        with single_threaded_blas():
-            for start in range(0, vectors.shape[0], _BATCH):
-                rows, shared = np.arange(start, min(start + _BATCH, vectors.shape[0])), None
-                # With one kernel the dot products are not needed again, so their memory is reused.
-                target = dots if len(self._groups) == 1 else values
-                for kernel, categories, weights in self._groups:
-                    uses_dots = supports(kernel, DotKernel)
-                    if uses_dots and shared is None:
-                        shared = self._index.dots(left, rows, dots)
-                    given = shared if uses_dots else None
-                    for piece, block in kernel_values(kernel, given, left, rows, right):
-                        target[: len(rows)][piece] = block
-                    scores[start : start + _BATCH, categories] += (target @ weights)[: len(rows)]
+        left, right, size = Rows(vectors), self._index.right, self.support.shape[0]
+        values, lanes = np.empty((min(len(scores), LANES), size), "f4"), aligned_zeros(size + 1)
+        for start in range(0, len(scores), LANES):
+            own = scores[start : start + LANES]
+            rows, dots = np.arange(start, start + len(own)), None
+            for kernel, categories in self._groups:
+                if (uses_dots := supports(kernel, DotKernel)) and dots is None:
+                    dots = self._index.few_dots(left, rows)
+                given = dots if uses_dots else None
+                for piece, block in kernel_values(kernel, given, left, rows, right):
+                    values[: len(rows)][piece] = block
+                add_weighted_sums(values, *self._coefficients, categories, lanes, own)
         return scores
 
     @functools.cached_property
@@ -60,17 +53,16 @@ class KernelScorer(SupportModel):
         return DotIndex(Rows(self.support))
 
     @functools.cached_property
-    def _groups(self) -> list[tuple[Any, np.ndarray, Any]]:
-        """Each kernel in use, its categories, and their weights, a column for each."""
-        groups = []
-        for place in np.unique(self.kernel_of):
-            categories = np.flatnonzero(self.kernel_of == place)
-            weights = self.coefficients[categories].T
-            dense = weights.nnz > _DENSE_SHARE * np.prod(weights.shape)
-            groups.append(
-                (self.kernels[place], categories, weights.toarray() if dense else weights)
-            )
-        return groups
+    def _groups(self) -> list[tuple[Any, np.ndarray]]:
+        """Each kernel in use, and its categories."""
+        places = np.unique(self.kernel_of)
+        return [(self.kernels[place], np.flatnonzero(self.kernel_of == place)) for place in places]
+
+    @functools.cached_property
+    def _coefficients(self) -> tuple[np.ndarray, ...]:
+        from textmargin_plugins.svm.dots import unsigned
+
+        return unsigned(self.coefficients)
 
     @functools.cached_property
     def _folded(self) -> LinearScorer | None:
@@ -93,7 +85,7 @@ class KernelScorer(SupportModel):
         empty = sparse.csr_array(vector.shape, dtype=np.float32)
         left = Rows(sparse.vstack([vector, empty], format="csr"))
         values = np.empty((2, self.support.shape[0]), np.float32)
-        dots = self._index.dots(left, rows, values.copy()) if supports(kernel, DotKernel) else None
+        dots = self._index.few_dots(left, rows) if supports(kernel, DotKernel) else None
         for piece, block in kernel_values(kernel, dots, left, rows, self._index.right):
             values[piece] = block
         return self._influences(values[0], values[1], category)

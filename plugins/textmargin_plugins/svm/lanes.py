@@ -80,6 +80,27 @@ def any_positive(typing: Any, value: Any) -> Any:
 
 
 @intrinsic
+def positive_bits(typing: Any, value: Any) -> Any:
+    """Bit k is set if lane k is above 0."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        positive = builder.fcmp_ordered(">", arguments[0], _VECTOR([0.0] * LANES))
+        return builder.zext(builder.bitcast(positive, ir.IntType(LANES)), ir.IntType(64))
+
+    return types.int64(value), generate
+
+
+@intrinsic
+def lowest_bit(typing: Any, bits: Any) -> Any:
+    """The place of the lowest bit that is set."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], ir.IntType(1)(0))
+
+    return bits(bits), generate
+
+
+@intrinsic
 def prefetch(typing: Any, array: Any, offset: Any) -> Any:
     """Ask for the memory of an array's element, counted in C order, ahead of its use."""
 

@@ -12,7 +12,7 @@ from scipy import sparse
 from textmargin.protocols import State
 from textmargin_plugins.svm.shared import require_fit
 
-# For many documents at once, a dense copy up to this size is several times quicker to multiply.
+# A dense copy up to this size is several times quicker to multiply, which many documents repay.
 _DENSE_COPY_BYTES, _MANY_DOCUMENTS = 100_000_000, 256
 
 
@@ -31,8 +31,14 @@ class LinearScorer:
 
     def scores(self, vectors: sparse.csr_array) -> np.ndarray:
         require_fit(vectors.shape[1] == self.weights.shape[0], "the weights")
-        sums = vectors @ (self._for_many if vectors.shape[0] >= _MANY_DOCUMENTS else self.weights)
+        self._seen[0] += vectors.shape[0]
+        sums = vectors @ (self._for_many if self._seen[0] >= _MANY_DOCUMENTS else self.weights)
         return (sums.toarray() if sparse.issparse(sums) else sums) + self.biases
+
+    @functools.cached_property
+    def _seen(self) -> list[int]:
+        """How many documents it has scored."""
+        return [0]
 
     @functools.cached_property
     def _for_many(self) -> Any:

@@ -29,6 +29,8 @@ if TYPE_CHECKING:  # it loads numba
     from textmargin_plugins.svm.spread import Spread
 
 _LANES = 16
+# Up to this many problems are quicker one by one than side by side.
+_ALONE = 3
 # Weights are sparse only if a dense matrix would be larger than this.
 _DENSE_BYTES = 16_000_000
 
@@ -96,7 +98,8 @@ def _groups(problem: Problem, lanes: list[Lane]) -> list[list[Lane]]:
     """Categories of like size go together, since a group works until its last lane is done."""
     support = np.diff(problem.targets.indptr)
     ordered = sorted(lanes, key=lambda lane: -support[lane[0]])
-    parts = np.array_split(np.arange(len(lanes)), -(-len(lanes) // _LANES))
+    count = len(lanes) if len(lanes) <= _ALONE else -(-len(lanes) // _LANES)
+    parts = np.array_split(np.arange(len(lanes)), count)
     return [[ordered[place] for place in part] for part in parts]
 
 
@@ -148,9 +151,11 @@ def _spread(
 def _solve(problem: Problem, task: _Task, context: Context) -> tuple[np.ndarray, np.ndarray]:
     from textmargin_plugins.svm.descent import aligned_zeros, descend
     from textmargin_plugins.svm.dots import Rows
+    from textmargin_plugins.svm.single_descent import descend_one
 
     learner, lanes, folds = task
-    costs = aligned_zeros(problem.n_documents)
+    size, solve = problem.n_documents, descend if lanes[1:] else descend_one
+    costs = aligned_zeros(size) if lanes[1:] else np.zeros((size, 1), np.float32)
     for lane, (category, fold) in enumerate(lanes):
         taking_part = None if folds is None else folds != fold
         costs[:, lane] = signed_costs(
@@ -158,7 +163,7 @@ def _solve(problem: Problem, task: _Task, context: Context) -> tuple[np.ndarray,
         )
     rows = problem.cached("rows", lambda: Rows(problem.vectors))
     hinge = learner.loss == "hinge"
-    return descend(rows, costs, hinge, learner.tol, learner.max_iter, context.seed, context.check)
+    return solve(rows, costs, hinge, learner.tol, learner.max_iter, context.seed, context.check)
 
 
 def _fit(problem: Problem, task: _Task, context: Context) -> tuple[Any, np.ndarray, np.ndarray]:

@@ -8,7 +8,7 @@ import attrs
 from textmargin import ConfigError, option
 from textmargin.protocols import Counts
 from textmargin_plugins.tokenizers.splitting import fold
-from textmargin_plugins.tokenizers.streams import char_stream, count_ngrams
+from textmargin_plugins.tokenizers.streams import char_stream, count_ngrams, ngrams
 from textmargin_plugins.tokenizers.word_terms import MIN_DF_HELP
 
 _KNOWN_SHARE = 0.4
@@ -33,12 +33,7 @@ class Chars:
             raise ConfigError(f"option 'min_n' must be at most ngrams, not {self.min_n}")
 
     def tokens(self, text: str) -> list[str]:
-        padded = _padded(text)
-        return [
-            padded[start : start + size]
-            for size in range(self.min_n, self.ngrams + 1)
-            for start in range(len(padded) - size + 1)
-        ]
+        return ngrams(list(_padded(text)), self.min_n, self.ngrams, "")
 
     def count(self, texts: Sequence[str]) -> Counts:
         return count_ngrams(char_stream(list(map(_padded, texts))), self.min_n, self.ngrams, "")

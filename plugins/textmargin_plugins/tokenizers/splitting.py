@@ -74,5 +74,7 @@ def split_chunk(chunk: str) -> list[str]:
 
 
 def split_words(text: str) -> list[str]:
-    chunks = encode(text).translate(CHUNK_TABLE).split()
-    return [word for chunk in chunks for word in split_chunk(chunk.decode())]
+    cut = encode(text).translate(CHUNK_TABLE)
+    if cut.isascii():
+        return cut.decode().split()
+    return [word for chunk in cut.split() for word in split_chunk(chunk.decode())]

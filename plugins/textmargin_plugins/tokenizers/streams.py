@@ -2,6 +2,7 @@
 
 import collections
 import itertools
+import operator
 import sys
 from collections.abc import Callable, Mapping, Sequence
 
@@ -121,6 +122,16 @@ def _number_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
         return number_keys(keys)
     return np.unique(keys, return_inverse=True)
+
+
+def ngrams(items: list[str], shortest: int, longest: int, joiner: str) -> list[str]:
+    """Of one text, the shortest first."""
+    found, grams = items[:] if shortest == 1 else [], items
+    following = [joiner + item for item in items] if joiner and longest > 1 else items
+    for size in range(2, min(longest, len(items)) + 1):
+        grams = list(map(operator.add, grams, following[size - 1 :]))
+        found += grams if size >= shortest else ()
+    return found
 
 
 def count_ngrams(stream: Stream, shortest: int, longest: int, joiner: str) -> Counts:

@@ -9,7 +9,7 @@ import attrs
 from textmargin.protocols import Counts
 from textmargin_plugins.tokenizers.splitting import split_words
 from textmargin_plugins.tokenizers.stop_words import STOP_WORDS
-from textmargin_plugins.tokenizers.streams import chunk_stream, count_ngrams, term_table
+from textmargin_plugins.tokenizers.streams import chunk_stream, count_ngrams, ngrams, term_table
 
 MIN_DF_HELP = "Keep a term only if this many training documents have it."
 STOP_WORDS_HELP = "Drop English function words."
@@ -46,11 +46,7 @@ class WordTerms(abc.ABC):
     def tokens(self, text: str) -> list[str]:
         terms = [term for term in self._terms_of(split_words(text)) if term]
         shortest, longest = self._sizes()
-        return [
-            " ".join(terms[start : start + size])
-            for size in range(shortest, longest + 1)
-            for start in range(len(terms) - size + 1)
-        ]
+        return ngrams(terms, shortest, longest, " ")
 
     def count(self, texts: Sequence[str]) -> Counts:
         chunks = chunk_stream(texts)

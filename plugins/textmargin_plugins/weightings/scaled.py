@@ -1,5 +1,6 @@
 """What the weightings share: a factor for each count, one for each term, and unit length."""
 
+import copy
 from typing import Protocol
 
 import attrs
@@ -30,11 +31,13 @@ class ScaledCounts:
         if self.term_factors is not None:
             if self.term_factors.shape != (counts.shape[1],):
                 raise ValueError("the term weights do not fit the vocabulary")
-            values *= self.term_factors[counts.indices]
+            values *= self.term_factors.take(counts.indices)
         if self.scaling.normalize:
             lengths = np.sqrt(row_sums(counts, np.square(values)))
             values /= for_each_entry(counts, np.where(lengths > 0, lengths, 1))
-        return sparse.csr_array((values, counts.indices, counts.indptr), counts.shape)
+        vectors = copy.copy(counts)  # it shares the arrays, and is far quicker than a new matrix
+        vectors.data = values
+        return vectors
 
     def state(self) -> State:
         return {"term_factors": self.term_factors, "mean_length": self.mean_length}
@@ -42,6 +45,8 @@ class ScaledCounts:
 
 def row_sums(matrix: sparse.csr_array, values: np.ndarray) -> np.ndarray:
     """The sum for each row of values that stand where the matrix has its entries."""
+    if len(matrix.indptr) == 2 and len(values):
+        return np.add.reduceat(values, matrix.indptr[:1]).astype(np.float32, copy=False)
     sums = np.zeros(matrix.shape[0], np.float32)
     filled = np.diff(matrix.indptr) > 0
     sums[filled] = np.add.reduceat(values, matrix.indptr[:-1][filled])
@@ -49,4 +54,4 @@ def row_sums(matrix: sparse.csr_array, values: np.ndarray) -> np.ndarray:
 
 
 def for_each_entry(matrix: sparse.csr_array, per_row: np.ndarray) -> np.ndarray:
-    return np.repeat(per_row, np.diff(matrix.indptr))
+    return per_row.repeat(matrix.indptr[1:] - matrix.indptr[:-1])

@@ -46,4 +46,5 @@ def test_container_limits_bind(membership, files, tmp_path, monkeypatch):
         (tmp_path / name).write_text(content)
     monkeypatch.setattr(machine, "_CGROUP_ROOT", tmp_path)
     monkeypatch.setattr(machine, "_OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(machine, "_quota", machine._quota.__wrapped__)
     assert (machine.default_memory(), machine.available_cores()) == (40_000_000, 1)

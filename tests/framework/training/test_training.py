@@ -11,6 +11,7 @@ from scipy import sparse
 import textmargin as tm
 from textmargin.data.folds import stratified_folds
 from textmargin.model.calibration import Calibration
+from textmargin.protocols import Shortlist
 from textmargin.training import partitions
 
 LEARNERS = ["linear-svm", "svm"]
@@ -102,11 +103,18 @@ def test_calibration_recovers_the_curve_that_made_the_labels():
     rng = np.random.default_rng(0)
     scores = rng.normal(0, 0.6, (20_000, 4)).astype(np.float32)
     several = rng.random(scores.shape) < 1 / (1 + np.exp(-(3 * scores - 1)))
-    curve = Calibration.fit(scores, several, single_label=False)
+    curve = Calibration.fit(Shortlist.whole(scores), sparse.csr_array(several), False)
     assert (curve.slope, curve.offset, curve.best_weight) == pytest.approx((3, -1, 0), abs=0.12)
     assert (curve.best_slope, curve.best_offset) == pytest.approx((3, -1), abs=0.12)
     one = np.eye(4, dtype=bool)[(4 * scores + rng.gumbel(size=scores.shape)).argmax(axis=1)]
-    assert Calibration.fit(scores, one, single_label=True).slope == pytest.approx(4, abs=0.1)
+    whole, labels = Shortlist.whole(scores), sparse.csr_array(one)
+    assert Calibration.fit(whole, labels, True).slope == pytest.approx(4, abs=0.1)
+    # Among the two best, the odds are as before, and the rest of the chance is elsewhere.
+    curve = Calibration.fit(two := whole.best(2), labels, True)
+    assert curve.slope == pytest.approx(4, abs=0.2)
+    assert curve.probabilities(two, True).sum(axis=1) == pytest.approx(
+        two.gather(labels).sum() / 20_000
+    )
 
 
 def test_folds_share_out_every_category():

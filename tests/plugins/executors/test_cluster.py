@@ -8,16 +8,19 @@ import time
 import attrs
 import dask
 import numpy as np
+import pandas as pd
 import psutil
 import pytest
 from distributed import Client, LocalCluster, get_worker
 from scipy import sparse
 
 import textmargin as tm
+from textmargin.contracts.problem import VectorStore
 from textmargin.protocols import Context, Counts
 from textmargin.training import partitions
 from textmargin_plugins.executors import cluster_waiting
 from textmargin_plugins.executors.cluster import Dask
+from textmargin_plugins.executors.cluster_pool import ClusterPool
 
 
 @contextlib.contextmanager
@@ -59,6 +62,7 @@ def shards(make_tickets, tmp_path):
         {"learner": "bayes", "selector": "chi2:k=20", "folds": 2},
         {"kernel": "subsequence:length=3,max_characters=30", "folds": 2},
         {"learner": "auto:seconds=0.03"},
+        {"learner": "label-tree", "selector": "ig:k=25,over=max"},
     ],
 )
 def test_a_cluster_gives_the_local_model(client, shards, method, monkeypatch):
@@ -80,6 +84,47 @@ def test_empty_and_unlabelled_parts_are_taken_as_they_are_locally(client, shards
     assert cli("predict", tmp_path / "m.tm", shards, "-o", tmp_path / "out").code == 0
     sizes = [len(part.read_text().splitlines()) for part in sorted((tmp_path / "out").iterdir())]
     assert sizes == [80, 80, 80, 0, 1]
+
+
+@pytest.mark.parametrize("name", ["big.jsonl", "big.parquet"])
+def test_a_large_file_is_read_in_pieces(client, make_tickets, name, tmp_path, monkeypatch):
+    monkeypatch.setattr("textmargin.training.remote_reading.PIECE_BYTES", 3000)
+    corpus, path = make_tickets(300, seed=5, multi_label=True), tmp_path / name
+    frame = pd.DataFrame({"text": corpus.texts, "tags": [";".join(x) for x in corpus.labels]})
+    if name.endswith("parquet"):
+        frame.to_parquet(path, row_group_size=40, compression=None)
+    else:
+        frame.to_json(path, orient="records", lines=True)
+    with tm.open_trainer(path, learner="linear-svm", executor=client) as (trainer, config):
+        assert len(trainer._features.data.documents.parts) > 3
+        found, model = trainer.documents(np.arange(300)), trainer.fit(config)
+    whole = tm.read(path)
+    assert (found.ids, found.texts, found.labels) == (whole.ids, corpus.texts, whole.labels)
+    assert model.scores(corpus) == pytest.approx(tm.train(path, config=config).scores(corpus))
+
+
+def test_a_bad_line_in_a_later_piece_is_named(client, tmp_path, monkeypatch):
+    monkeypatch.setattr("textmargin.training.remote_reading.PIECE_BYTES", 300)
+    (tmp_path / "a.jsonl").write_text('{"text": "x", "label": "a"}\n' * 70 + '{"text"\n{}\n')
+    with pytest.raises(tm.DataError, match=r"a\.jsonl.*line 71"):
+        tm.train(tmp_path / "a.jsonl", executor=client)
+
+
+@pytest.mark.parametrize("learner", ["linear-svm", "label-tree:drop=0"])
+def test_vectors_that_fit_no_worker_are_never_gathered(client, learner, monkeypatch):
+    rng = np.random.default_rng(0)
+    labels = [f"c{n % 40}" for n in range(600)]
+    corpus = tm.Corpus([f"{x} {x}w{rng.integers(3)} n{rng.integers(9)}" for x in labels], labels)
+    local = tm.train(corpus, learner=learner, folds=2)
+    monkeypatch.setattr(partitions, "PART_SIZE", 150)
+    monkeypatch.setattr(ClusterPool, "worker_memory", lambda _: 100_000)
+    monkeypatch.setattr(VectorStore, "__reduce__", lambda _: pytest.fail("it sent all the vectors"))
+    remote = tm.train(corpus, learner=learner, folds=2, executor=client)
+    assert remote.top(corpus, 1) == [
+        [(x, pytest.approx(score, abs=0.01 if learner == "linear-svm" else 0.05))]
+        for ((x, score),) in local.top(corpus, 1)
+    ]
+    assert remote.info()["estimate"]["accuracy"] == local.info()["estimate"]["accuracy"]
 
 
 def test_python_takes_a_client_and_leaves_it_open(client, tickets, monkeypatch):

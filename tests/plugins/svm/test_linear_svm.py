@@ -41,9 +41,10 @@ def test_balanced_class_weights_match_liblinear():
 
 
 @given(seed=st.integers(0, 10**6), size=st.integers(5, 80), cost=st.sampled_from([0.05, 1.0, 10.0]))
-def test_the_primal_gradient_vanishes(seed, size, cost):
-    problem, dense, truth = problem_of(size, 3, seed)
-    scorer = LinearSVM(cost, tol=1e-4).fit(problem, Context())
+@pytest.mark.parametrize("categories", [3, 4], ids=["one by one", "in lanes"])
+def test_the_primal_gradient_vanishes(categories, seed, size, cost):
+    problem, dense, truth = problem_of(size, categories, seed)
+    scorer = LinearSVM(cost, tol=3e-5).fit(problem, Context())
     signs = np.where(truth, 1, -1)
     pull = 2 * cost * signs * np.maximum(1 - signs * (dense @ scorer.weights + scorer.biases), 0)
     assert scorer.weights == pytest.approx(dense.T @ pull, abs=0.003 * max(cost, 1))

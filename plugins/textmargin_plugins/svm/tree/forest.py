@@ -26,7 +26,8 @@ Piece = tuple[Stored[sparse.csr_array], np.ndarray]
 """A part's vectors, and the rows of it that are wanted."""
 
 # Newton's tolerance is on the scores, and its passes do less each than those of descent.
-_NEWTON_TOLERANCE, _NEWTON_PASSES = 0.1, 10
+_NEWTON_TOLERANCE, _NEWTON_PASSES = 0.1, 25
+_BLOCK = 2000
 
 
 @attrs.frozen(eq=False)
@@ -89,10 +90,19 @@ def grow_forest(problem: Problem, trees: int, settings: Settings, context: Conte
 def _profiles(
     members: sparse.csr_array, weights: np.ndarray | None, parts: Sequence[Part], context: Context
 ) -> sparse.csr_array:
-    shares = sparse.csc_array(members if weights is None else members * weights, dtype=np.float32)
-    tasks = [(shares[:, part.rows], part.vectors) for part in parts]
-    points = profiles(functools.reduce(operator.add, context.map_groups(_sums, None, tasks)))
+    shares = sparse.csr_array(members if weights is None else members * weights, dtype=np.float32)
+    if len(parts) == 1:
+        blocks = [shares[at : at + _BLOCK] for at in range(0, shares.shape[0], _BLOCK)]
+        points = sparse.vstack(list(context.map(_block_profiles, parts[0], blocks)), format="csr")
+    else:
+        by_document = shares.tocsc()
+        tasks = [(by_document[:, part.rows], part.vectors) for part in parts]
+        points = profiles(functools.reduce(operator.add, context.map_groups(_sums, None, tasks)))
     return take_compact(points, np.arange(points.shape[0]))[0]
+
+
+def _block_profiles(part: Part, shares: sparse.csr_array, _: Context) -> sparse.csr_array:
+    return profiles(shares @ part.vectors.get())
 
 
 def _sums(_: None, tasks: list[tuple[Any, Stored[Any]]], __: Context) -> sparse.csr_array:

@@ -14,6 +14,8 @@ from textmargin_plugins.svm.tree.clustering import split
 from textmargin_plugins.svm.tree.nodes import Node, Settings, rounded_node
 from textmargin_plugins.svm.tree.slicing import take_compact
 
+BIAS_FEATURE = 0.3
+
 
 @attrs.frozen(eq=False)
 class Branch:
@@ -85,7 +87,7 @@ def fit_node(
         costs *= branch.weights[:, None].astype(np.float32)
     limits = settings.tolerance, settings.max_epochs
     rows, running = Rows(branch.vectors), (context.seed, context.check)
-    weights, _ = descend(rows, costs, False, *limits, *running, exact_zeros=False)
+    weights, _ = descend(rows, costs, False, *limits, *running, rough_bias=BIAS_FEATURE)
     return rounded_node(
         weights[: len(branch.features)], weights[-1], branch.features, settings.drop
     )

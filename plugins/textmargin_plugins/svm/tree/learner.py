@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from textmargin_plugins.svm.tree.scorer import TreeScorer
 
 _ROWS_PER_TASK = 2000
+# With many documents a rough solution is as good, and with few a close one costs little.
+_MANY_DOCUMENTS, _VISITS = 20_000, 500_000
 
 
 @attrs.frozen
@@ -34,14 +36,20 @@ class LabelTree:
     keep: int = option(
         50, "The most categories that a text gets a score for.", at_least=1, at_most=10_000
     )
-    tol: float = option(0.3, TOL_HELP, above=0)
-    max_iter: int = option(20, "The most work in a node, in passes over its documents.", above=0)
+    tol: float | None = option(
+        None, f"{TOL_HELP} By default, from 0.01 for few documents to 1 for many.", above=0
+    )
+    max_iter: int | None = option(
+        None, "The most passes over a node's documents. By default, from 100 to 4.", above=0
+    )
 
     def fit(self, problem: Problem, context: Context) -> TreeScorer:
         from textmargin_plugins.svm.tree.forest import grow_forest
         from textmargin_plugins.svm.tree.nodes import Settings, pack
 
-        settings = Settings(self.C, self.tol, self.max_iter, self.drop)
+        tolerance = self.tol or min(max(problem.n_documents / _MANY_DOCUMENTS, 0.01), 1.0)
+        passes = self.max_iter or min(max(_VISITS // problem.n_documents, 4), 100)
+        settings = Settings(self.C, tolerance, passes, self.drop)
         roots = grow_forest(problem, self.trees, settings, context)
         return self.restore(pack(roots, problem.n_features))
 

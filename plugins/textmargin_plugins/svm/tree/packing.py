@@ -3,7 +3,17 @@
 import numpy as np
 
 from textmargin.compiling import compiled
-from textmargin_plugins.svm.lanes import LANES, any_positive, broadcast, load, mul, sub
+from textmargin_plugins.svm.lanes import (
+    LANES,
+    broadcast,
+    load,
+    lowest_bit,
+    maximum,
+    mul,
+    positive_bits,
+    store,
+    sub,
+)
 from textmargin_plugins.svm.tree.nodes import BYTE
 
 
@@ -12,20 +22,23 @@ def round_weights(
     weights: np.ndarray, drop: float, scales: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The row and the code of each weight that is larger than `drop`. It raises `scales` to fit."""
-    count, floor = 0, broadcast(drop * drop)
+    marks, count, largest = np.empty(len(weights), np.uint16), 0, load(scales, 0)
     for row in range(len(weights)):
-        if any_positive(sub(mul(load(weights, row), load(weights, row)), floor)):
-            for lane in range(LANES):
-                count += abs(weights[row, lane]) > drop
-                scales[lane] = max(scales[lane], abs(weights[row, lane]) / BYTE)
-    rows, codes, count = np.empty(count + 1, np.int32), np.empty(count + 1, np.uint16), 0
+        size = maximum(load(weights, row), sub(broadcast(0.0), load(weights, row)))
+        marks[row] = bits = positive_bits(sub(size, broadcast(drop)))
+        largest = maximum(largest, mul(size, broadcast(1 / BYTE)))
+        while bits:
+            bits, count = bits & bits - 1, count + 1
+    store(scales, 0, largest)
+    rows, codes, count = np.empty(count, np.int32), np.empty(count, np.uint16), 0
     for row in range(len(weights)):
-        if any_positive(sub(mul(load(weights, row), load(weights, row)), floor)):
-            for lane in range(LANES):  # each is written, and kept by moving on
-                whole = int(weights[row, lane] / scales[lane] + 128.5) - 128
-                rows[count], codes[count] = row, lane << 8 | whole & 255
-                count += abs(weights[row, lane]) > drop
-    return rows[:count], codes[:count]
+        bits = np.int64(marks[row])
+        while bits:
+            lane = lowest_bit(bits)
+            whole = int(weights[row, lane] / scales[lane] + 128.5) - 128
+            rows[count], codes[count] = row, lane << 8 | whole & 255
+            bits, count = bits & bits - 1, count + 1
+    return rows, codes
 
 
 @compiled

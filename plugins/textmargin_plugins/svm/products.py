@@ -1,0 +1,72 @@
+"""The products behind a kernel model's scores.
+
+BLAS rounds by the shape that it is given. Here each document's sums are made in the same order
+however many come with it, so its scores are always the same and one alone costs little.
+"""
+
+import numpy as np
+
+from textmargin.compiling import compiled
+from textmargin_plugins.svm.lanes import LANES, add, broadcast, load, mul, store
+
+TILE = 4 * LANES
+"""Rows of dot products are padded to a multiple of this."""
+
+
+@compiled
+def dense_products(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
+    """`left @ right`, passing over the zeros of `left`. `out` is cut into rows of lanes."""
+    size, depth = left.shape
+    stride = len(out) // size
+    offsets, factors = np.empty((size, depth), np.int64), np.empty((size, depth), np.float32)
+    counts = np.zeros(size, np.int64)
+    for row in range(size):
+        for column in range(depth):
+            offsets[row, counts[row]], factors[row, counts[row]] = (
+                column * stride,
+                left[row, column],
+            )
+            counts[row] += left[row, column] != 0
+    for tile in range(0, stride, 4):
+        for row in range(size):
+            a = b = c = d = broadcast(0.0)
+            for entry in range(counts[row]):
+                at, factor = offsets[row, entry] + tile, broadcast(factors[row, entry])
+                a = add(a, mul(factor, load(right, at)))
+                b = add(b, mul(factor, load(right, at + 1)))
+                c = add(c, mul(factor, load(right, at + 2)))
+                d = add(d, mul(factor, load(right, at + 3)))
+            at = row * stride + tile
+            store(out, at, a)
+            store(out, at + 1, b)
+            store(out, at + 2, c)
+            store(out, at + 3, d)
+
+
+@compiled
+def add_weighted_sums(
+    values: np.ndarray,
+    starts: np.ndarray,
+    columns: np.ndarray,
+    weights: np.ndarray,
+    categories: np.ndarray,
+    lanes: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """For up to 16 documents, a lane each. `lanes` is scratch, with a row to spare."""
+    spare, one, two = len(lanes) - 1, np.uint64(1), np.uint64(2)
+    for vector in range(spare):
+        for row in range(len(out)):
+            lanes[vector, row] = values[row, vector]
+    for category in categories:
+        at, end = starts[category], starts[category + 1]
+        even = odd = broadcast(0.0)
+        while at + one < end:
+            even = add(even, mul(broadcast(weights[at]), load(lanes, columns[at])))
+            odd = add(odd, mul(broadcast(weights[at + one]), load(lanes, columns[at + one])))
+            at += two
+        if at < end:
+            even = add(even, mul(broadcast(weights[at]), load(lanes, columns[at])))
+        store(lanes, spare, add(even, odd))
+        for row in range(len(out)):
+            out[row, category] += lanes[spare, row]
