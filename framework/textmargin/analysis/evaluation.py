@@ -38,7 +38,7 @@ from textmargin.model.model import Model, check_model
 from textmargin.training.entry import refuse_misplaced
 
 # Only names: the components come from plugins.
-DEFAULT_EVALUATORS = ("accuracy", "f1", "breakeven", "confidence", "top")
+DEFAULT_EVALUATORS = ("accuracy", "f1", "breakeven", "confidence", "precision-at")
 SUMMARY_KEYS = (
     "documents",
     "accuracy",

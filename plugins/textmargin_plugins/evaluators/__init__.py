@@ -10,7 +10,7 @@ def textmargin_evaluators() -> dict[str, Any]:
     from textmargin_plugins.evaluators.confidence import Confidence
     from textmargin_plugins.evaluators.labels import F1, Accuracy
     from textmargin_plugins.evaluators.ranking import Breakeven, Curves
-    from textmargin_plugins.evaluators.top import Top
+    from textmargin_plugins.evaluators.top import PrecisionAt
 
     return {
         "accuracy": Accuracy,
@@ -18,5 +18,5 @@ def textmargin_evaluators() -> dict[str, Any]:
         "breakeven": Breakeven,
         "curves": Curves,
         "confidence": Confidence,
-        "top": Top,
+        "precision-at": PrecisionAt,
     }

@@ -11,7 +11,7 @@ _DEPTHS = (1, 3, 5)
 
 
 @attrs.frozen
-class Top:
+class PrecisionAt:
     """Precision and normalised discounted cumulative gain (nDCG) of the best 1, 3 and 5."""
 
     def measure(self, outcome: Outcome) -> dict[str, Any]:
