@@ -17,6 +17,7 @@ settings.register_profile(
     max_examples=40,
     suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
 )
+settings.register_profile("brief", settings.get_profile("seeded"), max_examples=5)
 settings.load_profile("seeded")
 
 TOPIC_WORDS = {

@@ -109,7 +109,9 @@ def mistakes(outcome: Outcome) -> tuple[np.ndarray, np.ndarray]:
     """
     rows = np.flatnonzero(~outcome.exactly_right)
     scores, truth, given = (
-        x[rows] for x in (outcome.shortlist, outcome.true_labels, outcome.given_labels)
+        outcome.shortlist[rows],
+        outcome.true_labels[rows],
+        outcome.given_labels[rows],
     )
     # A label that training never saw has no meaningful score.
     missed = as_marks((truth > given).multiply(outcome.training_support > 0))

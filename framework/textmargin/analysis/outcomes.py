@@ -94,11 +94,9 @@ def pooled(
     def labels(name: str) -> Any:
         return sparse.vstack([getattr(each, name) for each in outcomes], format="csr")
 
-    scores, sure = (
-        Shortlist.stacked([x.shortlist for x in outcomes]),
-        [x.confidence for x in outcomes],
-    )
-    confidence = None if any(x is None for x in sure) else np.concatenate(sure)  # type: ignore[arg-type]
+    scores = Shortlist.stacked([each.shortlist for each in outcomes])
+    sure = [each.confidence for each in outcomes if each.confidence is not None]
+    confidence = np.concatenate(sure) if len(sure) == len(outcomes) else None
     marks = labels("true_labels"), labels("given_labels")
     whole = Outcome(outcomes[0].categories, *marks, scores, support, documents, confidence)
     return whole.subset(order)

@@ -270,7 +270,9 @@ def _read_piece(subject: Subject, reader: Any) -> None:
     assert subject.example is not None
     with Source(subject.example) as source:
         whole = [(x.id, x.text, list(x.labels)) for x in reader.read(source, ReadOptions())]
-        options = ReadOptions(label_separator=source.layout and source.layout.label_separator)
+        options = ReadOptions(
+            label_separator=source.layout.label_separator if source.layout else None
+        )
     for size in (1, 100, 2**24):
         with Source(subject.example) as source:
             pieces, found = pickle.loads(pickle.dumps(list(reader.split(source, size)))), []

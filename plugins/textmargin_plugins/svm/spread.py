@@ -93,7 +93,8 @@ class Spread:
         """What each returns. A solver that ends makes room for the next."""
         results: list[Any] = [None] * len(solvers)
         waiting: Iterator[int] = iter(range(len(solvers)))
-        asked, at_once = {}, self._at_once()
+        asked: dict[int, Any] = {}
+        at_once = self._at_once()
         with progress(title, len(solvers)) as advance:
             while True:
                 for number in itertools.islice(waiting, at_once - len(asked)):

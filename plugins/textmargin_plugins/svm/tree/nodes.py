@@ -15,7 +15,7 @@ import numpy as np
 
 from textmargin import ConfigError
 
-LANES, MAX_OUTPUTS, BYTE = 16, 2**24, 127
+LANES, MAX_OUTPUTS = 16, 2**24
 NO_CHILD = -(2**31)
 
 

@@ -14,7 +14,8 @@ from textmargin_plugins.svm.lanes import (
     store,
     sub,
 )
-from textmargin_plugins.svm.tree.nodes import BYTE
+
+_BYTE = 127
 
 
 @compiled
@@ -26,7 +27,7 @@ def round_weights(
     for row in range(len(weights)):
         size = maximum(load(weights, row), sub(broadcast(0.0), load(weights, row)))
         marks[row] = bits = positive_bits(sub(size, broadcast(drop)))
-        largest = maximum(largest, mul(size, broadcast(1 / BYTE)))
+        largest = maximum(largest, mul(size, broadcast(1 / _BYTE)))
         while bits:
             bits, count = bits & bits - 1, count + 1
     store(scales, 0, largest)

@@ -17,7 +17,10 @@ _LOWEST_SCORE = -2.99
 
 
 def _arrays(vectors: sparse.csr_array) -> tuple[np.ndarray, ...]:
-    entries = np.require(vectors.indices, "i4", "CW"), np.require(vectors.data, "f4", "CW")
+    entries = (
+        np.require(vectors.indices, "i4", ["C", "W"]),
+        np.require(vectors.data, "f4", ["C", "W"]),
+    )
     return vectors.indptr.astype(np.int64), *entries
 
 

@@ -32,6 +32,10 @@ export async function openReview() {
   if (!audit.suspects.length) return tell("No likely mistakes", "The other documents contradict no label that you have not reviewed already.");
   const isEarly = progress.labelled < FEW_PER_CATEGORY * progress.categories.filter(({ count }) => count).length;
   say(`Enter keeps a label.${isEarly ? " With so few labels in each category, most of these will be false alarms." : ""}`);
-  const end = (isWhole) => (isWhole ? tell("Review finished", "Those were all the likely mistakes.") : resume());
+  const end = (isWhole) => {
+    if (isWhole) return tell("Review finished", "Those were all the likely mistakes.");
+    say("");
+    return resume();
+  };
   startWalk({ source: "review", steps: audit.suspects, end }, 0);
 }
