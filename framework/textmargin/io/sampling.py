@@ -12,7 +12,7 @@ from textmargin.data.corpus import Document
 
 _ODD = 0x9E3779B97F4A7C15
 # What one character costs in memory once its terms are counted, weighted and joined.
-BYTES_PER_CHARACTER = 100
+BYTES_PER_CHARACTER = 200
 
 
 @attrs.frozen(eq=False)
