@@ -134,7 +134,7 @@ class Corpus:
         self.blank_labels = blank_labels
         """What the user said that a blank means, if anything."""
         self._status, self._described = np.array(status, np.int8), self.labels
-        if blank_labels is None and (self._status == Status.BLANK).any():
+        if blank_labels is None and (self._status == Status.BLANK.value).any():
             blank_labels = infer_blank_labels(self._sizes(), self._status, len(self.categories))
         self._blank_labels = blank_labels or "none"
 

@@ -6,7 +6,7 @@ import functools
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import repeat
+from itertools import chain, repeat
 from typing import Any
 
 import attrs
@@ -155,13 +155,12 @@ class Extractor:
         return known, row_sums(counts.matrix)
 
     def _count_one(self, terms: list[str]) -> tuple[sparse.csr_array, np.ndarray]:
-        counts = Counter(self._columns(terms))
-        counts.pop(-1, None)
-        columns = sorted(counts)
-        values = np.array([counts[column] for column in columns], np.float32)
-        return one_row(np.array(columns, np.int32), values, self.width), np.array(
-            [len(terms)], float
-        )
+        found = np.fromiter(chain(self._columns(terms), (-1, self.width)), np.int32, len(terms) + 2)
+        found.sort()
+        # The last place of each run: the unknown terms' first, and not that of the end mark.
+        ends = (found[1:] != found[:-1]).nonzero()[0]
+        counts = (ends[1:] - ends[:-1]).astype(np.float32)
+        return one_row(found[ends[1:]], counts, self.width), np.array([len(terms)], float)
 
     def _vectors(self, corpus: Corpus, context: Context) -> sparse.csr_array:
         vectors, width = embed(self.block, corpus, context), self.given_width or self.width
@@ -226,7 +225,9 @@ def known_documents(
         if supports(extractor.block.tokenizer, SubwordTokenizer):
             subwords.append((extractor.block.tokenizer, extractor))
         elif extractor.block.embedder is None and not extractor.block.holds_values:
-            known |= np.diff(columns.indptr) > 0
+            known |= columns.indptr[1:] > columns.indptr[:-1]
+            if known.all():
+                return known
     # Embedders and text kernels have no vocabulary: they read any word.
     reads_any = not extractors or any(each.block.embedder is not None for each in extractors)
     for row in np.flatnonzero(~known).tolist():

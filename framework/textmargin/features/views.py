@@ -49,7 +49,7 @@ def _has_only_new_values(new: Any, old: sparse.csr_array) -> bool:
         and new.indices is old.indices
         and new.indptr is old.indptr
         and (new.data.dtype, new.data.shape) == (np.float32, old.data.shape)
-        and bool(np.isfinite(new.data).all())
+        and np.count_nonzero(np.isfinite(new.data)) == len(new.data)
     )
 
 

@@ -126,7 +126,9 @@ class Predictions:
         return self.labels if same else self._names(self.listed_guesses)
 
     def _names(self, marks: np.ndarray) -> list[list[str]]:
-        (rows, places), scores = np.nonzero(marks), self._scores
+        (rows, places), scores = marks.nonzero(), self._scores
+        if len(marks) == len(rows) == 1 and scores.is_whole:
+            return [[self._pipeline.categories[places[0]]]]
         order = np.lexsort((-scores.scores[rows, places], rows))
         columns = places if scores.is_whole else scores.columns[rows, places]
         labels: list[list[str]] = [[] for _ in range(len(self))]

@@ -85,11 +85,8 @@ class Model:
 
     def predict(self, documents: Any, jobs: int | None = None, **columns: Any) -> list[list[str]]:
         """The labels of each document."""
-        return [
-            labels
-            for batch in self.batches(self.corpus(documents, **columns), jobs)
-            for labels in batch.labels
-        ]
+        batches = self.batches(self.corpus(documents, **columns), jobs)
+        return [labels for batch in batches for labels in batch.labels]
 
     def scores(self, documents: Any, jobs: int | None = None, **columns: Any) -> np.ndarray:
         """Documents by categories; a positive score means in the category."""
@@ -126,18 +123,21 @@ class Model:
 
     def batches(self, documents: Any, jobs: int | None = None) -> Iterator[Predictions]:
         """Like `classify`, for a few documents at a time and in their order, in little memory."""
-        corpus, pipeline, jobs = self.corpus(documents), self.pipeline, resolve_jobs(jobs)
+        corpus, jobs = self.corpus(documents), resolve_jobs(jobs)
         self._warn_of_absent_columns(corpus)
-        spans = list(_spans(corpus, self.batch_size))
-        with progress("predicting" if len(spans) > 1 else "", len(corpus)) as advance:
+        if len(corpus) == 1 or len(spans := list(_spans(corpus, self.batch_size))) == 1:
+            yield self._answer(corpus, jobs)
+            return
+        with progress("predicting" if spans else "", len(corpus)) as advance:
             for rows in spans:
-                part = corpus.subset(rows) if spans[1:] else corpus
-                features = pipeline.extract(part, jobs)
-                known = known_documents(pipeline.extractors, features.blocks, features.texts)
-                yield Predictions(
-                    pipeline, pipeline.scores(features, jobs), known, part.ids, features
-                )
+                yield self._answer(corpus.subset(rows), jobs)
                 advance(len(rows))
+
+    def _answer(self, corpus: Corpus, jobs: int) -> Predictions:
+        pipeline = self.pipeline
+        features = pipeline.extract(corpus, jobs)
+        known = known_documents(pipeline.extractors, features.blocks, features.texts)
+        return Predictions(pipeline, pipeline.scores(features, jobs), known, corpus.ids, features)
 
     def corpus(self, documents: Any, **columns: Any) -> Corpus:
         """The documents as it will see them.
@@ -146,7 +146,7 @@ class Model:
         """
         for name in columns.keys() - {"text_column"}:
             raise unknown_name("setting", name, ["text_column", "jobs"])
-        if not are_rows(documents):
+        if isinstance(documents, Corpus) or not are_rows(documents):
             if columns:
                 raise ConfigError("text_column is for a data frame, or a list of dictionaries")
             return as_corpus(documents)

@@ -1,6 +1,5 @@
 """What the weightings share: a factor for each count, one for each term, and unit length."""
 
-import copy
 from typing import Protocol
 
 import attrs
@@ -34,9 +33,12 @@ class ScaledCounts:
             values *= self.term_factors.take(counts.indices)
         if self.scaling.normalize:
             lengths = np.sqrt(row_sums(counts, np.square(values)))
-            values /= for_each_entry(counts, np.where(lengths > 0, lengths, 1))
-        vectors = copy.copy(counts)  # it shares the arrays, and is far quicker than a new matrix
-        vectors.data = values
+            if len(lengths) == 1:
+                values /= lengths[0] or 1
+            else:
+                values /= for_each_entry(counts, np.where(lengths > 0, lengths, 1))
+        vectors = object.__new__(type(counts))  # a shallow copy, since SciPy's checks are slow
+        vars(vectors).update(vars(counts), data=values)
         return vectors
 
     def state(self) -> State:

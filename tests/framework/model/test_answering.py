@@ -166,3 +166,15 @@ def test_every_command_honours_the_aim(model, cli, tmp_path, monkeypatch):
         == 0
     )
     assert tm.train(test, config="r.tm").info()["policy"]["recall"] == {"spam": 0.9}
+
+
+@pytest.mark.parametrize("method", [{"learner": "linear-svm"}, {"kernel": ["rbf", "poly"]}])
+def test_a_text_scores_exactly_the_same_alone_as_among_others(tagged_tickets, method):
+    model = tm.train(tagged_tickets, tokenizer=["words:ngrams=2", "chars"], **method)
+    texts = [*tagged_tickets.texts[:20], "", "zzz", "Überweisung: invoice, invoice!", "包裹 parcel"]
+    together = model.classify(texts)
+    for row, text in enumerate(texts):
+        alone = model.classify(text)
+        assert alone.scores[0].tolist() == together.scores[row].tolist()
+        assert (alone.labels[0], alone.known[0]) == (together.labels[row], together.known[row])
+        assert alone.in_scope[0] == pytest.approx(together.in_scope[row])
