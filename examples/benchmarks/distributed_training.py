@@ -65,7 +65,7 @@ def namespaces(count: int) -> Iterator[list[list[str]]]:
 
 
 def on_cluster(
-    workers: int, limit: int, kill: bool = False, hosts: Sequence[list[str]] = ()
+    workers: int, limit: int, kill: bool = False, hosts: Sequence[list[str]] = (), options: str = ""
 ) -> Row:
     """The first of `hosts` has the scheduler, the second the driver, and each other a worker."""
     addresses = [f"{NETWORK}.{n + 1}" if hosts else "127.0.0.1" for n in range(workers + 2)]
@@ -90,8 +90,9 @@ def on_cluster(
         def processes() -> list[psutil.Process]:
             return [max(each.children(), key=peak_bytes) for each in nannies]
 
-        command = [*hosts[1], *COMMAND, "train", data(), "-o", model, *METHOD, "--executor"]
-        command = [*map(str, command), f"dask:address={url}"]
+        command = [*hosts[1], *COMMAND, "train", data(), "-o", model, *METHOD]
+        command[-1] += options
+        command = [*map(str, command), "--executor", f"dask:address={url}"]
         started, killed = time.perf_counter(), []
         with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as driver:
             done, said = threading.Event(), []
@@ -106,16 +107,18 @@ def on_cluster(
         if driver.returncode or not is_solving or bool(killed) != kill:
             raise RuntimeError(f"it did not train as meant: {b''.join(said).decode()}")
         seconds = time.perf_counter() - started
-    test = corpus("banking77", "test")
-    apart = np.abs(tm.load(model).scores(test) - tm.load(OUTPUT / "whole.tm").scores(test)).max()
     return {
         "workers": workers,
         "limit_gb": limit / 1e9,
         "seconds": seconds,
         "peak_gb": max(peaks.values()) / 1e9,
         "restarts": len(peaks) - workers,
-        "score_difference": float(apart),
-    }
+    } | ({} if options else {"score_difference": difference(model)})
+
+
+def difference(model: Path) -> float:
+    scores = [tm.load(x).scores(corpus("banking77", "test")) for x in (model, OUTPUT / "whole.tm")]
+    return float(np.abs(scores[0] - scores[1]).max())
 
 
 def spread() -> Iterator[Row]:
@@ -129,3 +132,10 @@ def spread() -> Iterator[Row]:
     if shutil.which("ip") and os.geteuid() == 0:
         with namespaces(8) as hosts:
             yield {"run": "a network namespace each", **on_cluster(6, LIMIT, hosts=hosts)}
+
+
+def worker_peaks() -> Iterator[Row]:
+    """Under one limit. A few passes are enough, since memory peaks before the first."""
+    for workers in (2, 4, 6):
+        row = on_cluster(workers, 2 * LIMIT, options=",max_iter=3")
+        yield {"workers": workers, "peak_gb": row["peak_gb"]}

@@ -36,6 +36,7 @@ BENCHMARKS = {
     "label-trees": many_categories.label_trees,
     "cluster": scale.cluster,
     "spread": distributed_training.spread,
+    "worker-peaks": distributed_training.worker_peaks,
     "quality": quality.defaults,
     "hybrid": quality.hybrid,
     "audit": quality.audit,

@@ -36,6 +36,8 @@ from textmargin_plugins.web import hosting
 from textmargin_plugins.web.serving.batching import Batcher
 
 CLIENTS, REQUESTS, STAGES = 32, 100_000, 10
+# The peers get this many times fewer, since only our memory is in question.
+FEWER = 10
 OURS, PEER = OUTPUT / "serving.tm", OUTPUT / "serving.pickle"
 _LENGTH = re.compile(rb"content-length: (\d+)")
 
@@ -53,9 +55,10 @@ def requests(count: int = REQUESTS) -> Iterator[Row]:
     }
     with contextlib.ExitStack() as stack:
         servers = {name: stack.enter_context(started(x, test)) for name, x in commands.items()}
-        for server in servers.values():
-            server.load(count // 100)  # to warm up
-        stages = [[x.load(count // STAGES) for x in servers.values()] for _ in range(STAGES)]
+        shares = {x: count // (1 if name == "textmargin" else FEWER) for name, x in servers.items()}
+        for server, share in shares.items():
+            server.load(share // 100)  # to warm up
+        stages = [[x.load(share // STAGES) for x, share in shares.items()] for _ in range(STAGES)]
     rates = []
     for name, own in zip(servers, zip(*stages, strict=True), strict=True):
         waits = np.concatenate([stage["waits"] for stage in own])
