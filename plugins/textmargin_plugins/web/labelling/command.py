@@ -37,6 +37,7 @@ def command(
     """Label documents in the browser, while a model learns and picks the next ones."""
     for module in ("fastapi", "uvicorn"):
         textmargin.require(module, "web")
+    import gc
     import secrets
     import threading
     import webbrowser
@@ -53,6 +54,7 @@ def command(
         hosting.listen("127.0.0.1", port) as listener,
         open_desk(data, files, categories, preset, reading.keywords()) as desk,
     ):
+        gc.freeze()  # or a request would now and then wait for a search of every document
         token = secrets.token_urlsafe(24)
         # After a #, the token is in no request line, and so in no log.
         link = f"{hosting.address(listener)}/#token={token}"

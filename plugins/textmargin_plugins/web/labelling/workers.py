@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 import traceback
@@ -74,6 +75,8 @@ def _serve(pipe: Connection) -> None:
     for number in signal.valid_signals():
         if getattr(number, "name", "") in ("SIGINT", "SIGHUP"):
             signal.signal(number, signal.SIG_IGN)
+    if sys.platform != "win32":
+        os.nice(10)  # the page comes first
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
         subject = pipe.recv()

@@ -23,6 +23,7 @@ METHODS = {
     "rocchio": {"learner": "rocchio", "weighting": "bm25"},
     "knn": {"learner": "knn:k=3", "weighting": "binary", "selector": "df:k=20"},
     "c45": {"learner": "c45"},
+    "label-tree": {"learner": "label-tree:trees=2", "folds": 3, "decision": "tuned"},
     "text-kernel": {"learner": "svm", "kernel": "subsequence"},
     "whole-job": {
         "learner": "linear-svm",
