@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# The tests start hundreds of processes, which would each compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-torch lint bench
 
@@ -8,7 +10,7 @@ demo: $(VENV)/.has-reports
 	$(BIN)/textmargin demo
 
 test: $(VENV)/.has-dev
-	$(BIN)/python -m pytest -n 2 $(TESTS)
+	$(BIN)/python -m pytest -n 2 --dist worksteal $(TESTS)
 
 # PyTorch is large and the networks come from Hugging Face, so this is not part of "test".
 test-torch: $(VENV)/.has-dev $(VENV)/.has-sentence-transformers
