@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from textmargin.cli import flags
+from textmargin.errors import ConfigError
 from textmargin.runtime.files import check_output
 
 
@@ -13,15 +14,27 @@ def command(
         Path | None,
         typer.Option("--output", "-o", help="The new model; by default NAME.small.tm beside it."),
     ] = None,
-    ratio: Annotated[float, typer.Option(help="Keep one vector in this many.")] = 10.0,
+    ratio: Annotated[
+        float | None,
+        typer.Option(
+            help="Keep one in this many of a kernel model's vectors, or of a linear model's bytes.",
+            show_default="10",
+        ),
+    ] = None,
+    size: Annotated[
+        str | None, typer.Option(help="Or the most that the file may take, such as 2MB.")
+    ] = None,
     jobs: flags.Jobs = None,
 ) -> None:
-    """Make a kernel model smaller and quicker, at a little cost in quality."""
+    """Make a linear or kernel model smaller, at a little cost in quality."""
     from textmargin.model.model import load
 
     output = output or model.with_name(f"{model.stem}.small{model.suffix}")
     check_output(output, [model])
-    load(model).compress(ratio, jobs).save(output)
+    if ratio is not None and size is not None:
+        raise ConfigError("give either --ratio or --size, not both")
+    ratios = () if ratio is None else (ratio,)
+    load(model).compress(*ratios, jobs=jobs, size=size).save(output)
     before, after = (path.stat().st_size / 1e6 for path in (model, output))
-    print(f"Saved {output}: {after:.1f} MB, from {before:.1f} MB.")
+    print(f"Saved {output}: {after:.{1 if after >= 1 else 3}f} MB, from {before:.1f} MB.")
     print(f"See what it cost with: textmargin evaluate {output} DATA")

@@ -1,6 +1,9 @@
 """Finding components by name, among installed plugins and those added by hand."""
 
+import functools
 import inspect
+import os
+import sys
 import warnings
 from collections.abc import Mapping
 from importlib import metadata
@@ -82,12 +85,7 @@ class Registry:
     def discover(cls) -> "Registry":
         """A registry of every installed plugin. One that fails to load is a warning."""
         registry = cls()
-        origins: dict[int, tuple[str, str]] = {}
-        for point in metadata.entry_points(group="textmargin"):
-            if id(point.dist) not in origins:  # parsing metadata is slow, so once for each
-                about: Any = point.dist.metadata if point.dist else {}
-                origins[id(point.dist)] = about.get("Name", LOCAL), about.get("Version", "")
-            distribution, version = origins[id(point.dist)]
+        for point, distribution, version in _entry_points(tuple(map(_stamp, sys.path))):
             try:
                 registry.register(point.load(), distribution, version)
             except (Exception, SystemExit) as error:
@@ -200,6 +198,26 @@ class Registry:
         if message not in self.failures:
             self.failures.append(message)
             warnings.warn(message, TextmarginWarning, stacklevel=2)
+
+
+def _stamp(folder: str) -> tuple[str, int | None]:
+    """It changes when a distribution is installed there, or removed."""
+    try:
+        return os.path.abspath(folder), os.stat(folder or ".").st_mtime_ns
+    except OSError:
+        return folder, None
+
+
+@functools.lru_cache(1)
+def _entry_points(_stamps: object) -> list[tuple[metadata.EntryPoint, str, str]]:
+    """Each with its distribution and version. Finding them can take longer than a small fit."""
+    points = metadata.entry_points(group="textmargin")
+    owners = {id(point.dist): point.dist for point in points}
+    about: Any = {key: owner.metadata if owner else {} for key, owner in owners.items()}
+    return [
+        (x, about[id(x.dist)].get("Name", LOCAL), about[id(x.dist)].get("Version", ""))
+        for x in points
+    ]
 
 
 def _entries(kind: str, offered: Any, origin: tuple[str, str]) -> list[Entry]:

@@ -31,6 +31,7 @@ from textmargin.conformance.subject import (
 from textmargin.contracts import executors, features, files, kernels, learning
 from textmargin.contracts.problem import Problem, VectorStore
 from textmargin.contracts.state import VersionedState
+from textmargin.data.counts import TermStatistics
 from textmargin.data.shortlist import Shortlist
 from textmargin.features.extraction import count_terms
 from textmargin.inputs.source import ReadOptions, Source
@@ -242,6 +243,32 @@ def _compress(_: Subject, scorer: Any) -> None:
     vectors = sample_vectors(True)[0]
     before, after = (x.scores(vectors) for x in (scorer, scorer.compress(2.0, Context(jobs=1))))
     expect(np.corrcoef(before.ravel(), after.ravel())[0, 1] > 0.8, "its scores are lost")
+
+
+@_checks(learning.PrunableScorer, "learner", of_scorer=True)
+def _prune(subject: Subject, scorer: Any) -> None:
+    vectors = sample_vectors(True)[0]
+    usage, costs = (vectors * vectors).mean(axis=0), 10 * (np.arange(vectors.shape[1]) % 3)
+    kept, small = scorer.prune(usage, costs, 0)
+    expect(np.isin(np.flatnonzero(costs == 0), kept).all(), "it must keep the features that take 0")
+    kept, small = scorer.prune(usage, costs, 1e9)
+    after = subject.component.restore(small.state()).scores(vectors[:, kept])
+    lost = np.corrcoef(scorer.scores(vectors).ravel(), after.ravel())[0, 1] < 0.95
+    expect(not lost, "with room for everything, its scores are still lost")
+
+
+@_checks(object, "weighting")
+def _narrow(_: Subject, weighting: Any) -> None:
+    counts = sample_counts(True)[0]
+    weigher, width = weighting.fit(TermStatistics.of(counts)), counts.shape[1]
+    if supports(weigher, features.NarrowingWeigher):
+        expect_finite(usage := weigher.usage(width), (width,), "usage")
+        columns = np.delete(np.arange(width), usage.argmin())
+        narrow = weighting.restore(weigher.narrow(columns, width).state())
+        whole: Any = weigher
+        values = whole.transform(counts)[:, columns], narrow.transform(counts[:, columns])
+        gap = abs(values[0] - values[1]).sum() / abs(values[0]).sum()
+        expect(gap < 0.1, "without one term, the others get quite other values")
 
 
 @_checks(learning.WeighingLearner, "learner")

@@ -129,6 +129,17 @@ class Weigher(Protocol):
     def state(self) -> State: ...
 
 
+@runtime_checkable
+class NarrowingWeigher(Protocol):
+    """A weigher that can do without some of its terms, so that a pruned model need not list them."""
+
+    def usage(self, width: int, /) -> np.ndarray:
+        """Each term's share of a usual vector's squared length, as well as it can tell."""
+
+    def narrow(self, columns: np.ndarray, width: int, /) -> Weigher:
+        """For counts that have only these ascending columns. They should get about their values."""
+
+
 class Weighting(Protocol):
     """Turns term counts into vectors."""
 

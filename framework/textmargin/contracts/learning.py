@@ -96,6 +96,20 @@ class CompressibleScorer(Protocol):
         """One that does about `ratio` times less work; itself if there is nothing to gain."""
 
 
+@runtime_checkable
+class PrunableScorer(Protocol):
+    """A scorer that can give up features and precision, to make a smaller file."""
+
+    def prune(
+        self, usage: np.ndarray, feature_bytes: np.ndarray, size: float, /
+    ) -> tuple[np.ndarray, Scorer]:
+        """The features to keep, ascending, and a scorer on those alone, in about `size` bytes.
+
+        `usage` is each feature's mean square in documents, roughly. `feature_bytes` is what each
+        takes elsewhere in the file, which counts toward `size`; one that takes 0 must be kept.
+        """
+
+
 class Learner(Protocol):
     """Learns to score documents."""
 

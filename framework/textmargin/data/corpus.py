@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, repeat
 from typing import Any
 
 import attrs
@@ -160,7 +161,7 @@ class Corpus:
     @property
     def categories(self) -> list[str]:
         """Every label in use, sorted."""
-        return sorted({label for labels in self.labels for label in labels})
+        return sorted(set(chain.from_iterable(self.labels)))
 
     def subset(self, rows: Iterable[int]) -> Corpus:
         """The documents at these positions."""
@@ -215,7 +216,9 @@ class Corpus:
     def targets(self, categories: Sequence[str]) -> sparse.csc_array:
         """A boolean matrix, documents by `categories`. Other labels are left out."""
         column_of = {name: column for column, name in enumerate(categories)}
-        columns = np.array([column_of.get(x, -1) for names in self.labels for x in names], np.int32)
+        columns = np.fromiter(
+            map(column_of.get, chain.from_iterable(self.labels), repeat(-1)), np.int32
+        )
         rows = np.repeat(np.arange(len(self), dtype=np.int32), self._sizes())
         known = columns >= 0
         marks = np.ones(known.sum(), bool), (rows[known], columns[known])

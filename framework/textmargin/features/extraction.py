@@ -195,6 +195,13 @@ class Extractor:
     def _column_of(self) -> dict[str, int]:
         return dict(zip(self.terms, range(len(self.terms)), strict=True))
 
+    def with_terms(self, columns: np.ndarray) -> Extractor:
+        """With only the terms in these ascending columns."""
+        terms = [self.terms[column] for column in columns.tolist()]
+        words = {word for term in terms for word in term.split(" ")}
+        spellings = {stem: word for stem, word in self.spellings.items() if stem in words}
+        return Extractor(self.block, len(terms), terms, spellings)
+
     def name(self, column: int) -> str:
         """A column as users would recognise it."""
         if self.block.holds_values:

@@ -30,9 +30,10 @@ from textmargin.model.summary import model_html
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import progress
 from textmargin.runtime.files import PathLike, atomic_write
-from textmargin.runtime.machine import resolve_jobs
+from textmargin.runtime.machine import parse_size, resolve_jobs
 
 _BATCH_CELLS, _BATCH_DOCUMENTS = 8_000_000, 10_000
+_RATIO = 10.0
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -195,26 +196,24 @@ class Model:
         """Every component that it was trained with."""
         return self.config.components()
 
-    def compress(self, ratio: float = 10.0, jobs: int | None = None) -> Model:
-        """A kernel model with `ratio` times fewer vectors, which predicts nearly the same."""
+    def compress(
+        self, ratio: float = _RATIO, jobs: int | None = None, *, size: int | str | None = None
+    ) -> Model:
+        """A smaller model that predicts nearly the same.
+
+        A kernel model gets `ratio` times fewer vectors, and a linear one a file that much smaller.
+        Or `size`, such as "2MB", is the most that the file may take.
+        """
+        from textmargin.model.compression import compress
+
         if not ratio > 1:
             raise ConfigError(f"ratio must be above 1, not {ratio}")
-        pipeline, heads = self.pipeline, []
-        with running(pipeline.registry, jobs=jobs, seed=self.config.seed) as context:
-            for head in pipeline.heads:
-                if not supports(head.scorer, CompressibleScorer):
-                    learner = pipeline.registry.spec(self.config.learner)
-                    what = f"'{learner}'" if head.views else "a kernel on raw text"
-                    raise ConfigError(f"only kernel models on vectors compress, and this is {what}")
-                heads.append(attrs.evolve(head, scorer=head.scorer.compress(ratio, context)))
-        if all(new.scorer is old.scorer for new, old in zip(heads, pipeline.heads, strict=True)):
-            warn("compressing has no effect on this model, which is already as quick as it can be")
-            return self
-        examples = _only(pipeline.facts.examples, cited_rows(heads))
-        facts = attrs.evolve(pipeline.facts, estimate=None, examples=examples)
-        if pipeline.policy is not None:
-            warn("compressing moves the scores, so calibrate again to be sure of the model's aim")
-        return Model(attrs.evolve(pipeline, heads=heads, facts=facts, name=None))
+        if size is not None and ratio != _RATIO:
+            raise ConfigError("give either a ratio or a size, not both")
+        small = compress(
+            self.pipeline, ratio, None if size is None else parse_size(size, "the limit"), jobs
+        )
+        return self if small is self.pipeline else Model(small)
 
     def info(self) -> ModelInfo:
         """What `textmargin info --json` prints."""
@@ -275,15 +274,3 @@ def _spans(corpus: Corpus, size: int) -> Iterator[range]:
         end = min(max(fitting, start + 1), start + size)
         yield range(start, end)
         start = end
-
-
-def _only(examples: Examples | None, rows: np.ndarray) -> Examples | None:
-    if examples is None or not len(rows):
-        return None
-    places = np.flatnonzero(np.isin(examples["rows"], rows))
-    return {
-        "rows": examples["rows"][places],
-        "ids": [examples["ids"][place] for place in places],
-        "excerpts": [examples["excerpts"][place] for place in places],
-        "labels": examples["labels"][places],
-    }

@@ -73,7 +73,7 @@ def default_memory() -> int:
     return max(available_memory() // 2, 16_000_000)
 
 
-def parse_size(size: int | str) -> int:
+def parse_size(size: int | str, setting: str = "memory") -> int:
     """Bytes, from a number of them or from text such as `2GB` or `512MiB`."""
     match = _SIZE.fullmatch(str(size).strip())
     if match:
@@ -81,7 +81,7 @@ def parse_size(size: int | str) -> int:
         amount = int(float(match[1]) * (1024 if match[3] else 1000) ** power)
         if amount > 0:
             return amount
-    raise ConfigError(f"memory must be a size such as 500MB or 2GB, not {size!r}")
+    raise ConfigError(f"{setting} must be a size such as 500MB or 2GB, not {size!r}")
 
 
 def resolve_jobs(jobs: int | None) -> int:

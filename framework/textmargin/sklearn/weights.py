@@ -12,7 +12,7 @@ from textmargin.errors import DataError
 
 _COLUMN = "sample_weight"
 # Whole weights are written out as rows up to this size, or twice the data's.
-_MAX_REPEATED = 10_000
+_MAX_REPEATED = 2000
 
 
 def weighted(corpus: Corpus, sample_weight: Any) -> tuple[Corpus, str | None]:

@@ -52,10 +52,7 @@ def _drop_unselected(
         if not (extractor.terms and selections):
             continue
         used = np.unique(np.concatenate(selections))
-        terms = [extractor.terms[column] for column in used.tolist()]
-        words = {word for term in terms for word in term.split(" ")}
-        spellings = {stem: word for stem, word in extractor.spellings.items() if stem in words}
-        extractors[number] = Extractor(extractor.block, len(terms), terms, spellings)
+        extractors[number] = extractor.with_terms(used)
         for own, columns in zip(views, selections, strict=True):
             moved = None if len(columns) == len(used) else np.searchsorted(used, columns)
             own[number] = attrs.evolve(own[number], columns=moved)

@@ -46,8 +46,10 @@ def vectorise(
             pairs, selections, block_scales(blocks), strict=True
         ):
             columns = chosen[number] if isinstance(chosen, list) else chosen
-            statistics = raw.statistics if columns is None else raw.statistics.take(columns)
-            weigher = None if block.weighting is None else block.weighting.fit(statistics)
+            weigher = None
+            if block.weighting is not None:
+                statistics = raw.statistics if columns is None else raw.statistics.take(columns)
+                weigher = block.weighting.fit(statistics)
             views.append(View(columns, weigher, scale))
         tasks = list(zip(*(raw.parts for raw in extracted), strict=True))
         width = len(FeatureNames([raw.extractor for raw in extracted], views))

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import collections
+import functools
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import attrs
@@ -41,9 +42,14 @@ class Extracted:
 
     extractor: Extractor
     parts: Sequence[Stored[sparse.csr_array]]
-    statistics: TermStatistics
+    _statistics: Callable[[], TermStatistics]
     starts: np.ndarray
     """Where each part's rows begin."""
+
+    @property
+    def statistics(self) -> TermStatistics:
+        """Ready vectors often have no use for these, so theirs are added up only when asked for."""
+        return self._statistics()
 
     def rows(self, rows: np.ndarray, context: Context) -> Extracted:
         """For some ascending rows, with the totals of them all."""
@@ -51,7 +57,7 @@ class Extracted:
         triples = zip(self.parts, groups, self.starts, strict=False)
         tasks = [(part, group - start) for part, group, start in triples if len(group)]
         starts = np.cumsum([0, *(len(own) for _, own in tasks)])
-        return Extracted(self.extractor, context.keep(_take, None, tasks), self.statistics, starts)
+        return Extracted(self.extractor, context.keep(_take, None, tasks), self._statistics, starts)
 
     def matrix(self, context: Context) -> sparse.csr_array:
         """In this process."""
@@ -80,10 +86,13 @@ def extract_block(block: Block, data: Partitions, context: Context, title: str) 
 def _with_totals(
     extractor: Extractor, parts: Sequence[Stored[Any]], data: Partitions, context: Context
 ) -> Extracted:
+    @functools.cache
+    def statistics() -> TermStatistics:
+        totals = list(context.map(_statistics, None, tasks))
+        return _add_up(totals, [np.arange(extractor.width)] * len(totals), extractor.width)
+
     tasks = list(zip(parts, data.part_weights(), strict=True))
-    totals = list(context.map(_statistics, None, tasks))
-    places = [np.arange(extractor.width)] * len(totals)
-    return Extracted(extractor, parts, _add_up(totals, places, extractor.width), data.starts)
+    return Extracted(extractor, parts, statistics, data.starts)
 
 
 def _extract_terms(
@@ -110,7 +119,8 @@ def _extract_terms(
     tasks = [(part, final_column[place]) for part, place in zip(counted, places, strict=True)]
     extractor = Extractor(block, len(kept), list(map(terms.__getitem__, frequent)), spellings)
     parts = context.keep(_align, len(kept), tasks)
-    return Extracted(extractor, parts, statistics.take(kept), data.starts)
+    of_kept = statistics.take(kept)
+    return Extracted(extractor, parts, lambda: of_kept, data.starts)
 
 
 def _merge(

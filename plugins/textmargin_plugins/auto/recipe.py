@@ -29,6 +29,8 @@ class Recipe:
     weighting: Any = "tfidf:sublinear=true,smooth=true"
     cost: float = 1.0
     class_weight: float = 1.0
+    contrast: float = 0.8
+    tolerance: float = 0.5
     gamma: float | None = None
     """None for a linear SVM."""
     kernel: Any = None
@@ -49,7 +51,8 @@ class Recipe:
         """What the user asked for, with the rest filled in from this recipe."""
         shared = {"C": self.cost, "class_weight": self.class_weight}
         # Tighter tolerances than these change no held-out score that matters.
-        learner = {"name": "linear-svm", "tol": 0.1, "drop": 0.002}
+        learner = {"name": "linear-svm", "tol": self.tolerance, "drop": 0.002}
+        learner |= {"contrast": self.contrast}
         kernels: tuple[Any, ...] = ()
         if self.gamma is not None:
             learner = {"name": "svm", "tol": 0.03}

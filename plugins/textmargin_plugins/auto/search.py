@@ -149,6 +149,7 @@ class Search:
         if self._try_kernels:
             kernel_trial = self._trial_cost(self._config(self._with_kernel()))
             self._reserved = 2 * kernel_trial if kernel_trial < 0.2 * self._seconds else 0
+        self._try(contrast=0.0)
         self._walk("cost", 2)
         self._weigh_columns()
         sharper_helped = [self._try(weighting=weighting) for weighting in SHARPER_WEIGHTINGS]

@@ -6,72 +6,27 @@ do not depend on the kernel, so if there is room they are kept for the next cand
 
 import contextlib
 import threading
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Protocol
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from textmargin.protocols import Context, DotKernel, supports
-from textmargin_plugins.svm.dots import DotIndex, Rows, kernel_values
-from textmargin_plugins.svm.shared import text_values
+from textmargin.compiling import compiled
+from textmargin.protocols import Context
+from textmargin_plugins.svm.kernel_sources import Documents, Source, source_of
+from textmargin_plugins.svm.lanes import LANES, prefetch
 
 BATCH = 32
 _MIN_SLOTS = 4
-
-
-class _Source(Protocol):
-    """Computes rows of the kernel matrix."""
-
-    def compute(
-        self, kernel: Any, rows: np.ndarray, scratch: np.ndarray
-    ) -> Iterable[tuple[slice, np.ndarray]]:
-        """Their values, in pieces. `scratch` has room for a batch of rows."""
-
-
-class _Texts:
-    def __init__(self, texts: Sequence[str]) -> None:
-        self._texts = texts
-
-    def compute(
-        self, kernel: Any, rows: np.ndarray, scratch: np.ndarray
-    ) -> Iterable[tuple[slice, np.ndarray]]:
-        return [(slice(None), text_values(kernel, [self._texts[row] for row in rows], self._texts))]
-
-
-class _Vectors:
-    def __init__(self, vectors: sparse.csr_array) -> None:
-        self._rows, self._size = Rows(vectors), vectors.shape[0]
-        self._index = DotIndex(self._rows)
-        self._dots: np.ndarray | None = None
-        self._has_dots = np.zeros(self._size, bool)
-
-    def keep_dots(self) -> None:
-        if self._dots is None:
-            self._dots = np.empty((self._size, self._size), np.float32)
-
-    def compute(
-        self, kernel: Any, rows: np.ndarray, scratch: np.ndarray
-    ) -> Iterable[tuple[slice, np.ndarray]]:
-        dots, kept = None, self._dots
-        if supports(kernel, DotKernel):
-            if kept is not None and self._has_dots[rows].all():
-                dots = np.take(kept, rows, axis=0, out=scratch[: len(rows)], mode="clip")
-            else:
-                dots = self._index.dots(self._rows, rows, scratch)
-                if kept is not None:
-                    kept[rows], self._has_dots[rows] = dots, True
-        return kernel_values(kernel, dots, self._rows, rows, self._rows)
+# Mirroring waits on memory, so it takes many rows at once, and asks for its places early.
+_BAND, _AHEAD = 4 * BATCH, 4
 
 
 class KernelCache:
     """Everything label-free about some training vectors, or texts."""
 
-    def __init__(self, documents: sparse.csr_array | list[str], context: Context) -> None:
-        if isinstance(documents, list):
-            self._source: _Source = _Texts(documents)
-        else:
-            self._source = _Vectors(documents)
+    def __init__(self, documents: Documents, context: Context) -> None:
+        self._source = source_of(documents)
         self.size = len(documents) if isinstance(documents, list) else documents.shape[0]
         # Two batches are set aside for the threads' scratch space. That does not grow with the
         # number of threads, because the number of slots can change the model.
@@ -80,22 +35,29 @@ class KernelCache:
         # Pages that are never written take no memory, so a sparse solution stays small.
         self.storage = np.empty((slots, self.size), np.float32)
         self._current: KernelRows | None = None
-        self._lock = threading.Lock()
+        self._lock, self._turn = threading.Lock(), threading.Lock()
 
     def rows_of(self, kernel: Any, keep_dots: bool) -> "KernelRows":
         """The rows for a kernel. Asking for another kernel ends the use of the last."""
         with self._lock:
-            if keep_dots and self._affordable >= 2 * self.size and type(self._source) is _Vectors:
+            if keep_dots and self._affordable >= 2 * self.size:
                 self._source.keep_dots()
             if self._current is None or self._current.kernel != kernel:
                 self._current = KernelRows(kernel, self.storage, self._source)
             return self._current
 
+    @contextlib.contextmanager
+    def emptied(self) -> Iterator[None]:
+        """For users who write in `storage` themselves before they ask for rows. They take turns."""
+        with self._turn:
+            self._current = None
+            yield
+
 
 class KernelRows:
     """One kernel's rows, each in a slot of `storage`. The least recently used are evicted."""
 
-    def __init__(self, kernel: Any, storage: np.ndarray, source: _Source) -> None:
+    def __init__(self, kernel: Any, storage: np.ndarray, source: Source) -> None:
         self.kernel, self.storage, self._source = kernel, storage, source
         self.capacity, self.size = storage.shape
         self._slot_of = np.full(self.size, -1, np.int64)
@@ -103,26 +65,51 @@ class KernelRows:
         self._ready = np.zeros(self.capacity, bool)
         self._pins = np.zeros(self.capacity, np.int32)
         self._last_used = np.zeros(self.capacity, np.int64)
-        self._clock = self._reserved = self._next_to_fill = 0
-        self._complete = False
+        self._clock = self._reserved = self._filled = 0
+        self._to_fill = list(range(0, self.size, _BAND)) if self.capacity == self.size else []
+        self.is_whole = False
         self._failure: BaseException | None = None
         self._changed = threading.Condition()
 
     def fill(self, context: Context) -> None:
-        """Compute every row if all fit. Each thread that calls this takes a share of the work."""
-        scratch = np.empty((BATCH, self.size), np.float32)
-        while self.capacity == self.size:
-            context.check()
-            with self._changed:
-                start, self._next_to_fill = self._next_to_fill, self._next_to_fill + BATCH
-            if start >= self.size:
-                return
-            self._load(np.arange(start, min(start + BATCH, self.size)), scratch)
+        """Compute every row if all fit. Each thread that calls this takes a share of the work.
+
+        The matrix is symmetric, so only the half below the diagonal is computed.
+        """
+        if self.is_whole or self.capacity < self.size:
+            return
+        scratch = np.empty(BATCH * self.size, np.float32)
+        while (start := self._next_to_fill()) is not None:
+            end = min(start + _BAND, self.size)
+            try:
+                for first in range(start, end, BATCH):
+                    context.check()
+                    last = min(first + BATCH, end)
+                    rows = scratch[: (last - first) * last].reshape(-1, last)
+                    self._source.compute(self.kernel, np.arange(first, last), rows)
+                    self.storage[first:last, :last] = rows
+                _mirror(self.storage, start, end)
+            except BaseException as error:
+                self._failure = error
+                raise
+            finally:
+                with self._changed:
+                    self._filled += end - start
+                    self.is_whole = self._filled == self.size and not self._failure
+                    self._changed.notify_all()
+
+    def _next_to_fill(self) -> int | None:
+        """Where a band starts; None once the other threads have finished theirs too."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._failure or self._to_fill or self.is_whole)
+            if self._failure:
+                raise self._failure
+            return self._to_fill.pop() if self._to_fill else None
 
     @contextlib.contextmanager
     def slots(self, rows: np.ndarray) -> Iterator[np.ndarray]:
         """The slots of up to `capacity` distinct rows, which stay there during the block."""
-        if self._complete:
+        if self.is_whole:
             yield rows
             return
         with self._changed:
@@ -172,7 +159,7 @@ class KernelRows:
             with self._changed:
                 self._ready[fresh] = True
                 whole = self.capacity == self.size and not self._failure
-                self._complete = whole and bool(self._ready.all())
+                self.is_whole = whole and bool(self._ready.all())
                 self._changed.notify_all()
         return slots
 
@@ -186,5 +173,16 @@ class KernelRows:
         return slots
 
     def _compute(self, rows: np.ndarray, slots: np.ndarray, scratch: np.ndarray) -> None:
-        for piece, values in self._source.compute(self.kernel, rows, scratch):
-            self.storage[slots[piece]] = values
+        self._source.compute(self.kernel, rows, scratch)
+        self.storage[slots] = scratch[: len(rows)]
+
+
+@compiled
+def _mirror(storage: np.ndarray, start: int, end: int) -> None:
+    """Copy what some rows have below the diagonal to its place above."""
+    size = len(storage)
+    for column in range(end):
+        for row in range(start, end if column + _AHEAD < end else start, LANES):
+            prefetch(storage, (column + _AHEAD) * size + row)
+        for row in range(np.uint64(max(start, column + 1)), np.uint64(end)):
+            storage[np.uint64(column), row] = storage[row, np.uint64(column)]

@@ -5,6 +5,10 @@ dual, with w = Σ αᵢyᵢxᵢ, a document's gradient is G = yᵢ w·xᵢ − 1
 −G / (‖xᵢ‖² + D), kept within 0 ≤ αᵢ ≤ U. Squared hinge has D = 1/2C and no U; hinge has D = 0 and
 U = C. (Hsieh et al. 2008.)
 
+The bias would take half of every step, since its feature is as long as all the rest. So it is also
+tied to its value at the last epoch's end, by a term ½ρ(b − b₀)². That acts as a feature of
+1/√(1 + ρ), and is 0 at the optimum.
+
 A feature's 16 weights fill one cache line, so reading a document for all lanes costs what it
 would for one. A document is shrunk away when it rests at a bound in every lane.
 """
@@ -19,6 +23,7 @@ from textmargin_plugins.svm.dots import Rows
 from textmargin_plugins.svm.lanes import (
     LANES,
     add,
+    aligned_zeros,
     any_positive,
     broadcast,
     div,
@@ -32,19 +37,13 @@ from textmargin_plugins.svm.lanes import (
 )
 
 _HUGE = 1e18
-_LINE_BYTES = 64
 # The weights of more features than this overflow the processor's cache, so the next document's
 # first few are asked for early.
 _CACHED_FEATURES, _PREFETCHED = 16_384, np.uint64(32)
 # Shrunk documents are looked at again each time the gap has fallen by this factor.
 _RECHECK_FACTOR = 0.1
-
-
-def aligned_zeros(rows: int) -> np.ndarray:
-    """Rows of `LANES` floats, each on a cache line of its own."""
-    memory = np.zeros((rows + 1) * LANES, np.float32)
-    skip = -memory.ctypes.data % _LINE_BYTES // 4
-    return memory[skip : skip + rows * LANES].reshape(rows, LANES)
+# ρ is this share of ΣC, up to a limit: the loss must be able to pull the bias against it.
+_TIE_SHARE, _STRONGEST_TIE = 0.01, 20.0
 
 
 def descend(
@@ -55,38 +54,55 @@ def descend(
     max_epochs: int,
     seed: int,
     check: Callable[[], None],
+    scales: np.ndarray | None = None,
     rough_bias: float | None = None,
+    tidy: bool = True,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Weights, with the bias in the last row, and whether each lane converged.
 
     `signed_costs` is yC for each document and lane; 0 leaves the document out of that lane.
+    With `scales`, features by lanes, the penalty on a weight is ½w²/s.
 
     `rough_bias` is for a caller that stops early and drops small weights. It takes the place of
-    the last feature's 1: a smaller value keeps the bias from jumping about with every step.
+    the last feature's 1. `tidy` clears the rounding errors of alphas that returned to zero.
     """
     size, width = vectors.matrix.shape
     weights, alphas, extremes = aligned_zeros(width + 1), aligned_zeros(size), aligned_zeros(2)
-    arrays: tuple[Any, ...] = (
-        *vectors.arrays,
-        vectors.squared_lengths,
-        signed_costs,
-        alphas,
-        weights,
-    )
-    arrays += (np.float32(rough_bias or 1) ** 2,)
-    converged = run_epochs(
-        _epoch, arrays, size, extremes, hinge, tolerance, max_epochs, seed, check
-    )
-    if rough_bias is None:  # alphas that returned to zero have left rounding errors
-        weights[:] = 0
+    tie = aligned_zeros(3)
+    if rough_bias is None:
+        costs = np.abs(signed_costs)
+        tie[:], order = bias_tie(costs), np.flatnonzero(costs @ np.ones(LANES, np.float32))
+    else:
+        tie[0], order = np.float32(rough_bias) ** 2, np.arange(size)
+    given = aligned_zeros(0) if scales is None else scales
+    arrays = *vectors.arrays, vectors.squared_lengths, signed_costs, alphas, weights, tie
+    limits = tolerance, max_epochs, seed, check
+    converged = run_epochs(_epoch, (*arrays, given), order, extremes, hinge, *limits)
+    if tidy:
+        weights[:-1] = 0
         _accumulate(*vectors.arrays, signed_costs, alphas, weights)
+        if scales is not None:
+            weights[:-1] *= scales
     return weights, converged
+
+
+def bias_tie(costs: np.ndarray) -> np.ndarray:
+    """Rows of 1/(1 + ρ), ρ/(1 + ρ) and b₀, from each document's C in each lane."""
+    strength = np.minimum(_TIE_SHARE * np.einsum("ij->j", costs), _STRONGEST_TIE)
+    return np.array([1 / (1 + strength), strength / (1 + strength), 0 * strength], np.float32)
+
+
+def scores_of(vectors: Rows, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Some rows by lanes."""
+    scores = aligned_zeros(len(rows))
+    _score_rows(*vectors.arrays, rows, weights, scores)
+    return scores
 
 
 def run_epochs(
     epoch: Callable[..., int],
     arrays: tuple[Any, ...],
-    size: int,
+    rows: np.ndarray,
     extremes: np.ndarray,
     hinge: bool,
     tolerance: float,
@@ -94,12 +110,12 @@ def run_epochs(
     seed: int,
     check: Callable[[], None],
 ) -> np.ndarray:
-    """Gives whether each lane converged."""
-    order = np.arange(size, dtype=np.uint32)
+    """Over the `rows` that take part. Gives whether each lane converged."""
+    order, size = rows.astype(np.uint32), len(rows)
     random_state = np.random.SeedSequence(seed).generate_state(1, np.uint64) | np.uint64(1)
     extremes[0], extremes[1] = _HUGE, -_HUGE
     active, recheck_below, visits = size, np.inf, 0
-    converged = np.zeros(extremes.shape[1], bool)
+    converged = np.full(extremes.shape[1], not size)
     while visits < max_epochs * size:
         check()
         whole = active == size
@@ -138,7 +154,8 @@ def _epoch(
     signed_costs: np.ndarray,
     alphas: np.ndarray,
     weights: np.ndarray,
-    bias_square: float,
+    tie: np.ndarray,
+    scales: np.ndarray,
     order: np.ndarray,
     active: int,
     extremes: np.ndarray,
@@ -153,7 +170,9 @@ def _epoch(
     zero, one, huge = broadcast(0.0), broadcast(1.0), broadcast(_HUGE)
     half, limit_factor = broadcast(0.0 if hinge else 0.5), broadcast(1.0 if hinge else _HUGE)
     last_highest, last_lowest, highest, lowest = load(extremes, 0), load(extremes, 1), zero, zero
-    bias, kept = load(weights, len(weights) - 1), 0
+    bias_square, centre, kept = load(tie, 0), load(weights, len(weights) - 1), 0
+    bias = add(centre, mul(load(tie, 1), sub(centre, load(tie, 2))))  # for the new b₀
+    store(tie, 2, centre)
     for place in range(active):
         row = order[place]
         if place + 6 < active:
@@ -191,14 +210,20 @@ def _epoch(
         projected = maximum(minimum(slope, off_floor), sub(zero, off_limit))
         highest, lowest = maximum(highest, projected), minimum(lowest, projected)
         if any_positive(mul(projected, projected)):
-            curvature = add(broadcast(squared_lengths[row] + bias_square), diagonal)
+            length = zero if len(scales) else broadcast(squared_lengths[row])
+            for at in range(starts[row], starts[row + 1] if len(scales) else starts[row]):
+                square = broadcast(values[at] * values[at])
+                length = add(length, mul(square, load(scales, columns[at])))
+            curvature = add(add(length, bias_square), diagonal)
             moved = minimum(maximum(sub(alpha, div(slope, curvature)), zero), limit)
             store(alphas, row, moved)
             step = mul(sub(moved, alpha), sign)
-            bias = add(bias, mul(step, broadcast(bias_square)))
+            bias = add(bias, mul(step, bias_square))
             for at in range(starts[row], starts[row + 1]):
                 column = columns[at]
-                store(weights, column, add(load(weights, column), mul(broadcast(values[at]), step)))
+                scaled = mul(step, load(scales, column)) if len(scales) else step
+                change = mul(broadcast(values[at]), scaled)
+                store(weights, column, add(load(weights, column), change))
     store(weights, len(weights) - 1, bias)
     store(extremes, 0, highest)
     store(extremes, 1, lowest)
@@ -214,14 +239,28 @@ def _accumulate(
     alphas: np.ndarray,
     weights: np.ndarray,
 ) -> None:
-    last = len(weights) - 1
     for row in range(len(alphas)):
         if any_positive(load(alphas, row)):
             sign = maximum(
                 minimum(mul(load(signed_costs, row), broadcast(_HUGE)), broadcast(1)), broadcast(-1)
             )
             step = mul(load(alphas, row), sign)
-            store(weights, last, add(load(weights, last), step))
             for at in range(starts[row], starts[row + 1]):
                 column = columns[at]
                 store(weights, column, add(load(weights, column), mul(broadcast(values[at]), step)))
+
+
+@compiled
+def _score_rows(
+    starts: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    rows: np.ndarray,
+    weights: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for place in range(len(rows)):
+        score = load(weights, len(weights) - 1)
+        for at in range(starts[rows[place]], starts[rows[place] + 1]):
+            score = add(score, mul(broadcast(values[at]), load(weights, columns[at])))
+        store(out, place, score)

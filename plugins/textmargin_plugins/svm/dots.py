@@ -57,7 +57,7 @@ class DotIndex:
         self._dense_column[common] = np.arange(len(common))
 
     def dots(self, left: Rows, rows: np.ndarray, out: np.ndarray) -> np.ndarray:
-        """The products of some left rows with every right row, in the first rows of `out`.
+        """The products of some left rows with the first right rows, as many as `out` is wide.
 
         BLAS always fills the whole of `out`. Its rounding depends on the shape it is given, and
         a row's values must not depend on which rows were computed with it.
@@ -80,17 +80,28 @@ class DotIndex:
 
 
 def kernel_values(
-    kernel: Any, dots: np.ndarray | None, left: Rows, rows: np.ndarray, right: Rows
+    kernel: Any,
+    dots: np.ndarray | None,
+    left: Rows,
+    rows: np.ndarray,
+    right: Rows,
+    width: int | None = None,
 ) -> Iterator[tuple[slice, np.ndarray]]:
-    """Kernel values of left rows with every right row, in pieces. A block kernel needs no dots."""
-    width = right.matrix.shape[0]
+    """Kernel values of left rows with the right rows, or the first `width` of them, in pieces.
+
+    A block kernel needs no dots.
+    """
+    size = right.matrix.shape[0]
+    width = size if width is None else width
     if dots is None:
-        values = kernel.block(left.matrix[rows], right.matrix)
-        yield slice(None), checked_values(kernel, values, (len(rows), width))
+        values = kernel.block(
+            left.matrix[rows], right.matrix[:width] if width < size else right.matrix
+        )
+        yield slice(len(rows)), checked_values(kernel, values, (len(rows), width))
         return
     dots = dots.view()
     dots.flags.writeable = False  # they may be cached for other kernels
-    left_sq, right_sq = left.squared_lengths[rows, None], right.squared_lengths[None, :]
+    left_sq, right_sq = left.squared_lengths[rows, None], right.squared_lengths[None, :width]
     step = max(_VALUES_PER_CALL // max(width, 1), 1)
     for start in range(0, len(rows), step):
         piece = slice(start, min(start + step, len(rows)))
@@ -135,10 +146,13 @@ def _add_postings(
     posting_values: np.ndarray,
     out: np.ndarray,
 ) -> None:
+    width = np.uint32(out.shape[1])
     for place in range(len(rows)):
         dots = out[place]
         for at in range(starts[rows[place]], starts[rows[place] + 1]):
             column, value = columns[at], values[at]
             if dense_column[column] < 0:
                 for posting in range(posting_starts[column], posting_starts[column + 1]):
+                    if posting_rows[posting] >= width:
+                        break
                     dots[posting_rows[posting]] += value * posting_values[posting]

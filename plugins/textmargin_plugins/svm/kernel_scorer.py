@@ -27,9 +27,8 @@ class KernelScorer(SupportModel):
         scores = np.tile(self.biases.astype(np.float32), (vectors.shape[0], 1))
         if not (self.support.shape[0] and vectors.shape[0]):
             return scores
-        from textmargin_plugins.svm.descent import aligned_zeros
         from textmargin_plugins.svm.dots import Rows, kernel_values
-        from textmargin_plugins.svm.lanes import LANES
+        from textmargin_plugins.svm.lanes import LANES, aligned_zeros
         from textmargin_plugins.svm.products import add_weighted_sums
 
         left, right, size = Rows(vectors), self._index.right, self.support.shape[0]

@@ -6,38 +6,29 @@ import itertools
 import math
 import warnings
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
 from scipy import sparse
 
 from textmargin import ConfigError, TextmarginWarning, option
-from textmargin.protocols import Context, Problem, State, TextKernel, supports
-from textmargin_plugins.svm.blas import single_threaded_blas
+from textmargin.protocols import Context, Problem, State
 from textmargin_plugins.svm.bounds import (
     risk_bound,
-    squared_radius,
-    squared_radius_of_texts,
     vc_bound,
 )
 from textmargin_plugins.svm.kernel_scorer import KernelScorer
+from textmargin_plugins.svm.kernel_tasks import Solution, Task, is_on_text, solve_all
 from textmargin_plugins.svm.shared import (
     C_HELP,
     CLASS_WEIGHT_HELP,
     TOL_HELP,
     ClassWeight,
     distinct_problems,
-    signed_costs,
     warn_if_unconverged,
 )
 from textmargin_plugins.svm.support import TextKernelScorer
-
-if TYPE_CHECKING:
-    from textmargin_plugins.svm.solver import Dual
-
-# With this many problems to solve, nearly every row is needed, and whole batches are quicker.
-_PROBLEMS_TO_FILL = 4
 
 
 @attrs.frozen
@@ -77,7 +68,7 @@ class KernelSVM:
         support, columns = np.unique(rows, return_inverse=True)
         weights = np.concatenate([s * fit.weights for s, fit in zip(sign, fits, strict=True)])
         starts = np.cumsum([0, *(len(fit.rows) for fit in fits)])
-        return (TextKernelScorer if _is_on_text(problem) else KernelScorer)(
+        return (TextKernelScorer if is_on_text(problem) else KernelScorer)(
             kernels=list(problem.kernels),
             kernel_of=np.array([fit.kernel for fit in fits]),
             support=next(context.map(_take_rows, problem, [support])),
@@ -112,57 +103,11 @@ class KernelSVM:
         title = "training" if folds is None else "cross-validating"
         by_kernel = []
         for kernel in range(len(problem.kernels)):  # one at a time, as they share the cache's slots
-            tasks = [_Task(self, kernel, category, fold) for category, fold in order]
-            results = dict(
-                zip(order, context.map(work, (problem, folds), tasks, title), strict=True)
-            )
+            tasks = [Task(self, kernel, category, fold) for category, fold in order]
+            found = solve_all(tasks, work, problem, folds, context, title)
+            results = dict(zip(order, found, strict=True))
             by_kernel.append([results[pair] for pair in pairs])
         return zip(*by_kernel, strict=True)
-
-
-@attrs.frozen(eq=False)
-class _Task:
-    learner: KernelSVM
-    kernel: int
-    category: int
-    fold: int
-
-    def solve(
-        self, problem: Problem, folds: np.ndarray | None, context: Context
-    ) -> tuple[Dual, np.ndarray, float]:
-        """The solution, the rows that were pruned, and the VC estimate."""
-        from textmargin_plugins.svm.cache import KernelCache
-        from textmargin_plugins.svm.solver import Dual
-
-        learner, kernel = self.learner, problem.kernels[self.kernel]
-        signs = problem.signs(self.category)
-        taking_part, cost = (
-            None if folds is None else folds != self.fold,
-            learner.prune or learner.C,
-        )
-        costs = np.abs(
-            signed_costs(problem, self.category, cost, learner.class_weight, taking_part)
-        )
-        max_steps = learner.max_iter or max(500 * len(signs), 1_000_000)
-        # Whoever cross-validates is likely to try another kernel next.
-        more_to_come = len(problem.kernels) > 1 or folds is not None
-        documents = problem.texts if _is_on_text(problem) else problem.vectors
-        radius_of: Any = squared_radius_of_texts if _is_on_text(problem) else squared_radius
-        with single_threaded_blas():
-            cache = problem.cached("kernel cache", lambda: KernelCache(documents, context))
-            rows = cache.rows_of(kernel, keep_dots=more_to_come)
-            if problem.n_categories >= _PROBLEMS_TO_FILL:
-                rows.fill(context)
-            dual = Dual(rows, signs, costs, context)
-            pruned = np.zeros(0, np.int64)
-            if learner.prune:
-                pruned = dual.prune(learner.tol, max_steps)
-            else:
-                dual.solve(learner.tol, max_steps)
-            radius = problem.cached(
-                f"squared radius {kernel!r}", lambda: radius_of(kernel, documents)
-            )
-            return dual, pruned, radius * dual.squared_norm()
 
 
 @attrs.frozen(eq=False)
@@ -183,9 +128,8 @@ def _comparable(estimate: float) -> float:
     return estimate if estimate >= 0 else math.inf
 
 
-def _fit_one(shared: tuple[Problem, None], task: _Task, context: Context) -> _Fit:
-    problem = shared[0]
-    dual, pruned, estimate = task.solve(problem, None, context)
+def _fit_one(problem: Problem, _: None, task: Task, solution: Solution) -> _Fit:
+    dual, pruned, estimate = solution
     rows, squared_norm = np.flatnonzero(dual.weights), dual.squared_norm()
     error = float(np.mean(dual.signs * dual.scores() <= 0))
     h = vc_bound(estimate, problem.kernels[task.kernel], problem.n_features)
@@ -203,17 +147,12 @@ def _fit_one(shared: tuple[Problem, None], task: _Task, context: Context) -> _Fi
 
 
 def _score_fold(
-    shared: tuple[Problem, np.ndarray], task: _Task, context: Context
+    _: Problem, folds: np.ndarray, task: Task, solution: Solution
 ) -> tuple[np.ndarray, float]:
     """A held-out document has no cost, and its score can be read off the gradient."""
-    problem, folds = shared
-    dual, _, estimate = task.solve(problem, folds, context)
+    dual, estimate = solution.dual, solution.vc_estimate
     return dual.scores()[folds == task.fold].astype(np.float32), _comparable(estimate)
 
 
-def _is_on_text(problem: Problem) -> bool:
-    return supports(problem.kernels[0], TextKernel)
-
-
 def _take_rows(problem: Problem, rows: np.ndarray, _: Context) -> sparse.csr_array | list[str]:
-    return [problem.texts[row] for row in rows] if _is_on_text(problem) else problem.vectors[rows]
+    return [problem.texts[row] for row in rows] if is_on_text(problem) else problem.vectors[rows]

@@ -7,6 +7,7 @@ LLVM splits the value to suit whichever vector width the processor has.
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
@@ -18,6 +19,14 @@ intrinsic: Callable[[Any], Any] = extending.intrinsic
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INT = ir.IntType(32)
+_LINE_BYTES = 64
+
+
+def aligned_zeros(rows: int, width: int = LANES) -> np.ndarray:
+    """Rows of floats. With a float for each lane, each row is on a cache line of its own."""
+    memory = np.zeros(rows * width + LANES, np.float32)
+    skip = -memory.ctypes.data % _LINE_BYTES // 4
+    return memory[skip : skip + rows * width].reshape(rows, width)
 
 
 class _LanesType(types.Type):

@@ -63,3 +63,10 @@ class LinearScorer:
     def term_weights(self, category: int) -> np.ndarray:
         column = self.weights[:, [category]]
         return np.ravel(column if isinstance(column, np.ndarray) else column.toarray())
+
+    def prune(
+        self, usage: np.ndarray, feature_bytes: np.ndarray, size: float
+    ) -> tuple[np.ndarray, "LinearScorer"]:
+        from textmargin_plugins.svm.pruning import prune
+
+        return prune(self, usage, feature_bytes, size)

@@ -12,6 +12,7 @@ from scipy import sparse
 from textmargin import ConfigError, option
 from textmargin.protocols import Context, Problem, State
 from textmargin_plugins.svm.linear_scorer import LinearScorer
+from textmargin_plugins.svm.pruning import RoundedScorer
 from textmargin_plugins.svm.shared import (
     C_HELP,
     CLASS_WEIGHT_HELP,
@@ -25,7 +26,8 @@ from textmargin_plugins.svm.shared import (
     why_spread,
 )
 
-if TYPE_CHECKING:  # it loads numba
+if TYPE_CHECKING:  # they load numba
+    from textmargin_plugins.svm.dots import Rows
     from textmargin_plugins.svm.spread import Spread
 
 _LANES = 16
@@ -51,6 +53,12 @@ class LinearSVM:
         None,
         "Leave the documents in their partitions, and use Newton's method. By default, only on a "
         "cluster whose workers could not each hold all the vectors.",
+    )
+    contrast: float = option(
+        0.0,
+        "How far each category favours the terms that set it apart, by naive Bayes; try 0.8.",
+        at_least=0,
+        at_most=0.99,
     )
 
     def fit(self, problem: Problem, context: Context) -> LinearScorer:
@@ -88,7 +96,7 @@ class LinearSVM:
         return scores[np.array(categories)[source]].T * sign
 
     def restore(self, state: State) -> LinearScorer:
-        return LinearScorer(**state)
+        return RoundedScorer.restore(**state) if "codes" in state else LinearScorer(**state)
 
 
 _Task = tuple[LinearSVM, list[Lane], Any]
@@ -97,7 +105,9 @@ _Task = tuple[LinearSVM, list[Lane], Any]
 def _groups(problem: Problem, lanes: list[Lane]) -> list[list[Lane]]:
     """Categories of like size go together, since a group works until its last lane is done."""
     support = np.diff(problem.targets.indptr)
-    ordered = sorted(lanes, key=lambda lane: -support[lane[0]])
+    # A group whose lanes hold out one fold never reads that fold, and shares its totals of terms.
+    by_fold = problem.n_categories >= _LANES
+    ordered = sorted(lanes, key=lambda lane: (lane[1] * by_fold, -support[lane[0]]))
     count = len(lanes) if len(lanes) <= _ALONE else -(-len(lanes) // _LANES)
     parts = np.array_split(np.arange(len(lanes)), count)
     return [[ordered[place] for place in part] for part in parts]
@@ -144,26 +154,37 @@ def _spread(
     logging.getLogger("textmargin").info(f"The vectors stay in their partitions: {reason}.")
     from textmargin_plugins.svm.spread import Objective, Spread
 
-    objective = Objective(learner.C, learner.class_weight, learner.tol, learner.max_iter)
+    objective = Objective(
+        learner.C, learner.class_weight, learner.tol, learner.max_iter, learner.contrast
+    )
     return Spread(objective, problem, folds, context)
 
 
 def _solve(problem: Problem, task: _Task, context: Context) -> tuple[np.ndarray, np.ndarray]:
-    from textmargin_plugins.svm.descent import aligned_zeros, descend
-    from textmargin_plugins.svm.dots import Rows
+    from textmargin_plugins.svm.contrast import lane_scales
+    from textmargin_plugins.svm.descent import descend
+    from textmargin_plugins.svm.lanes import aligned_zeros
     from textmargin_plugins.svm.single_descent import descend_one
 
     learner, lanes, folds = task
     size, solve = problem.n_documents, descend if lanes[1:] else descend_one
-    costs = aligned_zeros(size) if lanes[1:] else np.zeros((size, 1), np.float32)
+    costs, scales = aligned_zeros(size, width := _LANES if lanes[1:] else 1), None
     for lane, (category, fold) in enumerate(lanes):
         taking_part = None if folds is None else folds != fold
         costs[:, lane] = signed_costs(
             problem, category, learner.C, learner.class_weight, taking_part
         )
-    rows = problem.cached("rows", lambda: Rows(problem.vectors))
+    if learner.contrast:
+        scales = lane_scales(problem, lanes, folds, width, learner.contrast)
+    limits = learner.tol, learner.max_iter, context.seed, context.check
     hinge = learner.loss == "hinge"
-    return solve(rows, costs, hinge, learner.tol, learner.max_iter, context.seed, context.check)
+    return solve(_rows(problem), costs, hinge, *limits, scales, tidy=folds is None)
+
+
+def _rows(problem: Problem) -> "Rows":
+    from textmargin_plugins.svm.dots import Rows
+
+    return problem.cached("rows", lambda: Rows(problem.vectors))
 
 
 def _fit(problem: Problem, task: _Task, context: Context) -> tuple[Any, np.ndarray, np.ndarray]:
@@ -182,9 +203,13 @@ def _stored(
 
 
 def _score_folds(problem: Problem, task: _Task, context: Context) -> list[np.ndarray]:
+    from textmargin_plugins.svm.descent import scores_of
+
     _, lanes, folds = task
     weights, _ = _solve(problem, task, context)
-    held = np.flatnonzero(folds >= 0)
-    vectors = problem.vectors if len(held) == len(folds) else problem.vectors[held]
-    scores = vectors @ weights[:-1] + weights[-1]
+    held = np.flatnonzero(np.isin(folds, [fold for _, fold in lanes]))
+    if lanes[1:]:
+        scores = scores_of(_rows(problem), held, weights)
+    else:
+        scores = problem.vectors[held] @ weights[:-1] + weights[-1]
     return [scores[folds[held] == fold, lane] for lane, (_, fold) in enumerate(lanes)]

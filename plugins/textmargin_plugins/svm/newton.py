@@ -30,27 +30,29 @@ _STEPS = np.array([0, *2.0 ** np.arange(-12, -1), 0.375, 0.5, 0.625, 0.75, 0.875
 
 
 def minimise(
-    lanes: Lanes, width: int, tolerance: float, max_passes: int
+    lanes: Lanes, penalties: np.ndarray, tolerance: float, max_passes: int
 ) -> Asking[tuple[np.ndarray, np.ndarray]]:
     """Weights, with the bias in the last row, and whether each lane converged.
 
+    `penalties` has a factor for each weight's square in f, or one for each feature's.
     A lane has converged when a whole step would move no document's score by over `tolerance`.
     """
-    weights, converged, passes = np.zeros((width + 1, LANES), np.float32), np.zeros(LANES, bool), 0
+    weights, converged, passes = np.zeros((len(penalties), LANES), "f4"), np.zeros(LANES, bool), 0
     while passes < max_passes and not converged.all():
         answer = yield Gradient(lanes, weights), {}
         (gradient, diagonal), active = answer.sums, answer.by_part
         # A feature of no active document has a step of its own: straight to 0.
         unused = diagonal == 0
-        gradient += weights
+        gradient += penalties * weights
         gradient[unused] = 0
         left = max(max_passes - passes - 2, 1)
-        solving = _newton_step(lanes, gradient, diagonal, active, ~converged, left)
+        solving = _newton_step(lanes, penalties, gradient, diagonal, active, ~converged, left)
         direction, products = yield from solving
         np.negative(weights, out=direction, where=unused)
 
         answer = yield Slopes(lanes, weights, direction, _STEPS), {}
-        own = _dots(weights, direction)[:, None] + _dots(direction, direction)[:, None] * _STEPS
+        charged = penalties * direction
+        own = _dots(weights, charged)[:, None] + _dots(direction, charged)[:, None] * _STEPS
         weights = weights + direction * _lowest(answer.sums[0] + own)
         converged, passes = answer.largest <= tolerance, passes + products + 2
     weights[unused & converged] = 0  # exactly, so that the model can be stored sparse
@@ -59,6 +61,7 @@ def minimise(
 
 def _newton_step(
     lanes: Lanes,
+    penalties: np.ndarray,
     gradient: np.ndarray,
     diagonal: np.ndarray,
     active: Mapping[int, np.ndarray],
@@ -66,7 +69,7 @@ def _newton_step(
     max_products: int,
 ) -> Asking[tuple[np.ndarray, int]]:
     """Preconditioned conjugate gradients: the step, and how many products it took."""
-    residual, scale = -gradient, 1 / (1 + _DIAGONAL_SHARE * diagonal)
+    residual, scale = -gradient, 1 / (penalties + _DIAGONAL_SHARE * diagonal)
     step, search = np.zeros_like(residual), residual * scale
     size = _dots(residual, search)
     enough, products = _RESIDUAL_SHARE**2 * size, 0
@@ -76,7 +79,7 @@ def _newton_step(
         bits = np.uint16((live << np.arange(LANES)).sum())
         answer = yield Product(lanes, search), {n: own & bits for n, own in active.items()}
         product, products = answer.sums[0], products + 1
-        product += search
+        product += penalties * search
         length = _ratio(size * live, _dots(search, product))
         step += length * search
         residual -= length * product

@@ -7,9 +7,10 @@ of the processor's cache, and each problem can have a core.
 from collections.abc import Callable
 
 import numpy as np
+from scipy import sparse
 
 from textmargin.compiling import compiled
-from textmargin_plugins.svm.descent import run_epochs, shuffle
+from textmargin_plugins.svm.descent import bias_tie, run_epochs, shuffle
 from textmargin_plugins.svm.dots import Rows
 from textmargin_plugins.svm.lanes import LANES, prefetch
 
@@ -24,18 +25,24 @@ def descend_one(
     max_epochs: int,
     seed: int,
     check: Callable[[], None],
+    scales: np.ndarray | None = None,
+    tidy: bool = True,
 ) -> tuple[np.ndarray, np.ndarray]:
     """As `descend`, with one lane."""
-    size, width = vectors.matrix.shape
+    size, width = (matrix := vectors.matrix).shape
+    if scales is not None:
+        roots = np.sqrt(scales[:, 0])
+        parts = matrix.data * roots[matrix.indices], matrix.indices, matrix.indptr
+        vectors = Rows(sparse.csr_array(parts, matrix.shape))
     weights, alphas = np.zeros(width + 1, np.float32), np.zeros(size, np.float32)
-    costs = np.ascontiguousarray(signed_costs[:, 0])
-    arrays = *vectors.arrays, vectors.squared_lengths, costs, alphas, weights
+    costs, tie = np.ascontiguousarray(signed_costs[:, 0]), bias_tie(np.abs(signed_costs))[:, 0]
+    arrays = *vectors.arrays, vectors.squared_lengths, costs, alphas, weights, tie.astype(float)
     extremes, limits = np.zeros((2, 1), np.float32), (tolerance, max_epochs, seed, check)
-    converged = run_epochs(_epoch, arrays, size, extremes, hinge, *limits)
-    # Recomputed, so that alphas that returned to zero leave no rounding error.
-    support = np.flatnonzero(alphas)
-    steps = np.copysign(alphas[support], costs[support])
-    weights[:-1], weights[-1] = steps @ vectors.matrix[support], steps.sum(dtype=np.float64)
+    converged = run_epochs(_epoch, arrays, np.flatnonzero(costs), extremes, hinge, *limits)
+    if tidy:
+        weights[:-1] = np.copysign(alphas, costs) @ vectors.matrix
+    if scales is not None:
+        weights[:-1] *= roots
     return weights[:, None], converged
 
 
@@ -48,6 +55,7 @@ def _epoch(
     signed_costs: np.ndarray,
     alphas: np.ndarray,
     weights: np.ndarray,
+    tie: np.ndarray,
     order: np.ndarray,
     active: int,
     extremes: np.ndarray,
@@ -56,7 +64,8 @@ def _epoch(
 ) -> int:
     shuffle(order, active, random_state)
     last_highest, last_lowest, highest, lowest = extremes[0, 0], extremes[1, 0], 0.0, 0.0
-    bias, kept = np.float64(weights[-1]), 0
+    bias_square, centre, kept = tie[0], np.float64(weights[-1]), 0
+    bias, tie[2] = centre + tie[1] * (centre - tie[2]), centre
     for place in range(active):
         row = order[place]
         if place + 4 < active:
@@ -66,15 +75,9 @@ def _epoch(
                 prefetch(columns, at)
                 prefetch(values, at)
         cost, alpha = abs(signed_costs[row]), alphas[row]
-        if not cost:
-            continue
-        own_columns, own_values = (
-            columns[starts[row] : starts[row + 1]],
-            values[starts[row] : starts[row + 1]],
-        )
         score = np.float32(0)
-        for at in range(len(own_columns)):
-            score += own_values[at] * weights[own_columns[at]]
+        for at in range(starts[row], starts[row + 1]):
+            score += values[at] * weights[columns[at]]
         sign = 1.0 if signed_costs[row] > 0 else -1.0
         diagonal, limit = (0.0, np.float64(cost)) if hinge else (0.5 / cost, _HUGE)
         slope = sign * (score + bias) - 1 + diagonal * alpha
@@ -86,10 +89,11 @@ def _epoch(
         if (at_floor and slope >= 0) or (at_limit and slope <= 0):
             continue
         highest, lowest = max(highest, slope), min(lowest, slope)
-        alphas[row] = min(max(alpha - slope / (squared_lengths[row] + 1 + diagonal), 0), limit)
+        curvature = squared_lengths[row] + bias_square + diagonal
+        alphas[row] = min(max(alpha - slope / curvature, 0), limit)
         step = np.float32((alphas[row] - alpha) * sign)
-        bias += step
-        for at in range(len(own_columns)):
-            weights[own_columns[at]] += own_values[at] * step
+        bias += step * bias_square
+        for at in range(starts[row], starts[row + 1]):
+            weights[columns[at]] += values[at] * step
     weights[-1], extremes[0, 0], extremes[1, 0] = bias, highest, lowest
     return kept

@@ -24,7 +24,7 @@ _BARRED = 1e200
 # LLVM vectorises an integer maximum but not an argmax, so a float's low bits hold its index.
 # That limits a working set to 4,096.
 _PLACE_MASK = 4095
-BINS = 1024
+BINS = 1024  # a power of two, so one bit marks a document that is in no bin
 
 
 @compiled
@@ -56,13 +56,13 @@ def select(
     highest: float,
     lowest: float,
     bins: np.ndarray,
-    counts: np.ndarray,
+    violators: np.ndarray,
     members: np.ndarray,
 ) -> int:
     """Fill `members`, ascending, with the worst violators on each side. Returns how many.
 
     Violators are put in bins by their distance from the extreme, and the nearest bins are taken.
-    `bins` is int16, two rows by documents; `counts` is zeros, two rows by `BINS`.
+    `bins` (int16, two rows by documents) and `violators` (one for each document) are scratch.
     """
     scale, rising, falling = (BINS - 1) / (highest - lowest), bins[0], bins[1]
     for row in range(len(gradient)):
@@ -71,11 +71,13 @@ def select(
         above = np.ceil((gradient[row] - lowest) * scale)
         rising[row] = below if (weights[row] < upper[row]) & (below < BINS) else BINS
         falling[row] = above if (weights[row] > lower[row]) & (above < BINS) else BINS
+    listed, counts = np.uint64(0), np.zeros((2, BINS + 1), np.int32)
     for row in range(len(gradient)):
-        if rising[row] < BINS:
-            counts[0, np.uint16(rising[row])] += 1
-        if falling[row] < BINS:
-            counts[1, np.uint16(falling[row])] += 1
+        violators[listed] = row
+        listed += np.uint64(rising[row] & falling[row] & BINS == 0)
+    for row in violators[:listed]:
+        counts[0, np.uint16(rising[row])] += 1
+        counts[1, np.uint16(falling[row])] += 1
 
     # For each side, the last bin to take from, and how many of that bin there is room for.
     last_rising, room_rising = 0, len(members) // 2
@@ -89,7 +91,7 @@ def select(
         last_falling += 1
 
     found = 0
-    for row in range(len(gradient)):
+    for row in violators[:listed]:
         if (rising[row] <= last_rising) | (falling[row] <= last_falling):
             wanted = rising[row] < last_rising or falling[row] < last_falling
             if rising[row] == last_rising and room_rising > 0:
@@ -113,16 +115,14 @@ def optimise(
     upper: np.ndarray,
     tolerance: float,
     max_steps: int,
-    work: np.ndarray,
-    block: np.ndarray,
     changes: np.ndarray,
 ) -> int:
     """SMO with second-order pairs, on the working set alone. Returns the number of steps.
 
-    `work` has 5 rows and `block` is square, both as wide as the set. `block` gets a row of the
-    set's own kernel matrix only when that row is first used.
+    `block` gets a row of the set's own kernel matrix only when that row is first used.
     """
     size = len(rows)
+    work, block = np.empty((5, size)), np.empty((size, size), np.float32)
     local, diagonal, rise_bar, fall_bar, gathered = work[0], work[1], work[2], work[3], work[4]
     for k in range(size):
         row = rows[k]
@@ -181,11 +181,19 @@ def optimise(
 @compiled
 def update_gradient(
     storage: np.ndarray, slots: np.ndarray, changes: np.ndarray, gradient: np.ndarray
-) -> None:
-    """Subtract each row times its change, four rows to a pass. Their number is a multiple of 4."""
-    for at in range(0, len(slots), 4):
-        a, b = storage[slots[at]], storage[slots[at + 1]]
-        c, d = storage[slots[at + 2]], storage[slots[at + 3]]
-        of_a, of_b, of_c, of_d = changes[at], changes[at + 1], changes[at + 2], changes[at + 3]
+) -> int:
+    """Subtract each row times its change, four rows to a pass. Returns how many had a change."""
+    moved, amounts, count = np.zeros(len(slots) + 3, np.int64), np.zeros(len(slots) + 3), 0
+    for k in range(len(slots)):
+        if changes[k]:
+            moved[count], amounts[count] = slots[k], changes[k]
+            count += 1
+    for k in range(count, count + 3):
+        moved[k] = moved[0]
+    for at in range(0, count, 4):
+        a, b = storage[moved[at]], storage[moved[at + 1]]
+        c, d = storage[moved[at + 2]], storage[moved[at + 3]]
+        of_a, of_b, of_c, of_d = amounts[at], amounts[at + 1], amounts[at + 2], amounts[at + 3]
         for k in range(len(gradient)):
             gradient[k] -= of_a * a[k] + of_b * b[k] + of_c * c[k] + of_d * d[k]
+    return count

@@ -1,23 +1,33 @@
 """One category's dual problem, solved by decomposition. It sees only rows of the kernel matrix."""
 
-import math
+import contextlib
+from typing import Any, Protocol
 
 import attrs
 import numpy as np
 
 from textmargin import ConfigError
 from textmargin.protocols import Context
-from textmargin_plugins.svm import smo
-from textmargin_plugins.svm.cache import KernelRows
+from textmargin_plugins.svm import rounds, smo
 
-# The first gradients say little, so working sets start small and grow with each round.
-_FIRST_SET, _USUAL_SET = 16, 256
-# A problem that is still going after this many visits to each support vector is ill-conditioned,
-# and does better with all of them in one set.
-_SWEEPS_BEFORE_GROWING, _LARGEST_SET = 4, 1024
-# A set's own gap is cut to this share of the whole gap; more would be undone by later rounds.
-_INNER_SHARE = 0.25
-_STEPS_PER_MEMBER = 50
+
+class KernelRows(Protocol):
+    """Rows of the kernel matrix. Up to `capacity` of them can be in `storage` at once."""
+
+    @property
+    def kernel(self) -> Any: ...
+
+    @property
+    def storage(self) -> np.ndarray: ...
+
+    @property
+    def capacity(self) -> int: ...
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether every row is there, in the slot of its own number."""
+
+    def slots(self, rows: np.ndarray) -> contextlib.AbstractContextManager[np.ndarray]: ...
 
 
 @attrs.define(eq=False)
@@ -45,39 +55,33 @@ class Dual:
         """‖w‖²."""
         return float(np.sum(self.weights * (self.signs - self.gradient)))
 
+    def violations(self) -> np.ndarray:
+        """How far each document's gradient is from the bias, in a direction that it can move."""
+        lower, upper = self._bounds()
+        extremes = smo.extremes(self.gradient, self.weights, lower, upper)
+        excess = self.gradient - self._bias(lower, upper, *extremes)
+        return np.maximum(excess * (self.weights < upper), -excess * (self.weights > lower))
+
+    def _bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        signed_costs = self.signs * self.costs
+        return np.minimum(signed_costs, 0), np.maximum(signed_costs, 0)
+
     def solve(self, tolerance: float, max_steps: int) -> None:
         """Go on from the present weights until the gap is within the tolerance."""
-        signed_costs = self.signs * self.costs
-        lower, upper = np.minimum(signed_costs, 0), np.maximum(signed_costs, 0)
-        state = self.gradient, self.weights, lower, upper
-        size, ceiling, visits = _FIRST_SET, _USUAL_SET, 0
-        bins = np.empty((2, len(self.signs)), np.int16)
+        lower, upper = self._bounds()
+        state, rows = (self.gradient, self.weights, lower, upper), self.rows
+        tally, ends = np.array([self.steps, 0, 0, 0, 0], np.int64), np.zeros(2)
+        members = np.empty(min(rounds.LARGEST_SET, rows.capacity), np.int64)
+        limits, count = (float(tolerance), min(int(max_steps), 2**62)), 0
         while True:
             self.context.check()
-            highest, lowest = smo.extremes(*state)
-            self.converged = highest - lowest <= tolerance
-            if self.converged or self.steps >= max_steps or not math.isfinite(highest - lowest):
+            with rows.slots(members[:count]) as slots:
+                working = rows.storage, rows.is_whole, slots, members
+                count = rounds.run(*working, *state, *limits, tally, ends)
+            if not count:
                 break
-            members = np.empty(min(size, self.rows.capacity), np.int64)
-            counts = np.zeros((2, smo.BINS), np.int32)
-            count = smo.select(*state, highest, lowest, bins, counts, members)
-            members = members[:count]
-            changes, work = np.empty(count), np.empty((5, count))
-            inner = max(_INNER_SHARE * (highest - lowest), tolerance / 2)
-            limit = min(_STEPS_PER_MEMBER * count, max_steps - self.steps)
-            with self.rows.slots(members) as slots:
-                block = np.empty((count, count), np.float32)
-                steps = smo.optimise(
-                    self.rows.storage, slots, members, *state, inner, limit, work, block, changes
-                )
-                visits += self._update(slots, changes)
-            if not steps:  # only values that are not finite leave a gap with no step to take
-                break
-            # A round costs a pass over all documents, even if it takes few steps.
-            self.steps += max(steps, count)
-            if visits > _SWEEPS_BEFORE_GROWING * np.count_nonzero(self.weights):
-                ceiling = _LARGEST_SET
-            size = min(2 * size, ceiling)
+        highest, lowest = ends.tolist()
+        self.steps, self.converged = int(tally[0]), highest - lowest <= tolerance
         if not np.isfinite(self.gradient).all():
             raise ConfigError(
                 f"kernel {self.rows.kernel!r} gave NaN or infinity on these vectors; "
@@ -110,20 +114,12 @@ class Dual:
         cuts = np.clip(abs(excess) - (np.cumsum(sizes) - sizes), 0, sizes)
         weights[heavy] -= np.sign(excess) * cuts
         changes = weights - self.weights
-        changed, batch = np.flatnonzero(changes), min(_USUAL_SET, self.rows.capacity)
+        changed, batch = np.flatnonzero(changes), min(rounds.USUAL_SET, self.rows.capacity)
         for start in range(0, len(changed), batch):
             with self.rows.slots(changed[start : start + batch]) as slots:
-                self._update(slots, changes[changed[start : start + batch]])
+                own = changes[changed[start : start + batch]]
+                smo.update_gradient(self.rows.storage, slots, own, self.gradient)
         self.weights, self.costs = weights, costs
-
-    def _update(self, slots: np.ndarray, changes: np.ndarray) -> int:
-        moved = changes.nonzero()[0]
-        padded = np.zeros(-(-len(moved) // 4) * 4, np.int64)
-        padded[: len(moved)] = moved
-        amounts = changes[padded]
-        amounts[len(moved) :] = 0
-        smo.update_gradient(self.rows.storage, slots[padded], amounts, self.gradient)
-        return len(moved)
 
     def _bias(self, lower: np.ndarray, upper: np.ndarray, highest: float, lowest: float) -> float:
         free = (self.weights > lower) & (self.weights < upper)

@@ -10,13 +10,22 @@ from scipy import sparse
 
 from textmargin import DataError
 from textmargin.protocols import Context, Held, Part, Problem, progress
+from textmargin_plugins.svm.contrast import term_scales
 from textmargin_plugins.svm.lanes import LANES
 from textmargin_plugins.svm.newton import Asking, minimise
 from textmargin_plugins.svm.shared import NO_FOLD, ClassWeight, Lane, side_costs
-from textmargin_plugins.svm.sums import Answer, HeldOutScores, Lanes, PartLabels, Visit, answer_all
+from textmargin_plugins.svm.sums import (
+    Answer,
+    HeldOutScores,
+    Lanes,
+    PartLabels,
+    TermCounts,
+    Visit,
+    answer_all,
+)
 
 # A solver and its messages take about this many copies of its weights, here and on each worker.
-_COPIES = 12
+_COPIES = 13
 _WORKER_SHARE = 0.2
 
 
@@ -26,6 +35,7 @@ class Objective:
     class_weight: ClassWeight
     tolerance: float
     max_passes: int
+    contrast: float
 
 
 class Spread:
@@ -75,11 +85,17 @@ class Spread:
         return self._run(list(map(solve, groups)), "cross-validating")
 
     def _minimise(self, lanes: Lanes) -> Asking[tuple[np.ndarray, np.ndarray]]:
-        limits = self._objective.tolerance, self._objective.max_passes
-        return minimise(lanes, self._problem.n_features, *limits)
+        objective, width = self._objective, self._problem.n_features
+        penalties = np.ones((width + 1, LANES if objective.contrast else 1), np.float32)
+        if objective.contrast:
+            inside, totals, negatives = (yield TermCounts(lanes, penalties), {}).sums
+            scales = term_scales(inside, totals, lanes.shares, negatives, objective.contrast)
+            penalties[:-1] /= scales
+        return (yield from minimise(lanes, penalties, objective.tolerance, objective.max_passes))
 
     def _lanes(self, group: Sequence[Lane]) -> Lanes:
         costs, held_out = np.zeros((2, LANES), np.float32), np.full(LANES, NO_FOLD, np.int32)
+        shares = np.zeros(LANES)
         for lane, (category, fold) in enumerate(group):
             if fold not in self._totals:
                 self._totals[fold] = self._counts[self._folds != fold].sum()
@@ -87,7 +103,8 @@ class Spread:
             inside = self._counts[rows[self._folds[rows] != fold]].sum()
             weighing = self._objective.cost, self._objective.class_weight
             costs[:, lane], held_out[lane] = side_costs(*weighing, inside, self._totals[fold]), fold
-        return Lanes([category for category, _ in group], costs[0], costs[1], held_out)
+            shares[lane] = inside / (self._totals[fold] or 1)
+        return Lanes([category for category, _ in group], costs[0], costs[1], held_out, shares)
 
     def _run(self, solvers: Sequence[Asking[Any]], title: str) -> list[Any]:
         """What each returns. A solver that ends makes room for the next."""

@@ -12,19 +12,21 @@ from scipy import sparse
 
 from textmargin.protocols import Context, Stored
 from textmargin_plugins.svm import passes
-from textmargin_plugins.svm.descent import aligned_zeros
+from textmargin_plugins.svm.contrast import documents_with, negative_entries
 from textmargin_plugins.svm.dots import unsigned
-from textmargin_plugins.svm.lanes import LANES
+from textmargin_plugins.svm.lanes import LANES, aligned_zeros
 
 
 @attrs.frozen(eq=False)
 class Lanes:
-    """Up to 16 problems. The last three arrays are padded to 16, with costs of 0."""
+    """Up to 16 problems. The arrays are padded to 16, with costs of 0."""
 
     categories: list[int]
     positive_costs: np.ndarray
     negative_costs: np.ndarray
     held_out: np.ndarray
+    shares: np.ndarray
+    """The part of each lane's documents that is in its category."""
 
 
 @attrs.frozen(eq=False)
@@ -130,6 +132,23 @@ class Slopes(Question):
     def _add(self, visit: Visit, own: None, weights: np.ndarray, answer: Answer) -> None:
         line = weights, self.direction, self.steps
         passes.add_slopes(*self._data(visit), *line, *answer.sums, answer.largest)
+
+
+@attrs.frozen(eq=False)
+class TermCounts(Question):
+    """The sums that `contrast.term_scales` takes. It has no use for the weights' values."""
+
+    def _blank(self) -> Answer:
+        width = len(self.weights) - 1
+        return Answer([aligned_zeros(width), aligned_zeros(width), np.zeros(width)])
+
+    def _add(self, visit: Visit, own: None, weights: np.ndarray, answer: Answer) -> None:
+        vectors, (members, counts, folds, *_) = visit.vectors.get(), self._data(visit)[1]
+        counts = counts[:, None] * (folds[:, None] != self.lanes.held_out)
+        inside = counts * (members[:, None] >> np.arange(LANES) & 1)
+        answer.sums[0] += documents_with(vectors, inside)
+        answer.sums[1] += documents_with(vectors, counts)
+        answer.sums[2] += negative_entries(vectors)
 
 
 @attrs.frozen(eq=False)

@@ -10,6 +10,7 @@ from textmargin_plugins.weightings.scaled import (
     NORMALIZE_HELP,
     ScaledCounts,
     for_each_entry,
+    restored,
     row_sums,
 )
 
@@ -34,4 +35,4 @@ class BM25:
         return ScaledCounts(self, factors.astype(np.float32), mean_length)
 
     def restore(self, state: State) -> ScaledCounts:
-        return ScaledCounts(self, **state)
+        return restored(self, state)

@@ -6,7 +6,7 @@ from scipy import sparse
 
 from textmargin import DataError, option
 from textmargin.protocols import State, TermStatistics
-from textmargin_plugins.weightings.scaled import NORMALIZE_HELP, ScaledCounts
+from textmargin_plugins.weightings.scaled import NORMALIZE_HELP, ScaledCounts, restored
 
 
 @attrs.frozen
@@ -27,7 +27,7 @@ class TermFrequency:
         return ScaledCounts(self)
 
     def restore(self, state: State) -> ScaledCounts:
-        return ScaledCounts(self, **state)
+        return restored(self, state)
 
 
 @attrs.frozen

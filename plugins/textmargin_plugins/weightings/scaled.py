@@ -44,6 +44,54 @@ class ScaledCounts:
     def state(self) -> State:
         return {"term_factors": self.term_factors, "mean_length": self.mean_length}
 
+    def usage(self, width: int) -> np.ndarray:
+        squares = self._frequencies(width) * np.square(self._factors(width))
+        return squares / (squares.sum() or 1)
+
+    def narrow(self, columns: np.ndarray, width: int) -> "ScaledCounts":
+        frequencies = self._frequencies(width)
+        mean_length = self.mean_length * float(frequencies[columns].sum() / frequencies.sum())
+        if self.term_factors is None:
+            return attrs.evolve(self, mean_length=mean_length)
+        share = self.usage(width)[columns].sum() if self.scaling.normalize else 1.0
+        length = self._length * float(np.sqrt(share) or 1)
+        return Narrowed(self.scaling, self.term_factors[columns], mean_length, length)
+
+    @property
+    def _length(self) -> float:
+        return 1.0
+
+    def _factors(self, width: int) -> np.ndarray:
+        return np.ones(width) if self.term_factors is None else self.term_factors.astype(float)
+
+    def _frequencies(self, width: int) -> np.ndarray:
+        """In proportion, for new texts. Any IDF is about a constant less their logarithm."""
+        seen = np.exp(-self._factors(width))
+        return seen - seen.min() / 2  # rare terms recur less than their counts suggest
+
+
+@attrs.frozen(eq=False)
+class Narrowed(ScaledCounts):
+    """Its vectors are shorter than 1, by the share that the terms it gave up usually had."""
+
+    length: float = 1.0
+
+    @property
+    def _length(self) -> float:
+        return self.length
+
+    def transform(self, counts: sparse.csr_array) -> sparse.csr_array:
+        vectors = ScaledCounts.transform(self, counts)
+        vectors.data *= np.float32(self.length)
+        return vectors
+
+    def state(self) -> State:
+        return {**ScaledCounts.state(self), "length": self.length}
+
+
+def restored(scaling: CountScaling, state: State) -> ScaledCounts:
+    return (Narrowed if "length" in state else ScaledCounts)(scaling, **state)
+
 
 def row_sums(matrix: sparse.csr_array, values: np.ndarray) -> np.ndarray:
     """The sum for each row of values that stand where the matrix has its entries."""

@@ -39,7 +39,9 @@ def test_rules_are_counted_in_the_table_and_listed_on_request(cli, saved):
     [
         ("info --rules", "has no rules; it can show"),
         ("info --json --config", "only one of"),
-        ("compress", "only kernel models on vectors compress, and this is 'bayes'"),
+        ("compress", "only linear and kernel SVMs on vectors compress, and this is 'bayes'"),
+        ("compress --ratio 2 --size 1MB", "not both"),
+        ("compress --size small", "must be a size such as"),
         ("compress --ratio 1", "ratio must be above 1"),
     ],
 )

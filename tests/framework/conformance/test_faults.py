@@ -217,6 +217,10 @@ def tree(**faults):
     return "learner", faulty("learner", "label-tree", **faults)
 
 
+def linear(**faults):
+    return "learner", faulty("learner", "linear-svm", **faults)
+
+
 def seeing_its_fold(cross, problem, folds, context):
     scorer = REGISTRY.build("learner", "label-tree").fit(problem, context)
     return scorer.shortlist(problem.vectors[folds >= 0])
@@ -329,6 +333,9 @@ FAULTS = [
     ("influences", "gave the shape", *svm(influences=lambda method, *x: method(*x)[1:])),
     ("alphas", "must not be negative", *svm(alphas=lambda method, size: -method(size))),
     ("compress", "its scores are lost", *svm(compress=negating)),
+    ("prune", "must keep", *linear(prune=lambda method, x, costs, n: method(x, costs + 1, n))),
+    ("prune", "still lost", *linear(prune=lambda method, x, costs, _: method(x, costs, 0))),
+    ("narrow", "other values", *weighting(narrow=lambda method, x, n: method(x * 0, n))),
     ("output", "an ordinary learner", *only("learner", plan=lambda trainer, config: config)),
     ("obedient", "what the user chose", *planning(features=tuple)),
     ("repeatable", SECOND, *planning(seed=lambda: next(CALLS))),
@@ -395,7 +402,9 @@ ABILITIES = {
     "LearnerWithDefaults": ("learner", "defaults"),
     "LearningDecision": ("decision", "needs_scores"),
     "LinearKernel": ("kernel", "is_dot_product"),
+    "NarrowingWeigher": ("weighting", "narrow"),
     "PinnableEmbedder": ("embedder", "pinned"),
+    "PrunableScorer": ("learner", "prune"),
     "Reader": ("reader", "sniff"),
     "RecordReader": ("reader", "read_records"),
     "RecordWriter": ("writer", "output"),

@@ -17,7 +17,7 @@ from sklearn.svm import SVC
 import textmargin as tm
 from textmargin.protocols import Context, Problem
 from textmargin_plugins.kernels.standard import RBF, Linear, Polynomial, Sigmoid
-from textmargin_plugins.svm import dots
+from textmargin_plugins.svm import dots, kernel_tasks, sweeps
 from textmargin_plugins.svm.bounds import risk_bound, squared_radius
 from textmargin_plugins.svm.cache import KernelCache
 from textmargin_plugins.svm.kernel_svm import KernelSVM
@@ -112,6 +112,47 @@ def test_threads_do_not_change_the_model(memory, tmp_path):
     for jobs in (1, 2, 4):
         tm.train(corpus, kernel="rbf", jobs=jobs, memory=memory).save(tmp_path / f"{jobs}.tm")
     assert len({path.read_bytes() for path in tmp_path.iterdir()}) == 1
+
+
+@pytest.fixture
+def sweeping(monkeypatch):
+    """Small problems sweep too. It lists the documents that each sweep moved."""
+    counts, original = [], sweeps._Sweep.run
+    monkeypatch.setattr(kernel_tasks, "_MATRICES_TO_SWEEP", 0)
+    monkeypatch.setattr(sweeps._Sweep, "run", lambda x, n: (counts.append(n), original(x, n)))
+    return counts
+
+
+@pytest.mark.parametrize("kernel", [*PEERS, Intersection()])
+def test_sweeps_reach_the_optimum_of_ample_memory(kernel, sweeping):
+    vectors, truth = text_like(400, seed=13, categories=6, width=40)
+    problem, folds = Problem(vectors, truth, (kernel,)), np.arange(400) % 3 - 1
+    ample, tight = (
+        (
+            fit(vectors, truth, kernel, memory=memory, C=2).scores(problem.vectors),
+            KernelSVM(2).cross_scores(attrs.evolve(problem, vectors=vectors), folds, context),
+        )
+        for memory in (AMPLE, SMALL)
+        for context in [Context(memory=memory)]
+    )
+    assert max(sweeping) == 400 > min(sweeping)
+    assert tight[0] == pytest.approx(ample[0], abs=0.01)
+    assert tight[1] == pytest.approx(ample[1], abs=0.01)
+
+
+def test_sweeps_compute_fewer_values_and_do_not_depend_on_threads(sweeping, monkeypatch, tmp_path):
+    computed, original = [], RBF.from_dots
+    monkeypatch.setattr(RBF, "from_dots", lambda *x: (computed.append(x[1].size), original(*x))[1])
+    vectors, truth = text_like(1000, seed=14, categories=40)
+    corpus = tm.Corpus(vectors, [np.flatnonzero(row) for row in truth])
+    for jobs in (1, 3):
+        computed.clear()
+        tm.train(corpus, kernel="rbf", jobs=jobs, memory=10**6).save(tmp_path / f"{jobs}.tm")
+    assert len({path.read_bytes() for path in tmp_path.iterdir()}) == 1
+    together = sum(computed)
+    monkeypatch.setattr(kernel_tasks, "_MATRICES_TO_SWEEP", math.inf)
+    tm.train(corpus, kernel="rbf", memory=10**6)
+    assert sum(computed) - together > 3 * together
 
 
 def test_cache_keeps_within_its_budget():

@@ -79,3 +79,46 @@ def test_stopping_early_is_reported():
         assert (
             not LinearSVM(100, max_iter=1).fit(problem_of(200, 2, 4)[0], Context()).converged.any()
         )
+
+
+def naive_bayes_scales(dense, inside, contrast):
+    found, total = (dense[inside] != 0).sum(axis=0), (dense != 0).sum(axis=0)
+    expected = total * inside.mean()
+    ratio = (found + 2) / (expected + 2) * (total - expected + 2) / (total - found + 2)
+    return np.where((dense < 0).any(axis=0), 1, 1 - contrast + contrast * np.abs(np.log(ratio)))
+
+
+@pytest.mark.parametrize("spread", [False, True])
+@pytest.mark.parametrize("categories", [1, 5, 17])
+def test_contrast_is_liblinear_on_rescaled_terms(categories, spread):
+    _, dense, truth = problem_of(150, categories, seed=5)
+    dense[::2, 0] -= 0.3  # no count, so it keeps its scale
+    problem, folds = Problem(dense, truth), np.arange(150) % 3 - 1
+    learner = LinearSVM(2, contrast=0.8, spread=spread)
+    whole = learner.fit(problem, Context()).scores(problem.vectors)
+    held_out = learner.cross_scores(problem, folds, Context())
+    for category in {0, categories - 1}:
+        for fold in (None, 0, 1):
+            rows, inside = folds != fold, truth[:, category]
+            scaled = dense * np.sqrt(naive_bayes_scales(dense[rows], inside[rows], 0.8))
+            expected = peer(scaled[rows], inside[rows], C=2).decision_function(scaled)
+            found = whole if fold is None else held_out[folds[folds >= 0] == fold]
+            expected = expected if fold is None else expected[~rows]
+            assert found[:, category] == pytest.approx(expected, abs=0.01)
+
+
+def test_contrast_counts_a_weight_as_repeated_documents():
+    _, dense, truth = problem_of(90, 4, seed=6)
+    weights, learner = 1.0 + np.arange(90) % 3, LinearSVM(contrast=0.8)
+    rows = np.repeat(np.arange(90), weights.astype(int))
+    problems = Problem(dense, truth, weights=weights), Problem(dense[rows], truth[rows])
+    weighted, repeated = (learner.fit(problem, Context()).weights for problem in problems)
+    assert weighted == pytest.approx(repeated, abs=0.01)
+
+
+@pytest.mark.parametrize("categories", [1, 4], ids=["alone", "in lanes"])
+def test_the_tie_on_the_bias_leaves_the_optimum_where_a_column_could_stand_in(categories):
+    _, dense, truth = problem_of(1500, categories, seed=7)
+    dense[:, 0] = 1
+    scorer = LinearSVM(tol=1e-4).fit(Problem(dense, truth), Context())
+    assert scorer.biases[0] == pytest.approx(peer(dense, truth[:, 0]).intercept_[0], abs=0.01)

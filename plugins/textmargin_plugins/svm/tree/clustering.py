@@ -6,9 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from textmargin.compiling import compiled
-from textmargin_plugins.svm.descent import aligned_zeros
 from textmargin_plugins.svm.dots import unsigned
-from textmargin_plugins.svm.lanes import LANES, add, broadcast, load, mul, store
+from textmargin_plugins.svm.lanes import LANES, add, aligned_zeros, broadcast, load, mul, store
 
 # A category is described by its heaviest features; the rest cost time and move few of them.
 _FEATURES = 200

@@ -7,9 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from textmargin.protocols import Context
-from textmargin_plugins.svm.descent import aligned_zeros, descend
+from textmargin_plugins.svm.descent import descend
 from textmargin_plugins.svm.dots import Rows
-from textmargin_plugins.svm.lanes import LANES
+from textmargin_plugins.svm.lanes import LANES, aligned_zeros
 from textmargin_plugins.svm.tree.clustering import split
 from textmargin_plugins.svm.tree.nodes import Node, Settings, rounded_node
 from textmargin_plugins.svm.tree.slicing import take_compact
@@ -87,7 +87,7 @@ def fit_node(
         costs *= branch.weights[:, None].astype(np.float32)
     limits = settings.tolerance, settings.max_epochs
     rows, running = Rows(branch.vectors), (context.seed, context.check)
-    weights, _ = descend(rows, costs, False, *limits, *running, rough_bias=BIAS_FEATURE)
+    weights, _ = descend(rows, costs, False, *limits, *running, rough_bias=BIAS_FEATURE, tidy=False)
     return rounded_node(
         weights[: len(branch.features)], weights[-1], branch.features, settings.drop
     )

@@ -1,0 +1,163 @@
+"""Smaller models: a kernel model with fewer vectors, or a linear one with fewer weights."""
+
+from __future__ import annotations
+
+import functools
+import io
+import json
+from collections.abc import Callable
+from typing import Any
+
+import attrs
+import numpy as np
+
+from textmargin.components.running import running
+from textmargin.contracts.features import NarrowingWeigher
+from textmargin.contracts.learning import CompressibleScorer, PrunableScorer
+from textmargin.errors import ConfigError, PluginError, warn
+from textmargin.features.extraction import Extractor
+from textmargin.features.views import View
+from textmargin.model.persistence import write_pipeline
+from textmargin.model.pipeline import Examples, Head, Pipeline, cited_rows
+from textmargin.model.scope import Scope
+from textmargin.runtime.abilities import supports
+
+_TRIES, _NEAR_ENOUGH, _LEAST_SHARE = 8, 0.97, 1e-6
+# Beside its spelling, a term has a separator in the list and a factor in the weighting.
+_TERM_BYTES = 6
+
+
+def compress(pipeline: Pipeline, ratio: float, size: int | None, jobs: int | None) -> Pipeline:
+    """To `size` bytes if that is given. It returns the same pipeline if there is nothing to gain."""
+    scorers = [head.scorer for head in pipeline.heads]
+    if all(supports(scorer, CompressibleScorer) for scorer in scorers):
+        if size is None:
+            small = _with_fewer_vectors(pipeline, ratio, jobs)
+        else:
+            small = _fitted(pipeline, size, lambda x: _with_fewer_vectors(pipeline, 1 / x, jobs))
+    elif all(supports(scorer, PrunableScorer) for scorer in scorers):
+        whole = _file_size(pipeline)
+        size = int(whole / ratio) if size is None else size
+        small = _fitted(pipeline, size, lambda share: _pruned(pipeline, share * whole))
+    else:
+        learner = pipeline.registry.spec(pipeline.config.learner)
+        what = f"'{learner}'" if pipeline.extractors else "a kernel on raw text"
+        raise ConfigError(f"only linear and kernel SVMs on vectors compress, and this is {what}")
+    if small is pipeline:
+        state = "as quick as it can be" if size is None else "that small"
+        warn(f"compressing has no effect on this model, which is already {state}")
+        return pipeline
+    if pipeline.policy is not None:
+        warn("compressing moves the scores, so calibrate again to be sure of the model's aim")
+    return small
+
+
+def _fitted(pipeline: Pipeline, size: int, shrink: Callable[[float], Pipeline]) -> Pipeline:
+    """The largest that fits, of those that `shrink` gives for shares from 0 to 1."""
+    high, too_much = 1.0, _file_size(pipeline)
+    if too_much <= size:
+        return pipeline
+    low, enough = _LEAST_SHARE, _file_size(best := shrink(_LEAST_SHARE))
+    if enough > size:
+        raise ConfigError(
+            f"this model cannot be made as small as {size:,} bytes; the least is {enough:,}"
+        )
+    for _ in range(_TRIES):
+        if enough >= _NEAR_ENOUGH * size:
+            break
+        aim = (1 + _NEAR_ENOUGH) / 2 * size
+        share = low + (high - low) * (aim - enough) / (too_much - enough)
+        if (found := _file_size(tried := shrink(share))) <= size:
+            low, enough, best = share, found, tried
+        else:
+            high, too_much = share, found
+    return best
+
+
+def _file_size(pipeline: Pipeline) -> int:
+    write_pipeline(pipeline, file := io.BytesIO(), pipeline.registry)
+    return file.tell()
+
+
+def _changed(pipeline: Pipeline, heads: list[Head], **parts: Any) -> Pipeline:
+    examples = _only(pipeline.facts.examples, cited_rows(heads))
+    facts = attrs.evolve(pipeline.facts, estimate=None, examples=examples)
+    return attrs.evolve(pipeline, heads=heads, facts=facts, name=None, **parts)
+
+
+def _only(examples: Examples | None, rows: np.ndarray) -> Examples | None:
+    if examples is None or not len(rows):
+        return None
+    places = np.flatnonzero(np.isin(examples["rows"], rows))
+    return {
+        "rows": examples["rows"][places],
+        "ids": [examples["ids"][place] for place in places],
+        "excerpts": [examples["excerpts"][place] for place in places],
+        "labels": examples["labels"][places],
+    }
+
+
+def _with_fewer_vectors(pipeline: Pipeline, ratio: float, jobs: int | None) -> Pipeline:
+    heads: list[Any] = list(pipeline.heads)
+    with running(pipeline.registry, jobs=jobs, seed=pipeline.config.seed) as context:
+        heads = [attrs.evolve(x, scorer=x.scorer.compress(ratio, context)) for x in heads]
+    if all(new.scorer is old.scorer for new, old in zip(heads, pipeline.heads, strict=True)):
+        return pipeline
+    return _changed(pipeline, heads)
+
+
+def _pruned(pipeline: Pipeline, size: float) -> Pipeline:
+    """Exemplars go, since they are large and their scale would not hold with fewer terms."""
+    heads, extractors = [], list(pipeline.extractors)
+    for head in pipeline.heads:
+        starts = pipeline.feature_names(head).starts
+        # Heads share the lists of terms, so only a lone one can give any up.
+        blocks = [
+            _Block(extractor, view, int(width), len(pipeline.heads) == 1)
+            for extractor, view, width in zip(extractors, head.views, np.diff(starts), strict=True)
+        ]
+        usage = np.concatenate([block.usage for block in blocks])
+        costs = np.concatenate([block.feature_bytes for block in blocks])
+        scorer: Any = head.scorer
+        kept, small = scorer.prune(usage, costs, size / len(pipeline.heads))
+        if not np.isin(np.flatnonzero(costs == 0), kept).all():
+            raise PluginError(f"{type(scorer).__name__}.prune dropped a feature that must be kept")
+        parts = zip(
+            blocks, np.split(kept, np.searchsorted(kept, starts[1:-1])), starts, strict=False
+        )
+        narrowed = [block.narrowed(columns - start) for block, columns, start in parts]
+        extractors = [extractor for extractor, _ in narrowed]
+        heads.append(Head(head.categories, [view for _, view in narrowed], small))
+    return _changed(pipeline, heads, extractors=extractors, scope=Scope(pipeline.scope.score))
+
+
+@attrs.frozen(eq=False, slots=False)
+class _Block:
+    extractor: Extractor
+    view: View
+    width: int
+    is_own: bool
+
+    @functools.cached_property
+    def usage(self) -> np.ndarray:
+        weigher, scale = self.view.weigher, self.view.scale
+        if supports(weigher, NarrowingWeigher):
+            return weigher.usage(self.width) * scale**2
+        return np.full(self.width, scale**2 / self.width)
+
+    @functools.cached_property
+    def feature_bytes(self) -> np.ndarray:
+        weigher = self.view.weigher
+        narrows = self.is_own and (weigher is None or supports(weigher, NarrowingWeigher))
+        if not narrows or self.extractor.block.tokenizer is None or self.view.columns is not None:
+            return np.zeros(self.width, np.int64)
+        costs = np.fromiter(map(len, map(json.dumps, self.extractor.terms)), np.int64) + _TERM_BYTES
+        costs[self.usage.argmax()] = 0  # no block may be empty
+        return costs
+
+    def narrowed(self, columns: np.ndarray) -> tuple[Extractor, View]:
+        if len(columns) == self.width:
+            return self.extractor, self.view
+        weigher: Any = self.view.weigher
+        weigher = None if weigher is None else weigher.narrow(columns, self.width)
+        return self.extractor.with_terms(columns), attrs.evolve(self.view, weigher=weigher)

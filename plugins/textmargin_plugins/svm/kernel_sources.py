@@ -1,0 +1,63 @@
+"""Computing rows of the kernel matrix, from vectors or from texts."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+from scipy import sparse
+
+from textmargin.protocols import DotKernel, supports
+from textmargin_plugins.svm.dots import DotIndex, Rows, kernel_values
+from textmargin_plugins.svm.shared import text_values
+
+Documents = sparse.csr_array | list[str]
+
+
+class Source(Protocol):
+    def compute(self, kernel: Any, rows: np.ndarray, out: np.ndarray) -> None:
+        """Put the rows' first values in `out`, as many as it is wide. It may have more rows."""
+
+    def keep_dots(self) -> None:
+        """Spend a second matrix on keeping dot products for the next kernel, if there are any."""
+
+
+def source_of(documents: Documents, order: np.ndarray | None = None) -> Source:
+    if isinstance(documents, list):
+        return _Texts(documents if order is None else [documents[row] for row in order])
+    return _Vectors(documents if order is None else documents[order])
+
+
+class _Texts:
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._texts = texts
+
+    def keep_dots(self) -> None:
+        pass
+
+    def compute(self, kernel: Any, rows: np.ndarray, out: np.ndarray) -> None:
+        left = [self._texts[row] for row in rows]
+        out[: len(rows)] = text_values(kernel, left, self._texts[: out.shape[1]])
+
+
+class _Vectors:
+    def __init__(self, vectors: sparse.csr_array) -> None:
+        self._rows, self._size = Rows(vectors), vectors.shape[0]
+        self._index = DotIndex(self._rows)
+        self._dots: np.ndarray | None = None
+        self._dots_kept = np.zeros(self._size, np.int64)
+
+    def keep_dots(self) -> None:
+        if self._dots is None:
+            self._dots = np.empty((self._size, self._size), np.float32)
+
+    def compute(self, kernel: Any, rows: np.ndarray, out: np.ndarray) -> None:
+        dots, kept, width = None, self._dots, out.shape[1]
+        if supports(kernel, DotKernel):
+            if kept is not None and (self._dots_kept[rows] == width).all():
+                dots = kept[rows, :width]
+            else:
+                dots = self._index.dots(self._rows, rows, out)
+                if kept is not None:
+                    kept[rows, :width], self._dots_kept[rows] = dots, width
+        for piece, values in kernel_values(kernel, dots, self._rows, rows, self._rows, width):
+            out[piece] = values

@@ -1,0 +1,80 @@
+"""The decomposition solver's loop: pick a working set, optimise it, update the gradient."""
+
+import numpy as np
+
+from textmargin.compiling import compiled
+from textmargin_plugins.svm.smo import extremes, optimise, select, update_gradient
+
+# The first gradients say little, so working sets start small and grow with each round.
+_FIRST_SET, _SMALL_SET, USUAL_SET = 16, 64, 256
+# Picking a set's own values out of short rows would cost as much as reading them whole.
+_DOCUMENTS_PER_MEMBER = 128
+# A problem that is still going after this many visits to each support vector is ill-conditioned,
+# and does better with all of them in one set.
+_VISITS_BEFORE_GROWING, LARGEST_SET = 5, 1024
+# A set's own gap is cut to this share of the whole gap; more would be undone by later rounds.
+_INNER_SHARE = 0.35
+_STEPS_PER_MEMBER = 50
+# A call returns after reading about this many kernel values, so that Ctrl-C is seen.
+_WORK_PER_CALL = 50_000_000
+
+
+@compiled
+def run(
+    storage: np.ndarray,
+    is_whole: bool,
+    slots: np.ndarray,
+    members: np.ndarray,
+    gradient: np.ndarray,
+    weights: np.ndarray,
+    lower: np.ndarray,
+    upper: np.ndarray,
+    tolerance: float,
+    max_steps: int,
+    tally: np.ndarray,
+    ends: np.ndarray,
+) -> int:
+    """Finish the round of the first `members`, whose rows are in `slots`, and pick the next set.
+
+    Returns that set's size, or 0 at the end. If the storage `is_whole`, it goes on by itself for a
+    while. Between calls, `ends` has the extreme gradients, and `tally` the steps, rows read, last
+    set's size, ceiling on that size, and the rows read at which to think of raising it.
+    """
+    steps, visits, size, ceiling, patience = tally[0], tally[1], tally[2], tally[3], tally[4]
+    documents, count, work = len(gradient), len(slots), 0
+    bins, violators = np.empty((2, documents), np.int16), np.empty(documents, np.uint32)
+    if not size:
+        size = _FIRST_SET // 2
+        ceiling = min(max(documents // _DOCUMENTS_PER_MEMBER, _SMALL_SET), USUAL_SET)
+    while True:
+        if count:
+            changes = np.empty(count)
+            inner = max(_INNER_SHARE * (ends[0] - ends[1]), tolerance / 2)
+            limit = min(_STEPS_PER_MEMBER * count, max_steps - steps)
+            own = members[:count]
+            taken = optimise(
+                storage, slots, own, gradient, weights, lower, upper, inner, limit, changes
+            )
+            if not taken:  # only values that are not finite leave a gap with no step to take
+                count = 0
+                break
+            visits += update_gradient(storage, slots, changes, gradient)
+            # A round costs a pass over all documents, even if it takes few steps.
+            steps, work = steps + max(taken, count), work + count * (documents + taken)
+        if visits > patience:
+            patience = 0
+            for weight in weights:
+                patience += _VISITS_BEFORE_GROWING * (weight != 0)
+            ceiling = min(2 * ceiling, LARGEST_SET) if visits > patience else ceiling
+        ends[0], ends[1] = extremes(gradient, weights, lower, upper)
+        size, count = min(2 * size, ceiling, len(members)), 0
+        if not (tolerance < ends[0] - ends[1] < np.inf and steps < max_steps):
+            break
+        count = select(
+            gradient, weights, lower, upper, ends[0], ends[1], bins, violators, members[:size]
+        )
+        if not is_whole or work > _WORK_PER_CALL:
+            break
+        slots = members[:count]
+    tally[0], tally[1], tally[2], tally[3], tally[4] = steps, visits, size, ceiling, patience
+    return count
