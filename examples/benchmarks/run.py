@@ -9,6 +9,7 @@ import sys
 
 import answering
 import assembly
+import costs
 import distributed_training
 import few_labels
 import labelling
@@ -38,6 +39,8 @@ BENCHMARKS = {
     "spread": distributed_training.spread,
     "worker-peaks": distributed_training.worker_peaks,
     "quality": quality.defaults,
+    "costs": costs.rates,
+    "budget": costs.budget,
     "hybrid": quality.hybrid,
     "audit": quality.audit,
     "few-labels": few_labels.few_labels,

@@ -131,7 +131,7 @@ class Weigher(Protocol):
 
 @runtime_checkable
 class NarrowingWeigher(Protocol):
-    """A weigher that can do without some of its terms, so that a pruned model need not list them."""
+    """A weigher that can do without some terms, so that a pruned model need not list them."""
 
     def usage(self, width: int, /) -> np.ndarray:
         """Each term's share of a usual vector's squared length, as well as it can tell."""

@@ -28,7 +28,7 @@ _TERM_BYTES = 6
 
 
 def compress(pipeline: Pipeline, ratio: float, size: int | None, jobs: int | None) -> Pipeline:
-    """To `size` bytes if that is given. It returns the same pipeline if there is nothing to gain."""
+    """To `size` bytes if that is given. With nothing to gain, it returns the same pipeline."""
     scorers = [head.scorer for head in pipeline.heads]
     if all(supports(scorer, CompressibleScorer) for scorer in scorers):
         if size is None:

@@ -12,9 +12,8 @@ import numpy as np
 from scipy import sparse
 
 from textmargin.components.registry import Registry
-from textmargin.components.running import running
 from textmargin.contracts.config import Config
-from textmargin.contracts.learning import CompressibleScorer, DualScorer
+from textmargin.contracts.learning import DualScorer
 from textmargin.data.corpus import Corpus, as_corpus
 from textmargin.data.layout import Layout
 from textmargin.data.shortlist import Shortlist, as_shortlist
@@ -25,7 +24,7 @@ from textmargin.io.rows import are_rows
 from textmargin.model.answers import Predictions
 from textmargin.model.description import ModelInfo, describe_model
 from textmargin.model.persistence import load_pipeline, read_pipeline, write_pipeline
-from textmargin.model.pipeline import Examples, Pipeline, cited_rows
+from textmargin.model.pipeline import Pipeline
 from textmargin.model.summary import model_html
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import progress

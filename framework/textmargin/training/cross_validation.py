@@ -73,11 +73,7 @@ class CrossValidator:
         for known, held in self._known:
             if known == key:
                 return held
-        folds = self.folds(config, every_document)
-        rows, targets = np.flatnonzero(folds >= 0), self._data.documents.targets
-        if not len(rows):
-            raise DataError(f"no document can be held out: {self.obstacle(config)}")
-        held = HeldOut(rows, self._scores(config, folds), as_marks(targets)[rows])
+        held = self._held_out(config, self.folds(config, every_document))
         self._known = [*self._known, (key, held)][-_REMEMBERED:]
         return held
 
@@ -99,8 +95,22 @@ class CrossValidator:
             return f"most categories held out ({data.splitting.description}) are in no other fold"
         return "most categories have only one labelled text, so holding it out leaves them none"
 
-    def estimate(self, config: Config) -> Estimate:
-        held, data = self.held_out(config), self._data
+    def _first_fold(self, config: Config) -> HeldOut:
+        folds = np.where(self.folds(config) == 0, 0, NEVER_HELD_OUT).astype(np.int32)
+        for known, held in self._known:
+            if known == _key(config, False):
+                own = np.flatnonzero(folds[held.rows] == 0)
+                return HeldOut(held.rows[own], held.shortlist[own], held.true_labels[own])
+        return self._held_out(config, folds)
+
+    def _held_out(self, config: Config, folds: np.ndarray) -> HeldOut:
+        rows, targets = np.flatnonzero(folds >= 0), self._data.documents.targets
+        if not len(rows):
+            raise DataError(f"no document can be held out: {self.obstacle(config)}")
+        return HeldOut(rows, self._scores(config, folds), as_marks(targets)[rows])
+
+    def estimate(self, config: Config, first_fold: bool = False) -> Estimate:
+        held, data = self._first_fold(config) if first_fold else self.held_out(config), self._data
         assert config.decision is not None
         scores, truth, counts = held.shortlist, held.true_labels, data.label_counts
         chosen = np.zeros(scores.scores.shape, bool)

@@ -112,9 +112,12 @@ class Trainer:
         """How many documents an estimate would rest on."""
         return int(np.count_nonzero(self._validator.folds(config) >= 0))
 
-    def estimate(self, config: Config) -> Estimate:
-        """Out-of-fold `accuracy`, `micro_f1` and `macro_f1`, and the `documents` they rest on."""
-        return self._validator.estimate(self.plan(config))
+    def estimate(self, config: Config, first_fold: bool = False) -> Estimate:
+        """Out-of-fold `accuracy`, `micro_f1` and `macro_f1`, and the `documents` they rest on.
+
+        `first_fold` trains for that fold alone, which is a quick way to rule out a poor config.
+        """
+        return self._validator.estimate(self.plan(config), first_fold)
 
     def held_out(self, config: Config, every_document: bool = False) -> HeldOut:
         """Out-of-fold `scores` and `truth` for the `rows` that were held out.

@@ -11,7 +11,10 @@ from textmargin.protocols import TextKernel, supports
 # These favour rare terms more than the first choice does, and less.
 SHARPER_WEIGHTINGS = "tfidf:sublinear=true", "bm25"
 FLATTER_WEIGHTING = "tf:sublinear=true"
+CONTRAST = 0.8
 _TREE_DROP = 0.2
+# The RBF kernel shortens distances, so it needs a higher C than the linear SVM did.
+_FIRST_GAMMA, _KERNEL_COST_FACTOR = 0.7, 5.0
 
 
 @attrs.frozen
@@ -29,8 +32,8 @@ class Recipe:
     weighting: Any = "tfidf:sublinear=true,smooth=true"
     cost: float = 1.0
     class_weight: float = 1.0
-    contrast: float = 0.8
-    tolerance: float = 0.5
+    contrast: float = 0.0
+    tolerance: float = 0.1
     gamma: float | None = None
     """None for a linear SVM."""
     kernel: Any = None
@@ -46,6 +49,11 @@ class Recipe:
     labeller: Any = None
     trees: int = 0
     """How many label trees; 0 for an SVM for each category on all the documents."""
+
+    def with_kernel(self) -> "Recipe":
+        return attrs.evolve(
+            self, gamma=_FIRST_GAMMA, cost=_KERNEL_COST_FACTOR * min(self.cost, 2.0)
+        )
 
     def config(self, asked: Config, registry: Registry, has_text: bool) -> Config:
         """What the user asked for, with the rest filled in from this recipe."""

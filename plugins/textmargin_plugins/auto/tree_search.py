@@ -3,7 +3,7 @@
 import attrs
 
 from textmargin import Config, Trainer
-from textmargin_plugins.auto.costs import Costs
+from textmargin_plugins.auto.costs import Costs, seconds
 from textmargin_plugins.auto.recipe import FLATTER_WEIGHTING, Recipe
 from textmargin_plugins.auto.search import Search
 
@@ -14,7 +14,7 @@ _SEARCH_SHARE = 0.2
 _TRIALS, _SMALLEST_SAMPLE = 5, 5000
 
 
-def needs_tree(trainer: Trainer, costs: Costs, asked: Config, seconds: float) -> bool:
+def needs_tree(trainer: Trainer, costs: Costs, asked: Config, budget: float) -> bool:
     """Whether even a flat model of single words would break the budget, and a tree costs less.
 
     A model is trained at least twice, to estimate its quality.
@@ -25,8 +25,8 @@ def needs_tree(trainer: Trainer, costs: Costs, asked: Config, seconds: float) ->
         Recipe(pairs=0.0, trees=trees).config(asked, trainer.registry, trainer.has_text)
         for trees in (0, 1)
     )
-    flat, tree = (costs.training(config, trainer.n_documents, 1) for config in configs)
-    return flat > max(seconds / 2, 2 * tree)
+    flat, tree = (seconds(costs.training(config, trainer.n_documents)) for config in configs)
+    return flat > max(budget / 2, 2 * tree)
 
 
 class TreeSearch(Search):
@@ -38,44 +38,49 @@ class TreeSearch(Search):
 
     def _first_recipe(self) -> Recipe:
         plain = attrs.evolve(super()._first_recipe(), cost=1.0, trees=1, pairs=0.5, chars=0.0)
-        self._trainer, self._folds = self._whole, 1
+        self.sample, self.folds = self.whole, 1
         # Word pairs gain more than further trees do, and a second tree uses the second core.
         for recipe, trees in (
-            (attrs.evolve(plain, chars=float(self._costs.has_short_texts)), 3),
+            (attrs.evolve(plain, chars=float(self.costs.has_short_texts)), 3),
             (plain, 3),
             (plain, 2),
         ):
             self._trees = trees
-            if self._final_cost(self._config(recipe)) <= (1 - _SEARCH_SHARE) * self._seconds:
+            if self.final_cost(self.config(recipe)) <= (1 - _SEARCH_SHARE) * self.budget:
                 break
         return recipe
 
+    @property
+    def search_cost(self) -> float:
+        return _SEARCH_SHARE * self.budget
+
     def _choose_sample(self) -> None:
-        documents = self._whole.n_documents
-        cost = self._costs.trial(self._config(self._best), documents, self._folds)
-        size = documents * _SEARCH_SHARE * self._seconds / (_TRIALS * cost)
-        self._trainer = self._whole.sample_categories(max(int(size), _SMALLEST_SAMPLE))
+        documents = self.whole.n_documents
+        cost = seconds(self.costs.trial(self.config(self.best), documents, self.folds))
+        size = documents * _SEARCH_SHARE * self.budget / (_TRIALS * cost)
+        self.sample = self.whole.sample_categories(max(int(size), _SMALLEST_SAMPLE))
 
     def _improve(self) -> None:
-        self._walk("cost", 2)
+        self.walk("cost", 2)
         self._weigh_columns()
-        self._try(stem=None)
-        self._try(weighting=FLATTER_WEIGHTING)
-        self._walk("embedding", 1.4)
-        self._walk("pairs", 1.5)
+        self.attempt(stem=None)
+        self.attempt(weighting=FLATTER_WEIGHTING)
+        self._weigh_embedding()
+        self.walk("pairs", 1.5)
 
     def _with_all_trees(self, config: Config) -> Config:
-        table = self._whole.registry.table(config.learner) | {"trees": self._trees}
-        return attrs.evolve(config, learner=self._whole.registry.build("learner", table))
+        table = self.whole.registry.table(config.learner) | {"trees": self._trees}
+        return attrs.evolve(config, learner=self.whole.registry.build("learner", table))
 
-    def _final_folds(self, config: Config) -> int:
+    def final_folds(self, config: Config) -> int:
         return 1
 
     def _kept_for_final(self, config: Config) -> float:
-        return min(self._final_cost(config), (1 - _SEARCH_SHARE) * self._seconds)
+        return min(self.final_cost(config), (1 - _SEARCH_SHARE) * self.budget)
 
-    def _final_cost(self, config: Config) -> float:
+    def final_cost(self, config: Config) -> float:
         """The trees are grown twice: first without the documents that calibrate them."""
-        config, documents = self._with_all_trees(config), self._whole.n_documents
-        fits = 2 if self._asked.folds is None else self._asked.folds + 1
-        return self._counting(config, documents) + self._costs.training(config, documents, fits)
+        config, documents = self._with_all_trees(config), self.whole.n_documents
+        fits = 2 if self.asked.folds is None else self.asked.folds + 1
+        counting = self.costs.counting(config.features, documents)
+        return seconds(counting) + seconds(self.costs.training(config, documents, fits))

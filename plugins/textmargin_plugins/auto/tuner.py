@@ -18,7 +18,7 @@ class Auto:
 
     seconds: float = option(
         40.0,
-        "The time budget, as work that two laptop cores would do; no clock is read.",
+        "The most time, as work that two laptop cores would do; the search gets about a sixth.",
         above=0,
     )
     kernels: bool = option(True, "Try kernel SVMs too. Linear models are smaller and start sooner.")

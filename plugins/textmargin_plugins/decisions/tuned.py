@@ -17,6 +17,8 @@ _BLUR = 4.0
 # Thresholds are sought from where a fifth as many labels are given as are true, to five times.
 _REACH = 5
 _MIN_LABELS = 20
+# Among many categories, only a document's best this many can come near a threshold.
+_PLACES = 50
 
 
 @attrs.frozen(eq=False)
@@ -70,7 +72,10 @@ class Tuned:
             )
         if single_label or support.sum() < _MIN_LABELS:
             return Thresholds(np.zeros(len(support), np.float32))
-        scores, truth = lists.scores, lists.gather(labels)
+        reach = max(_PLACES, 2 * _REACH * int(support.sum()) // len(lists))
+        if lists.scores.shape[1] > 4 * reach:
+            lists = lists.best(reach)
+        scores, truth = np.ascontiguousarray(lists.scores), lists.gather(labels)
         grid, always_one = _grid(scores, support.sum()), bool(labels.sum(axis=1).all())
         shared, micro_f1, total = self._shared(lists, truth, support, grid, always_one)
 
@@ -146,16 +151,18 @@ class _Tally:
     """Sums, for each category and threshold of the grid, over the scores that are above it."""
 
     def __init__(self, grid: np.ndarray, scores: np.ndarray, lists: Shortlist) -> None:
-        rows, places = np.divmod(np.flatnonzero(scores > np.float32(grid[0])), scores.shape[1])
-        listed = (columns := lists.columns[rows, places]) >= 0
-        self._places = rows[listed], places[listed]
-        above = np.ceil((scores[self._places] - grid[0]) / (grid[1] - grid[0]))
+        columns, n_categories = lists.columns, lists.n_categories
+        places = np.flatnonzero((scores > np.float32(grid[0])) & (columns >= 0))
+        above = np.ceil((scores.take(places) - np.float32(grid[0])) / np.float32(grid[1] - grid[0]))
         steps = np.clip(above, 1, _STEPS).astype(np.int64) - 1
-        self._cells, self._size = columns[listed] * _STEPS + steps, lists.n_categories * _STEPS
+        self._places, self._cells = places, columns.take(places) * _STEPS + steps
+        self._size = n_categories * _STEPS
 
     def __call__(self, weights: np.ndarray | None = None) -> np.ndarray:
-        own = None if weights is None else weights[self._places]
-        return np.bincount(self._cells, own, self._size).reshape(-1, _STEPS) @ _blurred_steps()
+        cells, own = self._cells, None if weights is None else weights.take(self._places)
+        if own is not None and own.dtype == bool:
+            cells, own = cells[own], None
+        return np.bincount(cells, own, self._size).reshape(-1, _STEPS) @ _blurred_steps()
 
 
 @functools.cache

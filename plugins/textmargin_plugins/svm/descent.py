@@ -190,6 +190,8 @@ def _epoch(
         score = bias
         for at in range(starts[row], starts[row + 1]):
             score = add(score, mul(broadcast(values[at]), load(weights, columns[at])))
+            if len(scales):
+                prefetch(scales, np.uint64(columns[at]) * np.uint64(LANES))
 
         signed, alpha = load(signed_costs, row), load(alphas, row)
         sign = maximum(minimum(mul(signed, huge), one), sub(zero, one))

@@ -175,7 +175,7 @@ def _solve(problem: Problem, task: _Task, context: Context) -> tuple[np.ndarray,
             problem, category, learner.C, learner.class_weight, taking_part
         )
     if learner.contrast:
-        scales = lane_scales(problem, lanes, folds, width, learner.contrast)
+        scales = lane_scales(problem, _rows(problem), lanes, folds, width, learner.contrast)
     limits = learner.tol, learner.max_iter, context.seed, context.check
     hinge = learner.loss == "hinge"
     return solve(_rows(problem), costs, hinge, *limits, scales, tidy=folds is None)

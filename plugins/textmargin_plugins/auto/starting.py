@@ -1,0 +1,72 @@
+"""The recipe that the search starts from."""
+
+import attrs
+import numpy as np
+
+from textmargin import Block, DataError, Trainer
+from textmargin_plugins.auto.costs import seconds
+from textmargin_plugins.auto.language import likely_language
+from textmargin_plugins.auto.recipe import CONTRAST, Recipe
+from textmargin_plugins.auto.trials import Trials
+
+_DOCUMENTS_FOR_MIN_DF = 1000
+# The share of the budget that counting and two models may take.
+_FINAL_SHARE = 0.6
+# With fewer documents for each category than this, an embedding says more than the terms do.
+_FEW_LABELS, _EMBEDDING_FOR_FEW = 20, 1.5
+
+
+def first_recipe(trials: Trials, embedding: float | None) -> Recipe:
+    """The richest that the final model can afford."""
+    whole, costs, documents = trials.whole, trials.costs, trials.whole.n_documents
+    # The loss is a sum over documents, so with more of them C must fall to regularise as much.
+    cost = 1.0 if documents < 12_000 else 0.5 if documents < 30_000 else 0.25
+    plain = Recipe(stem=_language(costs.probe), min_df=min_df_for(documents), pairs=0.0, cost=cost)
+    if embedding or has_few_labels(whole):
+        plain = attrs.evolve(plain, embedding=embedding or _EMBEDDING_FOR_FEW)
+    embeds = any(block.embedder is not None for block in trials.asked.features)
+    can_judge_terms = whole.has_text and whole.support.mean() >= _FEW_LABELS
+    contrast = CONTRAST if can_judge_terms and not embeds else 0.0
+    chars = float(costs.has_short_texts)
+    for changes in (
+        {"pairs": 0.5, "chars": chars, "contrast": contrast},
+        {"pairs": 0.5, "contrast": contrast},
+        {"pairs": 0.5},
+        {"contrast": contrast},
+    ):
+        recipe = trials.loosened(attrs.evolve(plain, **changes))  # type: ignore[arg-type]
+        config = trials.config(recipe)
+        counting, fitting = (
+            costs.counting(config.features, documents),
+            costs.training(config, documents),
+        )
+        if seconds(counting) + 2 * seconds(fitting) <= _FINAL_SHARE * trials.budget:
+            return recipe
+    return trials.loosened(plain)
+
+
+def without_empty_blocks(trials: Trials, recipe: Recipe) -> Recipe:
+    """Texts of one word have no pairs, and texts of punctuation no words."""
+    for changes in ({}, {"pairs": 0.0}, {"pairs": 0.0, "chars": 0.0}, {"pairs": 0.0, "words": 0.0}):
+        reduced = attrs.evolve(recipe, **changes)  # type: ignore[arg-type]
+        if (config := trials.config(reduced)).features and trials.has_terms(config):
+            return reduced
+    return recipe  # training it will say what is wrong
+
+
+def min_df_for(documents: int) -> int:
+    return 2 if documents >= _DOCUMENTS_FOR_MIN_DF else 1
+
+
+def has_few_labels(trainer: Trainer) -> bool:
+    return trainer.n_documents < _FEW_LABELS * len(trainer.categories)
+
+
+def _language(probe: Trainer) -> str | None:
+    if not (probe.has_text and probe.n_characters):
+        return "english"
+    try:
+        commonest = probe.commonest(Block(probe.registry.build("tokenizer", "words:stem=none")), 60)
+    except DataError:
+        return "english"
+    return likely_language(commonest, probe.examples(np.arange(probe.n_documents))["excerpts"])

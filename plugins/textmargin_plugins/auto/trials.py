@@ -1,0 +1,208 @@
+"""Measuring recipes by cross-validation, within a budget, and keeping the best."""
+
+import logging
+import math
+from collections.abc import Callable
+from typing import Any
+
+import attrs
+
+from textmargin import Config, DataError, Estimate, Trainer
+from textmargin_plugins.auto.costs import Costs, seconds
+from textmargin_plugins.auto.recipe import Recipe
+
+_MACRO_SHARE = 0.25
+# Shares of the budget: for trials after the first; and for one with five folds, and with three.
+_SEARCH_SHARE, _FIVE_FOLD_SHARE, _THREE_FOLD_SHARE = 0.15, 0.0125, 0.18
+_SMALLEST_SAMPLE, _MAX_SCORES = 1000, 20_000_000
+_LONGEST_WALK = 4
+# One fold screens a recipe if it has this many documents, and takes at most this share of the time.
+_SCREEN_DOCUMENTS, _SCREEN_SHARE = 1500, 0.6
+# A model of twice the burden must win by this many more margins, once it is large enough to matter.
+_MARGINS_PER_DOUBLING, _LARGE_MODEL = 2.0, 5000
+# Coordinate descent can stop this early on many sparse vectors with no loss of held-out quality.
+_LOOSE_TOLERANCE, _DOCUMENTS_FOR_LOOSE = 1.0, 5000
+
+_log = logging.getLogger("textmargin")
+
+
+def goal_of(estimate: Estimate) -> float:
+    return (1 - _MACRO_SHARE) * estimate["micro_f1"] + _MACRO_SHARE * estimate["macro_f1"]
+
+
+class Trials:
+    """Call `begin` before anything is measured."""
+
+    def __init__(self, trainer: Trainer, costs: Costs, asked: Config, budget: float) -> None:
+        self.whole, self.costs, self.asked, self.budget = trainer, costs, asked, budget
+        self.sample, self.folds = trainer, 5
+        """The documents that trials use, and their folds."""
+        self.best = Recipe()
+        self.goals: dict[Recipe, float] = {}
+        self.spent = self.reserved = 0.0
+        self.advance: Callable[[int], None] = lambda _: None
+        self.allowance = math.inf
+        """What may have been spent when the search ends."""
+        self._first_folds: dict[Recipe, float] = {}
+        self._counted: list[Any] = []
+        self._held_out = 1
+
+    def begin(self, first: Recipe) -> None:
+        self.best = first
+        self._choose_sample()
+        self._held_out = self.sample.n_held_out(self.config(self.best)) or 1
+
+    @property
+    def margin(self) -> float:
+        """A smaller gain than this may be chance, so it does not change the recipe."""
+        return 0.05 / math.sqrt(self._held_out)
+
+    def config(self, recipe: Recipe) -> Config:
+        config = recipe.config(self.asked, self.whole.registry, self.whole.has_text)
+        return attrs.evolve(config, folds=self.folds)
+
+    def walk(self, name: str, factor: float) -> None:
+        """Move a number by a factor, or else the other way, for as long as that helps."""
+        for step in (factor, 1 / factor):
+            moves = 0
+            while moves < _LONGEST_WALK and self.attempt(
+                **{name: float(f"{getattr(self.best, name) * step:.3g}")}
+            ):
+                moves += 1
+            if moves:
+                return
+
+    def attempt(self, **changes: Any) -> bool:
+        """Keep these changes if they help."""
+        recipe = attrs.evolve(self.best, **changes)
+        if self.config(recipe) == self.config(self.best):
+            return False
+        needed = self.gain_needed(recipe, self.best)
+        goal = self.measure(recipe, needed)
+        if goal is None or goal <= self.goals[self.best] + needed:
+            return False
+        self.best = recipe
+        return True
+
+    def gain_needed(self, recipe: Recipe, rival: Recipe) -> float:
+        """Near a tie the smaller and quicker model wins, so this can be below zero."""
+        burden, other = (self.costs.burden(self.config(each)) for each in (recipe, rival))
+        weight = _MARGINS_PER_DOUBLING * min(self._held_out / _LARGE_MODEL, 1) ** 2
+        return self.margin * (1 + weight * math.log2(burden / other))
+
+    def lead(self, recipe: Recipe) -> float | None:
+        """Over the best, in all folds or else in the first; None if it has not been measured."""
+        goals = self.goals if recipe in self.goals else self._first_folds
+        return goals[recipe] - goals[self.best] if {recipe, self.best} <= goals.keys() else None
+
+    def measure(self, recipe: Recipe, needed: float | None = None) -> float | None:
+        """The held-out quality of a recipe; None if the budget does not allow finding out.
+
+        It is also None if the recipe's first fold does not lead the best's by what is `needed`.
+        """
+        if recipe in self.goals:
+            return self.goals[recipe]
+        config = self.config(recipe)
+        cost, quick = self.trial_cost(config), self.trial_cost(config, first_fold=True)
+        screens = self._screens and quick < _SCREEN_SHARE * cost
+        if not (config.features or config.kernels) or (self.goals and not self._affords(config)):
+            return None
+        if not self.has_terms(config):
+            return None
+        if needed is not None and screens:
+            if recipe not in self._first_folds:
+                self._first_folds[recipe] = self._run(recipe, quick, first_fold=True)
+            if (lead := self.lead(recipe)) is not None and lead <= needed:
+                return None
+        self.goals[recipe] = self._run(recipe, self.trial_cost(config), first_fold=False)
+        if self._screens:
+            self._first_folds[recipe] = goal_of(self.sample.estimate(config, first_fold=True))
+        if len(self.goals) == 1:
+            self.allowance = self.spent + self.search_cost
+        return self.goals[recipe]
+
+    @property
+    def search_cost(self) -> float:
+        """What the trials after the first may take."""
+        return _SEARCH_SHARE * self.budget
+
+    @property
+    def n_tried(self) -> int:
+        return len(self.goals | self._first_folds)
+
+    @property
+    def _screens(self) -> bool:
+        by_time = self.asked.time_column is not None  # which holds out one fold anyway
+        return self.folds > 1 and not by_time and self._held_out >= _SCREEN_DOCUMENTS * self.folds
+
+    def _affords(self, config: Config) -> bool:
+        final = max(self._kept_for_final(each) for each in (config, self.config(self.best)))
+        spent = self.spent + self.trial_cost(config) + self.reserved
+        return spent <= min(self.allowance, self.budget - final)
+
+    def _run(self, recipe: Recipe, cost: float, first_fold: bool) -> float:
+        config = self.config(recipe)
+        goal = goal_of(self.sample.estimate(config, first_fold))
+        if self.best in self.goals:  # keeps the best's scores among those that the trainer holds
+            self.sample.remember(self.config(self.best))
+        self._counted += [block.tokenizer for block in config.features]
+        self.spent += cost
+        self.advance(int(10 * cost))
+        where = "in one fold " * first_fold
+        _log.debug(
+            "auto: %.4f %sfor %s after %.1f s of the budget", goal, where, recipe, self.spent
+        )
+        return goal
+
+    def has_terms(self, config: Config) -> bool:
+        try:
+            return all(self.sample.entries(block) >= 0 for block in config.features)
+        except DataError:
+            return False
+
+    def trial_cost(self, config: Config, first_fold: bool = False) -> float:
+        documents = self.sample.n_documents
+        fresh = tuple(block for block in config.features if block.tokenizer not in self._counted)
+        trial = self.costs.trial(config, documents, self.folds, first_fold)
+        return seconds(self.costs.counting(fresh, documents)) + seconds(trial)
+
+    def loosened(self, recipe: Recipe) -> Recipe:
+        """With a quicker solver, where that is safe and saves anything."""
+        config, documents = self.config(recipe), self.whole.n_documents
+        is_sparse = all(b.tokenizer is not None or b.holds_values for b in config.features)
+        if is_sparse and documents >= _DOCUMENTS_FOR_LOOSE and not self._is_cheap(config):
+            return attrs.evolve(recipe, tolerance=_LOOSE_TOLERANCE)
+        return recipe
+
+    def _is_cheap(self, config: Config) -> bool:
+        cost = seconds(self.costs.trial(config, self.whole.n_documents, 5))
+        return cost <= _FIVE_FOLD_SHARE * self.budget
+
+    def _choose_sample(self) -> None:
+        config, documents = self.config(self.best), self.whole.n_documents
+        self.folds = 5 if self._is_cheap(config) else 3
+        cost = seconds(self.costs.trial(config, documents, self.folds))
+        size = min(documents, _MAX_SCORES // len(self.whole.categories))
+        if (share := _THREE_FOLD_SHARE * self.budget / cost) < 1:
+            # The final model must then be cross-validated too, which leaves less.
+            size = min(size, int(0.2 * share * documents))
+        self.sample = self.whole.sample(max(size, _SMALLEST_SAMPLE))
+
+    def final_folds(self, config: Config) -> int:
+        documents = self.whole.n_documents
+        if self.sample is self.whole:
+            return self.folds  # those scores are made already
+        fits = documents * len(self.whole.categories) <= _MAX_SCORES
+        cost = seconds(self.costs.trial(config, documents, 3))
+        return 3 if fits and cost < 0.3 * self.budget else 1
+
+    def _kept_for_final(self, config: Config) -> float:
+        return self.final_cost(config)
+
+    def final_cost(self, config: Config) -> float:
+        documents = self.whole.n_documents
+        cost = seconds(self.costs.training(config, documents))
+        if self.sample is not self.whole:
+            cost += seconds(self.costs.counting(config.features, documents))
+            cost += seconds(self.costs.trial(config, documents, self.final_folds(config)))
+        return cost

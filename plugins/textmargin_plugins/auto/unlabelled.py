@@ -1,0 +1,49 @@
+"""Whether to learn from unlabelled texts too."""
+
+import logging
+import math
+
+import attrs
+
+from textmargin_plugins.auto.costs import seconds
+from textmargin_plugins.auto.recipe import Recipe, is_on_text
+from textmargin_plugins.auto.starting import has_few_labels, min_df_for
+from textmargin_plugins.auto.trials import Trials, goal_of
+
+# Unlabelled texts may take this many budgets; a labeller fits about this many models.
+_BUDGETS, _FITS_TO_LABEL = 4, 2
+
+
+def consider_unlabelled(trials: Trials, plain: Recipe) -> Recipe:
+    """The best recipe, or `plain` with a labeller. The work is beyond the search's budget."""
+    whole, asked = trials.whole, trials.asked
+    labeller = asked.labeller or whole.registry.build("labeller", "neighbours")
+    total = whole.n_documents + whole.n_unlabelled
+    recipe = attrs.evolve(plain, labeller=labeller, min_df=min_df_for(total))
+    config = trials.config(recipe)
+    cost = _FITS_TO_LABEL * (trials.folds + 1) * seconds(trials.costs.training(config, total))
+    if asked.labeller is not None:
+        use, reason = True, "a labeller was named"
+    elif is_on_text(asked.kernels):
+        use, reason = False, "a kernel on raw text cannot use them"
+    elif not trials.goals:
+        use, reason = True, "they usually help, though there are too few labels to check"
+    elif whole.n_unlabelled < whole.n_documents or trials.sample is not whole:
+        use, reason = False, "there are too many labelled documents for them to add much"
+    elif cost > _BUDGETS * trials.budget:
+        use, reason = (
+            False,
+            f"trying them needs --learner auto:seconds={math.ceil(cost / _BUDGETS)}",
+        )
+    else:
+        # The best of many trials is flattered by chance, and the first is not.
+        rival = (trials.goals[trials.best] + next(iter(trials.goals.values()))) / 2
+        whole.remember(trials.config(trials.best))
+        goal = goal_of(whole.estimate(config))
+        # So few labels often cannot show a gain, and it is with few that one is likeliest.
+        use = goal > rival or (goal == rival and has_few_labels(whole))
+        reason = f"held-out F1 is {goal:.1%} with them, {rival:.1%} without"
+    verdict = "learning from" if use else "leaving out"
+    message = f"auto: {verdict} the {whole.n_unlabelled:,} unlabelled texts: {reason}"
+    logging.getLogger("textmargin").info(message)
+    return recipe if use else trials.best
