@@ -14,7 +14,8 @@ from textmargin.components.settings import checked_aims
 from textmargin.data.corpus import Corpus
 from textmargin.data.shortlist import as_marks, row_counts
 from textmargin.errors import DataError, listed, warn
-from textmargin.io.reading import Data, ReadSettings
+from textmargin.io.paths import Data
+from textmargin.io.reading import ReadSettings
 from textmargin.model.aiming import fit_policy
 from textmargin.model.answers import Predictions
 from textmargin.model.calibration import Calibration

@@ -16,7 +16,7 @@ from textmargin.components.settings import DEFAULT_FOLDS
 from textmargin.data.corpus import Corpus
 from textmargin.data.shortlist import column_counts, row_counts
 from textmargin.errors import ConfigError, warn
-from textmargin.io.reading import Data
+from textmargin.io.paths import Data
 from textmargin.training.entry import ConfigSource, Settings, open_trainer
 
 # Alphas are in-sample and saturate, so they only order documents whose scores are alike.

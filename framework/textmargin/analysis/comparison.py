@@ -38,7 +38,8 @@ from textmargin.data.corpus import Corpus
 from textmargin.data.folds import Splitting, as_folds, only_last
 from textmargin.data.uncertainty import usual_labels
 from textmargin.errors import ConfigError, DataError, listed, warn
-from textmargin.io.reading import Data, read, split_settings
+from textmargin.io.paths import Data
+from textmargin.io.reading import read, split_settings
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import progress
 from textmargin.training.entry import (

@@ -26,14 +26,8 @@ from textmargin.data.shortlist import column_counts
 from textmargin.data.uncertainty import Baseline, Quality, judge, usual_labels
 from textmargin.errors import ConfigError, DataError, PluginError, listed, unknown_name, warn
 from textmargin.features.extraction import texts_of
-from textmargin.io.reading import (
-    Data,
-    Reading,
-    ReadSettings,
-    is_readable,
-    split_settings,
-    warn_of_reading,
-)
+from textmargin.io.paths import Data, is_readable
+from textmargin.io.reading import Reading, ReadSettings, split_settings, warn_of_reading
 from textmargin.model.model import Model, check_model
 from textmargin.training.entry import refuse_misplaced
 

@@ -25,7 +25,8 @@ from textmargin.runtime.context import Context
 from textmargin.runtime.files import PathLike, check_output
 
 if TYPE_CHECKING:
-    from textmargin.io.reading import Paths, Reading
+    from textmargin.io.paths import Paths
+    from textmargin.io.reading import Reading
 
 
 class Ranked(TypedDict):

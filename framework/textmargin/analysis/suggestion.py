@@ -26,7 +26,8 @@ from textmargin.errors import ConfigError, DataError, PluginError, warn
 from textmargin.features.extraction import count_terms, embed
 from textmargin.features.values import unit_rows
 from textmargin.io.categories import Categories, read_categories
-from textmargin.io.reading import Data, Reading, are_texts, split_settings, warn_of_reading
+from textmargin.io.paths import Data, are_texts
+from textmargin.io.reading import Reading, split_settings, warn_of_reading
 from textmargin.io.sampling import BYTES_PER_CHARACTER, sample_documents
 from textmargin.model.model import Model, check_model
 from textmargin.runtime.context import Context

@@ -14,7 +14,8 @@ from textmargin.data.corpus import Corpus
 from textmargin.data.layout import Layout
 from textmargin.errors import DataError
 from textmargin.io.categories import Categories, read_categories
-from textmargin.io.reading import Data, Reading, ReadSettings
+from textmargin.io.paths import Data
+from textmargin.io.reading import Reading, ReadSettings
 from textmargin.io.writing import open_target, unused_name, write_beside
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.files import PathLike

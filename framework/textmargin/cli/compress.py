@@ -33,8 +33,9 @@ def command(
     check_output(output, [model])
     if ratio is not None and size is not None:
         raise ConfigError("give either --ratio or --size, not both")
-    ratios = () if ratio is None else (ratio,)
-    load(model).compress(*ratios, jobs=jobs, size=size).save(output)
+    whole = load(model)
+    small = whole.compress(jobs=jobs, size=size) if ratio is None else whole.compress(ratio, jobs)
+    small.save(output)
     before, after = (path.stat().st_size / 1e6 for path in (model, output))
     print(f"Saved {output}: {after:.{1 if after >= 1 else 3}f} MB, from {before:.1f} MB.")
     print(f"See what it cost with: textmargin evaluate {output} DATA")

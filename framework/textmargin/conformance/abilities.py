@@ -69,6 +69,16 @@ def _count(_: Subject, tokenizer: Any) -> None:
     expect(all(isinstance(word, str) for word in words), "spellings must map strings to strings")
 
 
+@_checks(features.IndexingTokenizer, "tokenizer")
+def _column_finder(_: Subject, tokenizer: Any) -> None:
+    texts = sample_corpus().texts
+    terms = sorted({term for text in texts[:8] for term in tokenizer.tokens(text)})
+    find, place_of = tokenizer.column_finder(terms), {x: n for n, x in enumerate(terms)}
+    for text in ("", "Ωμέγα", *texts[:16]) if find else ():
+        places = sorted(place_of.get(term, -1) for term in tokenizer.tokens(text))
+        expect(sorted(find(text)) == places, "it finds other columns than those of its tokens")
+
+
 @_checks(features.FilteringTokenizer, "tokenizer")
 def _min_df(_: Subject, tokenizer: Any) -> None:
     expect(isinstance(tokenizer.min_df, numbers.Real), "min_df must be a number of documents")

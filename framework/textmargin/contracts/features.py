@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import Protocol, runtime_checkable
 
 import attrs
@@ -27,6 +27,17 @@ class CountingTokenizer(Protocol):
 
     def count(self, texts: Sequence[str], /) -> Counts:
         """The same terms as `tokens` gives."""
+
+
+@runtime_checkable
+class IndexingTokenizer(Protocol):
+    """A tokenizer with a faster way from one text to the columns of its terms."""
+
+    def column_finder(self, terms: Sequence[str], /) -> Callable[[str], np.ndarray] | None:
+        """A function that gives the place in `terms` of each of a text's tokens, or -1.
+
+        They may come in any order. None means that it has no faster way for these terms.
+        """
 
 
 @runtime_checkable

@@ -26,6 +26,8 @@ from textmargin.data.layout import Layout
 from textmargin.data.vectors import as_vectors, stack_rows
 from textmargin.errors import DataError
 
+_ONE_BLANK = np.broadcast_to(np.int8(Status.BLANK), 1)  # which is read-only
+
 
 @attrs.define
 class Document:
@@ -94,12 +96,21 @@ class Corpus:
         for name, values in given_too.items():
             if len(values) != size:
                 raise DataError(f"there are {size} documents but {len(values)} {name}")
-        if labels is None:  # as below, but quicker for a text to predict
+        if labels is None:  # as below, but quicker
             self._set_status([Status.BLANK.value] * size, blank_labels or "unlabelled")
             self.blank_labels = blank_labels
             return
         blank = [not own and is_blank(x) for own, x in zip(self.labels, given, strict=True)]
         self._set_status(np.where(blank, Status.BLANK, Status.JUDGED), blank_labels)
+
+    @classmethod
+    def _of_one(cls, text: str) -> Corpus:
+        """`Corpus([text])` without the checks, which would be a tenth of the work of predicting."""
+        corpus = object.__new__(cls)
+        corpus.vectors, corpus.texts, corpus.labels, corpus.ids = None, [text], [[]], ["1"]
+        corpus.columns, corpus.blank_labels, corpus._blank_labels = {}, None, "unlabelled"
+        corpus._status, corpus._described = _ONE_BLANK, corpus.labels
+        return corpus
 
     @classmethod
     def from_documents(
@@ -243,7 +254,10 @@ def as_corpus(documents: Any) -> Corpus:
     """A corpus from itself, one text, many texts or a matrix."""
     if isinstance(documents, Corpus):
         return documents
-    return Corpus([documents] if isinstance(documents, str) else documents)
+    texts = [documents] if isinstance(documents, str) else documents
+    if type(texts) is list and len(texts) == 1 and type(texts[0]) is str:
+        return Corpus._of_one(texts[0])
+    return Corpus(texts)
 
 
 def _is_numeric_matrix(value: Any) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain, repeat
 from typing import Any
 
@@ -14,7 +14,12 @@ import numpy as np
 from scipy import sparse
 
 from textmargin.contracts.config import Block
-from textmargin.contracts.features import CountingTokenizer, SubwordTokenizer, Tokenizer
+from textmargin.contracts.features import (
+    CountingTokenizer,
+    IndexingTokenizer,
+    SubwordTokenizer,
+    Tokenizer,
+)
 from textmargin.data.cells import cell_text
 from textmargin.data.corpus import Corpus
 from textmargin.data.counts import Counts
@@ -148,19 +153,31 @@ class Extractor:
             return self._vectors(corpus, context), None
         texts = texts_of(block, corpus)
         if len(texts) == 1 and len(texts[0]) <= _SHORT_TEXT:
-            return self._count_one(list(block.tokenizer.tokens(texts[0])))
+            return self._count_one(block.tokenizer, texts[0])
         counts = count_terms(block.tokenizer, texts)
         columns = np.fromiter(self._columns(counts.terms), np.int32, len(counts.terms))
         known = move_columns(counts.matrix, columns, self.width)
         return known, row_sums(counts.matrix)
 
-    def _count_one(self, terms: list[str]) -> tuple[sparse.csr_array, np.ndarray]:
-        found = np.fromiter(chain(self._columns(terms), (-1, self.width)), np.int32, len(terms) + 2)
+    def _count_one(self, tokenizer: Tokenizer, text: str) -> tuple[sparse.csr_array, np.ndarray]:
+        marks = -1, self.width
+        if self._lookups[0] > _FEW_TERMS and self._finder is not None:
+            found = np.concatenate([self._finder(text), marks], dtype=np.int32)
+        else:
+            terms = list(tokenizer.tokens(text))
+            found = np.fromiter(chain(self._columns(terms), marks), np.int32, len(terms) + 2)
         found.sort()
         # The last place of each run: the unknown terms' first, and not that of the end mark.
         ends = (found[1:] != found[:-1]).nonzero()[0]
         counts = (ends[1:] - ends[:-1]).astype(np.float32)
-        return one_row(found[ends[1:]], counts, self.width), np.array([len(terms)], float)
+        return one_row(found[ends[1:]], counts, self.width), np.array([len(found) - 2.0])
+
+    @functools.cached_property
+    def _finder(self) -> Callable[[str], np.ndarray] | None:
+        tokenizer = self.block.tokenizer
+        return (
+            tokenizer.column_finder(self.terms) if supports(tokenizer, IndexingTokenizer) else None
+        )
 
     def _vectors(self, corpus: Corpus, context: Context) -> sparse.csr_array:
         vectors, width = embed(self.block, corpus, context), self.given_width or self.width
@@ -233,7 +250,7 @@ def known_documents(
             subwords.append((extractor.block.tokenizer, extractor))
         elif extractor.block.embedder is None and not extractor.block.holds_values:
             known |= columns.indptr[1:] > columns.indptr[:-1]
-            if known.all():
+            if np.count_nonzero(known) == len(known):
                 return known
     # Embedders and text kernels have no vocabulary: they read any word.
     reads_any = not extractors or any(each.block.embedder is not None for each in extractors)

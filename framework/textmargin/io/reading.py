@@ -4,36 +4,31 @@ from __future__ import annotations
 
 import collections
 import contextlib
-import glob
 import itertools
 import logging
 import os
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Any, TypeAlias, TypedDict, TypeGuard, Unpack
+from typing import Any, TypeAlias, TypedDict, Unpack
 
 import attrs
 
 from textmargin.components.registry import Registry
 from textmargin.contracts.files import NamedReader, RecordReader, SplittingReader
 from textmargin.data.corpus import Corpus, Document, labels_of
-from textmargin.data.labels import BlankLabels, Status, check_blank_labels
+from textmargin.data.labels import BlankLabels, check_blank_labels
 from textmargin.data.layout import Layout
 from textmargin.errors import ConfigError, DataError, listed, warn
 from textmargin.inputs.decoding import check_encoding
 from textmargin.inputs.source import ReadOptions, Source
 from textmargin.io.corrections import FileRead, join_files
 from textmargin.io.detection import open_source
+from textmargin.io.label_warnings import HollowRows, check_strays, warn_of_case
+from textmargin.io.paths import Data, expand
 from textmargin.io.rows import ColumnPicker, are_rows, by_own_names, rows_of
 from textmargin.runtime.abilities import supports
-from textmargin.runtime.files import PathLike
 
 Columns: TypeAlias = str | int | Sequence[str | int] | None
-Paths: TypeAlias = PathLike | Sequence[PathLike]
-Data: TypeAlias = Paths | Any
-"""Paths, a pandas or Polars data frame, or a list of dictionaries from column to value."""
 
 # Only a name: the component comes from a plugin.
 ROWS_READER = "jsonl"
@@ -105,58 +100,6 @@ def split_settings(settings: Mapping[str, Any]) -> tuple[dict[str, Any], dict[st
 def warn_of_reading(reading: Mapping[str, Any]) -> None:
     if reading:
         warn(f"{listed(list(reading))} has no effect on a Corpus, which has been read already")
-
-
-def are_paths(data: object) -> TypeGuard[Paths]:
-    items = data if isinstance(data, list | tuple) and data else [data]
-    return all(isinstance(item, str | os.PathLike) for item in items)
-
-
-def is_readable(data: object) -> bool:
-    return are_rows(data) or are_paths(data)
-
-
-def are_texts(data: Any) -> bool:
-    """For an argument that may be texts: a list of strings is, unless they all name files."""
-    if not is_readable(data):
-        return True
-    if are_rows(data) or not isinstance(data, list | tuple):
-        return False
-    return not all(isinstance(name, os.PathLike) or os.path.isfile(name) for name in data)
-
-
-def expand(paths: Paths) -> list[str]:
-    """Each path, with the sorted matches of a glob in its place."""
-    if not are_paths(paths):
-        raise DataError(f"the data must be named by a path, not by a {type(paths).__name__}")
-    given = [paths] if isinstance(paths, str | os.PathLike) else paths
-    try:
-        names = [name for path in given for name in _matches(os.fspath(path))]
-    except DataError as error:
-        if given is not paths or any(map(os.path.exists, given)) or Path(given[0]).suffix[1:]:
-            raise
-        raise DataError(
-            f"{error}. In Python, texts go in textmargin.Corpus(texts, labels)"
-        ) from None
-    seen: set[str] = set()
-    for name in names if len(given) > 1 else ():
-        if os.path.realpath(name) in seen:
-            raise DataError(f"{name} is named twice, so its documents would count twice")
-        seen.add(os.path.realpath(name))
-    return names
-
-
-def _matches(name: str) -> list[str]:
-    if name == "-" or os.path.exists(name) or any(map(os.path.isfile, Path(name).parents)):
-        return [name]
-    if not re.search(r"[*?[]", name):
-        raise DataError(f"{name} does not exist")
-    matches = sorted(glob.glob(name, recursive=True))
-    # A folder beside files, as ** gives, would have its files read twice.
-    matches = [match for match in matches if not os.path.isdir(match)] or matches
-    if not matches:
-        raise DataError(f"no file matches {name}")
-    return matches
 
 
 @attrs.frozen
@@ -239,7 +182,7 @@ class Reading:
         if self._files[1:] and self._options.labelled is not False:
             corpus = join_files(corpus, self._files)
         if self._options.labelled:
-            _warn_of_strays(corpus, self._name, self._blank_labels)
+            check_strays(corpus, self._name, self._blank_labels)
         return corpus
 
     def pieces(self, size: int) -> list[Piece]:
@@ -258,7 +201,7 @@ class Reading:
         categories: set[str] = set()
         several = len(self.paths) > 1 or self._part is not None
         blank_is = None if self._blank_labels is None else self._blank_labels == "none"
-        empty, kinds, hollow = [], set(), _HollowRows()
+        empty, kinds, hollow = [], set(), HollowRows()
         for path in self.paths:
             with contextlib.ExitStack() as opened:
                 source, reader, documents = self._open(path, opened)
@@ -310,7 +253,7 @@ class Reading:
             )
         if categories:
             hollow.report(self._name)
-        _warn_of_case(set(map(str, categories)), self._name)
+        warn_of_case(set(map(str, categories)), self._name)
 
     def _open(
         self, path: str, opened: contextlib.ExitStack
@@ -378,55 +321,12 @@ def _is_sheet(source: Source, paths: Sequence[str]) -> bool:
     return has_ours and source.suffix in (".csv", ".tsv", ".jsonl")
 
 
-class _HollowRows:
-    """Rows with neither text nor label, such as a table's units or total. Nobody judged them."""
-
-    def __init__(self) -> None:
-        self._count, self._first = 0, ""
-
-    def note(self, document: Document) -> None:
-        if document.labels or document.vector is not None or (document.text or "").strip():
-            return
-        document.labelled = bool(document.labelled)
-        self._count, self._first = self._count + 1, self._first or document.id
-
-    def report(self, name: str) -> None:
-        if self._count:
-            rows = "1 row has" if self._count == 1 else f"{self._count:,} rows have"
-            warn(
-                f"{name}: {rows} neither text nor a label (the first has the id {self._first}); "
-                "delete any that is not a document, such as a total"
-            )
-
-
 def _plain(columns: Sequence[str | int]) -> list[str]:
     return [str(column).strip().casefold() for column in columns]
 
 
 def _shown(columns: Sequence[str | int]) -> str:
     return " + ".join(map(repr, columns[:6])) + (" + ..." if columns[6:] else "")
-
-
-def _warn_of_strays(corpus: Corpus, name: str, blank_labels: BlankLabels | None) -> None:
-    """A few blanks among documents that all have one label make the task a multi-label one."""
-    if blank_labels or any(len(labels) > 1 for labels in corpus.labels):
-        return
-    blanks = (corpus.labelled & (corpus.status == Status.BLANK)).nonzero()[0]
-    strays = [corpus.ids[row] for row in blanks if not corpus.labels[row]]
-    if are_strays(len(strays), len(corpus)):
-        warn_of_strays(strays, len(corpus), name)
-
-
-def are_strays(blanks: int, documents: int) -> bool:
-    return 0 < blanks <= documents // 5
-
-
-def warn_of_strays(ids: list[str], documents: int, name: str) -> None:
-    warn(
-        f"{name}: {len(ids):,} of {documents:,} documents have no label, and count as being in "
-        f"no category: id {listed(ids)}. If they are not labelled yet, pass "
-        "--blank-labels unlabelled"
-    )
 
 
 def describe(facts: dict[str, Any]) -> str:
@@ -453,14 +353,3 @@ def _as_columns(columns: Columns) -> tuple[str | int, ...]:
     if not all(isinstance(name, str | int) for name in names):
         raise ConfigError(f"a column is given by its name or number, not {columns!r:.60}")
     return names
-
-
-def _warn_of_case(categories: set[str], name: str) -> None:
-    spellings: dict[str, list[str]] = {}
-    for category in sorted(categories):
-        plain = " ".join(unicodedata.normalize("NFKC", category).casefold().rstrip(".").split())
-        spellings.setdefault(plain, []).append(category)
-    alike = [" and ".join(map(repr, group)) for group in spellings.values() if len(group) > 1]
-    if alike:
-        examples = "; ".join(alike[:5])
-        warn(f"{name}: labels that differ only by case or typing are kept apart: {examples}")

@@ -12,6 +12,7 @@ import numpy as np
 
 from textmargin.data.shortlist import Shortlist, as_shortlist
 from textmargin.errors import PluginError, unknown_name, warn
+from textmargin.features.extraction import known_documents
 from textmargin.model.calibration import Calibration
 from textmargin.model.pipeline import Features, Pipeline
 from textmargin.model.policy import sureness
@@ -31,8 +32,8 @@ class Predictions:
 
     _pipeline: Pipeline
     _scores: Shortlist = attrs.field(converter=as_shortlist)
-    known: np.ndarray
-    """False for a document with no known term, which gets the answer for an empty one."""
+    _known: np.ndarray | None
+    """None to work it out from the features, when it is asked for."""
     ids: Sequence[str] | None = None
     _features: Features | None = None
     _in_scope: np.ndarray | None = None
@@ -47,6 +48,15 @@ class Predictions:
         lists, known, in_scope = zip(*parts or [empty], strict=True)
         scores = Shortlist.stacked(lists)
         return cls(pipeline, scores, np.concatenate(known), ids, None, np.concatenate(in_scope))
+
+    @functools.cached_property
+    def known(self) -> np.ndarray:
+        """False for a document with no known term, which gets the answer for an empty one."""
+        if self._known is not None:
+            return self._known
+        features = self._features
+        assert features is not None
+        return known_documents(self._pipeline.extractors, features.blocks, features.texts)
 
     @property
     def shortlist(self) -> Shortlist:
@@ -117,6 +127,9 @@ class Predictions:
     @functools.cached_property
     def labels(self) -> list[list[str]]:
         """Each document's labels, the surest first."""
+        pipeline, scores = self._pipeline, self._scores
+        if pipeline.facts.label_counts.single and pipeline.policy is None and scores.is_whole:
+            return [[pipeline.categories[x]] for x in scores.scores.argmax(axis=1).tolist()]
         return self._names(self.listed_chosen)
 
     @functools.cached_property
@@ -127,8 +140,6 @@ class Predictions:
 
     def _names(self, marks: np.ndarray) -> list[list[str]]:
         (rows, places), scores = marks.nonzero(), self._scores
-        if len(marks) == len(rows) == 1 and scores.is_whole:
-            return [[self._pipeline.categories[places[0]]]]
         order = np.lexsort((-scores.scores[rows, places], rows))
         columns = places if scores.is_whole else scores.columns[rows, places]
         labels: list[list[str]] = [[] for _ in range(len(self))]

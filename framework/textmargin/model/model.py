@@ -18,7 +18,6 @@ from textmargin.data.corpus import Corpus, as_corpus
 from textmargin.data.layout import Layout
 from textmargin.data.shortlist import Shortlist, as_shortlist
 from textmargin.errors import ConfigError, PluginError, listed, unknown_name, warn
-from textmargin.features.extraction import known_documents
 from textmargin.io.batching import BATCH_CHARACTERS
 from textmargin.io.rows import are_rows
 from textmargin.model.answers import Predictions
@@ -136,8 +135,7 @@ class Model:
     def _answer(self, corpus: Corpus, jobs: int) -> Predictions:
         pipeline = self.pipeline
         features = pipeline.extract(corpus, jobs)
-        known = known_documents(pipeline.extractors, features.blocks, features.texts)
-        return Predictions(pipeline, pipeline.scores(features, jobs), known, corpus.ids, features)
+        return Predictions(pipeline, pipeline.scores(features, jobs), None, corpus.ids, features)
 
     def corpus(self, documents: Any, **columns: Any) -> Corpus:
         """The documents as it will see them.

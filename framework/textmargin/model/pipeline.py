@@ -146,7 +146,7 @@ class Head:
         name, shape = type(scorer).__name__, (_length(inputs), len(self.categories))
         if scores.shape != shape:
             raise PluginError(f"{name}.scores gave the shape {scores.shape}, not {shape}")
-        if not np.isfinite(scores).all():
+        if np.count_nonzero(np.isfinite(scores)) < scores.size:
             raise PluginError(f"{name}.scores gave NaN or infinity")
         return scores
 
@@ -161,8 +161,14 @@ def _in_slices(work: Callable[[Any], T], inputs: Any, jobs: int) -> list[T]:
         return list(threads.map(lambda at: work(inputs[at : at + _ROWS_PER_TASK]), starts))
 
 
+@functools.lru_cache(8)
+def _predicting(jobs: int) -> Context:
+    """Making one would be a twentieth of the work for a short text."""
+    return Context(jobs, _PREDICTION_MEMORY)
+
+
 def _length(inputs: Any) -> int:
-    return int(inputs.shape[0]) if sparse.issparse(inputs) else len(inputs)
+    return int(inputs.shape[0]) if type(inputs) is sparse.csr_array else len(inputs)
 
 
 def cited_rows(heads: Sequence[Head]) -> np.ndarray:
@@ -221,7 +227,7 @@ class Pipeline:
     def extract(self, corpus: Corpus, jobs: int) -> Features:
         if not self.extractors:
             check_input(corpus, takes_text=True)
-        context = Context(jobs, _PREDICTION_MEMORY)
+        context = _predicting(jobs)
         corpus = self._with_text_columns(corpus)
         pairs = [each.extract_with_lengths(corpus, context) for each in self.extractors]
         return Features([raw for raw, _ in pairs], corpus.texts, [lengths for _, lengths in pairs])

@@ -23,16 +23,8 @@ from textmargin.data.corpus import Corpus, Document, as_corpus
 from textmargin.data.labels import BlankLabels
 from textmargin.errors import ConfigError, DataError, warn
 from textmargin.io.categories import Categories, read_categories
-from textmargin.io.reading import (
-    Columns,
-    Data,
-    Reading,
-    ReadSettings,
-    are_texts,
-    is_readable,
-    split_settings,
-    warn_of_reading,
-)
+from textmargin.io.paths import Data, are_texts, is_readable
+from textmargin.io.reading import Columns, Reading, ReadSettings, split_settings, warn_of_reading
 from textmargin.model.model import Model, load
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.files import PathLike

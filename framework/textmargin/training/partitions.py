@@ -15,7 +15,9 @@ from textmargin.data.corpus import Corpus
 from textmargin.data.labels import Status, infer_blank_labels, labelled_mask
 from textmargin.data.layout import Layout
 from textmargin.errors import listed
-from textmargin.io.reading import Data, Reading, are_strays, expand, warn_of_strays
+from textmargin.io.label_warnings import are_strays, warn_of_strays
+from textmargin.io.paths import Data, expand
+from textmargin.io.reading import Reading
 from textmargin.io.rows import are_rows
 from textmargin.model.pipeline import Examples
 from textmargin.runtime.context import Context, Held, Stored

@@ -1,7 +1,7 @@
 """Computing rows of the kernel matrix, from vectors or from texts."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -10,7 +10,7 @@ from textmargin.protocols import DotKernel, supports
 from textmargin_plugins.svm.dots import DotIndex, Rows, kernel_values
 from textmargin_plugins.svm.shared import text_values
 
-Documents = sparse.csr_array | list[str]
+Documents: TypeAlias = sparse.csr_array | list[str]
 
 
 class Source(Protocol):

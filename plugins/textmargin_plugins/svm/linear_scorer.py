@@ -33,7 +33,7 @@ class LinearScorer:
         require_fit(vectors.shape[1] == self.weights.shape[0], "the weights")
         self._seen[0] += vectors.shape[0]
         sums = vectors @ (self._for_many if self._seen[0] >= _MANY_DOCUMENTS else self.weights)
-        return (sums.toarray() if sparse.issparse(sums) else sums) + self.biases
+        return (sums if type(sums) is np.ndarray else sums.toarray()) + self.biases
 
     @functools.cached_property
     def _seen(self) -> list[int]:

@@ -35,7 +35,7 @@ class Objective:
     class_weight: ClassWeight
     tolerance: float
     max_passes: int
-    contrast: float
+    contrast: float = 0.0
 
 
 class Spread:

@@ -1,12 +1,15 @@
 """Character n-grams."""
 
-from collections.abc import Container, Sequence
+import functools
+from collections.abc import Callable, Container, Sequence
 from unicodedata import east_asian_width
 
 import attrs
+import numpy as np
 
 from textmargin import ConfigError, option
 from textmargin.protocols import Counts
+from textmargin_plugins.tokenizers.char_index import CharIndex
 from textmargin_plugins.tokenizers.splitting import fold
 from textmargin_plugins.tokenizers.streams import char_stream, count_ngrams, ngrams
 from textmargin_plugins.tokenizers.word_terms import MIN_DF_HELP
@@ -18,6 +21,10 @@ def _padded(text: str) -> str:
     """With one space between words and at each end, so that n-grams mark where words end."""
     words = fold(text).split()
     return f" {' '.join(words)} " if words else ""
+
+
+def _columns(index: CharIndex, text: str) -> np.ndarray:
+    return index.columns(_padded(text))
 
 
 @attrs.frozen
@@ -37,6 +44,10 @@ class Chars:
 
     def count(self, texts: Sequence[str]) -> Counts:
         return count_ngrams(char_stream(list(map(_padded, texts))), self.min_n, self.ngrams, "")
+
+    def column_finder(self, terms: Sequence[str]) -> Callable[[str], np.ndarray] | None:
+        index = CharIndex(terms, self.min_n, self.ngrams)
+        return functools.partial(_columns, index) if index.is_usable else None
 
     def recognises(self, text: str, vocabulary: Container[str]) -> bool:
         """Nonsense has known pairs of letters too, but few known triples within one word."""

@@ -1,5 +1,8 @@
 """The general word tokenizer."""
 
+import functools
+from collections.abc import Callable
+
 import attrs
 import Stemmer
 
@@ -10,6 +13,8 @@ from textmargin_plugins.tokenizers.word_terms import (
     STOP_WORDS_HELP,
     WordTerms,
 )
+
+_FEW_WORDS, _LONG_WORD, _REMEMBERED = 300, 40, 16_384
 
 
 @attrs.frozen
@@ -34,6 +39,18 @@ class Words(WordTerms):
         return self.min_n, self.ngrams
 
     def _stems(self, words: list[str]) -> list[str]:
+        if self.stem is None:
+            return words
+        if len(words) <= _FEW_WORDS and max(map(len, words), default=0) <= _LONG_WORD:
+            return list(map(_remembering(self.stem), words))
         # A new stemmer each time, as one is not safe to share between threads; and no cache,
         # as the words are distinct already.
-        return words if self.stem is None else Stemmer.Stemmer(self.stem, 0).stemWords(words)
+        return Stemmer.Stemmer(self.stem, 0).stemWords(words)
+
+
+@functools.cache
+def _remembering(language: str) -> Callable[[str], str]:
+    """For short texts that come one at a time, whose words keep recurring."""
+    return functools.lru_cache(_REMEMBERED)(
+        lambda word: Stemmer.Stemmer(language, 0).stemWord(word)
+    )

@@ -19,7 +19,7 @@ class TermFrequency:
     def scale_counts(self, counts: sparse.csr_array, mean_length: float) -> np.ndarray:
         if not self.sublinear:
             return counts.data
-        if np.count_nonzero(counts.data <= 0):
+        if len(counts.data) and counts.data[counts.data.argmin()] <= 0:
             raise DataError("sublinear=true takes logarithms, so every value must be above 0")
         return 1 + np.log(counts.data)
 

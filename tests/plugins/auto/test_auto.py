@@ -5,6 +5,10 @@ import numpy as np
 import pytest
 
 import textmargin as tm
+from textmargin_plugins.auto.costs import Costs
+from textmargin_plugins.auto.rates import RATES
+from textmargin_plugins.auto.recipe import Recipe
+from textmargin_plugins.auto.trials import Trials
 
 
 def methods_compared(caplog):
@@ -125,3 +129,75 @@ def test_the_stemmer_follows_the_language():
     texts = ["die Rechnung ist nicht für mich", "das Paket und der Bote mit den Kisten"] * 4
     model = tm.train(tm.Corpus(texts, ["geld", "post"] * 4))
     assert model.config.features[0].tokenizer.stem == "german"
+
+
+def test_data_past_the_budget_is_announced_with_its_time(tickets, caplog, monkeypatch):
+    caplog.set_level(logging.INFO, "textmargin")
+    tm.train(tickets, learner="auto:seconds=1")
+    assert "will take about" not in caplog.text
+    monkeypatch.setitem(RATES, "entries weighted", 1e8)  # a tenth of a second each
+    with tm.open_trainer(tickets, learner="auto:seconds=1") as (trainer, asked):
+        entries = sum(map(trainer.entries, trainer.plan(asked).features))
+    seconds, unit = re.findall(r"will take about (\d+) (s|minutes)", caplog.text)[0]
+    assert int(seconds) * (60 if unit == "minutes" else 1) == pytest.approx(entries / 10, rel=0.3)
+
+
+def scripted(trainer, asked, goals):
+    """Trials on which each C gives a set goal. They list what they ran."""
+    trials, runs = Trials(trainer, Costs(trainer), asked, 1e9), []
+    trials.begin(Recipe())
+
+    def estimate(config, first_fold=False):
+        runs.append((config.learner.C, first_fold))
+        return dict.fromkeys(["micro_f1", "macro_f1"], goals(config))
+
+    trainer.estimate = estimate
+    trials.measure(trials.best)
+    runs.clear()
+    return trials, runs
+
+
+@pytest.fixture(scope="module")
+def many_tickets():
+    rng = np.random.default_rng(0)
+    texts = [" ".join(f"word{n}" for n in row) for row in rng.integers(0, 900, (8000, 12))]
+    return tm.Corpus(texts, rng.integers(0, 40, 8000))
+
+
+def test_a_recipe_that_trails_in_one_fold_is_dropped_there(many_tickets):
+    with tm.open_trainer(many_tickets) as opened:
+        trials, runs = scripted(*opened, lambda config: {1: 0.8, 2: 0.7, 4: 0.9}[config.learner.C])
+        assert not trials.attempt(cost=2.0)
+        assert runs == [(2, True)]
+        assert trials.attempt(cost=4.0)
+        assert runs[1:3] == [(4, True), (4, False)]
+
+
+@pytest.mark.parametrize(
+    ("change", "gain", "kept"),
+    [
+        ({"cost": 2.0}, 0.001, True),
+        ({"cost": 2.0}, -0.0001, False),
+        ({"gamma": 1.0}, 0.001, False),
+        ({"gamma": 1.0}, 0.005, True),
+        ({"chars": 1.0}, 0.001, False),
+    ],
+)
+def test_near_a_tie_the_lighter_model_wins(many_tickets, change, gain, kept):
+    with tm.open_trainer(many_tickets) as opened:
+        goals = iter([0.8, 0.8])
+        trials, _ = scripted(*opened, lambda _: next(goals, 0.8 + gain))
+        assert trials.attempt(**change) == kept
+
+
+def test_the_first_fold_alone_gives_its_part_of_the_whole_estimate(make_tickets):
+    corpus = make_tickets(300, seed=1)
+    corpus.labels[::7] = corpus.labels[1::7]
+    folds = np.arange(300) % 3
+    with tm.open_trainer(corpus, learner="linear-svm", folds=folds) as (trainer, config):
+        alone = trainer.estimate(config, first_fold=True)
+        held = trainer.held_out(config)
+        assert trainer.estimate(config, first_fold=True) == alone
+    right = held.truth[np.arange(300), held.scores.argmax(axis=1)][folds == 0]
+    assert (alone["documents"], alone["accuracy"]) == (100, pytest.approx(right.mean()))
+    assert right.mean() < 1

@@ -1,0 +1,68 @@
+"""What an argument for data is, and which files it names."""
+
+import glob
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypeAlias, TypeGuard
+
+from textmargin.errors import DataError
+from textmargin.io.rows import are_rows
+from textmargin.runtime.files import PathLike
+
+Paths: TypeAlias = PathLike | Sequence[PathLike]
+Data: TypeAlias = Paths | Any
+"""Paths, a pandas or Polars data frame, or a list of dictionaries from column to value."""
+
+
+def are_paths(data: object) -> TypeGuard[Paths]:
+    items = data if isinstance(data, list | tuple) and data else [data]
+    return all(isinstance(item, str | os.PathLike) for item in items)
+
+
+def is_readable(data: object) -> bool:
+    return are_rows(data) or are_paths(data)
+
+
+def are_texts(data: Any) -> bool:
+    """For an argument that may be texts: a list of strings is, unless they all name files."""
+    if not is_readable(data):
+        return True
+    if are_rows(data) or not isinstance(data, list | tuple):
+        return False
+    return not all(isinstance(name, os.PathLike) or os.path.isfile(name) for name in data)
+
+
+def expand(paths: Paths) -> list[str]:
+    """Each path, with the sorted matches of a glob in its place."""
+    if not are_paths(paths):
+        raise DataError(f"the data must be named by a path, not by a {type(paths).__name__}")
+    given = [paths] if isinstance(paths, str | os.PathLike) else paths
+    try:
+        names = [name for path in given for name in _matches(os.fspath(path))]
+    except DataError as error:
+        if given is not paths or any(map(os.path.exists, given)) or Path(given[0]).suffix[1:]:
+            raise
+        raise DataError(
+            f"{error}. In Python, texts go in textmargin.Corpus(texts, labels)"
+        ) from None
+    seen: set[str] = set()
+    for name in names if len(given) > 1 else ():
+        if os.path.realpath(name) in seen:
+            raise DataError(f"{name} is named twice, so its documents would count twice")
+        seen.add(os.path.realpath(name))
+    return names
+
+
+def _matches(name: str) -> list[str]:
+    if name == "-" or os.path.exists(name) or any(map(os.path.isfile, Path(name).parents)):
+        return [name]
+    if not re.search(r"[*?[]", name):
+        raise DataError(f"{name} does not exist")
+    matches = sorted(glob.glob(name, recursive=True))
+    # A folder beside files, as ** gives, would have its files read twice.
+    matches = [match for match in matches if not os.path.isdir(match)] or matches
+    if not matches:
+        raise DataError(f"no file matches {name}")
+    return matches
