@@ -25,14 +25,17 @@ from textmargin.cli import print_table
 
 BENCHMARKS = {
     "kernels": speed.kernels,
+    "kernels-ohsumed": speed.long_texts,
     "linear": speed.linear,
     "two-classes": speed.two_classes,
     "one-text": latency.one_text,
     "text": speed.text,
     "compression": speed.compression,
+    "pruning": speed.pruning,
     "assembly": assembly.vectorisation,
     "startup": scale.startup,
     "memory": scale.memory,
+    "memory-svc": scale.svc_estimate,
     "large": scale.large,
     "label-trees": many_categories.label_trees,
     "cluster": scale.cluster,

@@ -43,15 +43,16 @@ def difference(first: str, second: str, test: tm.Corpus) -> float:
 
 
 def memory() -> Iterator[Row]:
-    data = corpus_path("goemotions", "train")
-    yield train(data, "goemotions-ample", *RBF, "--memory", "9GB")
-    tight = train(data, "goemotions-1GB", *RBF, "--memory", "1GB")
-    apart = difference("goemotions-ample", "goemotions-1GB", corpus("goemotions", "test"))
-    yield tight | {"score_difference": apart}
-    yield svc_estimate()
+    data, test = corpus_path("goemotions", "train"), corpus("goemotions", "test")
+    for cost in (10, 1):
+        flags = ["--learner", f"svm:C={cost}", "--kernel", "rbf:gamma=0.8", "--memory"]
+        yield (ample := train(data, f"C={cost}-ample", *flags, "9GB"))
+        tight = train(data, f"C={cost}-1GB", *flags, "1GB")
+        apart = difference(ample["work"], tight["work"], test)
+        yield tight | {"x": tight["seconds"] / ample["seconds"], "score_difference": apart}
 
 
-def svc_estimate() -> Row:
+def svc_estimate() -> Iterator[Row]:
     """For all categories, as if they kept both cores busy to the end."""
     X, Y = vectors("goemotions", "words")[:2]
 
@@ -63,7 +64,7 @@ def svc_estimate() -> Row:
     with ThreadPoolExecutor(JOBS) as threads:
         times = list(threads.map(seconds, np.argsort(-Y.sum(axis=0))[SVC_SAMPLE]))
     total = float(np.mean(times)) * Y.shape[1] / JOBS
-    return {
+    yield {
         "work": "goemotions-SVC, estimated",
         "seconds": total,
         "timed": np.round(times).tolist(),

@@ -6,7 +6,7 @@ from typing import Any
 
 import attrs
 import numpy as np
-from harness import JOBS, Row, breakeven, corpus, timed, vectors
+from harness import JOBS, OUTPUT, Row, breakeven, corpus, timed, vectors
 from joblib import Parallel, delayed, parallel_config
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics.pairwise import pairwise_kernels
@@ -105,18 +105,26 @@ def race(work: str, data: tuple[Any, ...], runners: dict[str, Any]) -> Iterator[
         yield row | {"train_x": train / first["train_s"], "predict_x": predict / first["predict_s"]}
 
 
-def kernels() -> Iterator[Row]:
+def kernel_runners() -> dict[str, Any]:
     runners = {"textmargin": ours(f"svm:C={COST}", f"rbf:gamma={GAMMA}"), "SVC": svc}
     runners["SVC, precomputed"] = precomputed
     if importlib.util.find_spec("sklearnex"):
         runners["intelex"] = intelex
+    return runners
+
+
+def kernels() -> Iterator[Row]:
+    runners = kernel_runners()
     third_party = {"third-party kernel": ours(f"svm:C={COST}", PlainRBF())}
     warm_up = vectors("modapte", "porter")
     runners["textmargin"](*warm_up[:2])(warm_up[2])
     yield from race("RBF, Reuters", warm_up, runners | third_party)
     X, Y, T, truth = vectors("waimai", "words")
     yield from race("RBF, waimai (2 classes)", (X, Y[:, 1], T, truth[:, 1]), runners)
-    yield from race("RBF, Ohsumed", vectors("ohsumed", "porter"), runners)
+
+
+def long_texts() -> Iterator[Row]:
+    yield from race("RBF, Ohsumed", vectors("ohsumed", "porter"), kernel_runners())
 
 
 def linear_runners() -> dict[str, Any]:
@@ -184,3 +192,13 @@ def compression() -> Iterator[Row]:
         from_text, scores = timed(lambda texts=texts: texts.scores(test, JOBS))
         row = {"ratio": ratio, "from_vectors_s": from_vectors, "from_text_s": from_text}
         yield row | {"breakeven": breakeven(scores, truth)}
+
+
+def pruning() -> Iterator[Row]:
+    for name in ("newsgroups", "banking77", "reuters"):
+        model = tm.train(corpus(name, "train"), learner="auto:kernels=false", jobs=JOBS)
+        for size in (None, "3MB", "1MB", "300kB", "100kB"):
+            small, path = model.compress(size=size) if size else model, OUTPUT / "pruned.tm"
+            small.save(path)
+            quality = tm.evaluate(small, corpus(name, "test"))["micro"]["f1"]
+            yield {"corpus": name, "mb": path.stat().st_size / 1e6, "micro_f1": 100 * quality}

@@ -22,7 +22,9 @@ from textmargin.model.pipeline import Examples, Head, Pipeline, cited_rows
 from textmargin.model.scope import Scope
 from textmargin.runtime.abilities import supports
 
-_TRIES, _NEAR_ENOUGH, _LEAST_SHARE = 8, 0.97, 1e-6
+_TRIES, _NEAR_ENOUGH = 8, 0.97
+# With less than these shares of its vectors or its bytes, a model would answer at random.
+_LEAST_VECTORS, _LEAST_BYTES = 0.02, 1e-4
 # Beside its spelling, a term has a separator in the list and a factor in the weighting.
 _TERM_BYTES = 6
 
@@ -34,11 +36,18 @@ def compress(pipeline: Pipeline, ratio: float, size: int | None, jobs: int | Non
         if size is None:
             small = _with_fewer_vectors(pipeline, ratio, jobs)
         else:
-            small = _fitted(pipeline, size, lambda x: _with_fewer_vectors(pipeline, 1 / x, jobs))
+            small = _fitted(
+                pipeline,
+                size,
+                _LEAST_VECTORS,
+                lambda share: _with_fewer_vectors(pipeline, 1 / share, jobs),
+            )
     elif all(supports(scorer, PrunableScorer) for scorer in scorers):
         whole = _file_size(pipeline)
         size = int(whole / ratio) if size is None else size
-        small = _fitted(pipeline, size, lambda share: _pruned(pipeline, share * whole))
+        small = _fitted(
+            pipeline, size, _LEAST_BYTES, lambda share: _pruned(pipeline, share * whole)
+        )
     else:
         learner = pipeline.registry.spec(pipeline.config.learner)
         what = f"'{learner}'" if pipeline.extractors else "a kernel on raw text"
@@ -52,25 +61,29 @@ def compress(pipeline: Pipeline, ratio: float, size: int | None, jobs: int | Non
     return small
 
 
-def _fitted(pipeline: Pipeline, size: int, shrink: Callable[[float], Pipeline]) -> Pipeline:
-    """The largest that fits, of those that `shrink` gives for shares from 0 to 1."""
+def _fitted(
+    pipeline: Pipeline, size: int, least: float, shrink: Callable[[float], Pipeline]
+) -> Pipeline:
+    """The largest that fits, of those that `shrink` gives for shares from the `least` to 1."""
     high, too_much = 1.0, _file_size(pipeline)
     if too_much <= size:
         return pipeline
-    low, enough = _LEAST_SHARE, _file_size(best := shrink(_LEAST_SHARE))
+    low, enough = least, _file_size(best := shrink(least))
     if enough > size:
         raise ConfigError(
             f"this model cannot be made as small as {size:,} bytes; the least is {enough:,}"
         )
+    aim = (1 + _NEAR_ENOUGH) / 2 * size
+    under, over = aim - enough, too_much - aim
     for _ in range(_TRIES):
         if enough >= _NEAR_ENOUGH * size:
             break
-        aim = (1 + _NEAR_ENOUGH) / 2 * size
-        share = low + (high - low) * (aim - enough) / (too_much - enough)
+        # False position. The end that stays counts for less, or it could stay for ever.
+        share = low + (high - low) * under / (under + over)
         if (found := _file_size(tried := shrink(share))) <= size:
-            low, enough, best = share, found, tried
+            low, enough, best, under, over = share, found, tried, aim - found, 0.7 * over
         else:
-            high, too_much = share, found
+            high, over, under = share, found - aim, 0.7 * under
     return best
 
 

@@ -20,6 +20,8 @@ Work = dict[str, float]
 _PROBE_DOCUMENTS, _PROBE_CHARACTERS = 500, 500_000
 _LANES, _ALONE, _CORES = 16, 3, 2
 _SHORT_TEXT, _TREE_PLACES, _THRESHOLDED_PLACES = 500, 50, 200
+# Going to a document costs as much as reading this many of its entries.
+_ENTRIES_PER_VISIT = 10
 _TIGHT, _CACHED_ENTRIES = 0.5, 1e6
 # Beyond this the kernel matrix passes 2 GB, and recomputing rows makes trials too dear.
 _MAX_KERNEL_DOCUMENTS = 22_000
@@ -65,7 +67,7 @@ class Costs:
             labels = self._support.sum() / self._trainer.n_documents
             # A document is in one node at the root, and in up to one for each label further down.
             visits = 1 + (math.log(max(len(self._support), _LANES), _LANES) - 1) * labels**0.8
-            entries = (entries + 10 * documents) * fits
+            entries = (entries + _ENTRIES_PER_VISIT * documents) * fits
             return {"entries clustered": entries, "entries in nodes": entries * visits * trees}
         solving = self._kernel if config.kernels else self._linear
         return solving(config, documents, entries, fits, share) | {"entries weighted": entries}
@@ -91,7 +93,8 @@ class Costs:
         options, lanes = self._trainer.registry.table(config.learner), len(self._support) * fits
         # Embeddings all overlap, so coordinate descent takes about three times the passes.
         dense = [block for block in config.features if block.embedder is not None]
-        read = share * (entries + 2 * documents * sum(map(self._entries_per_document, dense)))
+        further = _ENTRIES_PER_VISIT + 2 * sum(map(self._entries_per_document, dense))
+        read = share * (entries + documents * further)
         if lanes <= _ALONE:
             return {"entries alone": read * math.ceil(lanes / _CORES)}
         read *= max(math.ceil(lanes / _LANES) / _CORES, 1)

@@ -54,7 +54,7 @@ class ScaledCounts:
         if self.term_factors is None:
             return attrs.evolve(self, mean_length=mean_length)
         share = self.usage(width)[columns].sum() if self.scaling.normalize else 1.0
-        length = self._length * float(np.sqrt(share) or 1)
+        length = self._length * float(share**0.25 or 1)
         return Narrowed(self.scaling, self.term_factors[columns], mean_length, length)
 
     @property
@@ -72,7 +72,11 @@ class ScaledCounts:
 
 @attrs.frozen(eq=False)
 class Narrowed(ScaledCounts):
-    """Its vectors are shorter than 1, by the share that the terms it gave up usually had."""
+    """Its vectors are shorter than 1, since the terms that it gave up had part of the length.
+
+    They go only halfway to their old length, which makes up for the pruned weights. That kept
+    scores nearest to the whole model's on held-out training documents.
+    """
 
     length: float = 1.0
 

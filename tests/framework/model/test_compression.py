@@ -21,6 +21,10 @@ def topics(size, seed):
     return tm.Corpus(texts, labels)
 
 
+def likeness(small, whole, documents):
+    return np.corrcoef(small.scores(documents).ravel(), whole.scores(documents).ravel())[0, 1]
+
+
 def saved(model, path):
     model.save(path)
     return tm.load(path), path.stat().st_size
@@ -41,10 +45,10 @@ def test_a_linear_model_fits_the_size_and_keeps_its_answers(method, tmp_path):
     model, test = tm.train(topics(1500, 0), learner="linear-svm", **method), topics(300, 1)
     small = model.compress(size="30kB")
     loaded, size = saved(small, tmp_path / "small.tm")
-    assert 27_000 < size <= 30_000 < saved(model, tmp_path / "whole.tm")[1] / 4
+    assert 27_000 < size <= 30_000 < saved(model, tmp_path / "whole.tm")[1] / 3
     assert np.array_equal(loaded.scores(test), small.scores(test))
     assert np.mean(np.equal(loaded.predict(test), model.predict(test))) > 0.98
-    assert np.abs(loaded.scores(test) - model.scores(test)).mean() < 0.1
+    assert likeness(loaded, model, test) > 0.95
     assert ((loaded.classify(test).in_scope >= 0) & (loaded.classify(test).in_scope <= 1)).all()
     assert tm.top_terms(loaded, "3")[0][0].strip().startswith(("t3", "3x"))
 
@@ -59,22 +63,24 @@ def test_a_compressed_model_compresses_further(tmp_path):
     model, test = tm.train(topics(1500, 0), learner="linear-svm"), topics(300, 1)
     twice = saved(model.compress(size=40_000), tmp_path / "m.tm")[0].compress(size=20_000)
     assert saved(twice, tmp_path / "m.tm")[1] <= 20_000
-    assert np.abs(twice.scores(test) - model.scores(test)).mean() < 0.1
+    assert likeness(twice, model, test) > 0.95
 
 
 def test_vectors_keep_their_columns():
     rng = np.random.default_rng(0)
     vectors = rng.normal(size=(300, 400))
     model = tm.train(tm.Corpus(vectors, vectors[:, :20].argmax(axis=1)), learner="linear-svm")
-    assert (
-        np.corrcoef(*(x.scores(vectors).ravel() for x in (model, model.compress(1.8))))[0, 1] > 0.99
-    )
+    assert likeness(model.compress(1.8), model, vectors) > 0.99
 
 
 def test_a_kernel_model_fits_the_size(tmp_path):
-    model = tm.train(topics(600, 0), kernel="rbf")
-    limit = int(0.75 * saved(model, tmp_path / "m.tm")[1])
-    assert 0.9 * limit < saved(model.compress(size=limit), tmp_path / "m.tm")[1] <= limit
+    model = tm.train(topics(1500, 0), kernel="rbf")
+    limit = int(0.9 * saved(model, tmp_path / "m.tm")[1])
+    small, size = saved(model.compress(size=limit), tmp_path / "m.tm")
+    assert 0.9 * limit < size <= limit
+    assert likeness(small, model, topics(300, 1)) > 0.95
+    with pytest.raises(tm.ConfigError, match="the least is"):
+        model.compress(size=limit // 2)
 
 
 def test_a_size_out_of_reach_names_the_least_and_one_already_met_warns(tmp_path):

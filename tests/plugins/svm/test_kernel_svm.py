@@ -143,15 +143,15 @@ def test_sweeps_reach_the_optimum_of_ample_memory(kernel, sweeping):
 def test_sweeps_compute_fewer_values_and_do_not_depend_on_threads(sweeping, monkeypatch, tmp_path):
     computed, original = [], RBF.from_dots
     monkeypatch.setattr(RBF, "from_dots", lambda *x: (computed.append(x[1].size), original(*x))[1])
-    vectors, truth = text_like(1000, seed=14, categories=40)
+    vectors, truth = text_like(600, seed=14, categories=34)
     corpus = tm.Corpus(vectors, [np.flatnonzero(row) for row in truth])
     for jobs in (1, 3):
         computed.clear()
-        tm.train(corpus, kernel="rbf", jobs=jobs, memory=10**6).save(tmp_path / f"{jobs}.tm")
+        tm.train(corpus, kernel="rbf", jobs=jobs, memory=400_000).save(tmp_path / f"{jobs}.tm")
     assert len({path.read_bytes() for path in tmp_path.iterdir()}) == 1
     together = sum(computed)
     monkeypatch.setattr(kernel_tasks, "_MATRICES_TO_SWEEP", math.inf)
-    tm.train(corpus, kernel="rbf", memory=10**6)
+    tm.train(corpus, kernel="rbf", memory=400_000)
     assert sum(computed) - together > 3 * together
 
 

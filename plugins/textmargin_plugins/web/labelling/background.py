@@ -16,6 +16,8 @@ from textmargin_plugins.web.labelling.picking import Picker
 from textmargin_plugins.web.labelling.workers import Worker
 
 _CHECKS_AHEAD, _RETRY_SECONDS = 8, 5
+# While a large output goes to the disk, storing a label has to wait for it.
+_WRITER_REST = 4
 
 
 @attrs.frozen
@@ -47,7 +49,7 @@ class Background:
         self.suspects: Mapping[int, tuple[int, list[str]]] = {}
         """By row, the version that was doubted and the labels suggested."""
         self.trained: Trained | None = None
-        self.writing = Chore(self._write, _RETRY_SECONDS)
+        self.writing = Chore(self._write, _RETRY_SECONDS, _WRITER_REST)
         self.learning, self.auditing = Chore(self._learn), Chore(self._audit)
         self.training = Chore(self._train)
 

@@ -1,17 +1,26 @@
 """Work that is done again in the background whenever it is asked for."""
 
 import threading
+import time
 import traceback
 from collections.abc import Callable
 
 from textmargin import TextmarginError
 
+_LONGEST_REST = 20
+
 
 class Chore:
-    """However often it is asked for while it runs, it runs just once more."""
+    """However often it is asked for while it runs, it runs just once more.
 
-    def __init__(self, work: Callable[[], None], retry_seconds: float | None = None) -> None:
-        self._work, self._retry_seconds = work, retry_seconds
+    It rests for `rest` times as long as a run took, unless somebody is waiting for it.
+    """
+
+    def __init__(
+        self, work: Callable[[], None], retry_seconds: float | None = None, rest: float = 0
+    ) -> None:
+        self._work, self._retry_seconds, self._rest = work, retry_seconds, rest
+        self._waiting = 0
         self._changed = threading.Condition()
         self._running = self._closed = False
         self.wanted = False
@@ -33,7 +42,12 @@ class Chore:
     def finish(self) -> None:
         """Wait until all that was asked for so far has been tried."""
         with self._changed:
-            self._changed.wait_for(lambda: self._closed or not (self.wanted or self._running))
+            self._waiting += 1
+            self._changed.notify_all()
+            try:
+                self._changed.wait_for(lambda: self._closed or not (self.wanted or self._running))
+            finally:
+                self._waiting -= 1
 
     def close(self) -> None:
         """Start nothing more."""
@@ -42,15 +56,20 @@ class Chore:
             self._changed.notify_all()
 
     def _loop(self) -> None:
+        started = time.monotonic()
         while True:
             with self._changed:
                 self._running = False
                 self._changed.notify_all()
+                rest = min(self._rest * (time.monotonic() - started), _LONGEST_REST)
+                self._changed.wait_for(
+                    lambda: (self._waiting and self.wanted) or self._closed, rest
+                )
                 patience = self._retry_seconds if self.error else None
                 self._changed.wait_for(lambda: self.wanted or self._closed, patience)
                 if self._closed:
                     return
-                self.wanted, self._running = False, True
+                self.wanted, self._running, started = False, True, time.monotonic()
             try:
                 self._work()
                 self.error = None
