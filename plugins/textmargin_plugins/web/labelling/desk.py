@@ -82,7 +82,7 @@ class Desk:
                     {"name": name, "description": description, "count": ledger.counts[name]}
                     for name, description in ledger.categories.items()
                 ],
-                "has_model": work.round.model is not None,
+                "has_model": work.round.pickled_model is not None,
                 "curve": work.curve,
                 "trained": work.trained and attrs.asdict(work.trained),
                 "notices": work.notices[:],

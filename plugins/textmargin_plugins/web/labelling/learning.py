@@ -1,8 +1,10 @@
 """Everything that trains a model. It runs in workers, on a copy of the labels."""
 
+import functools
 import itertools
 import math
 import os
+import pickle
 import random
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -31,13 +33,18 @@ class Lesson:
     categories: Mapping[str, str]
 
 
-@attrs.frozen
+@attrs.frozen(slots=False)
 class Round:
     """A quick model, if one could be trained, and what it wants labelled."""
 
-    model: tm.Model | None = None
+    pickled_model: bytes | None = None
+    """Opening it would hold up the page, and most rounds end before it is needed."""
     picks: Sequence[int] = ()
     hints: Mapping[int, Hint | None] = attrs.Factory(dict)
+
+    @functools.cached_property
+    def model(self) -> tm.Model | None:
+        return None if self.pickled_model is None else pickle.loads(self.pickled_model)
 
 
 class Point(TypedDict):
@@ -77,7 +84,7 @@ class Learner:
         # Only the first few are seen before the next round, and a batch ends with its rare kinds.
         random.Random(seed).shuffle(picks)
         hints = {row: hint_for(model, self.texts[row]) for row in (*picks, *others)}
-        return Round(model, picks, hints)
+        return Round(model and pickle.dumps(model), picks, hints)
 
     def curve(self, lesson: Lesson) -> Curve | None:
         """The last round's method on ever more of the labels, all judged on the random picks."""
