@@ -22,17 +22,14 @@ import numpy as np
 
 from textmargin_plugins.svm.cache import BATCH
 from textmargin_plugins.svm.kernel_sources import Documents, Source, source_of
-from textmargin_plugins.svm.lanes import LANES, aligned_zeros
 from textmargin_plugins.svm.solver import Dual
-from textmargin_plugins.svm.sweep_products import add_column_sums, add_row_sums
 
-_BLOCK, _MAX_SWEEPS = 2048, 40
+_BLOCK, _MAX_SWEEPS = 4096, 40
 # A block is solved until its gap is this share of a usual document's violation.
-_INNER_SHARE = 0.5
-# Alone, a category computes about this many rows for each document that is still to move.
-_ROWS_PER_VIOLATOR = 4
-_ROWS_PER_TASK, _COLUMNS_PER_TASK = 2 * BATCH, 2048
-_SPARE = 3  # the products take four rows at a time
+_INNER_SHARE = 0.3
+# Alone, a category spends about this many of a sweep's rows on each document that has to move.
+_ROWS_PER_VIOLATOR = 2.5
+_ROWS_PER_TASK, _COLUMNS_PER_TASK = 4 * BATCH, 1024
 
 
 def sweep(
@@ -105,17 +102,15 @@ class _Sweep:
 
     def __attrs_post_init__(self) -> None:
         self._kernel, self._context = self.duals[0].rows.kernel, self.duals[0].context
-        # For each 16 duals, these have the documents in the sweep's order by lanes.
-        size, groups = len(self.order), -(-len(self.duals) // LANES)
-        self._changes = [aligned_zeros(size + _SPARE) for _ in range(groups)]
-        self._gradients = np.zeros((groups, size, LANES))
-        for number, dual in enumerate(self.duals):
-            self._gradients[number // LANES, :, number % LANES] = dual.gradient[self.order]
+        # These two are documents, in the sweep's order, by duals.
+        self._gradients = np.column_stack([dual.gradient[self.order] for dual in self.duals])
+        self._changes = np.zeros(self._gradients.shape, np.float32)
 
     def run(self, count: int) -> None:
         """Over the last `count` documents. The others only have their gradients kept true."""
         storage, size = self.duals[0].rows.storage, len(self.order)
-        self._first, blocks = size - count, -(-count // min(_BLOCK, len(storage)))
+        room = len(storage) * size // (size + len(storage))  # a block's square is copied too
+        self._first, blocks = size - count, -(-count // min(_BLOCK, room))
         for places in np.array_split(np.arange(self._first, size), blocks):
             start, end = int(places[0]), int(places[-1]) + 1
             rows = storage.reshape(-1)[: (end - start) * end].reshape(-1, end)
@@ -123,8 +118,8 @@ class _Sweep:
             square = _Square(self._kernel, np.ascontiguousarray(rows[:, start:]), len(rows))
             self._each(self._solve, (square, slice(start, end)), range(len(self.duals)))
             self._each(self._pass_back, (rows, start), range(0, start, _COLUMNS_PER_TASK))
-        for number, dual in enumerate(self.duals):
-            dual.gradient[self.order] = self._gradients[number // LANES, :, number % LANES]
+        for dual, gradient in zip(self.duals, self._gradients.T, strict=True):
+            dual.gradient[self.order] = gradient
 
     def _each(self, work: Callable[..., None], shared: tuple[Any, ...], tasks: range) -> None:
         list(self.threads.map(functools.partial(work, *shared), tasks))
@@ -136,25 +131,18 @@ class _Sweep:
             self._context.check()
             span = slice(batch, batch + BATCH)
             self.source.compute(self._kernel, places[span], own[span])
-        sums = [aligned_zeros(len(own) + _SPARE) for _ in self._changes]
-        for first in range(self._first, start, _COLUMNS_PER_TASK):
-            for changes, out in zip(self._changes, sums, strict=True):
-                add_row_sums(own, first, min(first + _COLUMNS_PER_TASK, start), changes, out)
-        self._gradients[:, places] -= np.array(sums)[:, : len(own)]
+        earlier = slice(self._first, start)
+        self._gradients[places] -= own[:, earlier] @ self._changes[earlier]
 
     def _solve(self, square: _Square, block: slice, number: int) -> None:
-        whole, rows, (group, lane) = self.duals[number], self.order[block], divmod(number, LANES)
-        gradient = self._gradients[group, block, lane]
+        whole, rows = self.duals[number], self.order[block]
         part = Dual(square, whole.signs[rows], whole.costs[rows], self._context)
-        part.weights, part.gradient = whole.weights[rows], gradient.copy()
+        part.weights, part.gradient = whole.weights[rows], self._gradients[block, number].copy()
         part.solve(self.tolerances[number], self.max_steps - whole.steps)
-        self._changes[group][block, lane] = part.weights - whole.weights[rows]
-        whole.weights[rows], gradient[:] = part.weights, part.gradient
+        self._changes[block, number] = part.weights - whole.weights[rows]
+        whole.weights[rows], self._gradients[block, number] = part.weights, part.gradient
         whole.steps += part.steps
 
     def _pass_back(self, rows: np.ndarray, start: int, at: int) -> None:
-        end = min(at + _COLUMNS_PER_TASK, start)
-        for changes, gradients in zip(self._changes, self._gradients, strict=True):
-            # The later blocks have no changes yet, so they give the zeros that this needs.
-            add_column_sums(rows, at, end, changes[start:], sums := aligned_zeros(end - at))
-            gradients[at:end] -= sums
+        columns = slice(at, min(at + _COLUMNS_PER_TASK, start))
+        self._gradients[columns] -= rows[:, columns].T @ self._changes[start : start + len(rows)]
