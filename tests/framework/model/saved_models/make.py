@@ -18,6 +18,7 @@ METHODS = {
         "tokenizer": ["words:ngrams=2", "chars"],
         "decision": "tuned",
     },
+    "compressed": {"learner": "linear-svm:contrast=0.8", "tokenizer": ["words", "chars"]},
     "kernels": {"learner": "svm:prune=1000", "tokenizer": "porter", "kernel": ["poly", "rbf"]},
     "bayes": {"learner": "bayes", "selector": "chi2:k=12,over=per-category"},
     "rocchio": {"learner": "rocchio", "weighting": "bm25"},
@@ -45,6 +46,7 @@ if __name__ == "__main__":
         path = HERE / f"v{FORMAT_VERSION}-{name}.tm"
         if not path.exists():
             model = tm.train(corpus, **method)
+            model = model.compress(size=11_000) if name == "compressed" else model
             model.save(path)
             answers = model.classify(expected["texts"])
             expected[path.name] = answers.scores.tolist()
