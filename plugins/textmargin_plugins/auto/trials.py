@@ -124,7 +124,10 @@ class Trials:
     @property
     def search_cost(self) -> float:
         """What the trials after the first may take."""
-        return _SEARCH_SHARE * self.budget
+        embeds = any(block.embedder is not None for block in self.asked.features)
+        # Embedding so many texts takes minutes, beside which a short search would save little.
+        waited = embeds and self.whole.n_documents >= _LARGE_MODEL
+        return self.budget if waited else _SEARCH_SHARE * self.budget
 
     @property
     def n_tried(self) -> int:
