@@ -25,8 +25,10 @@ _ENTRIES_PER_VISIT = 10
 _TIGHT, _CACHED_ENTRIES = 0.5, 1e6
 # Beyond this the kernel matrix passes 2 GB, and recomputing rows makes trials too dear.
 _MAX_KERNEL_DOCUMENTS = 22_000
-# A call to predict costs as much as this many entries; so many documents double a kernel model.
-_ENTRIES_PER_CALL, _KERNEL_DOUBLING = 50, 2000
+# A call to predict, and an embedding network, each weigh as much as this many entries.
+_ENTRIES_PER_CALL, _ENTRIES_PER_NETWORK = 50, 10_000
+# So many documents make a kernel model twice the burden of a linear one.
+_KERNEL_DOUBLING = 2000
 
 
 def seconds(work: Work) -> float:
@@ -85,7 +87,9 @@ class Costs:
     def burden(self, config: Config) -> float:
         """In rough proportion to a model's size, and to its time for one text."""
         entries = _ENTRIES_PER_CALL + sum(map(self._entries_per_document, config.features))
-        return entries * (1 + bool(config.kernels) * self._trainer.n_documents / _KERNEL_DOUBLING)
+        entries *= 1 + bool(config.kernels) * self._trainer.n_documents / _KERNEL_DOUBLING
+        networks = sum(block.embedder is not None for block in config.features)
+        return entries + _ENTRIES_PER_NETWORK * networks
 
     def _linear(
         self, config: Config, documents: int, entries: float, fits: int, share: float
