@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from textmargin.protocols import State
+from textmargin_plugins.svm.pruning import prune
 from textmargin_plugins.svm.shared import require_fit
 
 # A dense copy up to this size is several times quicker to multiply, which many documents repay.
@@ -67,6 +68,34 @@ class LinearScorer:
     def prune(
         self, usage: np.ndarray, feature_bytes: np.ndarray, size: float
     ) -> tuple[np.ndarray, "LinearScorer"]:
-        from textmargin_plugins.svm.pruning import prune
+        kept, weights, steps = prune(self.weights, usage, feature_bytes, size)
+        return kept, RoundedScorer(weights, self.biases, self.converged, steps)
 
-        return prune(self, usage, feature_bytes, size)
+
+@attrs.frozen(eq=False, slots=False)
+class RoundedScorer(LinearScorer):
+    steps: np.ndarray
+    """Each category's weights are whole multiples of its step."""
+
+    def state(self) -> State:
+        weights = sparse.csr_array(self.weights)
+        small = np.min_scalar_type(len(self.steps))
+        return {
+            "codes": np.rint(weights.data / self.steps[weights.indices]).astype(np.int8),
+            "categories": weights.indices.astype(small),
+            "counts": np.diff(weights.indptr).astype(small),
+            "steps": self.steps,
+            "biases": self.biases,
+            "converged": self.converged,
+        }
+
+    @classmethod
+    def restore(
+        cls, codes: Any, categories: Any, counts: Any, steps: Any, **rest: Any
+    ) -> "RoundedScorer":
+        require_fit(categories.dtype.kind == counts.dtype.kind == "u", "the weights")
+        require_fit(codes.shape == categories.shape == (counts.sum(),), "the weights")
+        require_fit(steps.ndim == 1 and (steps > 0).all(), "the steps")
+        starts = np.append(0, np.cumsum(counts, dtype=np.int64))
+        arrays = (codes * steps[categories]).astype(np.float32), categories.astype(np.int32), starts
+        return cls(sparse.csr_array(arrays, (len(counts), len(steps))), steps=steps, **rest)

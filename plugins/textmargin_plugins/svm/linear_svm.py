@@ -11,8 +11,7 @@ from scipy import sparse
 
 from textmargin import ConfigError, option
 from textmargin.protocols import Context, Problem, State
-from textmargin_plugins.svm.linear_scorer import LinearScorer
-from textmargin_plugins.svm.pruning import RoundedScorer
+from textmargin_plugins.svm.linear_scorer import LinearScorer, RoundedScorer
 from textmargin_plugins.svm.shared import (
     C_HELP,
     CLASS_WEIGHT_HELP,

@@ -1,59 +1,23 @@
 """Making a linear model small: its most useful weights, each rounded to a byte."""
 
-from typing import Any
-
-import attrs
 import numpy as np
 from scipy import sparse
-
-from textmargin.protocols import State
-from textmargin_plugins.svm.linear_scorer import LinearScorer
-from textmargin_plugins.svm.shared import require_fit
 
 _LARGEST_CODE, _HALVINGS = 127, 24
 # Prices are sought down to this share of the most useful weight's worth.
 _LOWEST_PRICE = 1e-12
 
 
-@attrs.frozen(eq=False, slots=False)
-class RoundedScorer(LinearScorer):
-    steps: np.ndarray
-    """Each category's weights are whole multiples of its step."""
-
-    def state(self) -> State:
-        weights = sparse.csr_array(self.weights)
-        small = np.min_scalar_type(len(self.steps))
-        return {
-            "codes": np.rint(weights.data / self.steps[weights.indices]).astype(np.int8),
-            "categories": weights.indices.astype(small),
-            "counts": np.diff(weights.indptr).astype(small),
-            "steps": self.steps,
-            "biases": self.biases,
-            "converged": self.converged,
-        }
-
-    @classmethod
-    def restore(
-        cls, codes: Any, categories: Any, counts: Any, steps: Any, **rest: Any
-    ) -> "RoundedScorer":
-        require_fit(categories.dtype.kind == counts.dtype.kind == "u", "the weights")
-        require_fit(codes.shape == categories.shape == (counts.sum(),), "the weights")
-        require_fit(steps.ndim == 1 and (steps > 0).all(), "the steps")
-        starts = np.append(0, np.cumsum(counts, dtype=np.int64))
-        arrays = (codes * steps[categories]).astype(np.float32), categories.astype(np.int32), starts
-        return cls(sparse.csr_array(arrays, (len(counts), len(steps))), steps=steps, **rest)
-
-
 def prune(
-    scorer: LinearScorer, usage: np.ndarray, feature_bytes: np.ndarray, size: float
-) -> tuple[np.ndarray, RoundedScorer]:
-    """As `PrunableScorer.prune`.
+    whole: np.ndarray | sparse.csr_array, usage: np.ndarray, feature_bytes: np.ndarray, size: float
+) -> tuple[np.ndarray, sparse.csr_array, np.ndarray]:
+    """The features kept, their weights, and each category's step; see `PrunableScorer.prune`.
 
     A weight is worth the mean square of what it adds to scores. At a given price for a byte, a
     weight stays if it pays for itself, and a feature if its weights together have enough left to
     pay for it. The price is the lowest at which everything fits.
     """
-    weights = sparse.coo_array(scorer.weights)
+    weights = sparse.coo_array(whole)
     features, categories = weights.coords
     steps = np.full(weights.shape[1], np.finfo(np.float32).tiny, np.float32)
     np.maximum.at(steps, categories, np.abs(weights.data) / _LARGEST_CODE)
@@ -78,4 +42,4 @@ def prune(
     rows, columns = (np.cumsum(kept) - 1)[features[entries]], categories[entries]
     cells = codes[entries] * steps[columns], (rows, columns)
     small = sparse.csr_array(cells, (int(kept.sum()), len(steps)), np.float32)
-    return np.flatnonzero(kept), RoundedScorer(small, scorer.biases, scorer.converged, steps)
+    return np.flatnonzero(kept), small, steps

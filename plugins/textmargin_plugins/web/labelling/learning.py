@@ -84,7 +84,7 @@ class Learner:
         # Only the first few are seen before the next round, and a batch ends with its rare kinds.
         random.Random(seed).shuffle(picks)
         hints = {row: hint_for(model, self.texts[row]) for row in (*picks, *others)}
-        return Round(model and pickle.dumps(model), picks, hints)
+        return Round(None if model is None else pickle.dumps(model), picks, hints)
 
     def curve(self, lesson: Lesson) -> Curve | None:
         """The last round's method on ever more of the labels, all judged on the random picks."""
