@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 # With this many problems to solve, nearly every row is needed, and whole batches are quicker.
 _PROBLEMS_TO_FILL = 4
-_GROUP, _SMALLEST_BLOCK = 32, 32
+_GROUP, _FEWEST_SLOTS = 32, 96
 # Sweeps compute about this many whole matrices; a problem alone, this many rows a support vector.
 _MATRICES_TO_SWEEP, _ROWS_PER_SUPPORT_VECTOR = 10, 5
 
@@ -124,7 +124,7 @@ def _should_sweep(tasks: Sequence[Task], problem: Problem, context: Context) -> 
     # A rule of thumb from text corpora.
     support_vectors = np.minimum(35 * np.minimum(positives, size - positives) ** 0.7, 0.8 * size)
     computed = _ROWS_PER_SUPPORT_VECTOR * support_vectors.sum() * (1 - slots / size)
-    return bool(slots >= 3 * _SMALLEST_BLOCK and computed > _MATRICES_TO_SWEEP * size)
+    return bool(slots >= _FEWEST_SLOTS and computed > _MATRICES_TO_SWEEP * size)
 
 
 def _documents(problem: Problem) -> Any:
