@@ -11,15 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from textmargin.compiling import compiled
 from textmargin.protocols import Context
 from textmargin_plugins.svm.kernel_sources import Documents, Source, source_of
-from textmargin_plugins.svm.lanes import LANES, prefetch
+from textmargin_plugins.svm.lanes import LANES, aligned_empty
+from textmargin_plugins.svm.mirror import mirror
 
 BATCH = 32
 _MIN_SLOTS = 4
-# Mirroring waits on memory, so it takes many rows at once, and asks for its places early.
-_BAND, _AHEAD = 4 * BATCH, 4
+# Mirroring waits on memory, so it takes many rows at once.
+_BAND = 4 * BATCH
 
 
 class KernelCache:
@@ -28,12 +28,13 @@ class KernelCache:
     def __init__(self, documents: Documents, context: Context) -> None:
         self._source = source_of(documents)
         self.size = len(documents) if isinstance(documents, list) else documents.shape[0]
+        width = -(-self.size // LANES) * LANES  # each row starts a cache line
         # Two batches are set aside for the threads' scratch space. That does not grow with the
         # number of threads, because the number of slots can change the model.
-        self._affordable = context.memory // (4 * self.size) - 2 * BATCH
+        self._affordable = context.memory // (4 * width) - 2 * BATCH
         slots = min(max(self._affordable, _MIN_SLOTS), self.size)
         # Pages that are never written take no memory, so a sparse solution stays small.
-        self.storage = np.empty((slots, self.size), np.float32)
+        self.storage = aligned_empty(slots, width)
         self._current: KernelRows | None = None
         self._lock, self._turn = threading.Lock(), threading.Lock()
 
@@ -43,7 +44,7 @@ class KernelCache:
             if keep_dots and self._affordable >= 2 * self.size:
                 self._source.keep_dots()
             if self._current is None or self._current.kernel != kernel:
-                self._current = KernelRows(kernel, self.storage, self._source)
+                self._current = KernelRows(kernel, self.storage, self.size, self._source)
             return self._current
 
     @contextlib.contextmanager
@@ -57,9 +58,9 @@ class KernelCache:
 class KernelRows:
     """One kernel's rows, each in a slot of `storage`. The least recently used are evicted."""
 
-    def __init__(self, kernel: Any, storage: np.ndarray, source: Source) -> None:
+    def __init__(self, kernel: Any, storage: np.ndarray, size: int, source: Source) -> None:
         self.kernel, self.storage, self._source = kernel, storage, source
-        self.capacity, self.size = storage.shape
+        self.capacity, self.size = len(storage), size
         self._slot_of = np.full(self.size, -1, np.int64)
         self._row_in = np.full(self.capacity, -1, np.int64)
         self._ready = np.zeros(self.capacity, bool)
@@ -78,17 +79,15 @@ class KernelRows:
         """
         if self.is_whole or self.capacity < self.size:
             return
-        scratch = np.empty(BATCH * self.size, np.float32)
         while (start := self._next_to_fill()) is not None:
             end = min(start + _BAND, self.size)
             try:
                 for first in range(start, end, BATCH):
                     context.check()
                     last = min(first + BATCH, end)
-                    rows = scratch[: (last - first) * last].reshape(-1, last)
-                    self._source.compute(self.kernel, np.arange(first, last), rows)
-                    self.storage[first:last, :last] = rows
-                _mirror(self.storage, start, end)
+                    rows, out = np.arange(first, last), self.storage[first:last, :last]
+                    self._source.compute(self.kernel, rows, out, fixed_batch=True)
+                mirror(self.storage, start, end)
             except BaseException as error:
                 self._failure = error
                 raise
@@ -119,7 +118,7 @@ class KernelRows:
             self._reserved += len(rows)
         slots = rows[:0]
         try:
-            slots = self._load(rows, None, pin=True)
+            slots = self._load(rows)
             with self._changed:
                 self._changed.wait_for(lambda: self._failure or self._ready[slots].all())
             if self._failure:
@@ -131,27 +130,26 @@ class KernelRows:
                 self._reserved -= len(rows)
                 self._changed.notify_all()
 
-    def _load(self, rows: np.ndarray, scratch: np.ndarray | None, pin: bool = False) -> np.ndarray:
-        """Give each row a slot, and compute the rows that no other thread has taken on."""
+    def _load(self, rows: np.ndarray) -> np.ndarray:
+        """Pin each row in a slot, and compute the rows that no other thread has taken on."""
         with self._changed:
             if self._failure:
                 raise self._failure
             slots = self._slot_of[rows]
             absent = slots < 0
             missing = rows[absent]
-            self._pins[slots[~absent]] += pin
+            self._pins[slots[~absent]] += 1
             if len(missing):
                 slots[absent] = fresh = self._free_slots(missing)
                 self._slot_of[missing], self._row_in[fresh] = fresh, missing
-                self._ready[fresh], self._pins[fresh] = False, pin
+                self._ready[fresh], self._pins[fresh] = False, 1
             self._clock += 1
             self._last_used[slots] = self._clock
         if not len(missing):
             return slots
         try:
-            scratch = np.empty((BATCH, self.size), np.float32) if scratch is None else scratch
             for start in range(0, len(missing), BATCH):
-                self._compute(missing[start : start + BATCH], fresh[start : start + BATCH], scratch)
+                self._compute(missing[start : start + BATCH], fresh[start : start + BATCH])
         except BaseException as error:
             self._failure = error  # other threads may be waiting for these rows
             raise
@@ -172,17 +170,7 @@ class KernelRows:
         self._slot_of[evicted[evicted >= 0]] = -1
         return slots
 
-    def _compute(self, rows: np.ndarray, slots: np.ndarray, scratch: np.ndarray) -> None:
-        self._source.compute(self.kernel, rows, scratch)
-        self.storage[slots] = scratch[: len(rows)]
-
-
-@compiled
-def _mirror(storage: np.ndarray, start: int, end: int) -> None:
-    """Copy what some rows have below the diagonal to its place above."""
-    size = len(storage)
-    for column in range(end):
-        for row in range(start, end if column + _AHEAD < end else start, LANES):
-            prefetch(storage, (column + _AHEAD) * size + row)
-        for row in range(np.uint64(max(start, column + 1)), np.uint64(end)):
-            storage[np.uint64(column), row] = storage[row, np.uint64(column)]
+    def _compute(self, rows: np.ndarray, slots: np.ndarray) -> None:
+        values = np.empty((len(rows), self.size), np.float32)
+        self._source.compute(self.kernel, rows, values, fixed_batch=False)
+        self.storage[slots, : self.size] = values

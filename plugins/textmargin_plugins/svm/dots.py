@@ -8,12 +8,13 @@ from scipy import sparse
 
 from textmargin import DataError
 from textmargin.compiling import compiled
-from textmargin_plugins.svm.lanes import LANES
 from textmargin_plugins.svm.products import TILE, dense_products
 from textmargin_plugins.svm.shared import checked_values
 
-# A column in more than this share of rows is cheaper through BLAS than through its postings.
+# A column in more than this share of rows is cheaper as a dense one than through its postings.
 _DENSE_SHARE = 0.15
+# BLAS beats our loop, which passes over zeros, if more than this share of the values are not zero.
+_BLAS_SHARE = 0.45
 # Kernels get this many values at a time, so that their temporary arrays stay in the CPU's cache.
 _VALUES_PER_CALL = 80_000
 
@@ -56,27 +57,25 @@ class DotIndex:
         self._dense_column = np.full(width, -1, np.int32)
         self._dense_column[common] = np.arange(len(common))
 
-    def dots(self, left: Rows, rows: np.ndarray, out: np.ndarray) -> np.ndarray:
-        """The products of some left rows with the first right rows, as many as `out` is wide.
+    def dots(
+        self, left: Rows, rows: np.ndarray, width: int | None = None, fixed_batch: bool = False
+    ) -> np.ndarray:
+        """The products of some left rows with the right rows, or the first `width` of them.
 
-        BLAS always fills the whole of `out`. Its rounding depends on the shape it is given, and
-        a row's values must not depend on which rows were computed with it.
+        BLAS rounds a row by its place among the others, so it is used only for a `fixed_batch`:
+        rows that come together in every run, whatever the threads do.
         """
-        rows = rows.astype(np.uint32)
-        common = np.zeros((len(out), len(self._dense)), np.float32)
+        width = self.right.matrix.shape[0] if width is None else width
+        rows, padded = rows.astype(np.uint32), -(-width // TILE) * TILE
+        common = np.zeros((len(rows), len(self._dense)), np.float32)
+        out = np.empty((len(rows), padded), np.float32)
         _gather_common(*left.arrays, rows, self._dense_column, common)
-        np.matmul(common, self._dense[:, : out.shape[1]], out=out)
+        if fixed_batch and np.count_nonzero(common) > _BLAS_SHARE * common.size:
+            np.matmul(common, self._dense[:, :padded], out=out)
+        else:
+            dense_products(common, self._dense, out)
         _add_postings(*left.arrays, rows, self._dense_column, *self._postings, out)
-        return out[: len(rows)]
-
-    def few_dots(self, left: Rows, rows: np.ndarray) -> np.ndarray:
-        """As `dots`, but at a cost in proportion to the rows, however few they are."""
-        rows, (depth, width) = rows.astype(np.uint32), self._dense.shape
-        common, out = np.zeros((len(rows), depth), "f4"), np.empty((len(rows), width), "f4")
-        _gather_common(*left.arrays, rows, self._dense_column, common)
-        dense_products(common, self._dense, out.reshape(-1, LANES))
-        _add_postings(*left.arrays, rows, self._dense_column, *self._postings, out)
-        return out[:, : self.right.matrix.shape[0]]
+        return out[:, :width]
 
 
 def kernel_values(

@@ -38,7 +38,7 @@ class KernelScorer(SupportModel):
             rows, dots = np.arange(start, start + len(own)), None
             for kernel, categories in self._groups:
                 if (uses_dots := supports(kernel, DotKernel)) and dots is None:
-                    dots = self._index.few_dots(left, rows)
+                    dots = self._index.dots(left, rows)
                 given = dots if uses_dots else None
                 for piece, block in kernel_values(kernel, given, left, rows, right):
                     values[: len(rows)][piece] = block
@@ -84,7 +84,7 @@ class KernelScorer(SupportModel):
         empty = sparse.csr_array(vector.shape, dtype=np.float32)
         left = Rows(sparse.vstack([vector, empty], format="csr"))
         values = np.empty((2, self.support.shape[0]), np.float32)
-        dots = self._index.few_dots(left, rows) if supports(kernel, DotKernel) else None
+        dots = self._index.dots(left, rows) if supports(kernel, DotKernel) else None
         for piece, block in kernel_values(kernel, dots, left, rows, self._index.right):
             values[piece] = block
         return self._influences(values[0], values[1], category)

@@ -14,8 +14,11 @@ Documents: TypeAlias = sparse.csr_array | list[str]
 
 
 class Source(Protocol):
-    def compute(self, kernel: Any, rows: np.ndarray, out: np.ndarray) -> None:
-        """Put the rows' first values in `out`, as many as it is wide. It may have more rows."""
+    def compute(self, kernel: Any, rows: np.ndarray, out: np.ndarray, fixed_batch: bool) -> None:
+        """Put the rows' first values in `out`, as many as it is wide.
+
+        Unless these rows are a `fixed_batch`, each one's values do not depend on the others.
+        """
 
     def keep_dots(self) -> None:
         """Spend a second matrix on keeping dot products for the next kernel, if there are any."""
@@ -34,9 +37,9 @@ class _Texts:
     def keep_dots(self) -> None:
         pass
 
-    def compute(self, kernel: Any, rows: np.ndarray, out: np.ndarray) -> None:
+    def compute(self, kernel: Any, rows: np.ndarray, out: np.ndarray, fixed_batch: bool) -> None:
         left = [self._texts[row] for row in rows]
-        out[: len(rows)] = text_values(kernel, left, self._texts[: out.shape[1]])
+        out[:] = text_values(kernel, left, self._texts[: out.shape[1]])
 
 
 class _Vectors:
@@ -50,13 +53,13 @@ class _Vectors:
         if self._dots is None:
             self._dots = np.empty((self._size, self._size), np.float32)
 
-    def compute(self, kernel: Any, rows: np.ndarray, out: np.ndarray) -> None:
+    def compute(self, kernel: Any, rows: np.ndarray, out: np.ndarray, fixed_batch: bool) -> None:
         dots, kept, width = None, self._dots, out.shape[1]
         if supports(kernel, DotKernel):
             if kept is not None and (self._dots_kept[rows] == width).all():
                 dots = kept[rows, :width]
             else:
-                dots = self._index.dots(self._rows, rows, out)
+                dots = self._index.dots(self._rows, rows, width, fixed_batch)
                 if kept is not None:
                     kept[rows, :width], self._dots_kept[rows] = dots, width
         for piece, values in kernel_values(kernel, dots, self._rows, rows, self._rows, width):

@@ -24,7 +24,14 @@ _LINE_BYTES = 64
 
 def aligned_zeros(rows: int, width: int = LANES) -> np.ndarray:
     """Rows of floats. With a float for each lane, each row is on a cache line of its own."""
-    memory = np.zeros(rows * width + LANES, np.float32)
+    return _aligned(np.zeros(rows * width + LANES, np.float32), rows, width)
+
+
+def aligned_empty(rows: int, width: int) -> np.ndarray:
+    return _aligned(np.empty(rows * width + LANES, np.float32), rows, width)
+
+
+def _aligned(memory: np.ndarray, rows: int, width: int) -> np.ndarray:
     skip = -memory.ctypes.data % _LINE_BYTES // 4
     return memory[skip : skip + rows * width].reshape(rows, width)
 

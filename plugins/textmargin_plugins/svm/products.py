@@ -1,4 +1,4 @@
-"""The products behind a kernel model's scores.
+"""The products behind kernel values and a kernel model's scores.
 
 BLAS rounds by the shape that it is given. Here each document's sums are made in the same order
 however many come with it, so its scores are always the same and one alone costs little.
@@ -15,9 +15,9 @@ TILE = 4 * LANES
 
 @compiled
 def dense_products(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
-    """`left @ right`, passing over the zeros of `left`. `out` is cut into rows of lanes."""
+    """`left @ right`, passing over the zeros of `left`. `out` may be narrower, by tiles."""
     size, depth = left.shape
-    stride = len(out) // size
+    stride, out_stride = right.shape[1] // LANES, out.shape[1] // LANES
     offsets, factors = np.empty((size, depth), np.int64), np.empty((size, depth), np.float32)
     counts = np.zeros(size, np.int64)
     for row in range(size):
@@ -27,7 +27,7 @@ def dense_products(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None
                 left[row, column],
             )
             counts[row] += left[row, column] != 0
-    for tile in range(0, stride, 4):
+    for tile in range(0, out_stride, 4):
         for row in range(size):
             a = b = c = d = broadcast(0.0)
             for entry in range(counts[row]):
@@ -36,7 +36,7 @@ def dense_products(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None
                 b = add(b, mul(factor, load(right, at + 1)))
                 c = add(c, mul(factor, load(right, at + 2)))
                 d = add(d, mul(factor, load(right, at + 3)))
-            at = row * stride + tile
+            at = row * out_stride + tile
             store(out, at, a)
             store(out, at + 1, b)
             store(out, at + 2, c)

@@ -82,7 +82,7 @@ def _directions(scorer: SupportModel, count: int) -> sparse.csr_array:
 
 def _kernel_rows(kernel: Any, index: DotIndex, rows: np.ndarray) -> np.ndarray:
     values = np.empty((len(rows), index.right.matrix.shape[0]), np.float32)
-    dots = index.dots(index.right, rows, values) if supports(kernel, DotKernel) else None
+    dots = index.dots(index.right, rows, fixed_batch=True) if supports(kernel, DotKernel) else None
     for piece, block in kernel_values(kernel, dots, index.right, rows, index.right):
         values[piece] = block
     return values

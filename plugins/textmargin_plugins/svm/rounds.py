@@ -3,17 +3,17 @@
 import numpy as np
 
 from textmargin.compiling import compiled
-from textmargin_plugins.svm.smo import extremes, optimise, select, update_gradient
+from textmargin_plugins.svm.smo import barriers, extremes, optimise, select, update_gradient
 
 # The first gradients say little, so working sets start small and grow with each round.
 _FIRST_SET, _SMALL_SET, USUAL_SET = 16, 64, 256
 # Picking a set's own values out of short rows would cost as much as reading them whole.
-_DOCUMENTS_PER_MEMBER = 128
+_DOCUMENTS_PER_MEMBER = 100
 # A problem that is still going after this many visits to each support vector is ill-conditioned,
 # and does better with all of them in one set.
 _VISITS_BEFORE_GROWING, LARGEST_SET = 5, 1024
 # A set's own gap is cut to this share of the whole gap; more would be undone by later rounds.
-_INNER_SHARE = 0.35
+_INNER_SHARE = 0.5
 _STEPS_PER_MEMBER = 50
 # A call returns after reading about this many kernel values, so that Ctrl-C is seen.
 _WORK_PER_CALL = 50_000_000
@@ -43,6 +43,7 @@ def run(
     steps, visits, size, ceiling, patience = tally[0], tally[1], tally[2], tally[3], tally[4]
     documents, count, work = len(gradient), len(slots), 0
     bins, violators = np.empty((2, documents), np.int16), np.empty(documents, np.uint32)
+    bars = barriers(weights, lower, upper)
     if not size:
         size = _FIRST_SET // 2
         ceiling = min(max(documents // _DOCUMENTS_PER_MEMBER, _SMALL_SET), USUAL_SET)
@@ -58,6 +59,9 @@ def run(
             if not taken:  # only values that are not finite leave a gap with no step to take
                 count = 0
                 break
+            own_bars = barriers(weights[own], lower[own], upper[own])
+            for k in range(count):
+                bars[0, own[k]], bars[1, own[k]] = own_bars[0, k], own_bars[1, k]
             visits += update_gradient(storage, slots, changes, gradient)
             # A round costs a pass over all documents, even if it takes few steps.
             steps, work = steps + max(taken, count), work + count * (documents + taken)
@@ -66,13 +70,11 @@ def run(
             for weight in weights:
                 patience += _VISITS_BEFORE_GROWING * (weight != 0)
             ceiling = min(2 * ceiling, LARGEST_SET) if visits > patience else ceiling
-        ends[0], ends[1] = extremes(gradient, weights, lower, upper)
+        ends[0], ends[1] = extremes(gradient, bars)
         size, count = min(2 * size, ceiling, len(members)), 0
         if not (tolerance < ends[0] - ends[1] < np.inf and steps < max_steps):
             break
-        count = select(
-            gradient, weights, lower, upper, ends[0], ends[1], bins, violators, members[:size]
-        )
+        count = select(gradient, bars, ends[0], ends[1], bins, violators, members[:size])
         if not is_whole or work > _WORK_PER_CALL:
             break
         slots = members[:count]

@@ -34,25 +34,35 @@ def _ordered(bits: int) -> int:
 
 
 @compiled
-def extremes(
-    gradient: np.ndarray, weights: np.ndarray, lower: np.ndarray, upper: np.ndarray
-) -> tuple[float, float]:
+def barriers(weights: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
+    """A row for rising and one for falling, with `BINS` where a weight cannot, and otherwise 0.
+
+    Each round reads these in place of the three arrays, which are six times as large.
+    """
+    bars = np.empty((2, len(weights)), np.int16)
+    for row in range(len(weights)):
+        bars[0, row] = 0 if weights[row] < upper[row] else BINS
+        bars[1, row] = 0 if weights[row] > lower[row] else BINS
+    return bars
+
+
+@compiled
+def extremes(gradient: np.ndarray, bars: np.ndarray) -> tuple[float, float]:
     """The highest gradient of a weight that can rise, and the lowest of one that can fall."""
-    highest, lowest = -(2**63), 2**63 - 1
+    floor = _ordered(np.float64(-_BARRED).view(np.int64))
+    ceiling = _ordered(np.float64(_BARRED).view(np.int64))
+    highest, lowest, rise_bar, fall_bar = floor, ceiling, bars[0], bars[1]
     for row in range(len(gradient)):
-        rising = gradient[row] - (0.0 if weights[row] < upper[row] else _BARRED)
-        falling = gradient[row] + (0.0 if weights[row] > lower[row] else _BARRED)
-        highest = max(highest, _ordered(np.float64(rising).view(np.int64)))
-        lowest = min(lowest, _ordered(np.float64(falling).view(np.int64)))
+        key = _ordered(np.float64(gradient[row]).view(np.int64))
+        highest = max(highest, floor if rise_bar[row] else key)
+        lowest = min(lowest, ceiling if fall_bar[row] else key)
     return np.int64(_ordered(highest)).view(np.float64), np.int64(_ordered(lowest)).view(np.float64)
 
 
 @compiled
 def select(
     gradient: np.ndarray,
-    weights: np.ndarray,
-    lower: np.ndarray,
-    upper: np.ndarray,
+    bars: np.ndarray,
     highest: float,
     lowest: float,
     bins: np.ndarray,
@@ -62,15 +72,17 @@ def select(
     """Fill `members`, ascending, with the worst violators on each side. Returns how many.
 
     Violators are put in bins by their distance from the extreme, and the nearest bins are taken.
-    `bins` (int16, two rows by documents) and `violators` (one for each document) are scratch.
+    `bins` (like `bars`) and `violators` (one for each document) are scratch.
     """
     scale, rising, falling = (BINS - 1) / (highest - lowest), bins[0], bins[1]
+    first, last, beyond = np.float32(0), np.float32(BINS - 1), np.float32(BINS)
+    rise_bar, fall_bar = bars[0], bars[1]
     for row in range(len(gradient)):
         # Bin 0 has only the extremes, so that the worst pair is always taken.
-        below = np.ceil((highest - gradient[row]) * scale)
-        above = np.ceil((gradient[row] - lowest) * scale)
-        rising[row] = below if (weights[row] < upper[row]) & (below < BINS) else BINS
-        falling[row] = above if (weights[row] > lower[row]) & (above < BINS) else BINS
+        place = np.float32((gradient[row] - lowest) * scale)
+        below, above = np.ceil(max(last - place, first)), np.ceil(max(place, first))
+        rising[row] = np.int16(below if (rise_bar[row] == 0) & (below < beyond) else beyond)
+        falling[row] = np.int16(above if (fall_bar[row] == 0) & (above < beyond) else beyond)
     listed, counts = np.uint64(0), np.zeros((2, BINS + 1), np.int32)
     for row in range(len(gradient)):
         violators[listed] = row

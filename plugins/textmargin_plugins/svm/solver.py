@@ -58,7 +58,7 @@ class Dual:
     def violations(self) -> np.ndarray:
         """How far each document's gradient is from the bias, in a direction that it can move."""
         lower, upper = self._bounds()
-        extremes = smo.extremes(self.gradient, self.weights, lower, upper)
+        extremes = smo.extremes(self.gradient, smo.barriers(self.weights, lower, upper))
         excess = self.gradient - self._bias(lower, upper, *extremes)
         return np.maximum(excess * (self.weights < upper), -excess * (self.weights > lower))
 

@@ -130,7 +130,7 @@ class _Sweep:
         for batch in range(0, len(own), BATCH):
             self._context.check()
             span = slice(batch, batch + BATCH)
-            self.source.compute(self._kernel, places[span], own[span])
+            self.source.compute(self._kernel, places[span], own[span], fixed_batch=True)
         earlier = slice(self._first, start)
         self._gradients[places] -= own[:, earlier] @ self._changes[earlier]
 

@@ -21,6 +21,8 @@ from textmargin_plugins.svm import dots, kernel_tasks, sweeps
 from textmargin_plugins.svm.bounds import risk_bound, squared_radius
 from textmargin_plugins.svm.cache import KernelCache
 from textmargin_plugins.svm.kernel_svm import KernelSVM
+from textmargin_plugins.svm.lanes import aligned_empty
+from textmargin_plugins.svm.mirror import mirror
 
 PEERS = {
     Linear(): {"kernel": "linear"},
@@ -158,15 +160,40 @@ def test_sweeps_compute_fewer_values_and_do_not_depend_on_threads(sweeping, monk
 def test_cache_keeps_within_its_budget():
     vectors = as_float32(text_like(1000, seed=4)[0])
     assert KernelCache(vectors, Context(memory=1_000_000)).storage.nbytes <= 1_000_000
-    assert KernelCache(vectors, Context(memory=AMPLE)).storage.shape == (1000, 1000)
+    assert KernelCache(vectors, Context(memory=AMPLE)).storage.shape == (1000, 1008)
+
+
+@pytest.mark.parametrize("density", [0.3, 1.0])
+def test_a_row_has_the_same_values_in_any_company(density):
+    """On processors with AVX2, BLAS rounds a row by its place in the batch."""
+    vectors = as_float32(sparse.csr_array(sparse.random(600, 60, density, random_state=0)))
+    rows = dots.Rows(vectors)
+    index, wanted = dots.DotIndex(rows), np.arange(32)
+    alone = np.vstack([index.dots(rows, wanted[[row]]) for row in wanted])
+    assert (index.dots(rows, wanted) == alone).all()
+    expected = (vectors[wanted] @ vectors[:100].T).toarray()
+    for fixed_batch in (False, True):
+        assert index.dots(rows, wanted, 100, fixed_batch) == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize("size", [1, 15, 16, 17, 47, 64, 141])
+def test_mirroring_makes_a_matrix_symmetric(size):
+    lower = np.tril(np.random.default_rng(size).random((size, size), np.float32))
+    matrix = aligned_empty(size, -(-size // 16) * 16)
+    matrix[:, :size] = lower
+    for start in range(0, size, 32):
+        mirror(matrix, start, min(start + 32, size))
+    assert (matrix[:, :size] == lower + np.tril(lower, -1).T).all()
+    with pytest.raises(ValueError, match="cache lines"):
+        mirror(matrix, 1, size)
 
 
 def test_dot_products_are_computed_once_for_all_categories_and_candidates(monkeypatch):
     computed, original = [], dots.DotIndex.dots
 
-    def counting(index, left, rows, out):
+    def counting(index, left, rows, *rest):
         computed.extend(rows)
-        return original(index, left, rows, out)
+        return original(index, left, rows, *rest)
 
     monkeypatch.setattr(dots.DotIndex, "dots", counting)
     fit(*text_like(200, seed=5), RBF(0.6), RBF(1.2), Polynomial(2))
