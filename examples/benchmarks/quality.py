@@ -1,5 +1,6 @@
 """With no options: us, scikit-learn and fastText on each corpus's test set."""
 
+import contextlib
 import importlib.util
 import re
 import time
@@ -56,7 +57,11 @@ def fast_text_model(train: tm.Corpus) -> Any:
             print(*labels, fast_text_words(train.texts[row]), file=file)
     loss = "softmax" if is_single(train) else "ova"
     # With fewer threads, fastText leaves part of its matrix unset and can stop with NaN.
-    return fasttext.train_supervised(str(path), epoch=25, lr=0.5, loss=loss, thread=12, verbose=0)
+    settings = {"epoch": 25, "lr": 0.5, "loss": loss, "thread": 12, "verbose": 0}
+    for _ in range(3):  # its threads race, and now and then it stops with NaN all the same
+        with contextlib.suppress(RuntimeError):
+            return fasttext.train_supervised(str(path), **settings)
+    return fasttext.train_supervised(str(path), **settings)
 
 
 def fast_text(train: tm.Corpus, texts: list[str]) -> list[list[str]]:

@@ -11,6 +11,7 @@ import answering
 import assembly
 import costs
 import distributed_training
+import embedding
 import few_labels
 import labelling
 import latency
@@ -45,6 +46,7 @@ BENCHMARKS = {
     "costs": costs.rates,
     "budget": costs.budget,
     "hybrid": quality.hybrid,
+    "embedding": embedding.speed,
     "audit": quality.audit,
     "few-labels": few_labels.few_labels,
     "large-pool": few_labels.large_pool,

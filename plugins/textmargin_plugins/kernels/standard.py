@@ -49,10 +49,16 @@ class RBF:
     gamma: float = option(0.8, "How quickly similarity falls with distance.", above=0)
 
     def from_dots(self, dots: np.ndarray, left_sq: np.ndarray, right_sq: np.ndarray) -> np.ndarray:
-        exponent = dots * (2 * self.gamma)
-        exponent -= self.gamma * left_sq
-        exponent -= self.gamma * right_sq
-        return np.exp(exponent, out=exponent)
+        values = np.multiply(dots, 2 * self.gamma, order="C")
+        left, right = self.gamma * left_sq, self.gamma * right_sq
+        shape = np.shape(values)
+        is_table = (np.shape(left), np.shape(right)) == ((*shape[:1], 1), (1, *shape[1:]))
+        if not (len(shape) == 2 and is_table and values.dtype == np.float32):
+            return np.exp(values - left - right)
+        from textmargin_plugins.kernels.exponential import exponentiate  # it loads numba
+
+        exponentiate(values, np.ravel(left), np.ravel(right))
+        return values
 
 
 @attrs.frozen

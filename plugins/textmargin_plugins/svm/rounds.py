@@ -14,6 +14,8 @@ _DOCUMENTS_PER_MEMBER = 100
 _VISITS_BEFORE_GROWING, LARGEST_SET = 5, 1024
 # A set's own gap is cut to this share of the whole gap; more would be undone by later rounds.
 _INNER_SHARE = 0.5
+# Near the end it is cut to this share of the tolerance, which leaves the other documents some room.
+_LAST_SHARE = 0.8
 _STEPS_PER_MEMBER = 50
 # A call returns after reading about this many kernel values, so that Ctrl-C is seen.
 _WORK_PER_CALL = 50_000_000
@@ -50,7 +52,7 @@ def run(
     while True:
         if count:
             changes = np.empty(count)
-            inner = max(_INNER_SHARE * (ends[0] - ends[1]), tolerance / 2)
+            inner = max(_INNER_SHARE * (ends[0] - ends[1]), _LAST_SHARE * tolerance)
             limit = min(_STEPS_PER_MEMBER * count, max_steps - steps)
             own = members[:count]
             taken = optimise(
