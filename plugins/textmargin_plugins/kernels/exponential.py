@@ -11,6 +11,7 @@ _LEAST, _GREATEST = np.float32(-87), np.float32(88)
 _LN_2, _LOG2_E = np.float32(math.log(2)), np.float32(1 / math.log(2))
 # Taylor's series, highest power first. Within ½ ln 2 of zero, it errs by less than float32 rounds.
 _SERIES = tuple(np.float32(1 / math.factorial(power)) for power in range(7, -1, -1))
+_HIGHEST, _LOWER = _SERIES[0], _SERIES[1:]
 
 
 @compiled
@@ -22,8 +23,8 @@ def exponentiate(values: np.ndarray, of_rows: np.ndarray, of_columns: np.ndarray
             exponent = own[column] - of_row - of_columns[column]
             bounded = min(exponent, _GREATEST) if exponent > _LEAST else _LEAST
             doublings = np.rint(bounded * _LOG2_E)
-            rest, total = exponent - doublings * _LN_2, np.float32(0)
-            for coefficient in _SERIES:
+            rest, total = exponent - doublings * _LN_2, _HIGHEST
+            for coefficient in _LOWER:
                 total = total * rest + coefficient
             power = np.int32(np.int32(doublings) + 127 << 23).view(np.float32)
             own[column] = np.float32(0) if exponent < _LEAST else total * power
