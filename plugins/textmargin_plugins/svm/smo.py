@@ -24,7 +24,8 @@ _BARRED = 1e200
 # LLVM vectorises an integer maximum but not an argmax, so a float's low bits hold its index.
 # That limits a working set to 4,096.
 _PLACE_MASK = 4095
-BINS = 1024  # a power of two, so one bit marks a document that is in no bin
+_BIN_BITS = 10
+BINS = 2**_BIN_BITS  # also the number that marks a document in no bin
 
 
 @compiled
@@ -60,6 +61,43 @@ def extremes(gradient: np.ndarray, bars: np.ndarray) -> tuple[float, float]:
 
 
 @compiled
+def _last_bin(bins: np.ndarray, wanted: int) -> np.int16:
+    """A bin that has at least `wanted` documents in it or before it, or else the last bin.
+
+    Counting every document is slow. The least bins of some groups give a close enough bound.
+    """
+    least = np.full(4 * wanted, BINS, np.int16)
+    for start in range(0, len(bins), len(least)):
+        own = bins[start : start + len(least)]
+        for group in range(len(own)):
+            least[group] = min(least[group], own[group])
+    last = 0
+    for bit in range(1, _BIN_BITS + 1):
+        tried, before = np.int16(last + (BINS >> bit)), 0
+        for group in range(len(least)):
+            before += least[group] < tried
+        last = tried if before < wanted else last
+    return np.int16(last)
+
+
+@compiled
+def _shortlist(bins: np.ndarray, wanted: int, out: np.ndarray) -> int:
+    """List, ascending, documents that include each side's first `wanted`. Returns how many."""
+    rising, falling = bins[0], bins[1]
+    last_rising, last_falling = _last_bin(rising, wanted), _last_bin(falling, wanted)
+    words = np.zeros(len(rising) // 8 + 1, np.uint64)  # to pass over eight documents at a time
+    is_near, listed = words.view(np.uint8), np.uint64(0)
+    for row in range(len(rising)):
+        is_near[row] = (rising[row] <= last_rising) | (falling[row] <= last_falling)
+    for word in range(len(words)):
+        if words[word]:
+            for row in range(8 * word, min(8 * word + 8, len(rising))):
+                out[listed] = row
+                listed += is_near[np.uint64(row)]
+    return np.int64(listed)
+
+
+@compiled
 def select(
     gradient: np.ndarray,
     bars: np.ndarray,
@@ -83,10 +121,7 @@ def select(
         below, above = np.ceil(max(last - place, first)), np.ceil(max(place, first))
         rising[row] = np.int16(below if (rise_bar[row] == 0) & (below < beyond) else beyond)
         falling[row] = np.int16(above if (fall_bar[row] == 0) & (above < beyond) else beyond)
-    listed, counts = np.uint64(0), np.zeros((2, BINS + 1), np.int32)
-    for row in range(len(gradient)):
-        violators[listed] = row
-        listed += np.uint64(rising[row] & falling[row] & BINS == 0)
+    listed, counts = _shortlist(bins, len(members), violators), np.zeros((2, BINS + 1), np.int32)
     for row in violators[:listed]:
         counts[0, np.uint16(rising[row])] += 1
         counts[1, np.uint16(falling[row])] += 1
