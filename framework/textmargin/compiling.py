@@ -87,7 +87,7 @@ class _CompileNotice(event.Listener):
     def on_start(self, started: Any) -> None:
         if started.data["dispatcher"].py_func in _functions:
             _note_once(
-                "Compiling for this processor. It takes a few seconds, and later runs reuse it."
+                "Compiling for this processor. It can take half a minute; later runs reuse it."
             )
 
     def on_end(self, ended: Any) -> None:
