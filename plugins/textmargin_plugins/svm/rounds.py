@@ -17,6 +17,9 @@ _INNER_SHARE = 0.5
 # Near the end it is cut to this share of the tolerance, which leaves the other documents some room.
 _LAST_SHARE = 0.8
 _STEPS_PER_MEMBER = 50
+# Like documents with opposite labels take turns to violate, and creep toward their bounds unless
+# they meet in one set. So members that moved by this share of the most stay for another round.
+_MOVE_TO_STAY, _MEMBERS_PER_KEPT = 0.5, 8
 # A call returns after reading about this many kernel values, so that Ctrl-C is seen.
 _WORK_PER_CALL = 50_000_000
 
@@ -50,6 +53,7 @@ def run(
         size = _FIRST_SET // 2
         ceiling = min(max(documents // _DOCUMENTS_PER_MEMBER, _SMALL_SET), USUAL_SET)
     while True:
+        kept = 0
         if count:
             changes = np.empty(count)
             inner = max(_INNER_SHARE * (ends[0] - ends[1]), _LAST_SHARE * tolerance)
@@ -67,6 +71,13 @@ def run(
             visits += update_gradient(storage, slots, changes, gradient)
             # A round costs a pass over all documents, even if it takes few steps.
             steps, work = steps + max(taken, count), work + count * (documents + taken)
+            most, room = 0.0, max(count // _MEMBERS_PER_KEPT, 2)
+            for change in changes:
+                most = max(most, abs(change))
+            for k in range(count):
+                if abs(changes[k]) >= _MOVE_TO_STAY * most and kept < room:
+                    members[kept] = members[k]
+                    kept += 1
         if visits > patience:
             patience = 0
             for weight in weights:
@@ -76,7 +87,7 @@ def run(
         size, count = min(2 * size, ceiling, len(members)), 0
         if not (tolerance < ends[0] - ends[1] < np.inf and steps < max_steps):
             break
-        count = select(gradient, bars, ends[0], ends[1], bins, violators, members[:size])
+        count = select(gradient, bars, ends[0], ends[1], bins, violators, members[:size], kept)
         if not is_whole or work > _WORK_PER_CALL:
             break
         slots = members[:count]

@@ -106,10 +106,12 @@ def select(
     bins: np.ndarray,
     violators: np.ndarray,
     members: np.ndarray,
+    kept: int,
 ) -> int:
     """Fill `members`, ascending, with the worst violators on each side. Returns how many.
 
     Violators are put in bins by their distance from the extreme, and the nearest bins are taken.
+    The first `kept` of the present members rank next to the extremes, whether they violate or not.
     `bins` (like `bars`) and `violators` (one for each document) are scratch.
     """
     scale, rising, falling = (BINS - 1) / (highest - lowest), bins[0], bins[1]
@@ -121,6 +123,9 @@ def select(
         below, above = np.ceil(max(last - place, first)), np.ceil(max(place, first))
         rising[row] = np.int16(below if (rise_bar[row] == 0) & (below < beyond) else beyond)
         falling[row] = np.int16(above if (fall_bar[row] == 0) & (above < beyond) else beyond)
+    for row in members[:kept]:
+        side = rising if rising[row] <= falling[row] else falling
+        side[row] = min(side[row], 1)
     listed, counts = _shortlist(bins, len(members), violators), np.zeros((2, BINS + 1), np.int32)
     for row in violators[:listed]:
         counts[0, np.uint16(rising[row])] += 1

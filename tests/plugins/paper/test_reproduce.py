@@ -157,9 +157,10 @@ def test_the_preset_chooses_gamma_for_each_category(tickets):
 
 def test_reuters_comes_out_as_published(cli, public_data):
     data = public_data / "raw/reuters21578.tar.gz"
-    printed = cli("reproduce", "reuters", "--data", data, "--only", "bayes,knn,rbf-0.8", "--json")
+    leeway = {"bayes": 0.03, "knn": 0.03, "poly-5": 0.015, "rbf-0.8": 0.015}
+    printed = cli("reproduce", "reuters", "--data", data, "--only", ",".join(leeway), "--json")
     result = json.loads(printed.out)
     assert (result["train"], result["test"], result["categories"]) == (9603, 3299, 90)
-    for method, allowed in {"bayes": 0.03, "knn": 0.03, "rbf-0.8": 0.015}.items():
+    for method, allowed in leeway.items():
         expected = result["published"][method]["micro"]
         assert result["results"][method]["micro"] == pytest.approx(expected, abs=allowed)

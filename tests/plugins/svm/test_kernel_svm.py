@@ -256,6 +256,19 @@ def test_pruning_removes_contradictions_and_equals_training_without_them():
     assert scorer.scores(as_float32(doubled))[:, 0] == pytest.approx(peer, abs=0.01)
 
 
+@pytest.mark.parametrize(("size", "memory"), [(3000, AMPLE), (1500, 1_000_000), (600, TINY)])
+def test_copies_with_opposite_labels_reach_a_high_cost_in_few_steps(size, memory):
+    vectors, truth = text_like(size, seed=0, categories=1, width=2000)
+    doubled, labels = sparse.vstack([vectors, vectors[:10]]), np.vstack([truth, ~truth[:10]])
+    scorer = fit(doubled, labels, Polynomial(5), memory=memory, C=1000, max_iter=50_000)
+    assert scorer.facts[0]["converged"]
+    scores = scorer.scores(as_float32(doubled))[:, 0]
+    margins = np.where(labels[:, 0], scores, -scores)
+    assert margins[10:size].min() > 0.95  # weights of 1000 magnify float32's rounding
+    # Only one of a pair can be on the right side, so the other's weight is at the bound.
+    assert (abs(scorer.coefficients) == 1000).sum() >= 10
+
+
 def test_pruning_takes_the_place_of_the_cost():
     with pytest.warns(tm.TextmarginWarning, match="C has no effect"):
         scorer = fit(sparse.eye_array(2), [[True], [False]], Linear(), C=0.01, prune=1000)
