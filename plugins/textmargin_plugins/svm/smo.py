@@ -71,17 +71,17 @@ def _last_bin(bins: np.ndarray, wanted: int) -> np.int16:
         own = bins[start : start + len(least)]
         for group in range(len(own)):
             least[group] = min(least[group], own[group])
-    last = 0
+    last = np.int16(0)
     for bit in range(1, _BIN_BITS + 1):
         tried, before = np.int16(last + (BINS >> bit)), 0
         for group in range(len(least)):
             before += least[group] < tried
         last = tried if before < wanted else last
-    return np.int16(last)
+    return last
 
 
 @compiled
-def _shortlist(bins: np.ndarray, wanted: int, out: np.ndarray) -> int:
+def _shortlist(bins: np.ndarray, wanted: int, out: np.ndarray) -> np.int64:
     """List, ascending, documents that include each side's first `wanted`. Returns how many."""
     rising, falling = bins[0], bins[1]
     last_rising, last_falling = _last_bin(rising, wanted), _last_bin(falling, wanted)
