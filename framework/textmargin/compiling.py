@@ -19,12 +19,14 @@ _FAST_MATH = {"contract", "reassoc", "nsz", "arcp"}
 _functions: weakref.WeakSet[Callable[..., Any]] = weakref.WeakSet()
 
 
-def compiled(function: Callable[..., Any]) -> Any:
+def compiled(function: Callable[..., Any], *, exact: bool = False) -> Any:
     """A function of plain arrays that releases the GIL, cached on disk where that is possible.
 
     If the cache is damaged or cannot be written, the function is compiled again.
+    With `exact`, arithmetic rounds as it is written, so a loop that sums floats cannot vectorise.
     """
-    options: dict[str, Any] = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+    options["fastmath"] = False if exact else _FAST_MATH
     options["no_cfunc_wrapper"] = True  # unused, and slow to compile
     dispatcher = numba.njit(**options)(function)
     _functions.add(function)

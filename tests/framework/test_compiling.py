@@ -1,4 +1,4 @@
-"""A third party's compiled function, in fresh processes that share numba's cache."""
+"""Compiled functions, a third party's and ours, in fresh processes that share numba's cache."""
 
 import os
 import subprocess
@@ -66,3 +66,14 @@ def test_a_full_disk_neither_fails_nor_revives_older_code(run, tmp_path):
     result, notes = run(NO_ROOM)
     assert result == 101 and "Cannot save the compiled code" in notes
     assert run()[0] == 101
+
+
+def test_the_kernel_solver_gives_the_same_bits_when_just_compiled_and_when_cached(tmp_path):
+    script = (
+        "import numpy as np, textmargin as tm; "
+        "vectors = np.random.default_rng(0).random((200, 5)); "
+        "print(tm.train(tm.Corpus(vectors, list('abcd') * 50), kernel='rbf').info())"
+    )
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    first, second = (subprocess.check_output([sys.executable, "-c", script], env=env) for _ in "12")
+    assert first == second and b"margin" in first

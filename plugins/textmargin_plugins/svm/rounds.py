@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from textmargin.compiling import compiled
-from textmargin_plugins.svm.smo import barriers, extremes, optimise, select, update_gradient
+from textmargin_plugins.svm.smo import barriers, exact, extremes, optimise, select, update_gradient
 
 # The first gradients say little, so working sets start small and grow with each round.
 _FIRST_SET, _SMALL_SET, USUAL_SET = 16, 64, 256
@@ -24,7 +23,7 @@ _MOVE_TO_STAY, _MEMBERS_PER_KEPT = 0.5, 8
 _WORK_PER_CALL = 50_000_000
 
 
-@compiled
+@exact
 def run(
     storage: np.ndarray,
     is_whole: bool,

@@ -12,6 +12,7 @@ Kernel values are float32, but weights and gradients are float64. Updates wait o
 arithmetic, so that costs little, and the gradient cannot drift from the truth.
 """
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -27,14 +28,18 @@ _PLACE_MASK = 4095
 _BIN_BITS = 10
 BINS = 2**_BIN_BITS  # also the number that marks a document in no bin
 
+# A step is optimised again inside its caller. If sums could be reordered, the two copies would
+# round differently, and the first run would use one while runs from the cache use the other.
+exact = functools.partial(compiled, exact=True)
 
-@compiled
+
+@exact
 def _ordered(bits: int) -> int:
     """Turns a float's bits into an integer in the floats' order, and back again."""
     return bits ^ (bits >> 63 & 2**63 - 1)
 
 
-@compiled
+@exact
 def barriers(weights: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
     """A row for rising and one for falling, with `BINS` where a weight cannot, and otherwise 0.
 
@@ -47,7 +52,7 @@ def barriers(weights: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.nd
     return bars
 
 
-@compiled
+@exact
 def extremes(gradient: np.ndarray, bars: np.ndarray) -> tuple[float, float]:
     """The highest gradient of a weight that can rise, and the lowest of one that can fall."""
     floor = _ordered(np.float64(-_BARRED).view(np.int64))
@@ -60,7 +65,7 @@ def extremes(gradient: np.ndarray, bars: np.ndarray) -> tuple[float, float]:
     return np.int64(_ordered(highest)).view(np.float64), np.int64(_ordered(lowest)).view(np.float64)
 
 
-@compiled
+@exact
 def _last_bin(bins: np.ndarray, wanted: int) -> np.int16:
     """A bin that has at least `wanted` documents in it or before it, or else the last bin.
 
@@ -80,7 +85,7 @@ def _last_bin(bins: np.ndarray, wanted: int) -> np.int16:
     return last
 
 
-@compiled
+@exact
 def _shortlist(bins: np.ndarray, wanted: int, out: np.ndarray) -> np.int64:
     """List, ascending, documents that include each side's first `wanted`. Returns how many."""
     rising, falling = bins[0], bins[1]
@@ -97,7 +102,7 @@ def _shortlist(bins: np.ndarray, wanted: int, out: np.ndarray) -> np.int64:
     return np.int64(listed)
 
 
-@compiled
+@exact
 def select(
     gradient: np.ndarray,
     bars: np.ndarray,
@@ -156,7 +161,7 @@ def select(
     return found
 
 
-@compiled
+@exact
 def optimise(
     storage: np.ndarray,
     slots: np.ndarray,
@@ -230,7 +235,7 @@ def optimise(
     return steps
 
 
-@compiled
+@exact
 def update_gradient(
     storage: np.ndarray, slots: np.ndarray, changes: np.ndarray, gradient: np.ndarray
 ) -> int:
