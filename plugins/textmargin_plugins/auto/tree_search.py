@@ -12,6 +12,8 @@ _MIN_CATEGORIES = 256
 # The share of the budget that the search may use, however long the final model takes.
 _SEARCH_SHARE = 0.2
 _TRIALS, _SMALLEST_SAMPLE = 5, 5000
+# A change's gain differs by about five margins from one draw of categories to the next.
+_MARGINS_FOR_A_SAMPLE = 10
 
 
 def needs_tree(trainer: Trainer, costs: Costs, asked: Config, budget: float) -> bool:
@@ -53,6 +55,10 @@ class TreeSearch(Search):
     @property
     def search_cost(self) -> float:
         return _SEARCH_SHARE * self.budget
+
+    @property
+    def margin(self) -> float:
+        return super().margin * (1 if self.sample is self.whole else _MARGINS_FOR_A_SAMPLE)
 
     def _choose_sample(self) -> None:
         documents = self.whole.n_documents

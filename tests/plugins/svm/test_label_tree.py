@@ -11,7 +11,7 @@ from sklearn.svm import LinearSVC
 import textmargin as tm
 from textmargin.protocols import Context, Problem, Shortlist
 from textmargin_plugins.auto.costs import Costs
-from textmargin_plugins.auto.tree_search import needs_tree
+from textmargin_plugins.auto.tree_search import TreeSearch, needs_tree
 from textmargin_plugins.svm.tree.learner import LabelTree
 from textmargin_plugins.svm.tree.nodes import NO_CHILD
 
@@ -213,6 +213,18 @@ def test_auto_takes_a_tree_only_when_flat_would_break_the_budget():
     assert 800 < sample.n_documents <= 1000
     whole = dict(zip(trainer.categories, trainer.support, strict=True))
     assert sample.support.tolist() == [whole[name] for name in sample.categories]
+
+
+@pytest.mark.parametrize(
+    ("documents", "sampled", "gain", "kept"),
+    [(9000, True, 0.005, False), (9000, True, 0.05, True), (3000, False, 0.005, True)],
+)
+def test_a_slight_gain_on_some_categories_is_taken_for_chance(documents, sampled, gain, kept):
+    with tm.open_trainer(catalogue(documents, 300, 0)) as (trainer, asked):
+        search = TreeSearch(trainer, Costs(trainer), asked, 0.05, False, None)
+        assert (search.sample is not trainer) == sampled
+        search.goals = {search.best: 0.5, attrs.evolve(search.best, cost=2.0): 0.5 + gain}
+        assert search.attempt(cost=2.0) == kept
 
 
 def test_damaged_trees_are_refused(model):
