@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from scipy import sparse
 from sklearn.datasets import make_blobs
 from sklearn.neighbors import kneighbors_graph
 
@@ -19,7 +18,7 @@ def given(vectors, scores=None, embedding=None):
 @pytest.mark.parametrize("embedding", [None, slice(100, 140)])
 def test_the_graph_has_scikit_learns_neighbours(embedding):
     rng = np.random.default_rng(0)
-    terms = sparse.random_array((80, 100), density=0.15, rng=rng).toarray()
+    terms = rng.random((80, 100)) * (rng.random((80, 100)) < 0.15)
     vectors = terms if embedding is None else np.hstack([terms, rng.normal(size=(80, 40))])
     edges = kneighbors_graph(vectors[:, embedding or slice(None)], 4, metric="cosine").toarray()
     weights = edges * edges.T + 0.1 * edges
