@@ -29,6 +29,7 @@ from .errors import PluginError as PluginError
 from .errors import TextmarginError as TextmarginError
 from .errors import TextmarginWarning as TextmarginWarning
 from .errors import require as require
+from .errors import setting as setting
 from .io.reading import read as read
 from .io.reading import stream as stream
 from .model.answers import Predictions as Predictions

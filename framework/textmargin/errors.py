@@ -1,13 +1,67 @@
 """Errors and warnings meant for users."""
 
+import contextlib
+import logging
+import re
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib import import_module
 from typing import Any
 
+# A message carries a setting between private-use characters until it is shown, so that one from
+# a worker process is worded for the front end too.
+_SETTING = re.compile("\U0010fff0(\\w+)(?:=(.*?))?\U0010fff1", re.DOTALL)
+
+
+def setting(name: str, value: object = None) -> str:
+    """A setting's name, and perhaps a value, to put in the message of an error or a warning.
+
+    `setting("label_column")` reads `--label-column` on the command line, and `label_column=` in
+    Python.
+    """
+    assignment = "" if value is None else f"={value}"
+    return f"\U0010fff0{name}{assignment}\U0010fff1"
+
+
+def _as_keyword(name: str, value: str | None) -> str:
+    if value is None:
+        return f"{name}="
+    is_literal = value in ("True", "False") or value.replace(".", "", 1).isdigit()
+    return f"{name}={value if is_literal else repr(value)}"
+
+
+_wordings: list[Callable[[str, str | None], str]] = [_as_keyword]
+
+
+@contextlib.contextmanager
+def wording_settings(wording: Callable[[str, str | None], str]) -> Iterator[None]:
+    """Have a front end word the settings in all messages, from their names and values."""
+    _wordings.append(wording)
+    try:
+        yield
+    finally:
+        _wordings.remove(wording)
+
+
+def worded(message: str) -> str:
+    """The message with its settings as the present front end spells them."""
+    return _SETTING.sub(lambda found: _wordings[-1](found[1], found[2]), message)
+
 
 class TextmarginError(Exception):
-    """A problem that the user can cure; the message names the cause."""
+    """A problem that the user can cure. The message names the cause, and then any `cure`."""
+
+    def __init__(self, *args: object, cure: str = "") -> None:
+        super().__init__(*args)
+        self.cure = cure
+
+    @property
+    def cause(self) -> str:
+        """The message without its cure, for somebody who cannot change the settings."""
+        return worded(super().__str__())
+
+    def __str__(self) -> str:
+        return f"{self.cause}; {worded(self.cure)}" if self.cure else self.cause
 
 
 class ConfigError(TextmarginError, ValueError):
@@ -29,6 +83,9 @@ class PluginError(TextmarginError):
 class TextmarginWarning(UserWarning):
     """The work went on, but the user should know something about it."""
 
+    def __str__(self) -> str:
+        return worded(super().__str__())
+
 
 class ConvergenceWarning(TextmarginWarning):
     """A solver stopped at its limit before it reached the optimum."""
@@ -41,7 +98,7 @@ def require(module: str, extra: str) -> Any:
     except ImportError as error:
         raise PluginError(
             f"this needs the '{extra}' extra ({error}). "
-            f"Install it with: pip install 'textmargin[{extra}]'"
+            f"Install it from textmargin's folder with: pip install '.[{extra}]'"
         ) from error
 
 
@@ -60,6 +117,11 @@ def unknown_name(what: str, name: str, valid: Iterable[str]) -> ConfigError:
 def warn(message: str) -> None:
     """Tell the user something that they should know, and go on."""
     warnings.warn(message, TextmarginWarning, stacklevel=3)
+
+
+def note(message: str) -> None:
+    """Tell the user what was done. The command line shows it; Python logs it."""
+    logging.getLogger("textmargin").info(worded(message))
 
 
 def listed(names: Sequence[str], limit: int = 5) -> str:

@@ -63,7 +63,7 @@ def command(
         write_evaluation_report(out / "report.html", model, test, evaluation)
         print(f"   Curves and the worst mistakes are in {out / 'report.html'}.")
     except PluginError:
-        print("   For a report in HTML too: pip install 'textmargin[reports]'")
+        print("   For a report in HTML too, in textmargin's folder: pip install '.[reports]'")
 
     print("\n4. Routing new questions:\n")
     answers = zip(_QUESTIONS, model.predict(_QUESTIONS), strict=True)

@@ -14,7 +14,7 @@ import typer
 
 from textmargin.cli.commands import COMMANDS
 from textmargin.cli.output import messages_on_stderr, printable
-from textmargin.errors import TextmarginError
+from textmargin.errors import TextmarginError, wording_settings
 from textmargin.runtime.files import discard_unfinished
 
 USER_MISTAKE, INTERRUPTED = 2, 130
@@ -62,6 +62,12 @@ def _commands(wanted: str) -> dict[str, Callable[..., None]]:
     return own | {name: command for name, command in added.items() if name not in own}
 
 
+def _as_flag(name: str, value: str | None) -> str:
+    flag = "--" + name.replace("_", "-")
+    return flag if value in (None, "True") else f"{flag} {value}"
+
+
+@wording_settings(_as_flag)
 def main(arguments: Sequence[str]) -> int:
     """Run a command line and return its exit code."""
     try:

@@ -124,4 +124,4 @@ def test_a_busy_port_is_named(cli, saved):
 
 def test_without_the_extra_the_cure_is_named(cli, saved, monkeypatch):
     monkeypatch.setitem(sys.modules, "fastapi", None)
-    assert "pip install 'textmargin[web]'" in cli("serve", saved.plain).err
+    assert "pip install '.[web]'" in cli("serve", saved.plain).err
