@@ -1,32 +1,20 @@
-"""Predicting for a stream of documents, and writing the answers beside the user's columns."""
+"""A model's answers for a stream of documents, as plain values."""
 
 from __future__ import annotations
 
-import logging
-import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, NotRequired, TypedDict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NotRequired, TypedDict
 
 import attrs
 import numpy as np
 
-from textmargin.components.running import running
-from textmargin.contracts.files import RecordWriter, TableWriter, Writer
 from textmargin.data.corpus import Corpus, Document
 from textmargin.data.shortlist import Shortlist
-from textmargin.errors import ConfigError, TextmarginError, warn
+from textmargin.errors import ConfigError, warn
 from textmargin.io.batching import batches
-from textmargin.io.writing import fields_of, labels_cell, open_target, write_beside
+from textmargin.io.writing import labels_cell
 from textmargin.model.answers import Predictions
 from textmargin.model.model import Model, check_model
-from textmargin.runtime.abilities import supports
-from textmargin.runtime.context import Context
-from textmargin.runtime.files import PathLike, check_output
-
-if TYPE_CHECKING:
-    from textmargin.io.paths import Paths
-    from textmargin.io.reading import Reading
 
 
 class Ranked(TypedDict):
@@ -178,90 +166,3 @@ class Answers:
                 f"{unknown:,} of {self.count:,} documents have no term that the model knows, "
                 "so their labels are guesses, with a confidence of 0"
             )
-
-
-def write_answers(
-    answers: Answers, writer: Writer, file: IO[bytes], inputs: Sequence[Mapping[str, Any]] = ()
-) -> None:
-    """The user's rows with the answers added. `inputs` is what was detected in their files."""
-    if supports(writer, RecordWriter):
-        writer.write_records((_merged(*pair) for pair in answers.as_json()), file)
-    elif supports(writer, TableWriter):
-        rows = ((fields_of(document), cells) for document, cells in answers.as_cells())
-        write_beside(rows, writer, file, inputs)
-
-
-def _merged(document: Document, answer: Answer) -> dict[str, Any]:
-    """The user's fields beside ours; one that has the name of ours becomes input_NAME."""
-    fields, kept = fields_of(document), {}
-    for name, value in fields.items():
-        if name == "id" and str(value) == document.id:
-            continue
-        if name in Answer.__annotations__:
-            while name in fields:
-                name = f"input_{name}"
-        kept[name] = value
-    return {"id": answer["id"], **kept, **answer}
-
-
-@attrs.frozen
-class FileJob:
-    """How to predict for a file, here or on a worker."""
-
-    model: Model
-    reading: Mapping[str, Any]
-    asking: Asking
-    writer: Writer
-
-    def run(self, data: Paths, output: PathLike, jobs: int | None, part: str | None = None) -> int:
-        """Write the user's rows with the predictions added, and return how many there are."""
-        reading = reading_for(self.model, data, self.reading, keep_fields=True, part=part)
-        answers = Answers(self.model, reading.documents(), self.asking, jobs)
-        with open_target(output) as file:
-            write_answers(answers, self.writer, file, reading.detected)
-        return answers.count
-
-
-def reading_for(model: Model, data: Paths, settings: Mapping[str, Any], **more: Any) -> Reading:
-    """Documents for a model, read as its training data was unless `settings` say otherwise."""
-    from textmargin.io.reading import Reading  # slow to load, and --text does without it
-
-    more |= {"labelled": False, "registry": model.pipeline.registry, "remembered": model.layout}
-    return Reading(data, wanted=model.columns, **settings, **more)
-
-
-def predict_parts(
-    job: FileJob, paths: Sequence[str], folder: Path, executor: Any, jobs: int | None
-) -> None:
-    """A part file for each input file, on any executor."""
-    if folder.exists() and not folder.is_dir():
-        raise TextmarginError(f"cannot write parts into {folder}: it is a file; name a folder")
-    if stale := sorted(folder.glob("part-*")):
-        raise TextmarginError(
-            f"{folder} already holds parts, such as {stale[0].name}; "
-            "remove them or name another folder, so that two runs are not mixed"
-        )
-    if any(Path(path).resolve() in (folder.resolve(), *folder.resolve().parents) for path in paths):
-        raise TextmarginError(f"{folder} is in the input folder; choose another output path")
-    folder.mkdir(parents=True, exist_ok=True)
-    # The paths are absolute since a worker has its own working directory.
-    tasks = [
-        (
-            os.path.abspath(path),
-            os.path.abspath(folder / f"part-{number:05}{job.writer.suffixes[0]}"),
-            path if len(paths) > 1 else None,
-        )
-        for number, path in enumerate(paths)
-    ]
-    check_output(tasks[0][1])
-    registry, components = job.model.pipeline.registry, [*job.model.components(), job.writer]
-    with running(registry, executor=executor, jobs=jobs, components=components) as context:
-        count = sum(context.map(_predict_part, job, tasks, "predicting"))
-    logging.getLogger("textmargin").info(
-        "wrote %s predictions to %s parts in %s", f"{count:,}", len(tasks), folder
-    )
-
-
-def _predict_part(job: FileJob, task: tuple[str, str, str | None], context: Context) -> int:
-    context.check()
-    return job.run(task[0], task[1], context.jobs, part=task[2])

@@ -28,7 +28,7 @@ def command(
     import itertools
 
     from textmargin.analysis.explanation import explain_document, top_terms
-    from textmargin.analysis.predictions import reading_for
+    from textmargin.analysis.prediction_files import reading_for
     from textmargin.data.corpus import Corpus, Document
     from textmargin.model.model import load
 

@@ -53,7 +53,7 @@ def command(
     jobs: flags.Jobs = None,
 ) -> None:
     """Label new documents with a trained model."""
-    from textmargin.analysis import predictions
+    from textmargin.analysis import prediction_files, predictions
     from textmargin.components.registry import Registry
     from textmargin.data.corpus import Document
     from textmargin.io import batching, writing
@@ -75,8 +75,10 @@ def command(
         if text or data == "-" or output is None or _names_a_table(output, registry):
             raise ConfigError("writing parts needs files as DATA, and -o FOLDER")
         parts = _writer(None, part_format, json, registry)
-        job = predictions.FileJob(load(model_path, registry), reading.keywords(), asking, parts)
-        predictions.predict_parts(job, paths, Path(output), executor, jobs)
+        job = prediction_files.FileJob(
+            load(model_path, registry), reading.keywords(), asking, parts
+        )
+        prediction_files.predict_parts(job, paths, Path(output), executor, jobs)
         return
 
     check_output(output, [model_path, *paths, *reading.files()])
@@ -88,7 +90,9 @@ def command(
     if text:
         documents, detected = [Document(str(n), each) for n, each in enumerate(text, 1)], []
     else:
-        source = predictions.reading_for(model, data, reading.keywords(), keep_fields=bool(output))
+        source = prediction_files.reading_for(
+            model, data, reading.keywords(), keep_fields=bool(output)
+        )
         documents, detected = source.documents(), source.detected
     is_live = output is None and batching.has_pipe(paths)
     if is_live:
@@ -97,7 +101,7 @@ def command(
     answers.between_batches = sys.stdout.flush
     if output is not None:
         with writing.open_target(output) as file:
-            predictions.write_answers(answers, writer, file, detected)
+            prediction_files.write_answers(answers, writer, file, detected)
         count = f"{answers.count:,}"
         logging.getLogger("textmargin").info("wrote %s predictions to %s", count, output)
     elif json:
