@@ -25,8 +25,7 @@ HEAD = """<!-- Generated: change the code's docstrings, then run python docs/wri
 # API reference
 
 This page lists every public Python name. [Python](python.md) and [Plugins](plugins.md) show them in
-use. Import each name from the module that it is listed under. A plugin may add a report of its own
-to `textmargin.reports`, as the bundled `paper` adds `write_reproduction_report`.
+use. Import each name from the module that it is listed under.
 """
 SUPPORTING = """## Supporting types
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from importlib import metadata
 from typing import Any
 
 from textmargin.analysis.comparison import Comparison
@@ -79,10 +78,3 @@ def write_comparison_report(path: PathLike, comparison: Comparison) -> None:
 def _by_support(evaluation: Evaluation) -> dict[str, Any]:
     ordered = sorted(evaluation["categories"].items(), key=lambda item: -item[1]["support"])
     return dict(ordered[:_LISTED_CATEGORIES])
-
-
-def __getattr__(name: str) -> Any:
-    """A plugin's own page, such as `write_reproduction_report`, from its entry point."""
-    for point in metadata.entry_points(group="textmargin.reports", name=name):
-        return point.load()
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -13,8 +13,8 @@ import textmargin as tm
 from textmargin.reports import (
     write_comparison_report,
     write_evaluation_report,
-    write_reproduction_report,
 )
+from textmargin_plugins.paper.report import write_reproduction_report
 
 MARKUP = '</td></script><img src=x onerror="document.title=1"> {{ 7 * 7 }} &amp;'
 CHROMIUM_FLAGS = (
@@ -160,7 +160,7 @@ def test_mistakes_in_the_call(tickets, tmp_path, monkeypatch):
     with pytest.raises(tm.DataError, match="was made on"):
         write_evaluation_report(tmp_path / "r.html", model, tickets.subset([0]), evaluation)
     monkeypatch.setitem(sys.modules, "jinja2", None)
-    with pytest.raises(tm.PluginError, match=r"textmargin\[reports\]"):
+    with pytest.raises(tm.PluginError, match=r"\[reports\]"):
         write_evaluation_report(tmp_path / "r.html", model, tickets, evaluation)
     assert not list(tmp_path.iterdir())
 
