@@ -228,6 +228,7 @@ class _Trial:
 
     @classmethod
     def by_test(cls, corpus: Corpus, test: Corpus, registry: Registry) -> _Trial:
+        test = test.respelt(corpus.categories)
         unseen = sorted(set(test.categories) - set(corpus.categories))
         warn_of_unseen(unseen)
         categories = [*corpus.categories, *unseen]

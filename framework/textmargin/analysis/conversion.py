@@ -17,7 +17,7 @@ from textmargin.contracts.files import (
     Writer,
 )
 from textmargin.data.corpus import Corpus, Document
-from textmargin.errors import ConfigError, DataError, warn
+from textmargin.errors import ConfigError, DataError
 from textmargin.io.batching import batches
 from textmargin.io.writing import labels_cell
 from textmargin.model.model import Model
@@ -59,22 +59,10 @@ def _cell(document: Document) -> str:
 
 
 def _texts(documents: Iterable[Document], format: str) -> Iterator[Document]:
-    categories: set[str] = set()
-    unlabelled, one_each = 0, True
     for document in documents:
         if document.vector is not None:
             raise DataError(f"the data holds vectors and no text, so it cannot become {format}")
-        if (labels := _labels(document)) is not None:
-            one_each = one_each and len(labels) == 1
-            categories.update(labels)
-        unlabelled += labels is None and document.labelled is False and bool(document.text.strip())
         yield document
-    if unlabelled and not (one_each and len(categories) != 1):
-        warn(
-            f"{unlabelled:,} documents are not labelled yet, and are written with a blank label. "
-            "Beside such labels a blank means no category, so read the file with "
-            "--blank-labels unlabelled"
-        )
 
 
 def _vectors(documents: Iterable[Document], model: Model | None) -> Iterator[Document]:

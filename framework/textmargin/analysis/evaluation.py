@@ -19,7 +19,6 @@ from textmargin.contracts.config import Block
 from textmargin.contracts.learning import Evaluator
 from textmargin.data.cells import cell_text
 from textmargin.data.corpus import Corpus
-from textmargin.data.labels import warn_of_unlabelled
 from textmargin.data.layout import Layout
 from textmargin.data.outcome import Outcome
 from textmargin.data.shortlist import column_counts
@@ -282,7 +281,12 @@ def labelled_corpus(
         raise DataError(f"there are no documents to {purpose}")
     if not any(data.labels):
         raise DataError("no document has a label; name the labels' column with --label-column")
-    warn_of_unlabelled(data.labelled, data.status, "measuring")
+    if model is not None:
+        data = data.respelt(model.categories)
+        if data.blank_labels is None and model.layout is not None:
+            data.blank_labels = model.layout.blank_labels
+    needs_two = model is None or len(model.categories) == 1
+    data.judgements().report_unjudged("measuring", needs_two)
     return data.only_labelled()
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from textmargin.data.corpus import Document
-from textmargin.data.labels import STATUS_OF, infer_blank_labels, labelled_mask
+from textmargin.data.label_forms import respellings
 
 _EXCERPT_CHARACTERS = 80
 
@@ -17,14 +17,13 @@ def summarise(documents: Iterable[Document]) -> dict[str, Any]:
     """Counts per category, empty documents, and duplicates, with their labels where they differ."""
     categories: Counter[str] = Counter()
     label_counts: Counter[int] = Counter()
-    kinds: Counter[tuple[int, int]] = Counter()
-    empty, duplicates = [], 0
+    empty, duplicates, waiting = [], 0, 0
     first_seen: dict[bytes, tuple[str, tuple[str, ...], bool | None]] = {}
     repeated: dict[bytes, dict[str, Any]] = {}
     for document in documents:
         categories.update(document.labels)
         label_counts[len(document.labels)] += 1
-        kinds[len(document.labels), STATUS_OF[document.labelled]] += 1
+        waiting += not (document.labels or document.labelled)
         content = _content(document)
         if not content:
             empty.append(document.id)
@@ -37,25 +36,21 @@ def summarise(documents: Iterable[Document]) -> dict[str, Any]:
             excerpt = " ".join(document.text.split())[:_EXCERPT_CHARACTERS]
             group = repeated.setdefault(key, {"text": excerpt, "copies": [first]})
             group["copies"].append(entry)
-    sizes, status = np.array(list(kinds), int).reshape(-1, 2).T
-    blanks = infer_blank_labels(sizes, status, len(categories))
-    waiting = np.array(list(kinds.values()), int)[~labelled_mask(sizes, status, blanks)].sum()
+    changes = respellings(categories)
+    for spelling, name in changes.items():
+        categories[name] += categories.pop(spelling)
     conflicts = []
     for group in repeated.values():
         # A copy that nobody has labelled contradicts nothing.
-        judged = [
-            (name, labels)
-            for name, labels, labelled in group["copies"]
-            if labels or labelled or (labelled is None and blanks == "none")
-        ]
-        if len({labels for _, labels in judged}) > 1:
+        judged = [(name, labels) for name, labels, sure in group["copies"] if labels or sure]
+        if len({frozenset(changes.get(x, x) for x in labels) for _, labels in judged}) > 1:
             copies = [{"id": name, "labels": list(labels)} for name, labels in judged]
             conflicts.append({"text": group["text"], "documents": copies})
     return {
         "documents": label_counts.total(),
         "categories": dict(sorted(categories.items(), key=lambda item: (-item[1], item[0]))),
         "unlabelled": label_counts[0],
-        "not_labelled_yet": int(waiting),
+        "not_labelled_yet": waiting,
         "multi_label": label_counts.total() - label_counts[0] - label_counts[1],
         "empty": empty,
         "duplicates": duplicates,

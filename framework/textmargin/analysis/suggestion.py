@@ -19,7 +19,6 @@ from textmargin.contracts.unlabelled import Choices, Sampler
 from textmargin.data.copies import fingerprint_of
 from textmargin.data.corpus import Corpus, Document, as_corpus
 from textmargin.data.counts import TermStatistics
-from textmargin.data.labels import Status
 from textmargin.data.layout import Layout
 from textmargin.data.vectors import as_vectors
 from textmargin.errors import ConfigError, DataError, PluginError, warn
@@ -140,7 +139,7 @@ class _Source:
         self._labelled: list[Document] = []
         if isinstance(data, Corpus) or are_texts(data):
             warn_of_reading(reading)
-            self._documents: Iterable[Document] = _blanks_as_unlabelled(as_corpus(data))
+            self._documents: Iterable[Document] = as_corpus(data).documents()
             return
         columns = [block.column for block in config.features if block.column is not None]
         self._reading = Reading(
@@ -192,14 +191,6 @@ class _Source:
                 "the labels, name a new one with --label-column"
             )
         return "every document has a label"
-
-
-def _blanks_as_unlabelled(corpus: Corpus) -> Iterator[Document]:
-    """Whoever asks what to label next has blanks that are still to do, unless they say not."""
-    for document, status in zip(corpus.documents(), corpus.status.tolist(), strict=True):
-        if status == Status.BLANK and corpus.blank_labels is None:
-            document.labelled = False
-        yield document
 
 
 def _can_train(labelled: Corpus, named: Mapping[str, str], config: Config) -> bool:

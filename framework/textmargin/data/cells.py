@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from textmargin.data.labels import is_missing
+from textmargin.data.label_forms import is_missing
 from textmargin.errors import DataError, warn
 
 _NO_VALUE = frozenset(("", "\\N", "#N/A", "NA", "N/A", "NaN", "nan", "NULL", "null"))

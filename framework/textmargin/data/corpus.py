@@ -2,31 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, repeat
+import copy
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import attrs
 import numpy as np
 from scipy import sparse
 
+from textmargin.data.label_forms import (
+    as_labels,
+    indicator_labels,
+    is_blank,
+    is_missing,
+    respellings,
+)
 from textmargin.data.labels import (
     STATUS_OF,
     BlankLabels,
+    Labels,
     Status,
-    as_labels,
     check_blank_labels,
-    indicator_labels,
-    infer_blank_labels,
-    is_blank,
-    is_missing,
-    labelled_mask,
+    marks_of,
 )
 from textmargin.data.layout import Layout
 from textmargin.data.vectors import as_vectors, stack_rows
 from textmargin.errors import DataError
-
-_ONE_BLANK = np.broadcast_to(np.int8(Status.BLANK), 1)  # which is read-only
 
 
 @attrs.define
@@ -41,7 +44,7 @@ class Document:
     fields: Mapping[str, Any] | None = None
     """The record as the user wrote it, for output that keeps their columns."""
     labelled: bool | None = True
-    """Whether somebody has judged it. None is a blank label cell, which may mean either."""
+    """Whether somebody has judged it. None is a blank label, which `blank_labels` settles."""
     columns: Mapping[str, Any] | None = None
     """Its cells in the further columns that were asked for; textmargin fills this in."""
 
@@ -50,9 +53,9 @@ class Corpus:
     """Texts, each with any number of labels. `texts` may instead be a matrix of ready vectors.
 
     `labels` has a label or a list of them for each text, or is a matrix of zeros and ones whose
-    column numbers are the categories. `blank_labels` says whether None, NaN and "" mean
-    "unlabelled" or "none"; see `labelled` for the default. `columns` has further values for each
-    text, by name, for keywords such as `group_column` and `feature_columns`.
+    column numbers are the categories. None, NaN and "" mean not labelled yet, unless
+    `blank_labels` is "none". Labels that differ only in case, spacing or Unicode form become one.
+    `columns` has further values for each text, by name, for keywords such as `group_column`.
     """
 
     layout: Layout | None = None
@@ -67,6 +70,8 @@ class Corpus:
     """Each document's record as the user wrote it, if those were kept."""
     detected: Mapping[str, Any] | None = None
     """What was detected in its first file."""
+    spelt_as: Collection[str] = ()
+    """The names that its labels were last matched to; see `respelt`."""
 
     def __init__(
         self,
@@ -84,33 +89,28 @@ class Corpus:
         else:
             self.texts = _as_texts(texts)
         size = len(self.texts)
-        given = [None] * size if labels is None else _as_label_values(labels)
-        self.labels: list[list[str]] = [[] if x is None else as_labels(x) for x in given]
-        numbering = range(1, size + 1) if ids is None else _as_list(ids, "ids")
-        self.ids: list[str] = list(map(str, numbering))
-        if not isinstance(columns, Mapping | None):
-            raise DataError("columns must be a dictionary with a list of values for each name")
-        self.columns = {str(name): _as_list(x, name) for name, x in (columns or {}).items()}
-        given_too: dict[str, list[Any]] = {"labels": self.labels, "ids": self.ids}
-        given_too |= {f"values in {name!r}": cells for name, cells in self.columns.items()}
-        for name, values in given_too.items():
+        self.ids: list[str] = list(
+            map(str, range(1, size + 1) if ids is None else _as_list(ids, "ids"))
+        )
+        check_blank_labels(blank_labels)
+        self.blank_labels = blank_labels
+        """What the user said that a blank means, if anything."""
+        self._labels: list[list[str]] = [[] for _ in range(size)]
+        self._status = np.full(size, Status.BLANK.value, np.int8)
+        # For the rows that were respelt: their labels as written, and as they then became.
+        self._written: dict[int, tuple[list[str], list[str]]] = {}
+        self.columns: dict[str, list[Any]] = {}
+        if labels is not None:
+            self._status[:] = Status.JUDGED
+            self.labels = labels
+        if columns is not None:
+            if not isinstance(columns, Mapping):
+                raise DataError("columns must be a dictionary with a list of values for each name")
+            self.columns = {str(name): _as_list(x, name) for name, x in columns.items()}
+        lists = {f"values in {name!r}": cells for name, cells in self.columns.items()}
+        for name, values in {"labels": self._labels, "ids": self.ids, **lists}.items():
             if len(values) != size:
                 raise DataError(f"there are {size} documents but {len(values)} {name}")
-        if labels is None:  # as below, but quicker
-            self._set_status([Status.BLANK.value] * size, blank_labels or "unlabelled")
-            self.blank_labels = blank_labels
-            return
-        blank = [not own and is_blank(x) for own, x in zip(self.labels, given, strict=True)]
-        self._set_status(np.where(blank, Status.BLANK, Status.JUDGED), blank_labels)
-
-    @classmethod
-    def _of_one(cls, text: str) -> Corpus:
-        """`Corpus([text])` without the checks, which would be a tenth of the work of predicting."""
-        corpus = object.__new__(cls)
-        corpus.vectors, corpus.texts, corpus.labels, corpus.ids = None, [text], [[]], ["1"]
-        corpus.columns, corpus.blank_labels, corpus._blank_labels = {}, None, "unlabelled"
-        corpus._status, corpus._described = _ONE_BLANK, corpus.labels
-        return corpus
 
     @classmethod
     def from_documents(
@@ -120,13 +120,13 @@ class Corpus:
         keep_fields: bool = False,
     ) -> Corpus:
         """Gather what a reader yields."""
-        corpus, vectors, status = cls([]), [], []
+        corpus, vectors, status = cls([], blank_labels=blank_labels), [], []
         corpus.fields = [] if keep_fields else None
         for document in documents:
             if corpus.fields is not None:
                 corpus.fields.append(document.fields)
             corpus.texts.append(document.text)
-            corpus.labels.append(labels_of(document))
+            corpus._labels.append(labels_of(document))
             corpus.ids.append(str(document.id))
             status.append(STATUS_OF[document.labelled])
             if document.vector is not None:
@@ -138,36 +138,80 @@ class Corpus:
             raise DataError("some documents are vectors and some are text; use one kind")
         corpus.vectors = as_vectors(stack_rows(vectors)) if vectors else None
         corpus.texts = _as_texts(corpus.texts)
-        corpus._set_status(status, blank_labels)
+        corpus._status = np.array(status, np.int8)
+        corpus._merge_spellings()
         return corpus
 
-    def _set_status(self, status: Any, blank_labels: BlankLabels | None) -> None:
-        check_blank_labels(blank_labels)
-        self.blank_labels = blank_labels
-        """What the user said that a blank means, if anything."""
-        self._status, self._described = np.array(status, np.int8), self.labels
-        if blank_labels is None and (self._status == Status.BLANK.value).any():
-            blank_labels = infer_blank_labels(self._sizes(), self._status, len(self.categories))
-        self._blank_labels = blank_labels or "none"
+    @property
+    def labels(self) -> list[list[str]]:
+        """Each document's labels. When you assign them, an unlabelled row needs one to count."""
+        return self._labels
 
-    def _sizes(self) -> np.ndarray:
-        return np.fromiter(map(len, self.labels), np.int64, len(self.labels))
+    @labels.setter
+    def labels(self, labels: Any) -> None:
+        values: Any = labels if sparse.issparse(labels) else _as_list(labels, "labels")
+        if (marked := indicator_labels(values)) is not None:
+            self._labels, self._status = marked, np.zeros(len(marked), np.int8)
+        else:
+            was = self.status if len(values) == len(self._labels) else self._own_status(len(values))
+            self._labels = [as_labels(value) for value in values]
+            blank = np.fromiter(map(is_blank, values), bool, len(values))
+            self._status = np.where(blank, np.maximum(was, Status.BLANK), was).astype(np.int8)
+        self._written = {}
+        self._merge_spellings()
+
+    def _merge_spellings(self) -> None:
+        written = self._as_written()
+        changes = respellings(Counter(chain.from_iterable(written)), self.spelt_as)
+        self._labels, self._written = list(written), {}
+        for row, own in enumerate(written if changes else ()):
+            if not changes.keys().isdisjoint(own):
+                self._labels[row] = list(dict.fromkeys(changes.get(name, name) for name in own))
+                self._written[row] = own, list(self._labels[row])
+
+    def _as_written(self) -> list[list[str]]:
+        labels = list(self._labels)
+        for row, (written, respelt) in self._written.items():
+            if labels[row : row + 1] == [respelt]:  # the user has not changed them since
+                labels[row] = written
+        return labels
+
+    def respelt(self, names: Collection[str]) -> Corpus:
+        """A copy whose labels are spelt as these categories are. They keep two spellings apart."""
+        corpus = copy.copy(self)
+        corpus.spelt_as = names
+        corpus._merge_spellings()
+        return corpus
+
+    def _own_status(self, size: int) -> np.ndarray:
+        if size == len(self._status):
+            return self._status
+        # The user has added or removed rows, so which of them were not judged is not known.
+        return np.full(size, self._status.max(initial=Status.JUDGED))
 
     @property
     def status(self) -> np.ndarray:
         """For each document without a label: 0 if it was judged, 1 if blank, 2 if not judged."""
-        if self.labels is not self._described or len(self.labels) != len(self._status):
-            return np.zeros(len(self.labels), np.int8)  # the user has put in labels of their own
-        return self._status
+        status = self._own_status(len(self._labels))
+        return np.where(list(map(bool, self._labels)), Status.JUDGED, status).astype(np.int8)
 
     @property
     def labelled(self) -> np.ndarray:
-        """For each document, False if nobody has judged it yet.
+        """For each document, False if nobody has judged it yet."""
+        return np.asarray(self._settled_status() == Status.JUDGED)
 
-        By default that is what a blank means if there are several categories and every labelled
-        document has exactly one. Otherwise a blank means no category, as an empty list always does.
-        """
-        return labelled_mask(self._sizes(), self.status, self._blank_labels)
+    def _settled_status(self) -> np.ndarray:
+        status = self.status
+        if self.blank_labels is not None:
+            meaning = Status.JUDGED if self.blank_labels == "none" else Status.UNJUDGED
+            status[status == Status.BLANK] = meaning
+        return status
+
+    def judgements(self) -> Labels:
+        """Its labels as they were written, in the form that training and measuring use."""
+        written = self._as_written()
+        names = sorted(set(chain.from_iterable(written)))
+        return Labels.of(names, marks_of(written, names), self._settled_status())
 
     @property
     def categories(self) -> list[str]:
@@ -177,32 +221,27 @@ class Corpus:
     def subset(self, rows: Iterable[int]) -> Corpus:
         """The documents at these positions."""
         rows = list(rows)
-        part, places = Corpus([]), np.array(rows, dtype=int)
+        part, places = copy.copy(self), np.array(rows, dtype=int)
         part.vectors = None if self.vectors is None else self.vectors[places]
         part.texts = [self.texts[row] for row in rows]
-        part.labels = [self.labels[row] for row in rows]
         part.ids = [self.ids[row] for row in rows]
         part.columns = {name: [x[row] for row in rows] for name, x in self.columns.items()}
-        part.layout, part.is_dense = self.layout, self.is_dense
-        part.name, part.reviewed, part.detected = self.name, self.reviewed, self.detected
         part.fields = self.fields and [self.fields[row] for row in rows]
-        part._set_status(self.status[places], self._blank_labels)
-        part.blank_labels = self.blank_labels
+        part._labels = [self._labels[row] for row in rows]
+        part._status = self._own_status(len(self._labels))[places]
+        respelt = enumerate(rows if self._written else ())
+        part._written = {new: self._written[row] for new, row in respelt if row in self._written}
         return part
 
     def forget_labels(self, rows: np.ndarray) -> None:
         """Make the documents where `rows` is true ones that nobody has judged."""
-        status = np.where(rows, Status.UNJUDGED, self.status)
-        self.labels = [[] if gone else own for gone, own in zip(rows, self.labels, strict=True)]
-        self._set_status(status, self.blank_labels)
+        self._status = np.where(rows, Status.UNJUDGED, self.status).astype(np.int8)
+        self._labels = [[] if gone else own for gone, own in zip(rows, self._labels, strict=True)]
 
     def column(self, name: str) -> list[Any]:
         """The cells of one of its `columns`."""
         if name not in self.columns:
-            raise DataError(
-                f"the corpus has no column {name!r}; give it one with "
-                f"textmargin.read(path, columns=[{name!r}]) or Corpus(..., columns={{...}})"
-            )
+            raise missing_column(name)
         return self.columns[name]
 
     def documents(self) -> Iterator[Document]:
@@ -226,20 +265,21 @@ class Corpus:
 
     def targets(self, categories: Sequence[str]) -> sparse.csc_array:
         """A boolean matrix, documents by `categories`. Other labels are left out."""
-        column_of = {name: column for column, name in enumerate(categories)}
-        columns = np.fromiter(
-            map(column_of.get, chain.from_iterable(self.labels), repeat(-1)), np.int32
-        )
-        rows = np.repeat(np.arange(len(self), dtype=np.int32), self._sizes())
-        known = columns >= 0
-        marks = np.ones(known.sum(), bool), (rows[known], columns[known])
-        return sparse.csc_array(marks, shape=(len(self), len(categories)))
+        return marks_of(self.respelt(categories).labels, categories)
 
     def __len__(self) -> int:
         return len(self.texts)
 
     def __repr__(self) -> str:
         return f"<Corpus: {len(self):,} documents, {len(self.categories):,} categories>"
+
+
+def missing_column(name: str) -> DataError:
+    return DataError(
+        f"the corpus has no column {name!r}",
+        cure=f"give it one with textmargin.read(path, columns=[{name!r}]) or "
+        "Corpus(..., columns={...})",
+    )
 
 
 def labels_of(document: Document) -> list[str]:
@@ -254,10 +294,7 @@ def as_corpus(documents: Any) -> Corpus:
     """A corpus from itself, one text, many texts or a matrix."""
     if isinstance(documents, Corpus):
         return documents
-    texts = [documents] if isinstance(documents, str) else documents
-    if type(texts) is list and len(texts) == 1 and type(texts[0]) is str:
-        return Corpus._of_one(texts[0])
-    return Corpus(texts)
+    return Corpus([documents] if isinstance(documents, str) else documents)
 
 
 def _is_numeric_matrix(value: Any) -> bool:
@@ -270,11 +307,6 @@ def _as_list(values: Any, name: str) -> list[Any]:
     if hasattr(values, "columns"):  # iterating over a data frame gives its column names
         raise DataError(f"{name} must be one column, not a whole table")
     return list(values)
-
-
-def _as_label_values(labels: Any) -> list[Any]:
-    values = labels if sparse.issparse(labels) else _as_list(labels, "labels")
-    return indicator_labels(values) or values
 
 
 def _as_texts(values: Any) -> list[str]:

@@ -1,18 +1,18 @@
-"""What labels mean: the forms that users give them in, blanks, and how many a document gets."""
+"""Labels as a type: a target's categories, and what is known of each document."""
 
 from __future__ import annotations
 
 import enum
-import itertools
-import numbers
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Sequence
+from itertools import chain, repeat
 from typing import Any, Literal, TypeAlias, get_args
 
 import attrs
 import numpy as np
 from scipy import sparse
 
-from textmargin.errors import DataError, unknown_name, warn
+from textmargin.data.label_forms import respellings
+from textmargin.errors import DataError, setting, unknown_name, warn
 
 BlankLabels: TypeAlias = Literal["unlabelled", "none"]
 """What a blank label means: that nobody has judged the document, or that no category applies."""
@@ -35,97 +35,119 @@ def check_blank_labels(meaning: str | None) -> None:
         raise unknown_name("meaning of blank labels", str(meaning), get_args(BlankLabels))
 
 
-def infer_blank_labels(sizes: np.ndarray, status: np.ndarray, n_categories: int) -> BlankLabels:
-    """What blanks mean, given each document's number of labels.
-
-    Among several categories of which every labelled document has exactly one, "no category" is
-    not an answer that anybody gave, so a blank is work not yet done.
-    """
-    one_each = (sizes[(sizes > 0) | (status == Status.JUDGED)] == 1).all()
-    return "unlabelled" if one_each and n_categories != 1 else "none"
-
-
-def labelled_mask(sizes: np.ndarray, status: np.ndarray, blanks: BlankLabels) -> np.ndarray:
-    """Which documents somebody has judged."""
-    blank_is_none = (status == Status.BLANK) & (blanks == "none")
-    return np.asarray((sizes > 0) | (status == Status.JUDGED) | blank_is_none)
-
-
-def warn_of_unlabelled(labelled: np.ndarray, status: np.ndarray, work: str) -> None:
-    if count := int(np.count_nonzero(~labelled)):
-        has_blanks = (status[~labelled] == Status.BLANK).any()
-        cure = ". If a blank means in no category, pass --blank-labels none" if has_blanks else ""
-        warn(
-            f"{count:,} of {len(labelled):,} documents are not labelled yet, and are left out of "
-            f"{work}{cure}"
-        )
-
-
-def is_missing(value: Any) -> bool:
-    if value is None or type(value).__name__ in ("NAType", "NaTType"):
-        return True
-    return isinstance(value, numbers.Real) and value != value
-
-
-def is_blank(value: Any) -> bool:
-    return not value.strip() if isinstance(value, str) else is_missing(value)
-
-
-def as_labels(value: Any) -> list[str]:
-    """One document's labels, from a label or a collection of them."""
-    if is_blank(value):
-        return []
-    if isinstance(value, str):
-        return [str(value)]
-    if isinstance(value, bytes | Mapping):
-        raise DataError(f"a label must be a string or a number, not {value!r}")
-    if isinstance(value, Iterable):
-        names = [name for item in value for name in as_labels(item)]
-        if isinstance(value, set | frozenset):
-            names.sort()
-        return list(dict.fromkeys(names))
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        value = int(value)  # pandas turns whole numbers into floats beside a missing one
-    return [str(value)]
-
-
-def indicator_labels(rows: Any) -> list[list[str]] | None:
-    """The column numbers set in each row of a matrix of zeros and ones; None for anything else."""
-    if not sparse.issparse(rows):
-        first = rows[0] if len(rows) else None
-        if not isinstance(first, list | tuple | np.ndarray) or len(first) < 2:
-            return None
-        try:
-            rows = np.array(rows)
-        except ValueError:  # rows of several lengths
-            return None
-        if rows.ndim != 2 or rows.dtype.kind not in "biuf":
-            return None
-        values = rows[~np.isnan(rows)]
-        if (values % 1 == 0).all() and not np.isin(values, (0, 1)).all():
-            return None  # each row lists the numbers of its categories
-    marks = sparse.csr_array(rows, dtype=np.float64, copy=True)
-    marks.sum_duplicates()
-    marks.eliminate_zeros()
-    if (marks.data != 1).any():
-        raise DataError(
-            "a matrix of labels must hold only zeros and ones, with a column for each category, "
-            f"but this has {marks.data[marks.data != 1][0]:g}"
-        )
-    names = marks.indices.astype(str).tolist()
-    return [names[start:end] for start, end in itertools.pairwise(marks.indptr.tolist())]
-
-
 @attrs.frozen
-class LabelCounts:
-    """How many labels training documents had, which predictions keep to."""
+class Schema:
+    """A target's categories, and how many of them a document has. Predictions keep to it."""
 
+    names: list[str]
     single: bool
+    """Whether each document has exactly one."""
     may_be_empty: bool
 
+    def column(self, name: str) -> int:
+        """The place of a category that the user names, in any spelling."""
+        category = respellings({name: 1}, self.names).get(name, name)
+        if category not in self.names:
+            raise unknown_name("category", name, self.names)
+        return self.names.index(category)
+
     def choose(self, scores: np.ndarray) -> np.ndarray:
-        """The predicted labels as a boolean matrix."""
+        """The labels that scores stand for, as a boolean matrix."""
         chosen = np.zeros(scores.shape, bool) if self.single else scores > 0
         if not self.may_be_empty:
             chosen[np.arange(len(scores)), scores.argmax(axis=1)] = True
         return chosen
+
+
+@attrs.frozen(eq=False)
+class Labels:
+    """For each document and category: yes, no, or not judged."""
+
+    schema: Schema
+    marks: sparse.csc_array
+    """Boolean, documents by categories. A document that nobody has judged has none."""
+    status: np.ndarray
+    """Each document's `Status`."""
+
+    @classmethod
+    def of(cls, names: list[str], marks: Any, status: np.ndarray) -> Labels:
+        """With the schema that the judged documents show."""
+        marks = sparse.csc_array(marks, dtype=bool)
+        sizes = np.bincount(marks.indices, minlength=marks.shape[0])
+        status = np.where(sizes > 0, Status.JUDGED, status).astype(np.int8)
+        sizes = sizes[status == Status.JUDGED]
+        return cls(Schema(names, bool((sizes == 1).all()), bool((sizes == 0).any())), marks, status)
+
+    @classmethod
+    def stacked(cls, parts: Sequence[Labels]) -> Labels:
+        """The documents of each in turn, under all their categories."""
+        names = sorted({name for part in parts for name in part.names})
+        marks = sparse.vstack([part.marks_for(part.names, names) for part in parts])
+        return cls.of(names, marks, np.concatenate([part.status for part in parts]))
+
+    @property
+    def names(self) -> list[str]:
+        return self.schema.names
+
+    @property
+    def judged(self) -> np.ndarray:
+        return np.asarray(self.status == Status.JUDGED)
+
+    @property
+    def support(self) -> np.ndarray:
+        """For each category, its documents."""
+        return np.diff(self.marks.indptr)
+
+    @property
+    def varied(self) -> np.ndarray:
+        """The categories that can be learnt: those on some documents, and not on all."""
+        return np.flatnonzero((self.support > 0) & (self.support < len(self)))
+
+    def __len__(self) -> int:
+        return len(self.status)
+
+    def __getitem__(self, rows: Any) -> Labels:
+        """Of some documents, under the same schema."""
+        return Labels(self.schema, self.marks[rows], self.status[rows])
+
+    def only(self, columns: np.ndarray) -> Labels:
+        """With only these categories."""
+        schema = attrs.evolve(self.schema, names=[self.names[column] for column in columns])
+        return Labels(schema, self.marks[:, columns], self.status)
+
+    def marks_for(self, own: Sequence[str], names: Sequence[str]) -> sparse.csc_array:
+        """The marks with a column for each of `names`, where its categories are called `own`."""
+        return sparse.csc_array(self.marks @ marks_of([[name] for name in own], names))
+
+    def respelt(self, known: Collection[str]) -> Labels:
+        """With one category for all spellings of a name; see `respellings`."""
+        changes = respellings(dict(zip(self.names, self.support.tolist(), strict=True)), known)
+        own = [changes.get(name, name) for name in self.names]
+        names = sorted(set(own))
+        return Labels.of(names, self.marks_for(own, names), self.status) if changes else self
+
+    def report_unjudged(self, work: str, needs_two: bool) -> None:
+        """Say how many are left out of the `work`. Refuse if that leaves one of two classes."""
+        size, count = len(self), int(np.count_nonzero(~self.judged))
+        if not count:
+            return
+        left_out = f"{count:,} of {size:,} documents are not labelled yet"
+        if not (self.status == Status.BLANK).any():
+            warn(f"{left_out}, and are left out of {work}")
+            return
+        cure = f"if a blank means in no category, pass {setting('blank_labels', 'none')}"
+        if needs_two and (self.support == size - count).all():
+            labels = ", ".join(self.names[:5])
+            cause = f"{left_out}, and all the others are '{labels}', so there is only one category"
+            raise DataError(cause, cure=f"{cure}; or label some others")
+        warn(f"{left_out}, and are left out of {work}; {cure}")
+
+
+def marks_of(lists: Sequence[Sequence[str]], names: Sequence[str]) -> sparse.csc_array:
+    """A boolean matrix, from a list of labels for each row. Those not in `names` are left out."""
+    column_of = {name: column for column, name in enumerate(names)}
+    columns = np.fromiter(map(column_of.get, chain.from_iterable(lists), repeat(-1)), np.int32)
+    sizes = np.fromiter(map(len, lists), np.int64, len(lists))
+    rows, known = np.repeat(np.arange(len(lists), dtype=np.int32), sizes), columns >= 0
+    cells = np.ones(known.sum(), bool), (rows[known], columns[known])
+    return sparse.csc_array(cells, shape=(len(lists), len(names)))

@@ -2,6 +2,8 @@
 
 import attrs
 
+from textmargin.data.labels import BlankLabels
+
 
 def _columns(columns: "list[str | int] | tuple[str | int, ...]") -> tuple[str | int, ...]:
     return tuple(columns)
@@ -17,3 +19,5 @@ class Layout:
     text_columns: tuple[str | int, ...] = attrs.field(default=(), converter=_columns)
     label_columns: tuple[str | int, ...] = attrs.field(default=(), converter=_columns)
     label_separator: str | None = None
+    blank_labels: BlankLabels | None = None
+    """What the user said that a blank label means, if anything."""

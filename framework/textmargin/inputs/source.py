@@ -43,6 +43,8 @@ class ReadOptions:
     """Those that have another use, and so are not to be detected as the text or the labels."""
     may_lack_labels: bool = False
     """Whether a table that lacks the labels' column is simply one without labels."""
+    blank_labels: str | None = None
+    """What the user said that a blank label means. Leave it to textmargin to apply."""
 
 
 class Source:

@@ -1,10 +1,7 @@
-"""Warnings about labels that were read without error, but are probably not what was meant."""
+"""Noticing rows that are not documents."""
 
-import unicodedata
-
-from textmargin.data.corpus import Corpus, Document
-from textmargin.data.labels import BlankLabels, Status
-from textmargin.errors import listed, warn
+from textmargin.data.corpus import Document
+from textmargin.errors import warn
 
 
 class HollowRows:
@@ -26,36 +23,3 @@ class HollowRows:
                 f"{name}: {rows} neither text nor a label (the first has the id {self._first}); "
                 "delete any that is not a document, such as a total"
             )
-
-
-def check_strays(corpus: Corpus, name: str, blank_labels: BlankLabels | None) -> None:
-    """A few blanks among documents that all have one label make the task a multi-label one."""
-    if blank_labels or any(len(labels) > 1 for labels in corpus.labels):
-        return
-    blanks = (corpus.labelled & (corpus.status == Status.BLANK)).nonzero()[0]
-    strays = [corpus.ids[row] for row in blanks if not corpus.labels[row]]
-    if are_strays(len(strays), len(corpus)):
-        warn_of_strays(strays, len(corpus), name)
-
-
-def are_strays(blanks: int, documents: int) -> bool:
-    return 0 < blanks <= documents // 5
-
-
-def warn_of_strays(ids: list[str], documents: int, name: str) -> None:
-    warn(
-        f"{name}: {len(ids):,} of {documents:,} documents have no label, and count as being in "
-        f"no category: id {listed(ids)}. If they are not labelled yet, pass "
-        "--blank-labels unlabelled"
-    )
-
-
-def warn_of_case(categories: set[str], name: str) -> None:
-    spellings: dict[str, list[str]] = {}
-    for category in sorted(categories):
-        plain = " ".join(unicodedata.normalize("NFKC", category).casefold().rstrip(".").split())
-        spellings.setdefault(plain, []).append(category)
-    alike = [" and ".join(map(repr, group)) for group in spellings.values() if len(group) > 1]
-    if alike:
-        examples = "; ".join(alike[:5])
-        warn(f"{name}: labels that differ only by case or typing are kept apart: {examples}")

@@ -16,14 +16,15 @@ import attrs
 from textmargin.components.registry import Registry
 from textmargin.contracts.files import NamedReader, RecordReader, SplittingReader
 from textmargin.data.corpus import Corpus, Document, labels_of
+from textmargin.data.label_forms import respellings
 from textmargin.data.labels import BlankLabels, check_blank_labels
 from textmargin.data.layout import Layout
-from textmargin.errors import ConfigError, DataError, listed, warn
+from textmargin.errors import ConfigError, DataError, listed, note, setting, warn
 from textmargin.inputs.decoding import check_encoding
 from textmargin.inputs.source import ReadOptions, Source
 from textmargin.io.corrections import FileRead, join_files
 from textmargin.io.detection import open_source
-from textmargin.io.label_warnings import HollowRows, check_strays, warn_of_case
+from textmargin.io.label_warnings import HollowRows
 from textmargin.io.paths import Data, expand
 from textmargin.io.rows import ColumnPicker, are_rows, by_own_names, rows_of
 from textmargin.runtime.abilities import supports
@@ -139,6 +140,9 @@ class Reading:
             settings["label_separator"] = piece.label_separator
         self._blank_labels = settings.get("blank_labels")
         check_blank_labels(self._blank_labels)
+        self._blanks_were_named = self._blank_labels is not None
+        if self._blank_labels is None and remembered is not None:
+            self._blank_labels = remembered.blank_labels
         if self._encoding is not None:
             check_encoding(self._encoding)
         self._rows = path if are_rows(path) else None
@@ -171,6 +175,7 @@ class Reading:
             remembered=remembered,
             other_columns=(*self._columns, *wanted),
             may_lack_labels=may_lack_labels or bool(labelled and (self.paths[1:] or part)),
+            blank_labels=self._blank_labels,
         )
 
     def corpus(self) -> Corpus:
@@ -181,8 +186,6 @@ class Reading:
         corpus.reviewed = any(each.is_sheet for each in self._files)
         if self._files[1:] and self._options.labelled is not False:
             corpus = join_files(corpus, self._files)
-        if self._options.labelled:
-            check_strays(corpus, self._name, self._blank_labels)
         return corpus
 
     def pieces(self, size: int) -> list[Piece]:
@@ -220,7 +223,7 @@ class Reading:
                     not source.layout.label_columns if source.layout else first.labelled is False
                 )
                 unjudged = is_bare and self._options.may_lack_labels
-                unjudged = unjudged or (review == "suggestions" and blank_is is None)
+                unjudged = unjudged or (review == "suggestions" and not self._blanks_were_named)
                 for count, document in enumerate(itertools.chain([first], documents), 1):
                     if picker.names:
                         document.columns = picker.pick(document.fields)
@@ -253,7 +256,7 @@ class Reading:
             )
         if categories:
             hollow.report(self._name)
-        warn_of_case(set(map(str, categories)), self._name)
+        _note_spellings(categories, self._name)
 
     def _open(
         self, path: str, opened: contextlib.ExitStack
@@ -319,6 +322,15 @@ def _is_sheet(source: Source, paths: Sequence[str]) -> bool:
     last_columns = r"""\W"?suggested"?[,;\t:].{0,200}$"""
     has_ours = re.search(last_columns, source.sample.partition("\n")[0]) is not None
     return has_ours and source.suffix in (".csv", ".tsv", ".jsonl")
+
+
+def _note_spellings(labels: Iterable[object], name: str) -> None:
+    if changes := respellings(dict.fromkeys(map(str, labels), 1)):
+        pairs = [f"{one!r} and {other!r}" for one, other in changes.items()]
+        note(
+            f"{name}: spellings of one label are one category, unless "
+            f"{setting('categories')} names both: {listed(pairs, 3)}"
+        )
 
 
 def _plain(columns: Sequence[str | int]) -> list[str]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from textmargin.data.labels import is_missing
+from textmargin.data.label_forms import is_missing
 from textmargin.errors import DataError, listed
 
 Row = Mapping[str, Any]

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from textmargin.components.settings import checked_aims
+from textmargin.data.labels import check_blank_labels
 from textmargin.errors import PluginError
 from textmargin.features.extraction import Extractor
 from textmargin.model.container import MAX_EMPTY_WIDTH
@@ -70,7 +71,7 @@ def _check_facts(pipeline: Pipeline) -> None:
     _require(_is_count(facts.documents), "category sizes")
     _require(facts.support.shape == (size,) and facts.support.dtype.kind in "iu", "category sizes")
     _require(((facts.support >= 0) & (facts.support <= facts.documents)).all(), "category sizes")
-    _require(_is_list_of(attrs.astuple(facts.label_counts), bool), "label counts")
+    _require(_is_list_of(attrs.astuple(facts.label_counts)[1:], bool), "label counts")
     _require(isinstance(facts.tuner, str | None), "settings")
     if (estimate := facts.estimate) is not None:
         shares = estimate["accuracy"], estimate["micro_f1"], estimate["macro_f1"]
@@ -94,6 +95,7 @@ def _check_facts(pipeline: Pipeline) -> None:
     if (layout := facts.layout) is not None:
         _require(_is_list_of(layout.text_columns + layout.label_columns, str, int), "columns")
         _require(isinstance(layout.label_separator, str | None), "columns")
+        check_blank_labels(layout.blank_labels)
     if (examples := facts.examples) is not None:
         rows = examples["rows"]
         _require(_are_places(rows, facts.documents), "examples")

@@ -92,7 +92,7 @@ def describe_model(pipeline: Pipeline) -> ModelInfo:
                 )
             )
     columns: ColumnsInfo | None = None
-    if facts.layout is not None:
+    if facts.layout is not None and (facts.layout.text_columns or facts.layout.label_columns):
         columns = {
             "text": list(facts.layout.text_columns),
             "labels": list(facts.layout.label_columns),

@@ -12,7 +12,7 @@ from textmargin.components.registry import Registry
 from textmargin.contracts.config import Block, Config
 from textmargin.contracts.features import StemmingTokenizer
 from textmargin.contracts.state import State, VersionedState
-from textmargin.data.labels import LabelCounts
+from textmargin.data.labels import Schema
 from textmargin.data.layout import Layout
 from textmargin.errors import ModelFileError, PluginError, listed, warn
 from textmargin.features.extraction import Extractor
@@ -36,7 +36,10 @@ def write_pipeline(pipeline: Pipeline, file: IO[bytes], registry: Registry) -> N
         | {"features": [attrs.asdict(block, recurse=False) for block in config.features]},
         "training": attrs.asdict(facts, recurse=False)
         | {
-            "label_counts": attrs.asdict(facts.label_counts),
+            "label_counts": {
+                "single": facts.label_counts.single,
+                "may_be_empty": facts.label_counts.may_be_empty,
+            },
             "layout": facts.layout and attrs.asdict(facts.layout),
             "supervision": _fields(facts.supervision),
         },
@@ -187,7 +190,7 @@ def _rebuild(content: Mapping[str, Any], registry: Registry) -> Pipeline:
         for head in content["heads"]
     ]
     training = dict(content["training"])
-    training["label_counts"] = LabelCounts(**training["label_counts"])
+    training["label_counts"] = Schema(content["categories"], **training["label_counts"])
     training["layout"] = _from_fields(Layout, training["layout"])
     training["supervision"] = _from_fields(Supervision, training["supervision"])
     exemplars = _from_fields(Exemplars, content["scope"]["exemplars"])

@@ -18,7 +18,7 @@ from textmargin.components.registry import Registry
 from textmargin.contracts.config import Config
 from textmargin.contracts.learning import CitingScorer, Rule, Scorer, ShortlistScorer, TextScorer
 from textmargin.data.corpus import Corpus
-from textmargin.data.labels import LabelCounts
+from textmargin.data.labels import Schema
 from textmargin.data.layout import Layout
 from textmargin.data.shortlist import UNLISTED, Shortlist
 from textmargin.data.uncertainty import Baseline
@@ -88,7 +88,7 @@ class TrainingFacts:
     documents: int
     support: np.ndarray
     """For each category, its training documents."""
-    label_counts: LabelCounts
+    label_counts: Schema
     tuner: str | None = None
     estimate: Estimate | None = None
     examples: Examples | None = None

@@ -15,7 +15,7 @@ from textmargin.components.registry import Registry
 from textmargin.data.corpus import Corpus
 from textmargin.errors import warn
 from textmargin.model.answers import Predictions
-from textmargin.sklearn.inputs import as_data_errors, takes_texts, text_corpus
+from textmargin.sklearn.inputs import as_data_errors, takes_texts, text_corpus, with_labels
 from textmargin.sklearn.old_pickles import update_components
 from textmargin.sklearn.targets import read_targets
 from textmargin.sklearn.weights import weighted
@@ -41,7 +41,8 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         """
         with as_data_errors():
             corpus = self._corpus(X, fitting=True)
-            targets, corpus.labels = read_targets(y, len(corpus))
+            targets, labels = read_targets(y, len(corpus))
+        corpus = with_labels(corpus, labels, targets.names)
         settings = self.get_params(deep=False)
         jobs, seed = settings.pop("n_jobs"), settings.pop("random_state")
         if not (seed is None or isinstance(seed, numbers.Integral)):

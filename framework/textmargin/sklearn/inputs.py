@@ -29,6 +29,12 @@ def text_corpus(X: Any) -> Corpus:
     return Corpus(X)
 
 
+def with_labels(corpus: Corpus, labels: list[list[str]], classes: list[str]) -> Corpus:
+    """In scikit-learn every row is labelled, and classes that differ only in case are still two."""
+    labelled = Corpus(corpus.texts if corpus.vectors is None else corpus.vectors, labels)
+    return labelled.respelt(classes)
+
+
 def takes_texts(tags: Any) -> Any:
     tags.input_tags.string, tags.input_tags.two_d_array = True, False
     return tags

@@ -12,7 +12,7 @@ import attrs
 
 from textmargin.components import registry
 from textmargin.contracts.config import Block, Config
-from textmargin.data.labels import LabelCounts
+from textmargin.data.labels import Schema
 from textmargin.features.extraction import Extractor
 from textmargin.features.views import View
 from textmargin.model.calibration import Calibration
@@ -72,7 +72,7 @@ def provide_old_names() -> None:
     modules: dict[str, dict[str, Any]] = {
         "config": kept(Block, Config),
         "features": kept(Extractor, View),
-        "labelling": kept(LabelCounts) | {"Calibration": _OldCalibration},
+        "labelling": {"LabelCounts": _with_new_fields(Schema), "Calibration": _OldCalibration},
         "model": kept(Head, TrainingFacts) | {"Model": _OldModel},
         "registry": kept(registry.Entry) | {"_rediscover": registry._rediscover},
         "sklearn_targets": kept(Targets),

@@ -19,7 +19,7 @@ from textmargin.errors import ConfigError, DataError, PluginError
 from textmargin.features.views import FeatureNames, join_blocks
 from textmargin.runtime.context import Context
 from textmargin.runtime.machine import resolve_jobs
-from textmargin.sklearn.inputs import as_data_errors, takes_texts, text_corpus
+from textmargin.sklearn.inputs import as_data_errors, takes_texts, text_corpus, with_labels
 from textmargin.sklearn.old_pickles import update_components
 from textmargin.sklearn.saved_features import read_features, write_features
 from textmargin.sklearn.targets import read_targets
@@ -70,7 +70,8 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
             raise DataError("there are no texts to fit on")
         if self.selector is not None:
             with as_data_errors():
-                corpus.labels = read_targets(y, len(corpus))[1]
+                targets, labels = read_targets(y, len(corpus))
+            corpus = with_labels(corpus, labels, targets.names)
         blocks = self._blocks(registry)
         with running(registry, jobs=self.n_jobs) as context:
             data = Partitions.of_corpus(corpus, context)
@@ -78,8 +79,8 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
                 extract_block(block, data, context, registry.spec(block.tokenizer))
                 for block in blocks
             ]
-            categories = np.arange(len(data.categories))
-            group = next(vectorise(blocks, extracted, data.targets, categories, context))
+            categories = np.arange(len(data.labels.names))
+            group = next(vectorise(blocks, extracted, data.labels.marks, categories, context))
         if len(group.categories) < len(categories):
             raise ConfigError(
                 "this selector chooses terms for each category, so a text has no one vector; "

@@ -15,7 +15,7 @@ from textmargin.contracts.config import Config, Tuner
 from textmargin.data.cells import as_weights
 from textmargin.data.corpus import Corpus, Document
 from textmargin.data.folds import Splitting, as_folds
-from textmargin.data.labels import LabelCounts, warn_of_unlabelled
+from textmargin.data.labels import Labels
 from textmargin.errors import ConfigError, DataError, listed, warn
 from textmargin.io.categories import as_text
 from textmargin.io.sampling import BYTES_PER_CHARACTER, sample_documents
@@ -43,10 +43,11 @@ def assemble(
     _check_names(data, descriptions, config)
     may_use_blanks = config.labeller is not None or supports(config.learner, Tuner)
     may_use_blanks = may_use_blanks or unlabelled is not None
-    if data.categories:
-        work = "training and measuring" + ", except as unlabelled texts" * may_use_blanks
-        warn_of_unlabelled(data.labelled, data.status, work)
-    positions = np.flatnonzero(data.labelled)
+    if data.labels.names:
+        work = "training and measuring"
+        work += ", except as unlabelled texts" if may_use_blanks else ""
+        data.labels.report_unjudged(work, needs_two=not descriptions)
+    positions = np.flatnonzero(data.labels.judged)
     own = data if len(positions) == len(data) else _subset(data, positions, context)
     if config.weight_column is not None:
         cells, ids = own.column(config.weight_column, context), own.column(None, context)
@@ -57,13 +58,9 @@ def assemble(
     cells_of = functools.partial(own.column, context=context)
     splitting = Splitting.of(cells_of, lambda: cells_of(None), config.roles(), folds)
     warn_of_leaks(own, config, context)
-    sizes = np.bincount(own.targets.indices, minlength=len(own))
-    counts = LabelCounts(bool((sizes == 1).all()), bool((sizes == 0).any()))
-    if (
-        data.reviewed
-        and not counts.single
-        and 0 < (odd := int(np.sum(sizes != 1))) <= len(own) // 20
-    ):
+    sizes = np.bincount(own.labels.marks.indices, minlength=len(own))
+    odd = int(np.count_nonzero(sizes != 1))
+    if data.reviewed and 0 < odd <= len(own) // 20:
         warn(
             f"{odd:,} of {len(own):,} documents have no label or several, so the model may give a "
             "text any number of labels; if each should get one, correct or clear those rows"
@@ -74,11 +71,11 @@ def assemble(
         own = own.followed_by(named, context)
         positions = np.append(positions, [NOT_THE_USERS] * len(descriptions))
     _check_categories(own, descriptions)
-    dataset = Dataset(own, counts, positions, context, splitting, config.roles(), descriptions)
-    if unlabelled is None and (data.labelled.all() or not may_use_blanks):
+    dataset = Dataset(own, positions, context, splitting, config.roles(), descriptions)
+    if unlabelled is None and (data.labels.judged.all() or not may_use_blanks):
         return dataset
     documents = itertools.chain(_not_labelled(data, context), unlabelled or ())
-    was_named = unlabelled is not None or not data.categories
+    was_named = unlabelled is not None or not data.labels.names
     return attrs.evolve(
         dataset, unlabelled=_pool(documents, dataset), unlabelled_was_named=was_named
     )
@@ -88,12 +85,13 @@ def _subset(data: Partitions, rows: np.ndarray, context: Context) -> Partitions:
     """With only the categories that these rows have."""
     if not len(rows):
         return attrs.evolve(Partitions.of_corpus(Corpus([]), context), layout=data.layout)
-    used = np.flatnonzero(np.diff(data.targets[rows].indptr))
-    return attrs.evolve(data, categories=[data.categories[n] for n in used]).subset(rows, context)
+    part = data.subset(rows, context)
+    used = part.labels.only(np.flatnonzero(part.labels.support))
+    return attrs.evolve(part, labels=Labels.of(used.names, used.marks, used.status))
 
 
 def _not_labelled(data: Partitions, context: Context) -> Iterator[Document]:
-    rows = np.flatnonzero(~data.labelled)
+    rows = np.flatnonzero(~data.labels.judged)
     for start in range(0, len(rows), PART_SIZE):
         yield from data.gather(rows[start : start + PART_SIZE], context).documents()
 
@@ -125,7 +123,7 @@ def _check_names(data: Partitions, descriptions: Mapping[str, str], config: Conf
     if not descriptions:
         if not len(data):
             raise DataError("there are no documents to train on")
-        if not data.categories:
+        if not data.labels.names:
             raise DataError(
                 "no document has a label; name the labels' column with --label-column, or the "
                 "categories with --categories"
@@ -133,17 +131,17 @@ def _check_names(data: Partitions, descriptions: Mapping[str, str], config: Conf
         return
     if not data.has_text:
         raise DataError("categories can be given by name only for text, and this data is vectors")
-    if strays := [name for name in data.categories if name not in descriptions]:
+    if strays := [name for name in data.labels.names if name not in descriptions]:
         warn(f"these labels are not among the named categories, and are kept: {listed(strays)}")
     if any(block.embedder is not None for block in config.features):
         return
     cure = "add an embedder, such as --preset hybrid for English or --preset multilingual"
-    if not data.categories:
+    if not data.labels.names:
         raise ConfigError(
             f"names alone say too little to learn from without embeddings: {cure}; or label "
             "some documents, which textmargin suggest picks"
         )
-    if empty := [name for name in descriptions if name not in data.categories]:
+    if empty := [name for name in descriptions if name not in data.labels.names]:
         warn(
             f"no document is labelled {listed(empty)}, so only the words of a name or description "
             f"can find it; label some, or {cure}"
@@ -151,17 +149,17 @@ def _check_names(data: Partitions, descriptions: Mapping[str, str], config: Conf
 
 
 def _check_categories(data: Partitions, descriptions: Mapping[str, str]) -> None:
-    if data.targets.nnz == len(data) * len(data.categories):
-        what = "only one category" if len(data.categories) == 1 else "only one set of categories"
+    if data.labels.marks.nnz == len(data) * len(data.labels.names):
+        what = "only one category" if len(data.labels.names) == 1 else "only one set of categories"
         raise DataError(
-            f"there is {what}: every document is labelled '{', '.join(data.categories[:5])}'. "
+            f"there is {what}: every document is labelled '{', '.join(data.labels.names[:5])}'. "
             "Training needs examples of at least two categories"
         )
-    singletons = np.flatnonzero(np.diff(data.targets.indptr) == 1)
-    is_many = len(singletons) >= _MANY_CATEGORIES and 2 * len(singletons) > data.targets.nnz
+    singletons = np.flatnonzero(data.labels.support == 1)
+    is_many = len(singletons) >= _MANY_CATEGORIES and 2 * len(singletons) > data.labels.marks.nnz
     if is_many and not descriptions:
         warn(
-            f"{len(singletons):,} of the {len(data.categories):,} categories have only one "
-            f"document, such as '{data.categories[singletons[0]][:40]}'. If these labels are ids "
+            f"{len(singletons):,} of the {len(data.labels.names):,} categories have only one "
+            f"document, such as '{data.labels.names[singletons[0]][:40]}'. If these labels are ids "
             "or free text, name the right column with --label-column"
         )

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-import attrs
 import numpy as np
-from scipy import sparse
 
 from textmargin.components.registry import Registry
 from textmargin.contracts.config import Block, Config
 from textmargin.contracts.problem import Problem, VectorStore
-from textmargin.data.corpus import Corpus
+from textmargin.data.corpus import Corpus, missing_column
+from textmargin.data.labels import Labels
 from textmargin.runtime.context import Context, Stored
 from textmargin.training.dataset import Dataset
 from textmargin.training.vectorising import Vectorised, vectorise
@@ -30,13 +29,9 @@ class FeatureCache:
         """An empty cache for some of the documents."""
         return FeatureCache(self.data.subset(rows), self.registry)
 
-    def relabelled(
-        self, rows: np.ndarray, targets: sparse.csc_array, blocks: Sequence[Block]
-    ) -> FeatureCache:
+    def relabelled(self, rows: np.ndarray, labels: Labels, blocks: Sequence[Block]) -> FeatureCache:
         """Some of the documents under other labels, with the blocks' terms as counted for all."""
-        data = self.data.subset(rows)
-        documents = attrs.evolve(data.documents, targets=targets)
-        cache = FeatureCache(attrs.evolve(data, documents=documents), self.registry)
+        cache = FeatureCache(self.data.subset(rows).relabelled(labels), self.registry)
         cache._extracted = [self.extracted(block).rows(rows, self.context) for block in blocks]
         return cache
 
@@ -46,7 +41,7 @@ class FeatureCache:
             if extracted.extractor.block == source:
                 return extracted
         if block.column is not None and block.column not in self.data.documents.columns:
-            Corpus([]).column(block.column)  # raises the error that says how to get one
+            raise missing_column(block.column)
         title = "" if block.tokenizer is None else self.registry.spec(block.tokenizer)
         self._extracted.append(extract_block(source, self.data.documents, self.context, title))
         return self._extracted[-1]
@@ -57,27 +52,26 @@ class FeatureCache:
     def problems(self, config: Config) -> Iterator[tuple[Vectorised, Problem]]:
         """What the learner has to solve. A category on every document or on none is in none."""
         documents = self.data.documents
-        rest = config.kernels, self.data.label_counts.single, documents.weights
+        rest = config.kernels, self.data.labels.schema.single, documents.weights
         return (
-            (group, Problem(group.vectors, documents.targets[:, group.categories], *rest))
+            (group, Problem(group.vectors, documents.labels.marks[:, group.categories], *rest))
             for group in self._groups(config.features)
         )
 
     def vectorised(self, blocks: tuple[Block, ...]) -> Vectorised:
         """For blocks without a selector. The vectors are not kept."""
-        extracted, targets = list(map(self.extracted, blocks)), self.data.documents.targets
+        extracted, targets = list(map(self.extracted, blocks)), self.data.documents.labels.marks
         return next(vectorise(blocks, extracted, targets, np.arange(1), self.context))
 
     def _groups(self, blocks: tuple[Block, ...]) -> Iterator[Vectorised]:
-        documents, support = self.data.documents, self.data.support
-        varied = np.flatnonzero((support > 0) & (support < len(documents)))
+        documents, varied = self.data.documents, self.data.labels.varied
         if not len(varied):
             return iter(())
         if self._vectorised is None or self._vectorised[0] != blocks:
             self._vectorised = None  # frees the last vectors' kernel cache first
             if blocks:
                 extracted = [self.extracted(block) for block in blocks]
-                groups = vectorise(blocks, extracted, documents.targets, varied, self.context)
+                groups = vectorise(blocks, extracted, documents.labels.marks, varied, self.context)
             else:
                 texts = VectorStore(self.context.keep(_texts, None, documents.parts), 0)
                 groups = iter([Vectorised(varied, [], texts)])

@@ -85,10 +85,10 @@ class CrossValidator:
         data, folds = self._data, self.folds(config)
         if not data.n_labelled:
             return "no document is labelled. Label some that were picked at random to get one"
-        rows, columns = data.documents.targets.nonzero()
+        rows, columns = data.labels.marks.nonzero()
         cells = columns.astype(np.int64) * (folds.max() + 2) + folds[rows] + 1
         _, place, in_own_fold = np.unique(cells, return_inverse=True, return_counts=True)
-        learnable = (in_own_fold[place] < data.support[columns])[folds[rows] >= 0]
+        learnable = (in_own_fold[place] < data.labels.support[columns])[folds[rows] >= 0]
         if len(learnable) >= 2 and learnable.mean() > 0.5:
             return None
         if data.splitting.description:
@@ -104,7 +104,7 @@ class CrossValidator:
         return self._held_out(config, folds)
 
     def _held_out(self, config: Config, folds: np.ndarray) -> HeldOut:
-        rows, targets = np.flatnonzero(folds >= 0), self._data.documents.targets
+        rows, targets = np.flatnonzero(folds >= 0), self._data.labels.marks
         if not len(rows):
             raise DataError(f"no document can be held out: {self.obstacle(config)}")
         return HeldOut(rows, self._scores(config, folds), as_marks(targets)[rows])
@@ -112,7 +112,7 @@ class CrossValidator:
     def estimate(self, config: Config, first_fold: bool = False) -> Estimate:
         held, data = self._first_fold(config) if first_fold else self.held_out(config), self._data
         assert config.decision is not None
-        scores, truth, counts = held.shortlist, held.true_labels, data.label_counts
+        scores, truth, counts = held.shortlist, held.true_labels, data.labels.schema
         chosen = np.zeros(scores.scores.shape, bool)
         # The decision learns from these same scores, so each half is judged by the other's rule.
         half = stratified_folds(truth, 2, config.seed) == 0
@@ -120,7 +120,7 @@ class CrossValidator:
             rule = fit_rule(config.decision, scores[rest], truth[rest], counts.single)
             chosen[judged] = counts.choose(apply_rule(rule, scores[judged]).scores)
         predicted = scores.scatter(chosen)
-        names, groups = data.documents.categories, data.splitting.groups
+        names, groups = data.labels.names, data.splitting.groups
         usual = usual_labels(data.labelled_support, data.n_labelled, counts.single)
         groups = None if groups is None else groups[held.rows]
         quality: Any = judge(truth, predicted, names, usual, groups)
@@ -129,7 +129,7 @@ class CrossValidator:
 
     def _scores(self, config: Config, folds: np.ndarray) -> Shortlist:
         features, learner, held = self._features, config.learner, folds[folds >= 0]
-        data, context, width = features.data, features.context, len(self._data.support)
+        data, context, width = features.data, features.context, len(self._data.labels.support)
         too_wide = is_too_wide(len(held), width)
         # A selector or a labeller looks at labels, so it has to work again without each fold.
         selects = any(block.selector is not None for block in config.features)
@@ -137,12 +137,12 @@ class CrossValidator:
         if at_once and supports(learner, ShortlistLearner):
             for group, problem in features.problems(config):
                 found = learner.cross_shortlists(problem, folds, context)
-                return with_constants(found, group.categories, data.support, len(data))
+                return with_constants(found, group.categories, data.labels.support, len(data))
         if at_once and supports(learner, CrossValidatingLearner) and not too_wide:
             scores = np.zeros((len(held), width), np.float32)
             for group, problem in features.problems(config):
                 scores[:, group.categories] = learner.cross_scores(problem, folds, context)
-            fill_constants(scores, data.support, len(data))
+            fill_constants(scores, data.labels.support, len(data))
             return Shortlist.whole(scores)
         parts = []
         with progress("cross-validating", int(folds.max()) + 1) as advance:
@@ -179,9 +179,9 @@ def _assign_folds(
     folds = np.full(len(data), NEVER_HELD_OUT, np.int32)
     if size < 2:
         return folds
-    targets = data.documents.targets[:size]
+    targets = data.labels.marks[:size]
     prints = np.zeros(size, np.int64) if split_copies else data.fingerprints[:size]
-    enough = max(_HELD_OUT_CELLS // len(data.documents.categories), _HELD_OUT_LISTS)
+    enough = max(_HELD_OUT_CELLS // len(data.labels.names), _HELD_OUT_LISTS)
     share = max(min(size // 5, enough), 1)
     own = splitting.folds(targets, prints, n_folds if n_folds > 1 else size // share, seed)
     if splitting.given is None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from textmargin.data.corpus import Corpus
 from textmargin.data.folds import Splitting, stratified_sample
-from textmargin.data.labels import LabelCounts
+from textmargin.data.labels import Labels
 from textmargin.runtime.context import Context
 from textmargin.training.partitions import Partitions
 
@@ -21,7 +21,6 @@ NOT_THE_USERS = -1
 class Dataset:
     documents: Partitions
     """Those that the user labelled, and then one for each category that was given by name."""
-    label_counts: LabelCounts
     positions: np.ndarray
     """Each one's position in the user's data, which also has those not labelled yet."""
     context: Context
@@ -42,13 +41,12 @@ class Dataset:
         return int(np.count_nonzero(self.positions != NOT_THE_USERS))
 
     @property
-    def support(self) -> np.ndarray:
-        """For each category, its documents."""
-        return np.diff(self.documents.targets.indptr)
+    def labels(self) -> Labels:
+        return self.documents.labels
 
     @property
     def labelled_support(self) -> np.ndarray:
-        return np.diff(self.documents.targets[: self.n_labelled].indptr)
+        return self.labels[: self.n_labelled].support
 
     @functools.cached_property
     def fingerprints(self) -> np.ndarray:
@@ -64,15 +62,17 @@ class Dataset:
 
     def sample_rows(self, size: int, seed: int) -> np.ndarray:
         """A stratified sample, ascending."""
-        return stratified_sample(self.documents.targets, size, seed)
+        return stratified_sample(self.labels.marks, size, seed)
 
     def sample_categories(self, size: int, seed: int) -> Dataset:
         """Categories drawn at random until they have about `size` documents, and no others."""
-        order, support = np.random.default_rng(seed).permutation(len(self.support)), self.support
+        support = self.labels.support
+        order = np.random.default_rng(seed).permutation(len(support))
         order = order[support[order] <= max(size // 20, np.median(support))]  # none may fill it
         chosen = np.sort(order[: max(np.searchsorted(np.cumsum(support[order]), size), 2)])
-        targets = self.documents.targets[:, chosen]
-        rows = np.unique(targets.indices)
-        data, names = self.subset(rows), [self.documents.categories[n] for n in chosen]
-        documents = attrs.evolve(data.documents, categories=names, targets=targets[rows])
-        return attrs.evolve(data, documents=documents)
+        labels = self.labels.only(chosen)
+        rows = np.unique(labels.marks.indices)
+        return self.subset(rows).relabelled(labels[rows])
+
+    def relabelled(self, labels: Labels) -> Dataset:
+        return attrs.evolve(self, documents=attrs.evolve(self.documents, labels=labels))

@@ -162,6 +162,9 @@ def open_trainer(
                 "give a path, a data frame, or textmargin.Corpus(texts, labels), to train on; "
                 "or name the categories with --categories"
             )
+        known = [*descriptions, *(data.spelt_as if isinstance(data, Corpus) else ())]
+        known = known or (earlier.categories if earlier else [])
+        parts = attrs.evolve(parts, labels=parts.labels.respelt(known))
         pool = None if unlabelled is None else _unlabelled(unlabelled, how, parts, asked)
         dataset = assemble(parts, asked, context, descriptions, pool, own_folds)
         if earlier is not None and asked.labeller and not len(dataset.unlabelled):

@@ -34,7 +34,7 @@ class ExemplarSample:
         limit = (
             _MAX_DOCUMENTS if dense else min(_MAX_DOCUMENTS, int(_MAX_CHARACTERS / (length + 1)))
         )
-        rows, self._owners = _draw(data.documents.targets, config.exemplars, limit + 1, config.seed)
+        rows, self._owners = _draw(data.labels.marks, config.exemplars, limit + 1, config.seed)
         distinct, self._places = np.unique(rows, return_inverse=True)
         self._documents: Corpus = data.documents.gather(distinct, self._context)
         if dense:

@@ -31,8 +31,10 @@ def fit_pipeline(features: FeatureCache, config: Config) -> Pipeline:
     ]
     extractors, heads = _drop_unselected(extractors, heads)
     config = attrs.evolve(config, features=tuple(each.block for each in extractors))
-    facts = TrainingFacts(len(data), data.support, data.label_counts, layout=data.documents.layout)
-    categories = data.documents.categories
+    facts = TrainingFacts(
+        len(data), data.labels.support, data.labels.schema, layout=data.documents.layout
+    )
+    categories = data.labels.names
     return Pipeline(config, categories, extractors, heads, None, None, facts, features.registry)
 
 

@@ -16,6 +16,7 @@ from textmargin.contracts.config import Block, Config
 from textmargin.contracts.learning import Learner
 from textmargin.contracts.problem import Problem, VectorStore, as_store
 from textmargin.contracts.unlabelled import PartlyLabelled
+from textmargin.data.labels import Labels, Status
 from textmargin.errors import PluginError
 from textmargin.features.views import FeatureNames
 from textmargin.model.pipeline import Features
@@ -43,20 +44,20 @@ class Guesser:
     def extend(self, config: Config, rows: np.ndarray) -> FeatureCache:
         """The labelled documents in these rows, then those that get labels guessed from them."""
         assert config.labeller is not None
-        data, targets = self._data, self._data.documents.targets[rows]
-        support = np.diff(targets.indptr)
-        varied = np.flatnonzero((support > 0) & (support < len(rows)))
+        data, own = self._data, self._data.labels[rows]
+        targets, varied = own.marks, own.varied
         if not len(varied):
-            return self._all.relabelled(rows, targets, config.features)
+            return self._all.relabelled(rows, own, config.features)
         vectors, unlabelled, embedding = self._vectorised(config.features)
-        single, learner = data.label_counts.single, cast(Learner, config.learner)
+        single, learner = own.schema.single, cast(Learner, config.learner)
         weights = None if data.documents.weights is None else data.documents.weights[rows]
         labelled = Problem(vectors[rows], targets[:, varied], config.kernels, single, weights)
         fit: Any = functools.partial(_fit, learner, self._context)
         given = PartlyLabelled(labelled, unlabelled, fit, embedding)
         picked, labels = checked_guesses(config.labeller, given, self._context)
-        to_all = sparse.eye_array(len(support), dtype=bool, format="csr")[varied]
-        joined = sparse.csc_array(sparse.vstack([targets, labels @ to_all]))
+        to_all = sparse.eye_array(len(own.names), dtype=bool, format="csr")[varied]
+        marks = sparse.csc_array(sparse.vstack([targets, labels @ to_all]))
+        joined = Labels(own.schema, marks, np.full(marks.shape[0], Status.JUDGED))
         return self._all.relabelled(np.append(rows, len(data) + picked), joined, config.features)
 
     def features(self, config: Config, rows: np.ndarray) -> Features:

@@ -23,7 +23,7 @@ def warn_of_leaks(data: Partitions, config: Config, context: Context) -> None:
     columns = [str(block.column) for block in config.features if block.holds_values]
     if not columns or len(data) < _MIN_DOCUMENTS:
         return
-    answers = [tuple(row) for row in data.targets.tolil().rows]
+    answers = [tuple(row) for row in data.labels.marks.tolil().rows]
     trivial = 1 - max(collections.Counter(answers).values()) / len(answers)
     for column in columns:
         cells = data.column(column, context)

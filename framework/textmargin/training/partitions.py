@@ -11,11 +11,9 @@ import numpy as np
 from scipy import sparse
 
 from textmargin.data.copies import fingerprints
-from textmargin.data.corpus import Corpus
-from textmargin.data.labels import Status, infer_blank_labels, labelled_mask
+from textmargin.data.corpus import Corpus, missing_column
+from textmargin.data.labels import Labels
 from textmargin.data.layout import Layout
-from textmargin.errors import listed
-from textmargin.io.label_warnings import are_strays, warn_of_strays
 from textmargin.io.paths import Data, expand
 from textmargin.io.reading import Reading
 from textmargin.io.rows import are_rows
@@ -33,15 +31,12 @@ class Partitions:
 
     parts: Sequence[Stored[Corpus]]
     starts: np.ndarray
-    categories: list[str]
-    targets: sparse.csc_array
+    labels: Labels
     characters: int
     has_text: bool
-    status: np.ndarray
-    labelled: np.ndarray
     layout: Layout | None
     reviewed: bool
-    """These four are as in `Corpus`."""
+    """These two are as in `Corpus`."""
     columns: list[str]
     """The names of the further columns that any part has."""
     weights: np.ndarray | None = None
@@ -60,47 +55,23 @@ class Partitions:
         files = ["-"] if are_rows(paths) else expand(paths)
         if "-" in files or not context.is_remote:
             return cls.of_corpus(Reading(paths, **reading).corpus(), context)
-        parts, was_split = read_parts(files, reading, context)
-        data = cls.of_parts(parts, context)
+        data = cls.of_parts(read_parts(files, reading, context), context)
         if data.reviewed:  # a sheet's rows replace those of other files
             return cls.of_corpus(Reading(paths, **reading).corpus(), context)
-        # What a blank means is a matter for all the files together.
-        sizes = np.bincount(data.targets.indices, minlength=len(data))
-        inferred = infer_blank_labels(sizes, data.status, len(data.categories))
-        labelled = labelled_mask(sizes, data.status, reading.get("blank_labels") or inferred)
-        if was_split and not reading.get("blank_labels") and sizes.max(initial=0) <= 1:
-            blanks = np.flatnonzero(labelled & (data.status == Status.BLANK) & (sizes == 0))
-            if are_strays(len(blanks), len(data)):
-                warn_of_strays(data.examples(blanks, context)["ids"], len(data), listed(files, 3))
-        return attrs.evolve(data, labelled=labelled)
+        return data
 
     @classmethod
-    def of_parts(
-        cls, parts: Sequence[Stored[Corpus]], context: Context, categories: list[str] | None = None
-    ) -> Partitions:
-        local = all(isinstance(part, Held) for part in parts)
-        surveying = attrs.evolve(context, pool=None) if local else context
-        surveys = list(surveying.map(_survey, None, parts))
-        if filled := [number for number, survey in enumerate(surveys) if len(survey.status)]:
+    def of_parts(cls, parts: Sequence[Stored[Corpus]], context: Context) -> Partitions:
+        surveys = _each(_survey, None, parts, parts, context)
+        if filled := [number for number, survey in enumerate(surveys) if len(survey.labels)]:
             parts = [parts[number] for number in filled]  # an empty file has no features to join
             surveys = [surveys[number] for number in filled]
-        categories = categories or sorted({name for each in surveys for name in each.categories})
-        column_of = {name: column for column, name in enumerate(categories)}
-        blocks = []
-        for survey in surveys:
-            own = survey.targets
-            columns = np.array([column_of[name] for name in survey.categories], np.int32)
-            shape = own.shape[0], len(categories)
-            blocks.append(sparse.csr_array((own.data, columns[own.indices], own.indptr), shape))
         return cls(
             parts,
-            np.cumsum([0, *(block.shape[0] for block in blocks)]),
-            categories,
-            sparse.csc_array(sparse.vstack(blocks, format="csr")),
+            np.cumsum([0, *(len(survey.labels) for survey in surveys)]),
+            Labels.stacked([survey.labels for survey in surveys]),
             sum(survey.characters for survey in surveys),
             all(survey.has_text for survey in surveys),
-            np.concatenate([survey.status for survey in surveys]),
-            np.concatenate([survey.labelled for survey in surveys]),
             surveys[0].layout,
             any(survey.reviewed for survey in surveys),
             list(dict.fromkeys(name for survey in surveys for name in survey.columns)),
@@ -119,17 +90,15 @@ class Partitions:
         """The documents in these ascending rows, under the same categories."""
         parts = context.keep(_take, None, self.split_rows(rows))
         weights = None if self.weights is None else self.weights[rows]
-        labels: dict[str, Any] = {"categories": self.categories, "targets": self.targets[rows]}
-        return attrs.evolve(
-            self.of_parts(parts, context), **labels, weights=weights, layout=self.layout
-        )
+        taken = self.of_parts(parts, context)
+        return attrs.evolve(taken, labels=self.labels[rows], weights=weights, layout=self.layout)
 
     def followed_by(self, corpus: Corpus, context: Context) -> Partitions:
         """With more documents at the end, each of weight 1, and any categories that they add."""
-        categories = sorted({*self.categories, *corpus.categories})
-        joined = self.of_parts([*self.parts, Held(corpus)], context, categories)
+        labels = Labels.stacked([self.labels, corpus.judgements()])
+        joined = self.of_parts([*self.parts, Held(corpus)], context)
         weights = None if self.weights is None else np.append(self.weights, np.ones(len(corpus)))
-        return attrs.evolve(joined, weights=weights, layout=self.layout or corpus.layout)
+        return attrs.evolve(joined, labels=labels, weights=weights, layout=self.layout)
 
     def gather(self, rows: np.ndarray, context: Context) -> Corpus:
         """The documents in these ascending rows, in this process."""
@@ -148,7 +117,7 @@ class Partitions:
     def column(self, name: str | None, context: Context) -> list[Any]:
         """Every document's cell in one of the `columns`; for None, its id."""
         if name is not None and name not in self.columns:
-            Corpus([]).column(name)  # raises the error that says how to get one
+            raise missing_column(name)
         return list(itertools.chain(*self._each(_cells, name, self.parts, context)))
 
     def fingerprints(self, context: Context) -> np.ndarray:
@@ -161,10 +130,7 @@ class Partitions:
         return np.split(np.maximum(self.weights, 1), self.starts[1:-1])
 
     def _each(self, work: Any, shared: Any, tasks: Sequence[Any], context: Context) -> list[Any]:
-        local = all(isinstance(part, Held) for part in self.parts)
-        return list(
-            (attrs.evolve(context, pool=None) if local else context).map(work, shared, tasks)
-        )
+        return _each(work, shared, tasks, self.parts, context)
 
     def examples(self, rows: np.ndarray, context: Context) -> Examples:
         found = list(itertools.chain(*context.map(_excerpts, None, self.split_rows(rows))))
@@ -172,17 +138,22 @@ class Partitions:
             "rows": rows,
             "ids": [identifier for identifier, _ in found],
             "excerpts": [excerpt for _, excerpt in found],
-            "labels": sparse.csr_array(self.targets)[rows],
+            "labels": sparse.csr_array(self.labels.marks)[rows],
         }
 
 
+def _each(
+    work: Any, shared: Any, tasks: Sequence[Any], parts: Sequence[Any], context: Context
+) -> list[Any]:
+    """For light work, which is not worth sending to a cluster if the parts are here."""
+    local = all(isinstance(part, Held) for part in parts)
+    return list((attrs.evolve(context, pool=None) if local else context).map(work, shared, tasks))
+
+
 class _Survey(NamedTuple):
-    categories: list[str]
-    targets: sparse.csr_array
+    labels: Labels
     characters: int
     has_text: bool
-    status: np.ndarray
-    labelled: np.ndarray
     layout: Layout | None
     reviewed: bool
     columns: list[str]
@@ -190,10 +161,17 @@ class _Survey(NamedTuple):
 
 def _survey(_: None, part: Stored[Corpus], __: Context) -> _Survey:
     corpus = part.get()
-    names, characters = corpus.categories, sum(map(len, corpus.texts))
-    facts = corpus.vectors is None, corpus.status, corpus.labelled, corpus.layout
-    targets = corpus.targets(names).tocsr()
-    return _Survey(names, targets, characters, *facts, corpus.reviewed, list(corpus.columns))
+    layout = corpus.layout
+    if corpus.blank_labels is not None:
+        layout = attrs.evolve(layout or Layout(), blank_labels=corpus.blank_labels)
+    return _Survey(
+        labels=corpus.judgements(),
+        characters=sum(map(len, corpus.texts)),
+        has_text=corpus.vectors is None,
+        layout=layout,
+        reviewed=corpus.reviewed,
+        columns=list(corpus.columns),
+    )
 
 
 def _cells(name: str | None, part: Stored[Corpus], _: Context) -> list[Any]:

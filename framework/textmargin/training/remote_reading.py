@@ -25,8 +25,8 @@ class _Task(NamedTuple):
 
 def read_parts(
     files: Sequence[str], reading: Mapping[str, Any], context: Context
-) -> tuple[list[Stored[Corpus]], bool]:
-    """The parts in order, and whether any file was split."""
+) -> list[Stored[Corpus]]:
+    """The parts in order."""
     # A worker has its own working directory.
     tasks = [_Task(os.path.abspath(file), file if len(files) > 1 else None) for file in files]
     size = min(PIECE_BYTES, (context.worker_memory or 2**62) // _PIECES_IN_MEMORY)
@@ -41,7 +41,7 @@ def read_parts(
     parts = []
     for task in tasks:
         parts += [next(split) for _ in pieces[task]] if task in pieces else [next(whole)]
-    return parts, bool(pieces)
+    return parts
 
 
 def _may_split(path: str, size: int) -> bool:

@@ -43,9 +43,9 @@ class Trainer:
         """Where its work runs."""
         self.registry = features.registry
         """Where to find components by name."""
-        self.categories = data.documents.categories
+        self.categories = data.labels.names
         """The names, in the order of every matrix's columns."""
-        self.support = data.support
+        self.support = data.labels.support
         """For each category, its documents."""
         self.n_documents = len(data)
         """How many labelled documents it has. Its rows are numbered from 0.
@@ -66,7 +66,7 @@ class Trainer:
         """Each row's position in the user's data, which also has those not labelled yet; or -1."""
         self.has_text = data.documents.has_text
         """False if the documents are vectors."""
-        self.single_label = data.label_counts.single
+        self.single_label = data.labels.schema.single
         """Whether each document has exactly one label."""
 
     def sample(self, size: int) -> Trainer:

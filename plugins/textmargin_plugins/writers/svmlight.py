@@ -39,8 +39,7 @@ class _Targets:
 
     def __init__(self, space: LabelSpace | None, file: IO[bytes]) -> None:
         self._file, names = file, list(space.categories) if space else []
-        self._single_label = bool(space and space.single_label)
-        self._is_binary = self._single_label and len(names) == 2
+        self._is_binary = bool(space and space.single_label) and len(names) == 2
         self._are_numbers = all(re.fullmatch(r"-?\d+", name) for name in names)
         self._numbers = {name: str(number) for number, name in enumerate(names, 1)}
         self._noted: set[str] = set()
@@ -54,8 +53,7 @@ class _Targets:
             self._noted = {name for name, n in self._numbers.items() if n.lstrip("+") == name}
 
     def of(self, document: Document) -> str:
-        is_blank = document.labelled is None and self._single_label
-        if not document.labels and (document.labelled is False or is_blank):
+        if not (document.labels or document.labelled):
             if not self._unlabelled:
                 self._file.write(b"# label 0 is null\n")
             self._unlabelled += 1

@@ -62,8 +62,7 @@ def test_blanks_in_python(blank):
     assert labelled("a", "b", blank) == [True, True, False]
     assert labelled("a", "b", blank, blank_labels="none") == [True] * 3
     assert labelled("a", "b", []) == [True] * 3
-    assert labelled("a", "a", blank) == labelled(["a", "b"], "b", blank) == [True] * 3
-    assert labelled(["a", "b"], [], blank, blank_labels="unlabelled") == [True, True, False]
+    assert labelled("a", "a", blank) == labelled(["a", "b"], [], blank) == [True, True, False]
 
 
 def save(path, labels):
@@ -80,7 +79,7 @@ def save(path, labels):
         ([["a"], ["b"], None], [True, True, False]),
         ([["a"], ["b"], ["c"], None], [True, True, True, False]),
         ([["a"], ["b"], []], [True, True, True]),
-        ([["a", "b"], ["b"], None], [True, True, True]),
+        ([["a", "b"], ["b"], None], [True, True, False]),
     ],
     ids=["two", "three", "empty-list", "tags"],
 )
@@ -100,6 +99,35 @@ def test_convert_keeps_the_difference(cli, tmp_path, suffix, labels, labelled):
 @pytest.mark.parametrize("suffix", ["jsonl", "csv"])
 def test_convert_keeps_both_kinds_in_one_file(cli, tmp_path, suffix):
     data, output = save(tmp_path / "in.jsonl", [["a", "b"], [], None]), tmp_path / f"out.{suffix}"
-    result = cli("convert", data, "-o", output, "--blank-labels", "unlabelled")
-    assert "read the file with --blank-labels unlabelled" in result.err
-    assert tm.read(output, blank_labels="unlabelled").labelled.tolist() == [True, True, False]
+    assert cli("convert", data, "-o", output).code == 0
+    assert tm.read(output).labelled.tolist() == [True, True, False]
+
+
+@pytest.mark.parametrize("odd", ["billing|shipping", "[]"])
+def test_one_odd_cell_leaves_the_blanks_unlabelled(cli, sheet, tmp_path, tickets, odd):
+    book = openpyxl.load_workbook(sheet)
+    book.active["B3"] = odd
+    book.save(sheet)
+    cli("train", sheet, "-o", tmp_path / "m.tm", "--label-separator", "|")
+    model = tm.load(tmp_path / "m.tm")
+    assert model.info()["documents"] == 31
+    assert tm.evaluate(model, tickets).accuracy > 0.9
+
+
+def test_one_category_and_blanks_is_refused_and_the_answer_is_remembered(cli, tmp_path, tickets):
+    data, first, second = tmp_path / "a.csv", tmp_path / "1.tm", tmp_path / "2.tm"
+    flagged = ["billing" if labels == ["billing"] else "" for labels in tickets.labels]
+    pd.DataFrame({"text": tickets.texts, "label": flagged}).to_csv(data, index=False)
+    refused = cli("train", data, "-o", first, *QUICK)
+    assert (refused.code, "--blank-labels none" in refused.err) == (2, True)
+    assert cli("train", data, "-o", first, "--blank-labels", "none", *QUICK).code == 0
+    assert json.loads(cli("evaluate", first, data, "--json").out)["documents"] == 90
+    assert cli("train", data, "-o", second, "--config", first).code == 0
+    assert tm.load(second).info()["documents"] == 90
+
+
+def test_assigning_labels_leaves_unlabelled_rows_so():
+    corpus = tm.Corpus(["x"] * 4, ["a", None, [], None])
+    corpus.labels = [[name.upper() for name in own] for own in corpus.labels[:3]] + [["B"]]
+    assert corpus.labels == [["A"], [], [], ["B"]]
+    assert corpus.labelled.tolist() == [True, False, True, True]

@@ -21,7 +21,7 @@ def test_json(cli, data):
         "documents": 6,
         "categories": {"bill": 4, "ship": 3},
         "unlabelled": 1,
-        "not_labelled_yet": 0,
+        "not_labelled_yet": 1,
         "multi_label": 2,
         "empty": ["C"],
         "duplicates": 2,

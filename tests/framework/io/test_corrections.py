@@ -79,6 +79,7 @@ def test_a_row_replaces_only_the_copy_that_it_came_from(corrected, left):
 
 def test_a_suggestion_can_be_copied_under_the_users_separator(cli, tagged_tickets):
     tags = [",".join(x) if row > 5 else "account" for row, x in enumerate(tagged_tickets.labels)]
+    tags = [cell or "[]" for cell in tags]
     pd.DataFrame({"text": tagged_tickets.texts, "tags": tags}).to_csv("a.csv", index=False)
     cli("audit", "a.csv", "--label-separator", ",", "--learner", "linear-svm", "-o", "fix.csv")
     sheet = pd.read_csv("fix.csv")

@@ -41,21 +41,22 @@ def test_one_line_says_what_was_detected(save, caplog):
     ]
 
 
-def test_labels_that_differ_by_case_are_kept_with_a_warning(save):
-    with pytest.warns(tm.TextmarginWarning, match="'A' and 'a'"):
-        assert tm.read(save(TABLE + b"T3,four,A\n")).categories == ["A", "a", "b"]
+def test_labels_that_differ_by_case_are_one_category(save, caplog):
+    with caplog.at_level(logging.INFO, "textmargin"):
+        assert tm.read(save(TABLE + b"T3,four,A\nT4,five,A\n")).categories == ["A", "b"]
+    assert "spellings of one label are one category" in caplog.text
 
 
-def test_a_few_blanks_that_count_as_no_category_get_a_warning(save):
-    with pytest.warns(tm.TextmarginWarning, match="1 of 9 documents have no label.*id 9"):
-        tm.read(save(b"text,label\n" + b"one,a\ntwo,a\n" * 4 + b"three,\n"), labelled=True)
+def test_a_blank_beside_one_category_is_not_labelled_yet(save):
+    corpus = tm.read(save(b"text,label\n" + b"one,a\ntwo,a\n" * 4 + b"three,\n"), labelled=True)
+    assert corpus.labelled.tolist() == [True] * 8 + [False]
 
 
 @pytest.mark.filterwarnings("error")
 def test_a_total_under_a_table_is_no_example(save):
     path = save(b"id,text,labels,amount\n1,one,a|b,5\n2,two,,7\nTotal,,,12\n")
     with pytest.warns(tm.TextmarginWarning, match="1 row has neither text nor a label.*Total"):
-        assert tm.read(path).labelled.tolist() == [True, True, False]
+        assert tm.read(path).labelled.tolist() == [True, False, False]
     assert len(tm.read(path, labelled=False)) == 3
 
 
