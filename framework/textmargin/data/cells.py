@@ -18,7 +18,16 @@ _NO_VALUE = frozenset(("", "\\N", "#N/A", "NA", "N/A", "NaN", "nan", "NULL", "nu
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _DECIMAL_COMMA = re.compile(r"[-+]?(\d+,(\d{1,2}|\d{4,})|0,\d+)")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
-_DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d{1,2})([-/.]) ?(\d{1,2})\2 ?(\d{4}|\d{2})\b")
+_YEAR_FIRST = re.compile(r"(?<!\d)\d{4}([-/. ]) ?\d{1,2}\1 ?\d{1,2}(?![\d:])")
+_DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d{1,2})([-/. ]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?![\d:])")
+_DIGITS = re.compile(r"(?<![\d:.+-])(\d{5,14}|\d{1,2}\.\d{3,4}|\d{4}\.\d{1,2})(?![\d.:])")
+# Dates that could pass for numbers. Those with a whole year are tried first.
+_DIGIT_FORMS = (
+    [day + time for day in ("%Y%m%d", "%d%m%Y", "%m%d%Y") for time in ("", "%H%M", "%H%M%S")],
+    ["%Y%m", "%m%Y", "%Y.%m", "%m.%Y"],
+    ["%y%m%d", "%d%m%y", "%m%d%y"],
+    ["%Y.%W"],
+)
 _NO_YEAR = datetime.datetime(4, 1, 1)
 
 
@@ -45,7 +54,8 @@ def cell_number(cell: Any) -> float:
 
 def as_weights(cells: Sequence[Any], ids: Sequence[str], column: str) -> np.ndarray:
     weights = np.fromiter(map(cell_number, cells), np.float64, len(cells))
-    for row in np.flatnonzero(~(weights >= 0))[:1]:
+    if not (weights >= 0).all():
+        row = int(np.argmin(weights >= 0))
         raise DataError(
             f"document {ids[row]}: the weight in {column!r} must be a number, 0 or more, "
             f"not {cells[row]!r}"
@@ -63,30 +73,81 @@ def as_groups(cells: Sequence[Any]) -> np.ndarray:
 
 
 def as_times(cells: Sequence[Any], ids: Sequence[str], column: str) -> np.ndarray:
-    """Numbers in the order of the dates. A column of plain numbers is taken as it is."""
+    """Numbers in the order of the dates. All cells are read in one way, or refused."""
     texts = list(map(cell_text, cells))
     distinct = [text for text in dict.fromkeys(texts) if text]
     if not distinct:
         raise DataError(f"the time column {column!r} is empty")
     times = {text: cell_number(text) for text in distinct}
-    if any(map(math.isnan, times.values())):
-        day_first = _is_day_first(distinct, column)
-        for text in distinct:
+    spelt = _digits_as_dates(distinct, list(times.values()), column)
+    if spelt != distinct or any(map(math.isnan, times.values())):
+        day_first = _is_day_first(spelt, column)
+        for text, date in zip(distinct, spelt, strict=True):
             try:
-                times[text] = _seconds(text, day_first)
+                times[text] = _seconds(date, day_first)
             except (ValueError, OverflowError):
                 raise DataError(
-                    f"document {ids[texts.index(text)]}: {text[:40]!r} in {column!r} is not a "
-                    "date; write it as 2024-03-31"
+                    f"document {ids[texts.index(text)]}: {text[:40]!r} in {column!r} is not a date",
+                    cure="write it as 2024-03-31",
                 ) from None
     if blanks := texts.count(""):
         warn(f"{blanks:,} documents have no date in {column!r}, and count as the earliest")
     return np.array([times.get(text, -math.inf) for text in texts])
 
 
+def _digits_as_dates(texts: list[str], numbers: list[float], column: str) -> list[str]:
+    """Cells such as 01.2024 and 31012024 as ISO dates, if one form fits them all."""
+    if not all(map(_DIGITS.search, texts)):
+        return texts
+    for forms in _DIGIT_FORMS:
+        if readings := {dates for form in forms if (dates := _read_as(form, texts))}:
+            break
+    is_in_order = (np.array_equal(np.argsort(x), np.argsort(numbers)) for x in readings)
+    if not readings or (all(is_in_order) and not np.isnan(numbers).any()):
+        return texts
+    # A spreadsheet drops the zero of 2024.10. And 2024.25 may be a week, or a quarter of a year.
+    lost = [x for x in texts if x[4:] == ".1" and f"{x}1" in texts and f"{x[:4]}.9" in texts]
+    if lost and not any(text.endswith(".10") for text in texts):
+        raise _ambiguous(column, f"{lost[0]} could be January or October")
+    if len(readings) > 1 or "%Y.%W" in forms:
+        raise _ambiguous(column, f"{texts[0]} and the others can be read in more than one order")
+    return list(readings.pop())
+
+
+def _read_as(form: str, texts: list[str]) -> tuple[str, ...]:
+    """Empty unless the form fits every text. A spreadsheet may have dropped a zero."""
+    width = len(datetime.datetime(2000, 12, 31).strftime(form))
+    has_padded_months = any(text[4:6] == ".0" for text in texts)
+    dates = []
+    for before, digits, after in (_DIGITS.split(text, 1) for text in texts):
+        if form == "%m.%Y":
+            digits += "0" * (4 - len(digits.partition(".")[2]))
+        elif "." not in form:
+            digits = digits.zfill(width)
+        elif has_padded_months:
+            digits = digits.ljust(width, "0")
+        try:
+            date = datetime.datetime.strptime(f"{digits} 1", f"{form} %w")
+        except ValueError:
+            return ()
+        if not 1900 <= date.year < 2100:
+            return ()
+        dates.append(before + date.isoformat().removesuffix("T00:00:00") + after)
+    return tuple(dates)
+
+
+def _ambiguous(column: str, fault: str) -> DataError:
+    cause = f"the dates in {column!r} are ambiguous: {fault}"
+    return DataError(cause, cure="write them as 2024-03-31")
+
+
+def _day_and_month(text: str) -> re.Match[str] | None:
+    return None if _YEAR_FIRST.search(text) else _DAY_AND_MONTH.search(text)
+
+
 def _is_day_first(texts: Sequence[str], column: str) -> bool:
     """The order in dates such as 03/04/2024, which other dates in the column must settle."""
-    found = [match for text in texts if (match := _DAY_AND_MONTH.search(text))]
+    found = [match for text in texts if (match := _day_and_month(text))]
     day_first = next((match[0] for match in found if int(match[1]) > 12), None)
     month_first = next((match[0] for match in found if int(match[3]) > 12), None)
     unsettled = next((match[0] for match in found if int(match[1]) != int(match[3])), None)
@@ -105,15 +166,15 @@ def _is_day_first(texts: Sequence[str], column: str) -> bool:
         fault = f"{unsettled} could have the day or the month first"
     else:
         return not month_first
-    raise DataError(f"the dates in {column!r} are ambiguous: {fault}; write them as 2024-03-31")
+    raise _ambiguous(column, fault)
 
 
 def _seconds(text: str, day_first: bool) -> float:
     from dateutil import parser
 
-    starts_with_year = re.match(r"\d{4}", text) is not None
+    day_first = day_first and _day_and_month(text) is not None
     with warnings.catch_warnings(action="ignore"):  # a zone's name, such as CET, counts as UTC
-        time = parser.parse(text, default=_NO_YEAR, dayfirst=day_first and not starts_with_year)
+        time = parser.parse(text, default=_NO_YEAR, dayfirst=day_first)
     if time.year == _NO_YEAR.year:
         raise ValueError("it has no year")
     return (time if time.tzinfo else time.replace(tzinfo=datetime.UTC)).timestamp()
