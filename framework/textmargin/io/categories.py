@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import csv
-import logging
 import os
 import re
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 from textmargin.components.registry import Registry
 from textmargin.data.cells import cell_text
-from textmargin.data.corpus import Document
-from textmargin.errors import DataError, listed
+from textmargin.errors import DataError, listed, note
 from textmargin.io.reading import Reading
 from textmargin.io.rows import are_rows, column_key, rows_of
 from textmargin.runtime.files import PathLike
@@ -22,7 +20,8 @@ Categories: TypeAlias = PathLike | Mapping[str, str | None] | Iterable[str]
 """A file, names, or a description for each name."""
 
 _NAME_COLUMNS = ("name", "category", "label", "intent", "names", "categories", "labels")
-_LINE_SUFFIXES = ("", ".txt", ".csv", ".tsv")
+_TEXT = ("", ".txt", ".csv", ".tsv")
+_MAX_TITLE_ROWS = 30
 # Only a name: the component comes from a plugin.
 _LINES_READER = "lines"
 
@@ -47,14 +46,14 @@ def read_categories(categories: Categories, registry: Registry) -> dict[str, str
         if name in described:
             raise DataError(f"{origin} names the category {name!r} twice")
         if name:
-            described[name] = cell_text(description)
+            described[name] = " ".join(cell_text(description).split())
         elif cell_text(description):
             raise DataError(f"{origin} has a description with no name: {description!r:.60}")
     if not described:
         raise DataError(f"{origin} names no category")
     if origin != "categories":
         with_words = sum(map(bool, described.values()))
-        logging.getLogger("textmargin").info(
+        note(
             f"{origin}: {len(described):,} categories, {with_words:,} with a description: "
             + listed(list(described))
         )
@@ -68,42 +67,52 @@ def as_text(name: str, description: str) -> str:
 
 
 def _from_file(path: str, registry: Registry) -> Iterable[tuple[Any, Any]]:
-    def read(**how: Any) -> tuple[list[Document], Reading]:
-        reading = Reading(path, labelled=False, registry=registry, keep_fields=True, **how)
-        return list(reading.documents()), reading
-
-    with warnings.catch_warnings(record=True):  # they are about documents and their labels
-        if os.path.splitext(path)[1].lower() not in _LINE_SUFFIXES:
-            documents, reading = read(text_column=1)
-            rows = [document.fields or {"name": document.text} for document in documents]
-            if any(len(row) > 1 for row in rows):
-                return _from_rows(rows, path)
-            header = list(rows[0]) if reading.detected[0].get("header") else []
-            return _from_lines([*header, *(x for row in rows for x in row.values())])
-        lines = [line.text for line in read(format=_LINES_READER)[0] if line.text.strip()]
-    separator = next((x for x in "\t;," if x in lines[0]), ",")
-    cells = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-    if _is_header(cells[0]):
-        if any(any(row[len(cells[0]) :]) for row in cells):
-            raise DataError(f"{path} has a row with too many cells; put quotes around its text")
-        return _from_rows([dict(zip(cells[0], row, strict=False)) for row in cells[1:]], path)
-    if separator == "\t":
-        return (line.partition("\t")[::2] for line in lines)
-    if path.lower().endswith(".csv"):
-        return (
-            _from_rows([], path)
-            if any(row[1:] for row in cells)
-            else _from_lines([row[0] for row in cells])
-        )
-    return _from_lines(lines)
+    suffix = os.path.splitext(path)[1].lower()
+    how: dict[str, Any] = {"format": _LINES_READER} if suffix in _TEXT else {"text_column": 1}
+    reading = Reading(path, labelled=False, registry=registry, keep_fields=True, **how)
+    with warnings.catch_warnings(action="ignore"):  # they are about documents and their labels
+        documents = list(reading.documents())
+    if suffix not in _TEXT:
+        records = [document.fields or {"name": document.text} for document in documents]
+        keys = list(dict.fromkeys(key for record in records for key in record))
+        rows = [[record.get(key) for key in keys] for record in records]
+        has_header = reading.detected[0].get("header", len(keys) > 1)
+        return _from_cells([keys, *rows] if has_header else rows, path)
+    lines = [f"{document.text}\n" for document in documents]
+    tables = [list(csv.reader(lines, delimiter=x, skipinitialspace=True)) for x in ",;\t"]
+    rows = max(tables, key=lambda rows: _header(rows)[0])
+    if _header(rows)[0]:
+        return _from_cells(rows, path)
+    if suffix == ".csv":
+        return _from_cells(tables[0], path)
+    return (line.partition("\t")[::2] for line in lines)
 
 
-def _is_header(cells: Sequence[Any]) -> bool:
-    return any(cell_text(cell).casefold() in _NAME_COLUMNS for cell in cells)
+def _header(rows: list[list[Any]]) -> tuple[int, int]:
+    """The header's number of names, or 0 if there is none, and its place below any titles."""
+    found, widest = (0, 0), 0
+    for place, row in enumerate(rows[:_MAX_TITLE_ROWS]):
+        names = [name.casefold() for name in map(cell_text, row) if name]
+        if not set(names).isdisjoint(_NAME_COLUMNS):
+            if "description" in names:
+                return len(names), place
+            # One name on its own may be a category, unless a gap sets it off from a title.
+            is_set_off = place == 2 and not any(rows[1]) and all(map(any, rows[3:5]))
+            if found[0] < 2 and (len(names) > widest or is_set_off):
+                found = len(names), place
+        widest = max(widest, len(names))
+    return found
 
 
-def _from_lines(names: list[Any]) -> Iterable[tuple[Any, Any]]:
-    return ((name, None) for name in names[_is_header(names[:1]) :])
+def _from_cells(rows: list[list[Any]], path: str) -> Iterable[tuple[Any, Any]]:
+    width, place = _header(rows)
+    header, body = (list(map(cell_text, rows[place])), rows[place + 1 :]) if width else ([], rows)
+    if not width and not any(cell_text(cell) for row in rows for cell in row[1:]):
+        header = ["name"]
+    if header and any(cell_text(cell) for row in body for cell in row[len(header) :]):
+        raise DataError(f"{path} has a row with too many cells", cure="put quotes around its text")
+    pairs = (zip(header, row, strict=False) for row in body if row != rows[place] or not width)
+    return _from_rows([{key: cell for key, cell in row if key} for row in pairs], path)
 
 
 def _from_rows(rows: list[Any], origin: str) -> Iterable[tuple[Any, Any]]:
@@ -111,8 +120,8 @@ def _from_rows(rows: list[Any], origin: str) -> Iterable[tuple[Any, Any]]:
     name = next(filter(None, (column_key(name, keys) for name in _NAME_COLUMNS)), None)
     if name is None:
         raise DataError(
-            f"{origin} needs a header with the column 'name', and perhaps 'description'; "
-            "or give a text file with a name on each line"
+            f"{origin} needs a header with the column 'name', and perhaps 'description'",
+            cure="or give a text file with a name on each line",
         )
     others = [key for key in keys if key != name]
     description = column_key("description", keys) or (others[0] if len(others) == 1 else None)

@@ -5,6 +5,7 @@ import tracemalloc
 
 import attrs
 import numpy as np
+import openpyxl
 import pytest
 
 import textmargin as tm
@@ -110,6 +111,13 @@ def test_a_category_may_have_no_document_yet(tickets):
         ("a.csv", 'name, desc\na, "b, c"\nd, e\n', {"a": "b, c", "d": "e"}),
         ("a.txt", "a\tb, c\nd\n", {"a": "b, c", "d": ""}),
         ("a.json", '["a", "b"]', {"a": "", "b": ""}),
+        ("a.csv", 'name,description\na,"old age\n\nchildren"\n', {"a": "old age children"}),
+        ("a.csv", "Categories\nMarch, 2024\n\nname;description\na;b, c\n", {"a": "b, c"}),
+        ("a.csv", "sep=;\nOur teams;\n;\nName;Words\na;b\n;\n", {"a": "b"}),
+        ("a.csv", "name,description\na,b\nname,description\nc,d\n", {"a": "b", "c": "d"}),
+        ("a.csv", "Our teams\n\nname\na\nb\n", {"a": "", "b": ""}),
+        ("a.txt", "age\n\nname\n\ntown\n", {"age": "", "name": "", "town": ""}),
+        ("a.tsv", "age\tin years\nname\tin full\n", {"age": "in years", "name": "in full"}),
     ],
 )
 def test_files_of_categories(tmp_path, registry, name, content, expected):
@@ -125,6 +133,16 @@ def test_a_doubtful_file_of_categories_is_refused(tmp_path, registry, content, c
     (tmp_path / "a.csv").write_text(content)
     with pytest.raises(tm.DataError, match=cause):
         read_categories(tmp_path / "a.csv", registry)
+
+
+@pytest.mark.parametrize("header", [[], [["Our teams"], [], ["Name", "Description"]]])
+def test_categories_in_a_workbook(tmp_path, registry, header):
+    book = openpyxl.Workbook()
+    for row in [*header, *([name, "old\nage"] if header else [name] for name in "abc")]:
+        book.active.append(row)
+    book.save(tmp_path / "a.xlsx")
+    expected = dict.fromkeys("abc", "old age" if header else "")
+    assert read_categories(tmp_path / "a.xlsx", registry) == expected
 
 
 def test_a_name_is_read_as_words():
