@@ -8,12 +8,17 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypeGuard
 
 from textmargin.errors import DataError
+from textmargin.inputs.archives import path_order
 from textmargin.io.rows import are_rows
 from textmargin.runtime.files import PathLike
 
 Paths: TypeAlias = PathLike | Sequence[PathLike]
 Data: TypeAlias = Paths | Any
 """Paths, a pandas or Polars data frame, or a list of dictionaries from column to value."""
+
+_DATA_NAME = re.compile(
+    r"(?!\w+://)\S*\.([ct]sv|jsonl?|ndjson|txt|xlsx?|parquet|mbox|zip|tar|gz|bz2|xz)(/\S*)?"
+)
 
 
 def are_paths(data: object) -> TypeGuard[Paths]:
@@ -26,12 +31,19 @@ def is_readable(data: object) -> bool:
 
 
 def are_texts(data: Any) -> bool:
-    """For an argument that may be texts: a list of strings is, unless they all name files."""
+    """For an argument that may be texts: a list of strings is, unless they name data files."""
     if not is_readable(data):
         return True
     if are_rows(data) or not isinstance(data, list | tuple):
         return False
-    return not all(isinstance(name, os.PathLike) or os.path.isfile(name) for name in data)
+    return not all(map(_names_data, data))
+
+
+def _names_data(name: PathLike) -> bool:
+    """Also a misspelt name, which is then refused rather than taken for a text."""
+    if not isinstance(name, str) or os.path.exists(name) or _DATA_NAME.fullmatch(name):
+        return True
+    return "*" in name and "\0" not in name and any(glob.iglob(name, recursive=True))
 
 
 def expand(paths: Paths) -> list[str]:
@@ -60,7 +72,7 @@ def _matches(name: str) -> list[str]:
         return [name]
     if not re.search(r"[*?[]", name):
         raise DataError(f"{name} does not exist")
-    matches = sorted(glob.glob(name, recursive=True))
+    matches = sorted(glob.glob(name, recursive=True), key=path_order)
     # A folder beside files, as ** gives, would have its files read twice.
     matches = [match for match in matches if not os.path.isdir(match)] or matches
     if not matches:
