@@ -3,6 +3,7 @@
 import itertools
 import logging
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 _EXCERPT_CHARACTERS = 60
 _ALIGNED_ROWS = 1000
+_FORMULA = re.compile(r"(?![-+]\d+(\.\d+)?$)[' ]*[=+\-@]")
 
 
 @flags.with_flags
@@ -156,7 +158,15 @@ def _print_answers(answers: "Answers", aligned: bool) -> None:
         print_table(first[0], first[1:])
         return
     for row in itertools.chain(first, rows):
-        print("\t".join(map(printable, row)))
+        print("\t".join(map(_as_tsv_cell, row)))
+
+
+def _as_tsv_cell(text: str) -> str:
+    """A spreadsheet would run a formula, and takes off the quotes around one first."""
+    cell = printable(text)
+    if cell.lstrip().startswith('"'):
+        return '"' + cell.replace('"', '""') + '"'
+    return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
 def _rows(answers: "Answers") -> Iterator[list[str]]:

@@ -158,3 +158,13 @@ def test_one_text_needs_no_reader(model):
     words = set(subprocess.check_output(command, text=True).split())
     assert "billing" in words
     assert not words & {"textmargin.sources", "pyarrow", "rich.console"}
+
+
+def test_piped_rows_hold_no_formula(cli, model, tmp_path):
+    texts = ["=1+1", '"=1+1" refund', "@SUM(A1)", "-5", '"an open quote', "refund"]
+    records = (json.dumps({"id": f"+a{n}", "text": text}) for n, text in enumerate(texts))
+    (tmp_path / "in.jsonl").write_text("\n".join(records))
+    lines = cli("predict", model, tmp_path / "in.jsonl").out.splitlines()
+    rows = list(csv.DictReader(lines, dialect="excel-tab"))
+    assert [row["text"] for row in rows] == ["'=1+1", texts[1], "'@SUM(A1)", *texts[3:]]
+    assert rows[0]["id"] == "'+a0"
