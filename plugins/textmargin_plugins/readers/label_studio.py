@@ -11,12 +11,13 @@ from textmargin.sources import ReadOptions, Source
 from textmargin_plugins.readers.annotated import with_labels
 from textmargin_plugins.readers.common import Oddities, as_text
 from textmargin_plugins.readers.json_files import first_record, objects
-from textmargin_plugins.readers.labels import UNLABELLED, Judgement, Labels
+from textmargin_plugins.readers.labels import BLANK, UNLABELLED, Judgement, Labels
 from textmargin_plugins.readers.records import read_records
 
 Task = dict[str, Any]
 Answer = dict[str, Labels]
 """The labels that one annotation gives, by the name of the control that chose them."""
+_OTHER_WORK = ""
 
 
 @attrs.frozen
@@ -39,7 +40,7 @@ class LabelStudio:
             for number, task in objects(source)
         ]
         records = ((number, record) for number, record, _ in tasks)
-        controls = list(dict.fromkeys(c for *_, answers in tasks for x in answers for c in x))
+        controls = list(dict.fromkeys(c for *_, answers in tasks for x in answers for c in x if c))
         chosen = _choose(controls, source, options)
         if not chosen and options.label_columns:  # labels that were imported with the data
             return read_records(records, "task", source, _about_data(options))
@@ -90,7 +91,8 @@ def _answer(results: list[dict[str, Any]]) -> Answer:
     for result in results:
         value = result.get("value", {})
         if "start" in value or not ("choices" in value or "taxonomy" in value):
-            continue  # a span, a comment or a relation
+            answer[_OTHER_WORK] = ()  # a span, a comment or a relation
+            continue
         paths = ("/".join(map(as_text, path)) for path in value.get("taxonomy", ()))
         labels = (*map(as_text, value.get("choices", ())), *paths)
         answer[str(result["from_name"])] = tuple(
@@ -119,6 +121,10 @@ def _choose(controls: list[str], source: Source, options: ReadOptions) -> list[s
 def _judge(answers: list[Answer], controls: list[str], task: int, oddities: Oddities) -> Judgement:
     if not answers or not controls:
         return UNLABELLED
+    # An annotation that did only other work may be older than the control.
+    answers = [answer for answer in answers if not answer or answer.keys() & controls]
+    if not answers:
+        return BLANK
     given = [
         tuple(sorted({label for control in controls for label in answer.get(control, ())}))
         for answer in reversed(answers)

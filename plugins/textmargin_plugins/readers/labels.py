@@ -13,7 +13,7 @@ import attrs
 from textmargin import DataError
 from textmargin.sources import ReadOptions, Source
 from textmargin_plugins.readers import names
-from textmargin_plugins.readers.common import MISSING, as_text, ignore_separator, warn
+from textmargin_plugins.readers.common import MISSING, as_text, warn
 
 Labels = tuple[str, ...]
 Judgement = tuple[Labels, bool | None]
@@ -129,8 +129,14 @@ class LabelParser(dict[str, Judgement]):
     It adds the separator that it uses to `source.layout`.
     """
 
-    def __init__(self, source: Source, options: ReadOptions, sample: Iterable[Any]) -> None:
-        self._source = source
+    def __init__(
+        self,
+        source: Source,
+        options: ReadOptions,
+        sample: Iterable[Any],
+        empty_is_blank: bool = False,
+    ) -> None:
+        self._source, self._empty_is_blank = source, empty_is_blank
         values = list(sample)
         cells = {value.strip() for value in values if type(value) is str}
         literals = {cell: _literal(cell) for cell in cells}
@@ -171,7 +177,7 @@ class LabelParser(dict[str, Judgement]):
     def of(self, value: Any) -> Judgement:
         """The labels in a value of any type. ValueError if it cannot hold labels."""
         if type(value) is list or type(value) is tuple:
-            return self._of_list(value), True
+            return BLANK if self._empty_is_blank and not value else (self._of_list(value), True)
         if type(value) is not dict:
             return self[as_text(value)]
         if type(value.get("choices")) is list:  # Label Studio's CSV and JSON-MIN exports
@@ -179,7 +185,7 @@ class LabelParser(dict[str, Judgement]):
         key = label_key([value])
         if key and type(value[key]) is str and value[key].lower() not in _MARKS:
             return self.of([value[key]])
-        return marked((name, as_text(mark)) for name, mark in value.items())[0], True
+        return marked((name, as_text(mark)) for name, mark in value.items())
 
     def _of_list(self, items: Sequence[Any]) -> Labels:
         if self._width and items:
@@ -250,12 +256,3 @@ class LabelParser(dict[str, Judgement]):
                 raise DataError(question)
             elif not self._separator or _separates(separator, cells):
                 warn(f"{question}. It was kept whole")
-
-
-def label_parser(
-    cells: Iterable[Any], is_used: bool, source: Source, options: ReadOptions
-) -> LabelParser:
-    """A parser for a table, whose labels may be absent, or in 0/1 columns that need none."""
-    if not is_used:
-        ignore_separator(source, options, "no column of labels is read")
-    return LabelParser(source, options if is_used else ReadOptions(), cells if is_used else ())

@@ -10,11 +10,12 @@ from textmargin.sources import ReadOptions, Source
 from textmargin_plugins.readers.annotated import with_labels
 from textmargin_plugins.readers.common import Oddities, as_text
 from textmargin_plugins.readers.json_files import first_record, objects
-from textmargin_plugins.readers.labels import UNLABELLED
+from textmargin_plugins.readers.labels import UNLABELLED, Judgement
 from textmargin_plugins.readers.records import read_records
 
 _ANSWERS = ("accept", "reject", "ignore")
 _LABEL_KEYS = ("label", "accept")
+_CHOICE = ""  # in place of a label, records that somebody chose among all the options
 
 
 @attrs.frozen
@@ -48,11 +49,17 @@ class Prodigy:
             if verdicts:
                 keys_used["accept" if "accept" in task else "label"] = None
         oddities.report()
-        rows = [
-            (number, task, (tuple(filter(known.get, known)), True) if known else UNLABELLED)
-            for number, task, known in texts.values()
-        ]
+        categories = {label for *_, known in texts.values() for label in known}
+        rows = [(number, task, _judge(known, categories)) for number, task, known in texts.values()]
         return with_labels(rows, list(keys_used), "task", source, options)
+
+
+def _judge(known: dict[str, bool], categories: set[str]) -> Judgement:
+    """Rejecting some categories says nothing of the others."""
+    if accepted := tuple(label for label, applies in known.items() if applies):
+        return accepted, True
+    is_in_none = _CHOICE in known or (known and known.keys() >= categories - {_CHOICE})
+    return ((), True) if is_in_none else UNLABELLED
 
 
 def _verdicts(task: dict[str, Any]) -> dict[str, bool]:
@@ -71,5 +78,4 @@ def _verdicts(task: dict[str, Any]) -> dict[str, bool]:
     if type(chosen) is not list or type(offered) is not list:
         raise ValueError("'accept' and 'options' must be lists")
     ids = [option.get("id") for option in offered if type(option) is dict]
-    # The blank name records that the text was judged, even if no option is listed.
-    return {"": False} | {as_text(x).strip(): x in chosen for x in (*chosen, *ids)}
+    return {_CHOICE: False} | {as_text(x).strip(): x in chosen for x in (*chosen, *ids)}

@@ -13,7 +13,6 @@ from textmargin_plugins.readers.labels import (
     BLANK,
     UNLABELLED,
     Judgement,
-    label_parser,
     marked,
     pooled,
 )
@@ -59,8 +58,7 @@ def read_records(
     class_names = {name: x for name, x in (class_names or {}).items() if name in label_paths}
     only_text = _only_key(text_paths)
     only_labels = ABSENT if class_names else _only_key(list(label_paths.values()))
-    cells = (cell for column in chosen.labels for cell in column.cells)
-    parser = label_parser(cells, bool(label_paths) and not chosen.marks, source, options)
+    parser = chosen.parser(source, options)
     oddities = Oddities(source.name, unit)
     keep_fields = options.keep_fields
     late_keys = names.LABEL - paths.keys() if options.labelled is None else frozenset()
@@ -72,9 +70,6 @@ def read_records(
             return marked((name, as_text(value)) for name, value in values.items())
         if not values:
             oddities.note(f"no {next(iter(found))!r}, so read as having no label", place)
-        # doccano lists no annotations for a text that nobody has looked at.
-        if record.get("annotations") == [] and all(x.startswith("annotations") for x in found):
-            return BLANK
         return pooled([_named(parser.of(x), class_names.get(name)) for name, x in values.items()])
 
     start, wanted = piece or (1, itertools.chain(sample, records))
@@ -87,7 +82,7 @@ def read_records(
             value = record.get(only_labels, ABSENT)
             if type(value) is str:
                 labels, labelled = parser[value]
-            elif value is not ABSENT and only_labels != "annotations":
+            elif value is not ABSENT:
                 labels, labelled = parser.of(value)
             elif label_paths:
                 labels, labelled = labels_of(record, place)

@@ -48,7 +48,10 @@ class Reuters:
             side = attributes.get("LEWISSPLIT", "") if attributes.get("TOPICS") == "YES" else ""
             if self.split in ("all", side.lower()):
                 topics = re.findall(r"<D>([^<]+)</D>", _element(item, "TOPICS"))
-                yield Document(attributes["NEWID"], _text(item), list(dict.fromkeys(topics)))
+                story = Document(attributes["NEWID"], _text(item), list(dict.fromkeys(topics)))
+                # Only TOPICS="YES" says that an indexer saw the story.
+                story.labelled = True if topics or attributes.get("TOPICS") == "YES" else None
+                yield story
 
 
 def _files(source: Source) -> Iterator[tuple[str, bytes]]:

@@ -8,9 +8,11 @@ from textmargin import DataError
 from textmargin.sources import Layout, ReadOptions, Source
 from textmargin_plugins.readers import names
 from textmargin_plugins.readers.columns import Column
-from textmargin_plugins.readers.common import warn
+from textmargin_plugins.readers.common import ignore_separator, warn
+from textmargin_plugins.readers.labels import LabelParser
 
 _NEARLY_EMPTY = 0.4
+_ANNOTATIONS = frozenset(("annotation", "annotations", "responses"))
 
 
 @attrs.frozen
@@ -21,6 +23,16 @@ class Selection:
     labels: list[Column]
     id: Column | None
     marks: bool
+    empty_is_blank: bool
+    """Whether the tool that wrote the table gives an empty list to a text that nobody has seen."""
+
+    def parser(self, source: Source, options: ReadOptions) -> LabelParser:
+        """For the cells of labels, which may be absent, or in 0/1 columns that need none."""
+        if not self.labels or self.marks:
+            ignore_separator(source, options, "no column of labels is read")
+            return LabelParser(source, ReadOptions(), ())
+        cells = (cell for column in self.labels for cell in column.cells)
+        return LabelParser(source, options, cells, self.empty_is_blank)
 
 
 def select_columns(
@@ -79,7 +91,19 @@ def select_columns(
         [column.name if has_header else column.position + 1 for column in text],
         [column.name if has_header else column.position + 1 for column in labels],
     )
-    return Selection(text, labels, ids[0] if ids else None, marks)
+    empty_is_blank = "review" not in source.detected and _lists_annotations(columns, labels)
+    return Selection(text, labels, ids[0] if ids else None, marks, empty_is_blank)
+
+
+def _lists_annotations(columns: list[Column], labels: list[Column]) -> bool:
+    """Whether it is an export of doccano, or lists each person's answers as Argilla's does."""
+    written = [column.name for column in columns]
+    is_doccano = (
+        any(column.name == "Comments" and column.is_list for column in columns)
+        or "annotation_approver" in written
+        or written[:2] == ["id", "data"]
+    )
+    return is_doccano or any(_ANNOTATIONS.intersection(x.name.split(".")) for x in labels)
 
 
 def _beside_suggestions(columns: list[Column], usable: list[Column]) -> list[Column]:

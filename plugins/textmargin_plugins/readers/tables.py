@@ -19,7 +19,7 @@ from textmargin_plugins.readers.header import (
     is_stray_header,
     rows_above,
 )
-from textmargin_plugins.readers.labels import BLANK, label_parser, marked, pooled
+from textmargin_plugins.readers.labels import BLANK, marked, pooled
 from textmargin_plugins.readers.selection import Selection, select_columns
 
 
@@ -68,8 +68,7 @@ class Table:
         source, options = self._source, self._options
         columns = self._columns()
         chosen = select_columns(columns, source, options, has_header=bool(self._header))
-        cells = (cell for column in chosen.labels for cell in column.cells)
-        parser = label_parser(cells, bool(chosen.labels) and not chosen.marks, source, options)
+        parser = chosen.parser(source, options)
         width, keys = len(columns), [column.name for column in columns]
         text_at = [column.position for column in chosen.text]
         labels_at = [column.position for column in chosen.labels]

@@ -69,12 +69,48 @@ def test_prodigy_merges_the_answers_about_one_text(stream):
     )
     found = stream("a.jsonl", content, keep_fields=True)
     assert found.texts == ["one", "two", "three"]
-    assert found.labels == [(["A", "C"], True), NONE, UNLABELLED]
+    assert found.labels == [(["A", "C"], True), UNLABELLED, UNLABELLED]
     assert found.fields[1] == {"text": "two", "answer": "reject", "label": "A"}
     assert (
         stream("a.jsonl", content, label_columns=found.layout.label_columns).labels == found.labels
     )
     assert len(stream("a.jsonl", content, labelled=False).texts) == 5
+
+
+def test_in_prodigy_only_a_text_with_every_category_rejected_is_in_none(stream):
+    about_a = [("one", "accept", {"label": "A"}), ("two", "reject", {"label": "A"})]
+    assert stream("a.jsonl", prodigy(*about_a)).labels[1] == NONE
+    about_b = [("three", "accept", {"label": "B"}), ("two", "reject", {"label": "B"})]
+    assert stream("a.jsonl", prodigy(*about_a, about_b[0])).labels[1] == UNLABELLED
+    assert stream("a.jsonl", prodigy(*about_a, *about_b)).labels[1] == NONE
+
+
+@pytest.mark.parametrize(
+    ("done", "untouched"),
+    [
+        ({"label": ["a"], "Comments": []}, {"label": [], "Comments": []}),
+        ({"labels": ["a"], "annotation_approver": None}, {"labels": []}),
+        ({"annotation": ["a"]}, {"annotation": []}),
+        ({"cats": {"a": 1, "b": 0}}, {"cats": {}}),
+        ({"cats": {"a": 1, "b": 0}}, {"cats": {"a": None, "b": None}}),
+    ],
+)
+def test_a_text_that_nobody_has_touched_is_blank(stream, done, untouched):
+    records = [{"text": "a text to be sorted", **labels} for labels in (done, untouched)]
+    found = stream("a.jsonl", "\n".join(map(json.dumps, records)))
+    assert found.labels == [(["a"], True), ([], None)]
+
+
+def test_doccanos_export_as_a_table_and_an_empty_list_elsewhere(stream):
+    content = "text,label,Comments\nthe first text,['a'],[]\nthe second text,[],[]\n"
+    assert stream("a.csv", content).labels[1] == ([], None)
+    assert stream("a.csv", content.replace("Comments", "seen_by")).labels[1] == NONE
+
+
+def test_a_label_studio_annotation_of_other_controls_leaves_this_one_blank(stream):
+    other = annotation("angry", control="mood")
+    found = stream("a.json", tasks([other], [annotation("a"), other]), label_columns=("topic",))
+    assert found.labels == [([], None), (["a"], True)]
 
 
 def test_prodigy_choices(stream):
