@@ -72,6 +72,7 @@ def _from_file(path: str, registry: Registry) -> Iterable[tuple[Any, Any]]:
     reading = Reading(path, labelled=False, registry=registry, keep_fields=True, **how)
     with warnings.catch_warnings(action="ignore"):  # they are about documents and their labels
         documents = list(reading.documents())
+    rows: list[list[Any]]
     if suffix not in _TEXT:
         records = [document.fields or {"name": document.text} for document in documents]
         keys = list(dict.fromkeys(key for record in records for key in record))
