@@ -71,7 +71,7 @@ from textmargin.contracts.learning import (
 from textmargin.contracts.problem import Part, Problem
 from textmargin.contracts.state import State, VersionedState
 from textmargin.contracts.unlabelled import Choices, Labeller, PartlyLabelled, Sampler
-from textmargin.data.counts import Counts, TermStatistics
+from textmargin.data.counts import Counts, Spellings, TermStatistics
 from textmargin.data.outcome import Outcome
 from textmargin.data.shortlist import Shortlist
 from textmargin.runtime.abilities import supports
@@ -140,6 +140,7 @@ __all__ = [
     "ShortlistDecision",
     "ShortlistLearner",
     "ShortlistScorer",
+    "Spellings",
     "SplittingReader",
     "State",
     "StemmingTokenizer",

@@ -2,11 +2,72 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import functools
+import itertools
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import attrs
 import numpy as np
 from scipy import sparse
+
+_FEWEST_DOCUMENTS = 3  # a rarer word could give a document away
+
+
+@attrs.frozen(eq=False, slots=False)
+class Spellings(Mapping[str, str]):
+    """For each stem, the word that most documents have, if three or more do and it differs."""
+
+    words: Sequence[str]
+    """Distinct."""
+    stems: Sequence[str]
+    """Each word's stem; empty if the word is dropped."""
+    documents: np.ndarray
+    """For each word, the documents that have it."""
+
+    @functools.cached_property
+    def _chosen(self) -> dict[str, str]:
+        common = np.flatnonzero(self.documents >= _FEWEST_DOCUMENTS).tolist()
+        common.sort(key=self.words.__getitem__, reverse=True)  # a tie goes to the first in order
+        ranked = np.take(common, self.documents[common].argsort(kind="stable")).tolist()
+        stems, words = map(self.stems.__getitem__, ranked), map(self.words.__getitem__, ranked)
+        best = dict(zip(stems, words, strict=True))  # the last of each stem stays
+        return {stem: word for stem, word in best.items() if stem and stem != word}
+
+    def __getitem__(self, stem: str) -> str:
+        return self._chosen[stem]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._chosen)
+
+    def __len__(self) -> int:
+        return len(self._chosen)
+
+
+def counted_spellings(spellings: Mapping[str, str], texts: Sequence[str]) -> Spellings:
+    """A tokenizer's spellings, with how many of the texts have each."""
+    if isinstance(spellings, Spellings):
+        return spellings
+    documents: Counter[str] = Counter()
+    for text in texts if spellings else ():
+        documents.update(set(re.findall(r"\w+", text.casefold())))
+    stem_of = {word: stem for stem, word in spellings.items()}
+    found = np.array([documents[word.casefold()] for word in stem_of], np.int64)
+    return Spellings(list(stem_of), list(stem_of.values()), found)
+
+
+def merge_spellings(parts: Iterable[Spellings]) -> Spellings:
+    """As if the parts' documents had been counted together."""
+    place_of: dict[str, int] = defaultdict(itertools.count().__next__)
+    stems: list[str] = []
+    documents = np.zeros(0, np.int64)
+    for part in parts:
+        places = np.fromiter(map(place_of.__getitem__, part.words), np.int64, len(part.words))
+        stems += itertools.compress(part.stems, (places >= len(stems)).tolist())
+        documents = np.pad(documents, (0, len(stems) - len(documents)))
+        documents[places] += part.documents
+    return Spellings(list(place_of), stems, documents)
 
 
 @attrs.frozen(eq=False)
@@ -18,7 +79,7 @@ class Counts:
     matrix: sparse.csr_array
     """Texts by terms, with no entry repeated."""
     spellings: Mapping[str, str] = attrs.field(factory=dict)
-    """For stems, the word that users would recognise."""
+    """For stems, the word that users would recognise. A model keeps none that is rare."""
 
 
 @attrs.frozen(eq=False)

@@ -15,7 +15,12 @@ from scipy import sparse
 from textmargin.contracts.config import Block
 from textmargin.contracts.features import DiagnosingTokenizer, FilteringTokenizer, Tokenizer
 from textmargin.data.corpus import Corpus
-from textmargin.data.counts import Counts, TermStatistics
+from textmargin.data.counts import (
+    Counts,
+    TermStatistics,
+    counted_spellings,
+    merge_spellings,
+)
 from textmargin.data.vectors import as_vectors
 from textmargin.errors import DataError
 from textmargin.features.extraction import (
@@ -100,7 +105,9 @@ def _extract_terms(
 ) -> Extracted:
     counted = context.keep(_count, block, data.parts, "counting terms")
     totals = context.map(_totals, None, list(zip(counted, data.part_weights(), strict=True)))
-    terms, places, statistics, spellings = _merge(totals, len(counted))
+    terms, places, statistics = _merge(totals, len(counted))
+    spelt = context.map(_spellings, None, counted)
+    spellings = dict(merge_spellings(spelt) if len(counted) > 1 else next(spelt))
     min_df = tokenizer.min_df if supports(tokenizer, FilteringTokenizer) else 1
     frequent = np.flatnonzero(statistics.document_frequency >= min_df).tolist()
     if not frequent:
@@ -124,22 +131,20 @@ def _extract_terms(
 
 
 def _merge(
-    summaries: Iterable[tuple[Sequence[str], TermStatistics, Any]], n_parts: int
-) -> tuple[Sequence[str], list[np.ndarray], TermStatistics, dict[str, str]]:
+    summaries: Iterable[tuple[Sequence[str], TermStatistics]], n_parts: int
+) -> tuple[Sequence[str], list[np.ndarray], TermStatistics]:
     """One vocabulary from the parts', where each part's terms are in it, and their totals."""
     if n_parts == 1:
-        ((terms, statistics, spellings),) = summaries
-        return terms, [np.arange(len(terms))], statistics, dict(spellings)
+        ((terms, statistics),) = summaries
+        return terms, [np.arange(len(terms))], statistics
     column_of: dict[str, int] = collections.defaultdict(itertools.count().__next__)
     places: list[np.ndarray] = []
-    merged_spellings: dict[str, str] = {}
     total = TermStatistics(0, np.zeros(0, np.int64), np.zeros(0))
-    for terms, statistics, spellings in summaries:
+    for terms, statistics in summaries:
         places.append(np.fromiter(map(column_of.__getitem__, terms), np.int32, len(terms)))
         so_far = np.arange(len(total.document_frequency))
         total = _add_up([total, statistics], [so_far, places[-1]], len(column_of))
-        merged_spellings = {**spellings, **merged_spellings}
-    return list(column_of), places, total, merged_spellings
+    return list(column_of), places, total
 
 
 def _add_up(totals: list[TermStatistics], places: list[np.ndarray], width: int) -> TermStatistics:
@@ -154,14 +159,20 @@ def _add_up(totals: list[TermStatistics], places: list[np.ndarray], width: int) 
 
 def _count(block: Block, part: Stored[Corpus], _: Context) -> Counts:
     assert block.tokenizer is not None
-    return count_terms(block.tokenizer, texts_of(block, part.get()))
+    texts = texts_of(block, part.get())
+    counts = count_terms(block.tokenizer, texts)
+    return attrs.evolve(counts, spellings=counted_spellings(counts.spellings, texts))
 
 
 def _totals(
     _: None, task: tuple[Stored[Counts], np.ndarray | None], __: Context
-) -> tuple[Any, TermStatistics, Any]:
+) -> tuple[Any, TermStatistics]:
     counts = task[0].get()
-    return counts.terms, TermStatistics.of(counts.matrix, task[1]), counts.spellings
+    return counts.terms, TermStatistics.of(counts.matrix, task[1])
+
+
+def _spellings(_: None, counts: Stored[Counts], __: Context) -> Any:
+    return counts.get().spellings
 
 
 def _extract(extractor: Extractor, part: Stored[Corpus], context: Context) -> sparse.csr_array:

@@ -11,7 +11,7 @@ from textmargin import ConfigError, option
 from textmargin.protocols import Counts
 from textmargin_plugins.tokenizers.char_index import CharIndex
 from textmargin_plugins.tokenizers.splitting import fold
-from textmargin_plugins.tokenizers.streams import char_stream, count_ngrams, ngrams
+from textmargin_plugins.tokenizers.streams import char_stream, count_ngrams, ngrams, side_by_side
 from textmargin_plugins.tokenizers.word_terms import MIN_DF_HELP
 
 _KNOWN_SHARE = 0.4
@@ -43,7 +43,8 @@ class Chars:
         return ngrams(list(_padded(text)), self.min_n, self.ngrams, "")
 
     def count(self, texts: Sequence[str]) -> Counts:
-        return count_ngrams(char_stream(list(map(_padded, texts))), self.min_n, self.ngrams, "")
+        stream = char_stream(list(map(_padded, texts)))
+        return side_by_side(count_ngrams(stream, self.min_n, self.ngrams, ""))
 
     def column_finder(self, terms: Sequence[str]) -> Callable[[str], np.ndarray] | None:
         index = CharIndex(terms, self.min_n, self.ngrams)

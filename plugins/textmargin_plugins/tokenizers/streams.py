@@ -4,7 +4,7 @@ import collections
 import itertools
 import operator
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 
 import attrs
 import numpy as np
@@ -78,35 +78,34 @@ def chunk_stream(texts: Sequence[str]) -> Stream:
     return Stream(names, np.array(numbers, np.int32), np.array(starts))
 
 
-def term_table(
-    chunks: Stream, terms_of: Callable[[list[str]], list[str]]
-) -> tuple[Stream, Mapping[str, str]]:
-    """The terms of each distinct chunk, and the commonest spelling of each changed term.
+def word_table(chunks: Sequence[str]) -> Stream:
+    """The words of each of some distinct chunks. An ASCII chunk is one word."""
+    is_ascii = np.fromiter(map(str.isascii, chunks), bool, len(chunks))
+    words = list(itertools.compress(chunks, is_ascii.tolist()))
+    pieces = [split_chunk(chunks[place]) for place in np.flatnonzero(~is_ascii).tolist()]
+    sizes = np.ones(len(chunks), np.int64)
+    sizes[~is_ascii] = list(map(len, pieces))
 
-    `terms_of` gives a term for each word, or an empty string to drop it.
-    """
-    words: list[str] = []
-    sizes = np.ones(len(chunks.names), np.int64)
-    copied = 0
-    plain = np.fromiter(map(str.isascii, chunks.names), bool, len(sizes))
-    for place in np.flatnonzero(~plain).tolist():
-        pieces = split_chunk(chunks.names[place])
-        words += (*chunks.names[copied:place], *pieces)
-        sizes[place], copied = len(pieces), place + 1
-    words += chunks.names[copied:]
+    # Only the few pieces that repeat an ASCII chunk are looked up, not every chunk.
+    number_of = dict.fromkeys(itertools.chain.from_iterable(pieces), -1)
+    for number in itertools.compress(itertools.count(), map(number_of.__contains__, words)):
+        number_of[words[number]] = number
+    new = [word for word, number in number_of.items() if number < 0]
+    number_of.update(zip(new, itertools.count(len(words))))
 
+    numbers, from_ascii = np.empty(sizes.sum(), np.int32), np.repeat(is_ascii, sizes)
+    numbers[from_ascii] = np.arange(len(words))
+    numbers[~from_ascii] = list(map(number_of.__getitem__, itertools.chain.from_iterable(pieces)))
+    return Stream(words + new, numbers, _starts(sizes))
+
+
+def term_table(terms: Sequence[str]) -> Stream:
+    """From the term of each word, which is empty if the word is dropped."""
     number_of = _numbering()
     number_of[""] = -1
-    terms = terms_of(words)
-    numbers = np.fromiter(map(number_of.__getitem__, terms), np.int32, len(words))
+    numbers = np.fromiter(map(number_of.__getitem__, terms), np.int32, len(terms))
     kept = numbers >= 0
-    table = Stream(list(number_of)[1:], numbers[kept], _starts(kept)[_starts(sizes)])
-
-    uses = np.repeat(np.bincount(chunks.numbers, minlength=len(sizes)), sizes)
-    commonest = np.zeros(len(table.names), np.int64)
-    np.maximum.at(commonest, table.numbers, (uses * len(words) + np.arange(len(words)))[kept])
-    spelt = map(words.__getitem__, (commonest % max(len(words), 1)).tolist())
-    return table, {t: word for t, word in zip(table.names, spelt, strict=True) if t != word}
+    return Stream(list(number_of)[1:], numbers[kept], _starts(kept))
 
 
 def char_stream(texts: Sequence[str]) -> Stream:
@@ -134,10 +133,14 @@ def ngrams(items: list[str], shortest: int, longest: int, joiner: str) -> list[s
     return found
 
 
-def count_ngrams(stream: Stream, shortest: int, longest: int, joiner: str) -> Counts:
-    """Each n-gram is numbered as a pair: the (n-1)-gram that starts it, and its last item."""
-    terms: list[str] = []
-    matrices = []
+def count_ngrams(
+    stream: Stream, shortest: int, longest: int, joiner: str
+) -> list[tuple[Sequence[str], sparse.csr_array]]:
+    """The n-grams of each size, and their counts.
+
+    Each is numbered as a pair: the (n-1)-gram that starts it, and its last item.
+    """
+    found = []
     grams, places = stream, np.arange(len(stream.numbers))
     for size in range(1, longest + 1):
         if size > 1:
@@ -154,6 +157,13 @@ def count_ngrams(stream: Stream, shortest: int, longest: int, joiner: str) -> Co
         if size >= shortest:
             width = len(grams.names)
             # A sparse product adds up repeats in linear time; sum_duplicates would sort.
-            matrices.append(grams.matrix() @ _rows(np.arange(width), np.arange(width + 1), width))
-            terms += grams.names
-    return Counts(terms, sparse.hstack(matrices, format="csr"))
+            identity = _rows(np.arange(width), np.arange(width + 1), width)
+            found.append((grams.names, grams.matrix() @ identity))
+    return found
+
+
+def side_by_side(counted: Sequence[tuple[Sequence[str], sparse.csr_array]]) -> Counts:
+    if len(counted) == 1:
+        return Counts(*counted[0])
+    terms, matrices = zip(*counted, strict=True)
+    return Counts(list(itertools.chain(*terms)), sparse.hstack(matrices, format="csr"))

@@ -5,11 +5,19 @@ import itertools
 from collections.abc import Callable, Mapping, Sequence
 
 import attrs
+import numpy as np
 
-from textmargin.protocols import Counts
+from textmargin.protocols import Counts, Spellings
 from textmargin_plugins.tokenizers.splitting import split_words
 from textmargin_plugins.tokenizers.stop_words import STOP_WORDS
-from textmargin_plugins.tokenizers.streams import chunk_stream, count_ngrams, ngrams, term_table
+from textmargin_plugins.tokenizers.streams import (
+    chunk_stream,
+    count_ngrams,
+    ngrams,
+    side_by_side,
+    term_table,
+    word_table,
+)
 
 MIN_DF_HELP = "Keep a term only if this many training documents have it."
 STOP_WORDS_HELP = "Drop English function words."
@@ -50,11 +58,18 @@ class WordTerms(abc.ABC):
 
     def count(self, texts: Sequence[str]) -> Counts:
         chunks = chunk_stream(texts)
-        table, spellings = term_table(chunks, self._terms_of)
-        if self._sizes() == (1, 1):
-            return Counts(table.names, chunks.matrix() @ table.matrix(), spellings)
-        counts = count_ngrams(chunks.replaced(table), *self._sizes(), joiner=" ")
-        return attrs.evolve(counts, spellings=spellings)
+        words = word_table(chunks.names)
+        stems = self._terms_of(list(words.names))
+        terms = term_table(stems)
+        by_word = chunks.matrix() @ words.matrix()
+        documents = np.bincount(by_word.indices, minlength=len(stems))
+        shortest, longest = self._sizes()
+        counted = [(terms.names, by_word @ terms.matrix())] if shortest == 1 else []
+        if longest > 1:
+            stream = chunks.replaced(words.replaced(terms))
+            counted += count_ngrams(stream, max(shortest, 2), longest, joiner=" ")
+        spellings = Spellings(words.names, stems, documents)
+        return attrs.evolve(side_by_side(counted), spellings=spellings)
 
     def changed_stems(self, spellings: Mapping[str, str], /) -> list[str]:
         """The stems that their spellings no longer give, among an even sample of a model's."""

@@ -269,7 +269,7 @@ def test_a_model_whose_stems_have_changed_says_so(tmp_path):
         for names in (block["stems"], block["terms"]):
             names[names.index(stem)] = stem + "x"
 
-    corpus = tm.Corpus(["de facturen kloppen niet", "de pakketten komen niet"], ["a", "b"])
+    corpus = tm.Corpus(["de facturen kloppen niet", "de pakketten komen niet"] * 3, ["a", "b"] * 3)
     tm.train(corpus, learner="bayes", tokenizer="words:stem=dutch").save(tmp_path / "m.tm")
     tm.load(tmp_path / "m.tm")
     with pytest.warns(tm.TextmarginWarning, match="version of the stemmer.*'facturen'"):

@@ -1,12 +1,15 @@
 import unicodedata
 from collections import Counter
 
+import attrs
 import pytest
 import Stemmer
 from hypothesis import given
 from hypothesis import strategies as st
 
 import textmargin as tm
+from textmargin.sklearn import TextVectorizer
+from textmargin.training import partitions
 from textmargin_plugins.tokenizers import streams
 from textmargin_plugins.tokenizers.chars import Chars
 from textmargin_plugins.tokenizers.porter import Porter
@@ -84,8 +87,42 @@ def test_compiled_tables_grow(monkeypatch):
     assert (counts.matrix.toarray() == 1).all()
 
 
-def test_a_stem_is_spelt_as_its_commonest_word():
-    assert Words().count(["arrives arrived arrived card"]).spellings == {"arriv": "arrived"}
+@pytest.mark.parametrize(
+    ("texts", "expected"),
+    [
+        (["arrived"] * 4 + ["arrives " * 9] * 3, {"arriv": "arrived"}),
+        (["arrives", "arrived"] * 3, {"arriv": "arrived"}),
+        (["arrived " * 9, "arrived", "arrives", "arriving"], {}),
+        (["arrived “arrived” arrived…", "arrived"], {}),
+        (["Arrived", "“arrived”", "late—arrived"], {"arriv": "arrived"}),
+        (["card"] * 4 + ["cards"] * 3, {}),
+    ],
+)
+def test_a_stem_is_spelt_as_the_word_of_most_documents_if_three_have_it(texts, expected):
+    assert Words().count(texts).spellings == Words(ngrams=2).count(texts).spellings == expected
+
+
+@attrs.frozen
+class Truncating:
+    """A plugin's tokenizer, which gives spellings with no thought of their rarity."""
+
+    def tokens(self, text):
+        return [word[:5] for word in text.split()]
+
+    def count(self, texts):
+        spellings = {word[:5]: word for text in texts for word in text.split()}
+        return attrs.evolve(
+            PLAIN.count([" ".join(self.tokens(x)) for x in texts]), spellings=spellings
+        )
+
+
+@pytest.mark.parametrize("part_size", [1, 2, 100])
+@pytest.mark.parametrize("tokenizer", [Words(), Truncating()])
+def test_no_rare_spelling_is_shown_however_the_texts_are_split(tokenizer, part_size, monkeypatch):
+    monkeypatch.setattr(partitions, "PART_SIZE", part_size)
+    texts = ["arrived hutchings", "arrived hutching", "arrived hutched", "hutchings"]
+    names = TextVectorizer(tokenizer).fit(texts).get_feature_names_out()
+    assert sorted(names) == ["arrived", "hutch"]
 
 
 @pytest.mark.parametrize(
@@ -126,4 +163,4 @@ def test_an_unchanged_library_changes_no_stem(texts):
     texts += ["Running ponies 3s, l'été İSTANBUL'da häuser книгами ΟΔΟΣ الكتاب किताबें 東京 s ies"]
     tokenizers = [Words(language, ngrams=2) for language in (None, *Stemmer.algorithms())]
     for tokenizer in (*tokenizers, Porter(), Words(stop_words=True, digits=False)):
-        assert tokenizer.changed_stems(tokenizer.count(texts).spellings) == []
+        assert tokenizer.changed_stems(tokenizer.count(texts * 3).spellings) == []
