@@ -30,8 +30,12 @@ def option(
     above: float | None = None,
     at_least: float | None = None,
     at_most: float | None = None,
+    saved_default: T | None = None,
 ) -> T:
-    """An attrs field with a line of help and, for numbers, bounds."""
+    """An attrs field with a line of help and, for numbers, bounds.
+
+    `saved_default` is the value for models that were saved before the option existed.
+    """
 
     def check(_: object, field: "attrs.Attribute[Any]", value: Any) -> None:
         if isinstance(value, list | tuple):
@@ -48,7 +52,8 @@ def option(
             if broken:
                 raise ConfigError(f"option '{field.name}' must be {constraint}, not {value}")
 
-    metadata = {"help": help, "bounded": (above, at_least, at_most) != (None, None, None)}
+    bounded = any(bound is not None for bound in (above, at_least, at_most))
+    metadata = {"help": help, "bounded": bounded, "saved_default": saved_default}
     return attrs.field(default=default, validator=check, metadata=metadata)
 
 
@@ -116,6 +121,12 @@ def _annotations(component: type) -> dict[str, Any]:
 def options_of(component: object) -> dict[str, Any]:
     """Every option of a component with its value."""
     return {name: getattr(component, name) for name in _fields(type(component))}
+
+
+def saved_defaults(component: type) -> dict[str, Any]:
+    """The options that have another value than their default where a saved model lacks them."""
+    values = {name: x.metadata.get("saved_default") for name, x in _fields(component).items()}
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def describe_options(component: type) -> dict[str, dict[str, Any]]:

@@ -14,7 +14,7 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from textmargin.components.options import instantiate, options_of
+from textmargin.components.options import instantiate, options_of, saved_defaults
 from textmargin.components.registry import LOCAL, Registry
 from textmargin.errors import ConfigError, ModelFileError, PluginError
 from textmargin.model.migrations import FORMAT_VERSION, MIGRATIONS
@@ -129,7 +129,8 @@ class Decoder:
             )
             raise PluginError(f"the model needs the {kind} '{name}', {cure}") from None
         try:
-            return instantiate(entry.value, self.decode(record["options"]), f"{kind} '{name}'")
+            options = saved_defaults(entry.value) | self.decode(record["options"])
+            return instantiate(entry.value, options, f"{kind} '{name}'")
         except ConfigError as error:
             raise PluginError(
                 f"the model was saved with {distribution} {record['version']}, and does not fit "

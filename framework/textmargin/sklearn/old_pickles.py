@@ -11,6 +11,7 @@ from typing import Any
 import attrs
 
 from textmargin.components import registry
+from textmargin.components.options import saved_defaults
 from textmargin.contracts.config import Block, Config
 from textmargin.data.labels import Schema
 from textmargin.features.extraction import Extractor
@@ -24,7 +25,7 @@ from textmargin.sklearn.targets import Targets
 def _add_new_fields(instance: Any) -> Any:
     """Give their defaults to the fields that its class has gained since."""
     for field in attrs.fields(type(instance)) if attrs.has(type(instance)) else ():
-        default: Any = field.default
+        default: Any = saved_defaults(type(instance)).get(field.name, field.default)
         is_missing = getattr(instance, field.name, attrs.NOTHING) is attrs.NOTHING
         if is_missing and default is not attrs.NOTHING:
             if isinstance(default, attrs.Factory):  # type: ignore[arg-type]

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import attrs
 
 from textmargin import option
+from textmargin_plugins.tokenizers.variants import FOLD_HELP
 from textmargin_plugins.tokenizers.word_terms import (
     DIGITS_HELP,
     MIN_DF_HELP,
@@ -33,6 +34,7 @@ class Porter(WordTerms):
     min_df: int = option(3, MIN_DF_HELP, at_least=1)
     stop_words: bool = option(True, STOP_WORDS_HELP)
     digits: bool = option(True, DIGITS_HELP)
+    fold: bool = option(True, FOLD_HELP, saved_default=False)
 
     def _stems(self, words: list[str]) -> list[str]:
         stem = _stemmer()

@@ -18,6 +18,7 @@ from textmargin_plugins.tokenizers.streams import (
     term_table,
     word_table,
 )
+from textmargin_plugins.tokenizers.variants import fold_words
 
 MIN_DF_HELP = "Keep a term only if this many training documents have it."
 STOP_WORDS_HELP = "Drop English function words."
@@ -29,6 +30,7 @@ class WordTerms(abc.ABC):
     _STEMS_CHECKED = 5000  # a few milliseconds' worth, since every load of a model checks them
     stop_words: bool
     digits: bool
+    fold: bool
 
     @abc.abstractmethod
     def _stems(self, words: list[str]) -> list[str]: ...
@@ -47,9 +49,15 @@ class WordTerms(abc.ABC):
         return filters
 
     def _terms_of(self, words: list[str]) -> list[str]:
+        """A term for each word, or an empty string to drop it."""
+        if self.fold:
+            words = fold_words(words)
         for drops in self._filters().values():
             words = ["" if drops(word) else word for word in words]
-        return [stem or word for stem, word in zip(self._stems(words), words, strict=True)]
+        stems = self._stems(words)
+        if all(stems):
+            return stems
+        return [stem or word for stem, word in zip(stems, words, strict=True)]
 
     def tokens(self, text: str) -> list[str]:
         terms = [term for term in self._terms_of(split_words(text)) if term]
@@ -80,7 +88,7 @@ class WordTerms(abc.ABC):
 
     def why_empty(self, texts: Sequence[str]) -> str:
         words = list({word for text in texts for word in split_words(text)})
-        if not words:
+        if not any(fold_words(words) if self.fold else words):
             return "no text has a letter or a digit; try the tokenizer 'chars'"
         if any(self._terms_of(words)):
             return f"no text has the {self._sizes()[0]} words that min_n asks for"

@@ -7,6 +7,7 @@ import attrs
 import Stemmer
 
 from textmargin import ConfigError, option
+from textmargin_plugins.tokenizers.variants import FOLD_HELP, fold_words, respelt_for_stemmer
 from textmargin_plugins.tokenizers.word_terms import (
     DIGITS_HELP,
     MIN_DF_HELP,
@@ -27,6 +28,7 @@ class Words(WordTerms):
     min_df: int = option(1, MIN_DF_HELP, at_least=1)
     stop_words: bool = option(False, STOP_WORDS_HELP)
     digits: bool = option(True, DIGITS_HELP)
+    fold: bool = option(True, FOLD_HELP, saved_default=False)
 
     def __attrs_post_init__(self) -> None:
         if self.stem is not None and self.stem not in Stemmer.algorithms():
@@ -41,11 +43,18 @@ class Words(WordTerms):
     def _stems(self, words: list[str]) -> list[str]:
         if self.stem is None:
             return words
-        if len(words) <= _FEW_WORDS and max(map(len, words), default=0) <= _LONG_WORD:
-            return list(map(_remembering(self.stem), words))
-        # A new stemmer each time, as one is not safe to share between threads; and no cache,
-        # as the words are distinct already.
-        return Stemmer.Stemmer(self.stem, 0).stemWords(words)
+        if self.fold and self.stem in ("arabic", "persian", "turkish"):
+            respelt = [respelt_for_stemmer(word, self.stem) for word in words]
+            return fold_words(_stemmed(respelt, self.stem))
+        return _stemmed(words, self.stem)
+
+
+def _stemmed(words: list[str], language: str) -> list[str]:
+    if len(words) <= _FEW_WORDS and max(map(len, words), default=0) <= _LONG_WORD:
+        return list(map(_remembering(language), words))
+    # A new stemmer each time, as one is not safe to share between threads; and no cache, as the
+    # words are distinct already.
+    return Stemmer.Stemmer(language, 0).stemWords(words)
 
 
 @functools.cache
