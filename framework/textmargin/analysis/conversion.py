@@ -17,7 +17,7 @@ from textmargin.contracts.files import (
     Writer,
 )
 from textmargin.data.corpus import Corpus, Document
-from textmargin.errors import ConfigError, DataError
+from textmargin.errors import ConfigError, DataError, setting
 from textmargin.io.batching import batches
 from textmargin.io.writing import labels_cell
 from textmargin.model.model import Model
@@ -70,7 +70,9 @@ def _vectors(documents: Iterable[Document], model: Model | None) -> Iterator[Doc
         corpus = Corpus.from_documents(batch)
         vectors = model.vectors(corpus) if model else corpus.vectors
         if vectors is None:
-            raise ConfigError("text becomes vectors through a model's features; pass --model")
+            raise ConfigError(
+                "text becomes vectors through a model's features", cure=f"pass {setting('model')}"
+            )
         first_index = 1 if corpus.vectors is None else 0  # a file's own indices stay as they are
         vectors = vectors.sorted_indices()
         for document, span in zip(batch, itertools.pairwise(vectors.indptr), strict=True):

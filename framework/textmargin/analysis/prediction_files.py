@@ -81,14 +81,16 @@ def predict_parts(
 ) -> None:
     """A part file for each input file, on any executor."""
     if folder.exists() and not folder.is_dir():
-        raise TextmarginError(f"cannot write parts into {folder}: it is a file; name a folder")
+        raise TextmarginError(
+            f"cannot write parts into {folder}: it is a file", cure="name a folder"
+        )
     if stale := sorted(folder.glob("part-*")):
         raise TextmarginError(
-            f"{folder} already holds parts, such as {stale[0].name}; "
-            "remove them or name another folder, so that two runs are not mixed"
+            f"{folder} already holds parts, such as {stale[0].name}",
+            cure="remove them or name another folder, so that two runs are not mixed",
         )
     if any(Path(path).resolve() in (folder.resolve(), *folder.resolve().parents) for path in paths):
-        raise TextmarginError(f"{folder} is in the input folder; choose another output path")
+        raise TextmarginError(f"{folder} is in the input folder", cure="choose another output path")
     folder.mkdir(parents=True, exist_ok=True)
     # The paths are absolute since a worker has its own working directory.
     tasks = [

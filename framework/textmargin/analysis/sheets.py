@@ -36,7 +36,7 @@ def sheet_writer(path: PathLike, registry: Registry) -> Writer:
 def readable_cell(labels: Sequence[str], layout: Layout | None) -> str:
     """A cell that reads back as these labels, also under the separator that the user names."""
     cell, is_ours = labels_cell(labels), layout is None or layout.label_separator in (None, "|")
-    if cell.startswith(("#", "\\")) or (labels[1:] and not is_ours):  # #N/A would be a blank
+    if cell.startswith(("#", "\\")) or (len(labels) > 1 and not is_ours):  # #N/A would be a blank
         return json.dumps(list(labels), ensure_ascii=False)
     return cell or NO_LABEL
 

@@ -3,6 +3,7 @@
 import gc
 import io
 import os
+import shlex
 import signal
 import sys
 import threading
@@ -64,7 +65,7 @@ def _commands(wanted: str) -> dict[str, Callable[..., None]]:
 
 def _as_flag(name: str, value: str | None) -> str:
     flag = "--" + name.replace("_", "-")
-    return flag if value in (None, "True") else f"{flag} {value}"
+    return flag if value in (None, "True") else f"{flag} {shlex.quote(value or '')}"
 
 
 @wording_settings(_as_flag)

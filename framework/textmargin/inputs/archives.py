@@ -53,7 +53,9 @@ def folder_members(root: Path, above: tuple[Path, ...] = (), prefix: str = "") -
         elif path.is_file():
             yield Member(prefix + name, partial(open, path, "rb"))
         else:
-            raise DataError(f"{path} is a broken link or a special file; move it out of the folder")
+            raise DataError(
+                f"{path} is a broken link or a special file", cure="move it out of the folder"
+            )
 
 
 def zip_members(file: IO[bytes], name: str, packed_size: int) -> Iterator[Member]:
@@ -63,7 +65,7 @@ def zip_members(file: IO[bytes], name: str, packed_size: int) -> Iterator[Member
 
         def open_entry(entry: zipfile.ZipInfo) -> IO[bytes]:
             if entry.flag_bits & 1:
-                raise DataError(f"{name} is protected by a password; unpack it first")
+                raise DataError(f"{name} is protected by a password", cure="unpack it first")
             with naming_damage(name, ValueError, NotImplementedError):
                 return archive.open(entry)
 
@@ -108,7 +110,9 @@ def tar_members(stream: IO[bytes], name: str, packed_size: int) -> Iterator[Memb
             if entry.isdir() or not (path := _visible_path(entry.name)):
                 continue
             if not entry.isfile():
-                raise DataError(f"{name}: {path} is a link or a special file; unpack the archive")
+                raise DataError(
+                    f"{name}: {path} is a link or a special file", cure="unpack the archive"
+                )
             yield Member(path, partial(archive.extractfile, entry))
         # tarfile takes a bad or missing header for the end, but the true end is a block of zeros.
         if watched.last_block != bytes(tarfile.BLOCKSIZE):

@@ -5,7 +5,7 @@ import io
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 
-from textmargin.errors import ConfigError, DataError, TextmarginWarning
+from textmargin.errors import ConfigError, DataError, TextmarginWarning, setting
 from textmargin.inputs.limits import check_document_size
 
 _ENCODINGS = [
@@ -21,7 +21,8 @@ def check_encoding(encoding: str) -> None:
         "".encode(encoding)
     except (LookupError, ValueError):
         raise ConfigError(
-            f"unknown encoding '{encoding}'; give --encoding a name such as utf-8 or cp1252"
+            f"unknown encoding '{encoding}'",
+            cure=f"give {setting('encoding')} a name such as utf-8 or cp1252",
         ) from None
 
 
@@ -92,8 +93,8 @@ class Decoder:
         )["encoding"]
         if encoding is None:
             raise DataError(
-                f"{self._name} is neither text nor in a known format; "
-                "if it is text, name its encoding with --encoding"
+                f"{self._name} is neither text nor in a known format",
+                cure=f"if it is text, name its encoding with {setting('encoding')}",
             )
         if encoding == "ascii":
             return
@@ -101,15 +102,15 @@ class Decoder:
         if not encoding.startswith("utf") and not self._quiet:
             warnings.warn(
                 f"{self._name} is not UTF-8{place} and was read as {encoding}, which is a guess; "
-                "name its encoding with --encoding",
+                f"name its encoding with {setting('encoding')}",
                 TextmarginWarning,
                 stacklevel=2,
             )
 
     def _undecodable(self, line: int) -> DataError:
         return DataError(
-            f"{self._name}, line {line}: not valid {self.encoding or 'utf-8'}; "
-            "mend the line, or name the file's encoding with --encoding"
+            f"{self._name}, line {line}: not valid {self.encoding or 'utf-8'}",
+            cure=f"mend the line, or name the file's encoding with {setting('encoding')}",
         )
 
 

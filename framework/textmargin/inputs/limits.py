@@ -19,13 +19,14 @@ def check_document_size(size: int, place: str) -> None:
 def check_expansion(unpacked: int, packed: int, name: str) -> None:
     if unpacked > FREE_EXPANSION + MAX_EXPANSION * packed:
         raise DataError(
-            f"{name} unpacks to over {MAX_EXPANSION} times its size, which is the limit; "
-            "if that is expected, unpack it first"
+            f"{name} unpacks to over {MAX_EXPANSION} times its size, which is the limit",
+            cure="if that is expected, unpack it first",
         )
 
 
 def check_nesting(depth: int, name: str) -> None:
     if depth > MAX_NESTING:
         raise DataError(
-            f"{name} is packed in more layers than the limit of {MAX_NESTING}; unpack it first"
+            f"{name} is packed in more layers than the limit of {MAX_NESTING}",
+            cure="unpack it first",
         )

@@ -17,7 +17,7 @@ from typing import IO, Any
 import attrs
 
 from textmargin.data.layout import Layout
-from textmargin.errors import DataError
+from textmargin.errors import DataError, setting
 from textmargin.inputs import archives, limits, pipes, streams
 from textmargin.inputs.decoding import Decoder, split_lines
 from textmargin.inputs.limits import MAX_DOCUMENT_SIZE
@@ -151,7 +151,10 @@ class Source:
     def blocks(self) -> Iterator[str]:
         """The whole text, in pieces of any length."""
         if self.paths or self._is_folder:
-            raise DataError(f"{self.name} holds several files; name one, or leave out --format")
+            raise DataError(
+                f"{self.name} holds several files",
+                cure=f"name one, or leave out {setting('format')}",
+            )
         decoder = Decoder(self.name, self.encoding, reread=None if self._is_pipe else self._reread)
         with naming_damage(self.name), self._open() as stream:
             blocks = iter(partial((self._watched or stream).read, BLOCK_SIZE), b"")

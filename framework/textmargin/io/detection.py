@@ -10,7 +10,7 @@ from pathlib import Path
 
 from textmargin.components.registry import Registry
 from textmargin.contracts.files import NamedReader, Reader
-from textmargin.errors import ConfigError, DataError, TextmarginError, TextmarginWarning
+from textmargin.errors import ConfigError, DataError, TextmarginError, TextmarginWarning, setting
 from textmargin.inputs.source import Source
 from textmargin.runtime.abilities import supports
 
@@ -51,7 +51,9 @@ def _detect(source: Source, registry: Registry) -> NamedReader:
     if max(scores, default=0) > 0:
         return readers[scores.index(max(scores))]
     next(source.blocks())  # raises the reason why this is not text
-    raise DataError(f"cannot tell the format of {source.name}; name it with --format")
+    raise DataError(
+        f"cannot tell the format of {source.name}", cure=f"name it with {setting('format')}"
+    )
 
 
 def _is_blank(source: Source) -> bool:

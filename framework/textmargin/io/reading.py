@@ -174,7 +174,7 @@ class Reading:
             keep_fields=keep_fields or bool(self._columns or wanted),
             remembered=remembered,
             other_columns=(*self._columns, *wanted),
-            may_lack_labels=may_lack_labels or bool(labelled and (self.paths[1:] or part)),
+            may_lack_labels=may_lack_labels or bool(labelled and (len(self.paths) > 1 or part)),
             blank_labels=self._blank_labels,
         )
 
@@ -213,7 +213,9 @@ class Reading:
                     continue
                 kinds.add(first.vector is None)
                 if len(kinds) > 1:
-                    raise DataError(f"{self._name} holds both vectors and text; use one kind")
+                    raise DataError(
+                        f"{self._name} holds both vectors and text", cure="use one kind"
+                    )
                 self._announce(source, reader)
                 picker = ColumnPicker(self._columns, self._wanted, source.name)
                 picker.paths = dict(self._column_paths) if self._piece else picker.paths
@@ -251,8 +253,9 @@ class Reading:
             warn(f"no documents in {listed(empty)}")
         if self._needs_labels and not categories:
             raise DataError(
-                f"no document in {self._name} has a label (read as {self.detected[0]['format']}); "
-                "name the labels with --label-column, or the format with --format"
+                f"no document in {self._name} has a label (read as {self.detected[0]['format']})",
+                cure=f"name the labels with {setting('label_column')}, or the format with "
+                f"{setting('format')}",
             )
         if categories:
             hollow.report(self._name)
@@ -311,7 +314,8 @@ class Reading:
             if before and not named and _plain(before) != _plain(now):
                 warn(
                     f"{source.name} lacks the model's {role} column {_shown(before)}, so "
-                    f"{_shown(now)} is read in its place; name another with --{role}-column"
+                    f"{_shown(now)} is read in its place; name another with "
+                    + setting(f"{role}_column")
                 )
 
 
@@ -338,7 +342,7 @@ def _plain(columns: Sequence[str | int]) -> list[str]:
 
 
 def _shown(columns: Sequence[str | int]) -> str:
-    return " + ".join(map(repr, columns[:6])) + (" + ..." if columns[6:] else "")
+    return " + ".join(map(repr, columns[:6])) + (" + ..." if len(columns) > 6 else "")
 
 
 def describe(facts: dict[str, Any]) -> str:
@@ -350,7 +354,7 @@ def describe(facts: dict[str, Any]) -> str:
         if isinstance(value, bool):
             return ("" if value else "no ") + key.replace("_", " ")
         shown = " + ".join(map(repr, value[:6])) if isinstance(value, list) else repr(value)
-        more = f" + {len(value) - 6} more" if isinstance(value, list) and value[6:] else ""
+        more = f" + {len(value) - 6} more" if isinstance(value, list) and len(value) > 6 else ""
         return f"{key.replace('_', ' ')} {shown or 'none'}{more}"
 
     return ", ".join(phrase(key, value) for key, value in facts.items() if key != "file")

@@ -72,7 +72,7 @@ class ColumnPicker:
     def absent(self) -> list[str]:
         """The columns that no row had. It is an error if one of them was required."""
         absent = [name for name in self.names if name not in self.paths]
-        for name in (name for name in absent if name in self._required):
+        if name := next((name for name in absent if name in self._required), None):
             has = f"it has {listed(list(map(repr, self._seen)), 30)}" if self._seen else ""
             raise DataError(f"{self._source} has no column {name!r}; {has or 'it is not a table'}")
         return absent

@@ -48,7 +48,7 @@ def sample_documents(
         heapq.heappush(heap, (rank, position, document))
         held.add(rank)
         length += _length(document)
-        while len(heap) > size or (length > characters and heap[1:2]):
+        while len(heap) > size or (length > characters and len(heap) > 1):
             floor, _, dropped = heapq.heappop(heap)
             held.remove(floor)
             length -= _length(dropped)

@@ -52,7 +52,9 @@ def writer_for(path: PathLike, registry: Registry, flag: str = "", rows: bool = 
     if (name := format_of(path, registry)) not in [entry.name for entry in allowed]:
         endings = ", ".join(entry.value.suffixes[0] for entry in allowed)
         other = f", or pass {flag}" if flag else ""
-        raise ConfigError(f"cannot tell a format from the name {path}; end it in {endings}{other}")
+        raise ConfigError(
+            f"cannot tell a format from the name {path}", cure=f"end it in {endings}{other}"
+        )
     return registry.build("writer", name)
 
 

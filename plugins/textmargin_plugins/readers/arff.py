@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
-from textmargin import DataError, Document
+from textmargin import DataError, Document, setting
 from textmargin.sources import Layout, ReadOptions, Source
 from textmargin_plugins.readers import names
 from textmargin_plugins.readers.arff_syntax import ArffFile, Attribute, Values
@@ -40,7 +40,7 @@ def _classes(file: ArffFile, source: Source, options: ReadOptions) -> list[Attri
     attributes = file.attributes
     columns = [Column(n, attribute.name, []) for n, attribute in enumerate(attributes)]
     if options.label_columns:
-        wanted = (find(name, columns, source, "--label-column") for name in options.label_columns)
+        wanted = (find(name, columns, source, "label_column") for name in options.label_columns)
         return [attributes[column.position] for column in wanted]
     old = [named(name, columns) for name in (options.remembered or Layout()).label_columns]
     if old and all(old):
@@ -62,7 +62,8 @@ def _classes(file: ArffFile, source: Source, options: ReadOptions) -> list[Attri
         return nominal[-1:]
     raise DataError(
         f"{source.name}: the labels could be in any of the attributes "
-        f"{', '.join(repr(x.name) for x in nominal[-30:])}; choose with --label-column"
+        f"{', '.join(repr(x.name) for x in nominal[-30:])}",
+        cure=f"choose with {setting('label_column')}",
     )
 
 
@@ -100,7 +101,8 @@ def _vectors(file: ArffFile, source: Source, options: ReadOptions) -> Iterator[D
         if attribute.kind != "numeric" and attribute.values != ("0", "1"):
             raise DataError(
                 f"{source.name} has no string attribute for the text, and {attribute.name!r} is "
-                "not a number; name the text with --text-column"
+                "not a number",
+                cure=f"name the text with {setting('text_column')}",
             )
     column_of = {at: column for column, at in enumerate(features)}
     source.detected["labels"] = [attribute.name for attribute in classes.values()]

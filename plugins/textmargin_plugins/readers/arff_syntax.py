@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import attrs
 
-from textmargin import DataError
+from textmargin import DataError, setting
 from textmargin.sources import Source
 from textmargin_plugins.readers.common import Oddities
 
@@ -89,7 +89,7 @@ class ArffFile:
                 raise ValueError("the list of values is not closed")
             self.attributes.append(Attribute(str(tokens[1]), kind, values))
         elif keyword not in (None, "@data"):
-            raise ValueError("expected @relation, @attribute or @data; see --format")
+            raise ValueError(f"expected @relation, @attribute or @data; see {setting('format')}")
         if keyword == "@data" and len({x.name for x in self.attributes}) < len(self.attributes):
             raise ValueError("two of the attributes above have one name")
         return keyword == "@data"

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-from textmargin import DataError, TextmarginWarning
+from textmargin import DataError, TextmarginWarning, setting
 from textmargin.sources import ReadOptions, Source
 
 T = TypeVar("T")
@@ -61,19 +61,23 @@ def refuse_columns(source: Source, options: ReadOptions, format: str) -> None:
     """A flag that cannot apply means that the user expects another format."""
     if options.text_columns or options.label_columns:
         raise DataError(
-            f"{source.name} is read as {format}, which has no columns; leave out --text-column "
-            "and --label-column, or name the format with --format"
+            f"{source.name} is read as {format}, which has no columns",
+            cure=f"leave out {setting('text_column')} and {setting('label_column')}, or name the "
+            f"format with {setting('format')}",
         )
 
 
 def ignore_separator(source: Source, options: ReadOptions, reason: str) -> None:
     if options.label_separator is not None:
-        warn(f"{source.name}: --label-separator has no effect, since {reason}")
+        warn(f"{source.name}: {setting('label_separator')} has no effect, since {reason}")
 
 
 def ignore_encoding(source: Source, format: str) -> None:
     if source.encoding is not None:
-        warn(f"{source.name}: --encoding has no effect, since {format} fixes its own encoding")
+        warn(
+            f"{source.name}: {setting('encoding')} has no effect, since {format} fixes its own "
+            "encoding"
+        )
 
 
 def warn(message: str) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 import attrs
 
-from textmargin import DataError
+from textmargin import DataError, setting
 from textmargin.sources import MAX_DOCUMENT_SIZE, Source
 from textmargin_plugins.readers.common import Oddities, take_sample, warn
 from textmargin_plugins.readers.header import MAX_TITLE_ROWS, Row, known_names
@@ -148,7 +148,8 @@ def split_rows(
     if dialect.ambiguous:
         warn(
             f"{source.name}: quotes could be text, or could wrap cells with line breaks; read as "
-            f"quotes={dialect.quotes}. Settle it with --format csv:quotes=none or quotes=double"
+            f"quotes={dialect.quotes}. Settle it with {setting('format', 'csv:quotes=none')} or "
+            "quotes=double"
         )
     if dialect.quotes != "double":
         source.detected["quotes"] = dialect.quotes
@@ -167,8 +168,9 @@ def split_rows(
         else:
             reason = "a quote is not closed, or the file is cut short"
         raise DataError(
-            f"{source.name}, line {start}: {reason}; "
-            "if quotes are just text in this file, pass --format csv:quotes=none"
+            f"{source.name}, line {start}: {reason}",
+            cure="if quotes are just text in this file, pass "
+            f"{setting('format', 'csv:quotes=none')}",
         ) from None
     oddities.report()
 

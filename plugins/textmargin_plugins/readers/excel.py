@@ -3,12 +3,13 @@
 import contextlib
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import IO, Any
+from xml.etree import ElementTree
 
 import attrs
 
-from textmargin import DataError, Document, TextmarginError, option, require
+from textmargin import DataError, Document, TextmarginError, option, require, setting
 from textmargin.sources import ReadOptions, Source
 from textmargin_plugins.readers.common import as_text, ignore_encoding, warn
 from textmargin_plugins.readers.header import MAX_TITLE_ROWS, Row, known_names
@@ -18,6 +19,8 @@ MAX_CELLS = 50_000_000
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _MERGED_ROWS = re.compile(rb'number-rows-spanned="(?!1")\d+"')
+_ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+_Span = tuple[tuple[int, int], tuple[int, int]]
 _CELL_WITH_VALUE = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>')
 
 
@@ -38,13 +41,12 @@ class Excel:
         with source.binary() as file, _naming_damage(source):
             if source.paths:  # listing them has checked the unpacked size
                 _check_extent(file, source)
-                _warn_of_ods_merges(file, source)
                 file.seek(0)
             sheet = self._sheet(calamine.CalamineWorkbook.from_filelike(file), source)
             if sheet is None:
                 return
             source.detected["sheet"] = sheet.name
-            rows = enumerate(_rows(sheet), 1)
+            rows = enumerate(_rows(sheet, _merged_cells(sheet, file, source)), 1)
             table = Table(rows, source, options, header=self.header, unit="row", joiner=" ")
             for document in table.documents():
                 if document.fields:
@@ -73,8 +75,8 @@ class Excel:
         chosen = max(ranks, key=ranks.__getitem__)
         if others := [repr(title) for title in ranks if title != chosen]:
             warn(
-                f"{source.name}: read the sheet {chosen!r} and not {', '.join(others)}; "
-                "choose with --format excel:sheet=NAME"
+                f"{source.name}: read the sheet {chosen!r} and not {', '.join(others)}; choose "
+                f"with {setting('format', 'excel:sheet=NAME')}"
             )
         return workbook.get_sheet_by_name(chosen)
 
@@ -91,12 +93,12 @@ class _TypedCell(str):
         return cell
 
 
-def _rows(sheet: Any) -> Iterator[Row]:
+def _rows(sheet: Any, merged: Iterable[_Span]) -> Iterator[Row]:
     if sheet.start is None:
         return
     rows = sheet.to_python(skip_empty_area=False)
     # A cell merged down a column is stored once, but belongs to each row that it spans.
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+    for (top, left), (bottom, _) in merged:
         for row in rows[top + 1 : bottom + 1]:
             if left < len(row) and any(cell != "" for cell in row):
                 row[left] = rows[top][left]
@@ -104,16 +106,35 @@ def _rows(sheet: Any) -> Iterator[Row]:
         yield [cell if type(cell) is str else _TypedCell.of(cell) for cell in row]
 
 
-def _warn_of_ods_merges(file: IO[bytes], source: Source) -> None:
-    """calamine reports the merged cells of .xlsx and .xls only."""
+def _merged_cells(sheet: Any, file: IO[bytes], source: Source) -> list[_Span]:
+    """The first and last cell of each. calamine reports those of .xlsx and .xls only."""
+    if "content.xml" not in source.paths:
+        return sheet.merged_cell_ranges or []
     with zipfile.ZipFile(file) as archive:
-        if "content.xml" in archive.namelist() and any(
-            map(_MERGED_ROWS.search, _overlapping_blocks(archive, "content.xml"))
-        ):
-            warn(
-                f"{source.name} has cells merged across rows, and only the first row gets their "
-                "value; unmerge them, or save it as .xlsx"
-            )
+        if not any(map(_MERGED_ROWS.search, _overlapping_blocks(archive, "content.xml"))):
+            return []
+        with archive.open("content.xml") as xml:
+            return list(_ods_spans(xml, sheet.name))
+
+
+def _ods_spans(xml: IO[bytes], title: str) -> Iterator[_Span]:
+    def count(element: ElementTree.Element, what: str) -> int:
+        return int(element.get(f"{_ODS_TABLE}number-{what}", 1))
+
+    row, spans = 0, []
+    for _, element in ElementTree.iterparse(xml):
+        if element.tag == f"{_ODS_TABLE}table-row":
+            column = 0
+            for cell in element:
+                if (height := count(cell, "rows-spanned")) > 1:
+                    spans.append(((row, column), (row + height - 1, column)))
+                column += count(cell, "columns-repeated")
+            row += count(element, "rows-repeated")
+            element.clear()
+        elif element.tag == f"{_ODS_TABLE}table":
+            if element.get(f"{_ODS_TABLE}name") == title:
+                yield from spans
+            row, spans = 0, []
 
 
 def _overlapping_blocks(archive: zipfile.ZipFile, part: str) -> Iterator[bytes]:
@@ -150,7 +171,8 @@ def _check_extent(file: IO[bytes], source: Source) -> None:
             if rows * columns > MAX_CELLS:
                 raise DataError(
                     f"{source.name}: a sheet spans {rows:,} rows and {columns:,} columns, over "
-                    f"the limit of {MAX_CELLS:,} cells; delete stray cells, or save it as CSV"
+                    f"the limit of {MAX_CELLS:,} cells",
+                    cure="delete stray cells, or save it as CSV",
                 )
 
 

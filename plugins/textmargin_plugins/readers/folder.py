@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 import attrs
 
-from textmargin import DataError, Document
+from textmargin import DataError, Document, setting
 from textmargin.sources import ReadOptions, Source, path_order
 from textmargin_plugins.readers import names
 from textmargin_plugins.readers.common import ignore_separator, refuse_columns, warn
@@ -26,16 +26,19 @@ class Folder:
         if 2 * len(data) > len(paths) and not is_dataset(source.paths):
             # Reading them all would mix training data with test data.
             raise DataError(
-                f"{source.name} holds several data files ({', '.join(data[:5])}); name one, as in "
-                f"{source.name.rstrip('/')}/{data[0]}, or use a glob. "
-                "If each file is one document, pass --format folder"
+                f"{source.name} holds several data files ({', '.join(data[:5])})",
+                cure=f"name one, as in {source.name.rstrip('/')}/{data[0]}, or use a glob, or if "
+                f"each file is one document, pass {setting('format', 'folder')}",
             )
         return 0.5 if source.paths else 0
 
     def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
         refuse_columns(source, options, "a folder of documents")
         if not source.paths:
-            raise DataError(f"{source.name} is not a folder or an archive; leave out --format")
+            raise DataError(
+                f"{source.name} is not a folder or an archive",
+                cure=f"leave out {setting('format')}",
+            )
         ignore_separator(source, options, "the labels are the names of folders")
         if options.labelled:
             _refuse_parallel_files(source)
@@ -62,7 +65,7 @@ def _refuse_parallel_files(source: Source) -> None:
         raise DataError(
             f"{source.name} has no subfolders to give labels. If {labels[0]} has a line for each "
             f"line of {texts[0]}, read {folder}/{texts[0]} with "
-            f"--format lines:labels={folder}/{labels[0]}"
+            + setting("format", f"lines:labels={folder}/{labels[0]}")
         )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import attrs
 
-from textmargin import DataError, Document, option
+from textmargin import DataError, Document, option, setting
 from textmargin.sources import MAX_DOCUMENT_SIZE, ReadOptions, Source
 from textmargin_plugins.readers import names
 from textmargin_plugins.readers.common import sample_lines, warn
@@ -42,8 +42,8 @@ def objects(source: Source) -> Iterator[tuple[int, dict[str, Any]]]:
     for number, value in enumerate(_Values(source).items(lambda value: [value]), 1):
         if type(value) is not dict:
             raise DataError(
-                f"{source.name}, record {number}: expected an object; "
-                "name another format with --format"
+                f"{source.name}, record {number}: expected an object",
+                cure=f"name another format with {setting('format')}",
             )
         yield number, value
 
@@ -113,8 +113,8 @@ def _invalid(source: Source, line: int, error: Exception) -> DataError:
         return DataError(f"{source.name}, line {line}: {_TOO_DEEP}")
     reason = getattr(error, "msg", str(error)).removesuffix(" starting at").removesuffix(" at")
     return DataError(
-        f"{source.name}, line {line}: not valid JSON, or cut short ({reason}); "
-        "mend the line, or name another format with --format"
+        f"{source.name}, line {line}: not valid JSON, or cut short ({reason})",
+        cure=f"mend the line, or name another format with {setting('format')}",
     )
 
 
@@ -145,7 +145,7 @@ class Json:
             return _part(value[self.key], source)
 
         if self.key is not None and source.sample.lstrip().startswith("["):
-            raise DataError(f"{source.name} is an array, which has no keys; leave out key=")
+            raise DataError(f"{source.name} is an array, which has no keys", cure="leave out key=")
         records = enumerate(_Values(source).items(unwrap), 1)
         return _guarding_depth(read_records(records, "record", source, options), source)
 
@@ -178,7 +178,8 @@ class _Values:
         if len(pieces[0]) > MAX_DOCUMENT_SIZE:
             raise DataError(
                 f"{self._source.name}, line {self._line}: a JSON value is over the limit of "
-                f"{MAX_DOCUMENT_SIZE // 2**20} MB; save the records as an array or as JSON Lines"
+                f"{MAX_DOCUMENT_SIZE // 2**20} MB",
+                cure="save the records as an array or as JSON Lines",
             )
         pieces += itertools.islice(self._blocks, 1 + len(pieces[0]) // 2**18)
         self._text, self._at = "".join(pieces), 0
@@ -237,8 +238,8 @@ def _unwrapped(value: Any, source: Source) -> list[Any]:
         return [value]
     if len(tables) > 1:
         raise DataError(
-            f"{source.name} has records under each of {', '.join(tables[:10])}; "
-            f"choose with --format json:key={tables[0]}"
+            f"{source.name} has records under each of {', '.join(tables[:10])}",
+            cure="choose with " + setting("format", f"json:key={tables[0]}"),
         )
     if tables:
         source.detected["records"] = tables[0]
@@ -248,8 +249,8 @@ def _unwrapped(value: Any, source: Source) -> list[Any]:
         source.detected["merged"] = list(value)
         if len(value) > 1:
             warn(
-                f"{source.name}: read {', '.join(value)} together; "
-                f"choose one with --format json:key={next(iter(value))}"
+                f"{source.name}: read {', '.join(value)} together; choose one with "
+                + setting("format", f"json:key={next(iter(value))}")
             )
         return [record for part in parts for record in _part(part, source)]
     if all(isinstance(part, dict) for part in parts):

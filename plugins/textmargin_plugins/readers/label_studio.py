@@ -6,7 +6,7 @@ from typing import Any
 
 import attrs
 
-from textmargin import DataError, Document
+from textmargin import DataError, Document, setting
 from textmargin.sources import ReadOptions, Source
 from textmargin_plugins.readers.annotated import with_labels
 from textmargin_plugins.readers.common import Oddities, as_text
@@ -56,8 +56,8 @@ class LabelStudio:
 def _record(task: Task, number: int, source: Source) -> dict[str, Any]:
     if type(task.get("data")) is not dict:
         raise DataError(
-            f"{source.name}, task {number}: there is no 'data'; "
-            "for a JSON-MIN export, pass --format json"
+            f"{source.name}, task {number}: there is no 'data'",
+            cure=f"for a JSON-MIN export, pass {setting('format', 'json')}",
         )
     return {"id": task["id"], **task["data"]} if "id" in task else task["data"]
 
@@ -81,8 +81,8 @@ def _answers(task: Task, number: int, source: Source) -> list[Answer]:
         return [_answer(x["result"]) for x in [x for x in done if x.get("ground_truth")] or done]
     except (AttributeError, KeyError, TypeError):
         raise DataError(
-            f"{source.name}, task {number}: the annotations are not as Label Studio exports them; "
-            "to read the file as plain records, pass --format json"
+            f"{source.name}, task {number}: the annotations are not as Label Studio exports them",
+            cure=f"to read the file as plain records, pass {setting('format', 'json')}",
         ) from None
 
 
@@ -113,7 +113,8 @@ def _choose(controls: list[str], source: Source, options: ReadOptions) -> list[s
     if len(controls) > 1:
         raise DataError(
             f"{source.name}: the labels could be those of any of the controls "
-            f"{', '.join(map(repr, controls[:30]))}; choose with --label-column"
+            f"{', '.join(map(repr, controls[:30]))}",
+            cure=f"choose with {setting('label_column')}",
         )
     return controls
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import attrs
 
-from textmargin import DataError
+from textmargin import DataError, setting
 from textmargin.sources import ReadOptions, Source
 from textmargin_plugins.readers import names
 from textmargin_plugins.readers.common import MISSING, as_text, warn
@@ -24,12 +24,13 @@ UNLABELLED: Judgement = (), False
 YES_AND_NO = (("1", "0"), ("1.0", "0.0"), ("true", "false"), ("yes", "no"), ("y", "n"), ("x", ""))
 _MARKS = {word: word == yes for yes, no in YES_AND_NO for word in (yes, no)}
 _SEPARATORS = ("|", ";", ",", "\n")
-# These are common inside labels, as in "C#" and "FOOD#PRICE", so they only ever get a warning.
+# These are common inside labels, as in "C#" and "FOOD#PRICE", so they need more evidence.
 _UNLIKELY_SEPARATORS = (" ", "#", "+")
 _BITS = {"0": False, "0.": False, "0.0": False, "false": False}
 _BITS |= {"1": True, "1.": True, "1.0": True, "true": True}
 _QUOTED = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\""""
 _QUOTED_LIST = re.compile(rf"[\[({{]\s*(?:(?:{_QUOTED})\s*(?:,\s*)?)+[\])}}]")
+_URIS = re.compile(r"(?:<\w+:[^\s<>]++>[\s,;|]*+)++")
 # A span marks words, not documents, and beside a score or value a category may not apply.
 _QUALIFIERS = frozenset(
     ("start", "start_offset", "result", "value", "score", "probability", "confidence")
@@ -50,8 +51,8 @@ def marked(cells: Iterable[tuple[str, str]]) -> Judgement:
         mark, labelled = _MARKS.get(cell.lower()), True
         if mark is None:
             raise ValueError(
-                f"{name!r} has {cell[:40]!r} where 0 or 1 is expected; "
-                "mend it, or name the labels with --label-column"
+                f"{name!r} has {cell[:40]!r} where 0 or 1 is expected; mend it, or name the "
+                f"labels with {setting('label_column')}"
             )
         if mark:
             labels.append(name)
@@ -77,7 +78,9 @@ def label_key(objects: Sequence[dict[str, Any]]) -> str | None:
 
 
 def _literal(cell: str) -> Any:
-    """A list as JSON, Python, NumPy or PostgreSQL prints it, or a JSON object; otherwise None."""
+    """A list as JSON, Python, NumPy or PostgreSQL prints it, <URI>s, or a JSON object; or None."""
+    if _URIS.fullmatch(cell):
+        return re.findall("<[^>]+>", cell)
     if cell[:1] + cell[-1:] not in ("[]", "()", "{}"):
         return None
     if _QUOTED_LIST.fullmatch(cell):
@@ -123,6 +126,12 @@ def _separates(separator: str, cells: Collection[str]) -> bool:
     return 2 * sum(uses[part] > 1 for part in parts) >= max(len(parts), 1)
 
 
+def _joins_labels(separator: str, cells: set[str]) -> bool:
+    """Whether most cells that have it are made of labels which other cells have on their own."""
+    joined = [cell.split(separator) for cell in cells - MISSING if separator in cell]
+    return 2 * sum(cells.issuperset(parts) for parts in joined) > len(joined)
+
+
 class LabelParser(dict[str, Judgement]):
     """The labels of each text cell; a dictionary, so that a cell is parsed only once.
 
@@ -142,22 +151,27 @@ class LabelParser(dict[str, Judgement]):
         literals = {cell: _literal(cell) for cell in cells}
         self._cells = {cell for cell in cells if literals[cell] is None}
         self._is_given = options.label_separator is not None
-        setting = options.label_separator if self._is_given else self._remembered(options)
-        self._detecting = setting is None
+        asked = options.label_separator if self._is_given else self._remembered(options)
+        self._detecting = asked is None
         spelt = {"none": "", "\\t": "\t", "tab": "\t", "space": " "}
-        self._separator = spelt.get(setting or "", setting or "")
-        self._literals = setting not in ("none", "")
+        self._separator = spelt.get(asked or "", asked or "")
+        self._literals = asked not in ("none", "")
         self._kept_whole: set[str] = set()
         lists = [x for x in (*values, *literals.values()) if type(x) is list]
         self._width = _one_hot_width(lists) if self._cells <= MISSING else None
         if self._width:
             source.detected["one_hot_lists"] = True
         if self._separator and self._is_given and lists and self._cells <= MISSING:
-            warn(f"{source.name}: --label-separator does not split the items of a list of labels")
-        self._record(setting)
+            warn(
+                f"{source.name}: {setting('label_separator')} does not split the items of a list "
+                "of labels"
+            )
+        self._record(asked)
         for separator in _SEPARATORS:
             if any(separator in cell for cell in self._cells):
                 self._decide(separator)
+        if self._detecting and not self._separator and _joins_labels("#", self._cells):
+            self._use("#")  # as doccano's CSV does
 
     def _remembered(self, options: ReadOptions) -> str | None:
         old, new = options.remembered, self._source.layout
@@ -199,7 +213,8 @@ class LabelParser(dict[str, Judgement]):
             items = [item.get(key) for item in items]
         if any(isinstance(item, dict | list | tuple) for item in items):
             raise ValueError(
-                "the labels are nested; name their key with --label-column, as in tags.name"
+                f"the labels are nested; name their key with {setting('label_column')}, as in "
+                "tags.name"
             )
         return _distinct(items)
 
@@ -226,12 +241,15 @@ class LabelParser(dict[str, Judgement]):
         if not self._detecting or self._separator or separator in self._kept_whole:
             return
         if _separates(separator, self._cells):
-            self._separator = self._source.detected["label_separator"] = separator
-            self._record(separator)
+            self._use(separator)
         else:
             self._kept_whole.add(separator)
             # Given back as the separator, a bar keeps these cells whole and still splits a|b.
             self._record("|")
+
+    def _use(self, separator: str) -> None:
+        self._separator = self._source.detected["label_separator"] = separator
+        self._record(separator)
 
     def finish(self) -> None:
         """Check the choice of separator against the whole file."""
@@ -245,12 +263,12 @@ class LabelParser(dict[str, Judgement]):
             if example is None:
                 continue
             question = (
-                f"{self._source.name}: {example[:80]!r} may be one label or several; "
-                f"pass --label-separator {separator!r} to split it, or --label-separator none"
+                f"{self._source.name}: {example[:80]!r} may be one label or several; pass "
+                f"{setting('label_separator', separator)} to split it, or "
+                f"{setting('label_separator', 'none')}"
             )
             if separator in _UNLIKELY_SEPARATORS:
-                joined = [cell.split(separator) for cell in cells if separator in cell]
-                if 2 * sum(cells.issuperset(parts) for parts in joined) > len(joined):
+                if _joins_labels(separator, cells):
                     warn(f"{question}. It was kept whole")
             elif not self._separator and _separates(separator, cells):
                 raise DataError(question)

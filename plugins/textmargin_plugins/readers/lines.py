@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import attrs
 
-from textmargin import DataError, Document, option
+from textmargin import DataError, Document, option, setting
 from textmargin.sources import ReadOptions, Source
 from textmargin_plugins.readers.columns import Column
 from textmargin_plugins.readers.common import (
@@ -45,7 +45,7 @@ class Lines:
             return _with_first_word(source, options)
         if options.labelled and not options.may_lack_labels:
             raise DataError(
-                f"{source.name} is read as plain lines, with no labels; {_cure(source)}"
+                f"{source.name} is read as plain lines, with no labels", cure=_cure(source)
             )
         ignore_separator(source, options, "plain lines have no labels")
         lines = enumerate(source.lines(), 1)
@@ -116,10 +116,11 @@ def _cure(source: Source) -> str:
             if all(separator in word for word in first_words.values) and first_words.repeats:
                 ends.pop()
             if any(end.repeats and end.length < 3 for end in ends):
-                return (
-                    f"if {separator} sets off the label, pass --format 'csv:separator={separator}'"
+                return f"if {separator} sets off the label, pass " + setting(
+                    "format", f"csv:separator={separator}"
                 )
     return (
-        "if each line starts with its label, pass --format lines:label=first; if another file has "
-        "the labels, --format lines:labels=FILE; if it is a table, --format csv and --label-column"
+        f"if each line starts with its label, pass {setting('format', 'lines:label=first')}; if "
+        f"another file has the labels, {setting('format', 'lines:labels=FILE')}; if it is a "
+        f"table, {setting('format', 'csv')} and {setting('label_column')}"
     )

@@ -123,8 +123,9 @@ def _records(
         table = parquet.ParquetFile(file, pre_buffer=False, buffer_size=2**20)
         if table.metadata.num_rows > _FREE_ROWS + _ROWS_PER_BYTE * file.seek(0, io.SEEK_END):
             raise DataError(
-                f"{name} has {table.metadata.num_rows:,} rows, over the limit for a "
-                "file of its size; if that is expected, save it as JSON Lines"
+                f"{name} has {table.metadata.num_rows:,} rows, over the limit for a file of its "
+                "size",
+                cure="if that is expected, save it as JSON Lines",
             )
         schema = table.schema_arrow
         described = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
@@ -137,7 +138,8 @@ def _records(
             if table.metadata.row_group(group).total_byte_size > MAX_ROW_GROUP_SIZE:
                 raise DataError(
                     f"{name}: a row group unpacks to over the limit of "
-                    f"{MAX_ROW_GROUP_SIZE // 2**30} GB; save it with smaller row groups"
+                    f"{MAX_ROW_GROUP_SIZE // 2**30} GB",
+                    cure="save it with smaller row groups",
                 )
             for batch in table.iter_batches(_BATCH_ROWS, [group], use_threads=False):
                 records = (batch.cast(plain, safe=False) if needs_cast else batch).to_pylist()

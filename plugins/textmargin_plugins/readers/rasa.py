@@ -87,6 +87,7 @@ def _whole_text(source: Source) -> str:
         if size > MAX_DOCUMENT_SIZE:
             raise DataError(
                 f"{source.name} is over the limit of {MAX_DOCUMENT_SIZE // 2**20} MB for a YAML "
-                "file; split it"
+                "file",
+                cure="split it",
             )
     return "".join(blocks)

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from textmargin import DataError, Document
+from textmargin import DataError, Document, setting
 from textmargin.sources import ReadOptions, Source
 from textmargin_plugins.readers import names
 from textmargin_plugins.readers.columns import Column, check_width
@@ -61,7 +61,7 @@ def read_records(
     parser = chosen.parser(source, options)
     oddities = Oddities(source.name, unit)
     keep_fields = options.keep_fields
-    late_keys = names.LABEL - paths.keys() if options.labelled is None else frozenset()
+    late_keys = names.LABEL - paths.keys() if options.labelled is not False else frozenset()
 
     def labels_of(record: Record, place: int) -> Judgement:
         found = {name: value_at(record, path) for name, path in label_paths.items()}
@@ -88,8 +88,8 @@ def read_records(
                 labels, labelled = labels_of(record, place)
             else:
                 labels, labelled = BLANK
-                if not late_keys.isdisjoint(record):
-                    oddities.note("labels were not read, since the first records have none", place)
+                if not late_keys.isdisjoint(record):  # the first records are not labelled yet
+                    labels, labelled = parser.of(record[min(late_keys & record.keys())])
         except ValueError as error:
             raise DataError(f"{source.name}, {unit} {place}: {error}") from None
         name = (id_path and as_text(_cell(record, id_path))) or str(number)
@@ -140,8 +140,12 @@ def _text_of(record: Record, paths: list[Path]) -> str:
             continue
         items = value if type(value) is list else [value]
         if any(isinstance(item, dict | list) for item in items):
-            raise ValueError(f"{'.'.join(path)!r} is not text; name the text with --text-column")
+            raise ValueError(
+                f"{'.'.join(path)!r} is not text; name the text with {setting('text_column')}"
+            )
         parts.append(" ".join(map(as_text, items)))
     if not parts:
-        raise ValueError(f"there is no {'.'.join(paths[0])!r}; name the text with --text-column")
+        raise ValueError(
+            f"there is no {'.'.join(paths[0])!r}; name the text with {setting('text_column')}"
+        )
     return "\n".join(filter(None, parts))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import attrs
 
-from textmargin import DataError
+from textmargin import DataError, setting
 from textmargin.sources import Layout, ReadOptions, Source
 from textmargin_plugins.readers import names
 from textmargin_plugins.readers.columns import Column
@@ -39,7 +39,7 @@ def select_columns(
     columns: list[Column], source: Source, options: ReadOptions, *, has_header: bool = True
 ) -> Selection:
     """The columns that the user named; else those remembered; else those that are detected."""
-    text = [find(wanted, columns, source, "--text-column") for wanted in options.text_columns]
+    text = [find(wanted, columns, source, "text_column") for wanted in options.text_columns]
     expected = options.label_columns or (options.remembered or Layout()).label_columns
     if options.may_lack_labels and expected and not any(_other(str(x), columns) for x in expected):
         may_detect = (
@@ -49,7 +49,7 @@ def select_columns(
         )
         if options.label_columns or not may_detect:
             options = attrs.evolve(options, label_columns=(), labelled=False)
-    labels = [find(wanted, columns, source, "--label-column") for wanted in options.label_columns]
+    labels = [find(wanted, columns, source, "label_column") for wanted in options.label_columns]
     if both := [column for column in text if column in labels]:
         raise DataError(f"{source.name}: column {both[0].name!r} cannot be both text and labels")
     old_text, old_labels = _remembered(columns, options.remembered or Layout(), has_header)
@@ -74,12 +74,15 @@ def select_columns(
         labels = _label_columns(usable, source)
     if not labels and options.labelled and not options.may_lack_labels:
         raise DataError(
-            f"{source.name}: found no labels among the columns {_listed(columns)}; "
-            "name their column with --label-column"
+            f"{source.name}: found no labels among the columns {_listed(columns)}",
+            cure=f"name their column with {setting('label_column')}",
         )
     marks = len(labels) > 1 and all(column.is_marks for column in labels)
     if not any(column.values for column in text):
-        warn(f"{source.name}: {_listed(text)} is empty in the first rows; see --text-column")
+        warn(
+            f"{source.name}: {_listed(text)} is empty in the first rows; see "
+            f"{setting('text_column')}"
+        )
     source.detected["text"] = [column.name for column in text]
     if labels or options.labelled is None:
         source.detected["label_marks" if marks else "labels"] = [column.name for column in labels]
@@ -125,7 +128,7 @@ def _open_to_labels(columns: list[Column], source: Source) -> list[Column]:
     if len(unnamed) == len(columns) and (recurring := [c for c in full if c.repeats]):
         warn(
             f"{source.name}: {_listed(recurring)} is not taken for the labels, since it has no "
-            "blanks; if it is, name it with --label-column"
+            f"blanks; if it is, name it with {setting('label_column')}"
         )
     return [column for column in columns if column not in full]
 
@@ -149,14 +152,14 @@ def named(wanted: str | int, columns: Sequence[Column]) -> Column | None:
     return found[0] if len(found) == 1 else None
 
 
-def find(wanted: str | int, columns: list[Column], source: Source, flag: str) -> Column:
+def find(wanted: str | int, columns: list[Column], source: Source, role: str) -> Column:
     if column := named(wanted, columns):
         return column
     if str(wanted).isdecimal() and 1 <= int(wanted) <= len(columns):
         return columns[int(wanted) - 1]
     raise DataError(
-        f"{source.name} has no column {wanted!r}; give {flag} one of {_listed(columns)}, "
-        "or a number from 1"
+        f"{source.name} has no column {wanted!r}",
+        cure=f"give {setting(role)} one of {_listed(columns)}, or a number from 1",
     )
 
 
@@ -224,8 +227,8 @@ def _text_columns(columns: list[Column], source: Source) -> list[Column]:
     if len(varied := [column for column in filled if not column.repeats]) == 1:
         return varied
     raise DataError(
-        f"{source.name}: cannot tell which of the columns {_listed(columns)} holds the text; "
-        "name it with --text-column"
+        f"{source.name}: cannot tell which of the columns {_listed(columns)} holds the text",
+        cure=f"name it with {setting('text_column')}",
     )
 
 
@@ -288,6 +291,6 @@ def _unless_nearly_empty(chosen: Column, columns: list[Column], source: Source) 
 
 def _ambiguous(candidates: list[Column], source: Source) -> DataError:
     return DataError(
-        f"{source.name}: the labels could be in any of the columns {_listed(candidates)}; "
-        "choose with --label-column"
+        f"{source.name}: the labels could be in any of the columns {_listed(candidates)}",
+        cure=f"choose with {setting('label_column')}",
     )

@@ -9,7 +9,7 @@ from typing import Literal
 import attrs
 import numpy as np
 
-from textmargin import DataError, Document, option
+from textmargin import DataError, Document, option, setting
 from textmargin.sources import ReadOptions, Source
 from textmargin_plugins.readers.common import (
     Oddities,
@@ -55,7 +55,8 @@ class SvmLight:
             zero_is_unlabelled = True
             warn(
                 f"{source.name} has the targets +1, -1 and 0, so 0 was read as unlabelled, as in "
-                "SVMlight; settle it with --format svmlight:zero=unlabelled or zero=class"
+                f"SVMlight; settle it with {setting('format', 'svmlight:zero=unlabelled')} or "
+                "zero=class"
             )
         oddities = Oddities(source.name, "line")
         number = 0
@@ -119,8 +120,8 @@ def _vector(features: str) -> tuple[np.ndarray, np.ndarray]:
     end = _FEATURES.match(features).end()  # type: ignore[union-attr]  # it matches ""
     if features[end:].strip():
         raise ValueError(
-            f"expected index:value, not {features[end:].split()[0][:40]!r}; "
-            "if this is not an SVMlight file, name its format with --format"
+            f"expected index:value, not {features[end:].split()[0][:40]!r}; if this is not an "
+            f"SVMlight file, name its format with {setting('format')}"
         )
     numbers = features.replace(":", " ").split()
     columns = np.array(list(map(int, numbers[::2])), np.int64)

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from textmargin import DataError, Document
+from textmargin import DataError, Document, setting
 from textmargin.sources import ReadOptions, Source
 from textmargin_plugins.readers import names
 from textmargin_plugins.readers.columns import Column, check_width
@@ -144,7 +144,7 @@ class Table:
         if not certain:
             warn(
                 f"{self._place(self._sample[position][0])} was read as the names of the columns; "
-                "if it is a document, give --format the option header=false"
+                f"if it is a document, give {setting('format')} the option header=false"
             )
         del self._sample[position], self._sample[:titles]
         return rows[position]
@@ -201,6 +201,6 @@ class Table:
             self._oddities.note("cells beyond the last column are neither text nor labels", place)
             return row[:width], row[width:end]
         raise DataError(
-            f"{self._place(place)}: {end} cells where the table has {width} columns; "
-            "put quotes around a cell that holds the separator, or name the extra column"
+            f"{self._place(place)}: {end} cells where the table has {width} columns",
+            cure="put quotes around a cell that holds the separator, or name the extra column",
         )

@@ -31,7 +31,9 @@ class Excel:
         import xlsxwriter
 
         if len(table.header) > _SHEET_COLUMNS:
-            raise DataError(f"a sheet holds at most {_SHEET_COLUMNS:,} columns; write CSV instead")
+            raise DataError(
+                f"a sheet holds at most {_SHEET_COLUMNS:,} columns", cure="write CSV instead"
+            )
         with tempfile.TemporaryDirectory() as scratch:
             settings = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
             workbook = xlsxwriter.Workbook(f"{scratch}/book.xlsx", settings)
@@ -66,7 +68,9 @@ class _Sheet:
             self._write_text(0, column, name, bold)
         for last, row in enumerate(table.rows, 1):
             if last >= _SHEET_ROWS:
-                raise DataError(f"a sheet holds at most {_SHEET_ROWS:,} rows; write CSV instead")
+                raise DataError(
+                    f"a sheet holds at most {_SHEET_ROWS:,} rows", cure="write CSV instead"
+                )
             for column, value in enumerate(row):
                 self._write(last, column, value)
         for name, choices in table.choices.items() if last else ():

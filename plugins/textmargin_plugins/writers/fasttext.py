@@ -7,7 +7,7 @@ from typing import IO, ClassVar
 
 import attrs
 
-from textmargin import DataError, Document, TextmarginWarning
+from textmargin import DataError, Document, TextmarginWarning, setting
 from textmargin.protocols import LabelSpace
 from textmargin_plugins.writers.text import encoded
 
@@ -37,15 +37,16 @@ class FastText:
                 if originals.setdefault(word, label) != label:
                     raise DataError(
                         f"the labels {originals[word]!r} and {label!r} would be one in fastText's "
-                        "format, which allows no spaces; rename one"
+                        "format, which allows no spaces",
+                        cure="rename one",
                     )
                 words.append(_PREFIX + word)
             text = re.sub(r"\r\n?|\n", " ", document.text).strip()
             if re.search(rf"(?<!\S){_PREFIX}\S", text) or not (text or words):
                 flaw = f"has {_PREFIX} in its text" if text else "has neither text nor labels"
                 raise DataError(
-                    f"document {document.id} {flaw}, which fastText's format cannot hold; "
-                    "mend it, or convert to JSON Lines"
+                    f"document {document.id} {flaw}, which fastText's format cannot hold",
+                    cure="mend it, or convert to JSON Lines",
                 )
             file.write(encoded(" ".join([*words, text]) + "\n"))
         if changed := [label for word, label in originals.items() if word != label]:
@@ -57,7 +58,7 @@ class FastText:
         if in_none and not several and len(originals) > 1:
             warnings.warn(
                 f"{in_none:,} documents are in no category, which fastText's format cannot tell "
-                "from not labelled yet; read it with --blank-labels none",
+                f"from not labelled yet; read it with {setting('blank_labels', 'none')}",
                 TextmarginWarning,
                 stacklevel=2,
             )
@@ -68,7 +69,7 @@ def _warn_of_comma(first_label: str) -> None:
     if re.search(r".,(?![_\s])", first_label):
         warnings.warn(
             f"the comma in a label such as {first_label!r} can pass for the end of the label; "
-            "read the file with --format fasttext:comma=false",
+            f"read the file with {setting('format', 'fasttext:comma=false')}",
             TextmarginWarning,
             stacklevel=2,
         )

@@ -8,7 +8,7 @@ from typing import IO, ClassVar
 import attrs
 import numpy as np
 
-from textmargin import DataError, Document, TextmarginWarning
+from textmargin import DataError, Document, TextmarginWarning, setting
 from textmargin.protocols import LabelSpace
 from textmargin_plugins.writers.text import encoded, to_json
 
@@ -65,7 +65,8 @@ class _Targets:
         if self._unlabelled and self._zero_is_class:
             raise DataError(
                 "SVMlight's format cannot hold both a category called 0 and documents that are "
-                "not labelled yet; rename it, or pass --blank-labels none"
+                "not labelled yet",
+                cure=f"rename it, or pass {setting('blank_labels', 'none')}",
             )
         return target
 
@@ -81,7 +82,9 @@ class _Targets:
     def _number(self, label: str) -> str:
         if self._are_numbers:
             if re.search(r"[\s,:#]", label):
-                raise DataError(f"SVMlight's format cannot hold the label {label!r}; rename it")
+                raise DataError(
+                    f"SVMlight's format cannot hold the label {label!r}", cure="rename it"
+                )
             return label
         number = self._numbers.setdefault(label, str(len(self._numbers) + 1))
         if label not in self._noted:

@@ -37,7 +37,7 @@ def test_unicode_needs_no_warning(save, encoding):
 )
 def test_a_code_page_is_a_guess_with_a_warning(save, encoding, text):
     path = save(table(text, encoding))
-    with pytest.warns(tm.TextmarginWarning, match=f"line 2.*{encoding}.*--encoding"):
+    with pytest.warns(tm.TextmarginWarning, match=f"line 2.*{encoding}.*encoding="):
         assert tm.read(path).texts == [text]
     assert tm.read(path, encoding=encoding).texts == [text]
 
@@ -59,7 +59,7 @@ def test_a_first_accent_at_the_end_of_a_block(save, encoding):
 
 
 def test_a_bad_byte_in_utf8_is_refused_by_line(save):
-    with pytest.raises(tm.DataError, match=r"line 3: not valid utf-8.*--encoding"):
+    with pytest.raises(tm.DataError, match=r"line 3: not valid utf-8.*encoding="):
         tm.read(save("text,label\nééé,a\n".encode() + b"caf\xe9,b\n"))
 
 

@@ -35,7 +35,7 @@ def test_a_column_by_name_or_number(read, column):
 
 
 def test_an_unknown_column_is_refused_with_the_real_ones(read):
-    with pytest.raises(tm.DataError, match=r"no column 'txt'.*--text-column.*'Body'"):
+    with pytest.raises(tm.DataError, match=r"no column 'txt'.*text_column=.*'Body'"):
         read("a.csv", TICKETS, text_column="txt")
 
 
@@ -73,12 +73,12 @@ def test_a_list_may_first_appear_late(read):
 
 def test_a_comma_inside_a_name_does_not_split_it(read):
     cells = ["Food, Drink", "Toys", "Food, Drink"]
-    with pytest.warns(tm.TextmarginWarning, match="--label-separator"):
+    with pytest.warns(tm.TextmarginWarning, match="label_separator="):
         assert labels_of(read, cells)[0] == ["Food, Drink"]
     assert labels_of(read, cells, label_separator="none")[0] == ["Food, Drink"]
     assert labels_of(read, cells, label_separator=",")[0] == ["Food", "Drink"]
 
 
 def test_a_separator_that_proves_itself_too_late_is_refused(read):
-    with pytest.raises(tm.DataError, match="--label-separator ','"):
+    with pytest.raises(tm.DataError, match="label_separator=','"):
         labels_of(read, ["a,b"] * 1100 + ["a", "b"])

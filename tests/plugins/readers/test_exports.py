@@ -12,15 +12,14 @@ import textmargin as tm
 EXPORTS = Path(__file__).parent / "inputs" / "exports"
 EXPECTED = json.loads((EXPORTS / "expected.json").read_text(encoding="utf-8"))
 WARNINGS = {
-    "czech.csv": "cp1250.*--encoding",
-    "japanese.csv": "cp932.*--encoding",
-    "turkish.csv": "cp1254.*--encoding",
+    "czech.csv": "cp1250.*encoding=",
+    "japanese.csv": "cp932.*encoding=",
+    "turkish.csv": "cp1254.*encoding=",
     "header-in-the-middle.csv": "line 4 was read as the header.*read as documents",
     "pairs-in-splits.json": "json:key=train",
 }
 CURES = {
     "at-separated.txt": {"format": "csv:separator=@"},
-    "hash-joined-labels.csv": {"label_separator": "#"},
     "label-first-word.label": {"format": "lines:label=first"},
     "parallel-files": {"format": "lines:labels=train_labels.txt"},
 }

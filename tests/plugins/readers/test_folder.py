@@ -76,5 +76,5 @@ def test_accents_in_a_folder_name_are_composed(folder):
 def test_options_for_tables_are_not_ignored(folder):
     with pytest.raises(tm.DataError, match="has no columns"):
         tm.read(folder(FILES), text_column="text")
-    with pytest.warns(tm.TextmarginWarning, match="--label-separator has no effect"):
+    with pytest.warns(tm.TextmarginWarning, match="label_separator= has no effect"):
         tm.read(folder(FILES), label_separator=",")

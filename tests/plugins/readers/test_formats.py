@@ -128,7 +128,7 @@ def test_fasttext_labels_may_follow_the_text(read):
 
 def test_plain_lines_keep_blank_ones(read):
     assert read("a.txt", "one\r\n\r\ntwo") == [("one", []), ("", []), ("two", [])]
-    with pytest.raises(tm.DataError, match="--label-column"):
+    with pytest.raises(tm.DataError, match="label_column="):
         read("a.txt", "one\ntwo", labelled=True)
 
 
@@ -157,18 +157,17 @@ def test_an_old_excel_workbook_with_merged_cells():
     assert corpus.labels == [["billing"], ["billing"], ["7"]]
 
 
-def test_an_opendocument_workbook_warns_of_merged_cells():
-    with pytest.warns(tm.TextmarginWarning, match="merged across rows"):
-        corpus = tm.read(Path(__file__).parent / "inputs" / "merged.ods")
+def test_an_opendocument_workbook_with_merged_cells():
+    corpus = tm.read(Path(__file__).parent / "inputs" / "merged.ods")
     assert corpus.texts == ["Refund the café bill", "Charged twice", "42"]
-    assert corpus.labels == [["billing"], [], ["7"]]
+    assert corpus.labels == [["billing"], ["billing"], ["7"]]
 
 
 @pytest.mark.parametrize(
     "content", [workbook(a=[["text"], ["x"]]), parquet(RECORDS), SGML], ids=range(3)
 )
 def test_an_encoding_that_cannot_apply_is_reported(read, content):
-    with pytest.warns(tm.TextmarginWarning, match="--encoding has no effect"):
+    with pytest.warns(tm.TextmarginWarning, match="encoding= has no effect"):
         read("data", content, encoding="cp1252")
 
 

@@ -46,7 +46,7 @@ def test_label_studio_with_several_controls(stream):
     taxonomy = {"from_name": "area", "value": {"taxonomy": [["money", "fees"]]}}
     span = {"from_name": "names", "value": {"start": 0, "end": 4, "labels": ["PER"]}}
     content = tasks([{"result": [*annotation("a")["result"], taxonomy, span]}])
-    with pytest.raises(tm.DataError, match="'topic', 'area'; choose with --label-column"):
+    with pytest.raises(tm.DataError, match="'topic', 'area'; choose with label_column="):
         stream("a.json", content)
     assert stream("a.json", content, label_columns=("area",)).labels == [(["money/fees"], True)]
     assert stream("a.json", content, remembered=Layout([], ["topic"])).labels == [(["a"], True)]

@@ -46,11 +46,6 @@ def test_a_label_column_that_is_mostly_blank(stream):
     assert found.labels == ([BLANK] * 9 + [(["a"], True)]) * 10
 
 
-def test_labels_that_start_after_the_sample_are_reported(stream):
-    with pytest.warns(tm.TextmarginWarning, match="line 1001: labels were not read"):
-        stream("a.jsonl", '{"text": "one"}\n' * 1000 + jsonl("label", ["a"]))
-
-
 @pytest.mark.parametrize(
     ("values", "labels"),
     [
@@ -75,7 +70,7 @@ def test_a_one_hot_list_of_another_length_is_refused(read):
 
 def test_a_dotted_path_enters_lists(stream):
     content = jsonl("tags", [[{"name": "a", "score": 1}, {"name": "b", "score": 1}], []])
-    with pytest.raises(tm.DataError, match=r"line 1: the labels are nested.*--label-column"):
+    with pytest.raises(tm.DataError, match=r"line 1: the labels are nested.*label_column="):
         stream("a.jsonl", content)
     found = stream("a.jsonl", content, label_columns=("tags.name",))
     assert found.labels == [(["a", "b"], True), NONE]
@@ -98,5 +93,15 @@ def test_a_text_with_no_annotations_is_blank(stream):
     ],
 )
 def test_a_separator_that_cannot_apply_is_reported(read, name, content):
-    with pytest.warns(tm.TextmarginWarning, match="--label-separator"):
+    with pytest.warns(tm.TextmarginWarning, match="label_separator="):
         read(name, content, label_separator=";")
+
+
+def test_uris_in_angle_brackets_are_one_label_each(read):
+    content = "the first text\t<http://a.org/1,2> <urn:x:3>\nthe second text\t<urn:x:3>\n"
+    assert read("a.tsv", content)[0][1] == ["<http://a.org/1,2>", "<urn:x:3>"]
+
+
+def test_labels_are_read_after_many_records_without_any(read):
+    content = '{"text": "not labelled yet"}\n' * 1001 + '{"text": "the last", "label": "a"}\n'
+    assert read("a.jsonl", content)[-1] == ("the last", ["a"])
