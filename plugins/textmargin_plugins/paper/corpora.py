@@ -50,6 +50,7 @@ def download(url: str, sha256: str) -> Path:
     level = pooch.get_logger().level
     pooch.get_logger().setLevel(logging.WARNING)
     try:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
         fetch = pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)
         return Path(pooch.retrieve(url, f"sha256:{sha256}", name, folder, downloader=fetch))
     except OSError as error:  # network errors are OSErrors too
