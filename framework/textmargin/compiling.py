@@ -5,8 +5,10 @@ import functools
 import hashlib
 import logging
 import pickle
+import sys
 import weakref
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -22,7 +24,7 @@ _functions: weakref.WeakSet[Callable[..., Any]] = weakref.WeakSet()
 def compiled(function: Callable[..., Any], *, exact: bool = False) -> Any:
     """A function of plain arrays that releases the GIL, cached on disk where that is possible.
 
-    If the cache is damaged or cannot be written, the function is compiled again.
+    It is compiled again when a source file of its package changes, or the cache is damaged.
     With `exact`, arithmetic rounds as it is written, so a loop that sums floats cannot vectorise.
     """
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
@@ -40,7 +42,9 @@ class _Cache(caching.FunctionCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         files: Any = self._cache_file
-        self._cache_file = _CheckedFiles(files, self._impl.locator.get_source_stamp())
+        # numba looks only at the function's own file, but builds in what it uses from others.
+        stamp = self._impl.locator.get_source_stamp(), _digest(*_sources(function))
+        self._cache_file = _CheckedFiles(files, stamp)
 
     def save_overload(self, sig: Any, data: Any) -> None:
         try:
@@ -50,6 +54,22 @@ class _Cache(caching.FunctionCache):
                 f"Cannot save the compiled code ({error.strerror}), so later runs will compile "
                 "it again. NUMBA_CACHE_DIR names another folder for it."
             )
+
+
+def _sources(function: Callable[..., Any]) -> tuple[Path, str]:
+    """The folder of a function's package, and the pattern of its source files."""
+    # Bundled plugins never import each other, so each counts as a package of its own.
+    depth = 2 if function.__module__.startswith("textmargin_plugins.") else 1
+    package = sys.modules.get(".".join(function.__module__.split(".")[:depth]))
+    if folders := list(getattr(package, "__path__", ())):
+        return Path(folders[0]), "**/*.py"
+    return Path(function.__code__.co_filename).parent, "*.py"
+
+
+@functools.cache
+def _digest(folder: Path, pattern: str) -> bytes:
+    paths = [Path(__file__), *sorted(filter(Path.is_file, folder.glob(pattern)))]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).digest()
 
 
 class _CheckedFiles:

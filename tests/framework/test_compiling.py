@@ -68,6 +68,20 @@ def test_a_full_disk_neither_fails_nor_revives_older_code(run, tmp_path):
     assert run()[0] == 101
 
 
+def test_a_change_in_another_file_of_the_package_is_seen(run, tmp_path):
+    (tmp_path / "theirs.py").unlink()
+    (tmp_path / "theirs/inner").mkdir(parents=True)
+    (tmp_path / "theirs/__init__.py").write_text("from theirs.inner.outer import add")
+    (tmp_path / "theirs/inner/outer.py").write_text(
+        "from theirs.called import add as step\n" + MODULE.format("step(0)")
+    )
+    for step in (1, 7):
+        (called := tmp_path / "theirs/called.py").write_text(MODULE.format(step))
+        os.utime(called, (0, 0))  # as some installers leave every file
+        assert run()[0] == 1 + step
+    assert run() == (8, "")
+
+
 def test_the_kernel_solver_gives_the_same_bits_when_just_compiled_and_when_cached(tmp_path):
     script = (
         "import numpy as np, textmargin as tm; "
