@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import mmap
+import os
 import posixpath
 import re
 from collections.abc import Callable
@@ -52,7 +53,7 @@ class Network:
             _feed(digest, self._beside(weights, file, name))
         self.sha256 = digest.hexdigest()
 
-        runtime = require("onnxruntime", "hybrid")
+        runtime = _runtime()
         settings = runtime.SessionOptions()
         settings.intra_op_num_threads = 1  # whole batches go to threads, which scales better
         settings.log_severity_level = 4
@@ -107,6 +108,14 @@ class Network:
 @functools.lru_cache(maxsize=2)
 def open_network(files: ModelFiles, file: str) -> Network:
     return Network(files, file)
+
+
+def _runtime() -> Any:
+    """onnxruntime, with the telemetry that its official builds send to Microsoft turned off."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, as the library is imported
+    runtime = require("onnxruntime", "hybrid")
+    runtime.disable_telemetry_events()  # for Windows' own tracing, and after an earlier import
+    return runtime
 
 
 def unit_rows(vectors: np.ndarray) -> np.ndarray:

@@ -22,8 +22,6 @@ _SCHEMA = """
     PRAGMA auto_vacuum = FULL;
     CREATE TABLE IF NOT EXISTS vectors (key BLOB UNIQUE, vector BLOB);
 """
-# Version 0.1 kept a file for each network, with no limit on its size.
-_OLD_FILES = "[0-9a-f]" * 16 + "-*-*.sqlite"
 
 
 class EmbeddingStore:
@@ -40,6 +38,8 @@ class EmbeddingStore:
 
     def get(self, texts: Sequence[str]) -> dict[str, np.ndarray]:
         """The embeddings that are kept. It writes nothing, and an unreadable cache has none."""
+        with contextlib.suppress(OSError):
+            self._make_private()
         text_of, found = {self._key(text): text for text in texts}, {}
         keys = list(text_of)
         with contextlib.suppress(sqlite3.Error), self._connect("ro") as database:
@@ -57,9 +57,8 @@ class EmbeddingStore:
         limit = _size_limit()
         rows = [(self._key(text), each.astype("<f4").tobytes()) for text, each in vectors.items()]
         try:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            for old in self._path.parent.glob(_OLD_FILES):
-                old.unlink(missing_ok=True)
+            for folder in (self._path.parent.parent, self._path.parent):
+                folder.mkdir(0o700, parents=True, exist_ok=True)
             try:
                 self._write(rows, limit)
             except sqlite3.DatabaseError as error:
@@ -79,12 +78,18 @@ class EmbeddingStore:
 
     def _write(self, rows: list[tuple[bytes, bytes]], limit: int) -> None:
         with self._connect("rwc") as database, database:
+            self._make_private()
             database.executescript(_SCHEMA)
             database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
             oldest = "SELECT rowid FROM vectors ORDER BY rowid LIMIT 64"
             while _bytes_used(database) > limit:
                 if not database.execute(f"DELETE FROM vectors WHERE rowid IN ({oldest})").rowcount:
                     break
+
+    def _make_private(self) -> None:
+        """An embedding gives much of its text away. SQLite gives a journal its database's mode."""
+        self._path.parent.chmod(0o700)
+        self._path.chmod(0o600)
 
     def _connect(self, mode: str) -> contextlib.AbstractContextManager[sqlite3.Connection]:
         address = f"{self._path.as_uri()}?mode={mode}"

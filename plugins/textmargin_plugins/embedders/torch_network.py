@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 
@@ -84,7 +85,14 @@ class Network:
         logging.disable_progress_bar()
         try:
             # With no device named, it takes a GPU if there is one.
-            return library.SentenceTransformer(str(self._folder), local_files_only=True)
+            with _no_unpickling():
+                return library.SentenceTransformer(
+                    str(self._folder),
+                    local_files_only=True,
+                    trust_remote_code=False,
+                    # These override the same keys in the model's own settings.
+                    model_kwargs={"use_safetensors": True, "weights_only": True},
+                )
         except Exception as error:  # any of three libraries may raise
             raise ConfigError(f"cannot load the embedding model {self._folder}: {error}") from error
         finally:
@@ -94,7 +102,10 @@ class Network:
     def _check_is_data(self, title: str, names: list[str]) -> None:
         """A model file chooses the network, and opening one must not run anybody's code."""
         kinds = [layer["type"] for layer in self.files.settings("modules.json")]
-        if foreign := [kind for kind in kinds if not kind.startswith("sentence_transformers.")]:
+        foreign = [kind for kind in kinds if not kind.startswith("sentence_transformers.")]
+        for name in fnmatch.filter(names, "*config.json"):
+            foreign += _remote_kernels(self.files.settings(name))
+        if foreign:
             raise ConfigError(f"the embedding model '{title}' needs code of its own ({foreign[0]})")
         safe, pickled = (
             {Path(name).parent for name in names if _matches(name, patterns)}
@@ -102,14 +113,43 @@ class Network:
         )
         if not safe or pickled - safe:
             raise ConfigError(
-                f"the embedding model '{title}' has no weights in the safetensors format; if you "
-                "trust it, load it with sentence-transformers, save it to a folder and name that"
+                f"the embedding model '{title}' has no weights in the safetensors format",
+                cure="if you trust it, load it with sentence-transformers, save it to a folder "
+                "and name that",
             )
 
 
 @functools.lru_cache(maxsize=2)
 def open_network(files: ModelFiles) -> Network:
     return Network(files)
+
+
+@contextlib.contextmanager
+def _no_unpickling() -> Iterator[None]:
+    """Makes `torch.load` fail on this thread.
+
+    No option does that: an index of shards, an adapter or a dense layer can each lead the libraries
+    to a pickle under any name.
+    """
+    torch = require("torch", _EXTRA)
+    load, thread = torch.load, threading.current_thread()
+
+    def refuse(file: Any, *arguments: Any, **options: Any) -> Any:
+        if threading.current_thread() is thread:
+            raise ConfigError(f"{file} is not in the safetensors format")
+        return load(file, *arguments, **options)
+
+    with mock.patch.object(torch, "load", refuse):
+        yield
+
+
+def _remote_kernels(settings: Any, key: str = "") -> Iterator[str]:
+    """The repositories that settings such as `attn_implementation` would fetch code from."""
+    if isinstance(settings, dict):
+        for name, value in settings.items():
+            yield from _remote_kernels(value, f"{key}.{name}")
+    elif isinstance(settings, str) and "_implementation" in key and "/" in settings:
+        yield settings
 
 
 def _lengths(model: Any, texts: list[str]) -> list[int]:

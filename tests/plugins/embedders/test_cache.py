@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 
@@ -66,8 +68,6 @@ def test_each_option_has_its_own_embeddings(network):
 
 def test_the_oldest_go_at_the_size_limit_which_all_networks_share(cache_folder, monkeypatch):
     monkeypatch.setenv("TEXTMARGIN_CACHE_MB", "1")
-    (cache_folder / "embeddings").mkdir(parents=True)
-    (cache_folder / "embeddings/07631b8d19978d1b-128-mean.sqlite").write_bytes(bytes(10**6))
     vectors = {str(number): np.full(384, number) for number in range(400)}  # 0.6 MB
     old, new = EmbeddingStore(["old"]), EmbeddingStore(["new"])
     old.put(vectors)
@@ -86,6 +86,19 @@ def test_a_damaged_cache_is_made_again(network, computed, cache_folder, keep):
     for _ in range(2):
         assert embedder.embed(["cat"], TRAINING).tolist() == [[1, 0, 0]]
     assert computed == [1, 1]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="has no modes")
+def test_the_cache_is_the_users_alone_even_if_it_was_not(network, cache_folder):
+    def modes():
+        return [path.stat().st_mode & 0o777 for path in sorted(cache_folder.rglob("*"))]
+
+    OnnxEmbedder(network()).embed(["cat"], TRAINING)
+    assert cache_folder.stat().st_mode & 0o777 == 0o700 and modes() == [0o700, 0o600]
+    for path in cache_folder.rglob("*"):
+        path.chmod(0o755)
+    OnnxEmbedder(network()).embed(["cat"], Context())
+    assert modes() == [0o700, 0o600]
 
 
 def test_an_unwritable_cache_is_a_warning(network, cache_folder):

@@ -1,5 +1,8 @@
 import hashlib
+import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import huggingface_hub
@@ -258,3 +261,24 @@ def test_a_missing_folder_is_named(tmp_path):
 def test_a_folder_has_no_revision(network):
     with pytest.raises(tm.ConfigError, match="is a folder"):
         embedding(OnnxEmbedder(network(), revision="main"), "cat")
+
+
+def test_onnxruntime_starts_with_its_telemetry_off(network, tmp_path):
+    """With it on, the library keeps a device's id and a queue of events in the home folder."""
+    script = f"""
+import os, sys
+from textmargin.protocols import Context
+from textmargin_plugins.embedders.onnx import OnnxEmbedder
+
+def check(event, details):
+    if event == "import" and details[0].startswith("onnxruntime"):
+        assert os.environ.get("ORT_DISABLE_TELEMETRY") == "1"
+
+sys.addaudithook(check)
+OnnxEmbedder({network()!r}).embed(["cat"], Context())
+"""
+    (home := tmp_path / "home").mkdir()
+    environment = os.environ | dict.fromkeys(["HOME", "XDG_CACHE_HOME", "TMPDIR"], str(home))
+    environment.pop("ORT_DISABLE_TELEMETRY", None)
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True)
+    assert not list(home.iterdir())

@@ -10,7 +10,10 @@ from pathlib import Path
 import huggingface_hub
 import numpy as np
 import pytest
+import safetensors.torch
+import torch
 from sentence_transformers import SentenceTransformer
+from sentence_transformers.base.modules import Dense
 
 import textmargin as tm
 from textmargin.protocols import Context
@@ -91,6 +94,62 @@ def test_code_and_pickles_are_refused(folder):
         SentenceTransformerEmbedder(str(folder)).pinned()
     (folder / "modules.json").write_text('[{"type": "custom.Layer", "path": ""}]')
     with pytest.raises(tm.ConfigError, match=r"code of its own \(custom\.Layer\)"):
+        SentenceTransformerEmbedder(str(folder)).pinned()
+
+
+def pickled(folder, name, target):
+    """The same weights, as a pickle in place of the safetensors file."""
+    weights = safetensors.torch.load_file(folder / name)
+    torch.save(weights, folder / target)
+    (folder / name).rename((folder / name).with_name("unused.safetensors"))
+    return weights
+
+
+def ask_for_pickles(folder):
+    asked = {"weights_only": False, "use_safetensors": False, "trust_remote_code": True}
+    change(folder / "sentence_bert_config.json", model_args=asked)
+
+
+def as_plain_pickle(folder):
+    pickled(folder, "model.safetensors", "pytorch_model.bin")
+
+
+def as_shard(folder):
+    shards = dict.fromkeys(pickled(folder, "model.safetensors", "shard.txt"), "shard.txt")
+    for index in ("model.safetensors.index.json", "pytorch_model.bin.index.json"):
+        (folder / index).write_text(json.dumps({"metadata": {}, "weight_map": shards}))
+
+
+def as_named_file(folder):
+    pickled(folder, "model.safetensors", "adapter_model.bin")
+    change(folder / "config.json", transformers_weights="adapter_model.bin")
+
+
+def as_dense_layer(folder):
+    model = SentenceTransformer(str(folder))
+    model.append(Dense(384, 4))
+    model.save(str(folder), create_model_card=False)
+    pickled(folder, "3_Dense/model.safetensors", "3_Dense/pytorch_model.bin")
+
+
+@pytest.mark.parametrize("store", [as_plain_pickle, as_shard, as_named_file, as_dense_layer])
+def test_no_setting_leads_to_a_pickle(folder, store, monkeypatch):
+    store(folder)
+    ask_for_pickles(folder)
+    monkeypatch.setattr(torch, "load", lambda *_, **__: pytest.fail("it was unpickled"))
+    with pytest.raises(tm.ConfigError, match="safetensors"):
+        SentenceTransformerEmbedder(str(folder)).embed(["a text"], Context())
+
+
+def test_safetensors_are_used_though_the_settings_ask_for_a_pickle(peer, folder):
+    (folder / "pytorch_model.bin").write_text("never read")
+    ask_for_pickles(folder)
+    assert peer.encode(TEXTS) == embedded(SentenceTransformerEmbedder(str(folder)))
+
+
+def test_a_kernel_from_another_repository_is_refused(folder):
+    change(folder / "config.json", _attn_implementation="somebody/kernel")
+    with pytest.raises(tm.ConfigError, match=r"code of its own \(somebody/kernel\)"):
         SentenceTransformerEmbedder(str(folder)).pinned()
 
 
