@@ -19,6 +19,7 @@ from textmargin.cli.flags import (
     with_flags,
 )
 from textmargin.cli.output import print_json, print_table, printable
+from textmargin.errors import wording_settings
 from textmargin.runtime.files import check_output
 
 __all__ = [
@@ -42,4 +43,5 @@ __all__ = [
     "print_table",
     "printable",
     "with_flags",
+    "wording_settings",
 ]

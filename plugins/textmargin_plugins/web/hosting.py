@@ -1,5 +1,6 @@
 """What both servers share: the socket, uvicorn, and the guards in front of an application."""
 
+import asyncio
 import contextlib
 import errno
 import ipaddress
@@ -7,21 +8,25 @@ import os
 import signal
 import socket
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import attrs
 import uvicorn
-from fastapi.datastructures import Headers
-from fastapi.responses import JSONResponse
+from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from textmargin import ConfigError
 
-STATIC = Path(__file__).parent / "static"
-"""The folder of base.css."""
-
+_SHARED_FILES = Path(__file__).parent / "static"
+# Named here, since Windows guesses them from its registry, and browsers refuse a wrong one.
+_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+_BODY_PAUSE_SECONDS = 30
 _BACKLOG, _DRAIN_SECONDS = 2048, 25
 # Above the minute that proxies keep a connection, or they might send on one as it closes.
 _IDLE_SECONDS = 75
@@ -45,7 +50,7 @@ def listen(host: str, port: int) -> socket.socket:
     except (socket.gaierror, UnicodeError):
         raise ConfigError(f"cannot listen on {host!r}: there is no such address") from None
     try:
-        return socket.create_server(place[:2], family=family, backlog=_BACKLOG)
+        listener = socket.create_server(place[:2], family=family, backlog=_BACKLOG)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise ConfigError(
@@ -53,6 +58,10 @@ def listen(host: str, port: int) -> socket.socket:
             ) from None
         cause = os.strerror(error.errno or 0)
         raise ConfigError(f"cannot listen on {host}, port {port}: {cause}") from None
+    # Connections inherit this. asyncio's own loop leaves it off for a socket that it did not make,
+    # and each reply's body then waits 40 ms for the acknowledgement of its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def address(listener: socket.socket) -> str:
@@ -69,10 +78,14 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def run(app: ASGIApp, listener: socket.socket) -> None:
-    """Serve until Ctrl-C, SIGTERM or SIGHUP, finish the requests in hand, and return."""
+def run(app: ASGIApp, listener: socket.socket, workers: int = 1) -> None:
+    """Serve until Ctrl-C, SIGTERM or SIGHUP, finish the requests in hand, and return.
+
+    `workers` is how many processes share the socket.
+    """
     config = uvicorn.Config(
         app,
+        workers=workers,  # on Windows, only one kind of event loop can share a socket
         log_level="warning",
         access_log=False,  # an address may hold a token or a user's words
         server_header=False,
@@ -103,6 +116,23 @@ def on_stop_signals(handler: Callable[[int, Any], None]) -> Iterator[None]:
     finally:
         for number, before in earlier.items():
             signal.signal(number, before)
+
+
+def page_routes(folder: Path) -> list[Route]:
+    """A page at /, and its scripts and styles under /static/."""
+    routes = []
+    for file in (*_SHARED_FILES.iterdir(), *folder.iterdir()):
+        if media_type := _MEDIA_TYPES.get(file.suffix):
+            path = "/" if file.name == "index.html" else f"/static/{file.name}"
+            routes.append(Route(path, constant(file.read_bytes(), media_type)))
+    return routes
+
+
+def constant(content: bytes, media_type: str) -> Callable[[Request], Awaitable[Response]]:
+    async def endpoint(_: Request) -> Response:
+        return Response(content, media_type=media_type)
+
+    return endpoint
 
 
 def refusal(status: int, cause: str, headers: dict[str, str] | None = None) -> JSONResponse:
@@ -151,7 +181,10 @@ class LocalOnly:
 
 @attrs.frozen
 class BodyLimit:
-    """Answers 413 as soon as a body is known to be too large, whether or not it is chunked."""
+    """Stops the reading of a body that is too large, chunked or not, or has stalled.
+
+    Starlette's own limit answers in plain text, where clients expect our JSON.
+    """
 
     app: ASGIApp
     limit: int
@@ -159,22 +192,27 @@ class BodyLimit:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        declared, body, more = int(Headers(scope=scope).get("content-length", 0)), bytearray(), True
-        while more and max(declared, len(body)) <= self.limit:
-            message = await receive()
-            if message["type"] == "http.disconnect":
-                return None
-            body += message.get("body", b"")
-            more = message.get("more_body", False)
-        if max(declared, len(body)) > self.limit:
-            cause = f"the request's body is over the limit of {self.limit:,} bytes"
-            return await refusal(413, cause)(scope, receive, send)
-        unread = [{"type": "http.request", "body": bytes(body)}]
+        if int(Headers(scope=scope).get("content-length", 0)) > self.limit:
+            return await refusal(413, self._too_large())(scope, receive, send)
+        size, is_whole = 0, False
 
-        async def receive_again() -> Message:
-            return unread.pop() if unread else await receive()
+        async def receive_within_limits() -> Message:
+            nonlocal size, is_whole
+            try:
+                async with asyncio.timeout(None if is_whole else _BODY_PAUSE_SECONDS):
+                    message = await receive()
+            except TimeoutError:
+                cause = f"no more of the request's body came for {_BODY_PAUSE_SECONDS} seconds"
+                raise HTTPException(408, cause, {"Connection": "close"}) from None
+            size, is_whole = size + len(message.get("body", b"")), not message.get("more_body")
+            if size > self.limit:
+                raise HTTPException(413, self._too_large())
+            return message
 
-        return await self.app(scope, receive_again, send)
+        return await self.app(scope, receive_within_limits, send)
+
+    def _too_large(self) -> str:
+        return f"the request's body is over the limit of {self.limit:,} bytes"
 
 
 def guarded(app: ASGIApp, body_limit: int) -> ASGIApp:

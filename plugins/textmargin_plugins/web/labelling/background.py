@@ -4,15 +4,18 @@ import threading
 import time
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import attrs
 
 import textmargin as tm
-from textmargin_plugins.web.labelling.chores import Chore
-from textmargin_plugins.web.labelling.learning import Curve, Learner, Lesson, Round
-from textmargin_plugins.web.labelling.ledger import Ledger
-from textmargin_plugins.web.labelling.output import Files, Shelf
+from textmargin_plugins.web.labelling.annotations import Annotations
+from textmargin_plugins.web.labelling.edits import apply_edits, read_edited
+from textmargin_plugins.web.labelling.learning import ActiveLearner, Curve, Round, Snapshot
+from textmargin_plugins.web.labelling.output import Files, OwnFiles
 from textmargin_plugins.web.labelling.picking import Picker
+from textmargin_plugins.web.labelling.store import Store
+from textmargin_plugins.web.labelling.tasks import Task
 from textmargin_plugins.web.labelling.workers import Worker
 
 _CHECKS_AHEAD, _RETRY_SECONDS = 8, 5
@@ -31,15 +34,17 @@ class Background:
     def __init__(
         self,
         sheet: tm.Worksheet,
-        learner: Learner,
-        ledger: Ledger,
+        learner: ActiveLearner,
+        annotations: Annotations,
         picker: Picker,
         files: Files,
-        shelf: Shelf,
+        store: Store,
+        label_column: Any,
         lock: "threading.RLock",
     ) -> None:
-        self._ledger, self._picker, self._lock = ledger, picker, lock
-        self._files, self._shelf = files, shelf
+        self._annotations, self._picker, self._lock = annotations, picker, lock
+        self._files, self._own_files = files, OwnFiles(store, lock)
+        self._store, self._label_column = store, label_column
         self._writer = Worker(sheet)
         self._quick, self._auditor, self._trainer = (Worker(learner) for _ in range(3))
         self._curve_due = 0.0
@@ -49,78 +54,108 @@ class Background:
         self.suspects: Mapping[int, tuple[int, list[str]]] = {}
         """By row, the version that was doubted and the labels suggested."""
         self.trained: Trained | None = None
-        self.writing = Chore(self._write, _RETRY_SECONDS, _WRITER_REST)
-        self.learning, self.auditing = Chore(self._learn), Chore(self._audit)
-        self.training = Chore(self._train)
+        self.writing = Task(self._write, _RETRY_SECONDS, _WRITER_REST)
+        self.learning, self.auditing = Task(self._learn), Task(self._audit)
+        self.training = Task(self._train)
 
-    def catch_up(self) -> None:
-        self.writing.ask()
-        self.learning.ask()
+    def refresh(self) -> None:
+        self.writing.request()
+        self.learning.request()
 
     def close(self) -> None:
         """Drop the models, but finish the output."""
-        for chore in (self.learning, self.auditing, self.training):
-            chore.close()
+        for task in (self.learning, self.auditing, self.training):
+            task.close()
         for worker in (self._quick, self._auditor, self._trainer):
             worker.close()
         try:
-            self.writing.finish()
+            self.writing.wait()
             if self.writing.error:
-                self.writing.ask()
-                self.writing.finish()
+                self.writing.request()
+                self.writing.wait()
         finally:
             self.writing.close()
             self._writer.close()
 
-    def _lesson(self) -> Lesson:
-        ledger = self._ledger
-        return Lesson(dict(ledger.labels), dict(ledger.checks), dict(ledger.categories))
+    def _snapshot(self) -> Snapshot:
+        annotations = self._annotations
+        return Snapshot(
+            dict(annotations.labels), dict(annotations.checks), dict(annotations.categories)
+        )
+
+    def take_in_edits(self) -> bool:
+        """If somebody has changed the output, keep a copy of it, and take its labels."""
+        output = self._files.output
+        if (copy := self._own_files.copy_if_edited(output, "output")) is None:
+            return False
+        try:
+            edited = self._writer.call(read_edited, copy, self._label_column)
+        except tm.TextmarginError as error:
+            outcome = f"Its labels could not be taken in ({error})."
+        else:
+            with self._lock:
+                last_written = self._store.fact("written", 0)
+                outcome = apply_edits(self._annotations, edited, last_written)
+        self._own_files.accept(copy, "output")
+        self.notices.append(
+            f"{output.name} was changed by another program. {outcome} Changes to other columns are "
+            f"only in {copy.name}, a copy of that version."
+        )
+        return True
 
     def _write(self) -> None:
+        output = self._files.output
+        with self._own_files.replacing(output, "output") as draft:
+            last_change = self._write_draft(draft)
+            # Looked for last, so that an edit made during a long write is not written over.
+            while self.take_in_edits():
+                last_change = self._write_draft(draft)
+                self.learning.request()
         with self._lock:
-            labels, suggested = dict(self._ledger.labels), dict(self._ledger.suggested)
-        output, notices = self._files.output, []
-        with self._shelf.replacing(output, "output") as draft:
-            self._writer.call(tm.Worksheet.write, draft, labels, suggested)
-            if copy := self._shelf.set_aside(output, "output"):
-                notices.append(
-                    f"{output.name} was changed by another program. That version is kept as "
-                    f"{copy.name}; its changes are not among the labels here."
-                )
-            notices += (f"{output.name}: {warning}." for warning in self._writer.warnings)
-            self.notices += [notice for notice in notices if notice not in self.notices]
+            self._store.set_fact("written", last_change)
+        notices = [f"{output.name}: {warning}." for warning in self._writer.warnings]
+        self.notices += [notice for notice in notices if notice not in self.notices]
+
+    def _write_draft(self, draft: Path) -> int:
+        """Gives the id of the newest change in it."""
+        annotations = self._annotations
+        with self._lock:
+            labels, suggested = dict(annotations.labels), dict(annotations.suggested)
+            last_change = annotations.changes[-1].id if annotations.changes else 0
+        self._writer.call(tm.Worksheet.write, draft, labels, suggested)
+        return last_change
 
     def _learn(self) -> None:
         with self._lock:
-            lesson, pool, seed = self._lesson(), self._picker.pool(), self._ledger.revision
+            snapshot, pool, seed = self._snapshot(), self._picker.pool(), self._annotations.revision
             others = self._picker.checks()[:_CHECKS_AHEAD].tolist()
             others += (row for row, _ in self._picker.shown.values())
-        found = self._quick.call(Learner.round, lesson, pool, others, seed)
+        found = self._quick.call(ActiveLearner.round, snapshot, pool, others, seed)
         with self._lock:
             self.round, self._picker.queue = found, found.picks
         # While labels keep coming, the curve gets at most a quarter of the time.
-        if not self.learning.wanted or time.monotonic() > self._curve_due:
+        if not self.learning.is_requested or time.monotonic() > self._curve_due:
             started = time.monotonic()
-            self.curve = self._quick.call(Learner.curve, lesson)
+            self.curve = self._quick.call(ActiveLearner.curve, snapshot)
             self._curve_due = started + 4 * (time.monotonic() - started)
 
     def _audit(self) -> None:
         with self._lock:
-            lesson, self.suspects = self._lesson(), {}
-            versions = {row: self._ledger.version(row) for row in self._ledger.latest}
+            snapshot, self.suspects = self._snapshot(), {}
+            versions = {row: self._annotations.version(row) for row in self._annotations.latest}
         try:
-            found = self._auditor.call(Learner.audit, lesson)
+            found = self._auditor.call(ActiveLearner.audit, snapshot)
         finally:
-            self._auditor.rest()
+            self._auditor.stop()
         self.suspects = {row: (versions.get(row, 0), suggested) for row, suggested in found}
 
     def _train(self) -> None:
         with self._lock:
-            lesson = self._lesson()
-        path = next(name for name in self._files.models() if self._shelf.is_free(name, "model"))
+            snapshot = self._snapshot()
+        path = next(name for name in self._files.models() if self._own_files.is_free(name, "model"))
         try:
-            with self._shelf.replacing(path, "model") as draft:
-                estimate = self._trainer.call(Learner.train, lesson, draft)
+            with self._own_files.replacing(path, "model") as draft:
+                estimate = self._trainer.call(ActiveLearner.train, snapshot, draft)
         finally:
-            self._trainer.rest()
-        self.trained = Trained(path, len(lesson.labels), estimate)
+            self._trainer.stop()
+        self.trained = Trained(path, len(snapshot.labels), estimate)

@@ -44,7 +44,7 @@ def command(
 
     from textmargin_plugins.web import hosting
     from textmargin_plugins.web.labelling.api import application
-    from textmargin_plugins.web.labelling.opening import open_desk
+    from textmargin_plugins.web.labelling.opening import open_session
     from textmargin_plugins.web.labelling.output import Files
 
     files = Files.beside(output)
@@ -52,7 +52,7 @@ def command(
         cli.check_output(path, [data, categories, *reading.files()])
     with (
         hosting.listen("127.0.0.1", port) as listener,
-        open_desk(data, files, categories, preset, reading.keywords()) as desk,
+        open_session(data, files, categories, preset, reading.keywords()) as session,
     ):
         gc.freeze()  # or a request would now and then wait for a search of every document
         token = secrets.token_urlsafe(24)
@@ -62,6 +62,6 @@ def command(
         print("Each label is saved as you give it. Press Ctrl-C here to stop.", flush=True)
         if browser and sys.stdout.isatty():
             threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
-        hosting.run(application(desk, token), listener)
-    done, size = len(desk.ledger.labels), len(desk.texts)
+        hosting.run(application(session, token), listener)
+    done, size = len(session.annotations.labels), len(session.texts)
     print(f"{cli.printable(str(output))} has {size:,} rows, of which {done:,} are labelled.")

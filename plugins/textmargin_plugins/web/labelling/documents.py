@@ -20,7 +20,7 @@ class Documents:
         self.row_of = {key: row for row, key in enumerate(self.keys)}
         self.original = np.array([self.row_of[f"{key[:32]}-1"] for key in self.keys])
         """For each row, the first with the same text."""
-        self.lots = np.array([int(key[:8], 16) for key in self.keys]) / 16**8
+        self.random_numbers = np.array([int(key[:8], 16) for key in self.keys]) / 16**8
         """For each row, a number from 0 to 1 that is as good as random, and the same next time."""
         self.readable = np.array([bool(text.strip()) for text in texts])
 

@@ -3,7 +3,6 @@
 import functools
 import itertools
 import math
-import os
 import pickle
 import random
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,18 +13,18 @@ import attrs
 import numpy as np
 
 import textmargin as tm
+from textmargin_plugins.web.labelling.annotations import Labels
 from textmargin_plugins.web.labelling.hints import Hint, hint_for
-from textmargin_plugins.web.labelling.ledger import Labels
 
 _QUICK_LEARNER = "auto:seconds=2,kernels=false"
 _PICKS, _SUSPECTS, _CURVE_POINTS, _MIN_CHECKS = 24, 50, 6, 5
 _MAX_CANDIDATES, _MAX_CHARACTERS, _MAX_EMBEDDED = 10_000, 2_000_000, 2000
 _FEW_LABELS = 50
-_JOBS = max((os.cpu_count() or 1) - 1, 1)  # one core is left for the page
+_JOBS = -2  # all the cores that this process may use but one, which is left for the page
 
 
 @attrs.frozen
-class Lesson:
+class Snapshot:
     """The labels at one moment."""
 
     labels: Mapping[int, Labels]
@@ -61,7 +60,7 @@ class Curve(TypedDict):
 
 
 @attrs.define
-class Learner:
+class ActiveLearner:
     texts: Sequence[str]
     layout: tm.Layout | None
     preset: str | None
@@ -69,36 +68,38 @@ class Learner:
     names_are_given: bool
     _model: tm.Model | None = None
 
-    def round(self, lesson: Lesson, pool: np.ndarray, others: Sequence[int], seed: int) -> Round:
+    def round(
+        self, snapshot: Snapshot, pool: np.ndarray, others: Sequence[int], seed: int
+    ) -> Round:
         """Train, pick from `pool`, and give hints for the picks and for `others`."""
-        taught = self._taught(lesson)
-        self._model = model = self._quick_model(taught, lesson.categories, self._quick())
+        training = self._training_labels(snapshot)
+        self._model = model = self._quick_model(training, snapshot.categories, self._quick())
         rows = self._candidates(pool, seed)
-        texts = [self.texts[row] for row in (*rows, *taught)]
-        labels = [*itertools.repeat(None, len(rows)), *map(list, taught.values())]
+        texts = [self.texts[row] for row in (*rows, *training)]
+        labels = [*itertools.repeat(None, len(rows)), *map(list, training.values())]
         corpus, picks = tm.Corpus(texts, labels, blank_labels="unlabelled"), []
         if rows:
             # Without labels the model knows only names, and typical texts teach more than doubts.
-            found = tm.suggest(corpus, model if taught else None, _PICKS, seed=seed, jobs=_JOBS)
+            found = tm.suggest(corpus, model if training else None, _PICKS, seed=seed, jobs=_JOBS)
             picks = [rows[position] for position in found]
         # Only the first few are seen before the next round, and a batch ends with its rare kinds.
         random.Random(seed).shuffle(picks)
         hints = {row: hint_for(model, self.texts[row]) for row in (*picks, *others)}
         return Round(None if model is None else pickle.dumps(model), picks, hints)
 
-    def curve(self, lesson: Lesson) -> Curve | None:
+    def curve(self, snapshot: Snapshot) -> Curve | None:
         """The last round's method on ever more of the labels, all judged on the random picks."""
-        taught = list(self._taught(lesson).items())
-        if self._model is None or not taught or len(lesson.checks) < _MIN_CHECKS:
+        training = list(self._training_labels(snapshot).items())
+        if self._model is None or not training or len(snapshot.checks) < _MIN_CHECKS:
             return None
-        several = any(len(names) > 1 for names in lesson.labels.values())
-        texts, truth = [self.texts[row] for row in lesson.checks], list(lesson.checks.values())
+        several = any(len(names) > 1 for names in snapshot.labels.values())
+        texts, truth = [self.texts[row] for row in snapshot.checks], list(snapshot.checks.values())
         points, method = [], {"config": self._model.config}
         steps = range(1, _CURVE_POINTS + 1)
-        for size in sorted({math.ceil(len(taught) * step / _CURVE_POINTS) for step in steps}):
+        for size in sorted({math.ceil(len(training) * step / _CURVE_POINTS) for step in steps}):
             model: tm.Model | None = self._model
-            if size < len(taught):
-                model = self._quick_model(dict(taught[:size]), lesson.categories, method)
+            if size < len(training):
+                model = self._quick_model(dict(training[:size]), snapshot.categories, method)
             if model is not None:
                 score = (_f1 if several else _accuracy)(model.predict(texts, _JOBS), truth)
                 points.append(Point(labels=size, score=score))
@@ -109,18 +110,18 @@ class Learner:
             interval=_wilson(points[-1]["score"], len(truth)),
         )
 
-    def audit(self, lesson: Lesson) -> list[tuple[int, list[str]]]:
+    def audit(self, snapshot: Snapshot) -> list[tuple[int, list[str]]]:
         """The likely mistakes, each with the labels that the other documents suggest."""
-        rows, corpus = list(lesson.labels), self._corpus(lesson.labels)
+        rows, corpus = list(snapshot.labels), self._corpus(snapshot.labels)
         suspects = tm.audit(corpus, top=_SUSPECTS, jobs=_JOBS, **self._quick())
         return [(rows[each["row"]], each["suggested"]) for each in suspects]
 
-    def train(self, lesson: Lesson, path: Path) -> tm.Estimate | None:
+    def train(self, snapshot: Snapshot, path: Path) -> tm.Estimate | None:
         """As `textmargin train` would on the output, the random picks included."""
-        labels = [lesson.labels.get(row) for row in range(len(self.texts))]
+        labels = [snapshot.labels.get(row) for row in range(len(self.texts))]
         corpus = tm.Corpus(self.texts, labels, blank_labels="unlabelled")
         corpus.layout = self.layout
-        named = lesson.categories if self.names_are_given else None
+        named = snapshot.categories if self.names_are_given else None
         model = tm.train(corpus, preset=self.preset, categories=named, jobs=_JOBS)
         model.save(path)
         return model.info()["estimate"]
@@ -138,10 +139,10 @@ class Learner:
         has_own = has_own or "kernel" in self.preset_settings
         return {"preset": self.preset, "learner": None if has_own else _QUICK_LEARNER}
 
-    def _taught(self, lesson: Lesson) -> dict[int, Labels]:
+    def _training_labels(self, snapshot: Snapshot) -> dict[int, Labels]:
         """All but the random picks and their copies."""
-        held_out = {self.texts[row] for row in lesson.checks}
-        return {row: x for row, x in lesson.labels.items() if self.texts[row] not in held_out}
+        held_out = {self.texts[row] for row in snapshot.checks}
+        return {row: x for row, x in snapshot.labels.items() if self.texts[row] not in held_out}
 
     def _corpus(self, labels: Mapping[int, Labels]) -> tm.Corpus:
         return tm.Corpus([self.texts[row] for row in labels], list(labels.values()))

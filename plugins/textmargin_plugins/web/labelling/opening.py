@@ -1,6 +1,7 @@
 """Starting or resuming work on a file, and finishing it."""
 
 import contextlib
+import logging
 import threading
 import warnings
 from collections.abc import Iterator, Mapping
@@ -10,24 +11,24 @@ from typing import Any
 import numpy as np
 
 import textmargin as tm
+from textmargin_plugins.web.labelling.annotations import Annotations
 from textmargin_plugins.web.labelling.background import Background
-from textmargin_plugins.web.labelling.desk import Desk
 from textmargin_plugins.web.labelling.documents import Documents
-from textmargin_plugins.web.labelling.learning import Learner
-from textmargin_plugins.web.labelling.ledger import Ledger
-from textmargin_plugins.web.labelling.output import Files, Shelf
+from textmargin_plugins.web.labelling.learning import ActiveLearner
+from textmargin_plugins.web.labelling.output import Files
 from textmargin_plugins.web.labelling.picking import Picker
+from textmargin_plugins.web.labelling.session import Session
 from textmargin_plugins.web.labelling.store import Store
 
 
 @contextlib.contextmanager
-def open_desk(
+def open_session(
     data: str,
     files: Files,
     categories: Path | None = None,
     preset: str | None = None,
     reading: Mapping[str, Any] | None = None,
-) -> Iterator[Desk]:
+) -> Iterator[Session]:
     """On leaving, the output has every label."""
     registry = tm.Registry.discover()
     settings = {} if preset is None else registry.entry("preset", preset).value
@@ -37,18 +38,29 @@ def open_desk(
     corpus, lock = sheet.corpus, threading.RLock()
     documents = Documents(corpus.texts)
     # Shuffled, since the learning curve takes them in order and a file may be sorted by category.
-    rows = sorted(np.flatnonzero(corpus.labelled).tolist(), key=documents.lots.__getitem__)
+    rows = sorted(
+        np.flatnonzero(corpus.labelled).tolist(), key=documents.random_numbers.__getitem__
+    )
     with contextlib.closing(Store(files.store)) as store:
         notices = _compare_with_last_time(store, documents, data)
         given = {row: tuple(corpus.labels[row]) for row in rows}
-        ledger = Ledger(store, documents, given, sheet.categories)
-        picker = Picker(documents, ledger)
-        learner = Learner(corpus.texts, corpus.layout, preset, settings, bool(sheet.categories))
-        background = Background(sheet, learner, ledger, picker, files, Shelf(store, lock), lock)
+        annotations = Annotations(store, documents, given, sheet.categories)
+        picker = Picker(documents, annotations)
+        learner = ActiveLearner(
+            corpus.texts, corpus.layout, preset, settings, bool(sheet.categories)
+        )
+        label_column = (reading or {}).get("label_column")
+        background = Background(
+            sheet, learner, annotations, picker, files, store, label_column, lock
+        )
         background.notices += notices
         with contextlib.closing(background):
-            background.catch_up()
-            yield Desk(Path(data).name, corpus, documents, ledger, picker, background, files, lock)
+            if background.take_in_edits():
+                logging.getLogger("textmargin").info(background.notices[-1])
+            background.refresh()
+            yield Session(
+                Path(data).name, corpus, documents, annotations, picker, background, files, lock
+            )
     if error := background.writing.error:
         raise tm.TextmarginError(
             f"{files.output} is out of date: {error}. The labels are safe in {files.store}, "
@@ -75,5 +87,5 @@ def _compare_with_last_time(store: Store, documents: Documents, data: str) -> li
             )
         warnings.warn(notice, tm.TextmarginWarning, stacklevel=2)
         notices.append(f"{notice}.")
-    store.note("input", fingerprint)
+    store.set_fact("input", fingerprint)
     return notices

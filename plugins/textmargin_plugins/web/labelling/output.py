@@ -36,7 +36,7 @@ class Files:
         return _numbered(self.output.with_name(f"{_split(self.output)[0]}.tm"), "")
 
 
-class Shelf:
+class OwnFiles:
     """Knows our own files by the digests that the store has of them."""
 
     def __init__(self, store: Store, lock: "threading.RLock") -> None:
@@ -48,15 +48,18 @@ class Shelf:
             ours = self._store.fact(kind, [])
         return not path.exists() or _digest(path) in ours
 
-    def set_aside(self, path: Path, kind: str) -> Path | None:
+    def copy_if_edited(self, path: Path, kind: str) -> Path | None:
         """If somebody has changed the file, a copy of it as they left it."""
         if self.is_free(path, kind):
             return None
         copy = next(name for name in _numbered(path, "-edited") if not name.exists())
         shutil.copy2(path, copy)
-        with self._lock:
-            self._store.note(kind, [_digest(copy)])  # so that a second try makes no second copy
         return copy
+
+    def accept(self, copy: Path, kind: str) -> None:
+        """Allow the version that was copied to be replaced."""
+        with self._lock:
+            self._store.set_fact(kind, [_digest(copy)])
 
     @contextlib.contextmanager
     def replacing(self, path: Path, kind: str) -> Iterator[Path]:
@@ -73,7 +76,7 @@ class Shelf:
                 shutil.copymode(target, draft)
                 digests.append(_digest(target))
             with self._lock:
-                self._store.note(kind, digests)
+                self._store.set_fact(kind, digests)
             os.replace(draft, target)
         finally:
             draft.unlink(missing_ok=True)

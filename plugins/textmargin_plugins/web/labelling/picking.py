@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from textmargin_plugins.web.labelling.annotations import Annotations
 from textmargin_plugins.web.labelling.documents import Documents
-from textmargin_plugins.web.labelling.ledger import Ledger
 from textmargin_plugins.web.labelling.store import Source
 
 CHECK_EVERY = 5
@@ -15,11 +15,11 @@ Pick = tuple[int, Source]
 
 
 class Picker:
-    def __init__(self, documents: Documents, ledger: Ledger) -> None:
-        self._documents, self._ledger = documents, ledger
+    def __init__(self, documents: Documents, annotations: Annotations) -> None:
+        self._documents, self._annotations = documents, annotations
         # The model may not pick from these, or it would leave only easy ones to be measured on.
-        self._reserved = documents.lots < 1 / CHECK_EVERY
-        self._shuffled = np.argsort(documents.lots, kind="stable")
+        self._reserved = documents.random_numbers < 1 / CHECK_EVERY
+        self._shuffled = np.argsort(documents.random_numbers, kind="stable")
         self.queue: Sequence[int] = ()
         """The latest model's picks."""
         self.shown: dict[str, Pick] = {}
@@ -27,7 +27,7 @@ class Picker:
 
     def waiting(self) -> np.ndarray:
         """For each row, whether it is still to be labelled."""
-        return self._documents.readable & ~self._ledger.done & ~self._ledger.skipped
+        return self._documents.readable & ~self._annotations.done & ~self._annotations.skipped
 
     def pool(self) -> np.ndarray:
         """The rows that the model may pick from, in a random order."""
@@ -48,7 +48,7 @@ class Picker:
         return held
 
     def _candidates(self) -> Iterator[Pick]:
-        fresh, sources = self._fresh(), list(self._ledger.sources.values())
+        fresh, sources = self._fresh(), list(self._annotations.sources.values())
         sources += (source for row, source in self.shown.values() if fresh[row])
         if (sources.count("random") + 1) * (CHECK_EVERY - 1) <= sources.count("model"):
             yield from ((int(row), "random") for row in self.checks())

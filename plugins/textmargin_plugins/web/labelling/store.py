@@ -13,6 +13,7 @@ from textmargin import TextmarginError
 
 VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"tmLB")
+_PRIVATE = 0o600  # it holds the labelled texts
 _TABLES = f"""
 BEGIN;
 CREATE TABLE changes (
@@ -33,8 +34,8 @@ PRAGMA user_version = {VERSION};
 COMMIT;
 """
 
-Action = Literal["label", "skip", "add", "rename", "remove"]
-Source = Literal["model", "random", "search", "review"]
+Action = Literal["label", "skip", "clear", "add", "rename", "remove"]
+Source = Literal["model", "random", "search", "review", "file"]
 """How a document came before the person."""
 
 
@@ -56,6 +57,8 @@ class Store:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        if not path.exists():
+            path.touch(_PRIVATE)  # SQLite gives its journal the same mode
         with self._explaining():
             self._db = sqlite3.connect(path, 0, isolation_level=None, check_same_thread=False)
         try:
@@ -64,6 +67,10 @@ class Store:
         except TextmarginError:
             self.close()
             raise
+        # An earlier release left them readable. A file system may have no modes to set.
+        for ending in ("", "-journal", "-wal", "-shm"):
+            with contextlib.suppress(OSError):
+                Path(f"{path}{ending}").chmod(_PRIVATE)
 
     def _prepare(self) -> None:
         # The lock is kept until closing, and the system frees it if the process is killed.
@@ -84,11 +91,12 @@ class Store:
                 f"{VERSION}; upgrade textmargin"
             )
 
-    def changes(self) -> list[Change]:
-        """Those that have not been undone, the oldest first."""
+    def changes(self, undone: bool = False) -> list[Change]:
+        """Those that count, or those that have been undone, the oldest first."""
         rows = self._run(
             "SELECT tab, action, names, document, source, suggested, id FROM changes "
-            "WHERE NOT undone ORDER BY id"
+            "WHERE undone = ? ORDER BY id",
+            undone,
         )
         return [
             Change(tab, action, _names(names), document, source, shown and _names(shown), number)
@@ -97,9 +105,9 @@ class Store:
 
     def add(self, change: Change, text: str | None = None) -> Change:
         """The change with its id. `text` is kept so that a label outlives its row."""
-        ((number,),) = self._run(
+        self._run(
             "INSERT INTO changes (tab, action, names, document, text, source, suggested) "
-            "VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id",
+            "VALUES (?, ?, ?, ?, ?, ?, ?)",
             change.tab,
             change.action,
             json.dumps(change.names),
@@ -108,7 +116,15 @@ class Store:
             change.source,
             None if change.suggested is None else json.dumps(change.suggested),
         )
+        ((number,),) = self._run("SELECT last_insert_rowid()")
         return attrs.evolve(change, id=number)
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All that is added within it goes to the disk at once, or not at all."""
+        self._run("BEGIN")
+        with self._explaining(), self._db:
+            yield
 
     def undo(self, change: Change) -> None:
         self._run("UPDATE changes SET undone = 1 WHERE id = ?", change.id)
@@ -117,7 +133,7 @@ class Store:
         rows = self._run("SELECT value FROM facts WHERE name = ?", name)
         return json.loads(rows[0][0]) if rows else default
 
-    def note(self, name: str, value: Any) -> None:
+    def set_fact(self, name: str, value: Any) -> None:
         self._run("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, json.dumps(value))
 
     def close(self) -> None:

@@ -39,7 +39,7 @@ class Worker(Generic[S]):
             pipe.send((function, arguments))
             result, failure, self.warnings = pipe.recv()
         except (EOFError, OSError):
-            self.rest()
+            self.stop()
             raise TextmarginError("its process was stopped, perhaps for lack of memory") from None
         if failure is not None:
             raise TextmarginError(failure)
@@ -58,7 +58,7 @@ class Worker(Generic[S]):
         self._pipe.send(self._subject)
         return self._pipe
 
-    def rest(self) -> None:
+    def stop(self) -> None:
         """End the process, which frees its memory."""
         with self._starting:
             if self._process is not None:
@@ -67,7 +67,7 @@ class Worker(Generic[S]):
 
     def close(self) -> None:
         self._closed = True
-        self.rest()
+        self.stop()
 
 
 def _serve(pipe: Connection) -> None:

@@ -1,7 +1,7 @@
 """Answering several requests in one call to the model, each as if it had come alone."""
 
+import functools
 import itertools
-import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,8 +12,6 @@ from textmargin_plugins.web.serving import logs
 from textmargin_plugins.web.serving.schemas import ExplainRequest
 
 MAX_COLUMNS = 500
-# The library's messages end with cures such as "; name the text with --text-column".
-_FLAG_ADVICE = re.compile(r"; [^;]* --(text-column|label-column|format)\b[^;]*$")
 
 
 @attrs.frozen
@@ -57,10 +55,8 @@ def answer_all(
             kind = question.top, question.min_confidence, *read.columns
             groups.setdefault(kind, {})[place] = read
     for (top, min_confidence, *_), group in groups.items():
-
-        def ask(corpus: tm.Corpus, top: Any = top, least: Any = min_confidence) -> list[tm.Answer]:
-            return tm.answers(model, corpus, top=top, min_confidence=least, jobs=jobs)
-
+        options = {"top": top, "min_confidence": min_confidence, "jobs": jobs}
+        ask = functools.partial(tm.answers, model, **options)
         replies |= zip(group, _together_or_apart(ask, list(group.values())), strict=True)
     return [replies[place] for place in range(len(questions))]
 
@@ -115,23 +111,29 @@ def _together_or_apart(
     ]
 
 
-def explain(model: tm.Model, asked: ExplainRequest) -> dict[str, Any]:
+def explain(model: tm.Model, asked: ExplainRequest, show_excerpts: bool) -> dict[str, Any]:
     """The explanation, with the text that its spans count in."""
     document: Any = asked.document if asked.text is None else asked.text
     _check_width([asked.document or {}])
     with logs.collecting() as warnings:
         (text,) = model.corpus([document]).texts
         explanation = tm.explain(model, document, asked.category, asked.top)
+    if not show_excerpts:
+        explanation["documents"] = []
     return {"text": text, **explanation, **with_warnings(warnings)}
 
 
 def with_warnings(warnings: list[str]) -> dict[str, list[str]]:
-    return {"warnings": list(map(for_client, warnings))} if warnings else {}
+    return {"warnings": warnings} if warnings else {}
 
 
-def for_client(message: str) -> str:
-    """A message without its advice about flags, which a client cannot give."""
-    return _FLAG_ADVICE.sub("", message)
+def without_ids(info: tm.ModelInfo) -> dict[str, Any]:
+    """A learner gives training documents' ids as lists among a category's facts, under any key."""
+    categories = {
+        name: {key: value for key, value in facts.items() if not isinstance(value, list)}
+        for name, facts in info["categories"].items()
+    }
+    return {**info, "categories": categories}
 
 
 def ranking(answer: tm.Answer, raw: bool) -> list[dict[str, Any]]:

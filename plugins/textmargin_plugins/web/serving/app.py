@@ -5,10 +5,14 @@ from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 from typing import Any
 
-from fastapi import FastAPI, Request, Response
+from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
 from starlette.types import ASGIApp
 
+from textmargin.cli import wording_settings
 from textmargin_plugins.web import hosting
 from textmargin_plugins.web.serving import bodies, openapi
 from textmargin_plugins.web.serving.metrics import Measured
@@ -19,14 +23,6 @@ from textmargin_plugins.web.serving.settings import Settings
 from textmargin_plugins.web.serving.tokens import RequireToken
 
 _STATIC = Path(__file__).parent / "static"
-# Types are named, since Windows guesses them from its registry, and browsers refuse a wrong one.
-_FILES = {
-    "/": (_STATIC / "index.html", "text/html"),
-    "/static/base.css": (hosting.STATIC / "base.css", "text/css"),
-    "/static/page.css": (_STATIC / "page.css", "text/css"),
-    "/static/page.js": (_STATIC / "page.js", "text/javascript"),
-    "/static/views.js": (_STATIC / "views.js", "text/javascript"),
-}
 _PATHS = "POST /predict, /explain or /, or GET /health, /info, /metrics or /openapi.json"
 
 
@@ -35,27 +31,23 @@ def create_app(settings: Settings, first: Loaded, ready: Callable[[], None]) -> 
     service = Service(settings, first)
 
     @contextlib.asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        async with service.running():
-            ready()
-            yield
+    async def lifespan(_: Starlette) -> AsyncIterator[None]:
+        with wording_settings(_as_key):
+            async with service.running():
+                ready()
+                yield
 
-    api = FastAPI(
-        openapi_url=None,  # which also leaves out FastAPI's pages, whose scripts are elsewhere
-        telemetry={"tracing": False, "metrics": False, "logs": False},  # it may export errors
-        redirect_slashes=False,
-        lifespan=lifespan,
-    )
-    api.add_exception_handler(HTTPException, _refuse)
-    routes = Routes(service)
-    for operation in openapi.OPERATIONS:
-        api.add_route(operation.path, getattr(routes, operation.name), [operation.method])
-    description = bodies.encode(openapi.describe(settings))
-    api.add_route("/openapi.json", _constant(description, "application/json"))
-    for path, (file, media_type) in _FILES.items():
-        api.add_route(path, _constant(file.read_bytes(), media_type))
+    endpoints, description = Routes(service), bodies.encode(openapi.describe(settings))
+    routes = [
+        Route(operation.path, getattr(endpoints, operation.name), methods=[operation.method])
+        for operation in openapi.OPERATIONS
+    ]
+    routes.append(Route("/openapi.json", hosting.constant(description, "application/json")))
+    routes += hosting.page_routes(_STATIC)
+    api = Starlette(routes=routes, exception_handlers={HTTPException: _refuse}, lifespan=lifespan)
+    api.router.redirect_slashes = False
 
-    # The last guard is the first to act, so a stranger's body is never read.
+    # The last guard is the first to act.
     app: ASGIApp = hosting.BodyLimit(api, settings.max_body)
     if settings.token:
         app = RequireToken(app, settings.token)
@@ -65,14 +57,13 @@ def create_app(settings: Settings, first: Loaded, ready: Callable[[], None]) -> 
     return Measured(hosting.SecurityHeaders(app), service.metrics, paths)
 
 
-def _constant(content: bytes, media_type: str) -> Callable[[Request], Any]:
-    async def answer(_: Request) -> Response:
-        return Response(content, media_type=media_type)
-
-    return answer
+def _as_key(name: str, value: str | None) -> str:
+    """A setting as a client would write it in a request."""
+    return f'"{name}"' if value is None else f'"{name}": {value}'
 
 
 async def _refuse(_: Request, error: Any) -> Response:
-    is_lost = error.status_code in (404, 405)
-    cause = f"{error.detail.lower()}; you can {_PATHS}" if is_lost else error.detail
+    cause = error.detail
+    if error.status_code in (404, 405):
+        cause = f"{cause.lower()}; you can {_PATHS}"
     return hosting.refusal(error.status_code, cause, error.headers)

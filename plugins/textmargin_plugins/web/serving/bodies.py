@@ -4,8 +4,8 @@ import json
 from typing import Any, TypeVar
 
 import orjson
-from fastapi import HTTPException
 from pydantic import BaseModel, ValidationError
+from starlette.exceptions import HTTPException
 
 Schema = TypeVar("Schema", bound=BaseModel)
 

@@ -30,6 +30,13 @@ def serve(
             help=f"Answer anyone who can reach the port, without a token in {TOKEN_VARIABLE}.",
         ),
     ] = False,
+    show_excerpts: Annotated[
+        bool,
+        Option(
+            "--show-excerpts",
+            help="Let callers see the ids and excerpts of training documents that the model keeps.",
+        ),
+    ] = False,
     jobs: Annotated[
         int | None,
         Option(
@@ -57,7 +64,7 @@ def serve(
     ] = settings.MAX_WAITING,
 ) -> None:
     """Answer HTTP requests with a model, and offer a page to try it."""
-    for module in ("fastapi", "uvicorn", "orjson", "prometheus_client"):
+    for module in ("starlette", "uvicorn", "pydantic", "orjson", "prometheus_client"):
         textmargin.require(module, "web")
     from textmargin_plugins.web import hosting
     from textmargin_plugins.web.serving import workers as processes
@@ -70,11 +77,21 @@ def serve(
             f"{TOKEN_VARIABLE} for clients to send, or give --no-token to answer anyone"
         )
     jobs = jobs or (None if workers == 1 else 1)
-    chosen = Settings(model, token, not is_open, max_body, max_batch, max_waiting, jobs)
+    chosen = Settings(
+        model,
+        token=token,
+        local_only=not is_open,
+        max_body=max_body,
+        max_batch=max_batch,
+        max_waiting=max_waiting,
+        jobs=jobs,
+        workers=workers,
+        show_excerpts=show_excerpts,
+    )
     with hosting.listen(host, port) as listener:
         who = " to clients that have the token," if token else ""
         line = f"Serving {model}{who} at {hosting.address(listener)}"
-        processes.run(chosen, listener, workers, lambda: print(line, flush=True))
+        processes.run(chosen, listener, lambda: print(line, flush=True))
 
 
 def _token(no_token: bool) -> str | None:

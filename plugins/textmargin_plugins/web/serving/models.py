@@ -1,4 +1,4 @@
-"""The model in service: loading it, warming it, and following its file."""
+"""The model in service: loading it, warming it, and watching its file."""
 
 import asyncio
 import datetime
@@ -68,7 +68,7 @@ def _warm(model: tm.Model, jobs: int | None) -> None:
         tm.explain(model, short)
 
 
-class Follower:
+class Reloader:
     """Holds the newest model that could be loaded from one path."""
 
     def __init__(self, settings: Settings, first: Loaded, tried: Callable[[bool], None]) -> None:
@@ -78,7 +78,7 @@ class Follower:
         """Why the file that is there now is not the one in service."""
         self._settings, self._tried = settings, tried
 
-    async def follow(self) -> None:
+    async def watch(self) -> None:
         handled = seen = self.current.stamp
         while True:
             await asyncio.sleep(POLL_SECONDS)

@@ -76,6 +76,7 @@ def _operation(operation: Operation, settings: Settings, bodies: dict[Any, Any])
     if operation.takes:
         described["requestBody"] = {"required": True, "content": bodies[operation.takes]}
         refusals |= {
+            "408": "The body stopped coming.",
             "413": f"The body is over {settings.max_body:,} bytes.",
             "422": f"The request is not valid, or has over {settings.max_batch:,} documents.",
             "429": f"{settings.max_waiting:,} requests are waiting already; try again soon.",

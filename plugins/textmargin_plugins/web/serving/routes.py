@@ -1,10 +1,14 @@
-"""What each path answers. Bodies are read and written here, which is quicker than FastAPI's way."""
+"""What each path answers."""
 
+import contextlib
 import sys
+from collections.abc import AsyncIterator
 from typing import Any
 
 import attrs
-from fastapi import Request, Response
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
 
 from textmargin_plugins.web.serving import answering, bodies, metrics, schemas
 from textmargin_plugins.web.serving.answering import Question
@@ -21,9 +25,11 @@ class Routes:
 
     async def predict(self, request: Request) -> Response:
         """Classify texts or rows. Each prediction is a line of `textmargin predict --json`."""
-        asked = bodies.parse(body := await request.body(), schemas.PredictRequest)
-        question = Question(asked.texts or asked.documents or [], asked.top, asked.min_confidence)
-        reply, version = await self.service.predict(question, len(body))
+        async with self._admitted(request) as body:
+            asked = bodies.parse(body, schemas.PredictRequest)
+            documents = asked.texts or asked.documents or []
+            question = Question(documents, asked.top, asked.min_confidence)
+            reply, version = await self.service.predict(question, len(body))
         warnings = answering.with_warnings(reply.warnings)
         return _json({"predictions": reply.answers, **warnings}, version)
 
@@ -32,18 +38,21 @@ class Routes:
 
         This form has no place to abstain, so it ranks even where /predict gives no label.
         """
-        asked = bodies.parse(body := await request.body(), schemas.RankRequest)
-        texts = [asked.inputs] if isinstance(asked.inputs, str) else asked.inputs
-        wanted = asked.parameters or schemas.RankParameters.model_construct()
-        question = Question(texts, wanted.top_k or sys.maxsize)
-        reply, version = await self.service.predict(question, len(body))
+        async with self._admitted(request) as body:
+            asked = bodies.parse(body, schemas.RankRequest)
+            texts = [asked.inputs] if isinstance(asked.inputs, str) else asked.inputs
+            wanted = asked.parameters or schemas.RankParameters.model_construct()
+            question = Question(texts, wanted.top_k or sys.maxsize)
+            reply, version = await self.service.predict(question, len(body))
         raw = wanted.function_to_apply == "none"
         return _json([answering.ranking(answer, raw) for answer in reply.answers], version)
 
     async def explain(self, request: Request) -> Response:
         """The words that pushed one text or row toward a category, and away from it."""
-        asked = bodies.parse(await request.body(), schemas.ExplainRequest)
-        return _json(*await self.service.explain(asked))
+        async with self._admitted(request) as body:
+            asked = bodies.parse(body, schemas.ExplainRequest)
+            explanation, version = await self.service.explain(asked)
+        return _json(explanation, version)
 
     async def health(self, _: Request) -> Response:
         """Answers only once the model is warm."""
@@ -63,11 +72,22 @@ class Routes:
             "max_batch": settings.max_batch,
             "max_waiting": settings.max_waiting,
         }
-        return _json({**loaded.info, "serving": serving}, loaded.version)
+        info = loaded.info if settings.show_excerpts else answering.without_ids(loaded.info)
+        return _json({**info, "serving": serving}, loaded.version)
 
     def metrics(self, _: Request) -> Response:
         """Counts and timings, for Prometheus."""
         return Response(self.service.metrics.page(), media_type=metrics.CONTENT_TYPE)
+
+    @contextlib.asynccontextmanager
+    async def _admitted(self, request: Request) -> AsyncIterator[bytes]:
+        """The body, which is read only once the request has a place among those that wait."""
+        with self.service.admitting():
+            try:
+                body = await request.body()
+            except ClientDisconnect:
+                raise HTTPException(400, "the connection closed before the body ended") from None
+            yield body
 
 
 def _json(value: Any, version: str) -> Response:

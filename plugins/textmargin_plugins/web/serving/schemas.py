@@ -12,15 +12,15 @@ class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
-def _either(first: str, second: str, example: Row) -> ConfigDict:
-    choices: Any = [{"required": [first]}, {"required": [second]}]
-    return ConfigDict(json_schema_extra={"oneOf": choices, "examples": [example]})
+def _with_example(example: Row) -> ConfigDict:
+    # "Either" is left to the description: given a oneOf, generators of clients make no type.
+    return ConfigDict(json_schema_extra={"examples": [example]})
 
 
 class PredictRequest(Strict):
     """Either texts or documents."""
 
-    model_config = _either("texts", "documents", {"texts": ["where is my parcel"], "top": 3})
+    model_config = _with_example({"texts": ["where is my parcel"], "top": 3})
 
     texts: list[str] | None = Field(None, fail_fast=True)
     documents: list[Row] | None = Field(
@@ -41,7 +41,7 @@ class PredictRequest(Strict):
 class ExplainRequest(Strict):
     """Either a text or a document."""
 
-    model_config = _either("text", "document", {"text": "where is my parcel"})
+    model_config = _with_example({"text": "where is my parcel"})
 
     text: str | None = None
     document: Row | None = None
@@ -120,7 +120,7 @@ class ColumnWeight(Strict):
 class Influence(Strict):
     id: str
     labels: list[str]
-    text: str
+    text: str | None = Field(None, description="Its start, if the model keeps excerpts.")
     weight: float
 
 
@@ -133,7 +133,7 @@ class ExplainResponse(Strict):
     for_: list[WordWeight] = Field(alias="for")
     against: list[WordWeight]
     columns: list[ColumnWeight]
-    documents: list[Influence] = Field(description="A kernel model's weightiest training texts.")
+    documents: list[Influence] = Field(description="Empty without `serve --show-excerpts`.")
     abstained: bool
     warnings: list[str] = []
 

@@ -2,17 +2,17 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from typing import Any, TypeVar
 
-from fastapi import HTTPException
+from starlette.exceptions import HTTPException
 
 from textmargin import ConfigError, DataError
 from textmargin_plugins.web.serving import answering, logs
 from textmargin_plugins.web.serving.answering import Question, Reply
 from textmargin_plugins.web.serving.batching import Batcher
 from textmargin_plugins.web.serving.metrics import Metrics
-from textmargin_plugins.web.serving.models import Follower, Loaded
+from textmargin_plugins.web.serving.models import Loaded, Reloader
 from textmargin_plugins.web.serving.schemas import ExplainRequest
 from textmargin_plugins.web.serving.settings import Settings
 
@@ -29,21 +29,33 @@ class Service:
 
     def __init__(self, settings: Settings, first: Loaded) -> None:
         self.settings, self.metrics = settings, Metrics()
-        self.models = Follower(settings, first, self.metrics.count_reload)
+        self.models = Reloader(settings, first, self.metrics.count_reload)
         self._predictions = Batcher(self._predict, _BATCH_BYTES)
         # Explaining is slow, so it has a thread of its own and holds up no prediction.
         self._explanations = Batcher(self._explain, 1)
-        self._waiting = 0
+        self._admitted = 0
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        following = asyncio.create_task(self.models.follow())
+        watching = asyncio.create_task(self.models.watch())
         try:
             yield
         finally:
-            following.cancel()
+            watching.cancel()
             self._predictions.close()
             self._explanations.close()
+
+    @contextlib.contextmanager
+    def admitting(self) -> Iterator[None]:
+        """Holds one of the `max_waiting` places, or refuses the request."""
+        if self._admitted >= (limit := self.settings.max_waiting):
+            cause = f"the server is busy: its limit of {limit:,} waiting requests is reached"
+            raise HTTPException(429, cause, {"Retry-After": "1"})
+        self._admitted += 1
+        try:
+            yield
+        finally:
+            self._admitted -= 1
 
     async def predict(self, question: Question, body_size: int) -> tuple[Reply, str]:
         if (count := len(question.documents)) > (limit := self.settings.max_batch):
@@ -55,16 +67,11 @@ class Service:
         return await self._wait(self._explanations, asked, 1)
 
     async def _wait(self, batcher: Batcher[Job, Result], job: Job, size: int) -> Result:
-        if self._waiting >= self.settings.max_waiting:
-            cause = (
-                f"the server is busy: its limit of {self._waiting:,} waiting requests is reached"
-            )
-            raise HTTPException(429, cause, {"Retry-After": "1"})
-        self._count_waiting(1)
+        self.metrics.waiting.inc()
         try:
             return await batcher.submit(job, size)
         except (DataError, ConfigError) as error:
-            raise HTTPException(422, answering.for_client(str(error))) from None
+            raise HTTPException(422, error.cause) from None  # a client cannot use the cure
         except RecursionError:
             raise HTTPException(422, "a document is nested too deeply") from None
         except Exception as error:  # uvicorn would log its message, which may quote a text
@@ -72,11 +79,7 @@ class Service:
             cause = f"the model failed with {type(error).__name__}; the server's log says where"
             raise HTTPException(500, cause) from None
         finally:
-            self._count_waiting(-1)
-
-    def _count_waiting(self, change: int) -> None:
-        self._waiting += change
-        self.metrics.waiting.set(self._waiting)
+            self.metrics.waiting.dec()
 
     def _predict(self, questions: list[Question]) -> list[tuple[Reply, str] | Exception]:
         loaded = self.models.current
@@ -86,5 +89,8 @@ class Service:
         return [(x, loaded.version) if isinstance(x, Reply) else x for x in replies]
 
     def _explain(self, requests: list[ExplainRequest]) -> list[tuple[dict[str, Any], str]]:
-        loaded = self.models.current
-        return [(answering.explain(loaded.model, asked), loaded.version) for asked in requests]
+        loaded, show_excerpts = self.models.current, self.settings.show_excerpts
+        return [
+            (answering.explain(loaded.model, asked, show_excerpts), loaded.version)
+            for asked in requests
+        ]

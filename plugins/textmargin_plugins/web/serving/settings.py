@@ -18,3 +18,5 @@ class Settings:
     max_batch: int = MAX_BATCH
     max_waiting: int = MAX_WAITING
     jobs: int | None = None
+    workers: int = 1
+    show_excerpts: bool = False

@@ -3,7 +3,7 @@
 import hashlib
 import hmac
 
-from fastapi.datastructures import Headers
+from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from textmargin_plugins.web.hosting import refusal
@@ -32,7 +32,8 @@ class RequireToken:
 
 def _is_open(scope: Scope) -> bool:
     path = scope["path"]
-    return scope["method"] in ("GET", "HEAD") and (path in OPEN_PATHS or path[:8] == "/static/")
+    is_public = path in OPEN_PATHS or path.startswith("/static/")
+    return is_public and scope["method"] in ("GET", "HEAD")
 
 
 def _digest(token: str) -> bytes:

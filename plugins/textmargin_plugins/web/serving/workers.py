@@ -1,4 +1,8 @@
-"""Running the server: in this process, or in several that share the socket."""
+"""Running the server: in this process, or in several that share the socket.
+
+uvicorn's own supervisor leaves its workers on the port if it is killed, and stops them all if one
+replacement cannot load the model.
+"""
 
 import contextlib
 import logging
@@ -28,15 +32,15 @@ _RESTART_SECONDS = 1.0
 _log = logging.getLogger("textmargin")
 
 
-def run(settings: Settings, listener: socket.socket, count: int, ready: Callable[[], None]) -> None:
+def run(settings: Settings, listener: socket.socket, ready: Callable[[], None]) -> None:
     """Serve until asked to stop. `ready` is called once every worker's model is warm."""
-    if count == 1:
+    if settings.workers == 1:
         _serve(settings, listener, ready)
         return
     with tempfile.TemporaryDirectory(prefix="textmargin-metrics-") as folder:
         os.environ[FOLDER_VARIABLE] = folder  # each worker keeps its counters there
         try:
-            _Supervisor(settings, listener).run(count, ready)
+            _Supervisor(settings, listener).run(ready)
         finally:
             del os.environ[FOLDER_VARIABLE]
 
@@ -44,7 +48,7 @@ def run(settings: Settings, listener: socket.socket, count: int, ready: Callable
 def _serve(settings: Settings, listener: socket.socket, ready: Callable[[], None]) -> None:
     with logs.holding_warnings():
         # The model gets no name here, so that its memory is freed when another replaces it.
-        hosting.run(create_app(settings, load_warm(settings), ready), listener)
+        hosting.run(create_app(settings, load_warm(settings), ready), listener, settings.workers)
 
 
 class _Supervisor:
@@ -54,10 +58,12 @@ class _Supervisor:
         self._settings, self._listener = settings, listener
         self._workers: list[BaseProcess] = []
 
-    def run(self, count: int, ready: Callable[[], None]) -> None:
+    def run(self, ready: Callable[[], None]) -> None:
         try:
             with hosting.on_stop_signals(self._interrupt), contextlib.suppress(KeyboardInterrupt):
-                for fault in [self._fault(pipe) for pipe in [self._start() for _ in range(count)]]:
+                pipes = [self._start() for _ in range(self._settings.workers)]
+                faults = [self._fault(pipe) for pipe in pipes]
+                for fault in faults:
                     if fault:
                         raise TextmarginError(fault)
                 ready()

@@ -8,20 +8,20 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
+from textmargin_plugins.web.labelling.annotations import Annotations
 from textmargin_plugins.web.labelling.documents import Documents
-from textmargin_plugins.web.labelling.ledger import Ledger
 from textmargin_plugins.web.labelling.store import Change, Store
 
 
 @pytest.fixture
-def open_ledger(tmp_path):
+def open_annotations(tmp_path):
     """Each call closes the store and opens it again, as a restart does."""
     stores = contextlib.ExitStack()
 
     def reopen(texts, given=None, named=("a", "b"), path=tmp_path / "labels.sqlite"):
         stores.close()
         store = stores.enter_context(contextlib.closing(Store(path)))
-        return Ledger(store, Documents(texts), given or {}, dict.fromkeys(named, ""))
+        return Annotations(store, Documents(texts), given or {}, dict.fromkeys(named, ""))
 
     with stores:
         yield reopen
@@ -29,8 +29,10 @@ def open_ledger(tmp_path):
 
 @pytest.fixture
 def give():
-    def give(ledger, row, *names, tab="one", source="model", new=()):
-        ledger.judge(row, ledger.version(row), Change(tab, "label", names, source=source), new)
+    def give(annotations, row, *names, tab="one", source="model", new=()):
+        annotations.annotate(
+            row, annotations.version(row), Change(tab, "label", names, source=source), new
+        )
 
     return give
 

@@ -5,8 +5,8 @@ import threading
 import pytest
 
 import textmargin as tm
-from textmargin_plugins.web.labelling.opening import open_desk
-from textmargin_plugins.web.labelling.output import Files, Shelf
+from textmargin_plugins.web.labelling.opening import open_session
+from textmargin_plugins.web.labelling.output import Files, OwnFiles
 from textmargin_plugins.web.labelling.store import Store
 
 
@@ -34,30 +34,48 @@ def test_a_refusal_changes_no_file(cli, write_data, tmp_path, monkeypatch, flags
 
 def test_a_write_that_fails_leaves_the_file_whole_and_still_ours(tmp_path):
     store, path = Store(tmp_path / "store"), tmp_path / "out.csv"
-    shelf = Shelf(store, threading.RLock())
-    with shelf.replacing(path, "output") as draft:
+    own_files = OwnFiles(store, threading.RLock())
+    with own_files.replacing(path, "output") as draft:
         draft.write_text("whole")
-    with pytest.raises(OSError, match="full"), shelf.replacing(path, "output") as draft:
+    with pytest.raises(OSError, match="full"), own_files.replacing(path, "output") as draft:
         draft.write_text("ha")
         raise OSError("the disk is full")
-    assert path.read_text() == "whole" and shelf.is_free(path, "output") and not draft.exists()
+    assert path.read_text() == "whole" and own_files.is_free(path, "output") and not draft.exists()
     store.close()
 
 
 @pytest.mark.slow
 def test_changes_that_others_make_to_the_input_or_output_lose_nothing(write_data, tmp_path, give):
     texts, files = ["first text", "second text", "third text"], Files.beside(tmp_path / "out.csv")
-    with open_desk(str(write_data(texts)), files) as desk, desk.lock:
-        give(desk.ledger, 0, "a", new=["a"])
-        give(desk.ledger, 1, "b", new=["b"])
+    with open_session(str(write_data(texts)), files) as session, session.lock:
+        give(session.annotations, 0, "a", new=["a"])
+        give(session.annotations, 1, "b", new=["b"])
     files.output.write_text("edited in a spreadsheet")
     with pytest.raises(tm.DataError, match="none of the texts"):
-        open_desk(str(write_data(["another file"])), files).__enter__()
+        open_session(str(write_data(["another file"])), files).__enter__()
     with (
         pytest.warns(tm.TextmarginWarning, match="1 of the 2 labelled texts are gone"),
-        open_desk(str(write_data(["new text", "third text", "second text"])), files) as desk,
+        open_session(str(write_data(["new text", "third text", "second text"])), files) as session,
     ):
         pass
     assert tm.read(files.output).labels == [[], [], ["b"]]
     assert (tmp_path / "out-edited.csv").read_text() == "edited in a spreadsheet"
-    assert "out-edited.csv" in desk.background.notices[-1]
+    assert "out-edited.csv" in session.background.notices[-1]
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::textmargin.TextmarginWarning")
+@pytest.mark.parametrize("name", ["out.csv", "out.jsonl"])
+def test_labels_edited_in_the_output_between_runs_are_kept(write_data, tmp_path, give, name):
+    data = str(write_data(["=first text", "second text", "third text", "fourth text"]))
+    files = Files.beside(tmp_path / name)
+    with open_session(data, files) as session, session.lock:
+        for row in range(3):
+            give(session.annotations, row, "a", new=["a"])
+    edited = {0: ["b"], 2: ["a"], 3: ["a", "b"]}
+    tm.Worksheet(data).write(files.output, edited)
+    for _ in range(2):
+        with open_session(data, files) as session:
+            assert session.annotations.labels == {row: tuple(x) for row, x in edited.items()}
+        assert tm.read(files.output).labels == [["b"], [], ["a"], ["a", "b"]]
+    assert len(list(tmp_path.glob("out-edited*"))) == 1

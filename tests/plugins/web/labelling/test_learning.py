@@ -3,7 +3,7 @@ import pytest
 
 import textmargin as tm
 from textmargin_plugins.web.labelling.documents import Documents
-from textmargin_plugins.web.labelling.learning import Learner, Lesson
+from textmargin_plugins.web.labelling.learning import ActiveLearner, Snapshot
 from textmargin_plugins.web.labelling.picking import Picker
 
 pytestmark = pytest.mark.filterwarnings("ignore::textmargin.TextmarginWarning")
@@ -11,32 +11,32 @@ pytestmark = pytest.mark.filterwarnings("ignore::textmargin.TextmarginWarning")
 
 def learner_of(texts, preset=None):
     settings = tm.Registry.discover().entry("preset", preset).value if preset else {}
-    return Learner(texts, None, preset, settings, False)
+    return ActiveLearner(texts, None, preset, settings, False)
 
 
-def test_every_fifth_pick_is_random_and_out_of_the_models_reach(open_ledger, give):
+def test_every_fifth_pick_is_random_and_out_of_the_models_reach(open_annotations, give):
     texts = [f"text {n}" for n in range(200)]
-    picker = Picker(Documents(texts), ledger := open_ledger(texts))
+    picker = Picker(Documents(texts), annotations := open_annotations(texts))
     pool = picker.pool().tolist()
     picker.queue, picks = pool[::-1], []
     for _ in range(20):
         picks.append(pick := picker.next("one"))
-        give(ledger, pick[0], "a", source=pick[1])
+        give(annotations, pick[0], "a", source=pick[1])
     assert [source for _, source in picks] == (["model"] * 4 + ["random"]) * 4
     assert [row for row, source in picks if source == "model"] == pool[::-1][:16]
-    assert len(ledger.checks) == 4 and set(pool).isdisjoint(ledger.checks)
+    assert len(annotations.checks) == 4 and set(pool).isdisjoint(annotations.checks)
 
 
-def test_tabs_get_different_documents_and_copies_come_last(open_ledger, give):
+def test_tabs_get_different_documents_and_copies_come_last(open_annotations, give):
     texts = ["done", "done", " ", "first", "second"]
-    picker = Picker(Documents(texts), ledger := open_ledger(texts, {0: ("a",)}))
+    picker = Picker(Documents(texts), annotations := open_annotations(texts, {0: ("a",)}))
     one, two = picker.next("one"), picker.next("two")
     assert {one[0], two[0]} == {3, 4} and picker.next("one") == one
-    give(ledger, one[0], "a")
+    give(annotations, one[0], "a")
     assert picker.next("one")[0] == 1
-    give(ledger, 1, "a")
+    give(annotations, 1, "a")
     assert picker.next("one")[0] == two[0]  # that tab may have been closed
-    give(ledger, two[0], "a")
+    give(annotations, two[0], "a")
     assert picker.next("one") is picker.next("two") is None
 
 
@@ -47,20 +47,20 @@ def test_the_curve_is_measured_on_documents_that_no_model_saw(tickets):
     labels = {row: tuple(tickets.labels[row]) for row in range(40)}
     labels |= dict.fromkeys(range(90, 102), ("odd",))
     checks = {row: labels[row] for row in (*range(30, 40), *range(90, 96))}
-    lesson = Lesson(labels, checks, dict.fromkeys([*tickets.categories, "odd"], ""))
+    snapshot = Snapshot(labels, checks, dict.fromkeys([*tickets.categories, "odd"], ""))
     learner = learner_of(texts)
-    found = learner.round(lesson, np.arange(40, 90), [0], seed=0)
+    found = learner.round(snapshot, np.arange(40, 90), [0], seed=0)
     assert found.picks and all(40 <= row < 90 for row in found.picks)
     hint = found.hints[0]
     assert hint["guess"] == hint["ranking"][:1] == ["billing"]
     assert set(texts[0].split()) >= {texts[0][start:end] for start, end in hint["marks"]} != set()
-    curve = learner.curve(lesson)
+    curve = learner.curve(snapshot)
     assert [point["labels"] for point in curve["points"]] == [5, 10, 15, 20, 25, 30]
     assert (curve["checks"], curve["points"][-1]["score"]) == (16, 10 / 16)
     assert curve["interval"] == pytest.approx((0.386, 0.815), abs=0.001)  # by Wilson's formula
     # Of 16 labels predicted and 18 true, 10 are the same.
     more = {row: (*labels[row], "odd") for row in (30, 31)}
-    curve = learner.curve(Lesson(labels | more, checks | more, lesson.categories))
+    curve = learner.curve(Snapshot(labels | more, checks | more, snapshot.categories))
     assert (curve["measure"], curve["points"][-1]["score"]) == ("micro_f1", 20 / 34)
 
 
@@ -82,7 +82,7 @@ def test_the_curve_is_measured_on_documents_that_no_model_saw(tickets):
 )
 def test_the_first_few_labels_never_stop_the_picking(tickets, labels, names, preset):
     checks = dict.fromkeys(range(10, 15), labels[0]) if labels else {}
-    lesson = Lesson(dict(enumerate(labels)) | checks, checks, dict.fromkeys(names, ""))
+    snapshot = Snapshot(dict(enumerate(labels)) | checks, checks, dict.fromkeys(names, ""))
     learner = learner_of(tickets.texts, preset)
-    assert learner.round(lesson, np.arange(20, 23), [], seed=0).picks
-    learner.curve(lesson)
+    assert learner.round(snapshot, np.arange(20, 23), [], seed=0).picks
+    learner.curve(snapshot)

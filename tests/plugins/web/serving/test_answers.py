@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import json
 import math
+from pathlib import Path
 
 import jsonschema
 import numpy as np
@@ -12,6 +13,7 @@ from huggingface_hub import InferenceClient
 
 import textmargin as tm
 
+RELEASED = Path(__file__).parents[3] / "framework/model/saved_models"
 TEXTS = [
     "my parcel never arrived",
     "refund the invoice and reset my password",
@@ -79,6 +81,22 @@ def test_explain_gives_the_words_and_their_places(serve, saved):
     assert found == json.loads(json.dumps({"text": text, **expected}))
     row = serve(saved.table).post("/explain", json={"document": ROWS[0]}).json()
     assert row["text"] == "parcel\nplease help" and row["columns"][0]["value"] == "shipping"
+
+
+@pytest.mark.parametrize("name", ["v1-kernels", "v1-knn", "v2-kernels", "v2-knn", "v2-text-kernel"])
+def test_training_documents_are_shown_only_when_asked_for(serve, name):
+    path, asked = RELEASED / f"{name}.tm", {"text": "refund invoice"}
+    shown = serve(path, show_excerpts=True).post("/explain", json=asked).json()
+    assert shown["documents"] and all(x["id"] and x["text"] for x in shown["documents"])
+    assert serve(path).post("/explain", json=asked).json() == shown | {"documents": []}
+
+
+def test_info_gives_ids_only_when_asked_for(serve, tickets, tmp_path):
+    texts, labels = [*tickets.texts, tickets.texts[0]], [*tickets.labels, ["account"]]
+    corpus = tm.Corpus(texts, labels, ids=[f"private-{row}" for row in range(len(texts))])
+    tm.train(corpus, learner="svm:prune=0.5").save(path := tmp_path / "pruned.tm")
+    assert "private-" in serve(path, show_excerpts=True).get("/info").text
+    assert "private-" not in serve(path).get("/info").text
 
 
 def test_half_an_emoji_is_read_as_predict_reads_it(serve, saved, predicted):
@@ -150,7 +168,7 @@ def test_the_openapi_description_is_true(serve, saved, tickets, tmp_path):
         ("/health", None, 200),
         ("/info", None, 200),
     ]
-    for client in serve(saved.table, token="secret"), serve(kernel):
+    for client in serve(saved.table, token="secret"), serve(kernel, show_excerpts=True):
         described = client.get("/openapi.json").json()
         assert set(described["paths"]) == {"/metrics", *(path for path, _, _ in calls)}
 
@@ -163,10 +181,13 @@ def test_the_openapi_description_is_true(serve, saved, tickets, tmp_path):
             response = client.request(method, path, json=body)
             assert response.status_code == status
             assert not faults(response.json(), operation["responses"][str(status)])
-            if body is not None:
+            if body is not None and "give either" not in response.text:
                 assert bool(faults(body, operation["requestBody"])) == (status == 422)
             bare = client.request(method, path, json=body, headers={"Authorization": ""})
             assert (bare.status_code == 401) == ("security" in operation)
+        for name in ("PredictRequest", "ExplainRequest"):  # plain objects, for code generators
+            schema = described["components"]["schemas"][name]
+            assert schema["type"] == "object" and not {"oneOf", "anyOf"} & set(schema)
         assert client.get("/docs").status_code == client.get("/redoc").status_code == 404
 
 

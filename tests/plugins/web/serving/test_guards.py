@@ -1,12 +1,20 @@
 """What the server refuses, and how it says so."""
 
+import asyncio
+import contextlib
 import http.client
 import json
+import mimetypes
+import socket
 import sys
+from pathlib import Path
 
 import pytest
+import uvicorn
 
-from textmargin_plugins.web import hosting
+from textmargin_plugins.web import hosting, labelling, serving
+from textmargin_plugins.web.serving import workers
+from textmargin_plugins.web.serving.settings import Settings
 
 
 def test_a_bad_body_gets_422_with_the_cause(serve, saved):
@@ -54,6 +62,62 @@ def test_a_large_body_is_refused_before_it_ends(serve, saved, chunked):
     response = connection.getresponse()
     assert response.status == 413 and b"limit of 100 bytes" in response.read()
     connection.close()
+
+
+def begin_request(stack, client):
+    """Sends the headers alone. The reply's first line says whether the body is wanted."""
+    address = "127.0.0.1", client.base_url.port
+    connection = stack.enter_context(socket.create_connection(address, 120))
+    connection.sendall(
+        b"POST /predict HTTP/1.1\r\nHost: localhost\r\n"
+        b"Expect: 100-continue\r\nContent-Length: 1000\r\n\r\n"
+    )
+    return stack.enter_context(connection.makefile("rb"))
+
+
+def test_unfinished_bodies_count_as_waiting(serve, saved, until, caplog):
+    client = serve(saved.plain, max_waiting=3)
+    with contextlib.ExitStack() as stack:
+        statuses = [begin_request(stack, client).readline().split()[1] for _ in range(6)]
+        assert statuses == [b"100"] * 3 + [b"429"] * 3
+        assert client.get("/health").status_code == 200
+    until(lambda: client.post("/predict", json={"texts": ["a"]}).status_code == 200)
+    assert "Traceback" not in caplog.text
+
+
+def test_a_stalled_body_gives_up_its_place(serve, saved, monkeypatch):
+    client = serve(saved.plain, max_waiting=1)
+    with contextlib.ExitStack() as stack:
+        with monkeypatch.context() as patch:
+            patch.setattr(hosting, "_BODY_PAUSE_SECONDS", 0.01)
+            assert b"HTTP/1.1 408" in begin_request(stack, client).read()
+        assert client.post("/predict", json={"texts": ["a"]}).status_code == 200
+
+
+def test_connections_do_not_wait_to_fill_a_packet():
+    with (
+        hosting.listen("127.0.0.1", 0) as listener,
+        socket.create_connection(listener.getsockname()),
+        listener.accept()[0] as connection,
+    ):
+        assert connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+
+
+def test_uvicorn_is_told_of_other_workers_so_that_windows_gets_the_right_loop(saved, monkeypatch):
+    configs = []
+    monkeypatch.setattr(uvicorn.Server, "run", lambda server, _: configs.append(server.config))
+    workers._serve(Settings(saved.plain, workers=2), None, print)
+    assert configs[0].use_subprocess
+
+
+@pytest.mark.parametrize("package", [serving, labelling])
+def test_scripts_and_styles_have_their_types_whatever_the_system_says(package, monkeypatch):
+    mimetypes.init()
+    for ending in (".js", ".css"):
+        monkeypatch.setitem(mimetypes.types_map, ending, "text/plain")
+    routes = hosting.page_routes(Path(package.__file__).with_name("static"))
+    types = {(Path(x.path).suffix, asyncio.run(x.endpoint(None)).media_type) for x in routes}
+    assert types == {("", "text/html"), (".css", "text/css"), (".js", "text/javascript")}
 
 
 def test_a_token_guards_all_that_tells_of_the_model(serve, saved):
@@ -123,5 +187,5 @@ def test_a_busy_port_is_named(cli, saved):
 
 
 def test_without_the_extra_the_cure_is_named(cli, saved, monkeypatch):
-    monkeypatch.setitem(sys.modules, "fastapi", None)
+    monkeypatch.setitem(sys.modules, "starlette", None)
     assert "pip install '.[web]'" in cli("serve", saved.plain).err

@@ -113,9 +113,9 @@ function chips(title, entries) {
 }
 
 function examples(documents) {
-  const items = documents.map(({ text, labels, weight }) => {
+  const items = documents.map(({ id, text, labels, weight }) => {
     const source = faint(isolated(labels.join(", ") || "no category"), " ", figure(signed(weight)));
-    return element("li", {}, element("div", { className: "text", dir: "auto" }, text), source);
+    return element("li", {}, element("div", { className: "text", dir: "auto" }, text || `Document ${id}`), source);
   });
   const title = element("h3", {}, "Training texts that weighed most");
   return items.length ? [title, element("ul", { className: "examples" }, ...items)] : [];

@@ -8,29 +8,29 @@ import numpy as np
 
 import textmargin as tm
 from textmargin_plugins.web.labelling import search
+from textmargin_plugins.web.labelling.annotations import Annotations
 from textmargin_plugins.web.labelling.background import Background
-from textmargin_plugins.web.labelling.chores import Chore
 from textmargin_plugins.web.labelling.documents import Documents
 from textmargin_plugins.web.labelling.hints import SHOWN_CHARACTERS, Hint, hint_for
-from textmargin_plugins.web.labelling.ledger import Ledger
 from textmargin_plugins.web.labelling.output import Files
 from textmargin_plugins.web.labelling.picking import Picker
+from textmargin_plugins.web.labelling.tasks import Task
 
 Json = dict[str, Any]
 Among = Literal["all", "unlabelled", "labelled", "none", "skipped"]
 
 
 @attrs.frozen(eq=False)
-class Desk:
+class Session:
     name: str
     corpus: tm.Corpus
     documents: Documents
-    ledger: Ledger
+    annotations: Annotations
     picker: Picker
     background: Background
     files: Files
     lock: "threading.RLock"
-    """Held while the ledger, the picker or the store is used, and never while a model is."""
+    """Held while the annotations, the picker or the store is used, and never while a model is."""
 
     @property
     def texts(self) -> list[str]:
@@ -57,30 +57,30 @@ class Desk:
             "id": self.corpus.ids[row],
             "text": text[:SHOWN_CHARACTERS],
             "more": max(len(text) - SHOWN_CHARACTERS, 0),
-            "labels": self.ledger.labels.get(row),
-            "version": self.ledger.version(row),
+            "labels": self.annotations.labels.get(row),
+            "version": self.annotations.version(row),
             "hint": hint,
         }
 
     def progress(self) -> Json:
-        ledger, work, layout = self.ledger, self.background, self.corpus.layout
+        annotations, work, layout = self.annotations, self.background, self.corpus.layout
         with self.lock:
-            sizes = set(map(len, ledger.labels.values()))
+            sizes = set(map(len, annotations.labels.values()))
             return {
                 "data": self.name,
                 "output": self.files.output.name,
                 "label_columns": layout.label_columns if layout else [],
-                "revision": ledger.revision,
+                "revision": annotations.revision,
                 "documents": len(self.texts),
-                "labelled": len(ledger.labels),
-                "none": list(ledger.labels.values()).count(()) if 0 in sizes else 0,
-                "skipped": int(ledger.skipped.sum()),
+                "labelled": len(annotations.labels),
+                "none": list(annotations.labels.values()).count(()) if 0 in sizes else 0,
+                "skipped": int(annotations.skipped.sum()),
                 "waiting": int(self.picker.waiting().sum()),
-                "checks": len(ledger.checks),
+                "checks": len(annotations.checks),
                 "several": max(sizes, default=0) > 1,
                 "categories": [
-                    {"name": name, "description": description, "count": ledger.counts[name]}
-                    for name, description in ledger.categories.items()
+                    {"name": name, "description": description, "count": annotations.counts[name]}
+                    for name, description in annotations.categories.items()
                 ],
                 "has_model": work.round.pickled_model is not None,
                 "curve": work.curve,
@@ -98,35 +98,37 @@ class Desk:
         for row in found[:limit]:
             text, marks = search.excerpt(self.texts[row], query)
             with self.lock:
-                labels = self.ledger.labels.get(row)
+                labels = self.annotations.labels.get(row)
             results.append({"row": row, "text": text, "marks": marks, "labels": labels})
         return {"results": results, "more": len(found) > limit}
 
     def _rows(self, among: Among, category: str | None) -> list[int]:
-        ledger = self.ledger
+        annotations = self.annotations
         if category is None and among not in ("labelled", "none"):
-            marks = {"all": self.documents.readable, "skipped": ledger.skipped}
-            return np.flatnonzero(marks.get(among, self.documents.readable & ~ledger.done)).tolist()
+            marks = {"all": self.documents.readable, "skipped": annotations.skipped}
+            return np.flatnonzero(
+                marks.get(among, self.documents.readable & ~annotations.done)
+            ).tolist()
         rows = [
             row
-            for row, names in ledger.labels.items()
+            for row, names in annotations.labels.items()
             if (category is None or category in names) and not (among == "none" and names)
         ]
-        return sorted(rows, key=lambda row: (-ledger.version(row), row))
+        return sorted(rows, key=lambda row: (-annotations.version(row), row))
 
     def suspects(self) -> Json:
         """Less those that have been changed since the audit, or settled in an earlier review."""
         status = _status(self.background.auditing)  # first, or it could end after an empty list
         with self.lock:
-            latest = self.ledger.latest
+            latest = self.annotations.latest
             found = [
                 {"row": row, "suggested": suggested}
                 for row, (version, suggested) in self.background.suspects.items()
-                if version == self.ledger.version(row)
+                if version == self.annotations.version(row)
                 and not (row in latest and latest[row].source == "review")
             ]
         return status | {"suspects": found}
 
 
-def _status(chore: Chore) -> Json:
-    return {"busy": chore.busy, "error": chore.error}
+def _status(task: Task) -> Json:
+    return {"busy": task.busy, "error": task.error}

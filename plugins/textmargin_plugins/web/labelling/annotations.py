@@ -1,7 +1,7 @@
 """The labels as they stand: the input's own, with the store's changes played over them."""
 
 import collections
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import attrs
 import numpy as np
@@ -16,7 +16,7 @@ class Conflict(Exception):
     """A request that does not fit the labels as they now stand. Nothing was changed."""
 
 
-class Ledger:
+class Annotations:
     def __init__(
         self,
         store: Store,
@@ -42,6 +42,7 @@ class Ledger:
         self.latest: dict[int, Change] = {}
         self.sources: dict[int, Source | None] = {}
         """How each row that was first labelled here came up."""
+        self._renamings: list[tuple[str, str]] = []
         self.done = np.zeros(len(self._documents.keys), bool)
         self.done[list(self.labels)] = True
         self.skipped = np.zeros_like(self.done)
@@ -60,6 +61,8 @@ class Ledger:
             self.latest[row], self.skipped[row] = change, change.action == "skip"
             if change.action == "label":
                 self._label(row, change)
+            elif change.action == "clear":
+                self._clear(row)
             self.skipped[row] &= not self.done[row]
 
     def _label(self, row: int, change: Change) -> None:
@@ -76,9 +79,16 @@ class Ledger:
         for name in change.names:
             self.categories.setdefault(name, "")
 
+    def _clear(self, row: int) -> None:
+        self.counts.subtract(self.labels.pop(row, ()))
+        self.checks.pop(row, None)
+        self.sources.pop(row, None)
+        self.done[row] = False
+
     def _rename(self, old: str, new: str) -> None:
         if old not in self.categories:
             return
+        self._renamings.append((old, new))
         if new in self.categories:
             del self.categories[old]
         else:  # it keeps its place, and so its key on the page
@@ -98,7 +108,7 @@ class Ledger:
         """A page sends this back, which shows whether another tab has been at the row since."""
         return self.latest[row].id if row in self.latest else 0
 
-    def judge(self, row: int, version: int, change: Change, new: Sequence[str] = ()) -> None:
+    def annotate(self, row: int, version: int, change: Change, new: Sequence[str] = ()) -> None:
         """Label or skip a row. `new` are the names that the person meant to add."""
         if version != self.version(row):
             raise Conflict("This document was changed in another tab. Here it is as it now stands.")
@@ -108,6 +118,43 @@ class Ledger:
                 self._require(name)
         change = attrs.evolve(change, names=names, document=self._documents.keys[row])
         self._record(change, self._documents.texts[row])
+
+    def import_labels(self, labels: Mapping[int, Labels | None]) -> None:
+        """Record the labels of an edited file. None makes a row unlabelled again."""
+        added = []
+        with self._store.transaction():
+            for row, names in labels.items():
+                change = Change(
+                    tab="",
+                    action="clear" if names is None else "label",
+                    names=names or (),
+                    document=self._documents.keys[row],
+                    source="file",
+                )
+                added.append(self._store.add(change, self._documents.texts[row]))
+        for change in added:
+            self.changes.append(change)
+            self._apply(change)
+            self.revision += 1
+
+    def history(self, rows: Iterable[int]) -> dict[int, list[Labels | None]]:
+        """For each row, all the labels that it has ever had, under today's names."""
+        found = {row: [self._given.get(row)] for row in rows}
+        for change in (*self.changes, *self._store.changes(undone=True)):
+            row = self._documents.row_of.get(change.document or "")
+            if row is not None and row in found and change.action == "label":
+                found[row].append(change.names)
+        return {row: [x and self.present_names(x) for x in past] for row, past in found.items()}
+
+    def present_names(self, names: Labels) -> Labels:
+        """The names as the categories are spelt and called now."""
+        present = []
+        for name in names:
+            for old, new in self._renamings:
+                if name == old and name not in self.categories:
+                    name = new
+            present.append(self._spelt(name))
+        return tuple(dict.fromkeys(present))
 
     def add(self, tab: str, name: str) -> None:
         if (name := self._spelt(name)) in self.categories:
@@ -149,6 +196,8 @@ class Ledger:
 
     def _spelt(self, name: str, besides: str | None = None) -> str:
         """A typed name, or the category that differs from it only in case or spacing."""
+        if name in self.categories:
+            return name
         if not (name := " ".join(name.split())):
             raise Conflict("A category needs a name.")
         alike = (x for x in self.categories if x != besides and x.casefold() == name.casefold())

@@ -10,7 +10,7 @@ from textmargin import TextmarginError
 _LONGEST_REST = 20
 
 
-class Chore:
+class Task:
     """However often it is asked for while it runs, it runs just once more.
 
     It rests for `rest` times as long as a run took, unless somebody is waiting for it.
@@ -23,7 +23,7 @@ class Chore:
         self._waiting = 0
         self._changed = threading.Condition()
         self._running = self._closed = False
-        self.wanted = False
+        self.is_requested = False
         self.error: str | None = None
         """Why the last run failed."""
         self._thread = threading.Thread(target=self._loop, daemon=True)
@@ -32,20 +32,22 @@ class Chore:
     @property
     def busy(self) -> bool:
         with self._changed:
-            return self.wanted or self._running
+            return self.is_requested or self._running
 
-    def ask(self) -> None:
+    def request(self) -> None:
         with self._changed:
-            self.wanted = True
+            self.is_requested = True
             self._changed.notify_all()
 
-    def finish(self) -> None:
+    def wait(self) -> None:
         """Wait until all that was asked for so far has been tried."""
         with self._changed:
             self._waiting += 1
             self._changed.notify_all()
             try:
-                self._changed.wait_for(lambda: self._closed or not (self.wanted or self._running))
+                self._changed.wait_for(
+                    lambda: self._closed or not (self.is_requested or self._running)
+                )
             finally:
                 self._waiting -= 1
 
@@ -63,13 +65,13 @@ class Chore:
                 self._changed.notify_all()
                 rest = min(self._rest * (time.monotonic() - started), _LONGEST_REST)
                 self._changed.wait_for(
-                    lambda: (self._waiting and self.wanted) or self._closed, rest
+                    lambda: (self._waiting and self.is_requested) or self._closed, rest
                 )
                 patience = self._retry_seconds if self.error else None
-                self._changed.wait_for(lambda: self.wanted or self._closed, patience)
+                self._changed.wait_for(lambda: self.is_requested or self._closed, patience)
                 if self._closed:
                     return
-                self.wanted, self._running, started = False, True, time.monotonic()
+                self.is_requested, self._running, started = False, True, time.monotonic()
             try:
                 self._work()
                 self.error = None
