@@ -50,7 +50,9 @@ def _matching_rows(edited: tm.Corpus, original: tm.Corpus) -> dict[int, int]:
             known = {"id": corpus.ids[row], "text": " ".join(corpus.texts[row].split())}
             return tuple(known[part] for part in parts)
 
-        taken, free = set(rows.values()), collections.defaultdict(collections.deque)
+        taken = set(rows.values())
+        free: dict[tuple[str, ...], collections.deque[int]]
+        free = collections.defaultdict(collections.deque)
         for row in range(len(original)):
             if row not in taken:
                 free[key(original, row)].append(row)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import attrs
 
-from textmargin import TextmarginError
+from textmargin import TextmarginError, atomic_write
 from textmargin_plugins.web.labelling.store import Store
 
 
@@ -70,10 +70,16 @@ class OwnFiles:
         target = path.resolve()
         draft = target.with_name(f".draft.{path.name}")
         try:
+            draft.touch()
+            if target.exists():
+                shutil.copymode(target, draft)
+            # Only this process has read the input, and knows who may see what comes of it. The
+            # worker that fills the draft keeps the permissions that this gives it.
+            with atomic_write(draft):
+                pass
             yield draft
             digests = [_digest(draft)]
             if target.exists():
-                shutil.copymode(target, draft)
                 digests.append(_digest(target))
             with self._lock:
                 self._store.set_fact(kind, digests)
