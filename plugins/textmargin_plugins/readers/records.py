@@ -19,6 +19,8 @@ from textmargin_plugins.readers.labels import (
 from textmargin_plugins.readers.paths import ABSENT, Path, Record, column_paths, value_at
 from textmargin_plugins.readers.selection import select_columns
 
+_NAME_THE_TEXT = f"name the text with {setting('text_column')}"
+
 
 def read_records(
     records: Iterator[tuple[int, Any]],
@@ -90,6 +92,9 @@ def read_records(
                 labels, labelled = BLANK
                 if not late_keys.isdisjoint(record):  # the first records are not labelled yet
                     labels, labelled = parser.of(record[min(late_keys & record.keys())])
+        except DataError as error:
+            cause = f"{source.name}, {unit} {place}: {error.cause}"
+            raise DataError(cause, cure=error.cure) from None
         except ValueError as error:
             raise DataError(f"{source.name}, {unit} {place}: {error}") from None
         name = (id_path and as_text(_cell(record, id_path))) or str(number)
@@ -140,12 +145,8 @@ def _text_of(record: Record, paths: list[Path]) -> str:
             continue
         items = value if type(value) is list else [value]
         if any(isinstance(item, dict | list) for item in items):
-            raise ValueError(
-                f"{'.'.join(path)!r} is not text; name the text with {setting('text_column')}"
-            )
+            raise DataError(f"{'.'.join(path)!r} is not text", cure=_NAME_THE_TEXT)
         parts.append(" ".join(map(as_text, items)))
     if not parts:
-        raise ValueError(
-            f"there is no {'.'.join(paths[0])!r}; name the text with {setting('text_column')}"
-        )
+        raise DataError(f"there is no {'.'.join(paths[0])!r}", cure=_NAME_THE_TEXT)
     return "\n".join(filter(None, parts))
