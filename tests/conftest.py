@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 
 import textmargin as tm
 from textmargin.cli.main import main
+from textmargin.runtime.files import forget_inputs
 
 settings.register_profile(
     "seeded",
@@ -43,6 +44,11 @@ def invented_tickets(size, seed, multi_label=False):
         texts.append(" ".join(words))
         labels.append(topics)
     return tm.Corpus(texts, labels)
+
+
+@pytest.fixture(autouse=True)
+def no_earlier_inputs():
+    forget_inputs()
 
 
 @pytest.fixture(scope="session")

@@ -19,7 +19,7 @@ from textmargin.io.writing import fields_of, open_target, write_beside
 from textmargin.model.model import Model
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import Context
-from textmargin.runtime.files import PathLike, check_output
+from textmargin.runtime.files import PathLike, allowed_mode, check_output, note_input
 
 if TYPE_CHECKING:
     from textmargin.io.paths import Paths
@@ -91,7 +91,9 @@ def predict_parts(
         )
     if any(Path(path).resolve() in (folder.resolve(), *folder.resolve().parents) for path in paths):
         raise TextmarginError(f"{folder} is in the input folder", cure="choose another output path")
-    folder.mkdir(parents=True, exist_ok=True)
+    for path in paths:
+        note_input(path)
+    folder.mkdir(allowed_mode(folder), parents=True, exist_ok=True)
     # The paths are absolute since a worker has its own working directory.
     tasks = [
         (

@@ -6,7 +6,7 @@ import typer
 from textmargin.cli import flags
 from textmargin.cli.output import print_json, print_table, printable
 from textmargin.errors import require
-from textmargin.runtime.files import check_output
+from textmargin.runtime.files import check_kind, check_output
 
 if TYPE_CHECKING:
     from textmargin.analysis.comparison import Comparison
@@ -45,6 +45,7 @@ def command(
     for path in (None, report):
         check_output(path, [*data, test, *method.files(), *reading.files()])
     if report is not None:
+        check_kind(report, "report")
         require("jinja2", "reports")
     settings = method.keywords() | running.keywords() | reading.keywords()
     comparison = compare(data, learner or None, test, folds, **settings)

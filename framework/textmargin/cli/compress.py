@@ -30,7 +30,7 @@ def command(
     from textmargin.model.model import load
 
     output = output or model.with_name(f"{model.stem}.small{model.suffix}")
-    check_output(output, [model])
+    check_output(output, [model], "model")
     if ratio is not None and size is not None:
         raise ConfigError("give either --ratio or --size, not both")
     whole = load(model)

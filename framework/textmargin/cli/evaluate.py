@@ -6,7 +6,7 @@ import typer
 from textmargin.cli import flags
 from textmargin.cli.output import print_json
 from textmargin.errors import require, warn
-from textmargin.runtime.files import check_output
+from textmargin.runtime.files import check_kind, check_output
 
 
 @flags.with_flags
@@ -47,6 +47,7 @@ def command(
     for path in (None, report, mistakes):
         check_output(path, [model, against, *data, *reading.files()])
     if report is not None:
+        check_kind(report, "report")
         require("jinja2", "reports")
     loaded, older = load(model), load(against) if against else None
     if mistakes is not None:

@@ -16,7 +16,7 @@ import typer
 from textmargin.cli.commands import COMMANDS
 from textmargin.cli.output import messages_on_stderr, printable
 from textmargin.errors import TextmarginError, wording_settings
-from textmargin.runtime.files import discard_unfinished
+from textmargin.runtime.files import discard_unfinished, forget_inputs
 
 USER_MISTAKE, INTERRUPTED = 2, 130
 
@@ -71,6 +71,7 @@ def _as_flag(name: str, value: str | None) -> str:
 @wording_settings(_as_flag)
 def main(arguments: Sequence[str]) -> int:
     """Run a command line and return its exit code."""
+    forget_inputs()
     try:
         with messages_on_stderr():
             app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)

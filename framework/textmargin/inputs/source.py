@@ -22,6 +22,7 @@ from textmargin.inputs import archives, limits, pipes, streams
 from textmargin.inputs.decoding import Decoder, split_lines
 from textmargin.inputs.limits import MAX_DOCUMENT_SIZE
 from textmargin.inputs.streams import BLOCK_SIZE, naming_damage
+from textmargin.runtime.files import note_input
 
 _SAMPLED_PATHS = 100
 
@@ -81,6 +82,7 @@ class Source:
         self._resources = contextlib.ExitStack()
         self._is_folder = path != "-" and os.path.isdir(path)
         self._open_raw: Callable[[], Any] = partial(open, path, "rb")
+        note_input(path)
         if path == "-":
             self._is_pipe = True
             self._open_raw = lambda: contextlib.nullcontext(sys.stdin.buffer)
@@ -296,7 +298,7 @@ class Source:
         """One file of this folder or archive."""
         if self._is_folder and self._archive is None:
             return Source(self._path / path, self.encoding)
-        inner = Source("-", self.encoding)
+        inner = Source(os.devnull, self.encoding)
         inner.name = f"{self.name}/{path}"
         inner._enter(self, path)
         return inner

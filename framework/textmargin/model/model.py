@@ -27,7 +27,7 @@ from textmargin.model.pipeline import Pipeline
 from textmargin.model.summary import model_html
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import progress
-from textmargin.runtime.files import PathLike, atomic_write
+from textmargin.runtime.files import PathLike, atomic_write, check_kind
 from textmargin.runtime.machine import parse_size, resolve_jobs
 
 _BATCH_CELLS, _BATCH_DOCUMENTS = 8_000_000, 10_000
@@ -218,6 +218,7 @@ class Model:
 
     def save(self, path: PathLike, registry: Registry | None = None) -> None:
         """Write the model file; a failure leaves any earlier file whole."""
+        check_kind(path, "model")
         with atomic_write(path) as file:
             write_pipeline(self.pipeline, file, registry or self.pipeline.registry)
 

@@ -24,7 +24,7 @@ from textmargin.model.pipeline import Head, Pipeline, Supervision, TrainingFacts
 from textmargin.model.policy import Policy
 from textmargin.model.scope import Exemplars, Scope
 from textmargin.runtime.abilities import supports
-from textmargin.runtime.files import PathLike
+from textmargin.runtime.files import PathLike, note_input
 
 
 def write_pipeline(pipeline: Pipeline, file: IO[bytes], registry: Registry) -> None:
@@ -95,6 +95,7 @@ def load_pipeline(path: PathLike, registry: Registry) -> Pipeline:
     if not os.path.isfile(path):
         cause = "it is not a file" if os.path.exists(path) else "no such file"
         raise ModelFileError(f"cannot open the model {path}: {cause}")
+    note_input(path)
     try:
         with open(path, "rb") as file:
             return read_pipeline(file, os.fspath(path), registry)

@@ -14,7 +14,7 @@ from textmargin.model.summary import describe_policy
 from textmargin.reports._curves import Curve, accuracy_by_share, curves, micro_curves
 from textmargin.reports._mistakes import confused_pairs, worst_mistakes
 from textmargin.reports._pages import write_page
-from textmargin.runtime.files import PathLike
+from textmargin.runtime.files import PathLike, check_kind
 
 __all__ = [
     "Curve",
@@ -41,6 +41,7 @@ def write_evaluation_report(
         raise DataError("a report needs the Corpus that the evaluation was made on")
     micro, by_category = curves(evaluation, model.pipeline.registry)
     categories = _by_support(evaluation)
+    check_kind(path, "report")
     write_page(
         path,
         "evaluation.html",
@@ -63,6 +64,7 @@ def write_comparison_report(path: PathLike, comparison: Comparison) -> None:
     """The page for a result of `textmargin.compare`."""
     evaluations = comparison.evaluations
     best = evaluations[comparison["best"]]
+    check_kind(path, "report")
     write_page(
         path,
         "comparison.html",

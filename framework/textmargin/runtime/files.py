@@ -1,26 +1,90 @@
-"""Writing files so that no input is replaced, and a crash or a full disk leaves no half file."""
+"""Writing files so that no input is replaced or given away, and a crash leaves no half file."""
 
 import contextlib
+import functools
 import glob
 import itertools
 import os
+import re
 import stat
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Literal, NamedTuple
 
 from textmargin.errors import TextmarginError
 
 PathLike = str | os.PathLike[str]
 
 _ON_DISK = (stat.S_IFREG, stat.S_IFDIR)
+_GROUP, _OTHERS = 0o070, 0o007
+# How every release has begun each kind of file.
+_BEGINNINGS = {
+    "model": rb"PK\x03\x04.{26}manifest\.json.*?\"format\": \"textmargin\"",
+    "report": rb"<!doctype html>.*default-src 'none'; style-src 'unsafe-inline'; script-src",
+}
 _unfinished: set[Path] = set()
+
+
+class _Lock(NamedTuple):
+    """The mode of a file or folder, which keeps some users from an input."""
+
+    folder: Path | None
+    group: int | None
+    """The group that it lets in, if any."""
+
+
+# They are the process's, since texts lose their origin on the way through a user's own code.
+_locks: set[_Lock] = set()
+
+
+def note_input(path: PathLike) -> None:
+    """From now on, write nothing for users who cannot read this file, folder or "-"."""
+    if os.fspath(path) == "-":
+        _note_lock(sys.stdin)
+        return
+    real = Path(os.path.realpath(path))
+    for place in (real, *real.parents):
+        _note_lock(place)
+    for folder, subfolders, files in os.walk(real):
+        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+        for name in (*subfolders, *files):
+            if not name.startswith("."):
+                _note_lock(os.path.join(folder, name))
+
+
+def forget_inputs() -> None:
+    _locks.clear()
+
+
+def _note_lock(file: Any) -> None:
+    status = _status(file)
+    if status is None or stat.S_IFMT(status.st_mode) not in _ON_DISK:
+        return
+    is_folder = stat.S_ISDIR(status.st_mode)
+    needed = status.st_mode & (0o111 if is_folder else 0o444)
+    if not (needed & _GROUP and needed & _OTHERS):
+        _locks.add(
+            _Lock(Path(file) if is_folder else None, status.st_gid if needed & _GROUP else None)
+        )
+
+
+def allowed_mode(path: PathLike, group: int | None = None) -> int:
+    """The most permissions that an output of this group may have."""
+    parents = Path(os.path.realpath(path)).parents
+    # A folder that holds the output too keeps the same users from it.
+    admitted = {lock.group for lock in list(_locks) if lock.folder not in parents}
+    if not admitted:
+        return 0o777
+    return 0o770 if group is not None and admitted == {group} else 0o700
 
 
 @contextlib.contextmanager
 def atomic_write(path: PathLike) -> Iterator[IO[bytes]]:
-    """A binary file that replaces `path` only if the block ends without an error."""
+    """A binary file that replaces `path` only if the block ends without an error.
+
+    It is no more readable than the file that it replaces, or than any input read so far.
+    """
     with _naming(path):
         if _is_device(path):  # it must be written to, never replaced
             with open(path, "wb") as device:
@@ -28,13 +92,25 @@ def atomic_write(path: PathLike) -> Iterator[IO[bytes]]:
             return
         target = Path(os.path.realpath(path))
         with _temporary_beside(target) as temporary:
-            with open(temporary, "xb") as file:
-                if target.exists():
-                    temporary.chmod(target.stat().st_mode & 0o777)
+            # Its inputs may still be unread, so only the finished file gets its permissions.
+            with open(temporary, "xb", opener=functools.partial(os.open, mode=0o600)) as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
+            _share(temporary, target)
             _replace(temporary, target)
+
+
+def _share(finished: Path, target: Path) -> None:
+    """Give it the group and mode of the target, or of a new file, less what the inputs forbid."""
+    with _temporary_beside(target) as probe:
+        probe.touch(exist_ok=False)
+        usual = _status(target) or probe.stat()
+    # The group may not be one of the user's, and a file system may have no modes.
+    with contextlib.suppress(OSError):
+        if finished.stat().st_gid != usual.st_gid:
+            os.chown(finished, -1, usual.st_gid)
+        finished.chmod(usual.st_mode & allowed_mode(target, usual.st_gid))
 
 
 def discard_unfinished() -> None:
@@ -44,11 +120,16 @@ def discard_unfinished() -> None:
             path.unlink()
 
 
-def check_output(path: PathLike | None, inputs: Iterable[PathLike | None] = ()) -> None:
+def check_output(
+    path: PathLike | None,
+    inputs: Iterable[PathLike | None] = (),
+    kind: Literal["model", "report"] | None = None,
+) -> None:
     """Refuse, before any work is done, an output that cannot be written or is also an input.
 
     An input is a path as the user gave it: a file, a folder, a glob, a path into an archive, or
-    "-" for stdin. None as the output stands for stdout, which may be redirected to an input.
+    "-" for stdin. None as the output stands for stdout, which may be redirected to an input. With
+    `kind`, an existing file must be empty or of that kind.
     """
     existing = _status(sys.stdout if path is None else path)
     for source in _on_disk(inputs):
@@ -63,13 +144,28 @@ def check_output(path: PathLike | None, inputs: Iterable[PathLike | None] = ()) 
             raise TextmarginError(f"{path} is in the input folder; choose another output path")
     if path is not None:
         _check_writable(path)
+        if kind is not None:
+            check_kind(path, kind)
+
+
+def check_kind(path: PathLike, kind: Literal["model", "report"]) -> None:
+    """Refuse to replace a file of another kind, such as data named by a slip of the hand."""
+    if not os.path.isfile(path):
+        return
+    with _naming(path), open(path, "rb") as file:
+        start = file.read(1024)
+    if start and not re.match(_BEGINNINGS[kind], start, re.DOTALL):
+        raise TextmarginError(
+            f"{path} is not a textmargin {kind}, so it is not replaced",
+            cure="choose another output path, or delete it first",
+        )
 
 
 def check_model_output(path: PathLike, inputs: Sequence[PathLike | None]) -> None:
     """For a command that writes a model to a file, and prints to stdout."""
     if os.fspath(path) == "-":
         raise TextmarginError("a model cannot go to stdout; give -o a file name")
-    check_output(path, inputs)
+    check_output(path, inputs, "model")
     check_output(None, inputs)
 
 

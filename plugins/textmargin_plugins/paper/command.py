@@ -38,7 +38,7 @@ def reproduce(
     from textmargin_plugins.paper import experiments, tables
 
     if report is not None:
-        check_output(report, [data])
+        check_output(report, [data], "report")
         textmargin.require("jinja2", "reports")
     methods = None if only is None else [name.strip() for name in only.split(",")]
     result, evaluations = experiments.reproduce(corpus.value, data, methods, sweep, jobs, memory)
