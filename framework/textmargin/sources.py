@@ -4,5 +4,6 @@ from textmargin.data.layout import Layout
 from textmargin.inputs.archives import path_order
 from textmargin.inputs.limits import MAX_DOCUMENT_SIZE
 from textmargin.inputs.source import ReadOptions, Source
+from textmargin.io.sheets.columns import sheet_columns
 
-__all__ = ["MAX_DOCUMENT_SIZE", "Layout", "ReadOptions", "Source", "path_order"]
+__all__ = ["MAX_DOCUMENT_SIZE", "Layout", "ReadOptions", "Source", "path_order", "sheet_columns"]

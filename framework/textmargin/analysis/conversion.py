@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import IO, Any
 
 import attrs
@@ -17,6 +18,7 @@ from textmargin.contracts.files import (
     Writer,
 )
 from textmargin.data.corpus import Corpus, Document
+from textmargin.data.label_forms import spelling_key
 from textmargin.errors import ConfigError, DataError, setting
 from textmargin.io.batching import batches
 from textmargin.io.writing import labels_cell
@@ -42,12 +44,25 @@ def write_documents(
     documents = itertools.chain(list(itertools.islice(documents, 1)), documents)
     if supports(writer, DocumentWriter):
         space = LabelSpace(model.categories, model.single_label) if model else None
-        writer.write_documents(documents, file, space)
+        writer.write_documents(_respelt(documents, model.categories if model else ()), file, space)
     elif supports(writer, RecordWriter):
         records = (dict(zip(_HEADER, (d.id, d.text, _labels(d)), strict=True)) for d in documents)
         writer.write_records(records, file)
     elif supports(writer, TableWriter):
         writer.write_table(Table(_HEADER, ([d.id, d.text, _cell(d)] for d in documents)), file)
+
+
+def _respelt(documents: Iterable[Document], known: Collection[str]) -> Iterator[Document]:
+    """Other tools would take two spellings for two classes. The model's or the first is used."""
+    usual, exact = {spelling_key(name): name for name in known}, set(known)
+
+    @functools.cache
+    def category(name: str) -> str:
+        return name if name in exact else usual.setdefault(spelling_key(name), name)
+
+    for document in documents:
+        labels = list(dict.fromkeys(map(category, document.labels)))
+        yield attrs.evolve(document, labels=labels)
 
 
 def _labels(document: Document) -> Any:

@@ -116,7 +116,8 @@ def find_suggestions(
     guesses: list[list[str]] = [[] for _ in rows]
     if model is not None:
         guesses = list(map(sorted, model.classify(candidates.subset(rows)).guessed_labels))
-    known = {*named, *labelled.categories, *(model.categories if model else ())}
+    known = {*named, *(model.categories if model else ())}
+    known.update(labelled.respelt(known).categories)
     picked = [positions[row] for row in rows], [pool[row] for row in rows]
     return Suggestions(*picked, guesses, sorted(known), source.layout, source.detected)
 

@@ -2,28 +2,25 @@
 
 from __future__ import annotations
 
-import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Unpack
 
-from textmargin.analysis.sheets import flattened, readable_cell, sheet_writer
 from textmargin.components.registry import Registry
-from textmargin.contracts.files import RecordWriter, TableWriter
+from textmargin.contracts.files import RecordWriter
 from textmargin.data.corpus import Corpus
 from textmargin.data.layout import Layout
 from textmargin.errors import DataError
 from textmargin.io.categories import Categories, read_categories
 from textmargin.io.paths import Data
 from textmargin.io.reading import Reading, ReadSettings
-from textmargin.io.writing import open_target, unused_name, write_beside
+from textmargin.io.sheets.columns import SUGGESTED, added_name, own_cells
+from textmargin.io.sheets.merging import label_names
+from textmargin.io.sheets.writing import LABEL, readable_cell, write_rows
+from textmargin.io.writing import unused_name, writer_for
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.files import PathLike
 
-_LABEL = "label"
-# Beside a column of this name, readers take a blank label for "not labelled yet".
-_SUGGESTED = "suggested"
-_RIVAL = re.compile(r"[\W_]*(labels?|suspicion)[\W_]*", re.IGNORECASE)
 _ROWS_THAT_READERS_SAMPLE = 1000
 
 Row = Mapping[str, Any]
@@ -54,17 +51,19 @@ class Worksheet:
         reading = Reading(
             data, registry=registry, keep_fields=True, may_lack_labels=True, **settings
         )
-        self.corpus = Corpus.from_documents(reading.documents(), blanks, keep_fields=True)
+        corpus = Corpus.from_documents(reading.documents(), blanks, keep_fields=True)
+        self.corpus = corpus.respelt(self.categories)
         self.corpus.layout, self._detected = reading.layout, reading.detected
         if self.corpus.vectors is not None:
             raise DataError("the documents are vectors, so there is no text for a person to read")
         self._layout = reading.layout or Layout()
         self._text_column, named = settings.get("text_column"), settings.get("label_column")
         self._named = [named] if isinstance(named, str | int) else list(named or ())
+        self._columns = {name for row in range(len(corpus)) for name in self._fields(row)}
 
     def check(self, path: PathLike) -> None:
         """Refuse a name whose ending stands for no format that holds rows."""
-        sheet_writer(path, self._registry)
+        writer_for(path, self._registry, rows=True)
 
     def write(
         self,
@@ -77,26 +76,23 @@ class Worksheet:
         `labels` are by position, from 0. An empty list is "in no category", and a row that is
         left out is not labelled yet. They go in the input's own label column, if it had just one
         and that was named or would be found again, and otherwise in `label`. The column `suggested`
-        has the guesses that the person was shown.
+        has the guesses that the person was shown. Other columns keep their names, so beside one of
+        the same name ours is `label_2` or `suggested_2`.
         """
-        writer = sheet_writer(path, self._registry)
+        writer = writer_for(path, self._registry, rows=True)
         column, as_lists = self._column(), supports(writer, RecordWriter)
         records = self._records(column, labels, suggested or {}, as_lists, len(self.corpus))
-        with open_target(path) as file:
-            if supports(writer, RecordWriter):
-                writer.write_records(records, file)
-            elif supports(writer, TableWriter):
-                offered = {column: sorted({name for names in labels.values() for name in names})}
-                rows: Any = ((dict(flattened(record)), {}) for record in records)
-                write_beside(rows, writer, file, self._detected, offered)
+        offered = {column: sorted({name for names in labels.values() for name in names})}
+        write_rows(path, writer, records, (), self._detected, offered)
 
     def _column(self) -> str:
         """The user's own name for it, if they named it or a reader would find it again."""
         own = self._layout.label_columns or self._named
+        other = unused_name(LABEL, self._columns - set(own))
         if len(own) != 1 or not isinstance(name := own[0], str):
-            return _LABEL
+            return other
         if "." in name and name not in self._fields(0) and self._layout.label_columns:
-            return _LABEL  # a path into nested records
+            return other  # a path into nested records
         if self._named:
             return name
         # Tried on the input's own labels, so that the name stays the same from write to write.
@@ -108,14 +104,14 @@ class Worksheet:
             with warnings.catch_warnings(action="ignore"):
                 next(reading.documents())
         except DataError:
-            return _LABEL
-        return name if reading.layout and reading.layout.label_columns == (name,) else _LABEL
+            return other
+        return name if reading.layout and reading.layout.label_columns == (name,) else other
 
     def _fields(self, row: int) -> Row:
         fields = self.corpus.fields[row] if self.corpus.fields else None
         if fields is None:
             return {"id": self.corpus.ids[row], "text": self.corpus.texts[row]}
-        return fields
+        return own_cells(fields)
 
     def _records(
         self,
@@ -125,21 +121,17 @@ class Worksheet:
         as_lists: bool,
         count: int,
     ) -> Iterator[Row]:
-        old = [x if isinstance(x, str) else f"column {x}" for x in self._layout.label_columns]
-        old = [name for name in old if name != column]
+        old = [name for name in label_names(self._layout) if name != column]
+        guess_column = added_name(SUGGESTED, self._columns)
         for row in range(count):
             record = dict(self._fields(row))
             for name in old:
                 record = _without(record, name)
-            for key in [key for key in record if key != column and _misleads(key, record[key])]:
-                record[unused_name(f"original_{key}", record)] = record.pop(key)
-            earlier, shown = record.pop(_SUGGESTED, None), self._cell(suggested.get(row), as_lists)
             record[column] = self._cell(labels.get(row), as_lists)
             # Just before the labels, since a reader may take the column after it for them.
             cells = list(record.items())
-            cells.insert(
-                list(record).index(column), (_SUGGESTED, earlier if shown is None else shown)
-            )
+            guess = guess_column, self._cell(suggested.get(row), as_lists)
+            cells.insert(list(record).index(column), guess)
             yield dict(cells)
 
     def _cell(self, names: Sequence[str] | None, as_lists: bool) -> Any:
@@ -149,12 +141,6 @@ class Worksheet:
         if as_lists:
             return names
         return readable_cell(names, self._layout)
-
-
-def _misleads(key: str, value: Any) -> bool:
-    """Whether a reader would prefer this field to ours, or take the file for another tool's."""
-    is_verdict = key == "answer" and value in ("accept", "reject", "ignore")
-    return is_verdict or _RIVAL.fullmatch(key) is not None
 
 
 def _without(value: Any, path: str) -> Any:

@@ -41,10 +41,11 @@ def command(
     memory: flags.Memory = None,
 ) -> None:
     """Pick the unlabelled documents that are most useful to label next."""
-    from textmargin.analysis.sheets import check_unfilled, readable_cell, sheet_writer, write_sheet
+    from textmargin.analysis.sheets import sheet_writer
     from textmargin.analysis.suggestion import find_suggestions
     from textmargin.components.registry import Registry
     from textmargin.data.layout import Layout
+    from textmargin.io.sheets.writing import write_sheet
     from textmargin.model.model import load
 
     registry = Registry.discover()
@@ -52,7 +53,6 @@ def command(
         check_output(path, [*data, model, categories, *method.files(), *reading.files()])
     if output is not None:
         sheet_writer(output, registry)
-        check_unfilled(output, registry)
     settings: dict[str, Any] = (
         method.keywords() | reading.keywords() | {"jobs": jobs, "memory": memory}
     )
@@ -62,11 +62,17 @@ def command(
     pairs = list(zip(found.documents, found.guesses, strict=True))
     if output is not None:
         layout = found.layout or Layout()
-        added = [{"suggested": readable_cell(x, layout) if x else None} for _, x in pairs]
         if reading.label_column and not layout.label_columns:
             layout = attrs.evolve(layout, label_columns=tuple(reading.label_column))
         write_sheet(
-            output, registry, found.documents, added, layout, found.categories, found.detected
+            output,
+            sheet_writer(output, registry),
+            found.documents,
+            found.guesses,
+            None,
+            layout,
+            found.categories,
+            found.detected,
         )
         logging.getLogger("textmargin").info(
             f"wrote {len(pairs):,} documents to {output}. Fill in their labels, then give it to "

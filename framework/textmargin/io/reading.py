@@ -7,7 +7,6 @@ import contextlib
 import itertools
 import logging
 import os
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias, TypedDict, Unpack
 
@@ -22,11 +21,12 @@ from textmargin.data.layout import Layout
 from textmargin.errors import ConfigError, DataError, listed, note, setting, warn
 from textmargin.inputs.decoding import check_encoding
 from textmargin.inputs.source import ReadOptions, Source
-from textmargin.io.corrections import FileRead, join_files
 from textmargin.io.detection import open_source
 from textmargin.io.label_warnings import HollowRows
 from textmargin.io.paths import Data, expand
 from textmargin.io.rows import ColumnPicker, are_rows, by_own_names, rows_of
+from textmargin.io.sheets.columns import has_sheet_header, may_be_sheet
+from textmargin.io.sheets.merging import FileRead, labelled_files, merged, warn_of_other_columns
 from textmargin.runtime.abilities import supports
 
 Columns: TypeAlias = str | int | Sequence[str | int] | None
@@ -128,6 +128,7 @@ class Reading:
         may_lack_labels: bool = False,
         part: str | None = None,
         piece: Piece | None = None,
+        quiet: bool = False,
         **settings: Unpack[ReadSettings],
     ) -> None:
         """`part` names a file that is one of many, read apart: it may be empty or unlabelled.
@@ -146,6 +147,7 @@ class Reading:
         if self._encoding is not None:
             check_encoding(self._encoding)
         self._rows = path if are_rows(path) else None
+        self._quiet = quiet or self._rows is not None or piece is not None
         if self._rows is not None:
             for key in ("text_column", "label_column"):
                 settings[key] = by_own_names(_as_columns(settings.get(key)), path)  # type: ignore[arg-type]
@@ -158,6 +160,7 @@ class Reading:
         self._needs_labels = labelled and not may_lack_labels and part is None and not piece
         self._found: set[str] = set()
         self._files: list[FileRead] = []
+        self._sheets: set[str] = set()
         self.detected: list[dict[str, Any]] = []
         self.layout: Layout | None = None
         """That of the first table with labels, or else of the first table."""
@@ -183,9 +186,7 @@ class Reading:
         corpus.layout, corpus.name = self.layout, self._name
         corpus.detected = next(iter(self.detected), None)
         corpus.columns = {name: x for name, x in corpus.columns.items() if name in self._found}
-        corpus.reviewed = any(each.is_sheet for each in self._files)
-        if self._files[1:] and self._options.labelled is not False:
-            corpus = join_files(corpus, self._files)
+        corpus.reviewed = any(each.review for each in self._files)
         return corpus
 
     def pieces(self, size: int) -> list[Piece]:
@@ -201,6 +202,21 @@ class Reading:
         return [Piece(place, separator, self._column_paths) for place in places]
 
     def documents(self) -> Iterator[Document]:
+        """Those of every file, with the labels that any sheets among the files give them."""
+        if len(self.paths) == 1 or self._options.labelled is False:
+            return self._as_written()
+        return self._joined()
+
+    def _joined(self) -> Iterator[Document]:
+        self._sheets = set(filter(may_be_sheet, self.paths))
+        yield from merged(self._as_written(), self._files) if self._sheets else self._as_written()
+        if not self._sheets and (sheet := next((x for x in self._files if x.review), None)):
+            raise DataError(f"{sheet.name} is a sheet of labels", cure="save it as .csv or .xlsx")
+        if labelled := labelled_files(self._files):
+            self.layout = labelled[0].layout
+            warn_of_other_columns(labelled)
+
+    def _as_written(self) -> Iterator[Document]:
         categories: set[str] = set()
         several = len(self.paths) > 1 or self._part is not None
         blank_is = None if self._blank_labels is None else self._blank_labels == "none"
@@ -243,7 +259,7 @@ class Reading:
                     yield document
                 self.detected[-1].update(source.detected)
                 self._files.append(
-                    FileRead(source.name, count, source.layout, source.columns, bool(review))
+                    FileRead(source.name, count, source.layout, source.columns, review)
                 )
                 self._note_columns(picker, source.name)
                 self._column_paths = picker.paths
@@ -265,14 +281,17 @@ class Reading:
         self, path: str, opened: contextlib.ExitStack
     ) -> tuple[Source, NamedReader | None, Iterator[Document]]:
         reader, options = self._reader, self._options
+        if path in self._sheets:
+            options = attrs.evolve(options, keep_fields=True)
         if self.layout is not None and options.remembered is None:
             # A short file, such as a sheet of corrections, says too little to be detected alike.
+            separator = self.layout.label_separator if path in self._sheets else None
             options = attrs.evolve(
-                options, remembered=attrs.evolve(self.layout, label_separator=None)
+                options, remembered=attrs.evolve(self.layout, label_separator=separator)
             )
         if self._rows is None:
             source, reader = open_source(path, self._encoding, reader, self._registry, opened)
-            if self._reader and self.paths[1:] and _is_sheet(source, self.paths):
+            if self._reader and len(self.paths) > 1 and _is_sheet(source, self.paths):
                 # The format that the user named is the data's, which a sheet need not share.
                 source, reader = open_source(path, None, None, self._registry, opened)
             if self._piece and supports(able := reader, SplittingReader):
@@ -293,7 +312,7 @@ class Reading:
     def _announce(self, source: Source, reader: NamedReader | None) -> None:
         facts = {"format": self._registry.spec(reader), **source.detected}
         if not self.detected or {**self.detected[-1], "file": ""} != {**facts, "file": ""}:
-            if self._rows is None and not self._piece:
+            if not self._quiet:
                 _log.info("%s: %s", source.name, describe(facts))
             self._compare_with_remembered(source)
         self.detected.append({"file": source.name, **facts})
@@ -323,9 +342,7 @@ def _is_sheet(source: Source, paths: Sequence[str]) -> bool:
     """Whether it has the column that textmargin adds, or is a workbook among other files."""
     if source.suffix == ".xlsx":
         return not all(path.lower().endswith(".xlsx") for path in paths)
-    last_columns = r"""\W"?suggested"?[,;\t:].{0,200}$"""
-    has_ours = re.search(last_columns, source.sample.partition("\n")[0]) is not None
-    return has_ours and source.suffix in (".csv", ".tsv", ".jsonl")
+    return has_sheet_header(source)
 
 
 def _note_spellings(labels: Iterable[object], name: str) -> None:

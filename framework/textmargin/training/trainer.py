@@ -13,7 +13,7 @@ from textmargin.contracts.learning import Rule
 from textmargin.data.corpus import Corpus
 from textmargin.data.shortlist import Shortlist
 from textmargin.errors import ConfigError, unknown_name, warn
-from textmargin.io.corrections import INFLATED
+from textmargin.io.sheets import INFLATED
 from textmargin.model.aiming import fit_policy
 from textmargin.model.calibration import Calibration
 from textmargin.model.deciding import apply_rule, fit_rule

@@ -121,7 +121,7 @@ class Csv:
             if document.text[:1] == "'" or document.id[0] == "'":
                 document.text, document.id = _unguarded(document.text), _unguarded(document.id)
             if document.fields:
-                document.fields = {key: _unguarded(x) for key, x in document.fields.items()}
+                document.fields = {_unguarded(k): _unguarded(x) for k, x in document.fields.items()}
             yield document
 
 

@@ -7,6 +7,7 @@ import attrs
 
 from textmargin import DataError, Document
 from textmargin.sources import ReadOptions, Source
+from textmargin_plugins.readers import names
 from textmargin_plugins.readers.annotated import with_labels
 from textmargin_plugins.readers.common import Oddities, as_text
 from textmargin_plugins.readers.json_files import first_record, objects
@@ -25,7 +26,9 @@ class Prodigy:
     def sniff(self, source: Source) -> float:
         task = first_record(source)
         is_task = any(key in task for key in ("_input_hash", "_task_hash", *_LABEL_KEYS))
-        return 0.95 if is_task and task.get("answer") in _ANSWERS else 0
+        # A sheet made from such tasks keeps their fields, and has its own labels.
+        is_sheet = any(names.is_answer(key) for key in task)
+        return 0.95 if is_task and not is_sheet and task.get("answer") in _ANSWERS else 0
 
     def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
         if not options.text_columns and not options.remembered and "text" in first_record(source):

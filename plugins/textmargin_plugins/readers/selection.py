@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import attrs
 
 from textmargin import DataError, setting
-from textmargin.sources import Layout, ReadOptions, Source
+from textmargin.sources import Layout, ReadOptions, Source, sheet_columns
 from textmargin_plugins.readers import names
 from textmargin_plugins.readers.columns import Column
 from textmargin_plugins.readers.common import ignore_separator, warn
@@ -40,11 +40,13 @@ def select_columns(
 ) -> Selection:
     """The columns that the user named; else those remembered; else those that are detected."""
     text = [find(wanted, columns, source, "text_column") for wanted in options.text_columns]
+    sheet = sheet_columns({column.name: column.cells for column in columns}) if has_header else None
+    in_sheet = [column for column in columns if sheet and column.name == sheet.labels]
     expected = options.label_columns or (options.remembered or Layout()).label_columns
     if options.may_lack_labels and expected and not any(_other(str(x), columns) for x in expected):
         may_detect = (
             options.labelled
-            or bool(_beside_suggestions(columns, columns))
+            or bool(in_sheet)
             or any(column.plain in names.LABEL for column in columns)
         )
         if options.label_columns or not may_detect:
@@ -57,11 +59,12 @@ def select_columns(
         text = list(filter(None, old_text))
     wants_labels = not labels and options.labelled is not False
     if wants_labels:
-        labels = _beside_suggestions(columns, [c for c in columns if c not in text])
+        labels = [column for column in in_sheet if column not in text]
         wants_labels = not labels
     if wants_labels and all(column and column not in text for column in old_labels):
         labels = list(filter(None, old_labels))
     others = [_other(wanted, columns) for wanted in options.other_columns]
+    others += [column for column in columns if sheet and column.name in sheet.added]
     own = [column for column in _without_output(columns) if column not in others]
     text = text or _text_columns([c for c in own if c not in (*labels, *old_labels)], source)
     rest = [column for column in columns if column not in text and column not in labels]
@@ -86,9 +89,8 @@ def select_columns(
     source.detected["text"] = [column.name for column in text]
     if labels or options.labelled is None:
         source.detected["label_marks" if marks else "labels"] = [column.name for column in labels]
-    # A sheet that textmargin wrote for a person to go through has these columns at its end.
-    if labels and "suggested" in (added := {c.plain for c in columns[-3:] if c not in labels}):
-        source.detected["review"] = "corrections" if "suspicion" in added else "suggestions"
+    if labels and sheet:
+        source.detected["review"] = sheet.kind
     source.columns = [column.name for column in columns]
     source.layout = Layout(
         [column.name if has_header else column.position + 1 for column in text],
@@ -107,16 +109,6 @@ def _lists_annotations(columns: list[Column], labels: list[Column]) -> bool:
         or written[:2] == ["id", "data"]
     )
     return is_doccano or any(_ANNOTATIONS.intersection(x.name.split(".")) for x in labels)
-
-
-def _beside_suggestions(columns: list[Column], usable: list[Column]) -> list[Column]:
-    """In a sheet from `suggest`, the column that was added for the labels, whatever its name."""
-    pair = columns[-2:]
-    is_added = (
-        len(pair) == 2 and pair[0].plain == "suggested" and not names.is_output(pair[1].plain)
-    )
-    has_own = any(column.plain in names.LABEL for column in columns[:-2])
-    return pair[1:] if is_added and pair[1] in usable and not has_own else []
 
 
 def _open_to_labels(columns: list[Column], source: Source) -> list[Column]:

@@ -82,7 +82,7 @@ def test_a_corrected_sheet_replaces_the_rows_that_it_came_from(cli, frame, comma
     }
     name, more = options[suffix]
     sheet = getattr(pd, f"read_{name}")(path, **more)
-    assert list(sheet) == [*frame, "suggested", "suspicion"]
+    assert list(sheet) == [*frame, "suggested", "suspicion", "textmargin_key"]
     assert (
         set(sheet["body"]) == set(frame["body"][:6]) and sheet["suspicion"].is_monotonic_decreasing
     )

@@ -56,7 +56,14 @@ def test_a_sheet_goes_to_a_person_and_back(cli, pool):
         assert done.code == 0, done.err
         book = openpyxl.load_workbook(name)
         header, *rows = book.active.rows
-        assert [cell.value for cell in header] == ["id", "message", "source", "suggested", "label"]
+        assert [cell.value for cell in header] == [
+            "id",
+            "message",
+            "source",
+            "suggested",
+            "label",
+            "textmargin_key",
+        ]
         assert {(row[2].value, row[2].data_type, row[4].value) for row in rows} == {
             ("=1+1", "s", None)
         }

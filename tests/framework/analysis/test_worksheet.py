@@ -98,3 +98,21 @@ def test_vectors_and_unknown_formats_are_refused(tmp_path):
         tm.Worksheet(tmp_path / "in.svm")
     with pytest.raises(tm.ConfigError, match=r"\.csv"):
         tm.Worksheet([{"text": "hello"}]).check("out.pdf")
+
+
+@pytest.mark.parametrize("ending", ["csv", "jsonl"])
+def test_the_users_columns_keep_their_names_and_cells(tmp_path, ending):
+    own = {"suggested": "call back", "answer": "accept", "Labels": "ui", "suspicion": "low"}
+    rows = [{"text": text, **own} for text in TEXTS]
+    output = tmp_path / f"out.{ending}"
+    tm.Worksheet(rows, label_column="label").write(output, GIVEN["single"], {0: ["a"]})
+    lines = output.read_text().splitlines()
+    written = list(csv.DictReader(lines) if ending == "csv" else map(json.loads, lines))
+    assert list(written[0]) == [*rows[0], "suggested_2", "label"]
+    assert [{name: row[name] for name in rows[0]} for row in written] == rows
+    assert read_back(output) == GIVEN["single"]
+
+
+def test_labels_are_spelt_as_the_named_categories():
+    rows = [{"text": text, "label": "billing "} for text in TEXTS]
+    assert tm.Worksheet(rows, categories=["Billing", "Post"]).corpus.categories == ["Billing"]

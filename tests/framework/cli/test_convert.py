@@ -79,3 +79,10 @@ def test_refusals(cli, save, tmp_path, name, message):
     result = cli("convert", save([("one", ["a"])]), "-o", tmp_path / name)
     assert (result.code, message in result.err) == (2, True)
     assert [path.name for path in tmp_path.iterdir()] == ["in.jsonl"]
+
+
+def test_spellings_of_a_label_get_one_number(cli, tmp_path, tickets):
+    tm.train(tickets, learner="bayes").save(tmp_path / "m.tm")
+    (tmp_path / "a.csv").write_text("text,label\na refund,Billing\nthe invoice,billing\n")
+    lines = cli("convert", tmp_path / "a.csv", "--model", tmp_path / "m.tm").out.splitlines()
+    assert lines[0] == '# label 2 is "billing"' and [line[:2] for line in lines[1:]] == ["2 ", "2 "]

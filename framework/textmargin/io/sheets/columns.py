@@ -1,0 +1,135 @@
+"""The columns that make a table a sheet.
+
+After the user's own come `suggested`, `suspicion` if the rows are to be corrected, a column for
+the labels if there was none, and the key. The first release wrote no key.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from textmargin.data.cells import cell_text
+from textmargin.inputs.source import Source
+
+KEY, SUGGESTED, SUSPICION = "textmargin_key", "suggested", "suspicion"
+
+_KEY_CELL = re.compile(r"(fix|new)-(\w{12})(\w{4})(\w{4})-(\w{8})")
+_IN_HEADER = re.compile(rf'(?im)(^|[,;\t|"]) *({KEY}|{SUGGESTED}(_\d+)?) *([,;\t|"]|\r?$)')
+_TEXT_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".txt")
+_WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+
+
+class Key(NamedTuple):
+    """A row's cell in the key column. All but `kind` are digests, which no spreadsheet respells."""
+
+    kind: str
+    """Is "fix" for a row to correct, and "new" for one to label."""
+    text: str
+    id: str
+    label_column: str
+    seal: str
+    """Of all the sheet's other cells, as they were written."""
+
+    @classmethod
+    def read(cls, cell: Any) -> Key | None:
+        found = _KEY_CELL.fullmatch(cell_text(cell).lower())
+        return cls(*found.groups()) if found else None
+
+    @classmethod
+    def of_row(cls, fields: Mapping[str, Any] | None) -> Key | None:
+        return cls.read(fields[name]) if fields and (name := _last(KEY, fields)) else None
+
+    def __str__(self) -> str:
+        return f"{self.kind}-{self.text}{self.id}{self.label_column}-{self.seal}"
+
+
+class SheetColumns(NamedTuple):
+    """What textmargin added to a table that it wrote for a person to go through."""
+
+    kind: str
+    """Is "corrections" or "suggestions"."""
+    added: list[str]
+    """The columns that hold neither text nor labels."""
+    labels: str | None
+    """The column of the labels, if the sheet tells."""
+
+
+def digest(text: str, digits: int) -> str:
+    return hashlib.blake2b(text.encode(errors="replace"), digest_size=digits // 2).hexdigest()
+
+
+def column_digest(name: str) -> str:
+    return digest(name.strip().casefold(), 4)
+
+
+def sheet_columns(columns: Mapping[str, Sequence[Any]]) -> SheetColumns | None:
+    """None unless a table, given as the first cells of each column, is one of textmargin's."""
+    key_column, suggested = _last(KEY, columns), _last(SUGGESTED, columns)
+    keys = filter(None, map(Key.read, columns[key_column] if key_column else ()))
+    if key := next(keys, None):
+        added = [key_column, suggested, _last(SUSPICION, columns) if key.kind == "fix" else None]
+        labels = next((x for x in columns if column_digest(x) == key.label_column), None)
+        kind = "corrections" if key.kind == "fix" else "suggestions"
+        return SheetColumns(kind, list(filter(None, added)), labels)
+    last = list(columns)[-3:]
+    if suggested is None or suggested not in last:
+        return None
+    following = last[last.index(suggested) + 1 :]
+    if _last(SUSPICION, following[:1]):
+        return SheetColumns("corrections", [suggested, following[0]], None)
+    # A column of the user's own, such as a suggested reply, holds no categories.
+    guesses = _values(columns[suggested])
+    others = (_values(cells) for name, cells in columns.items() if name != suggested)
+    is_open = len(following) == 1 and not all(map(cell_text, columns[following[0]]))
+    if guesses and not is_open and all(map(guesses.isdisjoint, others)):
+        return None
+    has_own = any(name.strip().casefold() in ("label", "labels") for name in columns)
+    is_added = len(following) == 1 and (not has_own or _last("label", following))
+    return SheetColumns("suggestions", [suggested], following[0] if is_added else None)
+
+
+def _values(cells: Sequence[Any]) -> set[str]:
+    return {name for cell in cells for name in re.findall(r"[^][|'\",]+", cell_text(cell))} - {" "}
+
+
+def _number(name: str, column: str) -> int:
+    """1 for `suggested`, 2 for `suggested_2`, and 0 for another column."""
+    found = re.fullmatch(rf"{name}(?:_(\d{{1,4}}))?", column.strip(), re.IGNORECASE)
+    return int(found[1] or 1) if found else 0
+
+
+def _last(name: str, columns: Iterable[str]) -> str | None:
+    """Ours has the highest number, if the user has columns of the same name."""
+    found = [column for column in columns if _number(name, column)]
+    return max(reversed(found), key=lambda column: _number(name, column), default=None)
+
+
+def added_name(name: str, taken: Collection[str]) -> str:
+    """What to call one of our columns beside those of the user."""
+    last = _last(name, taken)
+    return f"{name}_{_number(name, last) + 1}" if last else name
+
+
+def own_cells(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """A row less what an earlier sheet added to it."""
+    sheet = sheet_columns({name: [x] for name, x in fields.items()}) if Key.of_row(fields) else None
+    return {name: x for name, x in fields.items() if not sheet or name not in sheet.added}
+
+
+def may_be_sheet(path: str) -> bool:
+    """A quick look, which uses up nothing of a pipe."""
+    if path == "-" or (os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))):
+        return True
+    with Source(path) as source:
+        if source.suffix not in _TEXT_SUFFIXES:
+            return source.suffix in _WORKBOOK_SUFFIXES
+        return "\n" not in source.sample or _IN_HEADER.search(source.sample) is not None
+
+
+def has_sheet_header(source: Source) -> bool:
+    header = source.sample.partition("\n")[0]
+    return source.suffix in _TEXT_SUFFIXES and _IN_HEADER.search(header) is not None

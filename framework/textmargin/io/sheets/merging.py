@@ -1,0 +1,218 @@
+"""Giving the rows of the data the labels that sheets have for them."""
+
+from __future__ import annotations
+
+import collections
+import itertools
+import pickle
+import re
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO
+
+import attrs
+
+from textmargin.data.cells import cell_text
+from textmargin.data.corpus import Document
+from textmargin.data.label_forms import spelling_key
+from textmargin.data.layout import Layout
+from textmargin.errors import DataError, listed, note, setting, warn
+from textmargin.inputs.archives import path_order
+from textmargin.io.batching import batches
+from textmargin.io.sheets.columns import Key, digest
+
+# A workbook cuts a text at 32,767 UTF-16 units, so this much of it always comes back.
+_KEPT_CHARACTERS = 16_383
+_BATCH = 1000
+
+
+@attrs.frozen
+class FileRead:
+    """One of the files that documents were read from, in order."""
+
+    name: str
+    documents: int
+    layout: Layout | None
+    columns: Sequence[str]
+    review: str | None
+    """For a sheet, its `SheetColumns.kind`."""
+
+    @property
+    def labels(self) -> list[str]:
+        return label_names(self.layout)
+
+
+def label_names(layout: Layout | None) -> list[str]:
+    """Its label columns, under the names that a sheet would give them."""
+    own = layout.label_columns if layout else ()
+    return [x if isinstance(x, str) else f"column {x}" for x in own]
+
+
+def identity(document: Document) -> tuple[str, str]:
+    """Digests of its text and id. A row that came from a sheet keeps those of its key."""
+    if key := Key.of_row(document.fields):
+        return key.text, key.id
+    return _text_digest(document), digest(str(document.id).rpartition(":")[2], 4)
+
+
+def _text_digest(document: Document) -> str:
+    return digest(" ".join(document.text[:_KEPT_CHARACTERS].casefold().split()), 12)
+
+
+def labelled_files(files: Sequence[FileRead]) -> list[FileRead]:
+    """A column that a sheet carries beside its labels was taken for labels by mistake."""
+    sheets = [each for each in files if each.review]
+    carried = {name for sheet in sheets for name in sheet.columns}
+    carried -= {name for sheet in sheets for name in sheet.labels}
+    return [each for each in files if not carried.issuperset(each.labels)]
+
+
+def warn_of_other_columns(files: Sequence[FileRead]) -> None:
+    names = [[name.strip().casefold() for name in each.labels] for each in files]
+    if odd := [each for each, own in zip(files, names, strict=True) if own != names[0]]:
+        warn(
+            f"{odd[0].name} has its labels in {listed(list(map(repr, odd[0].labels)))}, but "
+            f"{files[0].name} in {listed(list(map(repr, files[0].labels)))}; if that is "
+            f"wrong, pass {setting('label_column')}"
+        )
+
+
+def merged(documents: Iterable[Document], files: Sequence[FileRead]) -> Iterator[Document]:
+    """The documents with each sheet's rows in place of those that they were made from.
+
+    `files` is filled while `documents` is read. Only the sheets' rows are held in memory.
+    """
+    with tempfile.TemporaryFile() as spool:
+        for batch in batches(documents, _BATCH):
+            pickle.dump(batch, spool)
+        sheets = collections.defaultdict(list)
+        for place, (file, document) in enumerate(_replayed(spool, files)):
+            if file.review:
+                sheets[file.name].append((place, document))
+        rows = _Rows(document for own in sheets.values() for _, document in own)
+        for place, (file, document) in enumerate(_replayed(spool, files) if sheets else ()):
+            if not file.review:
+                rows.offer(place, document)
+        has_data = any(file.review != "corrections" for file in files)
+        for file in _in_order([file for file in files if file.review]):
+            unmatched = rows.merge(sheets[file.name])
+            if unmatched and has_data and file.review == "corrections":
+                raise _refusal(file, unmatched, sheets[file.name][0][0])
+        rows.report()
+        for place, (_, document) in enumerate(_replayed(spool, files)):
+            if place not in rows.used:
+                yield rows.current.get(place, document)
+
+
+def _replayed(spool: IO[bytes], files: Sequence[FileRead]) -> Iterator[tuple[FileRead, Document]]:
+    spool.seek(0)
+    documents = itertools.chain.from_iterable(map(pickle.load, itertools.repeat(spool)))
+    labelled = labelled_files(files)
+    for file in files:
+        is_mistaken = bool(file.labels) and file not in labelled
+        for document in itertools.islice(documents, file.documents):
+            if is_mistaken:
+                document.labels, document.labelled = (), False
+            yield file, document
+
+
+def _in_order(sheets: list[FileRead]) -> list[FileRead]:
+    """Labels before their corrections, and round2 before round10, which a shell puts first."""
+    series = [re.sub(r"\d+|\.\w+$", "", sheet.name) for sheet in sheets]
+
+    def order(n: int) -> tuple[bool, int, list[str]]:
+        return (
+            sheets[n].review == "corrections",
+            series.index(series[n]),
+            path_order(sheets[n].name),
+        )
+
+    return [sheets[n] for n in sorted(range(len(sheets)), key=order)]
+
+
+def _refusal(sheet: FileRead, unmatched: list[tuple[int, Document]], start: int) -> DataError:
+    place, first = min(unmatched, key=lambda row: row[0])
+    return DataError(
+        f"{sheet.name}: {len(unmatched):,} of its corrections match no row of the other files; the "
+        f"first is number {place - start + 1}, {first.text[:50]!r}",
+        cure="also give the file that the sheet was made from, or delete such rows. To add them as "
+        "new documents, first make a plain file of the sheet with textmargin convert",
+    )
+
+
+class _Rows:
+    """The rows that the sheets may be about, by their place among all the documents."""
+
+    def __init__(self, in_sheets: Iterable[Document]) -> None:
+        self.current: dict[int, Document] = {}
+        self.used: set[int] = set()
+        """The sheets' rows that went into another."""
+        self._first: dict[int, Document] = {}
+        self._ids: dict[int, str] = {}
+        self._by_text: dict[str, list[int]] = {
+            text: [] for row in in_sheets for text in (identity(row)[0], _text_digest(row))
+        }
+
+    def offer(self, place: int, document: Document) -> None:
+        text, own_id = identity(document)
+        if text in self._by_text:
+            self._by_text[text].append(place)
+            self._first[place] = self.current[place] = document
+            self._ids[place] = own_id
+
+    def merge(self, sheet: list[tuple[int, Document]]) -> list[tuple[int, Document]]:
+        """Each row replaces one. Those that find none are returned, and stay as documents."""
+        taken: set[int] = set()
+        unmatched = []
+        # Where a text has copies, the rows whose keys name one of them go first.
+        for place, row in sorted(sheet, key=lambda pair: not self._named_by(pair[1])):
+            copies = self._named_by(row) or self._by_text[identity(row)[0]]
+            copies = [x for x in copies or self._by_text[_text_digest(row)] if x not in taken]
+            if not copies:
+                unmatched.append((place, row))
+                continue
+            taken.add(old := self._likeliest(row, copies))
+            self.used.add(place)
+            if row.labels or row.labelled:
+                self.current[old] = _corrected(self.current[old], row)
+        for place, row in unmatched:
+            self.offer(place, row)
+        return unmatched
+
+    def _named_by(self, row: Document) -> list[int]:
+        key = Key.of_row(row.fields)
+        return [x for x in self._by_text[key.text] if self._ids[x] == key.id] if key else []
+
+    def _likeliest(self, row: Document, copies: list[int]) -> int:
+        """Of copies that disagree, a model will have doubted the odd one out."""
+        answers = {place: _answer(self.current[place]) for place in copies}
+        tally, cells = collections.Counter(answers.values()), (row.columns or {}).items()
+
+        def order(place: int) -> tuple[int, int, bool]:
+            own = self.current[place].columns or {}
+            unlike = sum(cell_text(own.get(name)) != cell_text(x) for name, x in cells)
+            return unlike, tally[answers[place]], answers[place] != _answer(row)
+
+        return min(copies, key=order)
+
+    def report(self) -> None:
+        pairs = [(_answer(self._first[x]), _answer(row)) for x, row in self.current.items()]
+        if self.used:
+            changed = sum(old not in (None, new) for old, new in pairs)
+            note(
+                f"{len(self.used):,} rows were replaced by the same rows in a reviewed sheet, "
+                f"which changed the labels of {changed:,}"
+            )
+
+
+def _answer(document: Document) -> frozenset[str] | None:
+    is_judged = document.labels or document.labelled
+    return frozenset(map(spelling_key, document.labels)) if is_judged else None
+
+
+def _corrected(old: Document, row: Document) -> Document:
+    """It keeps its id and further cells, which a spreadsheet may have respelt, and a cut text."""
+    is_cut = _KEPT_CHARACTERS <= len(row.text) < len(old.text)
+    text = old.text if is_cut or not row.text.strip() else row.text
+    cells = {name: x for name, x in (old.columns or {}).items() if cell_text(x)}
+    return attrs.evolve(row, id=old.id, text=text, columns={**(row.columns or {}), **cells})

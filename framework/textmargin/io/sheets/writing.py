@@ -1,0 +1,143 @@
+"""The rows of a new sheet, and whether somebody has changed one since."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from textmargin.contracts.files import RecordWriter, TableWriter, Writer
+from textmargin.data.cells import cell_text
+from textmargin.data.corpus import Document
+from textmargin.data.layout import Layout
+from textmargin.errors import DataError
+from textmargin.io.rows import Row, column_key
+from textmargin.io.sheets.columns import (
+    KEY,
+    SUGGESTED,
+    SUSPICION,
+    Key,
+    added_name,
+    column_digest,
+    digest,
+    own_cells,
+)
+from textmargin.io.sheets.merging import identity, label_names
+from textmargin.io.writing import fields_of, labels_cell, open_target, unused_name, write_beside
+from textmargin.runtime.abilities import supports
+from textmargin.runtime.files import PathLike
+
+LABEL, NO_LABEL = "label", "[]"
+_SEALED_CHARACTERS = 16_000
+
+
+def write_sheet(
+    path: PathLike,
+    writer: Writer,
+    documents: Sequence[Document],
+    suggested: Sequence[Sequence[str]],
+    suspicion: Sequence[float] | None,
+    layout: Layout | None,
+    categories: Sequence[str],
+    inputs: Sequence[Row],
+) -> None:
+    """A sheet to correct, or without `suspicion` to fill in. It offers the categories."""
+    if any(document.vector is not None for document in documents):
+        raise DataError(f"{path} would have no text to read, since the documents are vectors")
+    # A nested value gets a column of its own, since the text or the labels may be one.
+    rows = [dict(flattened(own_cells(fields_of(document)))) for document in documents]
+    taken = {name: None for row in rows for name in row}
+    column = _label_column(taken, layout, documents)
+    guess_column, doubt_column = added_name(SUGGESTED, taken), added_name(SUSPICION, taken)
+    for n, (row, document) in enumerate(zip(rows, documents, strict=True)):
+        has_guess = suggested[n] or suspicion is not None
+        row[guess_column] = readable_cell(suggested[n], layout) if has_guess else None
+        if suspicion is not None:
+            row[doubt_column] = round(float(suspicion[n]), 3)
+        if column:
+            if "." in column and column not in taken:  # a path through a list of objects
+                row.pop(column.rpartition(".")[0], None)
+            row[column] = _label_cell(row.get(column), document, layout)
+    kind, seal = "new" if suspicion is None else "fix", _seal(rows)
+    for row, document in zip(rows, documents, strict=True):
+        key = Key(kind, *identity(document), column_digest(column or ""), seal)
+        row[added_name(KEY, taken)] = str(key)
+    offered = {column: categories} if column else {}
+    write_rows(path, writer, rows, list(taken), inputs, offered)
+
+
+def _label_column(columns: Row, layout: Layout | None, documents: Sequence[Document]) -> str | None:
+    """None where several columns hold the labels, and the rows have them."""
+    named = label_names(layout)
+    if len(named) == 1:
+        return column_key(named[0], columns) or named[0]
+    if any(column_key(name, columns) for name in named):
+        return None
+    is_ours = "labels" in columns and any(document.fields is None for document in documents)
+    return "labels" if is_ours else unused_name(LABEL, columns)
+
+
+def _label_cell(cell: Any, document: Document, layout: Layout | None) -> Any:
+    """The user's own cell if it plainly says the labels, which a class's number does not."""
+    if not (document.labels or document.labelled):
+        return None
+    separator = layout and layout.label_separator
+    parts = cell if isinstance(cell, list) else cell_text(cell).split(separator or "|")
+    is_plain = [cell_text(part) for part in parts] == list(document.labels)
+    return cell if is_plain else readable_cell(document.labels, layout)
+
+
+def write_rows(
+    path: PathLike,
+    writer: Writer,
+    records: Iterable[Row],
+    first: Sequence[str],
+    inputs: Sequence[Row],
+    offered: Mapping[str, Sequence[str]],
+) -> None:
+    """In a table, the `first` columns come first even if some records lack them."""
+    with open_target(path) as file:
+        if supports(writer, RecordWriter):
+            writer.write_records(records, file)
+        elif supports(writer, TableWriter):
+            rows: Any = ((dict.fromkeys(first) | dict(flattened(row)), {}) for row in records)
+            write_beside(rows, writer, file, inputs, offered)
+
+
+def is_untouched(rows: Sequence[Row]) -> bool:
+    """Whether these rows, read from a file, are a sheet just as it was written."""
+    seal = _seal([{name: x for name, x in row.items() if not Key.read(x)} for row in rows])
+    return all(key is not None and key.seal == seal for key in map(Key.of_row, rows))
+
+
+def _seal(rows: Sequence[Row]) -> str:
+    cells = (sorted((x.strip(), _plain(row[x])) for x in row if _plain(row[x])) for row in rows)
+    return digest(json.dumps(sorted(cells)), 8)
+
+
+def _plain(cell: Any) -> str:
+    """The same after a round trip through any of the formats."""
+    if isinstance(cell, list | dict):
+        cell = json.dumps(cell, ensure_ascii=False, default=str)
+    text = " ".join(cell_text(cell)[:_SEALED_CHARACTERS].split())
+    if re.fullmatch(r"-?\d+\.\d+(e[-+]\d+)?", text):
+        return f"{float(text):.10g}"
+    return re.sub(r"( 00:00:00|(?<=:\d\d)\.\d+)$", "", text)
+
+
+def readable_cell(labels: Sequence[str], layout: Layout | None) -> str:
+    """A cell that reads back as these labels, also under the separator that the user names."""
+    cell, is_ours = labels_cell(labels), layout is None or layout.label_separator in (None, "|")
+    if cell.startswith(("#", "\\")) or (len(labels) > 1 and not is_ours):  # #N/A would be a blank
+        return json.dumps(list(labels), ensure_ascii=False)
+    return cell or NO_LABEL
+
+
+def flattened(record: Row, above: str = "") -> Iterator[tuple[str, Any]]:
+    """Each value of a record, with its dotted path."""
+    for key, value in record.items():
+        if isinstance(value, dict) and value:
+            yield from flattened(value, f"{above}{key}.")
+        else:
+            yield f"{above}{key}", value
