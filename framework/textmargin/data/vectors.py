@@ -1,5 +1,6 @@
 """Sparse vectors in the one form that learners get."""
 
+import copy
 import functools
 from collections.abc import Sequence
 from typing import Any
@@ -40,9 +41,11 @@ def stack_rows(rows: Sequence[tuple[Any, Any]]) -> sparse.csr_array:
 
 
 def one_row(columns: np.ndarray, values: np.ndarray, width: int) -> sparse.csr_array:
-    """From ascending int32 columns. SciPy's own checks would cost more than scoring a text does."""
-    row = object.__new__(sparse.csr_array)
-    vars(row).update(vars(_empty_row(width)))
+    """From ascending, distinct int32 columns.
+
+    SciPy's constructor takes longer than scoring a text does, so this fills a row that it made.
+    """
+    row = copy.copy(_empty_row(width))
     row.data, row.indices, row.indptr = values, columns, np.array((0, len(columns)), np.int32)
     return row
 

@@ -17,6 +17,24 @@ from textmargin_plugins.svm.shared import require_fit
 _DENSE_COPY_BYTES, _MANY_DOCUMENTS = 100_000_000, 256
 
 
+class _DenseWhenBusy:
+    """Swaps sparse coefficients for a dense copy once it has been asked about many documents."""
+
+    def __init__(self, weights: Any) -> None:
+        self._weights, self._documents = weights, 0
+        self._may_swap = (
+            sparse.issparse(weights) and 4 * math.prod(weights.shape) <= _DENSE_COPY_BYTES
+        )
+
+    def weights_for(self, documents: int) -> Any:
+        weights = self._weights
+        if self._may_swap and type(weights) is not np.ndarray:
+            self._documents += documents
+            if self._documents >= _MANY_DOCUMENTS:
+                self._weights = weights = weights.toarray()
+        return weights
+
+
 @attrs.frozen(eq=False, slots=False)
 class LinearScorer:
     weights: np.ndarray | sparse.csr_array
@@ -32,23 +50,12 @@ class LinearScorer:
 
     def scores(self, vectors: sparse.csr_array) -> np.ndarray:
         require_fit(vectors.shape[1] == self.weights.shape[0], "the weights")
-        self._seen[0] += vectors.shape[0]
-        sums = vectors @ (self._for_many if self._seen[0] >= _MANY_DOCUMENTS else self.weights)
+        sums = vectors @ self._quickest.weights_for(vectors.shape[0])
         return (sums if type(sums) is np.ndarray else sums.toarray()) + self.biases
 
     @functools.cached_property
-    def _seen(self) -> list[int]:
-        """How many documents it has scored."""
-        return [0]
-
-    @functools.cached_property
-    def _for_many(self) -> Any:
-        if (
-            isinstance(self.weights, np.ndarray)
-            or 4 * math.prod(self.weights.shape) > _DENSE_COPY_BYTES
-        ):
-            return self.weights
-        return self.weights.toarray()
+    def _quickest(self) -> _DenseWhenBusy:
+        return _DenseWhenBusy(self.weights)
 
     def state(self) -> State:
         return attrs.asdict(self, recurse=False)

@@ -60,9 +60,9 @@ class WordTerms(abc.ABC):
         return [stem or word for stem, word in zip(stems, words, strict=True)]
 
     def tokens(self, text: str) -> list[str]:
-        terms = [term for term in self._terms_of(split_words(text)) if term]
+        terms = list(filter(None, self._terms_of(split_words(text))))
         shortest, longest = self._sizes()
-        return ngrams(terms, shortest, longest, " ")
+        return terms if longest == 1 else ngrams(terms, shortest, longest, " ")
 
     def count(self, texts: Sequence[str]) -> Counts:
         chunks = chunk_stream(texts)

@@ -8,6 +8,8 @@ from textmargin import DataError, option
 from textmargin.protocols import State, TermStatistics
 from textmargin_plugins.weightings.scaled import NORMALIZE_HELP, ScaledCounts, restored
 
+_ONE = np.ones((), np.float32)  # for one text, converting a 1 would cost more than adding it
+
 
 @attrs.frozen
 class TermFrequency:
@@ -19,9 +21,9 @@ class TermFrequency:
     def scale_counts(self, counts: sparse.csr_array, mean_length: float) -> np.ndarray:
         if not self.sublinear:
             return counts.data
-        if len(counts.data) and counts.data[counts.data.argmin()] <= 0:
+        if len(counts.data) and counts.data.item(counts.data.argmin()) <= 0:
             raise DataError("sublinear=true takes logarithms, so every value must be above 0")
-        return 1 + np.log(counts.data)
+        return np.log(counts.data) + _ONE
 
     def fit(self, statistics: TermStatistics) -> ScaledCounts:
         return ScaledCounts(self)

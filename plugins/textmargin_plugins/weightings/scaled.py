@@ -1,5 +1,7 @@
 """What the weightings share: a factor for each count, one for each term, and unit length."""
 
+import copy
+import math
 from typing import Protocol
 
 import attrs
@@ -9,6 +11,7 @@ from scipy import sparse
 from textmargin.protocols import State
 
 NORMALIZE_HELP = "Scale each vector to unit length."
+_FIRST = np.zeros(1, np.intp)
 
 
 class CountScaling(Protocol):
@@ -26,19 +29,17 @@ class ScaledCounts:
     mean_length: float = 1.0
 
     def transform(self, counts: sparse.csr_array) -> sparse.csr_array:
-        values = self.scaling.scale_counts(counts, self.mean_length).astype(np.float32)
+        values = self.scaling.scale_counts(counts, self.mean_length)
+        if values is counts.data or values.dtype != np.float32:
+            values = values.astype(np.float32)  # a copy, which may be changed
         if self.term_factors is not None:
             if self.term_factors.shape != (counts.shape[1],):
                 raise ValueError("the term weights do not fit the vocabulary")
             values *= self.term_factors.take(counts.indices)
         if self.scaling.normalize:
-            lengths = np.sqrt(row_sums(counts, np.square(values)))
-            if len(lengths) == 1:
-                values /= lengths[0] or 1
-            else:
-                values /= for_each_entry(counts, np.where(lengths > 0, lengths, 1))
-        vectors = object.__new__(type(counts))  # a shallow copy, since SciPy's checks are slow
-        vars(vectors).update(vars(counts), data=values)
+            values /= _lengths(counts, values)
+        vectors = copy.copy(counts)  # the constructor would check the same columns again
+        vectors.data = values
         return vectors
 
     def state(self) -> State:
@@ -97,10 +98,19 @@ def restored(scaling: CountScaling, state: State) -> ScaledCounts:
     return (Narrowed if "length" in state else ScaledCounts)(scaling, **state)
 
 
+def _lengths(matrix: sparse.csr_array, values: np.ndarray) -> np.ndarray | float:
+    """For each of the values, the length of its row, or 1 if that is 0."""
+    squares = values * values
+    if len(matrix.indptr) == 2 and len(values):  # one text, for which every call to NumPy counts
+        return math.sqrt(np.add.reduceat(squares, _FIRST).item()) or 1.0
+    lengths = np.sqrt(row_sums(matrix, squares))
+    return for_each_entry(matrix, np.where(lengths > 0, lengths, 1))
+
+
 def row_sums(matrix: sparse.csr_array, values: np.ndarray) -> np.ndarray:
     """The sum for each row of values that stand where the matrix has its entries."""
     if len(matrix.indptr) == 2 and len(values):
-        return np.add.reduceat(values, matrix.indptr[:1]).astype(np.float32, copy=False)
+        return np.add.reduceat(values, _FIRST).astype(np.float32, copy=False)
     sums = np.zeros(matrix.shape[0], np.float32)
     filled = np.diff(matrix.indptr) > 0
     sums[filled] = np.add.reduceat(values, matrix.indptr[:-1][filled])
