@@ -5,7 +5,7 @@ import inspect
 import os
 import sys
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from importlib import metadata
 from typing import Any
 
@@ -80,6 +80,8 @@ class Registry:
         self._origins: dict[str, tuple[str, str]] = {}
         self._offered: dict[str, list[Entry]] = {}
         self._added: dict[tuple[str, str], Entry] = {}
+        self._installed: set[str] = set()
+        self._hidden: set[tuple[str, str]] = set()  # in a copy, what a wrapper hook took away
 
     @classmethod
     def discover(cls) -> "Registry":
@@ -90,6 +92,7 @@ class Registry:
                 registry.register(point.load(), distribution, version)
             except (Exception, SystemExit) as error:
                 registry._report_failure(f"'{point.name}' from {distribution}", error)
+        registry._installed = set(registry._origins)
         return registry
 
     def register(self, plugin: object, distribution: str = LOCAL, version: str = "") -> None:
@@ -173,16 +176,27 @@ class Registry:
         return {"name": name} | {key: "none" if x is None else x for key, x in options}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Modules cannot be pickled: installed plugins are found again, local ones travel.
-        offered = [entry for entries in self._offered.values() for entry in entries]
-        local = [entry for entry in offered if entry.distribution == LOCAL]
-        return _rediscover, ([*local, *self._added.values()],)
+        """Modules cannot be copied, so a copy is the installed plugins and how this differs."""
+        local, hidden = list(self._added.values()), list(self._hidden)
+        if kinds := [kind for kind in (*ENTRY_METHODS, *SETTINGS_KINDS) if self._has_local(kind)]:
+            installed = Registry.discover()
+            for kind in kinds:
+                own, usual = self.entries(kind), installed.entries(kind)
+                local += [entry for entry in own if entry not in usual]
+                hidden += [(kind, entry.name) for entry in usual if entry not in own]
+        return _rediscover, (local, hidden)
+
+    def _hooks(self, kind: str) -> list[pluggy.HookImpl]:
+        return getattr(self._manager.hook, f"textmargin_{kind}s").get_hookimpls()
+
+    def _has_local(self, kind: str) -> bool:
+        return any(hook.plugin_name not in self._installed for hook in self._hooks(kind))
 
     def _collect(self, kind: str) -> list[Entry]:
         offers: list[list[Entry]] = []
         # Each implementation is called alone, so that a broken one spares the rest. pluggy lists
         # wrappers last, the innermost first.
-        for hook in getattr(self._manager.hook, f"textmargin_{kind}s").get_hookimpls():
+        for hook in self._hooks(kind):
             origin = self._origins[hook.plugin_name]
             try:
                 if hook.wrapper or hook.hookwrapper:
@@ -191,7 +205,7 @@ class Registry:
                     offers.append(_entries(kind, hook.function(), origin))
             except (Exception, SystemExit) as error:
                 self._report_failure(f"{origin[0]} ({kind}s)", error)
-        return [entry for entries in offers for entry in entries]
+        return [x for entries in offers for x in entries if (kind, x.name) not in self._hidden]
 
     def _report_failure(self, plugin: str, error: BaseException) -> None:
         message = f"plugin {plugin} failed to load: {type(error).__name__}: {error}"
@@ -251,11 +265,11 @@ def _wrapped(
     ]
 
 
-def _rediscover(local: list[Entry]) -> Registry:
+def _rediscover(local: list[Entry], hidden: Iterable[tuple[str, str]] = ()) -> Registry:
     """Users' pickles name this function and `Entry`, so both must keep their names and module."""
     registry = Registry.discover()
-    for entry in local:
-        registry.add(entry.kind, entry.name, entry.value)
+    registry._added = {(entry.kind, entry.name): entry for entry in local}
+    registry._hidden = set(hidden)
     return registry
 
 
