@@ -13,12 +13,14 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from textmargin.cli.commands import COMMANDS
+from textmargin.cli.commands import COMMANDS, group_of, in_order
 from textmargin.cli.output import messages_on_stderr, printable
 from textmargin.errors import TextmarginError, wording_settings
 from textmargin.runtime.files import discard_unfinished, forget_inputs
 
 USER_MISTAKE, INTERRUPTED = 2, 130
+# Python takes a list of these, where the command line repeats a flag in the singular.
+_REPEATED = ("feature_columns", "evaluators", "kernels", "learners")
 
 
 class _Terminated(BaseException):
@@ -59,12 +61,14 @@ def _commands(wanted: str) -> dict[str, Callable[..., None]]:
     added = {entry.name: entry.value for entry in registry.entries("command")}
     if wanted in added:
         return {wanted: registry.entry("command", wanted).value}
-    own = {name: _own_command(name) for name in COMMANDS}
-    return own | {name: command for name, command in added.items() if name not in own}
+    commands = added | {name: _own_command(name) for name in COMMANDS}
+    return {name: commands[name] for name in in_order(commands)}
 
 
 def _as_flag(name: str, value: str | None) -> str:
-    flag = "--" + name.replace("_", "-")
+    if name in _REPEATED:
+        name = name.removesuffix("s")
+    flag = f"-{name}" if len(name) == 1 else "--" + name.replace("_", "-")
     return flag if value in (None, "True") else f"{flag} {shlex.quote(value or '')}"
 
 
@@ -77,7 +81,7 @@ def main(arguments: Sequence[str]) -> int:
             app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
             app.callback(context_settings={"help_option_names": ["-h", "--help"]})(_root)
             for name, command in _commands(arguments[0] if arguments else "").items():
-                app.command(name)(command)
+                app.command(name, rich_help_panel=group_of(name))(command)
             try:
                 app(list(arguments) or ["--help"], prog_name="textmargin")
             finally:
