@@ -17,20 +17,27 @@ PAGE = Path(__file__).with_name("api.md")
 SOURCE = Path(__file__).parents[1] / "framework"
 PUBLIC = [
     "textmargin",
-    *(f"textmargin.{name}" for name in ("protocols", "sources", "testing", "compiling")),
-    *(f"textmargin.{name}" for name in ("cli", "reports", "sklearn")),
+    *(f"textmargin.{name}" for name in ("sklearn", "reports", "protocols", "sources")),
+    *(f"textmargin.{name}" for name in ("testing", "compiling", "cli")),
 ]
+FOR_USERS = PUBLIC[:3]
+# The names in the users' modules that only a plugin needs.
+FOR_PLUGINS = {
+    *("atomic_write", "hookimpl", "open_trainer", "option", "require", "setting"),
+    *("Block", "HeldOut", "Layout", "Registry", "Trainer"),
+    *("Curve", "confused_pairs", "micro_curves", "write_page"),
+}
 HEAD = """<!-- Generated: change the code's docstrings, then run python docs/write_api.py -->
 
 # API reference
 
-This page lists every public Python name. [Python](python.md) and [Plugins](plugins.md) show them in
-use. Import each name from the module that it is listed under.
+This page lists every public Python name: first those [for users](#for-users), which
+[Python](python.md) shows at work, and then those [for plugin authors](#for-plugin-authors), which
+[Plugins](plugins.md) does. Import each name from the module that it is listed under.
 """
-SUPPORTING = """## Supporting types
+SUPPORTING = """### Types that appear above
 
-These aliases, dictionaries and base classes appear above. Their keys and members are public, but
-the names are not for importing.
+Their keys and members are public, but these names are not for importing.
 """
 # Users are given these objects; their constructors are private.
 NOT_CONSTRUCTED = {"Comparison", "Evaluation", "Figures", "Trainer"}
@@ -84,7 +91,7 @@ def imported(module: str) -> dict[str, str]:
 def find(module: str, name: str) -> Definition | None:
     for own, node, doc in defined(parsed(module).body):
         if own == name:
-            return module, node, doc
+            return module, as_class(node), doc
     source = imported(module).get(name)
     return find(source, name) if source else None
 
@@ -95,15 +102,30 @@ def exported(module: str) -> list[str]:
     return sorted([*imported(module), *(name for name, _, _ in defined(parsed(module).body))])
 
 
-def is_plain_type(module: str, node: ast.stmt) -> bool:
-    """Whether it is an alias or a TypedDict, which a reader has to know to call a function."""
-    if isinstance(node, ast.AnnAssign):
-        return ast.unparse(node.annotation) == "TypeAlias"
-    bases = map(ast.unparse, getattr(node, "bases", ()))
-    return any(
-        base == "TypedDict" or ((found := find(module, base)) and is_plain_type(*found[:2]))
-        for base in bases
-    )
+def as_class(node: ast.stmt) -> ast.stmt:
+    """`TypedDict("Name", {...})`, which allows keys such as "for", as if it were a class."""
+    match node:
+        case ast.Assign(_, ast.Call(ast.Name("TypedDict") as base, [name, ast.Dict(keys, kinds)])):
+            pairs = zip(keys, kinds, strict=True)
+            body = [ast.AnnAssign(ast.Name(key.value), kind, simple=1) for key, kind in pairs]
+            return ast.ClassDef(name.value, [base], [], body, [])
+    return node
+
+
+def is_alias(node: ast.stmt) -> bool:
+    return isinstance(node, ast.AnnAssign) and ast.unparse(node.annotation) == "TypeAlias"
+
+
+def bases_of(module: str, node: ast.stmt) -> list[Definition]:
+    """Those that are textmargin's own."""
+    found = (find(module, ast.unparse(base)) for base in getattr(node, "bases", ()))
+    return [definition for definition in found if definition]
+
+
+def is_dictionary(module: str, node: ast.stmt) -> bool:
+    if "TypedDict" in map(ast.unparse, getattr(node, "bases", ())):
+        return True
+    return any(is_dictionary(*base[:2]) for base in bases_of(module, node))
 
 
 class Writer:
@@ -112,72 +134,117 @@ class Writer:
     def __init__(self) -> None:
         self.public = {name for module in PUBLIC for name in exported(module)}
         self.supporting: dict[str, Definition] = {}
+        self.described: set[str] = set()
+        self.parameter_types = False
+        """Whether they are shown. They are a plugin's contract, but a user's clutter."""
 
     def code(self, module: str, node: ast.AST) -> str:
         for name in (part.id for part in ast.walk(node) if isinstance(part, ast.Name)):
             found = None if name in self.public else find(module, name)
-            if found and is_plain_type(*found[:2]):
+            if found and (is_alias(found[1]) or is_dictionary(*found[:2])):
                 self.supporting[name] = found
         return ast.unparse(node)
 
-    def signature(self, module: str, name: str, node: ast.stmt) -> str:
-        if isinstance(node, ast.FunctionDef):
-            result = self.code(module, node.returns).strip("'")
-            if any("property" in ast.unparse(each) for each in node.decorator_list):
-                return f"{name}: {result}"
-            arguments = copy.deepcopy(node.args)
-            for group in (arguments.posonlyargs, arguments.args):
-                group[:] = [each for each in group if each.arg not in ("self", "cls")]
-            call = f"{name}({self.code(module, arguments)})".replace("=", " = ")
-            return call if node.name == "__init__" else f"{call} -> {result}"
-        if isinstance(node, ast.AnnAssign) and ast.unparse(node.annotation) != "TypeAlias":
-            return f"{name}: {self.code(module, node.annotation)}"
-        return f"{name} = {self.code(module, node.value)}"
+    def function(self, module: str, name: str, node: ast.FunctionDef, doc: str) -> str:
+        result = self.code(module, node.returns).strip("'")
+        if any("property" in ast.unparse(each) for each in node.decorator_list):
+            return bullet(f"{name}: {result}", doc)
+        arguments = copy.deepcopy(node.args)
+        for group in (arguments.posonlyargs, arguments.args):
+            group[:] = [each for each in group if each.arg not in ("self", "cls")]
+        if arguments.vararg and ast.unparse(arguments.vararg.annotation) == "Never":
+            arguments.vararg = None  # it is there only to word an error
+        match arguments.kwarg:
+            case ast.arg(rest, ast.Subscript(ast.Name("Unpack"), keys)):
+                doc += f" `**{rest}` are the keys of {link(self.code(module, keys))}."
+                arguments.kwarg.annotation = None
+        if not self.parameter_types:
+            for each in ast.walk(arguments):
+                if isinstance(each, ast.arg):
+                    each.annotation = None
+        call = f"{name}({self.code(module, arguments)})"
+        return bullet(call if result == "None" else f"{call} -> {result}", doc)
 
-    def members(self, module: str, node: ast.ClassDef, title: str) -> Iterator[str]:
+    def field(self, module: str, name: str, node: ast.stmt) -> str:
+        if not isinstance(node, ast.AnnAssign) or module.endswith(".flags"):
+            return name  # a flag's annotation only holds its help
+        shown, default = f"{name}: {self.code(module, node.annotation)}", node.value
+        if isinstance(default, ast.Call):
+            given = {each.arg: each.value for each in default.keywords}
+            factory = given.get("factory")
+            default = given.get("default") or (factory and ast.Call(factory, [], []))
+        return f"{shown} = {ast.unparse(default)}" if default else shown
+
+    def members(self, module: str, node: ast.ClassDef, title: str) -> dict[str, str]:
+        """A line for each, by name, with the constructor first."""
+        lines: dict[str, str] = {}
+        set_by_constructor: dict[str, str] = {}
         for name, member, doc in defined(node.body):
             if name == "__init__":
                 if title not in NOT_CONSTRUCTED:
-                    yield bullet(self.signature(module, title, member), doc)
-                seen = set()
+                    lines = {title: self.function(module, title, member, doc)} | lines
                 for target, field, about in defined(member.body):
-                    own, is_typed = target.removeprefix("self."), isinstance(field, ast.AnnAssign)
-                    if own != target and own[0] != "_" and own not in seen:
-                        seen.add(own)
-                        shown = self.signature(module, own, field) if is_typed else own
-                        yield bullet(shown, about)
-            elif name[0] != "_":
-                yield bullet(self.field(module, name, member), doc)
-        for base in node.bases:
-            if ast.unparse(base)[0] == "_":
-                yield from self.members(*find(module, base.id)[:2], title)
+                    if own := re.fullmatch(r"self\.([a-z]\w*)", target):
+                        shown = self.field(module, own[1], field).partition(" = ")[0]
+                        set_by_constructor.setdefault(own[1], bullet(shown, about))
+            elif name[0] != "_" and name not in lines:  # a property's setter comes second
+                if isinstance(member, ast.FunctionDef):
+                    lines[name] = self.function(module, name, member, doc)
+                else:
+                    lines[name] = bullet(self.field(module, name, member), doc)
+        others = [
+            self.members(*x[:2], title) for x in bases_of(module, node) if x[1].name[0] == "_"
+        ]
+        for more in (set_by_constructor, *others):
+            lines |= {name: line for name, line in more.items() if name not in lines}
+        return lines
 
-    def field(self, module: str, name: str, node: ast.stmt) -> str:
-        shown = self.signature(module, name, node)
-        if isinstance(node, ast.AnnAssign):
-            if module.endswith(".flags"):  # its annotation only holds the flag's help
-                return name
-            default = node.value
-            if isinstance(default, ast.Call):
-                given = {each.arg: each.value for each in default.keywords}
-                factory = given.get("factory")
-                default = given.get("default") or (factory and ast.Call(factory, [], []))
-            if default:
-                return f"{shown} = {ast.unparse(default)}"
-        return shown
+    def keys(self, module: str, node: ast.ClassDef) -> list[tuple[str, str]]:
+        """Each key of a TypedDict with its type, and its docstring."""
+        found = [key for base in bases_of(module, node) for key in self.keys(*base[:2])]
+        for name, member, doc in defined(node.body):
+            match member.annotation:
+                case ast.Subscript(ast.Name("NotRequired"), kind):
+                    found.append((f"{name}: {self.code(module, kind)}", f"May be absent. {doc}"))
+                case ast.Subscript(ast.Name("Annotated"), ast.Tuple([kind, *_])) | kind:
+                    found.append((f"{name}: {self.code(module, kind)}", doc))
+        return found
 
     def section(self, name: str, definition: Definition) -> list[str]:
         module, node, doc = definition
         if note := NOTES.get(name) or flag_note(node):
             return [bullet(name, note)]
+        if isinstance(node, ast.FunctionDef):
+            return [self.function(module, name, node, doc)]
         if not isinstance(node, ast.ClassDef):
-            return [bullet(self.signature(module, name, node), doc)]
-        bases = [base for base in node.bases if ast.unparse(base)[0] != "_"]
-        for base in (base.id for base in bases if isinstance(base, ast.Name)):
-            if base not in self.public and (found := find(module, base)):
-                self.supporting[base] = found
-        title = f"{name}({', '.join(map(ast.unparse, bases))})" if bases else name
-        return paragraphs(f"### `{title}`", doc, "\n".join(self.members(module, node, name)))
+            return [bullet(f"{name} = {self.code(module, node.value)}", doc)]
+        if is_dictionary(module, node):
+            keys = itertools.starmap(bullet, self.keys(module, node))
+            return paragraphs(f"#### `{name}`", f"{doc} A dictionary of:".strip(), "\n".join(keys))
+        bases = [ast.unparse(base) for base in node.bases if ast.unparse(base)[0] != "_"]
+        for base in bases_of(module, node):
+            if base[1].name in bases and base[1].name not in self.public:
+                self.supporting[base[1].name] = base
+        if named := [f"`{base}`" for base in bases if not base.startswith(("Protocol", "Generic"))]:
+            doc += f" It extends {' and '.join(named)}."
+        if members := self.members(module, node, name):
+            is_protocol = any(base.startswith("Protocol") for base in bases)
+            doc = f"*A protocol.* {doc}" if is_protocol else doc
+            return paragraphs(f"#### `{name}`", doc.strip(), "\n".join(members.values()))
+        return [bullet(name, doc)]
+
+    def part(self, title: str, names: dict[str, list[str]]) -> list[str]:
+        """The names of some modules, and then the supporting types that they first mention."""
+        lines = [f"## {title}", ""]
+        for module, own in names.items():
+            if own:
+                sections = [self.section(name, find(module, name)) for name in own]
+                lines += [f"### {module}", "", *in_order(sections)]
+        sections = {}
+        while waiting := self.supporting.keys() - self.described:
+            sections |= {name: self.section(name, self.supporting[name]) for name in waiting}
+            self.described |= waiting
+        return [*lines, SUPPORTING, *in_order([sections[name] for name in sorted(sections)])]
 
 
 def flag_note(node: ast.stmt) -> str:
@@ -187,6 +254,10 @@ def flag_note(node: ast.stmt) -> str:
             about = next(each.value.value for each in flag.keywords if each.arg == "help")
             return f'A command\'s {flag.func.id.lower()} of type `{ast.unparse(kind)}`: "{about}"'
     return ""
+
+
+def link(name: str) -> str:
+    return f"[`{name}`](#{name.lower()})"
 
 
 def paragraphs(*parts: str) -> list[str]:
@@ -207,24 +278,15 @@ def in_order(sections: list[list[str]]) -> list[str]:
 
 
 def page() -> str:
-    writer, seen = Writer(), {}
-    index, body = ["| module | names |", "| --- | --- |"], []
+    users, authors = {}, {}
     for module in PUBLIC:
-        names = exported(module)
-        listed = ", ".join(f"`{name}`" for name in names)
-        index.append(f"| [{module}](#{module.replace('.', '')}) | {listed} |")
-        sections = []
-        for name in names:
-            definition = find(module, name)
-            first = seen.setdefault((definition[0], name), module)
-            same = [bullet(name, f"The same as `{first}.{name}`.")]
-            sections.append(writer.section(name, definition) if first == module else same)
-        body += [f"## {module}", "", *in_order(sections)]
-    described: dict[str, list[str]] = {}
-    while waiting := writer.supporting.keys() - described.keys():
-        described |= {name: writer.section(name, writer.supporting[name]) for name in waiting}
-    supporting = in_order([described[name] for name in sorted(described)])
-    return "\n".join([HEAD, *index, "", *body, SUPPORTING, *supporting])
+        names = sorted(exported(module), key=lambda name: (not name[0].islower(), name))
+        users[module] = [x for x in names if module in FOR_USERS and x not in FOR_PLUGINS]
+        authors[module] = [name for name in names if name not in users[module]]
+    writer = Writer()
+    lines = [HEAD, *writer.part("For users", users)]
+    writer.parameter_types = True
+    return "\n".join([*lines, *writer.part("For plugin authors", authors)])
 
 
 if __name__ == "__main__":

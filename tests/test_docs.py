@@ -159,7 +159,8 @@ def test_a_generated_page_is_current(script):
 @pytest.mark.parametrize("module", PUBLIC_MODULES)
 def test_the_reference_has_every_public_name(module):
     page = (ROOT / "docs/api.md").read_text("utf-8")
-    section = page.partition(f"\n## {module}\n")[2].partition("\n## ")[0]
-    overview = section.partition("\n### ")[0]
-    described = re.findall(r"(?m)^- \*\*`(\w+)", overview) + re.findall(r"### `(\w+)", section)
+    described = []
+    for section in re.findall(rf"(?ms)^### {re.escape(module)}$(.*?)(?=^###? |\Z)", page):
+        overview = section.partition("\n#### ")[0]
+        described += re.findall(r"(?m)^- \*\*`(\w+)", overview) + re.findall(r"# `(\w+)", section)
     assert set(importlib.import_module(module).__all__) <= set(described)
