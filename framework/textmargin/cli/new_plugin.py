@@ -67,7 +67,8 @@ def _words(folder: str, kind: str) -> dict[str, str]:
 
     if kind not in (*KINDS, "tuner"):
         raise unknown_name("kind of component", kind, (*KINDS, "tuner"))
-    name, hook = folder.removeprefix(_PREFIX), "learner" if kind == "tuner" else kind
+    name = folder.removeprefix(_PREFIX)
+    hook = "learner" if kind == "tuner" else kind
     if not _VALID_NAME.fullmatch(name):
         raise ConfigError(
             f"'{folder}' cannot name a plugin; start with a letter, and use only letters, digits "

@@ -20,8 +20,10 @@ def parse_spec(spec: str | Mapping[str, Any], kind: str) -> tuple[str, dict[str,
             raise ConfigError(f"the table for {kind} needs a 'name'")
         return name, options
     name, _, rest = spec.partition(":")
+    if not rest:
+        return name.strip(), {}
     options = {}
-    for pair in _NEXT_OPTION.split(rest) if rest else ():
+    for pair in _NEXT_OPTION.split(rest):
         key, equals, value = pair.partition("=")
         key = key.strip().replace("-", "_")
         if not equals:

@@ -112,7 +112,7 @@ def _pinned(_: Subject, embedder: Any) -> None:
 @_checks(features.TallyingSelector, "selector")
 def _select_from_tally(_: Subject, selector: Any) -> None:
     def columns(chosen: Any) -> list[list[int]]:
-        apart = isinstance(chosen, list) and chosen and np.ndim(chosen[0])
+        apart = isinstance(chosen, list) and len(chosen) > 0 and np.ndim(chosen[0]) > 0
         return [np.unique(each).tolist() for each in (chosen if apart else [chosen])]
 
     for counts, targets in map(sample_counts, (False, True)):
@@ -149,7 +149,9 @@ def _migrate(_: Subject, component: Any) -> None:
 
 @_checks(learning.LearnerWithDefaults, "learner")
 def _defaults(subject: Subject, learner: Any) -> None:
-    for kind, spec in learner.defaults.items() if isinstance(learner.defaults, Mapping) else ():
+    if not isinstance(learner.defaults, Mapping):
+        return  # an option of that name
+    for kind, spec in learner.defaults.items():
         usable = kind in ("tokenizer", "weighting", "kernel", "decision")
         expect(usable, f"a default {kind} would never be used")
         subject.registry.build(kind, spec)
@@ -193,7 +195,8 @@ def _shortlist(_: Subject, scorer: Any) -> None:
     expect((found.columns >= 0).any(axis=1).all(), "each document needs at least one category")
     listed = found.dense(found.columns >= 0)
     expect(same(found.dense()[listed], scores[listed]), "its scores differ from those of scores")
-    expect_finite(own := scorer.category_scores(vectors, 0), (len(found),), "category_scores")
+    own = scorer.category_scores(vectors, 0)
+    expect_finite(own, (len(found),), "category_scores")
     expect(np.corrcoef(own, scores[:, 0])[0, 1] > 0.8, "category_scores does not follow scores")
 
 
@@ -223,7 +226,8 @@ def _details(_: Subject, scorer: Any) -> None:
 @_checks(learning.WeightedScorer, "learner", of_scorer=True)
 def _term_weights(_: Subject, scorer: Any) -> None:
     vectors, targets = sample_vectors(True)
-    expect_finite(weights := scorer.term_weights(0), (vectors.shape[1],), "term_weights")
+    weights = scorer.term_weights(0)
+    expect_finite(weights, (vectors.shape[1],), "term_weights")
     sums, inside = vectors @ np.asarray(weights), targets.toarray()[:, 0]
     expect(sums[inside].mean() > sums[~inside].mean(), "the weights speak against the category")
 
@@ -244,7 +248,8 @@ def _influences(_: Subject, scorer: Any) -> None:
 @_checks(learning.DualScorer, "learner", of_scorer=True)
 def _alphas(_: Subject, scorer: Any) -> None:
     shape = sample_vectors(True)[1].shape
-    expect_finite(alphas := scorer.alphas(shape[0]), shape, "alphas")
+    alphas = scorer.alphas(shape[0])
+    expect_finite(alphas, shape, "alphas")
     expect(dense(alphas).min() >= 0, "alphas must not be negative")
 
 
@@ -272,7 +277,8 @@ def _narrow(_: Subject, weighting: Any) -> None:
     counts = sample_counts(True)[0]
     weigher, width = weighting.fit(TermStatistics.of(counts)), counts.shape[1]
     if supports(weigher, features.NarrowingWeigher):
-        expect_finite(usage := weigher.usage(width), (width,), "usage")
+        usage = weigher.usage(width)
+        expect_finite(usage, (width,), "usage")
         columns = np.delete(np.arange(width), usage.argmin())
         narrow = weighting.restore(weigher.narrow(columns, width).state())
         whole: Any = weigher

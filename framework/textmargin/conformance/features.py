@@ -103,7 +103,7 @@ def _embedder_saved(subject: Subject) -> None:
 
 def _select(subject: Subject, counts: Any, targets: Any, jobs: int = 1) -> list[list[int]]:
     chosen = subject.component.select(counts, sparse.csc_array(targets), Context(jobs=jobs))
-    apart = isinstance(chosen, list) and chosen and np.ndim(chosen[0])
+    apart = isinstance(chosen, list) and len(chosen) > 0 and np.ndim(chosen[0]) > 0
     expect(not apart or len(chosen) == targets.shape[1], "a list needs one part for each category")
     selections = [np.unique(columns) for columns in (chosen if apart else [chosen])]
     for columns in selections:
@@ -175,7 +175,7 @@ def _weighting_saved(subject: Subject) -> None:
     fitted = _weigher(subject)
     again = subject.reloaded(subject.component).restore(subject.reloaded(fitted.state()))
     first, second = (each.transform(sample_counts()[0]) for each in (fitted, again))
-    expect(same(first, second), "it weighs otherwise after save and load")
+    expect(same(first, second), "its term weighting differs after save and load")
 
 
 CHECKS: dict[str, dict[str, Check]] = {

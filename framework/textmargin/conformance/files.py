@@ -66,9 +66,11 @@ def _reader_empty(subject: Subject) -> None:
 
 def _written(subject: Subject, texts: list[str]) -> bytes:
     documents = [Document(str(row), text, ["1"]) for row, text in enumerate(texts)]
-    for document in documents if holds_vectors(subject.component) else ():
-        document.vector = [1], [len(document.text) + 1]
-    write_documents(documents, subject.component, "the format", file := io.BytesIO(), None)
+    if holds_vectors(subject.component):
+        for document in documents:
+            document.vector = [1], [len(document.text) + 1]
+    file = io.BytesIO()
+    write_documents(documents, subject.component, "the format", file, None)
     expect(not file.closed, "it closed the file, which belongs to the caller")
     return file.getvalue()
 

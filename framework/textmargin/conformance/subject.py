@@ -53,7 +53,8 @@ class Subject:
 
     def reloaded(self, value: Any) -> Any:
         """A state or component after a trip through a model file."""
-        write_archive(file := io.BytesIO(), {"value": value}, self.registry)
+        file = io.BytesIO()
+        write_archive(file, {"value": value}, self.registry)
         return read_archive(file, "the saved state", self.registry)["value"]
 
 

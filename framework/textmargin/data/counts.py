@@ -50,8 +50,9 @@ def counted_spellings(spellings: Mapping[str, str], texts: Sequence[str]) -> Spe
     if isinstance(spellings, Spellings):
         return spellings
     documents: Counter[str] = Counter()
-    for text in texts if spellings else ():
-        documents.update(set(re.findall(r"\w+", text.casefold())))
+    if spellings:
+        for text in texts:
+            documents.update(set(re.findall(r"\w+", text.casefold())))
     stem_of = {word: stem for stem, word in spellings.items()}
     found = np.array([documents[word.casefold()] for word in stem_of], np.int64)
     return Spellings(list(stem_of), list(stem_of.values()), found)
@@ -94,7 +95,7 @@ class TermStatistics:
 
     @classmethod
     def of(cls, counts: sparse.csr_array, weights: np.ndarray | None = None) -> TermStatistics:
-        """The totals of a count matrix. A document counts as often as its weight says."""
+        """The totals of a count matrix. A document counts as often as its sample weight says."""
         documents, terms = counts.shape
         each = None if weights is None else np.repeat(weights, np.diff(counts.indptr))
         return cls(

@@ -34,22 +34,21 @@ def write_evaluation_report(
     path: PathLike, model: Model, corpus: Corpus, evaluation: Evaluation
 ) -> None:
     """The page for `evaluation = textmargin.evaluate(model, corpus)`."""
-    if (
-        not isinstance(corpus, Corpus)
-        or len(corpus := corpus.only_labelled()) != evaluation.documents
-    ):
+    if isinstance(corpus, Corpus):
+        corpus = corpus.only_labelled()
+    if not isinstance(corpus, Corpus) or len(corpus) != evaluation.documents:
         raise DataError("a report needs the Corpus that the evaluation was made on")
     micro, by_category = curves(evaluation, model.pipeline.registry)
-    categories = _by_support(evaluation)
+    categories, info = _by_support(evaluation), model.info()
     check_kind(path, "report")
     write_page(
         path,
         "evaluation.html",
         evaluation=evaluation,
-        info=(info := model.info()),
+        info=info,
         names={"model": model.pipeline.name, "data": corpus.name},
         baseline=describe_baseline(evaluation.quality()),
-        aim=info["policy"] and describe_policy(info["policy"]),
+        aim=describe_policy(info["policy"]) if info["policy"] else None,
         coverage=accuracy_by_share(evaluation.outcome),
         micro=micro,
         curves=by_category,

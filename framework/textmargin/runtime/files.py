@@ -138,10 +138,12 @@ def check_output(
             continue
         if os.path.samestat(existing, found):
             raise TextmarginError(
-                f"{path or 'stdout'} is also an input; choose another output path"
+                f"{path or 'stdout'} is also an input", cure="choose another output path"
             )
         if path and isinstance(source, Path) and source.resolve() in Path(path).resolve().parents:
-            raise TextmarginError(f"{path} is in the input folder; choose another output path")
+            raise TextmarginError(
+                f"{path} is in the input folder", cure="choose another output path"
+            )
     if path is not None:
         _check_writable(path)
         if kind is not None:
@@ -164,7 +166,7 @@ def check_kind(path: PathLike, kind: Literal["model", "report"]) -> None:
 def check_model_output(path: PathLike, inputs: Sequence[PathLike | None]) -> None:
     """For a command that writes a model to a file, and prints to stdout."""
     if os.fspath(path) == "-":
-        raise TextmarginError("a model cannot go to stdout; give -o a file name")
+        raise TextmarginError("a model cannot go to stdout", cure="give -o a file name")
     check_output(path, inputs, "model")
     check_output(None, inputs)
 
@@ -192,7 +194,7 @@ def _status(file: Any) -> os.stat_result | None:
 def _check_writable(path: PathLike) -> None:
     target = Path(os.path.realpath(path))
     if os.path.isdir(target) or os.fspath(path).endswith(("/", os.sep)):
-        raise TextmarginError(f"cannot write {path}: it is a folder; name a file")
+        raise TextmarginError(f"cannot write {path}: it is a folder", cure="name a file")
     if _is_device(path):
         return
     if not os.path.isdir(target.parent):

@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from textmargin.errors import ConfigError
+from textmargin.errors import ConfigError, setting
 
 _CGROUP_ROOT = Path("/sys/fs/cgroup")
 _OWN_CGROUPS = Path("/proc/self/cgroup")
@@ -73,7 +73,7 @@ def default_memory() -> int:
     return max(available_memory() // 2, 16_000_000)
 
 
-def parse_size(size: int | str, setting: str = "memory") -> int:
+def parse_size(size: int | str, what: str = setting("memory")) -> int:
     """Bytes, from a number of them or from text such as `2GB` or `512MiB`."""
     match = _SIZE.fullmatch(str(size).strip())
     if match:
@@ -81,7 +81,7 @@ def parse_size(size: int | str, setting: str = "memory") -> int:
         amount = int(float(match[1]) * (1024 if match[3] else 1000) ** power)
         if amount > 0:
             return amount
-    raise ConfigError(f"{setting} must be a size such as 500MB or 2GB, not {size!r}")
+    raise ConfigError(f"{what} must be a size such as 500MB or 2GB, not {size!r}")
 
 
 def resolve_jobs(jobs: int | None) -> int:
@@ -89,5 +89,7 @@ def resolve_jobs(jobs: int | None) -> int:
     if jobs is None:
         return available_cores()
     if not isinstance(jobs, numbers.Integral) or jobs == 0:
-        raise ConfigError(f"jobs must be a number of threads, or -1 for every core, not {jobs!r}")
+        raise ConfigError(
+            f"{setting('jobs')} must be a number of threads, or -1 for every core, not {jobs!r}"
+        )
     return int(jobs) if jobs > 0 else max(available_cores() + 1 + int(jobs), 1)

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from textmargin import TextmarginWarning, option
+from textmargin import TextmarginWarning, option, setting
 from textmargin.protocols import Shortlist, State
 
 
@@ -29,8 +29,8 @@ class Threshold:
             warnings.warn(
                 "the threshold has no effect on the labels: every training document has exactly "
                 "one, so the highest score always wins. To give no label when the model is "
-                "unsure, use --precision or predict --min-confidence; to favour a category, "
-                "--recall",
+                f"unsure, use {setting('precision')}, or {setting('min_confidence')} when "
+                f"predicting; to favour a category, {setting('recall')}",
                 TextmarginWarning,
                 stacklevel=2,
             )

@@ -159,7 +159,8 @@ class _Tally:
         self._size = n_categories * _STEPS
 
     def __call__(self, weights: np.ndarray | None = None) -> np.ndarray:
-        cells, own = self._cells, None if weights is None else weights.take(self._places)
+        cells = self._cells
+        own = None if weights is None else weights.take(self._places)
         if own is not None and own.dtype == bool:
             cells, own = cells[own], None
         return np.bincount(cells, own, self._size).reshape(-1, _STEPS) @ _blurred_steps()

@@ -81,7 +81,8 @@ class _Rankings:
             sizes = seen * len(lists)
         else:
             used = (lists.columns >= 0) & seen[lists.columns]
-            order = np.argsort(columns := lists.columns[used], kind="stable")
+            columns = lists.columns[used]
+            order = np.argsort(columns, kind="stable")
             scores, truth = (each[used][order] for each in arrays)
             sizes = np.bincount(columns, minlength=len(seen))
         starts, support = np.append(0, np.cumsum(sizes)), outcome.true_labels.sum(axis=0)

@@ -7,14 +7,14 @@ from typing import Any
 
 from distributed import Future, KilledWorker
 
-from textmargin import TextmarginError
+from textmargin import TextmarginError, setting
 
 _POLL_SECONDS = 2.0
 # About 20 seconds, in which a paused worker may spill or free enough to go on.
 _STALLED_POLLS = 10
 _MEMORY_CURE = (
     "give each worker more memory (a higher --memory-limit, or fewer workers on a machine), "
-    "or lower --memory"
+    f"or lower {setting('memory')}"
 )
 
 

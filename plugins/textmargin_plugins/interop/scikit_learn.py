@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from textmargin import ConfigError, PluginError, TextmarginWarning, option, require
+from textmargin import ConfigError, PluginError, TextmarginWarning, option, require, setting
 from textmargin.protocols import Context, Problem, State
 
 
@@ -97,8 +97,8 @@ def _fit(shared: tuple[ScikitLearn, Problem], category: int | None, context: Con
         size = 8 * problem.n_documents * problem.n_features
         if size > context.memory:
             raise ConfigError(
-                f"{learner.classifier} needs dense vectors, which would take {size / 1e6:,.0f} MB; "
-                "keep fewer terms with a selector, or raise --memory"
+                f"{learner.classifier} needs dense vectors, which would take {size / 1e6:,.0f} MB",
+                cure=f"keep fewer terms with {setting('selector')}, or raise {setting('memory')}",
             )
         vectors = problem.cached("dense vectors", vectors.toarray)
     classes = problem.targets.tocsr().indices if category is None else problem.signs(category) > 0

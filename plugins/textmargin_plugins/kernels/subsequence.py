@@ -37,7 +37,8 @@ class Subsequence:
         for side, groups in ((values.T, left_groups), (values, right_groups)):
             for places, codes in groups:
                 # The second padding differs, so that it does not match the first.
-                norms = np.sqrt(self._values(codes, codes - (codes == _PADDING)))
+                again = np.where(codes == _PADDING, codes - 1, codes)
+                norms = np.sqrt(self._values(codes, again))
                 side[:, places] /= np.where(norms > 0, norms, 1)
         return values.astype(np.float32)
 

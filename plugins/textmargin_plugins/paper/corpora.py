@@ -46,7 +46,7 @@ def download(url: str, sha256: str) -> Path:
     folder, name = Path(pooch.os_cache("textmargin")), url.rpartition("/")[2]
     if not (folder / name).exists():
         logging.getLogger("textmargin").info("Downloading %s to %s", url, folder)
-    cure = f"Get it from {url} and name it with --data"
+    cure = f"Get it from {url} and name it with {tm.setting('data')}"
     level = pooch.get_logger().level
     pooch.get_logger().setLevel(logging.WARNING)
     try:
@@ -77,7 +77,7 @@ def ohsumed(path: Path | None) -> tuple[tm.Corpus, tm.Corpus]:
     if path is None:
         raise tm.DataError(
             f"Ohsumed is not downloaded, as no checksum of it is known. Get its first 20,000 "
-            f"documents from {OHSUMED_PAGE} and name the archive with --data"
+            f"documents from {OHSUMED_PAGE} and name the archive with {tm.setting('data')}"
         )
     corpus = tm.read(path, labelled=True)
     numbers = [re.search(r"\d+$", identifier) for identifier in corpus.ids]

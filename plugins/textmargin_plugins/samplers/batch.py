@@ -17,8 +17,10 @@ class Batch:
 
     def take(self, candidates: Iterable[int], count: int) -> None:
         """The first `count` of the candidates that are unlike all the picks so far."""
+        if count <= 0:
+            return
         end = len(self.rows) + count
-        for row in candidates if count > 0 else ():
+        for row in candidates:
             if self._open[row]:
                 self.rows.append(int(row))
                 cosines = self._vectors[[row]] @ self._by_feature

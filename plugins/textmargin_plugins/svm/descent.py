@@ -9,7 +9,7 @@ The bias would take half of every step, since its feature is as long as all the 
 tied to its value at the last epoch's end, by a term ½ρ(b − b₀)². That acts as a feature of
 1/√(1 + ρ), and is 0 at the optimum.
 
-A feature's 16 weights fill one cache line, so reading a document for all lanes costs what it
+A feature's 16 coefficients fill one cache line, so reading a document for all lanes costs what it
 would for one. A document is shrunk away when it rests at a bound in every lane.
 """
 
@@ -37,7 +37,7 @@ from textmargin_plugins.svm.lanes import (
 )
 
 _HUGE = 1e18
-# The weights of more features than this overflow the processor's cache, so the next document's
+# The coefficients of more features than this overflow the processor's cache, so the next document's
 # first few are asked for early.
 _CACHED_FEATURES, _PREFETCHED = 16_384, np.uint64(32)
 # Shrunk documents are looked at again each time the gap has fallen by this factor.
@@ -58,13 +58,13 @@ def descend(
     rough_bias: float | None = None,
     tidy: bool = True,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Weights, with the bias in the last row, and whether each lane converged.
+    """Coefficients, with the bias in the last row, and whether each lane converged.
 
     `signed_costs` is yC for each document and lane; 0 leaves the document out of that lane.
-    With `scales`, features by lanes, the penalty on a weight is ½w²/s.
+    With `scales`, features by lanes, the penalty on a coefficient is ½w²/s.
 
-    `rough_bias` is for a caller that stops early and drops small weights. It takes the place of
-    the last feature's 1. `tidy` clears the rounding errors of alphas that returned to zero.
+    `rough_bias` is for a caller that stops early and drops small coefficients. It takes the place
+    of the last feature's 1. `tidy` clears the rounding errors of alphas that returned to zero.
     """
     size, width = vectors.matrix.shape
     weights, alphas, extremes = aligned_zeros(width + 1), aligned_zeros(size), aligned_zeros(2)
@@ -76,8 +76,9 @@ def descend(
         tie[0], order = np.float32(rough_bias) ** 2, np.arange(size)
     given = aligned_zeros(0) if scales is None else scales
     arrays = *vectors.arrays, vectors.squared_lengths, signed_costs, alphas, weights, tie
-    limits = tolerance, max_epochs, seed, check
-    converged = run_epochs(_epoch, (*arrays, given), order, extremes, hinge, *limits)
+    converged = run_epochs(
+        _epoch, (*arrays, given), order, extremes, hinge, tolerance, max_epochs, seed, check
+    )
     if tidy:
         weights[:-1] = 0
         _accumulate(*vectors.arrays, signed_costs, alphas, weights)
@@ -89,7 +90,9 @@ def descend(
 def bias_tie(costs: np.ndarray) -> np.ndarray:
     """Rows of 1/(1 + ρ), ρ/(1 + ρ) and b₀, from each document's C in each lane."""
     strength = np.minimum(_TIE_SHARE * np.einsum("ij->j", costs), _STRONGEST_TIE)
-    return np.array([1 / (1 + strength), strength / (1 + strength), 0 * strength], np.float32)
+    return np.array(
+        [1 / (1 + strength), strength / (1 + strength), np.zeros_like(strength)], np.float32
+    )
 
 
 def scores_of(vectors: Rows, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:

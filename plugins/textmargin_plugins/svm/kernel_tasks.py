@@ -60,9 +60,9 @@ class Task:
     def start(self, problem: Problem, folds: np.ndarray | None, context: Context) -> Dual:
         from textmargin_plugins.svm.solver import Dual
 
-        learner, taking_part = self.learner, None if folds is None else folds != self.fold
-        weighing = learner.prune or learner.C, learner.class_weight
-        costs = np.abs(signed_costs(problem, self.category, *weighing, taking_part))
+        taking_part = None if folds is None else folds != self.fold
+        cost, class_weight = self.learner.prune or self.learner.C, self.learner.class_weight
+        costs = np.abs(signed_costs(problem, self.category, cost, class_weight, taking_part))
         # Whoever cross-validates is likely to try another kernel next.
         more_to_come = len(problem.kernels) > 1 or folds is not None
         rows = _cache(problem, context).rows_of(problem.kernels[self.kernel], more_to_come)
@@ -151,10 +151,11 @@ def _solve_group(shared: _Shared[T], tasks: Sequence[Task], context: Context) ->
     def finish(task: Task, dual: Dual) -> T:
         return work(problem, folds, task, task.finish(problem, dual))
 
-    (problem, folds, work), cache = shared, _cache(shared[0], context)
+    problem, folds, work = shared
+    cache = _cache(problem, context)
     with cache.emptied(), single_threaded_blas(), ThreadPoolExecutor(context.jobs) as threads:
         duals = [task.start(problem, folds, context) for task in tasks]
         if len(cache.storage) < cache.size:  # a worker may have more room than was thought
-            limits = tasks[0].learner.tol, tasks[0].max_steps(problem)
-            sweep(duals, _documents(problem), *limits, threads)
+            tolerance, max_steps = tasks[0].learner.tol, tasks[0].max_steps(problem)
+            sweep(duals, _documents(problem), tolerance, max_steps, threads)
         return list(threads.map(finish, tasks, duals))

@@ -1,4 +1,4 @@
-"""A trained linear model: one weight matrix for all categories. It needs no compiled code."""
+"""A trained linear model: one coefficient matrix for all categories. It needs no compiled code."""
 
 import functools
 import math
@@ -49,7 +49,7 @@ class LinearScorer:
         )
 
     def scores(self, vectors: sparse.csr_array) -> np.ndarray:
-        require_fit(vectors.shape[1] == self.weights.shape[0], "the weights")
+        require_fit(vectors.shape[1] == self.weights.shape[0], "the coefficients")
         sums = vectors @ self._quickest.weights_for(vectors.shape[0])
         return (sums if type(sums) is np.ndarray else sums.toarray()) + self.biases
 
@@ -82,7 +82,7 @@ class LinearScorer:
 @attrs.frozen(eq=False, slots=False)
 class RoundedScorer(LinearScorer):
     steps: np.ndarray
-    """Each category's weights are whole multiples of its step."""
+    """Each category's coefficients are whole multiples of its step."""
 
     def state(self) -> State:
         weights = sparse.csr_array(self.weights)
@@ -100,8 +100,8 @@ class RoundedScorer(LinearScorer):
     def restore(
         cls, codes: Any, categories: Any, counts: Any, steps: Any, **rest: Any
     ) -> "RoundedScorer":
-        require_fit(categories.dtype.kind == counts.dtype.kind == "u", "the weights")
-        require_fit(codes.shape == categories.shape == (counts.sum(),), "the weights")
+        require_fit(categories.dtype.kind == counts.dtype.kind == "u", "the coefficients")
+        require_fit(codes.shape == categories.shape == (counts.sum(),), "the coefficients")
         require_fit(steps.ndim == 1 and (steps > 0).all(), "the steps")
         starts = np.append(0, np.cumsum(counts, dtype=np.int64))
         arrays = (codes * steps[categories]).astype(np.float32), categories.astype(np.int32), starts

@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import math
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
@@ -32,7 +33,7 @@ if TYPE_CHECKING:  # they load numba
 _LANES = 16
 # Up to this many problems are quicker one by one than side by side.
 _ALONE = 3
-# Weights are sparse only if a dense matrix would be larger than this.
+# Coefficients are sparse only if a dense matrix would be larger than this.
 _DENSE_BYTES = 16_000_000
 
 
@@ -47,7 +48,7 @@ class LinearSVM:
     class_weight: ClassWeight = option(1.0, CLASS_WEIGHT_HELP, above=0)
     tol: float = option(1e-3, TOL_HELP, above=0)
     max_iter: int = option(1000, "The most work, in passes over all documents.", above=0)
-    drop: float = option(0.0, "Set weights smaller than this to 0, to save space.", at_least=0)
+    drop: float = option(0.0, "Set coefficients smaller than this to 0, to save space.", at_least=0)
     spread: bool | None = option(
         None,
         "Leave the documents in their partitions, and use Newton's method. By default, only on a "
@@ -106,8 +107,8 @@ def _groups(problem: Problem, lanes: list[Lane]) -> list[list[Lane]]:
     support = np.diff(problem.targets.indptr)
     # A group whose lanes hold out one fold never reads that fold, and shares its totals of terms.
     by_fold = problem.n_categories >= _LANES
-    ordered = sorted(lanes, key=lambda lane: (lane[1] * by_fold, -support[lane[0]]))
-    count = len(lanes) if len(lanes) <= _ALONE else -(-len(lanes) // _LANES)
+    ordered = sorted(lanes, key=lambda lane: (lane[1] if by_fold else 0, -support[lane[0]]))
+    count = len(lanes) if len(lanes) <= _ALONE else math.ceil(len(lanes) / _LANES)
     parts = np.array_split(np.arange(len(lanes)), count)
     return [[ordered[place] for place in part] for part in parts]
 
@@ -147,8 +148,8 @@ def _spread(
         return None
     if hinge:
         raise ConfigError(
-            f"loss=hinge needs all the vectors on each worker, but {reason}; use "
-            "loss=squared-hinge, or spread=false on workers that have the memory"
+            f"loss=hinge needs all the vectors on each worker, but {reason}",
+            cure="use loss=squared-hinge, or spread=false on workers that have the memory",
         )
     logging.getLogger("textmargin").info(f"The vectors stay in their partitions: {reason}.")
     from textmargin_plugins.svm.spread import Objective, Spread
@@ -166,18 +167,27 @@ def _solve(problem: Problem, task: _Task, context: Context) -> tuple[np.ndarray,
     from textmargin_plugins.svm.single_descent import descend_one
 
     learner, lanes, folds = task
-    size, solve = problem.n_documents, descend if lanes[1:] else descend_one
-    costs, scales = aligned_zeros(size, width := _LANES if lanes[1:] else 1), None
+    solve, width = (descend, _LANES) if len(lanes) > 1 else (descend_one, 1)
+    costs = aligned_zeros(problem.n_documents, width)
     for lane, (category, fold) in enumerate(lanes):
         taking_part = None if folds is None else folds != fold
         costs[:, lane] = signed_costs(
             problem, category, learner.C, learner.class_weight, taking_part
         )
+    scales = None
     if learner.contrast:
         scales = lane_scales(problem, _rows(problem), lanes, folds, width, learner.contrast)
-    limits = learner.tol, learner.max_iter, context.seed, context.check
-    hinge = learner.loss == "hinge"
-    return solve(_rows(problem), costs, hinge, *limits, scales, tidy=folds is None)
+    return solve(
+        _rows(problem),
+        costs,
+        hinge=learner.loss == "hinge",
+        tolerance=learner.tol,
+        max_epochs=learner.max_iter,
+        seed=context.seed,
+        check=context.check,
+        scales=scales,
+        tidy=folds is None,
+    )
 
 
 def _rows(problem: Problem) -> "Rows":
@@ -187,13 +197,15 @@ def _rows(problem: Problem) -> "Rows":
 
 
 def _fit(problem: Problem, task: _Task, context: Context) -> tuple[Any, np.ndarray, np.ndarray]:
-    return _stored(task[0], problem, len(task[1]), *_solve(problem, task, context))
+    learner, lanes, _ = task
+    solved, converged = _solve(problem, task, context)
+    return _stored(learner, problem, len(lanes), solved, converged)
 
 
 def _stored(
     learner: LinearSVM, problem: Problem, used: int, solved: np.ndarray, converged: np.ndarray
 ) -> tuple[Any, np.ndarray, np.ndarray]:
-    """The weights, biases and convergence of the lanes in use, as the model will hold them."""
+    """The coefficients, biases and convergence of the lanes in use, as the model will hold them."""
     weights, biases = solved[:-1, :used], solved[-1, :used].copy()
     if learner.drop:
         weights[np.abs(weights) < learner.drop] = 0
@@ -207,7 +219,7 @@ def _score_folds(problem: Problem, task: _Task, context: Context) -> list[np.nda
     _, lanes, folds = task
     weights, _ = _solve(problem, task, context)
     held = np.flatnonzero(np.isin(folds, [fold for _, fold in lanes]))
-    if lanes[1:]:
+    if len(lanes) > 1:
         scores = scores_of(_rows(problem), held, weights)
     else:
         scores = problem.vectors[held] @ weights[:-1] + weights[-1]

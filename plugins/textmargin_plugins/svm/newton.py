@@ -32,9 +32,9 @@ _STEPS = np.array([0, *2.0 ** np.arange(-12, -1), 0.375, 0.5, 0.625, 0.75, 0.875
 def minimise(
     lanes: Lanes, penalties: np.ndarray, tolerance: float, max_passes: int
 ) -> Asking[tuple[np.ndarray, np.ndarray]]:
-    """Weights, with the bias in the last row, and whether each lane converged.
+    """Coefficients, with the bias in the last row, and whether each lane converged.
 
-    `penalties` has a factor for each weight's square in f, or one for each feature's.
+    `penalties` has a factor for each coefficient's square in f, or one for each feature's.
     A lane has converged when a whole step would move no document's score by over `tolerance`.
     """
     weights, converged, passes = np.zeros((len(penalties), LANES), "f4"), np.zeros(LANES, bool), 0

@@ -1,7 +1,7 @@
 """One pass over some documents, for 16 problems at once: the sums that `newton.py` asks for.
 
 Each function takes a part's compressed rows and adds to `out`. The bias is the last row of the
-weights. Bit k of a document's `members` or `active` is for lane k.
+coefficients. Bit k of a document's `members` or `active` is for lane k.
 """
 
 import numpy as np

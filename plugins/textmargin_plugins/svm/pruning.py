@@ -1,21 +1,21 @@
-"""Making a linear model small: its most useful weights, each rounded to a byte."""
+"""Making a linear model small: its most useful coefficients, each rounded to a byte."""
 
 import numpy as np
 from scipy import sparse
 
 _LARGEST_CODE, _HALVINGS = 127, 24
-# Prices are sought down to this share of the most useful weight's worth.
+# Prices are sought down to this share of the most useful coefficient's worth.
 _LOWEST_PRICE = 1e-12
 
 
 def prune(
     whole: np.ndarray | sparse.csr_array, usage: np.ndarray, feature_bytes: np.ndarray, size: float
 ) -> tuple[np.ndarray, sparse.csr_array, np.ndarray]:
-    """The features kept, their weights, and each category's step; see `PrunableScorer.prune`.
+    """The features kept, their coefficients, and each category's step; see `PrunableScorer.prune`.
 
-    A weight is worth the mean square of what it adds to scores. At a given price for a byte, a
-    weight stays if it pays for itself, and a feature if its weights together have enough left to
-    pay for it. The price is the lowest at which everything fits.
+    A coefficient is worth the mean square of what it adds to scores. At a given price for a byte, a
+    coefficient stays if it pays for itself, and a feature if its coefficients together have enough
+    left to pay for it. The price is the lowest at which everything fits.
     """
     weights = sparse.coo_array(whole)
     features, categories = weights.coords
@@ -35,7 +35,8 @@ def prune(
     high = worth.max(initial=0.0) or 1.0
     low = high * _LOWEST_PRICE
     for _ in range(_HALVINGS):
-        kept, entries = bought(price := np.sqrt(low * high))
+        price = np.sqrt(low * high)
+        kept, entries = bought(price)
         fits = row_bytes[kept].sum() + weight_bytes * len(entries) <= size
         low, high = (low, price) if fits else (price, high)
     kept, entries = bought(high)

@@ -2,9 +2,9 @@
 
 All categories share the new vectors. A few are constructed, as the direction in which each
 category's score rises and its opposite; the rest are the support vectors that explain most of what
-is still missing. The new weights are a least-squares fit to the old scores of the support vectors,
-held near w's projection on the new vectors. The projection alone loses several times as much,
-because it spends its accuracy on directions in which no document lies.
+is still missing. The new coefficients are a least-squares fit to the old scores of the support
+vectors, held near w's projection on the new vectors. The projection alone loses several times as
+much, because it spends its accuracy on directions in which no document lies.
 """
 
 from collections.abc import Callable

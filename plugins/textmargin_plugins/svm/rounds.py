@@ -80,7 +80,8 @@ def run(
         if visits > patience:
             patience = 0
             for weight in weights:
-                patience += _VISITS_BEFORE_GROWING * (weight != 0)
+                if weight != 0:
+                    patience += _VISITS_BEFORE_GROWING
             ceiling = min(2 * ceiling, LARGEST_SET) if visits > patience else ceiling
         ends[0], ends[1] = extremes(gradient, bars)
         size, count = min(2 * size, ceiling, len(members)), 0

@@ -27,28 +27,28 @@ def signed_costs(
     problem: Problem,
     category: int,
     cost: float,
-    weight: ClassWeight,
+    class_weight: ClassWeight,
     taking_part: np.ndarray | None,
 ) -> np.ndarray:
     """Each document's C, negative unless it is in the category, and 0 if it takes no part."""
-    counts = np.ones(problem.n_documents) if problem.weights is None else problem.weights
-    counts, rows = (
-        counts if taking_part is None else counts * taking_part,
-        problem.positives(category),
-    )
-    positive, negative = side_costs(cost, weight, counts[rows].sum(), counts.sum())
-    costs = counts * -negative
-    costs[rows] = counts[rows] * positive
+    sample_weights = np.ones(problem.n_documents) if problem.weights is None else problem.weights
+    if taking_part is not None:
+        sample_weights = sample_weights * taking_part
+    rows = problem.positives(category)
+    inside, total = sample_weights[rows].sum(), sample_weights.sum()
+    positive, negative = side_costs(cost, class_weight, inside, total)
+    costs = sample_weights * -negative
+    costs[rows] = sample_weights[rows] * positive
     return costs
 
 
 def side_costs(
-    cost: float, weight: ClassWeight, inside: float, total: float
+    cost: float, class_weight: ClassWeight, inside: float, total: float
 ) -> tuple[float, float]:
     """C for a document in a category that has `inside` of `total`, and for one outside it."""
-    if weight == "balanced":
+    if class_weight == "balanced":
         return cost * total / (2 * (inside or 1)), cost * total / (2 * (total - inside or 1))
-    return cost * weight, cost
+    return cost * class_weight, cost
 
 
 def distinct_problems(problem: Problem) -> tuple[list[int], np.ndarray, np.ndarray]:

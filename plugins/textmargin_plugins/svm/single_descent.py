@@ -1,7 +1,7 @@
 """Dual coordinate descent for one linear SVM, by the method that `descent.py` states.
 
-With so few problems that most lanes would be empty, this is quicker: the weights take a sixteenth
-of the processor's cache, and each problem can have a core.
+With so few problems that most lanes would be empty, this is quicker: the coefficients take a
+sixteenth of the processor's cache, and each problem can have a core.
 """
 
 from collections.abc import Callable
@@ -29,7 +29,8 @@ def descend_one(
     tidy: bool = True,
 ) -> tuple[np.ndarray, np.ndarray]:
     """As `descend`, with one lane."""
-    size, width = (matrix := vectors.matrix).shape
+    matrix = vectors.matrix
+    size, width = matrix.shape
     if scales is not None:
         roots = np.sqrt(scales[:, 0])
         parts = matrix.data * roots[matrix.indices], matrix.indices, matrix.indptr
@@ -37,8 +38,10 @@ def descend_one(
     weights, alphas = np.zeros(width + 1, np.float32), np.zeros(size, np.float32)
     costs, tie = np.ascontiguousarray(signed_costs[:, 0]), bias_tie(np.abs(signed_costs))[:, 0]
     arrays = *vectors.arrays, vectors.squared_lengths, costs, alphas, weights, tie.astype(float)
-    extremes, limits = np.zeros((2, 1), np.float32), (tolerance, max_epochs, seed, check)
-    converged = run_epochs(_epoch, arrays, np.flatnonzero(costs), extremes, hinge, *limits)
+    order, extremes = np.flatnonzero(costs), np.zeros((2, 1), np.float32)
+    converged = run_epochs(
+        _epoch, arrays, order, extremes, hinge, tolerance, max_epochs, seed, check
+    )
     if tidy:
         weights[:-1] = np.copysign(alphas, costs) @ vectors.matrix
     if scales is not None:

@@ -1,15 +1,15 @@
 """The compiled steps of the decomposition solver.
 
-With signed weights β = yα, the dual is
+With signed coefficients β = yα, the dual is
 
     maximise  Σ yᵢβᵢ − ½ ΣΣ βᵢβⱼKᵢⱼ   where  Σ βᵢ = 0  and  lowerᵢ ≤ βᵢ ≤ upperᵢ.
 
-Its gradient is gᵢ = yᵢ − Σ βⱼKᵢⱼ. Moving weight from j to i gains if gᵢ > gⱼ, so β is optimal when
-no weight that can rise has a greater gradient than one that can fall. The largest such difference
-is the gap.
+Its gradient is gᵢ = yᵢ − Σ βⱼKᵢⱼ. Raising βᵢ and lowering βⱼ gains if gᵢ > gⱼ, so β is optimal when
+no coefficient that can rise has a greater gradient than one that can fall. The largest such
+difference is the gap.
 
-Kernel values are float32, but weights and gradients are float64. Updates wait on memory, not on
-arithmetic, so that costs little, and the gradient cannot drift from the truth.
+Kernel values are float32, but coefficients and gradients are float64. Updates wait on memory, not
+on arithmetic, so that costs little, and the gradient cannot drift from the truth.
 """
 
 import functools
@@ -41,7 +41,7 @@ def _ordered(bits: int) -> int:
 
 @exact
 def barriers(weights: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
-    """A row for rising and one for falling, with `BINS` where a weight cannot, and otherwise 0.
+    """A row for rising and one for falling: `BINS` where a coefficient cannot, and otherwise 0.
 
     Each round reads these in place of the three arrays, which are six times as large.
     """
@@ -54,7 +54,7 @@ def barriers(weights: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.nd
 
 @exact
 def extremes(gradient: np.ndarray, bars: np.ndarray) -> tuple[float, float]:
-    """The highest gradient of a weight that can rise, and the lowest of one that can fall."""
+    """The highest gradient of a coefficient that can rise, and the lowest of one that can fall."""
     floor = _ordered(np.float64(-_BARRED).view(np.int64))
     ceiling = _ordered(np.float64(_BARRED).view(np.int64))
     highest, lowest, rise_bar, fall_bar = floor, ceiling, bars[0], bars[1]
@@ -224,8 +224,9 @@ def optimise(
         step = min(step, min(room_up, room_down))
         weights[up] = upper[up] if step == room_up else weights[up] + step
         weights[down] = lower[down] if step == room_down else weights[down] - step
-        rise_bar[i], fall_bar[i] = 0 if weights[up] < upper[up] else _BARRED, 0
-        rise_bar[j], fall_bar[j] = 0, 0 if weights[down] > lower[down] else _BARRED
+        rise_bar[i] = 0 if weights[up] < upper[up] else _BARRED
+        fall_bar[i] = rise_bar[j] = 0
+        fall_bar[j] = 0 if weights[down] > lower[down] else _BARRED
         for k in range(size):
             local[k] -= step * (np.float64(row_i[k]) - row_j[k])
         steps += 1

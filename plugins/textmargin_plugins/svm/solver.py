@@ -32,7 +32,7 @@ class KernelRows(Protocol):
 
 @attrs.define(eq=False)
 class Dual:
-    """Signed weights, and their gradient. A document whose cost is 0 takes no part."""
+    """Signed coefficients, and their gradient. A document whose cost is 0 takes no part."""
 
     rows: KernelRows
     signs: np.ndarray
@@ -67,7 +67,7 @@ class Dual:
         return np.minimum(signed_costs, 0), np.maximum(signed_costs, 0)
 
     def solve(self, tolerance: float, max_steps: int) -> None:
-        """Go on from the present weights until the gap is within the tolerance."""
+        """Go on from the present coefficients until the gap is within the tolerance."""
         lower, upper = self._bounds()
         state, rows = (self.gradient, self.weights, lower, upper), self.rows
         tally, ends = np.array([self.steps, 0, 0, 0, 0], np.int64), np.zeros(2)
@@ -90,7 +90,7 @@ class Dual:
         self.bias = self._bias(lower, upper, highest, lowest)
 
     def prune(self, tolerance: float, max_steps: int) -> np.ndarray:
-        """Solve, removing documents whose weight reaches its cost until none does. Returns them."""
+        """Solve, removing documents whose alpha reaches its cost until none does. Returns them."""
         taking_part = self.costs > 0
         while True:
             self.solve(tolerance, max_steps)
@@ -107,7 +107,7 @@ class Dual:
         """Change the costs, keeping as much of the solution as stays feasible."""
         weights = np.clip(self.weights, -costs, costs)
         excess = weights.sum()
-        # The excess comes off the largest weights, which were most likely balancing the removed.
+        # The excess comes off the largest coefficients, which most likely balanced the removed.
         heavy = np.flatnonzero(weights * excess > 0)
         heavy = heavy[np.argsort(-np.abs(weights[heavy]), kind="stable")]
         sizes = np.abs(weights[heavy])

@@ -24,7 +24,7 @@ from textmargin_plugins.svm.sums import (
     answer_all,
 )
 
-# A solver and its messages take about this many copies of its weights, here and on each worker.
+# A solver and its messages take about this many copies of its coefficients, in each process.
 _COPIES = 13
 _WORKER_SHARE = 0.2
 
@@ -65,7 +65,7 @@ class Spread:
     def weights(
         self, groups: Sequence[Sequence[Lane]], finish: Callable[[int, np.ndarray, np.ndarray], Any]
     ) -> list[Any]:
-        """For each group, `finish(its size, its weights, whether each lane converged)`."""
+        """For each group, `finish(its size, its coefficients, whether each lane converged)`."""
 
         def solve(group: Sequence[Lane]) -> Asking[Any]:
             return finish(len(group), *(yield from self._minimise(self._lanes(group))))
@@ -101,8 +101,9 @@ class Spread:
                 self._totals[fold] = self._counts[self._folds != fold].sum()
             rows = self._problem.positives(category)
             inside = self._counts[rows[self._folds[rows] != fold]].sum()
-            weighing = self._objective.cost, self._objective.class_weight
-            costs[:, lane], held_out[lane] = side_costs(*weighing, inside, self._totals[fold]), fold
+            cost, class_weight = self._objective.cost, self._objective.class_weight
+            costs[:, lane] = side_costs(cost, class_weight, inside, self._totals[fold])
+            held_out[lane] = fold
             shares[lane] = inside / (self._totals[fold] or 1)
         return Lanes([category for category, _ in group], costs[0], costs[1], held_out, shares)
 

@@ -136,7 +136,7 @@ class Slopes(Question):
 
 @attrs.frozen(eq=False)
 class TermCounts(Question):
-    """The sums that `contrast.term_scales` takes. It has no use for the weights' values."""
+    """The sums that `contrast.term_scales` takes. It has no use for the coefficients' values."""
 
     def _blank(self) -> Answer:
         width = len(self.weights) - 1

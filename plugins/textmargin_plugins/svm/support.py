@@ -77,7 +77,9 @@ class TextKernelScorer(SupportModel):
 
     def text_scores(self, texts: Sequence[str]) -> np.ndarray:
         scores = np.tile(self.biases, (len(texts), 1))
-        for place in np.unique(self.kernel_of) if len(texts) and self.support else ():
+        if len(texts) == 0 or not self.support:
+            return scores
+        for place in np.unique(self.kernel_of):
             categories = np.flatnonzero(self.kernel_of == place)
             values = text_values(self.kernels[place], texts, self.support)
             scores[:, categories] += (self.coefficients[categories] @ values.T).T

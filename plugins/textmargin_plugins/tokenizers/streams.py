@@ -125,11 +125,13 @@ def _number_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def ngrams(items: list[str], shortest: int, longest: int, joiner: str) -> list[str]:
     """Of one text, the shortest first."""
-    found, grams = items[:] if shortest == 1 else [], items
+    found = list(items) if shortest == 1 else []
+    grams = items
     following = [joiner + item for item in items] if joiner and longest > 1 else items
     for size in range(2, min(longest, len(items)) + 1):
         grams = list(map(operator.add, grams, following[size - 1 :]))
-        found += grams if size >= shortest else ()
+        if size >= shortest:
+            found += grams
     return found
 
 

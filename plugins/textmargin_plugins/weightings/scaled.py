@@ -75,7 +75,7 @@ class ScaledCounts:
 class Narrowed(ScaledCounts):
     """Its vectors are shorter than 1, since the terms that it gave up had part of the length.
 
-    They go only halfway to their old length, which makes up for the pruned weights. That kept
+    They go only halfway to their old length, which makes up for the pruned coefficients. That kept
     scores nearest to the whole model's on held-out training documents.
     """
 

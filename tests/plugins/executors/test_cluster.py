@@ -317,7 +317,7 @@ def test_a_worker_paused_for_good_is_an_error_but_one_that_resumes_is_not(monkey
         client.run(use, 0.9)
         while client.cluster.scheduler.running:
             time.sleep(0.05)
-        with pytest.raises(tm.TextmarginError, match=r"paused the worker .* lower --memory"):
+        with pytest.raises(tm.TextmarginError, match=r"paused the worker .* lower memory="):
             tm.train(tm.Corpus(["a", "b"], ["x", "y"]), learner="bayes", executor=client)
 
 

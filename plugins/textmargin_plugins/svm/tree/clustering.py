@@ -66,7 +66,8 @@ def split(points: sparse.csr_array, rng: np.random.Generator) -> list[np.ndarray
         )
         if np.mean(before != owners) < 0.01:
             break
-    return [rows for owner in range(count) if len(rows := np.flatnonzero(owners == owner))]
+    clusters = (np.flatnonzero(owners == owner) for owner in range(count))
+    return [rows for rows in clusters if len(rows)]
 
 
 @compiled

@@ -54,7 +54,7 @@ def pieces_of(parts: Sequence[Part], rows: np.ndarray) -> list[Piece]:
 
 
 def grow_forest(problem: Problem, trees: int, settings: Settings, context: Context) -> list[Node]:
-    """A document whose weight is 0 takes no part."""
+    """A document whose sample weight is 0 takes no part."""
     parts, members = parts_of(problem, context), sparse.csr_array(problem.targets.T)
     if problem.weights is not None:
         members = sparse.csr_array(members.multiply(problem.weights > 0))
@@ -133,10 +133,11 @@ def _roots(
     )
     ends = np.cumsum(list(map(len, splits)))[:-1]
     groups = [[(int(n), NO_FOLD) for n in own] for own in np.split(np.arange(len(clusters)), ends)]
-    limits = _NEWTON_TOLERANCE * settings.tolerance, _NEWTON_PASSES * settings.max_epochs
+    tolerance, passes = _NEWTON_TOLERANCE * settings.tolerance, _NEWTON_PASSES * settings.max_epochs
+    objective = Objective(settings.cost, 1.0, tolerance, passes)
     by_cluster = attrs.evolve(problem, targets=targets)
     features = np.arange(problem.n_features)
-    return Spread(Objective(settings.cost, 1.0, *limits), by_cluster, None, context).weights(
+    return Spread(objective, by_cluster, None, context).weights(
         groups, lambda _, solved, __: rounded_node(solved[:-1], solved[-1], features, settings.drop)
     )
 
@@ -145,8 +146,8 @@ def _root(
     shared: tuple[Problem, sparse.csr_array, Settings], clusters: list[np.ndarray], context: Context
 ) -> Node:
     problem, members, settings = shared
-    numbers = np.arange(problem.n_features), np.arange(problem.n_categories)
-    whole = Branch(problem.vectors, *numbers, members, problem.weights)
+    features, categories = np.arange(problem.n_features), np.arange(problem.n_categories)
+    whole = Branch(problem.vectors, features, categories, members, problem.weights)
     return fit_node(whole, clusters, settings, context)
 
 
@@ -160,6 +161,7 @@ def _grow(settings: Settings, task: _Subtree, context: Context) -> Node:
     else:  # each was cut to its own rows
         source = sparse.vstack([vectors.get() for vectors, _ in task.pieces], format="csr")
         rows = np.arange(source.shape[0])
-    branch = Branch(*take_compact(source, rows), task.categories, task.members, task.weights)
+    vectors, features = take_compact(source, rows)
+    branch = Branch(vectors, features, task.categories, task.members, task.weights)
     rng = np.random.default_rng([context.seed, *task.seed])
     return grow(branch, settings, rng, context, task.points)

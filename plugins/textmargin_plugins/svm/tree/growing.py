@@ -85,9 +85,17 @@ def fit_node(
     costs[members.indices, np.repeat(lane_of, np.diff(members.indptr))] = settings.cost
     if branch.weights is not None:
         costs *= branch.weights[:, None].astype(np.float32)
-    limits = settings.tolerance, settings.max_epochs
-    rows, running = Rows(branch.vectors), (context.seed, context.check)
-    weights, _ = descend(rows, costs, False, *limits, *running, rough_bias=BIAS_FEATURE, tidy=False)
+    weights, _ = descend(
+        Rows(branch.vectors),
+        costs,
+        hinge=False,
+        tolerance=settings.tolerance,
+        max_epochs=settings.max_epochs,
+        seed=context.seed,
+        check=context.check,
+        rough_bias=BIAS_FEATURE,
+        tidy=False,
+    )
     return rounded_node(
         weights[: len(branch.features)], weights[-1], branch.features, settings.drop
     )

@@ -31,7 +31,7 @@ class LabelTree:
 
     trees: int = option(1, "Several differ in their clusters, and are averaged.", at_least=1)
     C: float = option(1.0, C_HELP, above=0)
-    drop: float = option(0.1, "Weights smaller than this are left out.", at_least=0)
+    drop: float = option(0.1, "Coefficients smaller than this are left out.", at_least=0)
     beam: int = option(10, "The nodes that a search keeps at each level.", at_least=1, at_most=1000)
     keep: int = option(
         50, "The most categories that a text gets a score for.", at_least=1, at_most=10_000

@@ -1,8 +1,8 @@
 """A trained node, and many nodes packed into the few arrays that a search reads.
 
-Output `16 * node + lane` is one SVM. Its weights are whole numbers from -127 to 127 times its own
-scale. Each weight takes four bytes, with the output in the upper three. They are sorted by feature
-and then by output, so that a short text reads a few short runs of memory.
+Output `16 * node + lane` is one SVM. Its coefficients are whole numbers from -127 to 127 times its
+own scale. Each coefficient takes four bytes, with the output in the upper three. They are sorted by
+feature and then by output, so that a short text reads a few short runs of memory.
 """
 
 from __future__ import annotations
@@ -31,7 +31,7 @@ class Settings:
 class Node:
     features: np.ndarray
     codes: np.ndarray
-    """For each of those entries, its lane and its rounded weight, in two bytes."""
+    """For each of those entries, its lane and its rounded coefficient, in two bytes."""
     scales: np.ndarray
     biases: np.ndarray
     children: Sequence[Node | int] = ()
@@ -41,7 +41,7 @@ class Node:
 def rounded_node(
     weights: np.ndarray, biases: np.ndarray, features: np.ndarray, drop: float
 ) -> Node:
-    """From weights that are features by 16 lanes, less those that are too small to matter."""
+    """From coefficients that are features by 16 lanes, less those that are too small to matter."""
     from textmargin_plugins.svm.tree.packing import round_weights
 
     scales = np.full(LANES, 1e-9, np.float32)

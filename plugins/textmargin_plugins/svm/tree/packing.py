@@ -22,7 +22,7 @@ _BYTE = 127
 def round_weights(
     weights: np.ndarray, drop: float, scales: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The row and the code of each weight that is larger than `drop`. It raises `scales` to fit."""
+    """The row and the code of each coefficient above `drop`. It raises `scales` to fit."""
     marks, count, largest = np.empty(len(weights), np.uint16), 0, load(scales, 0)
     for row in range(len(weights)):
         size = maximum(load(weights, row), sub(broadcast(0.0), load(weights, row)))

@@ -55,10 +55,13 @@ class TreeScorer:
             np.array_equal(categories, np.arange(len(categories)) // self.trees), "the leaves"
         )
         require_fit(
-            starts.ndim == self.weights.ndim == 1 and len(starts) and starts[0] == 0, "the weights"
+            starts.ndim == self.weights.ndim == 1 and len(starts) and starts[0] == 0,
+            "the coefficients",
         )
-        require_fit((np.diff(starts) >= 0).all() and starts[-1] == len(self.weights), "the weights")
-        require_fit(self.weights.max(initial=0) >> 8 < children.size, "the weights")
+        require_fit(
+            (np.diff(starts) >= 0).all() and starts[-1] == len(self.weights), "the coefficients"
+        )
+        require_fit(self.weights.max(initial=0) >> 8 < children.size, "the coefficients")
         require_fit(np.isfinite(self.scales).all() and np.isfinite(self.biases).all(), "the nodes")
 
     @functools.cached_property
@@ -66,7 +69,7 @@ class TreeScorer:
         return int(~self.children[self.children != NO_CHILD].min()) + 1
 
     def shortlist(self, vectors: sparse.csr_array) -> Shortlist:
-        require_fit(vectors.shape[1] == len(self.starts) - 1, "the weights")
+        require_fit(vectors.shape[1] == len(self.starts) - 1, "the coefficients")
         shape = vectors.shape[0], min(self.keep, self._n_categories)
         found, scores = np.full(shape, -1, np.int64), np.zeros(shape, np.float32)
         if len(found):
@@ -89,7 +92,7 @@ class TreeScorer:
         """Through every tree, so it may be a little above what a search finds."""
         from textmargin_plugins.svm.tree.search import TIE_SHARE, node_sums
 
-        require_fit(vectors.shape[1] == len(self.starts) - 1, "the weights")
+        require_fit(vectors.shape[1] == len(self.starts) - 1, "the coefficients")
         likelihoods, ties = [], []
         for outputs in self._paths(category):
             nodes, lanes = np.divmod(outputs, LANES)
