@@ -82,5 +82,12 @@ def cli(capsys):
 @pytest.fixture(scope="session")
 def public_data():
     if not os.environ.get("TEXTMARGIN_DATA"):
-        pytest.skip("TEXTMARGIN_DATA does not name the folder of public corpora")
+        absent = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        absent("TEXTMARGIN_DATA does not name the folder of public corpora")
     return Path(os.environ["TEXTMARGIN_DATA"])
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "public_data" in item.fixturenames:
+            item.add_marker("slow")
