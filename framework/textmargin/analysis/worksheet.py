@@ -127,6 +127,8 @@ class Worksheet:
             record = dict(self._fields(row))
             for name in old:
                 record = _without(record, name)
+            if self._named:  # at the end, readers know it whatever its name
+                record.pop(column, None)
             record[column] = self._cell(labels.get(row), as_lists)
             # Just before the labels, since a reader may take the column after it for them.
             cells = list(record.items())

@@ -2,6 +2,7 @@
 
 import codecs
 import csv
+import logging
 import re
 from types import SimpleNamespace
 from typing import IO, ClassVar
@@ -11,7 +12,8 @@ import attrs
 from textmargin.protocols import Table
 from textmargin_plugins.writers.text import as_cell, encoded
 
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+# The last kind is what a reader would take for a guarded cell, and so shorten.
+_FORMULA = re.compile(r"\t|(\r\s*)?[=+\-@]|'+[=+\-@\t\r]")
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?")
 
 
@@ -43,10 +45,19 @@ def _write(table: Table, file: IO[bytes], separator: str) -> None:
     writer.writerow(map(_guarded, table.header))
     # Lines of a TSV cell can pass for rows with stray quotes; quoting every cell rules that out.
     careful = csv.writer(sink, delimiter=separator, quoting=csv.QUOTE_ALL)
+    guarded = 0
     for row in table.rows:
-        cells = [_guarded(as_cell(value)) for value in row]
+        given = [as_cell(value) for value in row]
+        cells = [_guarded(cell) for cell in given]
+        if cells != given:
+            guarded += sum(cell != before for cell, before in zip(cells, given, strict=True))
         has_tab = separator == "\t" and any("\t" in cell for cell in cells)
         (careful if has_tab else writer).writerow(cells)
+    if guarded:
+        logging.getLogger("textmargin").info(
+            f"cells with an apostrophe in front, so that a spreadsheet runs no formula: "
+            f"{guarded:,}. textmargin takes it off again; .xlsx and .jsonl keep cells exactly"
+        )
 
 
 def _guarded(cell: str) -> str:

@@ -92,6 +92,12 @@ def test_the_flags_that_read_the_input_read_the_output(tmp_path, settings):
     assert read_back(tmp_path / "out.csv", **settings) == GIVEN["several"]
 
 
+def test_a_named_label_column_is_found_again_without_its_name(tmp_path):
+    rows = [{"verdict": "", "text": text, "team": "xy"[n % 2]} for n, text in enumerate(TEXTS)]
+    tm.Worksheet(rows, label_column="verdict").write(tmp_path / "out.csv", GIVEN["single"])
+    assert read_back(tmp_path / "out.csv") == GIVEN["single"]
+
+
 def test_vectors_and_unknown_formats_are_refused(tmp_path):
     (tmp_path / "in.svm").write_text("1 1:0.5\n-1 2:0.5\n")
     with pytest.raises(tm.DataError, match="no text"):
@@ -116,3 +122,14 @@ def test_the_users_columns_keep_their_names_and_cells(tmp_path, ending):
 def test_labels_are_spelt_as_the_named_categories():
     rows = [{"text": text, "label": "billing "} for text in TEXTS]
     assert tm.Worksheet(rows, categories=["Billing", "Post"]).corpus.categories == ["Billing"]
+
+
+def test_guarded_cells_are_counted_and_a_line_break_needs_no_guard(tmp_path, caplog):
+    texts = ["=1+1", "- a list", "\r\nplain words", "\r\n=1+1", "'\rquoted", "more words"]
+    with caplog.at_level("INFO", "textmargin"):
+        tm.Worksheet([{"text": text} for text in texts]).write(tmp_path / "out.csv", {0: ["a"]})
+    with open(tmp_path / "out.csv", newline="") as file:
+        written = [row["text"] for row in csv.DictReader(file)]
+    assert [cell == text for cell, text in zip(written, texts, strict=True)] == [0, 0, 1, 0, 0, 1]
+    assert caplog.text.count("no formula: 4.") == 1
+    assert tm.read(tmp_path / "out.csv").texts == texts

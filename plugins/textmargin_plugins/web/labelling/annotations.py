@@ -1,12 +1,14 @@
 """The labels as they stand: the input's own, with the store's changes played over them."""
 
 import collections
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 import attrs
 import numpy as np
 
 from textmargin_plugins.web.labelling.documents import Documents
+from textmargin_plugins.web.labelling.shortcuts import Shortcuts
 from textmargin_plugins.web.labelling.store import Change, Source, Store
 
 Labels = tuple[str, ...]
@@ -34,8 +36,10 @@ class Annotations:
         self.labels = dict(self._given)
         """By row, in the order in which the rows were first labelled."""
         self.counts = collections.Counter(x for names in self.labels.values() for x in names)
-        self.categories = {**self._named, **{x: self._named.get(x, "") for x in self.counts}}
-        """Each name with its description."""
+        unnamed = sorted(self.counts.keys() - self._named.keys(), key=_natural_order)
+        self.categories = {**self._named, **dict.fromkeys(unnamed, "")}
+        """Each name with its description, in the page's order."""
+        self.shortcuts = Shortcuts(self.categories)
         self.checks: dict[int, Labels] = {}
         """The labels of the random picks, on which models are measured."""
         self.suggested: dict[int, Labels] = {}
@@ -51,12 +55,12 @@ class Annotations:
 
     def _apply(self, change: Change) -> None:
         if change.action == "add":
-            self.categories.setdefault(change.names[0], "")
+            self._add(change.names[0])
         elif change.action == "rename":
             self._rename(*change.names)
         elif change.action == "remove":
             if not self.counts[change.names[0]]:  # a changed input may have come to use it
-                self.categories.pop(change.names[0], None)
+                self._remove(change.names[0])
         elif (row := self._documents.row_of.get(change.document or "")) is not None:
             self.latest[row], self.skipped[row] = change, change.action == "skip"
             if change.action == "label":
@@ -77,7 +81,16 @@ class Annotations:
         if change.suggested is not None:
             self.suggested[row] = change.suggested
         for name in change.names:
-            self.categories.setdefault(name, "")
+            self._add(name)
+
+    def _add(self, name: str) -> None:
+        if name not in self.categories:
+            self.categories[name] = ""
+            self.shortcuts.add(name)
+
+    def _remove(self, name: str) -> None:
+        self.categories.pop(name, None)
+        self.shortcuts.remove(name)
 
     def _clear(self, row: int) -> None:
         self.counts.subtract(self.labels.pop(row, ()))
@@ -90,8 +103,9 @@ class Annotations:
             return
         self._renamings.append((old, new))
         if new in self.categories:
-            del self.categories[old]
-        else:  # it keeps its place, and so its key on the page
+            self._remove(old)
+        else:  # it keeps its place and its key
+            self.shortcuts.rename(old, new)
             self.categories = {new if x == old else x: y for x, y in self.categories.items()}
         for table in (self.labels, self.checks, self.suggested):
             for row, names in table.items():
@@ -110,14 +124,19 @@ class Annotations:
 
     def annotate(self, row: int, version: int, change: Change, new: Sequence[str] = ()) -> None:
         """Label or skip a row. `new` are the names that the person meant to add."""
-        if version != self.version(row):
+        key = self._documents.keys[row]
+        if version != self.version(row) and not self._changed_only_by(change.tab, key, version):
             raise Conflict("This document was changed in another tab. Here it is as it now stands.")
         names = tuple(dict.fromkeys(self._spelt(x) if x in new else x for x in change.names))
         for name in change.names:
             if name not in new:
                 self._require(name)
-        change = attrs.evolve(change, names=names, document=self._documents.keys[row])
+        change = attrs.evolve(change, names=names, document=key)
         self._record(change, self._documents.texts[row])
+
+    def _changed_only_by(self, tab: str, document: str, since: int) -> bool:
+        """A tab does not know of its own change if the reply to that was lost."""
+        return {x.tab for x in self.changes if x.document == document and x.id > since} == {tab}
 
     def import_labels(self, labels: Mapping[int, Labels | None]) -> None:
         """Record the labels of an edited file. None makes a row unlabelled again."""
@@ -171,7 +190,7 @@ class Annotations:
     def remove(self, tab: str, name: str) -> None:
         self._require(name)
         if self.counts[name]:
-            raise Conflict(f"“{name}” is in use. Rename it to another category to merge the two.")
+            raise Conflict(f"“{name}” is in use. Merge it into another category.")
         self._record(Change(tab, "remove", (name,)))
 
     def undo(self, tab: str) -> Change:
@@ -202,6 +221,12 @@ class Annotations:
             raise Conflict("A category needs a name.")
         alike = (x for x in self.categories if x != besides and x.casefold() == name.casefold())
         return name if name in self.categories else next(alike, name)
+
+
+def _natural_order(name: str) -> list[str | int]:
+    """Alphabetical, but with "level 2" before "level 10"."""
+    parts = re.split(r"([0-9]+)", name.casefold())
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
 
 
 def _builds_on(later: Change, change: Change) -> bool:

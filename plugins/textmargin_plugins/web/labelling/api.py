@@ -2,6 +2,7 @@
 
 import json
 import secrets
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -21,6 +22,7 @@ from textmargin_plugins.web.labelling.store import Change, Source
 _STATIC, _BODY_LIMIT = Path(__file__).parent / "static", 2**20
 
 Tab = Annotated[str, Header(alias="x-tab", max_length=64)]
+RequestId = Annotated[str | None, Header(alias="x-request", max_length=64)]
 Name = Annotated[str, Field(max_length=200, pattern=r"^[^\x00-\x1f]*$")]
 
 
@@ -123,9 +125,18 @@ def _reading(session: Session) -> APIRouter:
 
 def _changing(session: Session) -> APIRouter:
     routes, annotations, work = APIRouter(), session.annotations, session.background
+    last_done: dict[str, tuple[str | None, Any]] = {}
+
+    def once(tab: str, request_id: str | None, make_change: Callable[[], Any]) -> Any:
+        """A page sends a request again if the reply is lost, and it must count only once."""
+        with session.lock:
+            if request_id is None or tab not in last_done or last_done[tab][0] != request_id:
+                last_done[tab] = request_id, make_change()
+            work.refresh()
+            return last_done[tab][1]
 
     @routes.post("/documents/{row}")
-    def annotate(row: int, given: LabelRequest, tab: Tab) -> Response:
+    def annotate(row: int, given: LabelRequest, tab: Tab, request_id: RequestId = None) -> Response:
         change = Change(
             tab,
             "skip" if given.labels is None else "label",
@@ -133,32 +144,31 @@ def _changing(session: Session) -> APIRouter:
             source=given.source,
             suggested=None if given.suggested is None else tuple(given.suggested),
         )
-        with session.lock:
-            annotations.annotate(_checked(session, row), given.version, change, given.new)
-        work.refresh()
+        row = _checked(session, row)
+        once(tab, request_id, lambda: annotations.annotate(row, given.version, change, given.new))
         return _json({"document": session.next(tab), "progress": session.progress()})
 
     @routes.post("/undo")
-    def undo(tab: Tab) -> Response:
+    def undo(tab: Tab, request_id: RequestId = None) -> Response:
         with session.lock:
-            change = annotations.undo(tab)
+            change = once(tab, request_id, lambda: annotations.undo(tab))
             row = session.documents.row_of.get(change.document or "")
             if row is not None and change.source in ("model", "random"):
                 session.picker.shown[tab] = row, change.source
-        work.refresh()
         undone = {"action": change.action, "names": change.names, "source": change.source}
         return _json(undone | {"row": row, "progress": session.progress()})
 
     @routes.post("/categories")
-    def change_category(given: CategoryChange, tab: Tab) -> Response:
-        with session.lock:
+    def change_category(given: CategoryChange, tab: Tab, request_id: RequestId = None) -> Response:
+        def make_change() -> None:
             if given.action == "add":
                 annotations.add(tab, given.new)
             elif given.action == "remove":
                 annotations.remove(tab, given.old)
             else:
                 annotations.rename(tab, given.old, given.new, merge=given.action == "merge")
-        work.refresh()
+
+        once(tab, request_id, make_change)
         return _json({"progress": session.progress()})
 
     @routes.post("/review")

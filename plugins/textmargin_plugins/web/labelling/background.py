@@ -9,7 +9,7 @@ from typing import Any
 import attrs
 
 import textmargin as tm
-from textmargin_plugins.web.labelling.annotations import Annotations
+from textmargin_plugins.web.labelling.annotations import Annotations, Labels
 from textmargin_plugins.web.labelling.edits import apply_edits, read_edited
 from textmargin_plugins.web.labelling.learning import ActiveLearner, Curve, Round, Snapshot
 from textmargin_plugins.web.labelling.output import Files, OwnFiles
@@ -26,7 +26,7 @@ _WRITER_REST = 4
 @attrs.frozen
 class Trained:
     path: Path
-    labels: int
+    labels: Mapping[int, Labels]
     estimate: tm.Estimate | None
 
 
@@ -113,7 +113,7 @@ class Background:
                 self.learning.request()
         with self._lock:
             self._store.set_fact("written", last_change)
-        notices = [f"{output.name}: {warning}." for warning in self._writer.warnings]
+        notices = [f"{output.name}: {message}." for message in self._writer.messages]
         self.notices += [notice for notice in notices if notice not in self.notices]
 
     def _write_draft(self, draft: Path) -> int:
@@ -158,4 +158,4 @@ class Background:
                 estimate = self._trainer.call(ActiveLearner.train, snapshot, draft)
         finally:
             self._trainer.stop()
-        self.trained = Trained(path, len(snapshot.labels), estimate)
+        self.trained = Trained(path, snapshot.labels, estimate)

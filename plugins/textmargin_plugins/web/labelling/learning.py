@@ -7,7 +7,7 @@ import pickle
 import random
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 import attrs
 import numpy as np
@@ -17,7 +17,9 @@ from textmargin_plugins.web.labelling.annotations import Labels
 from textmargin_plugins.web.labelling.hints import Hint, hint_for
 
 _QUICK_LEARNER = "auto:seconds=2,kernels=false"
-_PICKS, _SUSPECTS, _CURVE_POINTS, _MIN_CHECKS = 24, 50, 6, 5
+_PICKS, _CURVE_POINTS, _MIN_CHECKS = 24, 6, 5
+# With fewer random picks, a flat curve is mostly chance.
+_ENOUGH_CHECKS, _SMALL_GAIN = 30, 0.02
 _MAX_CANDIDATES, _MAX_CHARACTERS, _MAX_EMBEDDED = 10_000, 2_000_000, 2000
 _FEW_LABELS = 50
 _JOBS = -2  # all the cores that this process may use but one, which is left for the page
@@ -40,10 +42,14 @@ class Round:
     """Opening it would hold up the page, and most rounds end before it is needed."""
     picks: Sequence[int] = ()
     hints: Mapping[int, Hint | None] = attrs.Factory(dict)
+    estimate: tm.Estimate | None = None
 
     @functools.cached_property
     def model(self) -> tm.Model | None:
         return None if self.pickled_model is None else pickle.loads(self.pickled_model)
+
+
+Trend = Literal["too_early", "rising", "unclear", "flat"]
 
 
 class Point(TypedDict):
@@ -57,6 +63,7 @@ class Curve(TypedDict):
     measure: str
     interval: tuple[float, float]
     """At 95 %, for the last point. For F1 it is rough, being that of a share of documents."""
+    trend: Trend
 
 
 @attrs.define
@@ -85,7 +92,9 @@ class ActiveLearner:
         # Only the first few are seen before the next round, and a batch ends with its rare kinds.
         random.Random(seed).shuffle(picks)
         hints = {row: hint_for(model, self.texts[row]) for row in (*picks, *others)}
-        return Round(None if model is None else pickle.dumps(model), picks, hints)
+        if model is None:
+            return Round(None, picks, hints)
+        return Round(pickle.dumps(model), picks, hints, model.info()["estimate"])
 
     def curve(self, snapshot: Snapshot) -> Curve | None:
         """The last round's method on ever more of the labels, all judged on the random picks."""
@@ -95,25 +104,29 @@ class ActiveLearner:
         several = any(len(names) > 1 for names in snapshot.labels.values())
         texts, truth = [self.texts[row] for row in snapshot.checks], list(snapshot.checks.values())
         points, method = [], {"config": self._model.config}
+        right: list[list[bool]] = []
         steps = range(1, _CURVE_POINTS + 1)
         for size in sorted({math.ceil(len(training) * step / _CURVE_POINTS) for step in steps}):
             model: tm.Model | None = self._model
             if size < len(training):
                 model = self._quick_model(dict(training[:size]), snapshot.categories, method)
             if model is not None:
-                score = (_f1 if several else _accuracy)(model.predict(texts, _JOBS), truth)
+                predicted = model.predict(texts, _JOBS)
+                right.append([set(x) == set(y) for x, y in zip(predicted, truth, strict=True)])
+                score = _f1(predicted, truth) if several else sum(right[-1]) / len(truth)
                 points.append(Point(labels=size, score=score))
         return Curve(
             points=points,
             checks=len(truth),
             measure="micro_f1" if several else "accuracy",
             interval=_wilson(points[-1]["score"], len(truth)),
+            trend=trend_of([point["score"] for point in points], right),
         )
 
     def audit(self, snapshot: Snapshot) -> list[tuple[int, list[str]]]:
         """The likely mistakes, each with the labels that the other documents suggest."""
         rows, corpus = list(snapshot.labels), self._corpus(snapshot.labels)
-        suspects = tm.audit(corpus, top=_SUSPECTS, jobs=_JOBS, **self._quick())
+        suspects = tm.audit(corpus, top=len(rows), jobs=_JOBS, **self._quick())
         return [(rows[each["row"]], each["suggested"]) for each in suspects]
 
     def train(self, snapshot: Snapshot, path: Path) -> tm.Estimate | None:
@@ -167,8 +180,16 @@ def _differ(labels: Iterable[Labels]) -> bool:
     return len(set(map(frozenset, labels))) > 1
 
 
-def _accuracy(predicted: list[list[str]], truth: list[Labels]) -> float:
-    return sum(set(x) == set(y) for x, y in zip(predicted, truth, strict=True)) / len(truth)
+def trend_of(scores: Sequence[float], right: Sequence[Sequence[bool]]) -> Trend:
+    """Of a curve's points, given which of the random picks each one's model got right."""
+    if len(right[-1]) < _ENOUGH_CHECKS or len(scores) < _CURVE_POINTS // 2:
+        return "too_early"
+    halfway = (len(scores) - 1) // 2
+    if scores[-1] - scores[halfway] <= _SMALL_GAIN:
+        return "flat"
+    has_gained_lately = scores[-1] - scores[-3] > _SMALL_GAIN / 2
+    is_beyond_chance = tm.sign_test(right[-1], right[halfway])["p_value"] < 0.1
+    return "rising" if has_gained_lately and is_beyond_chance else "unclear"
 
 
 def _f1(predicted: list[list[str]], truth: list[Labels]) -> float:

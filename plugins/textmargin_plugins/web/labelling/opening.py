@@ -20,6 +20,8 @@ from textmargin_plugins.web.labelling.picking import Picker
 from textmargin_plugins.web.labelling.session import Session
 from textmargin_plugins.web.labelling.store import Store
 
+_NEW_COLUMN = "label"
+
 
 @contextlib.contextmanager
 def open_session(
@@ -33,7 +35,15 @@ def open_session(
     registry = tm.Registry.discover()
     settings = {} if preset is None else registry.entry("preset", preset).value
     files.check()
-    sheet = tm.Worksheet(data, categories=categories, registry=registry, **reading or {})
+    reading, notices = dict(reading or {}), []
+    sheet = tm.Worksheet(data, categories=categories, registry=registry, **reading)
+    if not reading.get("label_column") and (column := _column_of_other_values(sheet)):
+        reading["label_column"] = _NEW_COLUMN
+        sheet = tm.Worksheet(data, categories=categories, registry=registry, **reading)
+        notices.append(
+            f"The column {column!r} has none of the categories, so it stays as it is, and the "
+            f"labels go in {_NEW_COLUMN!r}."
+        )
     sheet.check(files.output)
     corpus, lock = sheet.corpus, threading.RLock()
     documents = Documents(corpus.texts)
@@ -42,21 +52,23 @@ def open_session(
         np.flatnonzero(corpus.labelled).tolist(), key=documents.random_numbers.__getitem__
     )
     with contextlib.closing(Store(files.store)) as store:
-        notices = _compare_with_last_time(store, documents, data)
+        changed_input = _compare_with_last_time(store, documents, data)
         given = {row: tuple(corpus.labels[row]) for row in rows}
         annotations = Annotations(store, documents, given, sheet.categories)
         picker = Picker(documents, annotations)
         learner = ActiveLearner(
             corpus.texts, corpus.layout, preset, settings, bool(sheet.categories)
         )
-        label_column = (reading or {}).get("label_column")
+        label_column = reading.get("label_column")
         background = Background(
             sheet, learner, annotations, picker, files, store, label_column, lock
         )
         background.notices += notices
         with contextlib.closing(background):
-            if background.take_in_edits():
-                logging.getLogger("textmargin").info(background.notices[-1])
+            background.take_in_edits()
+            for notice in background.notices:
+                logging.getLogger("textmargin").info(notice)
+            background.notices += changed_input
             background.refresh()
             yield Session(
                 Path(data).name, corpus, documents, annotations, picker, background, files, lock
@@ -66,6 +78,16 @@ def open_session(
             f"{files.output} is out of date: {error}. The labels are safe in {files.store}, "
             "and the same command writes them out"
         )
+
+
+def _column_of_other_values(sheet: tm.Worksheet) -> str | None:
+    """The column that was taken for the labels, if it has none of the named categories."""
+    columns = sheet.corpus.layout.label_columns if sheet.corpus.layout else ()
+    named = {name.casefold() for name in sheet.categories}
+    found = {name.casefold() for name in sheet.corpus.categories}
+    if len(columns) == 1 and named and found and named.isdisjoint(found):
+        return None if str(columns[0]).casefold() == _NEW_COLUMN else str(columns[0])
+    return None
 
 
 def _compare_with_last_time(store: Store, documents: Documents, data: str) -> list[str]:

@@ -1,20 +1,28 @@
-"""Finding documents by their words."""
+"""Finding documents by their words or id."""
 
 import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 _BEFORE, _LENGTH = 60, 240
 
 
-def matching(texts: Sequence[str], rows: Iterable[int], query: str, limit: int) -> list[int]:
-    """The first rows that have every word of the query, or part of a word, in any case."""
-    words = query.casefold().split()
+def matching(
+    texts: Sequence[str], ids: Sequence[str], rows: Sequence[int], query: str, limit: int
+) -> list[int]:
+    """The rows whose id is the query, then those with all its words or parts of words.
+
+    Case does not matter.
+    """
+    words, wanted_id = query.casefold().split(), query.strip().casefold()
+    by_id = [row for row in rows if ids[row].casefold() == wanted_id] if words else []
 
     def has_all(row: int) -> bool:
-        return all(map(texts[row].casefold().__contains__, words))
+        text = texts[row].casefold()
+        return all(word in text for word in words)
 
-    return list(itertools.islice(filter(has_all, rows), limit))
+    by_words = itertools.islice(filter(has_all, rows), limit)
+    return list(dict.fromkeys([*by_id, *by_words]))[:limit]
 
 
 def excerpt(text: str, query: str) -> tuple[str, list[tuple[int, int]]]:
@@ -24,5 +32,5 @@ def excerpt(text: str, query: str) -> tuple[str, list[tuple[int, int]]]:
     start = first.start() - _BEFORE if first and first.end() > _LENGTH - _BEFORE else 0
     start = max(start, 0)
     part = " ".join(text[start : start + _LENGTH].split())
-    part = "…" * bool(start) + part + "…" * (start + _LENGTH < len(text))
+    part = ("…" if start else "") + part + ("…" if start + _LENGTH < len(text) else "")
     return part, [match.span() for match in words.finditer(part)]

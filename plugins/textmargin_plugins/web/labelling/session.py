@@ -1,6 +1,7 @@
 """What the page is told: documents, progress, search results and likely mistakes."""
 
 import threading
+from collections.abc import Mapping
 from typing import Any, Literal
 
 import attrs
@@ -56,11 +57,26 @@ class Session:
             "row": row,
             "id": self.corpus.ids[row],
             "text": text[:SHOWN_CHARACTERS],
+            "columns": self._column_starts(row),
             "more": max(len(text) - SHOWN_CHARACTERS, 0),
             "labels": self.annotations.labels.get(row),
             "version": self.annotations.version(row),
             "hint": hint,
         }
+
+    def _column_starts(self, row: int) -> list[tuple[str, int]]:
+        """For a text that was joined from several columns, each one's name and where it starts."""
+        names = self.corpus.layout.text_columns if self.corpus.layout else ()
+        if len(names) < 2 or not self.corpus.fields:
+            return []
+        starts, end = [], 0
+        for name in (x if isinstance(x, str) else f"column {x}" for x in names):
+            if cell := _cell_text(self.corpus.fields[row], name):
+                if (start := self.texts[row].find(cell, end)) < 0:
+                    return []
+                starts.append((name, start))
+                end = start + len(cell)
+        return starts
 
     def progress(self) -> Json:
         annotations, work, layout = self.annotations, self.background, self.corpus.layout
@@ -79,36 +95,63 @@ class Session:
                 "checks": len(annotations.checks),
                 "several": max(sizes, default=0) > 1,
                 "categories": [
-                    {"name": name, "description": description, "count": annotations.counts[name]}
+                    {
+                        "name": name,
+                        "description": description,
+                        "count": annotations.counts[name],
+                        "key": annotations.shortcuts.keys.get(name),
+                    }
                     for name, description in annotations.categories.items()
                 ],
+                "keys_by_rank": annotations.shortcuts.by_rank,
                 "has_model": work.round.pickled_model is not None,
                 "curve": work.curve,
-                "trained": work.trained and attrs.asdict(work.trained),
+                "estimate": work.round.estimate,
+                "trained": self._trained(),
                 "notices": work.notices[:],
                 "writing": _status(work.writing),
                 "learning": _status(work.learning),
                 "training": _status(work.training),
             }
 
+    def _trained(self) -> Json | None:
+        if (trained := self.background.trained) is None:
+            return None
+        return {
+            "path": trained.path.name,
+            "labels": len(trained.labels),
+            "estimate": trained.estimate,
+            "is_stale": trained.labels != self.annotations.labels,
+        }
+
     def find(self, query: str, among: Among, category: str | None, limit: int) -> Json:
         with self.lock:
             rows = self._rows(among, category)
-        found, results = search.matching(self.texts, rows, query, limit + 1), []
+        found, results = search.matching(self.texts, self.corpus.ids, rows, query, limit + 1), []
         for row in found[:limit]:
             text, marks = search.excerpt(self.texts[row], query)
             with self.lock:
                 labels = self.annotations.labels.get(row)
-            results.append({"row": row, "text": text, "marks": marks, "labels": labels})
+            results.append(
+                {
+                    "row": row,
+                    "id": self.corpus.ids[row],
+                    "text": text,
+                    "marks": marks,
+                    "labels": labels,
+                }
+            )
         return {"results": results, "more": len(found) > limit}
 
     def _rows(self, among: Among, category: str | None) -> list[int]:
         annotations = self.annotations
         if category is None and among not in ("labelled", "none"):
-            marks = {"all": self.documents.readable, "skipped": annotations.skipped}
-            return np.flatnonzero(
-                marks.get(among, self.documents.readable & ~annotations.done)
-            ).tolist()
+            wanted = {
+                "all": self.documents.readable,
+                "skipped": annotations.skipped,
+                "unlabelled": self.documents.readable & ~annotations.done,
+            }
+            return np.flatnonzero(wanted[among]).tolist()
         rows = [
             row
             for row, names in annotations.labels.items()
@@ -128,6 +171,15 @@ class Session:
                 and not (row in latest and latest[row].source == "review")
             ]
         return status | {"suspects": found}
+
+
+def _cell_text(record: Any, name: str) -> str:
+    """`name` may be a dotted path into nested records."""
+    value = record
+    for key in [name] if name in (record or ()) else name.split("."):
+        value = value.get(key) if isinstance(value, Mapping) else None
+    items = value if isinstance(value, list) else [value]
+    return " ".join(str(item) for item in items if item is not None).strip()
 
 
 def _status(task: Task) -> Json:

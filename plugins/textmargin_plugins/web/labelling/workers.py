@@ -1,7 +1,10 @@
 """Work in other processes, where it cannot hold the interpreter's lock while a page waits."""
 
+import logging
+import logging.handlers
 import multiprocessing
 import os
+import queue
 import signal
 import sys
 import threading
@@ -29,15 +32,15 @@ class Worker(Generic[S]):
         self._process: Any = None
         self._pipe: Any = None
         self._starting, self._closed = threading.Lock(), False
-        self.warnings: list[str] = []
-        """Those of the last call."""
+        self.messages: list[str] = []
+        """The warnings and notes of the last call."""
 
     def call(self, function: Callable[..., R], *arguments: Any) -> R:
         """`function(subject, *arguments)`. Only one thread may call at a time."""
         try:
             pipe = self._started()
             pipe.send((function, arguments))
-            result, failure, self.warnings = pipe.recv()
+            result, failure, self.messages = pipe.recv()
         except (EOFError, OSError):
             self.stop()
             raise TextmarginError("its process was stopped, perhaps for lack of memory") from None
@@ -78,13 +81,19 @@ def _serve(pipe: Connection) -> None:
     if sys.platform != "win32":
         os.nice(10)  # the page comes first
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    notes: queue.SimpleQueue[logging.LogRecord] = queue.SimpleQueue()
+    logging.getLogger("textmargin").addHandler(logging.handlers.QueueHandler(notes))
+    logging.getLogger("textmargin").setLevel(logging.INFO)
     try:
         subject = pipe.recv()
         while True:
             function, arguments = pipe.recv()
             with warnings.catch_warnings(record=True, action="always") as caught:
                 answer = _attempt(function, subject, *arguments)
-            pipe.send((*answer, list(dict.fromkeys(str(each.message) for each in caught))))
+            messages = [str(each.message) for each in caught]
+            while not notes.empty():
+                messages.append(notes.get().getMessage())
+            pipe.send((*answer, list(dict.fromkeys(messages))))
     except (EOFError, OSError):
         return
 

@@ -1,5 +1,6 @@
 """What starting and stopping do to the user's files."""
 
+import sys
 import threading
 
 import pytest
@@ -60,7 +61,7 @@ def test_changes_that_others_make_to_the_input_or_output_lose_nothing(write_data
         pass
     assert tm.read(files.output).labels == [[], [], ["b"]]
     assert (tmp_path / "out-edited.csv").read_text() == "edited in a spreadsheet"
-    assert "out-edited.csv" in session.background.notices[-1]
+    assert "out-edited.csv" in session.background.notices[0]
 
 
 @pytest.mark.slow
@@ -79,3 +80,18 @@ def test_labels_edited_in_the_output_between_runs_are_kept(write_data, tmp_path,
             assert session.annotations.labels == {row: tuple(x) for row, x in edited.items()}
         assert tm.read(files.output).labels == [["b"], [], ["a"], ["a", "b"]]
     assert len(list(tmp_path.glob("out-edited*"))) == 1
+    guards = [notice for notice in session.background.notices if "apostrophe" in notice]
+    assert len(guards) == (name == "out.csv")
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::textmargin.TextmarginWarning")
+@pytest.mark.skipif(sys.platform == "win32", reason="has no modes")
+def test_the_output_and_model_are_as_private_as_the_input(write_data, tickets, tmp_path):
+    (folder := tmp_path / "shared").mkdir()
+    (data := write_data(tickets.texts[:30], tickets.labels[:30])).chmod(0o600)
+    with open_session(str(data), Files.beside(folder / "out.csv"), preset="paper") as session:
+        session.background.training.request()
+        session.background.training.wait()
+    modes = {path.name: path.stat().st_mode & 0o777 for path in folder.iterdir()}
+    assert modes == dict.fromkeys(["out.csv", "out.csv.sqlite", "out.tm"], 0o600)

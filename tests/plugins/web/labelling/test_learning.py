@@ -3,7 +3,7 @@ import pytest
 
 import textmargin as tm
 from textmargin_plugins.web.labelling.documents import Documents
-from textmargin_plugins.web.labelling.learning import ActiveLearner, Snapshot
+from textmargin_plugins.web.labelling.learning import ActiveLearner, Snapshot, trend_of
 from textmargin_plugins.web.labelling.picking import Picker
 
 pytestmark = pytest.mark.filterwarnings("ignore::textmargin.TextmarginWarning")
@@ -86,3 +86,26 @@ def test_the_first_few_labels_never_stop_the_picking(tickets, labels, names, pre
     learner = learner_of(tickets.texts, preset)
     assert learner.round(snapshot, np.arange(20, 23), [], seed=0).picks
     learner.curve(snapshot)
+
+
+@pytest.mark.parametrize(
+    ("hits", "expected"),
+    [
+        ([20, 40, 50, 60, 70, 80], "rising"),
+        ([78, 80, 79, 80, 80, 80], "flat"),
+        ([78, 80, 77, 79, 78, 80], "unclear"),  # three documents of a hundred
+        ([20, 40, 60, 80, 80, 80], "unclear"),  # it rose, but no longer
+    ],
+)
+def test_a_curve_rises_only_by_more_than_chance(hits, expected):
+    right = [[row < count for row in range(100)] for count in hits]
+    assert trend_of([count / 100 for count in hits], right) == expected
+    assert trend_of([count / 100 for count in hits], [x[:20] for x in right]) == "too_early"
+
+
+def test_review_gets_every_likely_mistake(make_tickets):
+    tickets = make_tickets(600, seed=0)
+    labels = dict(enumerate(map(tuple, tickets.labels)))
+    wrong = {row: labels[row + 1] for row in range(0, 490, 7)}
+    found = learner_of(tickets.texts, "paper").audit(Snapshot(labels | wrong, {}, {}))
+    assert len({row for row, _ in found} & set(wrong)) > 60

@@ -68,7 +68,7 @@ def test_a_file_is_labelled_from_nothing_to_the_end(page, start, write_data, tmp
     expect(page.locator("#found")).to_have_text("No document matches.")
 
     press(page, "Alt+c", "blu", "ArrowDown", "Enter", "red", "Enter")
-    expect(page.locator("#category-rows .warning")).to_contain_text("move 2 labels")
+    expect(page.locator("#category-rows form")).to_contain_text("Move the 2 labels")
     press(page, "Enter")
     expect(page.locator("#counts li")).to_have_text(["red4", "4 u1", "(none apply)2"])
     press(page, "Control+z")
@@ -166,7 +166,7 @@ def test_hard_texts_many_categories_two_tabs_and_failures(page, start, write_dat
     server.process.terminate()
     server.process.wait()
     press(page, "0")
-    expect(page.locator("#message")).to_contain_text("Not saved")
+    expect(page.locator("#message")).to_contain_text("may not have been saved")
     expect(page.locator("#offline")).to_contain_text("does not answer")
     assert shown(page) == 2
     assert labels_in(tmp_path / "out.csv") == {0: ["Café crème"]}

@@ -91,3 +91,22 @@ def test_it_suits_a_dark_phone_and_text_from_right_to_left(page, serve, saved):
     expect(page.locator("body")).to_have_css("background-color", "rgb(20, 24, 30)")
     page.get_by_text("Call it from a program").click()
     assert page.evaluate("document.documentElement.scrollWidth") <= 320
+
+
+def test_it_follows_the_models_file_and_keeps_what_was_typed(page, serve, saved, tmp_path):
+    path = shutil.copyfile(saved.plain, tmp_path / "live.tm")
+    page.goto(str(serve(path).base_url))
+    page.get_by_label("Text").fill("parcel courier")
+    expect(page.locator("#verdict strong")).to_have_text("shipping")
+    path.write_text("damaged")
+    expect(page.locator("#stale")).to_contain_text("did not load")
+    shutil.copyfile(saved.plain, path)
+    expect(page.locator("#stale")).to_be_hidden()
+    shutil.copyfile(saved.table, path)
+    expect(page.get_by_label("body")).to_have_value("parcel courier")
+
+    page.get_by_label("product").fill("biling")
+    expect(page.locator("#notes")).to_contain_text("“biling” in product counts for nothing")
+    page.get_by_label("product").fill("billing")
+    expect(page.locator("#why")).to_contain_text("product: billing")
+    expect(page.locator("#notes")).not_to_contain_text("counts for nothing")

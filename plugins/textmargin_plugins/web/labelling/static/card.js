@@ -1,16 +1,30 @@
 // Showing one document, with the categories that it is likeliest to have.
 import * as chooser from "./chooser.js";
-import { $, counted, marked, reporting } from "./dom.js";
+import { $, counted, element, marked, named, reporting } from "./dom.js";
+import { progress } from "./progress.js";
 import { ask } from "./server.js";
 
 const LONG = 500;
+
+// Each column of the text under its name, with the deciding words marked.
+function columnsOf({ text, columns, hint }) {
+  const points = Array.from(text), marks = hint?.marks ?? [];
+  const shown = columns.filter(([, start]) => start < points.length);
+  if (!shown.length) return marked(text, marks);
+  return shown.flatMap(([name, start], place) => {
+    const end = shown[place + 1]?.[1] ?? points.length;
+    const own = marks.filter(([from, to]) => from >= start && to <= end).map((span) => span.map((at) => at - start));
+    const body = element("div", { className: "text" }, ...marked(points.slice(start, end).join(""), own));
+    return [element("h2", {}, named(name)), body];
+  });
+}
 
 // `suggested` comes from an audit, and `last` is what the previous search result was given.
 export function showCard(card, { context, suggested, last }) {
   $("context").textContent = context;
   $("document-id").textContent = `id ${card.id}`;
   $("editor").dataset.row = card.row;
-  $("text").replaceChildren(...marked(card.text, card.hint?.marks ?? []));
+  $("text").replaceChildren(...columnsOf(card));
   $("paper").classList.toggle("long", card.text.length > LONG || card.text.split("\n").length > 6);
   Object.assign($("more"), {
     hidden: !card.more,
@@ -18,7 +32,7 @@ export function showCard(card, { context, suggested, last }) {
     onclick: reporting(async () => {
       const whole = await ask(`documents/${card.row}/text`);
       if (Number($("editor").dataset.row) !== card.row) return;
-      $("text").append(whole.slice(card.text.length));
+      $("text").replaceChildren(...columnsOf({ ...card, text: whole }));
       $("more").hidden = true;
     }),
   });
@@ -28,10 +42,13 @@ export function showCard(card, { context, suggested, last }) {
   for (const name of card.labels ?? []) reasons.set(name, "its label now");
   const start = card.labels ?? last ?? guess;
   const several = chooser.wantsSeveral() || [start, suggested].some((names) => names && names.length !== 1);
+  // A few categories stay in the order of their keys, below the guess.
+  const ranking = progress.categories.every(({ key }) => key) ? [] : card.hint?.ranking;
   chooser.present({
-    order: [start, guess, card.hint?.ranking].flatMap((names) => names ?? []),
+    order: [start, guess, ranking].flatMap((names) => names ?? []),
     ticked: several ? (start ?? []) : null,
     mayBeEmpty: Boolean(start),
+    isGuess: !card.labels,
     reasons,
   });
 }

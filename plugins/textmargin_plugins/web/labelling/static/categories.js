@@ -20,9 +20,11 @@ const change = reporting(async (body, done) => {
   openCategories();
 });
 
+const sortedCategories = () => progress.categories.toSorted((a, b) => a.name.localeCompare(b.name));
+
 function draw() {
   drawn = JSON.stringify(progress.categories);
-  const sorted = progress.categories.toSorted((a, b) => a.name.localeCompare(b.name));
+  const sorted = sortedCategories();
   const rows = matching(sorted, tidy($("new-name").value)).map(rowFor);
   const hint = sorted.length ? "No category matches. Press Enter to add it." : "There are no categories yet.";
   $("category-rows").replaceChildren(...(rows.length ? rows : [element("li", { className: "faint" }, hint)]));
@@ -30,28 +32,22 @@ function draw() {
 
 function rowFor({ name, description, count }) {
   const remove = () => change({ action: "remove", old: name }, `Removed ${listed([name])}`);
+  const button = (title, onclick) => element("button", { className: title.toLowerCase(), ariaLabel: `${title} ${name}`, onclick }, title);
   const row = element(
     "li",
     {},
     element("span", { className: "name" }, named(name), description && element("div", { className: "note" }, named(description))),
-    count
-      ? element("span", { className: "faint" }, counted(count, "label"))
-      : element("button", { ariaLabel: `Remove ${name}`, onclick: remove }, "Remove"),
-    element("button", { className: "rename", ariaLabel: `Rename ${name}`, onclick: () => edit(row, name, count) }, "Rename"),
+    count ? element("span", { className: "faint" }, counted(count, "label")) : button("Remove", remove),
+    count && progress.categories.length > 1 && button("Merge", () => merge(row, name, count)),
+    button("Rename", () => rename(row, name, count)),
   );
   return row;
 }
 
-function edit(row, old, count) {
-  const field = element("input", { type: "text", value: old, dir: "auto", maxLength: 200, ariaLabel: `New name for ${old}` });
-  const confirm = element("button", { className: "primary" }, "Rename");
+// A form in place of a category's row.
+function edit(row, field, submit, ...parts) {
   const cancel = element("button", { type: "button", onclick: openCategories }, "Cancel");
-  const warning = element("p", { className: "warning", role: "alert", hidden: true });
-  const form = element("form", {}, field, confirm, cancel, warning);
-  field.oninput = () => {
-    warning.hidden = true;
-    confirm.textContent = "Rename";
-  };
+  const form = element("form", {}, ...parts, cancel);
   form.onkeydown = (event) => {
     if (event.key !== "Escape") return;
     event.preventDefault();
@@ -59,18 +55,33 @@ function edit(row, old, count) {
   };
   form.onsubmit = (event) => {
     event.preventDefault();
-    const name = tidy(field.value), [from, to] = [listed([old]), listed([name])];
-    if (name === old) return openCategories();
-    const other = progress.categories.find((each) => each.name !== old && sameName(each.name, name));
-    if (!other) return change({ action: "rename", old, new: name }, `Renamed ${from} to ${to}`);
-    if (!warning.hidden) return change({ action: "merge", old, new: name }, `Merged ${from} into ${to}`);
-    warning.textContent = `${to} exists already. Press Enter again to move ${counted(count, "label")} into it.`;
-    warning.hidden = false;
-    confirm.textContent = "Merge";
+    submit();
   };
   row.replaceChildren(form);
-  field.select();
   field.focus();
+}
+
+function merge(row, old, count, chosen = "") {
+  const others = sortedCategories().filter(({ name }) => name !== old).map(({ name }) => new Option(name, name));
+  const list = element("select", { required: true, ariaLabel: `Merge ${old} into` }, new Option("Choose a category", ""), ...others);
+  list.value = chosen;
+  const what = element("span", { className: "name" }, `Move the ${counted(count, "label")} of ${listed([old])} into`);
+  const confirm = element("button", { className: "primary" }, "Merge");
+  const submit = () => change({ action: "merge", old, new: list.value }, `Merged ${listed([old])} into ${listed([list.value])}`);
+  edit(row, chosen ? confirm : list, submit, what, list, confirm);
+}
+
+function rename(row, old, count) {
+  const field = element("input", { type: "text", value: old, dir: "auto", maxLength: 200, ariaLabel: `New name for ${old}` });
+  const submit = () => {
+    const name = tidy(field.value);
+    if (name === old) return openCategories();
+    const other = progress.categories.find((each) => each.name !== old && sameName(each.name, name));
+    if (other) return merge(row, old, count, other.name);
+    change({ action: "rename", old, new: name }, `Renamed ${listed([old])} to ${listed([name])}`);
+  };
+  edit(row, field, submit, field, element("button", { className: "primary" }, "Rename"));
+  field.select();
 }
 
 $("new-name").oninput = draw;

@@ -1,46 +1,60 @@
 // The list of categories under a document: its order, what is highlighted and what is ticked.
 import { $, element, listed, named } from "./dom.js";
-import { matching, sameName, tidy } from "./matching.js";
+import { completes, matching, sameName, tidy } from "./matching.js";
 import { onProgress, progress } from "./progress.js";
 
 const KEYS = 9, MAX_SHOWN = 200;
 let offer = { order: [], reasons: new Map(), ticked: null };
-let options = [], active = -1, ticked = null, added = [], known = "", touched = false;
+let options = [], active = -1, added = [], knownNames = "";
+// Null where one label is expected.
+let ticked = null;
+// What the person has done with this document: ticked something, or just moved the highlight.
+let hasTicked = false, hasMoved = false;
 let save = () => {};
 
 export const onChoice = (listener) => (save = listener);
 
-export const isTouched = () => touched || $("filter").value !== "";
+const typedName = () => tidy($("filter").value);
+
+export const isTouched = () => hasTicked || hasMoved || typedName() !== "";
 
 export const wantsSeveral = () => $("several").checked;
 
-// `order` has the names to put first, and `ticked` is null where one label is expected.
+export const isTicking = () => ticked !== null;
+
+export const isInList = () => hasMoved || hasTicked;
+
+// `order` has the names to put first. `isGuess` says that the ticks are not the document's labels.
 export function present(next) {
   offer = next;
   const names = new Set(progress.categories.map(({ name }) => name));
   offer.order = [...new Set(offer.order)].filter((name) => names.has(name));
   ticked = offer.ticked && new Set(offer.ticked.filter((name) => names.has(name)));
   added = [];
-  touched = false;
+  hasTicked = hasMoved = false;
   refilter();
 }
 
 export function refilter(keep = null) {
-  const typed = tidy($("filter").value);
+  const typed = typedName();
   const all = [...added.map((name) => ({ name, description: "" })), ...progress.categories];
   const first = [...new Set([...added, ...offer.order, ...(ticked ?? [])])];
   const places = new Map(first.map((name, place) => [name, place]));
   const place = ({ name }) => places.get(name) ?? places.size;
-  const ordered = all.toSorted((a, b) => place(a) - place(b) || a.name.localeCompare(b.name));
+  const ordered = all.toSorted((a, b) => place(a) - place(b));
   options = matching(ordered, typed).slice(0, MAX_SHOWN).map((category, row) => {
-    // Few categories keep their numbers, which the fingers learn. Many are numbered by the guesses.
-    const own = progress.categories.indexOf(category) + 1;
-    const byGuess = row < Math.min(KEYS, first.length) ? row + 1 : 0;
-    return { ...category, key: typed ? 0 : progress.categories.length <= KEYS ? own : byGuess };
+    const byRank = row < Math.min(KEYS, first.length) ? String(row + 1) : null;
+    const key = progress.keys_by_rank ? byRank : category.key;
+    return { ...category, key: typed ? null : key };
   });
-  if (typed && !all.some(({ name }) => sameName(name, typed))) options.push({ name: typed, isNew: true });
+  if (typed && !all.some(({ name }) => sameName(name, typed))) {
+    // "urg" is on its way to "not urgent", but "urgent" is another category.
+    const isOnItsWay = options.length > 0 && completes(options[0].name, typed);
+    options.splice(isOnItsWay ? 1 : 0, 0, { name: typed, isNew: true });
+  }
   active = options.findIndex(({ name }) => name === keep);
-  if (active < 0 && options.length && (typed || offer.order.length)) active = 0;
+  const hasFavourite = typed || (ticked ? ticked.size : offer.order.length);
+  if (active < 0 && options.length && hasFavourite) active = 0;
   $("options").scrollTop = 0;
   draw();
 }
@@ -53,39 +67,54 @@ function draw() {
       {
         id: `option-${row}`, role: "option", className: row === active ? "active" : "",
         ariaSelected: row === active, ariaChecked: ticked && String(isTicked),
-        onclick: () => choose(option),
+        title: option.description ?? "", onclick: () => choose(option),
       },
-      element("kbd", {}, option.key && String(option.key)),
+      element("kbd", {}, option.key),
       ticked && element("span", { className: "tick", ariaHidden: true }, isTicked && "✓"),
-      named(option.name, "name"),
-      element("span", { className: "about", title: option.description ?? "" }, named(option.description)),
-      element("span", { className: "why" }, option.isNew ? "add as a new category" : offer.reasons.get(option.name)),
+      element("span", { className: "about" }, named(option.name, "name"), option.description && named(option.description, "description")),
+      element("span", { className: "why" }, option.isNew ? "new category" : offer.reasons.get(option.name)),
     );
   });
   const hint = "There are no categories yet. Type a name for this text’s category, and press Enter.";
   $("options").replaceChildren(...(rows.length ? rows : [element("li", { className: "faint" }, hint)]));
   $("filter").setAttribute("aria-activedescendant", active < 0 ? "" : `option-${active}`);
-  const option = options[active], ticks = ticked && $("filter").value.trim();
-  let action = "Choose a category";
-  if (ticks) action = `Tick ${listed([option.name])}`;
-  else if (ticked) action = hasAnswer() ? `Save ${listed([...ticked])}` : "Tick the categories";
-  else if (option) action = `${option.isNew ? "Add" : "Save"} ${listed([option.name])}`;
-  $("accept-name").textContent = action;
-  $("accept").disabled = !(ticked ? ticks || hasAnswer() : option);
+  const { title, run } = enterAction();
+  $("accept-name").textContent = title;
+  $("accept").disabled = !run;
+  $("untick").hidden = !ticked?.size;
+  $("none-key").hidden = hasKey("0");
 }
 
-// Before there is a guess, an empty set of ticks is no answer.
-const hasAnswer = () => ticked.size > 0 || touched || offer.mayBeEmpty;
-
-function choose(option) {
-  if (ticked) toggle(option);
-  else save([option.name], option.isNew ? [option.name] : []);
+// What Enter does now. The button says the same, so that it is never a surprise.
+function enterAction() {
+  const option = options[active], name = option && listed([option.name]);
+  const saveOption = () => ({ title: `${option.isNew ? "Add" : "Save"} ${name}`, run: () => saveOne(option) });
+  if (!ticked) return option ? saveOption() : { title: "Choose a category" };
+  if (typedName()) {
+    const replaces = offer.isGuess && !hasTicked && ticked.size > 0;
+    const run = () => {
+      if (replaces) ticked.clear();
+      toggle(option);
+    };
+    return { title: `Tick ${replaces ? "only " : ""}${name}`, run };
+  }
+  if (hasMoved && option && !ticked.has(option.name)) {
+    return ticked.size ? { title: `Tick ${name}`, run: () => toggle(option) } : saveOption();
+  }
+  // Before there is a guess, an empty set of ticks is no answer.
+  if (!ticked.size && !hasTicked && !offer.mayBeEmpty) return { title: "Tick the categories" };
+  return { title: `Save ${listed([...ticked])}`, run: () => save([...ticked], added.filter((each) => ticked.has(each))) };
 }
+
+const saveOne = ({ name, isNew }) => save([name], isNew || added.includes(name) ? [name] : []);
+
+const choose = (option) => (ticked ? toggle(option) : saveOne(option));
 
 function toggle(option) {
   ticked ??= new Set();
-  touched = true;
-  const wasTyped = $("filter").value !== "";
+  hasTicked = true;
+  hasMoved = false;
+  const wasTyped = typedName() !== "";
   // Somebody who types a name wants it, even if the model has ticked it already.
   if (wasTyped || !ticked.delete(option.name)) ticked.add(option.name);
   if (option.isNew) added.push(option.name);
@@ -99,39 +128,53 @@ function toggle(option) {
   }
 }
 
+export function untickAll() {
+  if (!ticked?.size) return;
+  ticked.clear();
+  hasTicked = true;
+  hasMoved = false;
+  active = -1;
+  draw();
+}
+
 export function clear() {
   $("filter").value = "";
   $("view-label").focus({ preventScroll: true });
 }
 
-export function accept() {
-  if (!ticked || $("filter").value.trim()) options[active] && choose(options[active]);
-  else if (hasAnswer()) save([...ticked], added.filter((name) => ticked.has(name)));
-}
+export const accept = () => enterAction().run?.();
 
 export const tick = () => options[active] && toggle(options[active]);
+
+export const hasKey = (key) => options.some((option) => option.key === key);
 
 export function pick(key) {
   const option = options.find((each) => each.key === key);
   if (option) choose(option);
 }
 
+// Shows which category a digit is about to pick.
+export function preview(key) {
+  $(`option-${options.findIndex((option) => option.key === key)}`)?.classList.add("pressed");
+}
+
 export function move(step) {
   if (!options.length) return;
   active = Math.min(Math.max(active + step, 0), options.length - 1);
-  touched = true;
+  hasMoved = true;
   draw();
   $(`option-${active}`).scrollIntoView({ block: "nearest" });
 }
 
 $("filter").oninput = () => refilter();
 $("accept").onclick = accept;
+$("untick").onclick = untickAll;
 
 // Another tab may have changed the categories.
 onProgress(({ categories }) => {
   const names = JSON.stringify(categories.map(({ name }) => name));
-  if (names === known) return;
-  known = names;
+  if (names === knownNames) return;
+  knownNames = names;
   const exists = (name) => categories.some((category) => category.name === name);
   added = added.filter((name) => !exists(name));
   ticked &&= new Set([...ticked].filter((name) => exists(name) || added.includes(name)));

@@ -1,9 +1,15 @@
-// The learning curve, and what it says about going on.
-import { $, counted, number, percent } from "./dom.js";
+// How good the model is: the learning curve, and what it says about going on.
+import { $, counted, listed, number, percent } from "./dom.js";
 
 const LEFT = 32, RIGHT = 272, TOP = 8, BOTTOM = 112;
-// With fewer random picks, a flat curve is mostly chance.
-const ENOUGH_CHECKS = 30, SMALL_GAIN = 0.02;
+const ADVICE = {
+  too_early: "That is too few to tell when to stop.",
+  rising: "It is still rising, so more labels should help.",
+  unclear: "The latest gain could be chance; more random picks will tell.",
+  flat: "Doubling the labels has gained little, so this may be enough.",
+};
+// Cross-validation on fewer documents says nothing.
+const ENOUGH_DOCUMENTS = 20;
 
 function shape(tag, attributes, text = "") {
   const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -12,10 +18,18 @@ function shape(tag, attributes, text = "") {
   return made;
 }
 
-export function drawCurve({ curve, checks }) {
+function describeWithoutCurve({ checks, waiting, estimate, several }) {
+  const notes = [];
+  if (estimate?.documents >= ENOUGH_DOCUMENTS) notes.push(describeEstimate(estimate, several));
+  if (waiting) notes.push(`Every fifth document is a random pick. A learning curve starts after five of those; you have labelled ${number(checks)}.`);
+  return notes.join(" ") || "There are too few labels to measure the model.";
+}
+
+export function drawCurve(progress) {
+  const { curve } = progress;
   if (!curve) {
     $("curve").replaceChildren();
-    $("curve-note").textContent = `Every fifth document is picked at random, to measure the model. The curve starts after five of those; you have labelled ${number(checks)}.`;
+    $("curve-note").textContent = describeWithoutCurve(progress);
     return;
   }
   const { points, interval } = curve, last = points.at(-1);
@@ -34,12 +48,15 @@ export function drawCurve({ curve, checks }) {
   );
   const score = curve.measure === "accuracy" ? `Right on ${percent(last.score)} of` : `F1 of ${percent(last.score)} on`;
   const range = ` (likely ${percent(interval[0])} to ${percent(interval[1])})`;
-  $("curve-note").textContent = `${score} ${number(curve.checks)} random picks${range}. ${advice(curve)}`;
+  $("curve-note").textContent = `${score} ${number(curve.checks)} random picks${range}. ${ADVICE[curve.trend]}`;
 }
 
-function advice({ points, checks }) {
-  if (checks < ENOUGH_CHECKS) return "That is too few to tell when to stop.";
-  const gain = points.at(-1).score - points[Math.floor((points.length - 1) / 2)].score;
-  const isRising = gain > SMALL_GAIN && gain * checks > 1.5; // one document proves nothing
-  return isRising ? "It is still rising, so more labels should help." : "Doubling the labels has gained little, so this may be enough.";
+// A cross-validated estimate, and whether it is any better than a constant answer.
+export function describeEstimate(estimate, several) {
+  const [measure, name] = several ? ["micro_f1", "F1"] : ["accuracy", "accuracy"];
+  const [low, high] = estimate.intervals[measure].map(percent);
+  const baseline = `always answering ${listed(estimate.baseline.labels)} (${percent(estimate.baseline[measure])})`;
+  const figure = `Estimated ${name} ${percent(estimate[measure])} (likely ${low} to ${high})`;
+  if (estimate.beats_baseline) return `${figure}, better than ${baseline}.`;
+  return `${figure}, which may be no better than ${baseline}. It is not ready to use.`;
 }

@@ -4,23 +4,39 @@ import * as chooser from "./chooser.js";
 import { $, counted, listed, number, reporting, say } from "./dom.js";
 import { onProgress, progress, update } from "./progress.js";
 import { ask } from "./server.js";
-import { show } from "./views.js";
+import { remember, show, view } from "./views.js";
 
 const CONTEXTS = { model: "Which category is this?", random: "Which category is this? A random pick, to measure the model." };
-let card = null, busy = false, isHinting = false;
-// Null, or { source, steps: [{ row, suggested }], at, last, end }.
+// Nobody reads a document this quickly, so an answer within this time was meant for the last one.
+const UNSEEN_MS = 300;
+
+let card = null, isWaiting = false, isUnseen = false, unseenTimer, isHinting = false;
+// Null, or { source, steps: [{ row, suggested }], at, last, isAside }.
 let walk = null;
+let walkEnds = {};
 
 export const hasCard = () => card !== null;
 
-// A key that is pressed while an answer is on its way must not fall on a document nobody has seen.
-const alone = (work) => reporting(async (...given) => {
-  if (busy) return;
-  $("editor").ariaBusy = busy = true;
+export const takesAnswers = () => hasCard() && !isWaiting && !isUnseen;
+
+// By the walk's source, what to call with whether it was gone through to the end.
+export const onWalkEnd = (listeners) => (walkEnds = listeners);
+
+function showBusy() {
+  $("editor").ariaBusy = isWaiting || isUnseen;
+  $("editor").classList.toggle("waiting", isWaiting);
+}
+
+// Does nothing while an earlier request is on its way.
+const oneAtATime = (work) => reporting(async (...given) => {
+  if (isWaiting) return;
+  isWaiting = true;
+  showBusy();
   try {
     await work(...given);
   } finally {
-    $("editor").ariaBusy = busy = false;
+    isWaiting = false;
+    showBusy();
   }
 });
 
@@ -39,12 +55,19 @@ function draw() {
 
 function open(next) {
   card = next;
+  remember({ walk });
   $("loading").hidden = true;
   $("editor").hidden = !card;
   $("finished").hidden = Boolean(card);
   if (!card) return drawFinished();
   draw();
   $("paper").scrollTop = 0;
+  isUnseen = true;
+  clearTimeout(unseenTimer);
+  unseenTimer = setTimeout(() => {
+    isUnseen = false;
+    showBusy();
+  }, UNSEEN_MS);
 }
 
 function drawFinished() {
@@ -58,30 +81,38 @@ function drawFinished() {
 }
 
 async function openPicked() {
-  const reply = await ask("next", {});
-  update(reply.progress);
+  const { document: next, progress: latest } = await ask("next", {});
+  update(latest);
+  // Coming back from another view keeps what was ticked and typed.
+  const isSame = !walk && card && card.row === next?.row && card.version === next.version && chooser.isTouched();
   walk = null;
-  open(reply.document);
+  if (!isSame) open(next);
   show("label");
 }
 
 async function openStep(list, at) {
-  if (at >= list.steps.length) return list.end(true);
+  if (at >= list.steps.length) return list.isAside ? openPicked() : walkEnds[list.source](true);
   const next = await ask(`documents/${list.steps[at].row}`);
   walk = Object.assign(list, { at });
   open(next);
   show("label", list.source);
 }
 
-export const resume = alone(openPicked);
+export const resume = oneAtATime(openPicked);
 
-export const startWalk = alone(openStep);
+export const startWalk = oneAtATime(openStep);
 
-export const leave = () => (walk ? walk.end(false) : undefined);
+export function leave() {
+  if (walk?.isAside) resume();
+  else if (walk) walkEnds[walk.source](false);
+}
 
 // Null skips the document.
-export const answer = alone(async (labels, added = []) => {
-  if (!card) return;
+export function answer(labels, added = []) {
+  if (takesAnswers()) send(labels, added);
+}
+
+const send = oneAtATime(async (labels, added) => {
   chooser.clear();
   if (!labels && card.labels && walk) return openStep(walk, walk.at + 1);
   const suggested = walk?.steps[walk.at].suggested ?? guessOf(card);
@@ -91,11 +122,9 @@ export const answer = alone(async (labels, added = []) => {
     reply = await ask(`documents/${card.row}`, { version: card.version, labels, new: added, source, suggested });
   } catch (error) {
     chooser.refilter();
-    error.message = `Not saved. ${error.message}`;
-    if (error.status === 409) {
-      const { source: picked } = card;
-      open({ ...(await ask(`documents/${card.row}`)), source: picked });
-    }
+    const outcome = error.status === 0 ? "This answer may not have been saved; give it again." : "Not saved.";
+    error.message = `${outcome} ${error.message}`;
+    if (error.status === 409) open({ ...(await ask(`documents/${card.row}`)), source: card.source });
     throw error;
   }
   update(reply.progress);
@@ -108,7 +137,7 @@ export const answer = alone(async (labels, added = []) => {
 
 const opening = (text) => text.trim().replace(/\s+/g, " ").replace(/^(.{60}).+/su, "$1…");
 
-export const undo = alone(async () => {
+export const undo = oneAtATime(async () => {
   const { action, names, row, source, progress: latest } = await ask("undo", {});
   update(latest);
   const undone = { label: `the label ${listed(names)}`, skip: "the skip", add: `adding ${listed(names)}`, remove: `removing ${listed(names)}` };
@@ -117,25 +146,24 @@ export const undo = alone(async () => {
   chooser.clear();
   if (source in CONTEXTS) return openPicked();
   const at = walk?.steps.findIndex((step) => step.row === row) ?? -1;
-  await (at >= 0 ? openStep(walk, at) : openStep({ source, steps: [{ row }], end: () => setTimeout(resume) }, 0));
+  await (at >= 0 ? openStep(walk, at) : openStep({ source, steps: [{ row }], isAside: true }, 0));
 });
 
 // The first document comes up before there is a model. Its guesses follow, unless work has begun.
 onProgress(reporting(async ({ has_model: hasModel }) => {
   const bare = card;
-  if (!hasModel || !bare || bare.hint || bare.wasAsked || isHinting || busy) return;
+  if (!hasModel || !bare || bare.hint || bare.wasAsked || isHinting || isWaiting) return;
   isHinting = bare.wasAsked = true;
   const { hint } = await ask(`documents/${bare.row}`).finally(() => (isHinting = false));
-  if (!hint || card !== bare || busy || chooser.isTouched()) return;
+  const wouldMoveUnderPointer = view === "label" && $("options").matches(":hover");
+  if (!hint || card !== bare || isWaiting || chooser.isTouched() || wouldMoveUnderPointer) return;
   card.hint = hint;
   draw();
 }));
 
-let wasSeveral = false;
+// The box follows the labels, also back after an undo, until the person sets it.
 onProgress(({ several }) => {
-  const chosen = sessionStorage.several;
-  if (chosen || (several && !wasSeveral)) $("several").checked = chosen !== "false";
-  wasSeveral = several;
+  $("several").checked = sessionStorage.several ? sessionStorage.several === "true" : several;
 });
 $("several").onchange = () => {
   sessionStorage.several = $("several").checked;

@@ -1,25 +1,39 @@
 // Joining the views to their buttons, and starting.
 import { openCategories } from "./categories.js";
 import { $, say } from "./dom.js";
-import { resume } from "./editor.js";
+import { onWalkEnd, resume, startWalk } from "./editor.js";
 import "./keys.js";
 import { onProgress, poll, progress } from "./progress.js";
-import { openReview } from "./review.js";
-import { openSearch } from "./search.js";
+import { endReview, openReview } from "./review.js";
+import { openSearch, restoreSearch } from "./search.js";
 import "./summary.js";
-import { show } from "./views.js";
+import { lastPlace, toggleHelp } from "./views.js";
 
 const ifLoaded = (open) => () => progress && open();
 $("go-label").onclick = ifLoaded(resume);
 $("go-search").onclick = ifLoaded(openSearch);
 $("go-review").onclick = $("finished-review").onclick = ifLoaded(openReview);
 $("go-categories").onclick = ifLoaded(openCategories);
-$("go-help").onclick = () => show("help");
+$("go-help").onclick = toggleHelp;
 document.querySelector("nav").onclick = () => say("");
 $("finished-skipped").onclick = () => openSearch("skipped");
+onWalkEnd({ search: () => openSearch(), review: endReview });
+
+async function start() {
+  const { view, walk, search } = lastPlace();
+  restoreSearch(search);
+  const open = { search: openSearch, review: openReview, categories: openCategories }[view];
+  if (open) return open();
+  await (walk ? startWalk(walk, walk.at) : resume());
+  if (view === "help") toggleHelp();
+}
 
 // If the program is not there yet, the first poll that it answers starts the page.
-onProgress(() => $("loading").hidden || resume());
-show("label");
+let hasStarted = false;
+onProgress(() => {
+  if (hasStarted) return;
+  hasStarted = true;
+  start();
+});
 await poll();
 if (!progress) $("loading").textContent = "No document can be shown.";

@@ -8,6 +8,14 @@ export const tidy = (typed) => typed.trim().replace(/\s+/g, " ");
 
 export const sameName = (first, second) => first.toLowerCase() === second.toLowerCase();
 
+// Whether what was typed can be taken for an unfinished `name`: its start, or that of its words.
+export function completes(name, typed) {
+  const words = (text) => plain(text).match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
+  const own = words(name), given = words(typed);
+  if (own.join(" ").startsWith(given.join(" "))) return true;
+  return !own.includes(given.at(-1)) && given.every((word) => own.some((each) => each.startsWith(word)));
+}
+
 // The best matches first; equally good ones keep their order.
 export function matching(categories, typed) {
   if (!typed) return categories;
@@ -17,7 +25,8 @@ export function matching(categories, typed) {
     return [
       sameName(name, typed),
       own === ` ${plain(typed)}`,
-      words.length > 1 && own.startsWith(` ${plain(typed)}`),
+      own.startsWith(` ${plain(typed)}`),
+      completes(name, typed) && words.every((word) => own.includes(word)),
       words.every((word) => own.includes(` ${word}`)),
       words.every((word) => own.includes(word)),
       words.every((word) => all.includes(word)),

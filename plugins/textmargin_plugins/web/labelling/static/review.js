@@ -32,10 +32,11 @@ export async function openReview() {
   if (!audit.suspects.length) return tell("No likely mistakes", "The other documents contradict no label that you have not reviewed already.");
   const isEarly = progress.labelled < FEW_PER_CATEGORY * progress.categories.filter(({ count }) => count).length;
   say(`Enter keeps a label.${isEarly ? " With so few labels in each category, most of these will be false alarms." : ""}`);
-  const end = (isWhole) => {
-    if (isWhole) return tell("Review finished", "Those were all the likely mistakes.");
-    say("");
-    return resume();
-  };
-  startWalk({ source: "review", steps: audit.suspects, end }, 0);
+  startWalk({ source: "review", steps: audit.suspects }, 0);
+}
+
+export function endReview(isWhole) {
+  if (isWhole) return tell("Review finished", "You have seen every label that was in doubt. Corrections can bring others to light, so open Review again to check.");
+  say("");
+  return resume();
 }

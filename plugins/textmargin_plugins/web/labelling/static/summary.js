@@ -1,5 +1,5 @@
 // The side panel and the notices: how far the work has come, and what is going on behind it.
-import { drawCurve } from "./curve.js";
+import { describeEstimate, drawCurve } from "./curve.js";
 import { $, counted, element, named, number, percent, reporting } from "./dom.js";
 import { onProgress, progress, update } from "./progress.js";
 import { ask, request } from "./server.js";
@@ -19,11 +19,20 @@ function drawCounts({ categories, none }) {
   $("counts").replaceChildren(...(rows.length ? rows : [element("li", { className: "faint" }, "No labels yet.")]));
 }
 
-function drawTraining({ training, trained }) {
+function describeTrained({ path, labels, estimate, is_stale: isStale }, several) {
+  const notes = [`Saved ${path}, trained on ${counted(labels, "labelled document")}.`];
+  notes.push(estimate ? describeEstimate(estimate, several) : "They are too few to estimate its quality.");
+  if (isStale) notes.push("The labels have changed since; train again to include that.");
+  return notes.join(" ");
+}
+
+function drawTraining({ training, trained, several }) {
   let note = "";
   if (training.busy) note = "Training the full model. You can go on labelling.";
   else if (training.error) note = `Training failed: ${training.error}`;
-  else if (trained) note = `Saved ${trained.path}, trained on ${counted(trained.labels, "labelled document")}.`;
+  else if (trained) note = describeTrained(trained, several);
+  const needsCare = trained && (trained.is_stale || !trained.estimate?.beats_baseline);
+  $("trained").classList.toggle("warning", Boolean(needsCare) && !training.busy);
   if ($("trained").textContent !== note) $("trained").textContent = note;
   $("trained").classList.toggle("error", Boolean(training.error) && !training.busy);
   $("train").disabled = training.busy;
@@ -51,10 +60,13 @@ onProgress((latest) => {
   $("data-name").textContent = data;
   $("labelled").textContent = number(labelled);
   $("total").textContent = `of ${number(documents)} labelled${skipped ? `, ${number(skipped)} skipped` : ""}`;
-  const idle = hasModel ? "The model is up to date." : "The model has too little to learn from yet.";
+  const idle = hasModel ? "The guesses follow your labels." : "The model has too little to learn from yet.";
   $("activity").textContent = learning.busy ? "The model is learning…" : learning.error ? "" : idle;
   for (const draw of [drawCurve, drawCounts, drawTraining, drawNotices]) draw(latest);
 });
+
+// The editor takes the height that the notices leave.
+new ResizeObserver(() => document.body.style.setProperty("--alerts", `${$("alerts").offsetHeight}px`)).observe($("alerts"));
 
 $("train").onclick = reporting(async () => {
   document.querySelector("main > section:not([hidden])").focus({ preventScroll: true });

@@ -4,12 +4,15 @@ import * as views from "./views.js";
 
 const TOP = 5;
 const TYPING_PAUSE_MS = 300;
+const WATCH_MS = 2000;
 const $ = (id) => document.getElementById(id);
 
 let info = null;
 let textColumns = []; // empty where the model reads one plain text
 let latest = new AbortController();
 let typing;
+// What was typed in each field, also in those that a later model does not have.
+const typed = new Map();
 
 async function call(path, body, signal) {
   const token = sessionStorage.getItem("token");
@@ -88,13 +91,21 @@ function showFields() {
   const names = takesRows ? [...textColumns, ...others] : ["Text"];
   if (JSON.stringify(names) === JSON.stringify(fields().map(({ name }) => name))) return;
   const last = Math.max(textColumns.length - 1, 0);
+  const before = fields(), focused = before.find((field) => field === document.activeElement);
+  // Text from a column that has gone moves to the main one.
+  const orphans = before.filter(({ name, parentElement }) => parentElement.className === "wide" && !names.includes(name));
+  for (const { name, value } of before) typed.set(name, value);
+  const mainText = [typed.get(names[last]), ...orphans.map(({ value }) => value)].filter(Boolean).join("\n");
+  for (const { name } of orphans) typed.delete(name);
+  typed.set(names[last], mainText);
   const labels = names.map((name, place) => {
-    const control = views.element(place === last ? "textarea" : "input", { name, dir: "auto" });
+    const control = views.element(place === last ? "textarea" : "input", { name, dir: "auto", value: typed.get(name) ?? "" });
     control.spellcheck = false; // some browsers send the text away to check it
     if (place === last) control.rows = 4;
     return views.element("label", { className: place <= last ? "wide" : "" }, name, control);
   });
   $("fields").replaceChildren(...labels);
+  if (focused) (fields().find(({ name }) => name === focused.name) ?? fields()[last]).focus();
 }
 
 const fields = () => Array.from($("fields").querySelectorAll("input, textarea"));
@@ -114,12 +125,15 @@ async function classify(signal) {
       call("predict", body, signal),
       explain(given, null, signal),
     ]);
-    if (predicted.version !== info.serving.version) await describe(signal);
+    if (predicted.version !== info.serving.version) {
+      await describe(signal);
+      if (JSON.stringify(entered()) !== JSON.stringify(given)) return classify(signal);
+    }
     const [answer] = predicted.value.predictions;
     const choose = (category) =>
       attempt(async (signal) => showReasons(await explain(given, category, signal)));
     $("verdict").replaceChildren(...views.verdict(answer));
-    $("notes").replaceChildren(...views.notes(answer));
+    $("notes").replaceChildren(...views.notes(answer, predicted.value.warnings ?? [], explained.columns));
     $("top").replaceChildren(...views.ranking(answer, choose));
     showReasons(explained);
   }
@@ -155,6 +169,19 @@ async function start(signal) {
   await classify(signal);
 }
 
+// The model's file may be replaced, damaged or mended while the page is open.
+async function watch() {
+  const health = $("work").hidden || document.hidden ? null : await call("health").catch(() => null);
+  const isStale = Boolean(info?.serving.reload_error);
+  if (health && (health.version !== info.serving.version || health.value.stale !== isStale)) {
+    await attempt(async (signal) => {
+      await describe(signal);
+      await classify(signal);
+    });
+  }
+  setTimeout(watch, WATCH_MS);
+}
+
 $("ask").onsubmit = (event) => {
   event.preventDefault();
   attempt(classify);
@@ -170,3 +197,4 @@ $("sign-in").onsubmit = (event) => {
 };
 $("retry").onclick = () => attempt(start);
 attempt(start);
+watch();

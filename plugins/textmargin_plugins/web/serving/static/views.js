@@ -51,10 +51,17 @@ export function verdict(answer) {
   return [names.length ? heading(...names) : heading("No category"), ...sure];
 }
 
-export function notes(answer) {
-  if (answer.no_known_terms || answer.in_scope >= UNLIKE_TRAINING) return [];
-  const note = "This text is unlike those that the model learnt from, so it may fit no category.";
-  return [element("p", { className: "warning" }, note)];
+export function notes(answer, warnings, columns) {
+  const all = warnings.map((warning) => [`${warning[0].toUpperCase()}${warning.slice(1)}.`]);
+  for (const { column, value, weight } of columns) {
+    if (value && weight === 0) {
+      all.push(["“", isolated(value), "” in ", isolated(column), " counts for nothing. The model may never have seen it, so check its spelling."]);
+    }
+  }
+  if (!answer.no_known_terms && answer.in_scope < UNLIKE_TRAINING) {
+    all.push(["This text is unlike those that the model learnt from, so it may fit no category."]);
+  }
+  return all.map((parts) => element("p", { className: "warning" }, ...parts));
 }
 
 export function ranking(answer, choose) {
