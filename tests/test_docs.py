@@ -10,6 +10,7 @@
 #
 # `pip install` goes to an environment of the page's own, and uses no index.
 
+import contextlib
 import importlib
 import os
 import re
@@ -98,10 +99,15 @@ def run_page(page, folder):
 
 @pytest.fixture(scope="session")
 def demo(tmp_path_factory):
-    """Made once, since it trains a model."""
-    folder = tmp_path_factory.mktemp("demo")
-    subprocess.run([sys.executable, "-m", *DEMO.split()], cwd=folder, check=True)
-    return folder / "demo"
+    """Made once for all of pytest's workers, since it trains a model."""
+    base = tmp_path_factory.getbasetemp()
+    shared = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "finished-demo"
+    if not shared.exists():
+        folder = tmp_path_factory.mktemp("demo")
+        subprocess.run([sys.executable, "-m", *DEMO.split()], cwd=folder, check=True)
+        with contextlib.suppress(OSError):  # another worker finished first
+            (folder / "demo").rename(shared)
+    return shared
 
 
 @pytest.mark.parametrize("page", list(filter(blocks_of, PAGES)), ids=lambda page: page.name)

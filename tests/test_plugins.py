@@ -135,6 +135,12 @@ def test_mypy_accepts_them_and_catches_a_broken_protocol(workshop, tmp_path):
     (tmp_path / "bad_learner.py").write_text(learner.replace("def state(", "def saved("))
     packages = [*workshop.glob("my-*/textmargin_*"), workshop / "example/textmargin_example"]
     strict = ["--disallow-untyped-defs", "--ignore-missing-imports", "--follow-imports=silent"]
+    # These are reached only through other libraries' annotations, and took most of the time.
+    unused = "torch polars narwhals dask distributed sqlalchemy hypothesis pydantic filelock rich"
+    skipped = ",".join(f"{name}.*" for name in unused.split())
+    (tmp_path / "mypy.ini").write_text(
+        f"[mypy]\ncache_dir = {os.devnull}\n[mypy-{skipped}]\nfollow_imports = skip\n"
+    )
     done = python("-m", "mypy", *strict, *tmp_path.glob("*.py"), *packages, cwd=tmp_path)
     errors = [line for line in done.stdout.splitlines() if ": error:" in line]
     assert sorted(line.split(":")[0] for line in errors) == ["bad_kernel.py", "bad_learner.py"], (

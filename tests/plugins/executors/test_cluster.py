@@ -110,13 +110,14 @@ def test_a_bad_line_in_a_later_piece_is_named(client, tmp_path, monkeypatch):
         tm.train(tmp_path / "a.jsonl", executor=client)
 
 
-@pytest.mark.parametrize("learner", ["linear-svm", "label-tree:drop=0"])
-def test_vectors_that_fit_no_worker_are_never_gathered(client, learner, monkeypatch):
+# Each has enough categories for more than one group of 16 lanes.
+@pytest.mark.parametrize(("learner", "count"), [("linear-svm", 18), ("label-tree:drop=0", 40)])
+def test_vectors_that_fit_no_worker_are_never_gathered(client, learner, count, monkeypatch):
     rng = np.random.default_rng(0)
-    labels = [f"c{n % 40}" for n in range(600)]
+    labels = [f"c{n % count}" for n in range(600)]
     corpus = tm.Corpus([f"{x} {x}w{rng.integers(3)} n{rng.integers(9)}" for x in labels], labels)
     local = tm.train(corpus, learner=learner, folds=2)
-    monkeypatch.setattr(partitions, "PART_SIZE", 150)
+    monkeypatch.setattr(partitions, "PART_SIZE", 200)
     monkeypatch.setattr(ClusterPool, "worker_memory", lambda _: 100_000)
     monkeypatch.setattr(VectorStore, "__reduce__", lambda _: pytest.fail("it sent all the vectors"))
     remote = tm.train(corpus, learner=learner, folds=2, executor=client)
@@ -177,6 +178,13 @@ def test_predict_writes_a_part_for_each_file(client, shards, cli, tmp_path):
     assert [answer["id"] for answer in answers] == corpus.ids
     assert [answer["labels"] for answer in answers] == model.predict(corpus)
     assert [answer["input_labels"] for answer in answers] == corpus.labels
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs file modes")
+def test_what_only_workers_read_still_keeps_the_model_private(client, shards, tmp_path):
+    (tmp_path / "part1.jsonl").chmod(0o600)
+    tm.train(shards, learner="bayes", executor=client).save(tmp_path / "m.tm")
+    assert (tmp_path / "m.tm").stat().st_mode & 0o777 == 0o600
 
 
 def test_workers_get_the_flags_of_predict(client, shards, cli, tmp_path):
