@@ -45,7 +45,13 @@ def wording_settings(wording: Callable[[str, str | None], str]) -> Iterator[None
 
 def worded(message: str) -> str:
     """The message with its settings as the present front end spells them."""
-    return _SETTING.sub(lambda found: _wordings[-1](found[1], found[2]), message)
+    return without_password(_SETTING.sub(lambda found: _wordings[-1](found[1], found[2]), message))
+
+
+def without_password(text: str) -> str:
+    """With the secrets of any database's URL hidden."""
+    text = re.sub(r"(?i)([?&;]\w*(pass|pwd|secret|token|odbc)\w*=)[^&\s]+", r"\1***", text)
+    return re.sub(r"(\w\w://?[^\s:/]*):(?!\d+/)(\S*|[^@\n]*)@", r"\1:***@", text)
 
 
 class TextmarginError(Exception):

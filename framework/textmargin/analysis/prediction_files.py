@@ -61,7 +61,9 @@ class FileJob:
 
     def run(self, data: Paths, output: PathLike, jobs: int | None, part: str | None = None) -> int:
         """Write the user's rows with the predictions added, and return how many there are."""
-        reading = reading_for(self.model, data, self.reading, keep_fields=True, part=part)
+        reading = reading_for(
+            self.model, data, self.reading, keep_fields=True, part=part, jobs=jobs
+        )
         answers = Answers(self.model, reading.documents(), self.asking, jobs)
         with open_target(output) as file:
             write_answers(answers, self.writer, file, reading.detected)
@@ -73,7 +75,7 @@ def reading_for(model: Model, data: Paths, settings: Mapping[str, Any], **more: 
     from textmargin.io.reading import Reading  # slow to load, and --text does without it
 
     more |= {"labelled": False, "registry": model.pipeline.registry, "remembered": model.layout}
-    return Reading(data, wanted=model.columns, **settings, **more)
+    return Reading(data, wanted=model.columns, keep_unreadable=True, **settings, **more)
 
 
 def predict_parts(

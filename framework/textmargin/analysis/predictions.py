@@ -35,6 +35,7 @@ class Answer(TypedDict):
     in_scope: NotRequired[float]
     abstained: NotRequired[bool]
     no_known_terms: NotRequired[bool]
+    unreadable: NotRequired[str]
 
 
 @attrs.frozen
@@ -135,7 +136,12 @@ class Answers:
 
     def as_json(self) -> Iterator[tuple[Document, Answer]]:
         """With the score of every category, and `in_scope`."""
-        return ((document, answer) for document, answer, _ in self._answers(in_full=True))
+        for document, answer, _ in self._answers(in_full=True):
+            if reason := document.unreadable:
+                answer = Answer(
+                    id=answer["id"], labels=[], scores={}, unreadable=f"the file {reason}"
+                )
+            yield document, answer
 
     def as_cells(self) -> Iterator[tuple[Document, dict[str, Any]]]:
         """With the same few columns for every document."""
@@ -149,13 +155,15 @@ class Answers:
                 cells[f"top_{rank}_probability"] = round(entry["probability"], 4)
             flags = [flag for flag in ("abstained", "no_known_terms") if answer.get(flag)]
             cells["note"] = "; ".join(flags).replace("_", " ")
+            if document.unreadable:
+                cells = dict.fromkeys(cells) | {"note": f"the file {document.unreadable}"}
             yield document, cells
 
     def _answers(self, in_full: bool) -> Iterator[tuple[Document, Answer, np.ndarray]]:
         unknown = 0
         for batch in batches(self._documents, self._model.batch_size):
             predictions = self._model.classify(Corpus.from_documents(batch), self._jobs)
-            unknown += int(np.count_nonzero(~predictions.known))
+            unknown += int(np.count_nonzero(~predictions.known & [not x.unreadable for x in batch]))
             lines = _answers_of(self._model, predictions, self._asking, in_full)
             for answered in zip(batch, lines, predictions.shortlist.scores, strict=True):
                 self.count += 1

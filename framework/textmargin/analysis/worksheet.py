@@ -54,6 +54,7 @@ class Worksheet:
         corpus = Corpus.from_documents(reading.documents(), blanks, keep_fields=True)
         self.corpus = corpus.respelt(self.categories)
         self.corpus.layout, self._detected = reading.layout, reading.detected
+        self.corpus.name = reading.name
         if self.corpus.vectors is not None:
             raise DataError("the documents are vectors, so there is no text for a person to read")
         self._layout = reading.layout or Layout()

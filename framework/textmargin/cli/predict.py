@@ -74,7 +74,13 @@ def command(
     asking = predictions.Asking(top, min_confidence)
 
     if executor or part_format or _is_folder(output, is_glob=paths not in ([], [data])):
-        if text or data == "-" or output is None or _names_a_table(output, registry):
+        if (
+            text
+            or data == "-"
+            or "://" in data
+            or output is None
+            or _names_a_table(output, registry)
+        ):
             raise ConfigError("writing parts needs files as DATA, and -o FOLDER")
         parts = _writer(None, part_format, json, registry)
         job = prediction_files.FileJob(
@@ -93,7 +99,7 @@ def command(
         documents, detected = [Document(str(n), each) for n, each in enumerate(text, 1)], []
     else:
         source = prediction_files.reading_for(
-            model, data, reading.keywords(), keep_fields=bool(output)
+            model, data, reading.keywords(), keep_fields=bool(output), jobs=jobs
         )
         documents, detected = source.documents(), source.detected
     is_live = output is None and batching.has_pipe(paths)
@@ -177,4 +183,4 @@ def _rows(answers: "Answers") -> Iterator[list[str]]:
         if len(excerpt) > _EXCERPT_CHARACTERS:
             excerpt = excerpt[: _EXCERPT_CHARACTERS - 3] + "..."
         shown = (f"{cell:.3f}" if isinstance(cell, float) else cell for cell in cells.values())
-        yield [document.id, *shown, excerpt]
+        yield [document.id, *(cell or "" for cell in shown), excerpt]

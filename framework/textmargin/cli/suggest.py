@@ -45,6 +45,7 @@ def command(
     from textmargin.analysis.suggestion import find_suggestions
     from textmargin.components.registry import Registry
     from textmargin.data.layout import Layout
+    from textmargin.inputs.source import is_url
     from textmargin.io.sheets.writing import write_sheet
     from textmargin.model.model import load
 
@@ -58,7 +59,9 @@ def command(
     )
     loaded, config = load(model, registry) if model else None, settings.pop("config", None)
     arguments = loaded, n, sampler, categories, config, registry, settings
-    found = find_suggestions(list(map(Path, data)), *arguments, keep_fields=output is not None)
+    found = find_suggestions(
+        [x if is_url(x) else Path(x) for x in data], *arguments, keep_fields=output is not None
+    )
     pairs = list(zip(found.documents, found.guesses, strict=True))
     if output is not None:
         layout = found.layout or Layout()

@@ -47,6 +47,8 @@ class Document:
     """Whether somebody has judged it. None is a blank label, which `blank_labels` settles."""
     columns: Mapping[str, Any] | None = None
     """Its cells in the further columns that were asked for; textmargin fills this in."""
+    unreadable: str | None = None
+    """Why its file has no text, such as "is an image". Only `predict` keeps such a document."""
 
 
 class Corpus:

@@ -16,6 +16,7 @@ from textmargin.inputs.limits import check_expansion
 from textmargin.inputs.streams import naming_damage
 
 _CLUTTER = {"__MACOSX", "Thumbs.db", "desktop.ini", "_SUCCESS"}
+_MAILDIR = ("cur", "new")  # a mailbox is a hidden folder that has these
 _UTF8_FLAG = 0x800
 
 
@@ -38,14 +39,19 @@ def _is_clutter(part: str) -> bool:
 
 def _visible_path(name: str) -> str | None:
     parts = [part for part in name.replace("\\", "/").split("/") if part not in ("", ".")]
-    return None if any(map(_is_clutter, parts)) else "/".join(parts)
+    mailbox = parts[-3] if len(parts) > 2 and parts[-2] in _MAILDIR else None
+    return None if any(_is_clutter(x) and x != mailbox for x in parts) else "/".join(parts)
+
+
+def _is_shown(path: Path) -> bool:
+    return not _is_clutter(path.name) or any(os.path.isdir(path / name) for name in _MAILDIR)
 
 
 def folder_members(root: Path, above: tuple[Path, ...] = (), prefix: str = "") -> Iterator[Member]:
     if root.resolve() in above:
         raise DataError(f"{root} is a link to a folder that holds it")
     with naming_damage(str(root)):
-        names = sorted((x for x in os.listdir(root) if not _is_clutter(x)), key=path_order)
+        names = sorted((x for x in os.listdir(root) if _is_shown(root / x)), key=path_order)
     for name in names:
         path = root / name
         if path.is_dir():

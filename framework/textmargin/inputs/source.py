@@ -6,6 +6,7 @@ import contextlib
 import io
 import itertools
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -17,14 +18,19 @@ from typing import IO, Any
 import attrs
 
 from textmargin.data.layout import Layout
-from textmargin.errors import DataError, setting
+from textmargin.errors import DataError, setting, without_password
 from textmargin.inputs import archives, limits, pipes, streams
 from textmargin.inputs.decoding import Decoder, split_lines
 from textmargin.inputs.limits import MAX_DOCUMENT_SIZE
 from textmargin.inputs.streams import BLOCK_SIZE, naming_damage
 from textmargin.runtime.files import note_input
+from textmargin.runtime.machine import available_cores
 
 _SAMPLED_PATHS = 100
+
+
+def is_url(path: str) -> bool:
+    return re.match(r"[a-z][\w+]+://", path) is not None
 
 
 @attrs.frozen(kw_only=True)
@@ -44,6 +50,8 @@ class ReadOptions:
     """Those that have another use, and so are not to be detected as the text or the labels."""
     may_lack_labels: bool = False
     """Whether a table that lacks the labels' column is simply one without labels."""
+    jobs: int = attrs.field(factory=available_cores)
+    """How many cores a reader may use."""
     blank_labels: str | None = None
     """What the user said that a blank label means. Leave it to textmargin to apply."""
 
@@ -60,7 +68,9 @@ class Source:
         self, path: str | os.PathLike[str], encoding: str | None = None, *, eager: bool = False
     ) -> None:
         path = os.fspath(path)
-        self.name = "stdin" if path == "-" else path
+        self.url = path if is_url(path) else None
+        """That of a database, which has no content here. Show `name`, which has no password."""
+        self.name = "stdin" if path == "-" else without_password(path) if self.url else path
         self.detected: dict[str, Any] = {}
         """What was found out, to tell the user; a reader adds to it before its first document."""
         self.layout: Layout | None = None
@@ -86,6 +96,8 @@ class Source:
         if path == "-":
             self._is_pipe = True
             self._open_raw = lambda: contextlib.nullcontext(sys.stdin.buffer)
+        elif self.url:
+            self._open_raw = io.BytesIO
         elif os.path.exists(path):
             self._is_pipe = not (self._is_folder or os.path.isfile(path))
         elif holder := next(filter(os.path.isfile, self._path.parents), None):
@@ -203,7 +215,7 @@ class Source:
                 if self._is_folder and self._archive is None:
                     yield member.path, file
                     continue
-                with tempfile.TemporaryFile() as copy:
+                with tempfile.SpooledTemporaryFile(BLOCK_SIZE) as copy:
                     shutil.copyfileobj(file, copy)
                     copy.seek(0)
                     yield member.path, copy

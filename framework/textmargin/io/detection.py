@@ -37,7 +37,7 @@ def open_source(
         if reader and _sniff(reader, source) >= _SURE:
             break
         source = opened.enter_context(source._inside(held[0]))
-    if not source.paths and len(source.head) < 2**16 and _is_blank(source):
+    if not (source.paths or source.url) and len(source.head) < 2**16 and _is_blank(source):
         return source, None
     return source, reader or _detect(source, registry)
 
@@ -47,7 +47,14 @@ def _detect(source: Source, registry: Registry) -> NamedReader:
     for entry in registry.entries("reader"):
         with contextlib.suppress(ConfigError):  # one that needs options has to be named
             readers.append(registry.build("reader", entry.name))
-    scores = [_sniff(reader, source) for reader in readers]
+    scores, refusal = [0.0] * len(readers), None
+    for number, reader in enumerate(readers):
+        try:
+            scores[number] = _sniff(reader, source)
+        except DataError as error:
+            refusal = refusal or error
+    if refusal and max(scores) < _SURE:
+        raise refusal
     if max(scores, default=0) > 0:
         return readers[scores.index(max(scores))]
     next(source.blocks())  # raises the reason why this is not text

@@ -1,7 +1,12 @@
-"""Noticing rows that are not documents."""
+"""Noticing rows and files that are not documents."""
+
+from collections.abc import Iterator
 
 from textmargin.data.corpus import Document
-from textmargin.errors import warn
+from textmargin.errors import DataError, warn
+from textmargin.inputs.source import Source
+
+_NAMED_FILES = 10
 
 
 class HollowRows:
@@ -23,3 +28,33 @@ class HollowRows:
                 f"{name}: {rows} neither text nor a label (the first has the id {self._first}); "
                 "delete any that is not a document, such as a total"
             )
+
+
+class UnreadableFiles:
+    """They are left out with a warning, or kept for `predict`. The only file is refused."""
+
+    def __init__(self, keep: bool, are_several: bool) -> None:
+        self.sources: set[str] = set()
+        self._keep, self._are_several = keep, are_several
+        self._reasons: list[str] = []
+
+    def sift(self, documents: Iterator[Document], source: Source) -> Iterator[Document]:
+        for document in documents:
+            if document.unreadable:
+                is_whole = source.name.endswith(document.id)
+                name = source.name if is_whole else f"{source.name.rstrip('/')}/{document.id}"
+                if is_whole and not self._are_several:
+                    raise DataError(f"{name} {document.unreadable}")
+                self._reasons.append(f"{name} {document.unreadable}")
+                self.sources.add(source.name)
+            if self._keep or not document.unreadable:
+                yield document
+
+    def report(self, is_all: bool) -> None:
+        if is_all and self._reasons:
+            raise DataError(f"no file could be read: {self._reasons[0]}")
+        fate = "no answer" if self._keep else "left out"
+        for reason in self._reasons[:_NAMED_FILES]:
+            warn(f"{fate}, since {reason}")
+        if (more := len(self._reasons) - _NAMED_FILES) > 0:
+            warn(f"{more:,} more files could not be read; predict gives the reason for each")

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias, TypeGuard
 
 from textmargin.errors import DataError
 from textmargin.inputs.archives import path_order
+from textmargin.inputs.source import is_url
 from textmargin.io.rows import are_rows
 from textmargin.runtime.files import PathLike
 
@@ -18,6 +19,7 @@ Data: TypeAlias = Paths | Any
 
 _DATA_NAME = re.compile(
     r"(?!\w+://)\S*\.([ct]sv|jsonl?|ndjson|txt|xlsx?|parquet|mbox|zip|tar|gz|bz2|xz)(/\S*)?"
+    r"|(postgres|mysql|mariadb|sqlite|mssql|oracle)[\w+]*://\S+"
 )
 
 
@@ -68,7 +70,14 @@ def expand(paths: Paths) -> list[str]:
 
 
 def _matches(name: str) -> list[str]:
-    if name == "-" or os.path.exists(name) or any(map(os.path.isfile, Path(name).parents)):
+    if re.match(r"(https?|ftp|s3|gs|hdfs)://", name):
+        raise DataError(f"{name} is neither a file nor a database", cure="download it first")
+    if (
+        name == "-"
+        or is_url(name)
+        or os.path.exists(name)
+        or any(map(os.path.isfile, Path(name).parents))
+    ):
         return [name]
     if not re.search(r"[*?[]", name):
         raise DataError(f"{name} does not exist")

@@ -18,16 +18,17 @@ from textmargin.data.corpus import Corpus, Document, labels_of
 from textmargin.data.label_forms import respellings
 from textmargin.data.labels import BlankLabels, check_blank_labels
 from textmargin.data.layout import Layout
-from textmargin.errors import ConfigError, DataError, listed, note, setting, warn
+from textmargin.errors import ConfigError, DataError, listed, note, setting, warn, without_password
 from textmargin.inputs.decoding import check_encoding
 from textmargin.inputs.source import ReadOptions, Source
 from textmargin.io.detection import open_source
-from textmargin.io.label_warnings import HollowRows
+from textmargin.io.label_warnings import HollowRows, UnreadableFiles
 from textmargin.io.paths import Data, expand
 from textmargin.io.rows import ColumnPicker, are_rows, by_own_names, rows_of
 from textmargin.io.sheets.columns import has_sheet_header, may_be_sheet
 from textmargin.io.sheets.merging import FileRead, labelled_files, merged, warn_of_other_columns
 from textmargin.runtime.abilities import supports
+from textmargin.runtime.machine import resolve_jobs
 
 Columns: TypeAlias = str | int | Sequence[str | int] | None
 
@@ -129,6 +130,8 @@ class Reading:
         part: str | None = None,
         piece: Piece | None = None,
         quiet: bool = False,
+        keep_unreadable: bool = False,
+        jobs: int | None = None,
         **settings: Unpack[ReadSettings],
     ) -> None:
         """`part` names a file that is one of many, read apart: it may be empty or unlabelled.
@@ -156,7 +159,7 @@ class Reading:
                 warn(f"{name} has no effect on a table that is in memory")
         self.paths = expand(path) if self._rows is None else list(map(str, path))  # type: ignore[arg-type]
         self._columns, self._wanted = list(map(str, _as_columns(columns))), list(wanted)
-        self._keep_fields = keep_fields
+        self._keep_fields, self._keep_unreadable = keep_fields, keep_unreadable
         self._needs_labels = labelled and not may_lack_labels and part is None and not piece
         self._found: set[str] = set()
         self._files: list[FileRead] = []
@@ -165,7 +168,7 @@ class Reading:
         self.layout: Layout | None = None
         """That of the first table with labels, or else of the first table."""
         given = [path] if isinstance(path, str | os.PathLike) else path
-        self._name = listed(["stdin" if each == "-" else os.fspath(each) for each in given], 3)
+        self.name = listed(["stdin" if x == "-" else without_password(str(x)) for x in given], 3)
         self._registry = registry or Registry.discover()
         format = settings.get("format") if self._rows is None else ROWS_READER
         self._reader = None if format is None else self._registry.build("reader", format)
@@ -176,6 +179,7 @@ class Reading:
             labelled=labelled,
             keep_fields=keep_fields or bool(self._columns or wanted),
             remembered=remembered,
+            jobs=resolve_jobs(jobs),
             other_columns=(*self._columns, *wanted),
             may_lack_labels=may_lack_labels or bool(labelled and (len(self.paths) > 1 or part)),
             blank_labels=self._blank_labels,
@@ -183,7 +187,7 @@ class Reading:
 
     def corpus(self) -> Corpus:
         corpus = Corpus.from_documents(self.documents(), self._blank_labels, self._keep_fields)
-        corpus.layout, corpus.name = self.layout, self._name
+        corpus.layout, corpus.name = self.layout, self.name
         corpus.detected = next(iter(self.detected), None)
         corpus.columns = {name: x for name, x in corpus.columns.items() if name in self._found}
         corpus.reviewed = any(each.review for each in self._files)
@@ -221,17 +225,17 @@ class Reading:
         several = len(self.paths) > 1 or self._part is not None
         blank_is = None if self._blank_labels is None else self._blank_labels == "none"
         empty, kinds, hollow = [], set(), HollowRows()
+        unreadable = UnreadableFiles(self._keep_unreadable, are_several=several)
         for path in self.paths:
             with contextlib.ExitStack() as opened:
                 source, reader, documents = self._open(path, opened)
+                documents = unreadable.sift(documents, source)
                 if (first := next(documents, None)) is None:
                     empty.append(source.name)
                     continue
                 kinds.add(first.vector is None)
                 if len(kinds) > 1:
-                    raise DataError(
-                        f"{self._name} holds both vectors and text", cure="use one kind"
-                    )
+                    raise DataError(f"{self.name} holds both vectors and text", cure="use one kind")
                 self._announce(source, reader)
                 picker = ColumnPicker(self._columns, self._wanted, source.name)
                 picker.paths = dict(self._column_paths) if self._piece else picker.paths
@@ -248,7 +252,9 @@ class Reading:
                         if count == _ROWS_TO_FIND_COLUMNS:
                             picker.absent()
                     if several:
-                        document.id = f"{self._part or path}:{document.id}"
+                        document.id = (
+                            f"{self._part or (source.name if source.url else path)}:{document.id}"
+                        )
                     if type(document.labels) is str:
                         document.labels = labels_of(document)
                     if document.labelled is None:
@@ -259,23 +265,31 @@ class Reading:
                     yield document
                 self.detected[-1].update(source.detected)
                 self._files.append(
-                    FileRead(source.name, count, source.layout, source.columns, review)
+                    FileRead(
+                        source.name,
+                        count,
+                        source.layout,
+                        source.columns,
+                        review,
+                        "label_from_name" in source.detected,
+                    )
                 )
                 self._note_columns(picker, source.name)
                 self._column_paths = picker.paths
+        unreadable.report(is_all=len(empty) == len(self.paths) and self._part is None)
         if len(empty) == len(self.paths) and self._part is None and not self._piece:
-            raise DataError(f"{self._name} is empty: it holds no documents")
-        if empty:
+            raise DataError(f"{self.name} is empty: it holds no documents")
+        if empty := [name for name in empty if name not in unreadable.sources]:
             warn(f"no documents in {listed(empty)}")
         if self._needs_labels and not categories:
             raise DataError(
-                f"no document in {self._name} has a label (read as {self.detected[0]['format']})",
+                f"no document in {self.name} has a label (read as {self.detected[0]['format']})",
                 cure=f"name the labels with {setting('label_column')}, or the format with "
                 f"{setting('format')}",
             )
         if categories:
-            hollow.report(self._name)
-        _note_spellings(categories, self._name)
+            hollow.report(self.name)
+        _note_spellings(categories, self.name)
 
     def _open(
         self, path: str, opened: contextlib.ExitStack

@@ -14,6 +14,7 @@ from textmargin.data.copies import fingerprints
 from textmargin.data.corpus import Corpus, missing_column
 from textmargin.data.labels import Labels
 from textmargin.data.layout import Layout
+from textmargin.inputs.source import is_url
 from textmargin.io.paths import Data, expand
 from textmargin.io.reading import Reading
 from textmargin.io.rows import are_rows
@@ -52,8 +53,9 @@ class Partitions:
     @classmethod
     def of_files(cls, paths: Data, reading: Mapping[str, Any], context: Context) -> Partitions:
         """A part for each file, or piece of one, if the executor can keep them elsewhere."""
+        reading = {**reading, "jobs": 1 if context.is_remote else context.jobs}
         files = ["-"] if are_rows(paths) else expand(paths)
-        if "-" in files or not context.is_remote:
+        if "-" in files or any(map(is_url, files)) or not context.is_remote:
             return cls.of_corpus(Reading(paths, **reading).corpus(), context)
         data = cls.of_parts(read_parts(files, reading, context), context)
         if data.reviewed:  # a sheet's rows replace those of other files

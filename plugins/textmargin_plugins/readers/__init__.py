@@ -6,6 +6,7 @@ import textmargin
 @textmargin.hookimpl
 def textmargin_readers() -> dict[str, type]:
     from textmargin_plugins.readers.arff import Arff
+    from textmargin_plugins.readers.chatbots import Dialogflow, Luis, Watson
     from textmargin_plugins.readers.delimited import Csv, Tsv
     from textmargin_plugins.readers.excel import Excel
     from textmargin_plugins.readers.fasttext import FastText
@@ -15,13 +16,19 @@ def textmargin_readers() -> dict[str, type]:
     from textmargin_plugins.readers.lines import Lines
     from textmargin_plugins.readers.parquet import Parquet
     from textmargin_plugins.readers.prodigy import Prodigy
+    from textmargin_plugins.readers.qualtrics import Qualtrics
     from textmargin_plugins.readers.rasa import Rasa
     from textmargin_plugins.readers.reuters import Reuters
+    from textmargin_plugins.readers.ris import Ris
+    from textmargin_plugins.readers.single_files import Mail, SingleDocument
+    from textmargin_plugins.readers.sql import Sql
     from textmargin_plugins.readers.svmlight import SvmLight
 
     return {
         "arff": Arff,
         "csv": Csv,
+        "dialogflow": Dialogflow,
+        "document": SingleDocument,
         "excel": Excel,
         "fasttext": FastText,
         "folder": Folder,
@@ -29,10 +36,16 @@ def textmargin_readers() -> dict[str, type]:
         "jsonl": JsonLines,
         "label-studio": LabelStudio,
         "lines": Lines,
+        "luis": Luis,
+        "mail": Mail,
         "parquet": Parquet,
         "prodigy": Prodigy,
+        "qualtrics": Qualtrics,
         "rasa": Rasa,
         "reuters": Reuters,
+        "ris": Ris,
+        "sql": Sql,
         "svmlight": SvmLight,
         "tsv": Tsv,
+        "watson": Watson,
     }

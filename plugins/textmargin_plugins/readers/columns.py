@@ -40,6 +40,10 @@ class Column:
         size = len(self.values)
         return len(self.distinct) <= (size - 1 if size < 20 else 0.9 * size)
 
+    @property
+    def is_few_values(self) -> bool:
+        return len(self.values) >= 20 and 4 * len(self.distinct) <= len(self.values)
+
     @cached_property
     def is_list(self) -> bool:
         if any(isinstance(cell, list | dict) for cell in self.cells):

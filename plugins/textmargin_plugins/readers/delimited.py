@@ -20,7 +20,7 @@ from textmargin_plugins.readers.dialects import (
     split_rows,
 )
 from textmargin_plugins.readers.header import are_names, known_names
-from textmargin_plugins.readers.tables import Table
+from textmargin_plugins.readers.tables import Prepare, Table
 
 _NAMED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*\r?\n?', re.IGNORECASE)
@@ -77,6 +77,11 @@ class Csv:
         return 0.3 if has_labels and not table.padded and len(rows) > 2 else 0
 
     def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
+        return self.read_table(source, options)
+
+    def read_table(
+        self, source: Source, options: ReadOptions, prepare: Prepare | None = None
+    ) -> Iterator[Document]:
         lines, first_line = source.lines(), 1
         sample = take_sample(lines, len, source)
         is_slow = source.paused
@@ -108,6 +113,8 @@ class Csv:
         rows = split_rows(lines, first_line, dialect, settled, source)
         if is_one_column:
             rows = ((place, [",".join(row)]) for place, row in rows)
+        if prepare:
+            rows, options = prepare(rows, options)
         table = Table(
             rows,
             source,

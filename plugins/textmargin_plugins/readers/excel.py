@@ -13,7 +13,7 @@ from textmargin import DataError, Document, TextmarginError, option, require, se
 from textmargin.sources import ReadOptions, Source
 from textmargin_plugins.readers.common import as_text, ignore_encoding, warn
 from textmargin_plugins.readers.header import MAX_TITLE_ROWS, Row, known_names
-from textmargin_plugins.readers.tables import Table
+from textmargin_plugins.readers.tables import Prepare, Rows, Table
 
 MAX_CELLS = 50_000_000
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
@@ -33,9 +33,14 @@ class Excel:
 
     def sniff(self, source: Source) -> float:
         is_workbook = source.head.startswith(_OLD_EXCEL) or _WORKBOOK_PARTS & set(source.paths)
-        return 1 if is_workbook or (source.suffix in (".xlsx", ".xlsm") and source.paths) else 0
+        return 0.95 if is_workbook or (source.suffix in (".xlsx", ".xlsm") and source.paths) else 0
 
     def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
+        return self.read_table(source, options)
+
+    def read_table(
+        self, source: Source, options: ReadOptions, prepare: Prepare | None = None
+    ) -> Iterator[Document]:
         calamine = require("python_calamine", "tables")
         ignore_encoding(source, "a workbook")
         with source.binary() as file, _naming_damage(source):
@@ -46,7 +51,9 @@ class Excel:
             if sheet is None:
                 return
             source.detected["sheet"] = sheet.name
-            rows = enumerate(_rows(sheet, _merged_cells(sheet, file, source)), 1)
+            rows: Rows = enumerate(_rows(sheet, _merged_cells(sheet, file, source)), 1)
+            if prepare:
+                rows, options = prepare(rows, options)
             table = Table(rows, source, options, header=self.header, unit="row", joiner=" ")
             for document in table.documents():
                 if document.fields:

@@ -1,5 +1,8 @@
-"""Text files in folders."""
+"""Files in folders: texts, mail, and PDF, Word and HTML files."""
 
+import itertools
+import os
+import re
 import unicodedata
 from collections.abc import Iterator
 from pathlib import PurePosixPath
@@ -7,48 +10,122 @@ from pathlib import PurePosixPath
 import attrs
 
 from textmargin import DataError, Document, setting
+from textmargin.protocols import progress
 from textmargin.sources import ReadOptions, Source, path_order
-from textmargin_plugins.readers import names
-from textmargin_plugins.readers.common import ignore_separator, refuse_columns, warn
-from textmargin_plugins.readers.parquet import is_dataset
+from textmargin_plugins.readers import kinds, names
+from textmargin_plugins.readers.common import ignore_separator, warn
+from textmargin_plugins.readers.extracting import Unextracted, extracted
+from textmargin_plugins.readers.files import FileReader, kind_of_file
 
 _SPLITS = {"train", "training", "test", "testing", "dev", "val", "valid", "validation"}
 _DATA_SUFFIXES = {".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx", ".xls", ".gz"}
+_UNLABELLED = {"unsup", "unsupervised", "unlabelled", "unlabeled"}
+_MAILBOX_SUFFIX = re.compile(r"\.(mbox|mbx|sbd)(\.\w+)?$", re.IGNORECASE)
+# What mail programs keep beside the mail, and a Maildir's unfinished deliveries.
+_MAIL_INDEX = re.compile(
+    r"(^|/)(dovecot[-.][^/]*|courierimap[^/]*|maildir(folder|size)|subscriptions|[^/]*\.msf"
+    r"|tmp/\d{9,}\.[^/]*|table_of_contents)$"
+)
+_INBOX = "INBOX"
 
 
 @attrs.frozen
 class Folder:
-    """A document in each file of a folder or archive, labelled by the subfolder that holds it."""
+    """A document in each file of a folder or archive, labelled by its subfolder or mailbox."""
 
     def sniff(self, source: Source) -> float:
         paths = [path for path in source.paths if "readme" not in path.lower()]
         data = [path for path in paths if _is_data_file(PurePosixPath(path.lower()))]
-        if 2 * len(data) > len(paths) and not is_dataset(source.paths):
+        if 2 * len(data) > len(paths):
             # Reading them all would mix training data with test data.
             raise DataError(
                 f"{source.name} holds several data files ({', '.join(data[:5])})",
-                cure=f"name one, as in {source.name.rstrip('/')}/{data[0]}, or use a glob, or if "
+                cure=f"name one, as in {source.name.rstrip('/')}/{data[0]}, or use a glob; or if "
                 f"each file is one document, pass {setting('format', 'folder')}",
             )
         return 0.5 if source.paths else 0
 
     def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
-        refuse_columns(source, options, "a folder of documents")
         if not source.paths:
             raise DataError(
                 f"{source.name} is not a folder or an archive",
                 cure=f"leave out {setting('format')}",
             )
+        return read_folder(source, options)
+
+
+def read_folder(
+    source: Source, options: ReadOptions, text_is_mail: bool = False
+) -> Iterator[Document]:
+    if not options.label_columns:
         ignore_separator(source, options, "the labels are the names of folders")
-        if options.labelled:
-            _refuse_parallel_files(source)
-        documents = (
-            Document(path, source.decode(data, path), labelled=None)
-            for path, data in source.files()
+    if options.labelled:
+        _refuse_parallel_files(source)
+    reader, uses_folders = FileReader(source, options), not options.label_columns
+    uses_folders = uses_folders and options.labelled is not False
+    places: dict[str, list[str]] = {}
+
+    def items() -> Iterator[Document | Unextracted]:
+        count = len(source.paths)
+        with progress("reading", count if count < 100 else None) as advance:
+            for path, file in source.binary_files():
+                if not _MAIL_INDEX.search(path):
+                    kind = kind_of_file(path, file)
+                    if kind == kinds.TEXT and (text_is_mail or _is_in_maildir(path, kind)):
+                        kind = kinds.MAIL
+                    if uses_folders:
+                        places[path] = _folders(path, kind)
+                    yield from reader.read(path, kind, file)
+                advance(1)
+
+    documents = reader.checked(extracted(items(), options.jobs))
+    if not uses_folders:
+        return documents
+    files = sorted(documents, key=lambda document: path_order(document.id))
+    unreadable = [file for file in files if file.unreadable]
+    files = [file for file in files if not file.unreadable]
+    folders = [places.get(x.id, places.get(x.id.rpartition("/")[0], [])) for x in files]
+    if folders and all(above == [_INBOX] for above in folders):  # a Maildir with no others in it
+        folders = [[mailbox_name(source.name)] if takes_own_name(source, options) else []] * len(
+            files
         )
-        if options.labelled is False:
-            return documents
-        return _labelled(sorted(documents, key=lambda document: path_order(document.id)), source)
+    return itertools.chain(_labelled(files, folders, source), unreadable)
+
+
+def mailbox_name(path: str) -> str:
+    return _MAILBOX_SUFFIX.sub("", os.path.basename(os.path.abspath(path)).removesuffix(".gz"))
+
+
+def takes_own_name(source: Source, options: ReadOptions) -> bool:
+    """Whether a mailbox that is named by itself is a category, rather than mail to be sorted."""
+    is_wanted = options.labelled or (options.labelled is None and not options.may_lack_labels)
+    if is_named := bool(is_wanted and not options.label_columns):
+        source.detected["label_from_name"] = True
+    return is_named
+
+
+def _is_in_maildir(path: str, kind: str) -> bool:
+    *_, parent, name = f"/{path}".split("/")
+    if kind == kinds.TEXT:
+        return parent in ("cur", "new") and re.match(r"\d{9,}\.", name) is not None
+    return parent in ("cur", "new") and kind == kinds.MAIL and not name.lower().endswith(".eml")
+
+
+def _folders(path: str, kind: str) -> list[str]:
+    """The folders and the mailbox that hold a file's documents, from the top down."""
+    *above, name = path.split("/")
+    if _is_in_maildir(path, kind):
+        return [folder.removeprefix(".") for folder in above[:-1]] or [_INBOX]
+    # A file such as 00012.7c53 is one message, even if it starts as a mailbox does.
+    if (
+        kind == kinds.MBOX
+        and name != "mbox"
+        and (_MAILBOX_SUFFIX.search(name) or name[0].isalpha())
+    ):
+        above.append(name)
+    if kind == kinds.MBOX and path == "mbox":  # as Apple Mail exports it
+        return [_INBOX]
+    return [_MAILBOX_SUFFIX.sub("", folder) for folder in above]
 
 
 def _is_data_file(path: PurePosixPath) -> bool:
@@ -69,9 +146,10 @@ def _refuse_parallel_files(source: Source) -> None:
         )
 
 
-def _labelled(files: list[Document], source: Source) -> Iterator[Document]:
+def _labelled(
+    files: list[Document], folders: list[list[str]], source: Source
+) -> Iterator[Document]:
     """A file with the same name and content under several categories is one document."""
-    folders = [file.id.split("/")[:-1] for file in files]
     level = _category_level(folders, source)
     if level is None:
         yield from files
@@ -84,10 +162,13 @@ def _labelled(files: list[Document], source: Source) -> Iterator[Document]:
             continue
         document = merged.setdefault((file.id.rpartition("/")[2], file.text), file)
         label = unicodedata.normalize("NFC", above[level])  # macOS stores accents apart
-        if label not in document.labels:
+        if label.casefold() in _UNLABELLED:
+            source.detected["not_labelled_yet"] = label
+            document.labelled = bool(document.labels)
+        elif label not in document.labels:
             document.labels, document.labelled = [*document.labels, label], True
     if outside:
-        more = f" and {len(outside) - 3:,} more" if outside[3:] else ""
+        more = f" and {len(outside) - 3:,} more" if len(outside) > 3 else ""
         warn(f"{source.name}: left out, being in no category: {', '.join(outside[:3])}{more}")
     source.detected["labels_from_folders"] = True
     yield from merged.values()

@@ -3,15 +3,18 @@
 import itertools
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from textmargin import setting
 from textmargin.sources import ReadOptions
 from textmargin_plugins.readers import names
 from textmargin_plugins.readers.columns import NUMBER, Column
+from textmargin_plugins.readers.common import Oddities
 
 Row = list[str]
 
 MAX_TITLE_ROWS = 30
+_NAME = re.compile(r"[^\W\d]\w*([ .-]\w+)?")
 
 
 def filled(row: Sequence[str]) -> int:
@@ -30,6 +33,8 @@ def find_header(rows: list[Row], options: ReadOptions, forced: bool) -> tuple[in
     wanted = frozenset(names.plain(n) for n in given if isinstance(n, str) and not n.isdecimal())
     usual = Counter(map(filled, rows)).most_common(1)[0][0]
     first_full = next((n for n, row in enumerate(rows) if filled(row) >= min(usual, 2)), 0)
+    if (position := _with_names(rows, wanted, first_full)) is not None:
+        return position, True
     old_text = options.remembered.text_columns if options.remembered else ()
     for position, row in enumerate(rows[:MAX_TITLE_ROWS]):
         is_remembered = old_text and set(old_text) <= {cell.strip() for cell in row}
@@ -48,10 +53,16 @@ def find_header(rows: list[Row], options: ReadOptions, forced: bool) -> tuple[in
     row, below = rows[first_full], rows[first_full + 1 :]
     if forced:
         return first_full, True
-    if not below or not are_names(row, 0) or _recurs(row, below):
+    if not below or _recurs(row, below):
         return None, True
     columns = [Column(n, "", [r[n] for r in below if n < len(r)]) for n in range(len(row))]
-    if any(c.is_number or c.is_date for c in columns if row[c.position].strip()):
+    typed = [c for c in columns if row[c.position].strip() and (c.is_number or c.is_date)]
+    if not are_names(row, 0):
+        # Questions and code numbers are names too, if the rest of the row shows a header.
+        tops = (Column(0, "", [row[c.position]]) for c in typed if len(c.values) > 2)
+        is_unlike = any(top.values and not re.search(r"\d", top.values[0]) for top in tops)
+        return (first_full, True) if usual > 1 and (is_unlike or _has_series(row)) else (None, True)
+    if typed:
         return first_full, True
     if usual == 1:
         is_name = names.BODY.intersection(names.words_of(row[0])[-1:]) and len(row[0].split()) < 3
@@ -61,6 +72,56 @@ def find_header(rows: list[Row], options: ReadOptions, forced: bool) -> tuple[in
     few_labels = any(c.values and 2 * len(c.distinct) <= len(c.values) for c in columns)
     brief = all(len(cell.split()) <= 2 for cell in row)
     return (first_full, False) if shorter or (few_labels and brief) else (None, True)
+
+
+def _with_names(rows: list[Row], wanted: frozenset[str], first_full: int) -> int | None:
+    """The row that has every column which the user named, wherever sorting has put it."""
+    for position, row in enumerate(rows if wanted else ()):
+        cells = {names.plain(cell): n for n, cell in enumerate(row)}
+        if position >= first_full and wanted <= cells.keys():
+            # A label may be spelt as a column is, but then it recurs in other kinds of row.
+            at = cells[min(wanted)]
+            alike = (other for other in rows if other[at : at + 1] == row[at : at + 1])
+            if all(other == row for other in alike):
+                return position
+    return None
+
+
+def _has_series(row: Row) -> bool:
+    """Such as Code 1 and Code 2, side by side."""
+    pairs = itertools.pairwise(names.words_of(cell[:40]) for cell in row)
+    return any(len(a) > 1 and a[-1] == "1" and b == [*a[:-1], "2"] for a, b in pairs)
+
+
+def without_sorted_header(
+    rows: Iterator[tuple[int, Row]], text: Column, labels: Column, oddities: Oddities
+) -> Iterator[tuple[int, Row]]:
+    """Skip a row of short names whose label no other row has, where labels otherwise recur.
+
+    It is held back until its label comes again, or the file ends.
+    """
+    counts = Counter(labels.values)
+    if text.length < 4 or sum(count == 1 for count in counts.values()) > 1 or len(text.values) < 6:
+        yield from rows
+        return
+    known = {label for label, count in counts.items() if count > 1}
+    held: dict[str, tuple[int, Row]] = {}
+    for place, row in rows:
+        label = row[labels.position].strip() if labels.position < len(row) else ""
+        if label and label not in known:
+            known.add(label)
+            if all(_NAME.fullmatch(cell.strip()) for cell in row) and len(row) > 1:
+                held[label] = place, row
+                continue
+        if label in held:
+            yield held.pop(label)
+        yield place, row
+    if len(held) > 1:  # a table has one header
+        yield from held.values()
+    elif held:
+        place, _ = held.popitem()[1]
+        cure = f"if it is a document, give {setting('format')} the option header=false"
+        oddities.note(f"a header among the documents, which was skipped; {cure}", place)
 
 
 def is_stray_header(row: Row) -> bool:

@@ -254,6 +254,8 @@ def _unwrapped(value: Any, source: Source) -> list[Any]:
             )
         return [record for part in parts for record in _part(part, source)]
     if all(isinstance(part, dict) for part in parts):
+        if len(parts) == 1 and not text_keys and not _is_record(parts[0]):  # a wrapper
+            return _unwrapped(parts[0], source)
         if not text_keys:
             return [{"id": key, **record} for key, record in value.items()]
         rows = dict.fromkeys(row for part in parts for row in part)

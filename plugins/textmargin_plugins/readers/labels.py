@@ -30,6 +30,7 @@ _BITS = {"0": False, "0.": False, "0.0": False, "false": False}
 _BITS |= {"1": True, "1.": True, "1.0": True, "true": True}
 _QUOTED = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\""""
 _QUOTED_LIST = re.compile(rf"[\[({{]\s*(?:(?:{_QUOTED})\s*(?:,\s*)?)+[\])}}]")
+_WHOLE_FLOAT = re.compile(r"-?\d+\.0")
 _URIS = re.compile(r"(?:<\w+:[^\s<>]++>[\s,;|]*+)++")
 # A span marks words, not documents, and beside a score or value a category may not apply.
 _QUALIFIERS = frozenset(
@@ -57,6 +58,10 @@ def marked(cells: Iterable[tuple[str, str]]) -> Judgement:
         if mark:
             labels.append(name)
     return tuple(labels), labelled
+
+
+def says_yes(cell: Any) -> bool:
+    return _MARKS.get(as_text(cell).strip().lower(), False)
 
 
 def pooled(judgements: Sequence[Judgement]) -> Judgement:
@@ -93,6 +98,12 @@ def _literal(cell: str) -> Any:
         return None  # such as "(none)"
     items = inside.split() if re.fullmatch(r"[\d.\s]*", inside) else inside.split(",")
     return [item.strip().strip('"') for item in items]
+
+
+def _are_paths(items: Any) -> bool:
+    return isinstance(items, list | tuple) and all(
+        type(path) is list and all(type(name) is str for name in path) for path in items
+    )
 
 
 def _bits(items: Sequence[Any]) -> list[bool | None]:
@@ -159,6 +170,8 @@ class LabelParser(dict[str, Judgement]):
         self._kept_whole: set[str] = set()
         lists = [x for x in (*values, *literals.values()) if type(x) is list]
         self._width = _one_hot_width(lists) if self._cells <= MISSING else None
+        # pandas writes whole numbers as 1.0 beside a missing one.
+        self._are_floats = all(map(_WHOLE_FLOAT.fullmatch, self._cells - MISSING))
         if self._width:
             source.detected["one_hot_lists"] = True
         if self._separator and self._is_given and lists and self._cells <= MISSING:
@@ -196,6 +209,8 @@ class LabelParser(dict[str, Judgement]):
             return self[as_text(value)]
         if type(value.get("choices")) is list:  # Label Studio's CSV and JSON-MIN exports
             return self.of(value["choices"])
+        if type(value.get("taxonomy")) is list:
+            return self.of(value["taxonomy"])
         key = label_key([value])
         if key and type(value[key]) is str and value[key].lower() not in _MARKS:
             return self.of([value[key]])
@@ -211,6 +226,9 @@ class LabelParser(dict[str, Judgement]):
             return tuple(dict.fromkeys(filter(None, map(str.strip, items))))
         if all(type(item) is dict for item in items) and (key := label_key(items)):
             items = [item.get(key) for item in items]
+            items = [x for item in items for x in (item if _are_paths(item) else [item])]
+        if _are_paths(items):  # those of a taxonomy, as Label Studio has them
+            return _distinct("/".join(path) for path in items)
         if any(isinstance(item, dict | list | tuple) for item in items):
             raise ValueError(
                 f"the labels are nested; name their key with {setting('label_column')}, as in "
@@ -222,6 +240,8 @@ class LabelParser(dict[str, Judgement]):
         cell = written.strip()
         if cell in MISSING:
             judgement = BLANK
+        elif self._are_floats and _WHOLE_FLOAT.fullmatch(cell):
+            judgement = (cell.removesuffix(".0"),), True
         # An empty list is how "no category" is written, whatever the separator.
         elif (self._literals or cell == "[]") and (literal := _literal(cell)) is not None:
             judgement = self.of(literal)

@@ -8,8 +8,8 @@ import attrs
 
 from textmargin import DataError, Document
 from textmargin.sources import MAX_DOCUMENT_SIZE, ReadOptions, Source
-from textmargin_plugins.readers.common import refuse_columns
-from textmargin_plugins.readers.labels import LabelParser
+from textmargin_plugins.readers.chatbots import Example, has_keys, intent_documents
+from textmargin_plugins.readers.json_files import objects
 
 # [Berlin](city), [Berlin]{"entity": "city"} and [Berlin][{"entity": "city"}, ...]
 _ENTITY = re.compile(r"\[([^\[\]]++)\](?:\([^()]++\)|\{[^{}]++\}|\[(?:[\s,]*+\{[^{}]*+\})++\s*+\])")
@@ -19,21 +19,25 @@ _ITEM = re.compile(r"[\r\n][ \t]*+(- +)?(intent|synonym|regex|lookup):")
 
 @attrs.frozen
 class Rasa:
-    """The examples of each intent in Rasa's YAML, without their entity annotations."""
+    """The examples of each intent in Rasa's YAML or JSON, without their entity annotations."""
 
     def sniff(self, source: Source) -> float:
+        if has_keys(source, "rasa_nlu_data"):
+            return 0.95
         return 0.9 if _NLU_KEY.search(source.sample) and _ITEM.search(source.sample) else 0
 
     def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
-        refuse_columns(source, options, "rasa")
-        examples = list(_examples(source))
-        parser = LabelParser(source, options, [intent for intent, _ in examples])
-        for number, (intent, example) in enumerate(examples, 1):
-            text = _ENTITY.sub(r"\1", example).strip()
-            labels, labelled = parser[intent]
-            fields = {"text": text, "intent": intent} if options.keep_fields else None
-            yield Document(str(number), text, labels, None, fields, labelled)
-        parser.finish()
+        if has_keys(source, "rasa_nlu_data"):
+            return intent_documents(_json_examples(source), "rasa", source, options)
+        examples = ((intent, _ENTITY.sub(r"\1", text)) for intent, text in _examples(source))
+        return intent_documents(examples, "rasa", source, options)
+
+
+def _json_examples(source: Source) -> Iterator[Example]:
+    for _, whole in objects(source):
+        for key in ("common_examples", "intent_examples", "entity_examples"):
+            for example in whole["rasa_nlu_data"].get(key) or ():
+                yield example.get("intent") or "", example["text"]
 
 
 def _examples(source: Source) -> Iterator[tuple[str, str]]:

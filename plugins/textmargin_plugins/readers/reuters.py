@@ -50,7 +50,8 @@ class Reuters:
                 topics = re.findall(r"<D>([^<]+)</D>", _element(item, "TOPICS"))
                 story = Document(attributes["NEWID"], _text(item), list(dict.fromkeys(topics)))
                 # Only TOPICS="YES" says that an indexer saw the story.
-                story.labelled = True if topics or attributes.get("TOPICS") == "YES" else None
+                if story.text and not topics and attributes.get("TOPICS") != "YES":
+                    story.labelled = None
                 yield story
 
 

@@ -9,9 +9,17 @@ from textmargin.sources import Layout, ReadOptions, Source, sheet_columns
 from textmargin_plugins.readers import names
 from textmargin_plugins.readers.columns import Column
 from textmargin_plugins.readers.common import ignore_separator, warn
+from textmargin_plugins.readers.label_columns import label_columns
 from textmargin_plugins.readers.labels import LabelParser
 
-_NEARLY_EMPTY = 0.4
+_OF_LABEL_STUDIO = (
+    "annotator",
+    "annotation_id",
+    "agreement",
+    "created_at",
+    "updated_at",
+    "lead_time",
+)
 _ANNOTATIONS = frozenset(("annotation", "annotations", "responses"))
 
 
@@ -66,6 +74,7 @@ def select_columns(
     others = [_other(wanted, columns) for wanted in options.other_columns]
     others += [column for column in columns if sheet and column.name in sheet.added]
     own = [column for column in _without_output(columns) if column not in others]
+    own = _without_bookkeeping(own)
     text = text or _text_columns([c for c in own if c not in (*labels, *old_labels)], source)
     rest = [column for column in columns if column not in text and column not in labels]
     ids = sorted((c for c in rest if c.is_id), key=lambda column: column.plain != "id")
@@ -74,11 +83,11 @@ def select_columns(
         usable = [c for c in rest if c not in ids and (c in own or names.is_answer(c.plain))]
         if options.may_lack_labels and not options.labelled:
             usable = _open_to_labels(usable, source)
-        labels = _label_columns(usable, source)
+        labels = label_columns(usable, source, is_tracker=_is_jira(columns))
     if not labels and options.labelled and not options.may_lack_labels:
         raise DataError(
             f"{source.name}: found no labels among the columns {_listed(columns)}",
-            cure=f"name their column with {setting('label_column')}",
+            cure=f"name their column with {setting('label_column')}" + _header_cure(has_header),
         )
     marks = len(labels) > 1 and all(column.is_marks for column in labels)
     if not any(column.values for column in text):
@@ -109,6 +118,21 @@ def _lists_annotations(columns: list[Column], labels: list[Column]) -> bool:
         or written[:2] == ["id", "data"]
     )
     return is_doccano or any(_ANNOTATIONS.intersection(x.name.split(".")) for x in labels)
+
+
+def _header_cure(has_header: bool) -> str:
+    cure = f". If the first row is a header, give {setting('format')} the option header=true"
+    return "" if has_header else cure
+
+
+def _is_jira(columns: list[Column]) -> bool:
+    return {"summary", "issue_key"} <= {column.plain for column in columns}
+
+
+def _without_bookkeeping(columns: list[Column]) -> list[Column]:
+    """Label Studio's CSV and JSON-MIN say who annotated each task, and when."""
+    is_export = {"annotator", "annotation_id"} <= {column.name for column in columns}
+    return [column for column in columns if not (is_export and column.name in _OF_LABEL_STUDIO)]
 
 
 def _open_to_labels(columns: list[Column], source: Source) -> list[Column]:
@@ -192,6 +216,8 @@ def _without_output(columns: list[Column]) -> list[Column]:
 def _text_columns(columns: list[Column], source: Source) -> list[Column]:
     if len(columns) == 1 and columns[0].plain not in names.CATEGORY:
         return columns
+    if _is_jira(columns):
+        return [column for column in columns if column.plain in ("summary", "description")]
     free = [c for c in columns if not (names.CATEGORY.intersection(c.words) or c.is_id)]
     exact = [column for column in free if column.plain in names.TEXT]
     free = [column for column in free if not (column.is_number or column.is_date)]
@@ -201,12 +227,19 @@ def _text_columns(columns: list[Column], source: Source) -> list[Column]:
         column.plain in names.BODY for column in unreplied
     ):
         free = unreplied
+    # So are the comments on a ticket.
+    if any(column.plain == "description" for column in free) and any(
+        c.plain in names.TITLE for c in free
+    ):
+        free = [column for column in free if not column.plain.startswith("comment")]
     titles = [c for c in free if c.words and c.words[-1] in names.TITLE and not _is_category(c)]
     by_name = [c for c in free if c.words and c.words[-1] in names.BODY and not _is_category(c)]
+    prose = [column for column in free if column.is_prose and column not in titles]
     bodies = (
         exact
         or [column for column in by_name if column.is_prose]
-        or [column for column in free if column.is_prose and column not in titles]
+        or [column for column in prose if not column.is_few_values]
+        or prose
         or by_name
         or [column for column in free if column.plain in names.BODY]
     )
@@ -230,59 +263,4 @@ def _is_category(column: Column) -> bool:
         bool(column.values)
         and column.length < 2.5
         and (2 * len(column.distinct) <= len(column.values))
-    )
-
-
-def _label_columns(columns: list[Column], source: Source) -> list[Column]:
-    numbered = [c for c in columns if len(c.words) == 2 and c.words[1].isdigit()]
-    numbered = [column for column in numbered if column.words[0] in names.CATEGORY]
-    by_name = [column for column in columns if column.plain in names.LABEL] or [
-        column for column in columns if column.plain in names.CATEGORY
-    ]
-    marks = [c for c in columns if c.is_marks and c.words and not names.is_answer(c.plain)]
-    filled = [c for c in columns if c.values and not (c.is_date or c.is_row_number or c.is_split)]
-    # Among 0/1 columns, one called "topic" or "target" is a category like the others.
-    if len(marks) > 1 and all(
-        c in marks and c.values and c.plain not in names.LABEL for c in by_name
-    ):
-        by_name = by_name if any(c.plain in ("target", "class") for c in by_name) else []
-    if len(by_name) == 1:
-        return _unless_nearly_empty(by_name[0], filled, source)
-    if not by_name and numbered and len({column.words[0] for column in numbered}) == 1:
-        return marks if all(column in marks for column in numbered) else numbered
-    candidates = by_name or [c for c in filled if c.words and c.words[-1] in names.CATEGORY]
-    if not candidates or all(column in marks for column in candidates):
-        candidates = [c for c in filled if c.is_list or (c.repeats and not c.is_prose)]
-        candidates += [column for column in filled if column in marks and column not in candidates]
-    if not candidates:  # too few rows for labels to recur
-        candidates = [c for c in filled if len(c.values) < 20 and not c.is_prose]
-    if len(candidates) > 1 and all(column in marks for column in candidates):
-        return marks
-    if len(candidates) > 1:
-        raise _ambiguous(candidates, source)
-    return _unless_nearly_empty(candidates[0], filled, source) if candidates else []
-
-
-def _unless_nearly_empty(chosen: Column, columns: list[Column], source: Source) -> list[Column]:
-    """A few stray "Tags" do not beat a full column of categories; a "label" column does."""
-    rows = len(chosen.cells)
-    filled = sum(value != "[]" for value in chosen.values)
-    if chosen.plain not in names.LABEL and filled < _NEARLY_EMPTY * rows:
-        rivals = [
-            column
-            for column in columns
-            if len(column.values) > max(filled, rows / 2)
-            and len(column.distinct) > 1
-            and column.repeats
-            and not (column is chosen or column.is_prose or names.is_output(column.plain))
-        ]
-        if rivals:
-            raise _ambiguous([*rivals, chosen], source)
-    return [chosen]
-
-
-def _ambiguous(candidates: list[Column], source: Source) -> DataError:
-    return DataError(
-        f"{source.name}: the labels could be in any of the columns {_listed(candidates)}",
-        cure=f"choose with {setting('label_column')}",
     )

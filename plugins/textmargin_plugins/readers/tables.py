@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from textmargin import DataError, Document, setting
 from textmargin.sources import ReadOptions, Source
@@ -18,9 +18,14 @@ from textmargin_plugins.readers.header import (
     find_header,
     is_stray_header,
     rows_above,
+    without_sorted_header,
 )
 from textmargin_plugins.readers.labels import BLANK, marked, pooled
 from textmargin_plugins.readers.selection import Selection, select_columns
+
+Rows = Iterator[tuple[int, Row]]
+Prepare = Callable[[Rows, ReadOptions], tuple[Rows, ReadOptions]]
+"""How the reader of some program's exports turns their rows into those of a plain table."""
 
 
 def _is_blank(row: Row) -> bool:
@@ -39,7 +44,7 @@ class Table:
 
     def __init__(
         self,
-        rows: Iterator[tuple[int, Row]],
+        rows: Rows,
         source: Source,
         options: ReadOptions,
         *,
@@ -80,7 +85,10 @@ class Table:
         keep_fields = options.keep_fields
         labels, labelled = BLANK
         number = 0
-        for place, row in itertools.chain(self._sample, self._rest):
+        rows: Rows = itertools.chain(self._sample, self._rest)
+        if header_may_follow and only_text is not None and only_labels is not None:
+            rows = without_sorted_header(rows, chosen.text[0], chosen.labels[0], self._oddities)
+        for place, row in rows:
             spare: Row = []
             if len(row) != width:
                 if _is_blank(row):

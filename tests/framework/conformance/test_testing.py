@@ -26,8 +26,15 @@ STORED = {
     "label-studio": "label-studio.json",
     "prodigy": "prodigy-accept-reject.jsonl",
     "rasa": "rasa-nlu.yml",
+    "dialogflow": "../documents/dialogflow-agent.zip",
+    "mail": "../documents/mailboxes/heating.mbox",
+    "qualtrics": "../documents/qualtrics-three-headers.csv",
+    "ris": "../documents/screening.ris",
+    "watson": "../documents/watson-workspace.json",
 }
 FILES = {
+    "document": "<html><p>my parcel is late",
+    "luis": '{"intents": [], "utterances": [{"text": "my parcel is late", "intent": "post"}]}',
     "fasttext": "__label__post my parcel is late\n__label__money send me a refund\n",
     "lines": "my parcel is late\nsend me a refund\n",
     "svmlight": "1 1:0.5 3:1\n2 2:0.25\n",
@@ -49,6 +56,8 @@ def example_for(reader, folder):
             (path / label / f"{row}.txt").write_text(text)
     elif reader in ("json", "jsonl"):
         table.to_json(path, orient="records", lines=reader == "jsonl")
+    elif reader == "sql":
+        table.to_sql("tickets", f"sqlite:///{path}", index=False)
     elif reader == "tsv":
         table.to_csv(path, sep="\t", index=False)
     else:

@@ -60,9 +60,9 @@ def test_a_folder_of_tables_is_not_read_as_two_documents(folder):
         tm.read(folder({"train.csv": "text\na", "test.csv": "text\nb"}))
 
 
-def test_a_file_that_is_not_text_is_named(folder):
-    with pytest.raises(tm.DataError, match=r"oil/3\.pdf is neither text"):
-        tm.read(folder({**FILES, "oil/3.pdf": "%PDF-1.4"}))
+def test_a_file_that_cannot_be_read_is_named_and_left_out(folder):
+    with pytest.warns(tm.TextmarginWarning, match=r"oil/3\.pdf is a damaged PDF"):
+        assert len(tm.read(folder({**FILES, "oil/3.pdf": "%PDF-1.4"}))) == 3
 
 
 def test_splits_with_no_subfolders_give_no_labels(folder):

@@ -125,7 +125,7 @@ def may_be_sheet(path: str) -> bool:
     if path == "-" or (os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))):
         return True
     with Source(path) as source:
-        if source.suffix not in _TEXT_SUFFIXES:
+        if source.url or source.suffix not in _TEXT_SUFFIXES:
             return source.suffix in _WORKBOOK_SUFFIXES
         return "\n" not in source.sample or _IN_HEADER.search(source.sample) is not None
 

@@ -19,7 +19,7 @@ from textmargin.data.layout import Layout
 from textmargin.errors import DataError, listed, note, setting, warn
 from textmargin.inputs.archives import path_order
 from textmargin.io.batching import batches
-from textmargin.io.sheets.columns import Key, digest
+from textmargin.io.sheets.columns import SUGGESTED, SUSPICION, Key, digest
 
 # A workbook cuts a text at 32,767 UTF-16 units, so this much of it always comes back.
 _KEPT_CHARACTERS = 16_383
@@ -36,6 +36,8 @@ class FileRead:
     columns: Sequence[str]
     review: str | None
     """For a sheet, its `SheetColumns.kind`."""
+    is_category: bool
+    """Whether its name was taken for the label of all its documents, as a mailbox's is."""
 
     @property
     def labels(self) -> list[str]:
@@ -108,8 +110,13 @@ def _replayed(spool: IO[bytes], files: Sequence[FileRead]) -> Iterator[tuple[Fil
     spool.seek(0)
     documents = itertools.chain.from_iterable(map(pickle.load, itertools.repeat(spool)))
     labelled = labelled_files(files)
+    # One mailbox beside a sheet from `suggest` is the mail that the sheet was picked from.
+    has_pool = sum(file.is_category for file in files) == 1
+    has_pool = has_pool and any(file.review == "suggestions" for file in files)
     for file in files:
-        is_mistaken = bool(file.labels) and file not in labelled
+        is_mistaken = (bool(file.labels) and file not in labelled) or (
+            has_pool and file.is_category
+        )
         for document in itertools.islice(documents, file.documents):
             if is_mistaken:
                 document.labels, document.labelled = (), False
@@ -215,4 +222,13 @@ def _corrected(old: Document, row: Document) -> Document:
     is_cut = _KEPT_CHARACTERS <= len(row.text) < len(old.text)
     text = old.text if is_cut or not row.text.strip() else row.text
     cells = {name: x for name, x in (old.columns or {}).items() if cell_text(x)}
-    return attrs.evolve(row, id=old.id, text=text, columns={**(row.columns or {}), **cells})
+    fields = row.fields
+    if fields and not Key.of_row(fields):  # only now can its added columns be told from the user's
+        fields = {
+            x: fields[x]
+            for x in fields
+            if x in (old.fields or ()) or x not in (SUGGESTED, SUSPICION)
+        }
+    return attrs.evolve(
+        row, id=old.id, text=text, fields=fields, columns={**(row.columns or {}), **cells}
+    )

@@ -71,7 +71,14 @@ def open_session(
             background.notices += changed_input
             background.refresh()
             yield Session(
-                Path(data).name, corpus, documents, annotations, picker, background, files, lock
+                Path(corpus.name or "").name,
+                corpus,
+                documents,
+                annotations,
+                picker,
+                background,
+                files,
+                lock,
             )
     if error := background.writing.error:
         raise tm.TextmarginError(

@@ -1,0 +1,135 @@
+"""The example phrases of each intent, as Dialogflow, Watson Assistant and LUIS export them."""
+
+import contextlib
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import attrs
+
+from textmargin import DataError, Document, setting
+from textmargin.sources import ReadOptions, Source
+from textmargin_plugins.readers.common import refuse_columns
+from textmargin_plugins.readers.json_files import objects
+from textmargin_plugins.readers.labels import LabelParser
+
+Example = tuple[str | None, str]
+"""An intent and a text. None is a counterexample, which belongs to no intent."""
+
+_ES_PHRASES = re.compile(r"(.*\bintents/[^/]+)_usersays_[\w-]+\.json")
+_CX_PHRASES = re.compile(r"(.*\bintents/([^/]+))/trainingPhrases/[\w-]+\.json")
+
+
+def intent_documents(
+    examples: Iterable[Example], format: str, source: Source, options: ReadOptions
+) -> Iterator[Document]:
+    refuse_columns(source, options, format)
+    try:
+        pairs = [
+            (intent if intent is None else intent.strip(), x.strip()) for intent, x in examples
+        ]
+    except (AttributeError, KeyError, TypeError) as error:
+        raise DataError(
+            f"{source.name} is not as {format} exports it ({error!r})",
+            cure=f"name another format with {setting('format')}",
+        ) from None
+    # An intent is one label, whatever its name holds, unless the user says otherwise.
+    parser = LabelParser(source, options, ()) if options.label_separator else None
+    for number, (intent, text) in enumerate(pairs, 1):
+        document = Document(str(number), text, labelled=None if intent == "" else True)
+        if intent:
+            document.labels = parser[intent][0] if parser else (intent,)
+        if options.keep_fields:
+            document.fields = {"text": text, "intent": intent}
+        yield document
+
+
+def has_keys(source: Source, *keys: str) -> bool:
+    """Whether it is one JSON object, and its start has all these keys at some depth."""
+    is_object = source.sample.lstrip().startswith("{") and not re.search(r"}\r?\n{", source.sample)
+    return is_object and all(re.search(rf'"{key}"\s*:\s*[\[{{]', source.sample) for key in keys)
+
+
+@attrs.frozen
+class Watson:
+    """The intents of a Watson Assistant workspace or skill. Counterexamples are in no category."""
+
+    def sniff(self, source: Source) -> float:
+        return (
+            0.93 if has_keys(source, "intents", "examples") and '"intent"' in source.sample else 0
+        )
+
+    def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
+        return intent_documents(_watson(source), "watson", source, options)
+
+
+def _watson(source: Source) -> Iterator[Example]:
+    for _, skill in objects(source):
+        workspace = skill.get("workspace", skill)
+        # In a skill of actions, an intent has a generated name and its action has the user's.
+        actions = (x for x in workspace.get("actions", ()) if x.get("title"))
+        titles = {(x.get("condition") or {}).get("intent"): x["title"] for x in actions}
+        for intent in workspace["intents"]:
+            name = titles.get(intent["intent"], intent["intent"])
+            yield from ((name, example["text"]) for example in intent.get("examples") or ())
+        yield from ((None, example["text"]) for example in workspace.get("counterexamples") or ())
+
+
+@attrs.frozen
+class Luis:
+    """The utterances of a LUIS app, or of a Conversational Language Understanding project."""
+
+    def sniff(self, source: Source) -> float:
+        is_app = has_keys(source, "intents") and '"luis_schema_version"' in source.sample
+        return 0.94 if is_app or has_keys(source, "intents", "utterances") else 0
+
+    def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
+        apps = (app.get("assets", app) for _, app in objects(source))
+        examples = ((x.get("intent") or "", x["text"]) for app in apps for x in app["utterances"])
+        return intent_documents(examples, "luis", source, options)
+
+
+@attrs.frozen
+class Dialogflow:
+    """The training phrases of a Dialogflow ES or CX agent, zipped or unpacked, in all languages."""
+
+    def sniff(self, source: Source) -> float:
+        has_agent = any(re.fullmatch(r"([^/]+/)?agent\.json", path) for path in source.paths)
+        has_phrases = any(
+            _ES_PHRASES.fullmatch(x) or _CX_PHRASES.fullmatch(x) for x in source.paths
+        )
+        # The phrases may come after the first hundred files.
+        return 0.96 if has_phrases or (has_agent and len(source.paths) == 100) else 0
+
+    def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
+        if source.head and not source.paths:
+            raise DataError(f"{source.name} is not an agent", cure="name its zip file or folder")
+        return intent_documents(_dialogflow(source), "dialogflow", source, options)
+
+
+def _dialogflow(source: Source) -> Iterator[Example]:
+    files: dict[str, Any] = {}
+    for path, content in source.files():
+        if re.search(r"\bintents/.*\.json$", path):
+            with _naming_damage(f"{source.name}/{path}"):
+                files[path] = json.loads(content)
+    for path in sorted(files):
+        # A file's name loses characters that its intent's name has.
+        if found := _ES_PHRASES.fullmatch(path):
+            name = files.get(f"{found[1]}.json", {}).get("name", found[1].rpartition("/")[2])
+            phrases = [phrase["data"] for phrase in files[path]]
+        elif found := _CX_PHRASES.fullmatch(path):
+            name = files.get(f"{found[1]}/{found[2]}.json", {}).get("displayName", found[2])
+            phrases = [phrase["parts"] for phrase in files[path].get("trainingPhrases", ())]
+        else:
+            continue
+        yield from ((name, "".join(part.get("text", "") for part in parts)) for parts in phrases)
+
+
+@contextlib.contextmanager
+def _naming_damage(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, RecursionError) as error:
+        raise DataError(f"{name} is not valid JSON, or is nested too deeply ({error})") from None

@@ -1,0 +1,137 @@
+"""Running the extractors on all cores. A file that crashes or hangs one costs only itself."""
+
+import atexit
+import collections
+import contextlib
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple
+
+from textmargin import Document, require
+from textmargin.sources import MAX_DOCUMENT_SIZE
+from textmargin_plugins.readers import extractors, kinds
+
+LIMITS = extractors.Limits(seconds=60, memory=2**31, characters=MAX_DOCUMENT_SIZE, expansion=250)
+_LIBRARIES = {kinds.PDF: "pypdfium2", kinds.DOCX: "docx"}
+_WAITING_FOR_EACH_CORE = 8
+
+
+class Unextracted(NamedTuple):
+    """A document that has no text yet, and the content to take it from."""
+
+    document: Document
+    kind: str
+    content: bytes | str
+
+
+class _Worker:
+    """Not multiprocessing, which runs the user's script again, and fails all tasks if one dies."""
+
+    def __init__(self) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", f"import {extractors.__name__} as x; x.serve()"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+        )
+
+    def extract(self, task: Unextracted) -> tuple[str, str | None]:
+        requests, answers = self._process.stdin, self._process.stdout
+        assert requests is not None and answers is not None
+        pickle.dump((task.kind, task.content, LIMITS), requests)
+        requests.flush()
+        return pickle.load(answers)
+
+    def kill(self) -> None:
+        self._process.kill()
+
+    def stop(self) -> None:
+        with contextlib.suppress(OSError), self._process:
+            self.kill()
+
+
+# One is kept between readings, since each file of a glob is a reading of its own.
+_spare: collections.deque[_Worker] = collections.deque()
+
+
+@atexit.register
+def _stop_spare() -> None:
+    for worker in _spare:
+        worker.stop()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_spare.clear)
+
+
+class _Workers:
+    """As many as the threads ask for at once."""
+
+    def __init__(self) -> None:
+        self._idle: collections.deque[_Worker] = collections.deque()
+        self._busy: set[_Worker] = set()
+
+    def extract(self, task: Unextracted) -> Document:
+        worker, document = self._take(), task.document
+        self._busy.add(worker)
+        try:
+            document.text, document.unreadable = worker.extract(task)
+        except (OSError, EOFError, ValueError, pickle.UnpicklingError):
+            worker.stop()
+            document.unreadable = (
+                f"is damaged, or takes more than the limits of {LIMITS.seconds:g} seconds and "
+                f"{LIMITS.memory >> 20:,} MB to read"
+            )
+            self._busy.discard(worker)
+        else:
+            self._busy.discard(worker)
+            self._idle.append(worker)
+        return document
+
+    def _take(self) -> _Worker:
+        for waiting in (self._idle, _spare):
+            with contextlib.suppress(IndexError):
+                return waiting.pop()
+        return _Worker()
+
+    def interrupt(self) -> None:
+        for worker in list(self._busy):
+            worker.kill()
+
+    def close(self) -> None:
+        if self._idle and not _spare:
+            _spare.append(self._idle.pop())
+        for worker in self._idle:
+            worker.stop()
+
+
+def extracted(items: Iterable[Document | Unextracted], jobs: int) -> Iterator[Document]:
+    """Each document in order, with its text or the reason why it is `unreadable`."""
+    waiting: collections.deque[Document | Future[Document]] = collections.deque()
+    workers, threads = _Workers(), ThreadPoolExecutor(jobs, "textmargin-extract")
+    try:
+        for item in items:
+            if isinstance(item, Unextracted) and item.kind in _LIBRARIES:
+                require(_LIBRARIES[item.kind], "documents")
+            waiting.append(
+                item if isinstance(item, Document) else threads.submit(workers.extract, item)
+            )
+            while waiting and (
+                isinstance(waiting[0], Document) or len(waiting) > _WAITING_FOR_EACH_CORE * jobs
+            ):
+                yield _finished(waiting.popleft())
+        yield from map(_finished, waiting)
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+        workers.interrupt()
+        threads.shutdown()
+        workers.close()
+
+
+def _finished(item: Document | Future[Document]) -> Document:
+    return item if isinstance(item, Document) else item.result()

@@ -1,0 +1,118 @@
+"""The documents in one file of any kind: a text, a mail, a mailbox, a PDF, Word or HTML file."""
+
+import contextlib
+import re
+import zipfile
+from collections.abc import Iterable, Iterator
+from typing import IO
+
+from textmargin import DataError, Document, setting
+from textmargin.sources import MAX_DOCUMENT_SIZE, ReadOptions, Source
+from textmargin_plugins.readers import kinds
+from textmargin_plugins.readers.extracting import Unextracted
+from textmargin_plugins.readers.labels import LabelParser, pooled
+from textmargin_plugins.readers.messages import Mail, decoded, mbox_messages
+
+_HEAD = 2**16
+_DECLARED_CHARSET = re.compile(
+    rb"""<(?:meta|\?xml)[^>]*?(?:charset|encoding)=["']?([\w-]+)""", re.I
+)
+
+
+def kind_of_file(path: str, file: IO[bytes]) -> str:
+    head, members = file.read(_HEAD), []
+    if head.startswith(b"PK"):
+        with contextlib.suppress(zipfile.BadZipFile, ValueError), zipfile.ZipFile(file) as archive:
+            members = archive.namelist()
+    file.seek(0)
+    return kinds.kind_of(path, head, members)
+
+
+class FileReader:
+    """Ids are paths, with a number after that of a mailbox. Only a named header gives labels."""
+
+    def __init__(self, source: Source, options: ReadOptions) -> None:
+        self._source, self._options = source, options
+        self._text_columns = list(map(str, options.text_columns))
+        self._label_columns = list(map(str, options.label_columns))
+        self._named = [*self._text_columns, *self._label_columns]
+        self._found: set[str] = set()
+        self._parser = LabelParser(source, options, ())
+
+    def read(self, path: str, kind: str, file: IO[bytes]) -> Iterator[Document | Unextracted]:
+        name = f"{self._source.name}/{path}" if self._is_in_folder(path) else self._source.name
+        if kind == kinds.MBOX:
+            for number, content in enumerate(mbox_messages(file, name), 1):
+                yield self._mail(f"{path}/{number}" if path else str(number), content)
+            return
+        document = Document(path, labelled=None)
+        if kind not in (kinds.TEXT, kinds.MAIL, kinds.PDF, kinds.DOCX, kinds.HTML):
+            document.unreadable = f"is {kind}"
+            yield document
+            return
+        if file.seek(0, 2) > MAX_DOCUMENT_SIZE:
+            raise DataError(
+                f"{name} is over the limit of {MAX_DOCUMENT_SIZE >> 20} MB for one document"
+            )
+        file.seek(0)
+        content = file.read()
+        if kind == kinds.MAIL:
+            yield self._mail(path, content)
+        elif kind == kinds.TEXT:
+            yield self._text(document, content)
+        else:
+            yield Unextracted(
+                document, kind, self._page(content) if kind == kinds.HTML else content
+            )
+
+    def _is_in_folder(self, path: str) -> bool:
+        return bool(path) and not self._source.name.endswith(path)
+
+    def _text(self, document: Document, content: bytes) -> Document:
+        try:
+            document.text = self._source.decode(content, document.id)
+        except DataError:
+            document.unreadable = "is neither text in one encoding nor in a known format"
+        return document
+
+    def _page(self, content: bytes) -> str:
+        if content.startswith((b"\xff\xfe", b"\xfe\xff")):
+            return content.decode("utf-16", "replace")
+        found = _DECLARED_CHARSET.search(content[:4096])
+        # A page that was saved again as UTF-8 often keeps its old declaration.
+        with contextlib.suppress(UnicodeDecodeError):
+            return content.decode(self._source.encoding or "utf-8-sig")
+        return decoded(content, found[1].decode() if found else None, self._source.encoding)
+
+    def _mail(self, name: str, content: bytes) -> Document:
+        document = Document(name, labelled=None)
+        try:
+            mail = Mail(content, self._source.encoding)
+            parts = [] if self._text_columns else [mail.header("Subject"), mail.body()]
+            is_kept = self._options.keep_fields or self._named
+            cells = mail.cells([*self._named, *self._options.other_columns]) if is_kept else {}
+        except RecursionError:
+            document.unreadable = "is a mail whose parts are nested too deeply"
+            return document
+        by_name = {key.casefold(): cell for key, cell in cells.items()}
+        self._found.update(x for x in self._named if x.casefold() in by_name)
+        parts += [by_name.get(column.casefold(), "") for column in self._text_columns]
+        document.text = "\n".join(filter(None, parts))
+        if self._label_columns:
+            values = [by_name.get(column.casefold(), "") for column in self._label_columns]
+            document.labels, document.labelled = pooled([self._parser[x] for x in values])
+        if self._options.keep_fields:
+            document.fields = {"id": name, "text": document.text, **cells}
+        return document
+
+    def checked(self, documents: Iterable[Document]) -> Iterator[Document]:
+        """At their end, refuse a column that no mail had."""
+        yield from documents
+        needed = self._text_columns if self._options.may_lack_labels else self._named
+        if absent := [column for column in needed if column not in self._found]:
+            raise DataError(
+                f"{self._source.name} has no columns but the headers of mails, and none is "
+                f"called {absent[0]!r}",
+                cure=f"leave out {setting('text_column')} and {setting('label_column')}",
+            )
+        self._parser.finish()

@@ -1,0 +1,112 @@
+"""Which columns of a table hold its labels, where the user has not said."""
+
+import itertools
+
+from textmargin import DataError, setting
+from textmargin.sources import Source
+from textmargin_plugins.readers import names
+from textmargin_plugins.readers.columns import Column
+from textmargin_plugins.readers.labels import says_yes
+
+_NEARLY_EMPTY = 0.4
+_LISTED = 12
+# What ASReview and its data sets call the last decision of a screening.
+_INCLUDED = ("label_included", "final_included", "included")
+
+
+def label_columns(columns: list[Column], source: Source, is_tracker: bool) -> list[Column]:
+    """In a tracker's export any field may be wanted, whatever it is called, so none is guessed."""
+    numbered = [c for c in columns if len(c.words) == 2 and c.words[1].isdigit()]
+    numbered = [column for column in numbered if column.words[0] in names.CATEGORY | names.CODE]
+    by_name = [column for column in columns if column.plain in names.LABEL] or [
+        column for column in columns if column.plain in names.CATEGORY
+    ]
+    marks = [c for c in columns if c.is_marks and c.words and not names.is_answer(c.plain)]
+    filled = [c for c in columns if c.values and not (c.is_date or c.is_row_number or c.is_split)]
+    if is_tracker and not any(column.name in ("label", "labels") for column in by_name):
+        fields = [column for column in filled if _could_be_labels(column)]
+        if len(fields) > 1:
+            raise _ambiguous(fields, source)
+    decided = [column for column in marks if column.plain in _INCLUDED and column.values]
+    if not by_name and decided and any("screening" in column.words for column in marks):
+        return decided[:1]
+    # Among 0/1 columns, one called "topic" or "target" is a category like the others.
+    if len(marks) > 1 and all(
+        c in marks and c.values and c.plain not in names.LABEL for c in by_name
+    ):
+        by_name = by_name if any(c.plain in ("target", "class") for c in by_name) else []
+    if len(by_name) == 1:
+        return _unless_nearly_empty(by_name[0], filled, source)
+    if not by_name and numbered and len({column.words[0] for column in numbered}) == 1:
+        return marks if all(column in marks for column in numbered) else numbered
+    # "Status Category" beside "Status" only groups that column's values.
+    plain = {column.plain for column in columns if column.repeats}
+    ending = [c for c in filled if c.words and c.words[-1] in names.CATEGORY]
+    candidates = by_name or [c for c in ending if c.plain.rpartition("_")[0] not in plain]
+    if not candidates or all(column in marks for column in candidates):
+        candidates = [column for column in filled if _could_be_labels(column)]
+        candidates += [column for column in filled if column in marks and column not in candidates]
+    if not candidates:  # too few rows for labels to recur
+        candidates = [c for c in filled if len(c.values) < 20 and not c.is_prose]
+    if len(candidates) > 1 and all(column in marks for column in candidates):
+        if _are_stages(candidates):
+            raise _ambiguous(candidates, source)
+        return marks
+    if len(candidates) > 1:
+        raise _ambiguous(candidates, source)
+    return _unless_nearly_empty(candidates[0], filled, source) if candidates else []
+
+
+def _unless_nearly_empty(chosen: Column, columns: list[Column], source: Source) -> list[Column]:
+    """A few stray "Tags" do not beat a full column of categories; a "label" column does."""
+    rows = len(chosen.cells)
+    filled = sum(value != "[]" for value in chosen.values)
+    if chosen.plain not in names.LABEL and filled < _NEARLY_EMPTY * rows:
+        rivals = [
+            column
+            for column in columns
+            if len(column.values) > max(filled, rows / 2)
+            and len(column.distinct) > 1
+            and column.repeats
+            and not (column is chosen or column.is_prose or names.is_output(column.plain))
+        ]
+        if rivals:
+            raise _ambiguous([*rivals, chosen], source)
+    return [chosen]
+
+
+def _could_be_labels(column: Column) -> bool:
+    if column.is_prose:  # such as "Credit reporting, or other personal consumer reports"
+        return column.is_few_values and names.REPLY.isdisjoint(column.words)
+    return column.is_list or column.repeats
+
+
+def _are_stages(marks: list[Column]) -> bool:
+    """Whether each column says yes only where the one before did, as in rounds of screening."""
+    passed = sorted(({n for n, x in enumerate(c.cells) if says_yes(x)} for c in marks), key=len)
+    return len(passed[0]) > 1 and all(a < b for a, b in itertools.pairwise(passed))
+
+
+def _unlikeliness(column: Column) -> tuple[bool, ...]:
+    values, words = len(column.distinct), column.words
+    hints = names.CATEGORY | names.LIKE_CATEGORY
+    return (
+        values < 2,
+        column.is_number and values > 20,
+        2 * len(column.values) < len(column.cells),
+        hints.isdisjoint(words[-1:]) or "status" in words,
+        words[:1] == ["sub"],
+        values > 50,
+    )
+
+
+def _ambiguous(candidates: list[Column], source: Source) -> DataError:
+    ranked = sorted(candidates, key=_unlikeliness)
+    # A column with one value could not be learnt.
+    ranked = [column for column in ranked if len(column.distinct) > 1] or ranked
+    shown = ", ".join(f"{c.name!r} ({len(c.distinct):,} values)" for c in ranked[:_LISTED])
+    more = f" and {len(ranked) - _LISTED} more" if len(ranked) > _LISTED else ""
+    return DataError(
+        f"{source.name}: the labels could be in any of the columns {shown}{more}",
+        cure=f"choose one, as in {setting('label_column', ranked[0].name)}",
+    )

@@ -1,0 +1,96 @@
+"""Qualtrics' exports, whose header is followed by the questions and perhaps by import ids."""
+
+import itertools
+import re
+from collections.abc import Iterator
+
+import attrs
+
+from textmargin import Document
+from textmargin.sources import ReadOptions, Source
+from textmargin_plugins.readers import names
+from textmargin_plugins.readers.delimited import Csv
+from textmargin_plugins.readers.excel import Excel
+from textmargin_plugins.readers.header import MAX_TITLE_ROWS, Row
+from textmargin_plugins.readers.tables import Rows
+
+# The columns that Qualtrics adds to every survey, less the id.
+_METADATA_NAMES = (
+    "StartDate EndDate Status IPAddress Progress Finished RecordedDate RecipientLastName "
+    "RecipientFirstName RecipientEmail ExternalReference LocationLatitude LocationLongitude "
+    "DistributionChannel UserLanguage ResponseSet Name ExternalDataReference EmailAddress "
+    "LocationAccuracy Q_RecaptchaScore"
+)
+_METADATA = (*_METADATA_NAMES.split(), "Duration (in seconds)")
+_IMPORT_ID = re.compile(r"""\{"*'?ImportId['"]""")
+_BOTH_HEADERS = re.compile(
+    r"(?s)\bResponseId\b.*\bResponse ID\b|\bV1\b.*\bResponseID\W+ResponseSet"
+)
+_STRINGS = ("xl/sharedStrings.xml", "xl/worksheets/sheet1.xml")
+
+
+@attrs.frozen
+class Qualtrics:
+    """A survey's responses in CSV, TSV or Excel. A column is named by its code or its question."""
+
+    def sniff(self, source: Source) -> float:
+        start = source.sample
+        if "xl/workbook.xml" in source.paths:
+            parts = (file.read(2**16) for path, file in source.binary_files() if path in _STRINGS)
+            start = b"".join(parts).decode(errors="replace")
+        elif start.lstrip().startswith(("{", "[")) or not re.search("ResponseI[dD]", start[:9999]):
+            return 0
+        return (
+            1 if _IMPORT_ID.search(start) or _BOTH_HEADERS.match(start, _first_name(start)) else 0
+        )
+
+    def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
+        table = Excel(header=True) if source.paths else Csv(header=True)
+        return table.read_table(source, options, _with_one_header)
+
+
+def _first_name(text: str) -> int:
+    found = re.search(r"\b(ResponseId|V1)\b", text)
+    return found.start() if found else 0
+
+
+def _with_one_header(rows: Rows, options: ReadOptions) -> tuple[Rows, ReadOptions]:
+    top = [item for item in itertools.islice(rows, MAX_TITLE_ROWS) if any(map(str.strip, item[1]))]
+    at = next((n for n, (_, row) in enumerate(top) if _id_column(row) is not None), None)
+    if at is None:
+        return itertools.chain(top, rows), options
+    (place, header), below = top[at], top[at + 1 :]
+    column = _id_column(header) or 0
+    # A response's id starts with R_, while the questions are in the survey's language.
+    further = [row for _, row in below[:2] if _is_header(row, column)]
+    questions = further[0] if further and not any(map(_IMPORT_ID.match, further[0])) else header
+    if header[column].strip() == "V1":  # the old format has the metadata's names in the second row
+        header = [
+            q if re.fullmatch(r"V\d+", x) else x for x, q in zip(header, questions, strict=False)
+        ]
+    codes = {names.plain(q): code for q, code in zip(questions, header, strict=False)}
+    codes |= {names.plain(code): code for code in header}
+
+    def by_code(columns: tuple[str | int, ...]) -> tuple[str | int, ...]:
+        return tuple(codes.get(names.plain(x), x) if isinstance(x, str) else x for x in columns)
+
+    options = attrs.evolve(
+        options,
+        text_columns=by_code(options.text_columns),
+        label_columns=by_code(options.label_columns),
+        other_columns=(*options.other_columns, *_METADATA),
+    )
+    body = [item for item in below if not any(item[1] is row for row in further)]
+    return itertools.chain([(place, header)], body, rows), options
+
+
+def _id_column(row: Row) -> int | None:
+    plain = [names.plain(cell) for cell in row]
+    return next(
+        (n for n, name in enumerate(plain) if name in ("response_id", "responseid", "v1")), None
+    )
+
+
+def _is_header(row: Row, id_column: int) -> bool:
+    cell = row[id_column].strip() if id_column < len(row) else ""
+    return bool(_IMPORT_ID.match(cell)) or (bool(cell) and not re.match(r"[A-Z]+_|\d", cell))

@@ -1,0 +1,94 @@
+"""References in the RIS format, as reference managers and screening tools export them."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+
+from textmargin import DataError, Document
+from textmargin.sources import MAX_DOCUMENT_SIZE, ReadOptions, Source
+from textmargin_plugins.readers.common import Oddities, sample_lines
+from textmargin_plugins.readers.records import read_records
+
+_TAGGED = re.compile(r"\ufeff?([A-Z][A-Z0-9])[ \xa0]{1,2}-(?:\s|$)")
+_SINGLE = {
+    "id": ("ID",),
+    "title": ("TI", "T1"),
+    "abstract": ("AB", "N2"),
+    "type": ("TY",),
+    "year": ("PY", "Y1"),
+    "journal": ("JO", "JF", "T2"),
+    "doi": ("DO",),
+}
+_LISTS = {"authors": ("AU", "A1"), "keywords": ("KW",), "notes": ("N1",)}
+_KNOWN_TAGS = {tag for tags in (*_SINGLE.values(), *_LISTS.values()) for tag in tags}
+_DECISION = re.compile(r"ASReview_(relevant|irrelevant|not_seen)")
+_INCLUDED = {"relevant": "1", "irrelevant": "0"}
+
+
+@attrs.frozen
+class Ris:
+    """References: title and abstract as the text, and ASReview's decisions as 1 and 0."""
+
+    def sniff(self, source: Source) -> float:
+        tags = [found[1] for found in map(_TAGGED.match, sample_lines(source, 30)) if found]
+        return 0.93 if (tags[:1] == ["TY"] and len(tags) > 2) or source.suffix == ".ris" else 0
+
+    def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
+        old = options.remembered.label_columns if options.remembered else ()
+        labels = options.label_columns or [x for x in old if x in _SINGLE or x in _LISTS]
+        options = attrs.evolve(
+            options,
+            text_columns=options.text_columns or ("title", "abstract"),
+            label_columns=tuple(labels or (() if options.labelled is False else ("included",))),
+        )
+        records = ((line, _record(tags)) for line, tags in _references(source))
+        return read_records(records, "line", source, options)
+
+
+def _references(source: Source) -> Iterator[tuple[int, dict[str, list[str]]]]:
+    """The first line of each, and the values of each tag. A line with no tag continues a value."""
+    tags: dict[str, list[list[str]]] = {}
+    oddities = Oddities(source.name, "line")
+    start = size = 0
+    value: list[str] = []
+    for number, line in enumerate(source.lines(), 1):
+        found = _TAGGED.match(line.lstrip(" "))
+        tag = found[1] if found else None
+        if tags and tag in ("TY", "ER"):
+            if tag == "TY":
+                oddities.note("the reference has no ER line", start)
+            yield start, {name: ["\n".join(x) for x in values] for name, values in tags.items()}
+            tags = {}
+        if found and tag != "ER":
+            if not tags:
+                start, size = number, 0
+            value = [line.lstrip(" ")[found.end() :].strip()]
+            tags.setdefault(found[1], []).append(value)
+        elif tags and line.strip():
+            value.append(line.strip())
+        if tags and (size := size + len(line)) > MAX_DOCUMENT_SIZE:
+            raise DataError(
+                f"{source.name}, line {start}: the reference is over the limit of "
+                f"{MAX_DOCUMENT_SIZE >> 20} MB for one document"
+            )
+    if tags:
+        raise DataError(
+            f"{source.name}, line {start}: the reference has no ER line; is it cut short?"
+        )
+    oddities.report()
+
+
+def _record(tags: dict[str, list[str]]) -> dict[str, Any]:
+    record: dict[str, Any] = {}
+    for name, own in _SINGLE.items():
+        values = next((tags[tag] for tag in own if any(tags.get(tag, ()))), ())
+        record[name] = " ".join(" ".join(values).split())
+    for name, own in _LISTS.items():  # EndNote lists keywords on lines without a tag
+        record[name] = [
+            x for tag in own for lines in tags.get(tag, ()) for x in lines.split("\n") if x
+        ]
+    decisions = _DECISION.findall(" ".join(record["notes"]))
+    record["included"] = _INCLUDED.get(decisions[-1]) if decisions else None
+    return record | {tag: "; ".join(x) for tag, x in tags.items() if tag not in _KNOWN_TAGS}

@@ -1,0 +1,65 @@
+"""Mail, and PDF, Word and HTML files that are named by themselves."""
+
+import os
+from collections.abc import Iterator
+
+import attrs
+
+from textmargin import DataError, Document
+from textmargin.sources import ReadOptions, Source
+from textmargin_plugins.readers import kinds
+from textmargin_plugins.readers.common import ignore_encoding, ignore_separator, refuse_columns
+from textmargin_plugins.readers.extracting import extracted
+from textmargin_plugins.readers.files import FileReader
+from textmargin_plugins.readers.folder import mailbox_name, read_folder, takes_own_name
+
+
+def _kind(source: Source) -> str:
+    return kinds.kind_of(source.name, source.head, source.paths)
+
+
+def _documents(source: Source, options: ReadOptions, kind: str) -> Iterator[Document]:
+    reader = FileReader(source, options)
+    path = "" if kind == kinds.MBOX else os.path.basename(source.name)
+    with source.binary() as file:
+        if source.head:
+            yield from reader.checked(extracted(reader.read(path, kind, file), 1))
+
+
+@attrs.frozen
+class Mail:
+    """A message, an mbox or a Maildir. The text is the subject and body; headers are columns."""
+
+    def sniff(self, source: Source) -> float:
+        return 0.92 if _kind(source) in (kinds.MAIL, kinds.MBOX) else 0
+
+    def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
+        if source.paths:
+            yield from read_folder(source, options, text_is_mail=True)
+            return
+        if not options.label_columns:
+            ignore_separator(source, options, "no header is named for the labels")
+        is_mailbox = _kind(source) == kinds.MBOX or source.head.startswith(b"From ")
+        is_named = is_mailbox and source.name != "stdin" and takes_own_name(source, options)
+        for document in _documents(source, options, kinds.MBOX if is_mailbox else kinds.MAIL):
+            if is_named:
+                document.labels, document.labelled = [mailbox_name(source.name)], True
+            yield document
+
+
+@attrs.frozen
+class SingleDocument:
+    """A PDF, Word or HTML file as one document. PDF and Word need the 'documents' extra."""
+
+    def sniff(self, source: Source) -> float:
+        kind = _kind(source)
+        return 0 if kind in (kinds.TEXT, kinds.MAIL, kinds.MBOX, *kinds.OF_OTHER_READERS) else 0.97
+
+    def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
+        refuse_columns(source, options, "one document")
+        ignore_separator(source, options, "one document has no labels")
+        if (kind := _kind(source)) in (kinds.PDF, kinds.DOCX):
+            ignore_encoding(source, kind.upper())
+        if source.paths and not source.head:
+            raise DataError(f"{source.name} is a folder, and not one document")
+        return _documents(source, options, kind)

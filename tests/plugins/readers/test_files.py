@@ -1,0 +1,161 @@
+"""PDF, Word and HTML files. The PDFs are put together here, from the format's specification."""
+
+import html
+import io
+import json
+import zipfile
+import zlib
+
+import docx
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import textmargin as tm
+from textmargin_plugins.readers import extracting
+from textmargin_plugins.readers.web_pages import page_text
+
+PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
+LOCK = f"/Encrypt << /Filter /Standard /V 1 /R 2 /P -4 /O <{'1' * 64}> /U <{'2' * 64}> >>"
+
+
+def pdf(*lines, trailer="", repeat=1):
+    shown = " ".join(f"({line}) Tj 0 -14 Td" for line in lines)
+    stream = zlib.compress(f"BT /F 12 Tf 20 700 Td {shown} ET ".encode() * repeat)
+    font = "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>"
+    objects = [
+        b"<< /Type /Catalog /Pages 2 0 R >>",
+        b"<< /Type /Pages /Kids [3 0 R] /Count 1 >>",
+        b"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Contents 4 0 R "
+        + f"/Resources << /Font << /F {font} >> >> >>".encode(),
+        b"<< /Filter /FlateDecode /Length %d >>\nstream\n%s\nendstream" % (len(stream), stream),
+    ]
+    content, table = b"%PDF-1.4\n", "xref\n0 5\n0000000000 65535 f \n"
+    for number, body in enumerate(objects, 1):
+        table += f"{len(content):010} 00000 n \n"
+        content += b"%d 0 obj\n%s\nendobj\n" % (number, body)
+    end = f"trailer\n<< /Size 5 /Root 1 0 R /ID [<00> <00>] {trailer} >>\nstartxref\n{len(content)}"
+    return content + f"{table}{end}\n%%EOF\n".encode()
+
+
+def word(text, change=lambda document: None):
+    document = docx.Document()
+    document.add_paragraph(text)
+    change(document)
+    document.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def zipped(parts):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
+def test_a_pdf_gives_its_lines(read):
+    assert read("no extension", pdf("first line", "second")) == [("first line\nsecond", [])]
+
+
+def test_a_word_file_gives_its_tables_and_tracked_insertions(read):
+    def change(document):
+        document.add_table(1, 2).cell(0, 1).text = "in a\tcell"
+        runs = "<w:del><w:r><w:delText>old</w:delText></w:r></w:del>"
+        runs += "<w:ins><w:r><w:t>new</w:t></w:r></w:ins>"
+        document.element.body.insert(
+            1, docx.oxml.parse_xml(f"<w:p {docx.oxml.ns.nsdecls('w')}>{runs}</w:p>")
+        )
+
+    assert read("a.docx", word("Café", change)) == [("Café\nnew\n\nin a\tcell", [])]
+
+
+def test_a_page_gives_what_is_seen_in_its_declared_encoding(read):
+    page = "<!DOCTYPE html><meta charset=koi8-r><title>Да</title><script>a<b</script>"
+    page += "<![if x]>A&amp;<i>B</i><br>C <!-- no -->"
+    assert read("page", page.encode("koi8-r")) == [("Да\nA&B\nC", [])]
+
+
+@given(st.lists(st.tuples(st.sampled_from(["p", "td", "h1"]), st.text("ab<>&;# é\n"))))
+def test_the_blocks_of_a_page_are_its_lines(blocks):
+    page = "".join(f'<{tag} title="a>b">{html.escape(text)}</{tag}>' for tag, text in blocks)
+    assert page_text(page).splitlines() == [" ".join(x.split()) for _, x in blocks if x.strip()]
+
+
+@given(
+    st.lists(
+        st.sampled_from(["<", "<!", "<![", "]>", "<a ", "&#", "9" * 12, "<!--", "x", "</", ">"])
+    )
+)
+def test_broken_markup_never_gains_text(pieces):
+    assert page_text("".join(pieces)).count("x") <= pieces.count("x")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "reason"),
+    [
+        ("a.pdf", pdf(), "a PDF with no text"),
+        ("a.pdf", pdf("secret", trailer=LOCK), "protected by a password"),
+        ("a.docx", zipped({"word/document.xml": "<", "b": ""}), "a damaged DOCX"),
+        ("a.csv", PNG, "an image"),
+        ("a.doc", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\0\0", "an old Word document; save it as"),
+        ("a.pptx", zipped({"ppt/presentation.xml": "", "b": ""}), "a PowerPoint"),
+        ("a.rtf", rb"{\rtf1 words}", "an RTF document"),
+        ("a.xls", b"<html><table><tr><td>a", "a web page under a table's name"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_file_without_text_is_refused_as_what_it_is(read, name, content, reason):
+    with pytest.raises(tm.DataError, match=f"{name} is .*{reason}"):
+        read(name, content, labelled=False)
+
+
+@pytest.mark.parametrize(
+    ("limit", "name", "content", "reason"),
+    [
+        ({"seconds": 0.5}, "a.pdf", pdf("x", repeat=300_000), "limits of 0.5 seconds"),
+        ({"characters": 50}, "a.pdf", pdf("x" * 60), "more text than the limit"),
+        ({"characters": 50, "expansion": 2}, "a.docx", word("x"), "unpacks to over 2 times"),
+    ],
+    ids=["time", "text", "expansion"],
+)
+def test_a_file_past_a_limit_costs_only_itself(tmp_path, monkeypatch, limit, name, content, reason):
+    (tmp_path / name).write_bytes(content)
+    (tmp_path / "b.html").write_text("fine")
+    monkeypatch.setattr(extracting, "LIMITS", extracting.LIMITS._replace(**limit))
+    with pytest.warns(tm.TextmarginWarning, match=f"{name} .*{reason}"):
+        assert tm.read(tmp_path).texts == ["fine"]
+
+
+def test_a_folder_of_every_kind_trains_and_predicts(cli, tmp_path, tickets, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    forms = {
+        "pdf": pdf,
+        "docx": word,
+        "html": lambda text: f"<p>{text}".encode(),
+        "eml": lambda text: f"From: a@example.org\n\n{text}".encode(),
+        "mbox": lambda text: f"From a\nFrom: a@example.org\n\n{text}".encode(),
+        "txt": str.encode,
+    }
+    for n, (text, (label,)) in enumerate(zip(tickets.texts[:36], tickets.labels, strict=False)):
+        ending = list(forms)[n // 6]
+        (tmp_path / "all" / label).mkdir(parents=True, exist_ok=True)
+        (tmp_path / "all" / label / f"{n}.{ending}").write_bytes(forms[ending](text))
+    (tmp_path / "all/billing/logo.png").write_bytes(PNG)
+    with pytest.warns(
+        tm.TextmarginWarning, match="left out, since all/billing/logo.png is an image"
+    ):
+        corpus = tm.read("all")
+    found = dict(zip(corpus.texts, corpus.labels, strict=True))
+    assert found == dict(zip(tickets.texts[:36], tickets.labels, strict=False))
+
+    assert cli("train", "all", "--learner", "bayes", "-o", "m.tm").code == 0
+    cli("predict", "m.tm", "all", "-o", "out.csv")
+    rows = pd.read_csv("out.csv", index_col="id")
+    assert rows.loc["billing/logo.png", "note"] == "the file is an image"
+    assert [x.split("/")[0] for x in rows.dropna(subset="predicted").index] == list(
+        rows["predicted"].dropna()
+    )
+    assert len(rows["predicted"].dropna()) == 36
+    last = json.loads(cli("predict", "m.tm", "all/billing/*", "--json").out.splitlines()[-1])
+    assert (last["labels"], last["unreadable"]) == ([], "the file is an image")

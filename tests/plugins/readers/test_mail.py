@@ -1,0 +1,155 @@
+import gzip
+import io
+import mailbox
+import shutil
+from email.message import EmailMessage
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import textmargin as tm
+from textmargin_plugins.readers import messages
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+WORDS = st.sampled_from(["From", "From:", "From a", ">From", "café", "東京", "=", "--", "a" * 90])
+LINES = st.lists(WORDS, min_size=1, max_size=4).map(" ".join)
+BODIES = st.lists(LINES | st.just(""), max_size=5).map("\n".join)
+
+
+def mail(subject="Hello", body="the body", **how):
+    message = EmailMessage()
+    message["From"], message["To"] = "Zoë <zoe@example.org>", "desk@example.org"
+    message["Subject"], message["Date"] = subject, "Tue, 13 Apr 2021 10:00:00 +0200"
+    message.set_content(body, **how)
+    return message
+
+
+def save(box, mails):
+    for message in mails:
+        box.add(message)
+    box.close()
+
+
+@given(
+    st.lists(st.tuples(LINES, BODIES), min_size=1, max_size=4),
+    st.sampled_from(["base64", "8bit", "quoted-printable"]),
+)
+def test_an_mbox_from_the_standard_library_reads_back(tmp_path, installed_readers, mails, cte):
+    (path := tmp_path / "spam.mbox").unlink(missing_ok=True)
+    # That library does not quote a line that is quoted already, so nobody could tell the two apart.
+    mails = [(x, body if cte == "base64" else body.replace(">From", "From")) for x, body in mails]
+    save(mailbox.mbox(path), (mail(subject, body, cte=cte) for subject, body in mails))
+    corpus = tm.read(path, registry=installed_readers)
+    assert corpus.texts == [f"{subject}\n{body.strip()}".strip() for subject, body in mails]
+    assert corpus.categories == ["spam"]
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            [
+                b"Content-Type: multipart/mixed; boundary=x\n",
+                b"--x\n",
+                b"\n",
+                b"Subject: =?x?b?\xff?= =?utf-8?q?=ff?=\n",
+                b"Content-Type: text/html; charset=\0hex\n",
+                b"Content-Transfer-Encoding: base64\n",
+                b"Date: 99 Apr 99999\n",
+                b"Content-Type: message/rfc822\n",
+            ]
+        )
+        | st.binary(max_size=9)
+    )
+)
+def test_any_bytes_are_a_mail(pieces):
+    parsed = messages.Mail(b"".join(pieces), None)
+    cells = parsed.cells(["subject", "body"])
+    assert "".join(cells.values()).encode().decode() == "".join(cells.values())
+
+
+def test_a_body_with_an_unquoted_from_is_not_split(read):
+    envelope = "From zoe@example.org Tue Apr 13 10:00:00 2021\r\n"
+    content = f"{envelope}Subject: a\r\n\r\nx\r\n\r\nFrom my point of view\r\nNote: y\r\n\r\n"
+    assert read("a.mbox.gz", gzip.compress(2 * content.encode())) == 2 * [
+        ("a\nx\n\nFrom my point of view\nNote: y", ["a"])
+    ]
+
+
+def test_the_plain_alternative_is_taken_and_attachments_are_not(read):
+    both = mail(body="plain words")
+    both.add_alternative("<p>rich words</p>", subtype="html")
+    both.add_attachment("attached words", filename="a.txt")
+    rich = mail(body="<style>p {}</style><p>caf&eacute;</p><p><b>o</b>pen", subtype="html")
+    assert read("a.eml", bytes(both)) == [("Hello\nplain words", [])]
+    assert read("no extension", bytes(rich)) == [("Hello\ncafé\nopen", [])]
+
+
+@pytest.mark.parametrize(
+    ("declared", "used", "text"),
+    [
+        ("iso-8859-1", "cp1252", "it’s €5"),
+        ("gb2312", "gbk", "镕基的问题"),
+        ("iso-2022-jp", "iso-2022-jp", "東京の問題"),
+        ("us-ascii", "utf-8", "café"),
+        ("no-such-set", "utf-8", "café"),
+    ],
+)
+def test_character_sets(read, declared, used, text):
+    head = f"Subject: Zoë =?koi8-r?b?8NLJ18XU?=\nContent-Type: text/plain; charset={declared}\n\n"
+    assert read("a.eml", head.encode() + text.encode(used))[0][0] == f"Zoë Привет\n{text}"
+
+
+def test_headers_are_columns(tmp_path):
+    message = mail()
+    message["X-Gmail-Labels"] = "Work|Urgent"
+    save(mailbox.mbox(path := tmp_path / "all.mbox"), [message, mail()])
+    corpus = tm.read(
+        path, text_column="subject", label_column="x-gmail-labels", columns=["from", "Date"]
+    )
+    assert corpus.texts == ["Hello"] * 2 and corpus.labels == [["Work", "Urgent"], []]
+    assert corpus.columns["from"][0] == "Zoë <zoe@example.org>"
+    assert corpus.columns["Date"][0] == "2021-04-13 10:00:00+02:00"
+    with pytest.raises(tm.DataError, match="none is called 'X-Team'"):
+        tm.read(path, label_column="X-Team")
+
+
+@pytest.mark.parametrize("packing", [None, "gztar"])
+def test_each_mailbox_of_a_maildir_is_a_category(tmp_path, packing):
+    box = mailbox.Maildir(path := tmp_path / "Maildir")
+    for name in ("Work", "Home"):
+        save(box.add_folder(name), [mail(name)])
+    save(box, [mail("new")])
+    (path / "dovecot.index").write_bytes(bytes(range(256)))
+    corpus = tm.read(shutil.make_archive(tmp_path / "a", packing, path) if packing else path)
+    found = {
+        text.split()[0]: name for text, (name,) in zip(corpus.texts, corpus.labels, strict=True)
+    }
+    assert found == {"Work": "Work", "Home": "Home", "new": "INBOX"}
+
+
+def test_mailboxes_train_and_each_message_gets_one_answer(cli, tmp_path, tickets, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    mails = [mail("Help", text, cte="base64") for text in tickets.texts]
+    for n, name in enumerate(["billing", "shipping", "account"]):
+        save(mailbox.mbox(f"{name}.mbox"), mails[n::3])
+    save(mailbox.mbox("inbox"), mails)
+    assert cli("train", *tmp_path.glob("*.mbox"), "--learner", "bayes", "-o", "m.tm").code == 0
+    cli("predict", "m.tm", "inbox", "-o", "out.csv")
+    assert [[x] for x in pd.read_csv("out.csv")["predicted"]] == tickets.labels
+
+    cli("suggest", "inbox", "-n", 10, "-o", "next.csv")
+    pd.read_csv("next.csv").assign(label=["a", "b"] * 5).to_csv("next.csv", index=False)
+    corpus = tm.read(["inbox", "next.csv"], labelled=True)
+    assert corpus.categories == ["a", "b"] and corpus.texts == tm.read("inbox").texts
+
+
+def test_limits(read, monkeypatch):
+    nested = "Content-Type: message/rfc822\n\n" * 3000
+    with pytest.raises(tm.DataError, match="nested too deeply"):
+        read("a.eml", nested)
+    monkeypatch.setattr(messages, "MAX_DOCUMENT_SIZE", 100)
+    with pytest.raises(tm.DataError, match="message 1 is over the limit"):
+        list(messages.mbox_messages(io.BytesIO(b"From a\nTo: b\n\n" + b"x" * 200), "a"))

@@ -1,0 +1,76 @@
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import textmargin as tm
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+DOCUMENTS = Path(__file__).parent / "inputs" / "documents"
+
+
+def rows(count):
+    return [
+        f"the tap in room {n} drips all night,{'water' if 2 * n < count else 'heat'}"
+        for n in range(count)
+    ]
+
+
+def test_a_named_column_is_the_one_that_is_read():
+    corpus = tm.read(DOCUMENTS / "question-and-code-columns.csv", label_column="Code 1")
+    assert corpus.categories == ["electrics", "heating", "plumbing"] and len(corpus) == 12
+    assert tm.read(DOCUMENTS / "numbered-codes.csv", label_column="97").categories == ["0", "1"]
+
+
+@pytest.mark.parametrize(("count", "place"), [(12, 5), (80, 50), (80, 80), (3000, 1500)])
+def test_an_unfamiliar_header_among_the_rows_is_no_category(read, count, place):
+    lines = rows(count)
+    content = "\n".join([*lines[:place], "Verbatim,Queue", *lines[place:]])
+    with pytest.warns(tm.TextmarginWarning, match=f"line {place + 1}: a header among"):
+        assert read("a.csv", content) == read("b.csv", "\n".join(lines))
+
+
+def test_a_name_that_the_user_gives_finds_a_header_far_down(read):
+    lines = rows(80)
+    with pytest.warns(tm.TextmarginWarning, match="line 51 was read as the header"):
+        found = read(
+            "a.csv", "\n".join([*lines[:50], "Verbatim,Queue", *lines[50:]]), label_column="Queue"
+        )
+    assert found == read("b.csv", "\n".join(lines))
+
+
+def test_a_short_text_that_opens_a_late_category_is_kept_in_its_place(read):
+    found = read("a.csv", "\n".join([*rows(1200), "Thanks,other", "that is all for now,other"]))
+    assert found[1200:] == [("Thanks", ["other"]), ("that is all for now", ["other"])]
+
+
+def test_jiras_comments_are_not_text():
+    corpus = tm.read(DOCUMENTS / "jira-status-category.csv", label_column="Issue Type")
+    assert corpus.texts[2] == "The radiator under the window stays cold"
+
+
+def test_stages_of_screening_are_not_categories():
+    table = pd.DataFrame({"text": rows(9), "first_look": [1, 1, 0] * 3, "full_read": [1, 0, 0] * 3})
+    with pytest.raises(tm.DataError, match=r"'first_look'.*'full_read'"):
+        tm.read(table)
+    assert tm.read(table.assign(full_read=[1, 0, 1] * 3)).categories == ["first_look", "full_read"]
+
+
+def test_a_refusal_lists_the_likeliest_columns_first_with_their_values():
+    products = [
+        "Credit reporting, repair services, or other personal reports",
+        "Debt from a payday or title loan",
+    ]
+    table = pd.DataFrame(
+        {
+            "ZIP code": [10_000 + n // 2 for n in range(60)],
+            "Consent": "given",
+            "Sub-product": list("abcd") * 15,
+            "Product": products * 30,
+            "Consumer complaint narrative": rows(60),
+        }
+    )
+    listed = r"'Product' \(2 values\), 'Sub-product' \(4 values\), 'ZIP code' \(30 values\); "
+    with pytest.raises(tm.DataError, match=listed + ".*label_column='Product'"):
+        tm.read(table)
