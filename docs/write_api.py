@@ -11,7 +11,10 @@ import itertools
 import re
 import sys
 from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
+
+from textmargin.components.settings import SETTINGS
 
 PAGE = Path(__file__).with_name("api.md")
 SOURCE = Path(__file__).parents[1] / "framework"
@@ -180,7 +183,10 @@ class Writer:
         lines: dict[str, str] = {}
         set_by_constructor: dict[str, str] = {}
         for name, member, doc in defined(node.body):
-            if name == "__init__":
+            if name == "__init__" and isinstance(member, ast.Assign):  # it is generated
+                signature = inspect.signature(getattr(import_module(module), node.name))
+                lines = {title: bullet(f"{title}{signature}", "")} | lines
+            elif name == "__init__":
                 if title not in NOT_CONSTRUCTED:
                     lines = {title: self.function(module, title, member, doc)} | lines
                 for target, field, about in defined(member.body):
@@ -206,9 +212,13 @@ class Writer:
             match member.annotation:
                 case ast.Subscript(ast.Name("NotRequired"), kind):
                     found.append((f"{name}: {self.code(module, kind)}", f"May be absent. {doc}"))
-                case ast.Subscript(ast.Name("Annotated"), ast.Tuple([kind, *_])) | kind:
+                case ast.Subscript(ast.Name("Annotated"), ast.Tuple([kind, setting])):
+                    if isinstance(kind, ast.Constant):
+                        kind = ast.parse(kind.value)
+                    found.append((f"{name}: {self.code(module, kind)}", setting.args[0].value))
+                case kind:
                     found.append((f"{name}: {self.code(module, kind)}", doc))
-        return found
+        return list(dict(found).items())
 
     def section(self, name: str, definition: Definition) -> list[str]:
         module, node, doc = definition
@@ -227,6 +237,9 @@ class Writer:
                 self.supporting[base[1].name] = base
         if named := [f"`{base}`" for base in bases if not base.startswith(("Protocol", "Generic"))]:
             doc += f" It extends {' and '.join(named)}."
+        if any("_flags_for" in ast.unparse(each) for each in node.decorator_list):
+            fields = inspect.signature(getattr(import_module(module), name)).parameters
+            return [bullet(name, f"{doc} It has {', '.join(f'`{x}`' for x in fields)}.")]
         if members := self.members(module, node, name):
             is_protocol = any(base.startswith("Protocol") for base in bases)
             doc = f"*A protocol.* {doc}" if is_protocol else doc
@@ -251,6 +264,9 @@ def flag_note(node: ast.stmt) -> str:
     """What an alias such as `Annotated[int, Option(help=...)]` stands for."""
     match node:
         case ast.Assign(_, ast.Subscript(ast.Name("Annotated"), ast.Tuple([kind, flag]))):
+            if flag.func.id == "_option":
+                about = SETTINGS[flag.args[0].value].help
+                return f'A command\'s option of type `{ast.unparse(kind)}`: "{about}"'
             about = next(each.value.value for each in flag.keywords if each.arg == "help")
             return f'A command\'s {flag.func.id.lower()} of type `{ast.unparse(kind)}`: "{about}"'
     return ""

@@ -196,7 +196,7 @@ def test_auto_tries_candidates_only_if_asked(by_length, candidate, component, ca
     registry = offering(good=candidate, useless={"weighting": "binary"})
     assert component not in tm.train(by_length, registry=registry).components()
     with caplog.at_level(logging.INFO, "textmargin"):
-        model = tm.train(by_length, learner="auto:candidates=true", registry=registry)
+        model = tm.train(by_length, learner="auto:candidates=true,kernels=true", registry=registry)
     assert "'good' was kept" in caplog.text and "'useless' was kept" not in caplog.text
     model.save(tmp_path / "m.tm")
     assert component in model.components()

@@ -1,6 +1,8 @@
-from .analysis.aiming import calibrate as calibrate
+from .analysis.answers import Answer as Answer
+from .analysis.answers import answers as answers
 from .analysis.auditing import Suspect as Suspect
 from .analysis.auditing import audit as audit
+from .analysis.calibrating import calibrate as calibrate
 from .analysis.comparison import Comparison as Comparison
 from .analysis.comparison import compare as compare
 from .analysis.evaluation import Evaluation as Evaluation
@@ -8,8 +10,6 @@ from .analysis.evaluation import evaluate as evaluate
 from .analysis.explanation import Explanation as Explanation
 from .analysis.explanation import explain as explain
 from .analysis.explanation import top_terms as top_terms
-from .analysis.predictions import Answer as Answer
-from .analysis.predictions import answers as answers
 from .analysis.significance import sign_test as sign_test
 from .analysis.suggestion import suggest as suggest
 from .analysis.worksheet import Worksheet as Worksheet
@@ -32,11 +32,11 @@ from .errors import require as require
 from .errors import setting as setting
 from .io.reading import read as read
 from .io.reading import stream as stream
-from .model.answers import Predictions as Predictions
 from .model.description import ModelInfo as ModelInfo
+from .model.facts import Estimate as Estimate
 from .model.model import Model as Model
 from .model.model import load as load
-from .model.pipeline import Estimate as Estimate
+from .model.predictions import Predictions as Predictions
 from .runtime.files import atomic_write as atomic_write
 from .training.cross_validation import HeldOut as HeldOut
 from .training.entry import open_trainer as open_trainer

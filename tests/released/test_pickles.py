@@ -49,7 +49,9 @@ def test_it_answers_as_it_did_and_can_be_pickled_again(name):
         np.testing.assert_allclose(MAKE["answers"](each), EXPECTED[name], atol=2e-5)
 
 
-@pytest.mark.parametrize("name", [name for name in EXPECTED if "vector" not in name])
+@pytest.mark.parametrize(
+    "name", [name for name in EXPECTED if not ("vector" in name or "plain" in name)]
+)
 def test_its_model_can_be_explained_and_saved_and_its_method_fitted_again(name, tickets, tmp_path):
     estimator, asked = stored(name), MAKE["ASKED"]
     model = estimator.model_
@@ -99,6 +101,8 @@ def test_a_component_with_no_name_is_copied_as_it_is():
 def test_components_given_as_instances_gain_the_options_added_since(tickets):
     # The first release's TextClassifier(Auto(seconds=0.05)), which had no `candidates`.
     estimator = stored("first-instances.pickle")
-    assert estimator.learner == tm.Registry.discover().build("learner", "auto:seconds=0.05")
+    assert estimator.learner == tm.Registry.discover().build(
+        "learner", "auto:seconds=0.05,kernels=true"
+    )
     labels = np.ravel(tickets.labels)
     assert estimator.fit(tickets.texts, labels).score(tickets.texts, labels) == 1

@@ -21,7 +21,8 @@ from textmargin.contracts.learning import WeightedScorer
 from textmargin.data.corpus import Corpus
 from textmargin.data.vectors import as_vectors
 from textmargin.features.extraction import Extractor
-from textmargin.model.pipeline import Features, Pipeline
+from textmargin.features.featurizer import Features
+from textmargin.model.pipeline import Pipeline
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import Context
 from textmargin.runtime.machine import resolve_jobs
@@ -55,14 +56,16 @@ def word_weights(
     for spelling in counts:
         spellings[spelling.casefold()].append(spelling)
     is_short = len(text) * len(spellings) <= _EXACT_CHARACTERS
-    if is_short or not pipeline.extractors:
+    if is_short or not pipeline.featurizer.extractors:
         places = _all_places(text if is_short else text[:_OPENING])
         places = places if is_short else places[:_OPENING_WORDS]
-        trials = pipeline.extract(Corpus([_without(text, spans) for spans in places]), jobs)
+        trials = pipeline.featurizer.extract(
+            Corpus([_without(text, spans) for spans in places]), jobs
+        )
         blocks = [
             _less_in_column(each, whole, text, places) if each.block.column else trial
             for each, whole, trial in zip(
-                pipeline.extractors, features.blocks, trials.blocks, strict=True
+                pipeline.featurizer.extractors, features.blocks, trials.blocks, strict=True
             )
         ]
         trials = Features(blocks, trials.texts)
@@ -77,7 +80,9 @@ def word_weights(
             _less_in_column(extractor, whole, text, places)
             if extractor.block.column
             else _less_each_word(extractor, whole, text, places, occurrences)
-            for extractor, whole in zip(pipeline.extractors, features.blocks, strict=True)
+            for extractor, whole in zip(
+                pipeline.featurizer.extractors, features.blocks, strict=True
+            )
         ]
         trials = Features(blocks, [""] * len(places))
     if not places:
@@ -128,14 +133,16 @@ def _shortlist(
     entries = sum(block.nnz for block in features.blocks)
     size = max(top + 2, min(_SHORTLIST_ENTRIES // (2 * entries + 1), _MAX_SHORTLIST))
     # The first block has the words, where a model mixes several kinds of term.
-    block = next((n for n, each in enumerate(pipeline.extractors) if each.block.tokenizer), None)
+    block = next(
+        (n for n, each in enumerate(pipeline.featurizer.extractors) if each.block.tokenizer), None
+    )
     if block is None:
         return list(range(min(len(words), _OPENING_WORDS)))
-    terms = pipeline.extractors[block].extract(Corpus(words), Context(jobs=1))
+    terms = pipeline.featurizer.extractors[block].extract(Corpus(words), Context(jobs=1))
     in_text = np.maximum(features.blocks[block].toarray()[0], 1)
     shares = sparse.csr_array(terms.multiply(totals[:, None]).multiply(1 / in_text))
     chosen: set[int] = set()
-    for head, place in map(pipeline.head_of, columns):
+    for head, place in map(pipeline.scoring.head_of, columns):
         if head is None:
             continue
         view, span = head.views[block], slice(*pipeline.feature_names(head).starts[block:][:2])
@@ -173,7 +180,7 @@ def _less_each_word(
     repeated = whole[np.zeros(len(places), int)]
     if not places:
         return repeated
-    if not extractor.terms:
+    if extractor.block.tokenizer is None:
         early = [[span for span in spans if span[1] <= _OPENING] for spans in places]
         texts = [text[:_OPENING], *(_without(text[:_OPENING], spans) for spans in early)]
         vectors = extractor.extract(Corpus(texts), Context()).toarray()

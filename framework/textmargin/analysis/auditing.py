@@ -11,13 +11,15 @@ import attrs
 import numpy as np
 
 from textmargin.analysis.breakdowns import lowest_scores, names_in
+from textmargin.components.defaults import DEFAULT_FOLDS
 from textmargin.components.registry import Registry
-from textmargin.components.settings import DEFAULT_FOLDS
+from textmargin.components.settings import Settings
 from textmargin.data.corpus import Corpus
 from textmargin.data.shortlist import column_counts, row_counts
 from textmargin.errors import ConfigError, warn
 from textmargin.io.paths import Data
-from textmargin.training.entry import ConfigSource, Settings, open_trainer
+from textmargin.training.entry import open_trainer
+from textmargin.training.request import ConfigSource
 
 # Alphas are in-sample and saturate, so they only order documents whose scores are alike.
 _ALPHA_SHARE = 0.1

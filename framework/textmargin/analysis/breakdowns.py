@@ -9,11 +9,13 @@ import attrs
 import numpy as np
 from scipy import sparse
 
+from textmargin.analysis.outcomes import Trial
 from textmargin.analysis.significance import PairedTest, paired_test
 from textmargin.data.corpus import Corpus
 from textmargin.data.outcome import Outcome
-from textmargin.data.shortlist import Shortlist, as_marks, columns_in, row_counts
+from textmargin.data.shortlist import Shortlist, as_marks, column_counts, columns_in, row_counts
 from textmargin.data.uncertainty import wilson
+from textmargin.model.policy import Policy
 
 _EXCERPT_LENGTH = 160
 
@@ -38,40 +40,67 @@ class Against(PairedTest):
     changed: list[Change]
 
 
+class AimResult(TypedDict):
+    measure: str
+    """Either "precision", or "recall" for a `category`."""
+    category: str | None
+    aim: float
+    value: float
+    interval: list[float]
+    missed: bool
+
+
 def names_in(marks: sparse.csr_array, row: int, categories: Sequence[str]) -> list[str]:
     return [categories[column] for column in columns_in(marks, row)]
 
 
-def answered(outcome: Outcome, min_confidence: float | None) -> dict[str, Any]:
+def answered(trial: Trial, min_confidence: float | None) -> dict[str, Any]:
     """The result of abstaining below a confidence or, with None, as the model itself does."""
-    sure, given = _given(outcome, min_confidence)
-    right = given.exactly_right[sure]
-    figures = {"share": float(sure.mean()), "accuracy": float(right.mean()) if len(right) else None}
+    given = attrs.evolve(trial.outcome, predicted=trial.sure_labels)
+    right = given.exactly_right[trial.answered]
+    figures = {
+        "min_confidence": None if min_confidence is None else float(min_confidence),
+        "share": float(trial.answered.mean()),
+        "accuracy": float(right.mean()) if len(right) else None,
+    }
     if min_confidence is not None:
-        return {"min_confidence": float(min_confidence), **figures}
+        return figures
     count, hits = given.given_labels.nnz, (given.given_labels * given.true_labels).nnz
-    precision = hits / count if count else None
-    interval = None if precision is None else wilson(precision, count)
-    return {"min_confidence": None, **figures, "precision": precision, "interval": interval}
+    if not count:
+        return figures | {"precision": None, "interval": None}
+    return figures | {"precision": hits / count, "interval": wilson(hits / count, count)}
 
 
-def _given(outcome: Outcome, min_confidence: float | None) -> tuple[np.ndarray, Outcome]:
-    """Which documents are answered, and the outcome with the labels that are given."""
-    guesses = outcome.without_abstaining().given_labels
-    if min_confidence is None:
-        return (row_counts(outcome.given_labels) > 0) | (row_counts(guesses) == 0), outcome
-    assert outcome.confidence is not None
-    sure = outcome.confidence >= min_confidence
-    return sure, attrs.evolve(outcome, predicted=guesses.multiply(sure[:, None]))
+def aims(outcome: Outcome, policy: Policy) -> list[AimResult]:
+    """Each of the model's aims that these documents can test."""
+    hits = column_counts(as_marks(outcome.given_labels * outcome.true_labels))
+    support = column_counts(outcome.true_labels)
+    tests: list[tuple[str, str | None, float, int, int]] = []
+    if policy.precision is not None:
+        tests.append(("precision", None, policy.precision, hits.sum(), outcome.given_labels.nnz))
+    for name, aim in policy.recall.items():
+        column = outcome.categories.index(name)
+        tests.append(("recall", name, aim, hits[column], support[column]))
+    return [
+        AimResult(
+            measure=measure,
+            category=category,
+            aim=aim,
+            value=float(right / count),
+            interval=wilson(float(right / count), int(count)),
+            missed=bool(right / count < aim),
+        )
+        for measure, category, aim, right, count in tests
+        if count
+    ]
 
 
-def by_scope(
-    outcome: Outcome, outside: np.ndarray, label: str, min_confidence: float | None
-) -> dict[str, Any]:
+def by_scope(trial: Trial, outside: np.ndarray, label: str) -> dict[str, Any]:
     """A document out of scope is dealt with rightly if it gets no label, or that very label."""
     from scipy.stats import rankdata
 
-    given, inside = _given(outcome, min_confidence)[1], ~outside
+    outcome, inside = trial.outcome, ~outside
+    given = attrs.evolve(outcome, predicted=trial.sure_labels)
     others = np.array([name != label for name in outcome.categories], float)
     right, refused = given.exactly_right, given.given_labels @ others == 0
     n_inside, n_outside = int(inside.sum()), int(outside.sum())
@@ -89,17 +118,24 @@ def by_scope(
     }
 
 
-def against(new: Outcome, old: Outcome, corpus: Corpus) -> Against:
+def against(new: Outcome, old: Outcome, corpus: Corpus, groups: np.ndarray | None) -> Against:
     """The two outcomes may have different categories."""
     now, before, changed = new.exactly_right, old.exactly_right, []
     for row in range(len(corpus)):
-        labels = [names_in(each.given_labels, row, each.categories) for each in (old, new)]
-        if set(labels[0]) != set(labels[1]):
-            change = "better" if now[row] else "worse" if before[row] else "neither"
-            about = {"id": corpus.ids[row], "text": corpus.texts[row][:_EXCERPT_LENGTH]}
-            answers = {"labels": corpus.labels[row], "before": labels[0], "after": labels[1]}
-            changed.append(Change(**about, **answers, change=change))  # type: ignore[typeddict-item]
-    return {**paired_test(now, before), "accuracy": float(before.mean()), "changed": changed}
+        earlier, later = (names_in(x.given_labels, row, x.categories) for x in (old, new))
+        if set(earlier) != set(later):
+            changed.append(
+                Change(
+                    id=corpus.ids[row],
+                    text=corpus.texts[row][:_EXCERPT_LENGTH],
+                    labels=corpus.labels[row],
+                    before=earlier,
+                    after=later,
+                    change="better" if now[row] else "worse" if before[row] else "neither",
+                )
+            )
+    test = paired_test(now, before, groups)
+    return {**test, "accuracy": float(before.mean()), "changed": changed}
 
 
 def mistakes(outcome: Outcome) -> tuple[np.ndarray, np.ndarray]:

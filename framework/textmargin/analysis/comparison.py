@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import time
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, TypedDict, Unpack
 
 import attrs
@@ -16,41 +17,30 @@ from textmargin.analysis.evaluation import (
     Figures,
     Measures,
     build_evaluators,
-    labelled_corpus,
     measure,
     warn_of_unseen,
 )
+from textmargin.analysis.labelled import labelled_corpus
 from textmargin.analysis.notebook import comparison_html
-from textmargin.analysis.outcomes import answer, pooled
+from textmargin.analysis.outcomes import pooled, try_model
 from textmargin.analysis.significance import PairedTest, SignTest, paired_test, sign_test
+from textmargin.components.building import build_config
+from textmargin.components.defaults import DEFAULT_FOLDS, fill_defaults, takes_kernel, takes_weights
 from textmargin.components.registry import Registry
-from textmargin.components.settings import (
-    DEFAULT_FOLDS,
-    build_config,
-    merge_settings,
-    takes_kernel,
-    takes_weights,
-)
+from textmargin.components.settings import Folds, SharedSettings
 from textmargin.contracts.config import Config, Tuner
-from textmargin.contracts.learning import Evaluator
-from textmargin.data.copies import fingerprints
+from textmargin.data.cells import as_groups
 from textmargin.data.corpus import Corpus
-from textmargin.data.folds import Splitting, as_folds, only_last
 from textmargin.data.uncertainty import usual_labels
-from textmargin.errors import ConfigError, DataError, listed, warn
+from textmargin.errors import ConfigError, DataError, listed, setting, warn
 from textmargin.io.paths import Data
-from textmargin.io.reading import read, split_settings
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import progress
-from textmargin.training.entry import (
-    ConfigSource,
-    Folds,
-    SharedSettings,
-    is_own_folds,
-    reading_for_training,
-    resolve_config,
-    train,
-)
+from textmargin.training.cache import FeatureCache
+from textmargin.training.dataset import Dataset
+from textmargin.training.entry import open_dataset
+from textmargin.training.request import ConfigSource, Request, are_own_folds
+from textmargin.training.trainer import Trainer
 
 # Only names: the components come from plugins.
 DEFAULT_LEARNERS = ("bayes", "rocchio", "knn", "linear-svm", "svm")
@@ -68,7 +58,7 @@ class LearnerResult(TypedDict):
     sign_test: SignTest | None
     """Against the best learner, over categories."""
     paired_test: PairedTest | None
-    """Against the best learner, over documents."""
+    """Against the best learner, over documents or groups, allowing for the number of learners."""
     intervals: dict[str, list[float]]
     beats_baseline: bool
 
@@ -106,64 +96,42 @@ def compare(
     `folds` is 5 by default. It, `config` and `settings` are as for `train`, and the last two go to
     every learner; a kernel goes to those that take one.
     """
-    registry, (reading, method) = registry or Registry.discover(), split_settings(settings)
-    if "learner" in method:
+    if "learner" in settings:
         raise ConfigError("unknown setting 'learner'; give compare a list of them as learners")
-    config, earlier = resolve_config(config, registry)
-    shared = merge_settings(config, method, registry)
-    for key in ("precision", "recall", "labeller"):
-        if shared.pop(key, None) is not None:
-            warn(f"the {key} has no effect in compare")
-    if learners is None:
-        named = shared.get("learner")
-        learners = DEFAULT_LEARNERS + ((named,) if named and named not in DEFAULT_LEARNERS else ())
-        if "weight_column" in shared:
-            learners = [x for x in learners if _can_weigh(registry.build("learner", x))]
-            warn(f"only those that take weights are compared: {listed(list(map(str, learners)))}")
-    plans = _plans(learners, shared, registry)
-    if not (
-        folds is None or is_own_folds(folds) or (isinstance(folds, int | np.integer) and folds >= 2)
-    ):
+    is_count = isinstance(folds, int | np.integer) and folds >= 2
+    if not (folds is None or is_count or are_own_folds(folds)):
         raise ConfigError(f"folds must be a whole number, 2 or more, not {folds!r}")
-    asked = build_config(next(iter(plans.values())), registry)
-    how = reading_for_training(asked, reading, earlier)
-    if is_own_folds(folds):  # they count the documents that are not labelled yet too
-        corpus = (
-            corpus
-            if isinstance(corpus, Corpus)
-            else read(corpus, registry=registry, **reading, **how)
-        )
-        folds, reading = as_folds(folds, len(corpus))[corpus.labelled], {}
-    corpus = labelled_corpus(corpus, registry, "compare on", reading, **how)
-    if test is None:
-        trial = _Trial.by_folds(corpus, *_fold_of(corpus, folds, asked), registry)
-    else:
-        if folds is not None:
-            warn("folds has no effect, since the learners are measured on the test data")
-        wanted = [name for name in how["columns"] if name not in asked.roles().values()]
-        held = labelled_corpus(
-            test, registry, "test on", reading, remembered=corpus.layout, wanted=wanted
-        )
-        trial = _Trial.by_test(corpus, held, registry)
-    evaluators = build_evaluators(None, registry)
+    if folds is not None and test is not None:
+        warn(f"{setting('folds')} has no effect, since the learners are measured on the test data")
+    request = Request.of(config, settings, registry)
+    configs = _configs(learners, request)
+    # A tuner may use more of the data than the others do.
+    greediest = max(configs.values(), key=lambda each: supports(each.learner, Tuner))
+    own_folds: Any = None if is_count else folds
+    request = attrs.evolve(request, config=greediest, own_folds=own_folds)
     evaluations: dict[str, Evaluation] = {}
     rows: dict[str, Any] = {}
-    with progress("comparing", len(plans)) as advance:
-        for name, plan in plans.items():
-            evaluations[name], seconds = trial.run(plan, evaluators)
+    with open_dataset(corpus, request) as data, progress("comparing", len(configs)) as advance:
+        if test is None:
+            bench = _Bench.by_folds(data, request, folds if is_count else DEFAULT_FOLDS)
+        else:
+            bench = _Bench.by_test(data, request, test)
+        for name, each in configs.items():
+            evaluations[name], seconds = bench.run(each)
             rows[name] = _row(evaluations[name]) | seconds
             advance(1)
-    best = max(rows, key=lambda name: rows[name]["micro"]["f1"])
+    best, pairs = max(rows, key=lambda name: rows[name]["micro"]["f1"]), math.comb(len(rows), 2)
     for name, row in rows.items():
-        against_best = sign_test(row["categories"], rows[best]["categories"])
-        row["sign_test"] = None if name == best else against_best
-        rights = (evaluations[each].outcome.exactly_right for each in (name, best))
-        row["paired_test"] = None if name == best else paired_test(*rights)
+        row["sign_test"] = row["paired_test"] = None
+        if name != best:
+            own, of_best = (evaluations[each].outcome.exactly_right for each in (name, best))
+            row["sign_test"] = sign_test(row["categories"], rows[best]["categories"])
+            row["paired_test"] = paired_test(own, of_best, bench.groups, pairs)
     figures = {
-        "train": len(corpus),
+        "train": data.n_labelled,
         "documents": evaluations[best]["documents"],
-        "folds": len(trial.splits) if test is None else None,
-        "split": trial.splitting.description,
+        "folds": len(bench.splits) if test is None else None,
+        "split": data.splitting.description if test is None else "",
         "baseline": evaluations[best].baseline,
         "best": best,
         "learners": rows,
@@ -171,29 +139,37 @@ def compare(
     return Comparison(figures, evaluations)
 
 
-def _plans(
-    learners: Any, settings: Mapping[str, Any], registry: Registry
-) -> dict[str, dict[str, Any]]:
-    """The keywords for `train` under each learner's name, checked before any time is spent."""
-    shared = {key: value for key, value in settings.items() if key != "preset"}
-    plans = {}
+def _configs(learners: Any, request: Request) -> dict[str, Config]:
+    """Under each learner's name, checked before any time is spent."""
+    shared, registry = dict(request.settings), request.registry
+    for key in ("precision", "recall", "labeller"):
+        if shared.pop(key, None) is not None:
+            warn(f"the {key} has no effect in compare")
+    if learners is None:
+        learners = _default_learners(shared, registry)
+    configs = {}
     for spec in learners if isinstance(learners, list | tuple) else [learners]:
         learner = registry.build("learner", spec)
-        plan = {k: value for k, value in shared.items() if k != "kernel" or takes_kernel(learner)}
-        build_config(plan | {"learner": learner}, registry)
+        own = {key: x for key, x in shared.items() if key != "kernel" or takes_kernel(learner)}
         name = spec if isinstance(spec, str) else registry.spec(learner)
-        if name in plans:
+        if name in configs:
             raise ConfigError(f"learner '{name}' is given twice")
-        plans[name] = plan | {"learner": learner}
-    if not plans:
+        configs[name] = build_config(own | {"learner": learner, "exemplars": 0}, registry)
+    if not configs:
         raise ConfigError("name at least one learner to compare")
-    if "kernel" in shared and not any("kernel" in plan for plan in plans.values()):
+    if "kernel" in shared and not any(each.kernels for each in configs.values()):
         raise ConfigError("none of these learners takes a kernel; leave the kernel out")
-    return plans
+    return configs
 
 
-def _can_weigh(learner: object) -> bool:
-    return takes_weights(learner) or supports(learner, Tuner)
+def _default_learners(settings: Mapping[str, Any], registry: Registry) -> list[Any]:
+    learners: list[Any] = list(DEFAULT_LEARNERS)
+    if "weight_column" in settings:
+        learners = [name for name in learners if takes_weights(registry.build("learner", name))]
+        warn(f"only those that take weights are compared: {listed(learners)}")
+    if "learner" in settings and settings["learner"] not in learners:
+        learners.append(settings["learner"])
+    return learners
 
 
 def _row(evaluation: Evaluation) -> dict[str, Any]:
@@ -203,90 +179,94 @@ def _row(evaluation: Evaluation) -> dict[str, Any]:
     return {key: figures[key] for key in keys} | {"categories": present}
 
 
-def _fold_of(corpus: Corpus, folds: Any, config: Config) -> tuple[np.ndarray, Splitting]:
-    """Each document's fold, and what decided them."""
-    given = folds if isinstance(folds, np.ndarray) else None
-    splitting = Splitting.of(corpus.column, lambda: corpus.ids, config.roles(), given)
-    n_folds = DEFAULT_FOLDS if given is not None else int(folds or DEFAULT_FOLDS)
-    targets, prints = corpus.targets(corpus.categories), fingerprints(corpus)
-    fold_of = splitting.folds(targets, prints, n_folds, config.seed)
-    return (fold_of if splitting.times is None else only_last(fold_of)), splitting
-
-
 @attrs.frozen(eq=False)
-class _Trial:
-    """The splits that every learner is put through."""
+class _Bench:
+    """The splits that every learner is put through.
 
-    corpus: Corpus
+    A whole model is trained for each, so that a tuner's choices and a decision's thresholds are
+    also made without the documents that judge them.
+    """
+
+    trainer: Trainer
     categories: list[str]
-    splits: list[tuple[Corpus, Corpus]]
+    splits: list[tuple[np.ndarray, Corpus]]
+    """The rows to train on, and the documents to test on."""
     order: np.ndarray
     """Puts the splits' test documents back in their original order."""
-    registry: Registry
-    splitting: Splitting = attrs.field(factory=Splitting)
-    """For the test documents."""
+    groups: np.ndarray | None
 
     @classmethod
-    def by_test(cls, corpus: Corpus, test: Corpus, registry: Registry) -> _Trial:
-        test = test.respelt(corpus.categories)
-        unseen = sorted(set(test.categories) - set(corpus.categories))
-        warn_of_unseen(unseen)
-        categories = [*corpus.categories, *unseen]
-        return cls(corpus, categories, [(corpus, test)], np.arange(len(test)), registry)
+    def by_test(cls, data: Dataset, request: Request, test: Corpus | Data) -> _Bench:
+        names, group_column = data.labels.names, request.config.group_column
+        corpus = labelled_corpus(
+            test,
+            {} if isinstance(test, Corpus) else request.reading,
+            "test on",
+            names,
+            data.documents.layout,
+            request.registry,
+            wanted=request.feature_columns,
+            optional=list(filter(None, [group_column])),
+        )
+        warn_of_unseen(unseen := sorted(set(corpus.categories) - set(names)))
+        groups = as_groups(corpus.columns[group_column]) if group_column in corpus.columns else None
+        trainer = Trainer(FeatureCache(data, request.registry))
+        splits = [(np.arange(len(data)), corpus)]
+        return cls(trainer, [*names, *unseen], splits, np.arange(len(corpus)), groups)
 
     @classmethod
-    def by_folds(
-        cls, corpus: Corpus, fold_of: np.ndarray, splitting: Splitting, registry: Registry
-    ) -> _Trial:
+    def by_folds(cls, data: Dataset, request: Request, n_folds: Any) -> _Bench:
+        trainer = Trainer(FeatureCache(data, request.registry))
+        folds = trainer.folds(attrs.evolve(request.config, folds=n_folds))
         splits = [
-            (corpus.subset(np.flatnonzero(~held)), corpus.subset(np.flatnonzero(held)))
-            for held in (fold_of == fold for fold in range(fold_of.max() + 1))
+            (np.flatnonzero(folds != fold), trainer.documents(np.flatnonzero(folds == fold)))
+            for fold in range(folds.max() + 1)
         ]
-        if min(len({frozenset(labels) for labels in part.labels}) for part, _ in splits) < 2:
+        if not splits or not all(len(data.labels[rows].varied) for rows, _ in splits):
             raise DataError(
-                "cross-validation needs two categories with at least two documents each; "
-                "add documents, or name test data with --test"
+                "cross-validation needs two categories with at least two documents each",
+                cure=f"add documents, or name test data with {setting('test')}",
             )
-        held = np.flatnonzero(fold_of >= 0)
-        order = np.argsort(np.argsort(fold_of[held], kind="stable"))
-        return cls(corpus, corpus.categories, splits, order, registry, splitting.subset(held))
+        held, groups = np.flatnonzero(folds >= 0), data.splitting.groups
+        order = np.argsort(np.argsort(folds[held], kind="stable"))
+        return cls(
+            trainer, trainer.categories, splits, order, None if groups is None else groups[held]
+        )
 
-    def run(
-        self, plan: Mapping[str, Any], evaluators: Sequence[Evaluator]
-    ) -> tuple[Evaluation, dict[str, float]]:
+    def run(self, config: Config) -> tuple[Evaluation, dict[str, float]]:
         """The evaluation of all test documents together, and the mean times of a split."""
-        if not supports(plan["learner"], Tuner) and not plan.get("folds"):
-            # Only a learner that cross-validates by itself has a use for them.
-            plan = {key: x for key, x in plan.items() if key not in ("group_column", "time_column")}
-        plan = {**plan, "exemplars": 0}
-        self._warm_up(plan)
+        trainer = self.trainer
+        if not supports(config.learner, Tuner):
+            # Groups or dates alone are no reason to cross-validate again within each split.
+            plain = attrs.evolve(config, group_column=None, time_column=None)
+            folds = fill_defaults(plain, trainer.registry, trainer.has_text).folds
+            config = attrs.evolve(config, folds=folds)
+            self._warm_up(config)
         outcomes, unknown, training, predicting = [], 0, 0.0, 0.0
-        for train_part, test_part in self.splits:
+        for rows, test in self.splits:
             started = time.perf_counter()
-            model = train(train_part, registry=self.registry, **plan)
+            model = trainer.subset(rows).fit(config)
             trained = time.perf_counter()
-            how = self.categories, model.calibrated, plan.get("jobs")
-            outcome, own_unknown = answer(model, test_part, *how, total=len(self.order))
+            jobs, total = trainer.context.jobs, len(self.order)
+            trial = try_model(model, test, self.categories, jobs, total=total)
             predicting += time.perf_counter() - trained
             training += trained - started
-            outcomes.append(outcome)
-            unknown += own_unknown
+            outcomes.append(trial.outcome)
+            unknown += trial.n_unknown
+        support = np.pad(trainer.support, (0, len(self.categories) - len(trainer.support)))
+        outcome = outcomes[0]
+        if len(outcomes) > 1:
+            outcome = pooled(outcomes, self.order, support, trainer.n_documents)
+        usual = usual_labels(support, trainer.n_documents, trainer.single_label)
+        evaluators = build_evaluators(None, trainer.registry)
+        evaluation = measure(outcome, evaluators, {"no_known_term": unknown}, usual, self.groups)
         seconds = {"train_seconds": training, "predict_seconds": predicting}
-        support = np.diff(self.corpus.targets(self.categories).indptr)
-        usual = usual_labels(support, len(self.corpus), model.single_label)
-        extras, groups = {"no_known_term": unknown}, self.splitting.groups
-        if outcomes[1:]:
-            outcome = pooled(outcomes, self.order, support, len(self.corpus))
-        evaluation = measure(outcome, evaluators, extras, usual, groups)
         return evaluation, {key: total / len(self.splits) for key, total in seconds.items()}
 
-    def _warm_up(self, plan: Mapping[str, Any]) -> None:
+    def _warm_up(self, config: Config) -> None:
         """Keeps imports and compiling out of the time of whichever learner needs them first."""
-        if supports(plan["learner"], Tuner):  # a tuner's own work dwarfs them
-            return
-        step = max(len(self.corpus) // _WARM_UP_DOCUMENTS, 1)
-        sample = self.corpus.subset(range(0, len(self.corpus), step))
-        local = {key: value for key, value in plan.items() if key != "executor"}
+        size = self.trainer.n_documents
+        rows = np.arange(0, size, max(size // _WARM_UP_DOCUMENTS, 1))
         # So small a sample may be at fault in ways that the whole is not.
         with contextlib.suppress(DataError), warnings.catch_warnings(action="ignore"):
-            train(sample, registry=self.registry, **local).classify(sample)
+            self.trainer.subset(rows).fit(config).classify(self.trainer.documents(rows))

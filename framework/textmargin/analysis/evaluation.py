@@ -5,28 +5,35 @@ from __future__ import annotations
 import collections
 import copy
 from collections.abc import Iterator, Mapping, Sequence
-from numbers import Real
 from typing import Any, Never, NotRequired, TypedDict, Unpack
 
 import numpy as np
 
 from textmargin.analysis import breakdowns
+from textmargin.analysis.labelled import corpus_for, trained_share
 from textmargin.analysis.notebook import evaluation_html
-from textmargin.analysis.outcomes import answer
+from textmargin.analysis.outcomes import try_model
 from textmargin.components.registry import Registry
-from textmargin.components.settings import column_name
+from textmargin.components.settings import ReadSettings, column_name
 from textmargin.contracts.config import Block
 from textmargin.contracts.learning import Evaluator
-from textmargin.data.cells import cell_text
+from textmargin.data.cells import as_groups, cell_text
 from textmargin.data.corpus import Corpus
+from textmargin.data.label_forms import respellings
 from textmargin.data.layout import Layout
 from textmargin.data.outcome import Outcome
 from textmargin.data.shortlist import column_counts
 from textmargin.data.uncertainty import Baseline, Quality, judge, usual_labels
-from textmargin.errors import ConfigError, DataError, PluginError, listed, unknown_name, warn
+from textmargin.errors import (
+    DataError,
+    PluginError,
+    listed,
+    setting,
+    unknown_name,
+    warn,
+)
 from textmargin.features.extraction import texts_of
-from textmargin.io.paths import Data, is_readable
-from textmargin.io.reading import Reading, ReadSettings, split_settings, warn_of_reading
+from textmargin.io.paths import Data
 from textmargin.model.model import Model, check_model
 from textmargin.training.entry import refuse_misplaced
 
@@ -137,37 +144,48 @@ def evaluate(
     refuse_misplaced(misplaced)
     registry = model.pipeline.registry
     measuring = build_evaluators(evaluators, registry)
-    if min_confidence is not None and not (
-        isinstance(min_confidence, Real) and 0 <= min_confidence <= 1
-    ):
-        raise ConfigError(f"min_confidence must be from 0 to 1, not {min_confidence!r}")
     by = None if by is None else column_name(by, "by")
     corpus = evaluation_corpus(model, corpus, reading, by, against)
     _warn_of_extra_text(corpus.layout, model.layout)
     corpus, outside = _less_out_of_scope(corpus, out_of_scope, model)
     unseen = sorted(set(corpus.categories) - set(model.categories))
-    with_confidence = model.calibrated or min_confidence is not None
-    names = [*model.categories, *unseen]
-    outcome, unknown = answer(model, corpus, names, with_confidence, jobs, outside is not None)
+    trial = try_model(
+        model,
+        corpus,
+        [*model.categories, *unseen],
+        jobs,
+        min_confidence=min_confidence,
+        with_scope=outside is not None,
+    )
+    outcome, usual = trial.outcome, _baseline(model, trial.outcome)
     warn_of_unseen(unseen)
-    extras: dict[str, Any] = {"no_known_term": unknown}
+    extras: dict[str, Any] = {"no_known_term": trial.n_unknown}
+    if (share := trained_share(model, corpus)) is not None:
+        extras["trained_on"] = share
+    if (policy := model.pipeline.answerer.policy) is not None:
+        extras["aims"] = breakdowns.aims(outcome, policy)
     if min_confidence is not None or outcome.guesses is not None:
-        extras["answered"] = breakdowns.answered(outcome, min_confidence)
+        extras["answered"] = breakdowns.answered(trial, min_confidence)
     if outside is not None:
-        extras["scope"] = breakdowns.by_scope(outcome, outside, str(out_of_scope), min_confidence)
-    facts = model.pipeline.facts.labelled
-    usual = usual_labels(facts.support, facts.documents, model.single_label)
-    if model.single_label:  # of categories that tie in training, the baseline gets the luckiest
-        tied = np.flatnonzero(facts.support == facts.support.max())
-        usual = tied[[column_counts(outcome.true_labels)[tied].argmax()]]
+        extras["scope"] = breakdowns.by_scope(trial, outside, str(out_of_scope))
+    group_column = model.config.group_column
+    groups = as_groups(corpus.columns[group_column]) if group_column in corpus.columns else None
     if by is not None:
-        extras["by"] = _by_value(outcome, corpus.column(by), usual, registry)
+        extras["by"] = _by_value(outcome, corpus.column(by), usual, groups, registry)
     if against is not None:
-        older = _as_trained(corpus, against)
-        names = list(dict.fromkeys([*against.categories, *corpus.categories]))
-        before = answer(against, older, names, False, jobs)[0]
-        extras["against"] = breakdowns.against(outcome, before, corpus)
-    return measure(outcome, measuring, extras, usual)
+        older = _as_trained(corpus, against).respelt(against.categories)
+        names = list(dict.fromkeys([*against.categories, *older.categories]))
+        before = try_model(against, older, names, jobs).outcome
+        extras["against"] = breakdowns.against(outcome, before, corpus, groups)
+    return measure(outcome, measuring, extras, usual, groups)
+
+
+def _baseline(model: Model, outcome: Outcome) -> np.ndarray:
+    facts = model.pipeline.facts
+    if not model.single_label:
+        return usual_labels(facts.support, facts.documents, single_label=False)
+    tied = np.flatnonzero(facts.support == facts.support.max())  # it gets the luckiest of these
+    return tied[[column_counts(outcome.true_labels)[tied].argmax()]]
 
 
 def evaluation_corpus(
@@ -183,8 +201,16 @@ def evaluation_corpus(
     if against is not None:
         check_model(against)
         wanted = [*against.columns, *_other_texts(against, model)]
-    more = {"columns": [] if by is None else [by], "keep_fields": keep_fields, "wanted": wanted}
-    return labelled_corpus(data, model.pipeline.registry, "evaluate on", reading, model, **more)
+    return corpus_for(
+        model,
+        data,
+        reading,
+        "evaluate on",
+        columns=by,
+        wanted=wanted,
+        optional=list(filter(None, [model.config.group_column])),
+        keep_fields=keep_fields,
+    )
 
 
 def _other_texts(old: Model, new: Model) -> list[str]:
@@ -215,7 +241,8 @@ def _less_out_of_scope(
     """The right answer for those documents is no label, unless the model knows that very one."""
     if label is None:
         return corpus, None
-    if (label := str(label)) not in corpus.categories:
+    label = respellings({str(label): 1}, corpus.categories).get(str(label), str(label))
+    if label not in corpus.categories:
         raise unknown_name("label", label, corpus.categories)
     outside = np.array([label in labels for labels in corpus.labels])
     if label not in model.categories:
@@ -225,18 +252,24 @@ def _less_out_of_scope(
 
 
 def _by_value(
-    outcome: Outcome, cells: Sequence[Any], usual: np.ndarray, registry: Registry
+    outcome: Outcome,
+    cells: Sequence[Any],
+    usual: np.ndarray,
+    groups: np.ndarray | None,
+    registry: Registry,
 ) -> dict[str, Any]:
     rows_of = collections.defaultdict(list)
     for row, cell in enumerate(cells):
         rows_of[cell_text(cell)].append(row)
     if len(rows_of) > _MAX_VALUES:
         raise DataError(
-            f"that column has {len(rows_of):,} different values; --by takes up to {_MAX_VALUES:,}"
+            f"that column has {len(rows_of):,} different values, and {setting('by')} takes up to "
+            f"{_MAX_VALUES:,}"
         )
     measuring, found = [registry.build("evaluator", name) for name in DEFAULT_EVALUATORS[:3]], {}
     for value, rows in sorted(rows_of.items(), key=lambda item: (-len(item[1]), item[0])):
-        figures = measure(outcome.subset(np.array(rows)), measuring, {}, usual)
+        own_groups = None if groups is None else groups[rows]
+        figures = measure(outcome.subset(np.array(rows)), measuring, {}, usual, own_groups)
         found[value] = {key: figures[key] for key in SUMMARY_KEYS}
     return found
 
@@ -250,44 +283,6 @@ def _warn_of_extra_text(given: Layout | None, trained: Layout | None) -> None:
     if given and trained and set(given.text_columns) > set(trained.text_columns):
         now, before = (" + ".join(map(repr, each.text_columns)) for each in (given, trained))
         warn(f"the texts are {now}, but the model was trained on {before} alone")
-
-
-def labelled_corpus(
-    data: Corpus | Data,
-    registry: Registry,
-    purpose: str,
-    settings: Mapping[str, Any],
-    model: Model | None = None,
-    **more: Any,
-) -> Corpus:
-    """The documents that somebody has judged, read as the model's training data was.
-
-    `settings` are the user's keywords of `read`, and `more` are further ones of `Reading`.
-    """
-    reading, unknown = split_settings(settings)
-    for name in unknown:
-        raise unknown_name("setting", name, ReadSettings.__optional_keys__)
-    if model is not None:
-        more |= {"remembered": model.layout, "wanted": [*model.columns, *more.get("wanted", ())]}
-    if isinstance(data, Corpus):
-        warn_of_reading(reading)
-    elif is_readable(data):
-        data = Reading(data, labelled=True, registry=registry, **reading, **more).corpus()
-    else:
-        raise DataError(
-            f"give a path, a data frame, or textmargin.Corpus(texts, labels), to {purpose}"
-        )
-    if not len(data):
-        raise DataError(f"there are no documents to {purpose}")
-    if not any(data.labels):
-        raise DataError("no document has a label; name the labels' column with --label-column")
-    if model is not None:
-        data = data.respelt(model.categories)
-        if data.blank_labels is None and model.layout is not None:
-            data.blank_labels = model.layout.blank_labels
-    needs_two = model is None or len(model.categories) == 1
-    data.judgements().report_unjudged("measuring", needs_two)
-    return data.only_labelled()
 
 
 def build_evaluators(specs: Any, registry: Registry) -> list[Evaluator]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping
 from typing import Any, TypedDict
 
@@ -12,11 +13,11 @@ from textmargin.analysis.attribution import WordWeight, word_weights
 from textmargin.contracts.learning import InfluenceScorer, WeightedScorer
 from textmargin.data.cells import cell_text
 from textmargin.data.corpus import Corpus
-from textmargin.errors import ConfigError, DataError, PluginError, unknown_name
-from textmargin.features.extraction import cells_of, known_documents
-from textmargin.model.answers import Predictions
+from textmargin.errors import ConfigError, DataError, PluginError
+from textmargin.features.extraction import cells_of
+from textmargin.features.featurizer import Features
 from textmargin.model.model import Model, check_model
-from textmargin.model.pipeline import Features, Pipeline
+from textmargin.model.pipeline import Pipeline
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.machine import resolve_jobs
 
@@ -75,10 +76,9 @@ def explain(
 
 def explain_document(model: Model, document: Corpus, category: str | None, top: int) -> Explanation:
     pipeline, jobs = model.pipeline, resolve_jobs(None)
-    features = pipeline.extract(document, jobs)
-    known = known_documents(pipeline.extractors, features.blocks, features.texts)
-    answer = Predictions(pipeline, pipeline.scores(features, jobs), known, None, features)
-    column = _column(model, answer.top(1)[0][0][0] if category is None else category)
+    features = pipeline.featurizer.extract(document, jobs)
+    answer = pipeline.classify(features, None, jobs)
+    column = pipeline.schema.column(answer.top(1)[0][0][0] if category is None else category)
     if not np.isfinite(score := answer.shortlist.score_of(column)[0]):
         score = pipeline.category_scores(features, [column], jobs)[0, 0]
     (words,) = word_weights(pipeline, features, [column], top)
@@ -86,7 +86,7 @@ def explain_document(model: Model, document: Corpus, category: str | None, top: 
         "labels": answer.labels[0],
         "category": model.categories[column],
         "score": float(score),
-        "no_known_terms": not known[0],
+        "no_known_terms": not answer.known[0],
         "for": [word for word in words if word["weight"] > 0][:top],
         "against": [word for word in reversed(words) if word["weight"] < 0][:top],
         "columns": _column_weights(pipeline, document, features, column),
@@ -99,20 +99,20 @@ def _column_weights(
     pipeline: Pipeline, document: Corpus, features: Features, category: int
 ) -> list[ColumnWeight]:
     weights: list[ColumnWeight] = []
-    for number, block in enumerate(each.block for each in pipeline.extractors):
+    for number, block in enumerate(pipeline.method.features):
         if block.holds_values:
             without = list(features.blocks)
             without[number] = sparse.csr_array(without[number].shape, dtype=np.float32)
-            trials = features, Features(without, [""])
-            both = (pipeline.category_scores(x, [category], 1)[0, 0] for x in trials)
-            value, fall = cell_text(cells_of(block, document)[0]), float(next(both) - next(both))
+            score = pipeline.category_scores(features, [category], 1)[0, 0]
+            rest = pipeline.category_scores(Features(without, [""]), [category], 1)[0, 0]
+            value, fall = cell_text(cells_of(block, document)[0]), float(score - rest)
             weights.append({"column": str(block.column), "value": value, "weight": fall})
     return sorted(weights, key=lambda each: -each["weight"])
 
 
 def top_terms(model: Model, category: str, top: int = 10) -> list[tuple[str, float]]:
-    """The terms that speak most for a category, with their weights."""
-    head, place = model.pipeline.head_of(_column(model, category))
+    """The terms that speak most for a category, with their weights. Rare ones are left out."""
+    head, place = model.pipeline.scoring.head_of(model.pipeline.schema.column(category))
     if head is None:
         return []
     if not head.views:
@@ -129,18 +129,13 @@ def top_terms(model: Model, category: str, top: int = 10) -> list[tuple[str, flo
         empty = sparse.csr_array((1, len(names)), dtype=np.float32)
         weights = np.concatenate(scores) - head.scores(empty, 1)[0, place]
     positive = np.flatnonzero(weights > 0)
-    best = positive[np.argsort(-weights[positive], kind="stable")[:top]]
+    ranked = positive[np.argsort(-weights[positive], kind="stable")]
+    best = itertools.islice(itertools.filterfalse(names.is_hidden, ranked), top)
     return [(names[column], float(weights[column])) for column in best]
 
 
-def _column(model: Model, category: str) -> int:
-    if category not in model.categories:
-        raise unknown_name("category", category, model.categories)
-    return model.categories.index(category)
-
-
 def _influences(pipeline: Pipeline, features: Features, column: int, top: int) -> list[Influence]:
-    (head, place), examples = pipeline.head_of(column), pipeline.facts.examples
+    (head, place), examples = pipeline.scoring.head_of(column), pipeline.facts.examples
     if head is None or examples is None or not supports(head.scorer, InfluenceScorer):
         return []
     weights = np.asarray(head.scorer.influences(head.inputs(features), place))
@@ -150,7 +145,7 @@ def _influences(pipeline: Pipeline, features: Features, column: int, top: int) -
     return [
         {
             "id": examples["ids"][at],
-            "labels": [pipeline.categories[label] for label in examples["labels"][[at]].indices],
+            "labels": [pipeline.schema.names[label] for label in examples["labels"][[at]].indices],
             "text": examples["excerpts"][at],
             "weight": float(weights[n]),
         }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -12,8 +13,8 @@ from scipy import sparse
 from textmargin.data.corpus import Corpus
 from textmargin.data.outcome import Outcome
 from textmargin.data.shortlist import KEPT, Shortlist, is_too_wide
-from textmargin.model.answers import Predictions
 from textmargin.model.model import Model
+from textmargin.model.predictions import Predictions
 
 
 def lean_batches(model: Model, corpus: Corpus, jobs: int | None) -> Iterator[Predictions]:
@@ -24,53 +25,70 @@ def lean_batches(model: Model, corpus: Corpus, jobs: int | None) -> Iterator[Pre
         yield attrs.evolve(batch, scores=batch.shortlist.best(KEPT)) if cuts else batch
 
 
-def answer(
+@attrs.frozen(eq=False)
+class Trial:
+    """What a model made of some labelled documents."""
+
+    outcome: Outcome
+    n_unknown: int
+    """The texts with no known term."""
+    answered: np.ndarray
+    sure_labels: sparse.csr_array
+    """These two are under `min_confidence`, or else the model's own threshold."""
+
+
+def try_model(
     model: Model,
     corpus: Corpus,
     categories: Sequence[str],
-    with_confidence: bool,
     jobs: int | None,
+    *,
+    min_confidence: float | None = None,
     with_scope: bool = False,
     total: int | None = None,
-) -> tuple[Outcome, int]:
-    """The outcome over `categories`, which include the model's; and how many texts are unknown.
-
-    `total` counts the documents of all the outcomes that this one will be pooled with.
-    """
+) -> Trial:
+    """`categories` include the model's. `total` counts all that the outcome will be pooled with."""
     column_of = {name: column for column, name in enumerate(categories)}
     own, width = np.array([column_of[name] for name in model.categories]), len(categories)
-    policy, unknown = model.pipeline.policy, 0
-    abstains = policy is not None and policy.precision is not None
     too_wide = is_too_wide(total or len(corpus), width)
-    lists, given, guesses, confidence, in_scope = [], [], [], [], []
+    with_confidence = model.calibrated or min_confidence is not None
+    parts: dict[str, list[Any]] = collections.defaultdict(list)
     for batch in model.batches(corpus, jobs):
-        scores = batch.shortlist
-        given.append(scores.scatter(batch.listed_chosen))
-        guesses += [scores.scatter(batch.listed_guesses)] if abstains else []
-        confidence += [batch.confidence] if with_confidence else []
-        in_scope += [batch.in_scope] if with_scope else []
-        lists.append(scores.best(KEPT) if too_wide and scores.is_whole else scores)
-        unknown += int(np.count_nonzero(~batch.known))
+        scores, asked = batch.shortlist, batch.with_min_confidence(min_confidence)
+        parts["scores"].append(scores.best(KEPT) if too_wide and scores.is_whole else scores)
+        parts["given"].append(scores.scatter(batch.listed_chosen))
+        parts["known"].append(batch.known)
+        parts["answered"].append(~asked.abstained)
+        if min_confidence is not None:
+            parts["sure"].append(scores.scatter(asked.listed_chosen))
+        if batch.may_abstain:
+            parts["guesses"].append(scores.scatter(batch.listed_guesses))
+        if with_confidence:
+            parts["confidence"].append(batch.confidence)
+        if with_scope:
+            parts["in_scope"].append(batch.in_scope)
+
+    def marks(name: str) -> sparse.csr_array:
+        stacked = sparse.vstack(parts[name], format="csr")
+        arrays = stacked.data, own[stacked.indices], stacked.indptr
+        return sparse.csr_array(arrays, (len(corpus), width)).sorted_indices()
+
     support = np.zeros(width, np.int64)
-    support[own] = model.pipeline.facts.support
-
-    def moved(parts: list[sparse.csr_array]) -> sparse.csr_array:
-        marks = sparse.vstack(parts, format="csr")
-        return sparse.csr_array((marks.data, own[marks.indices], marks.indptr), shape)
-
-    shape = len(corpus), width
+    support[own] = model.pipeline.scoring.support
     outcome = Outcome(
         categories,
-        corpus.targets(categories),
-        moved(given),
-        _widened(Shortlist.stacked(lists), own, support),
-        support,
-        model.pipeline.facts.documents,
-        np.concatenate(confidence) if with_confidence else None,
-        moved(guesses).sorted_indices() if abstains else None,
-        np.concatenate(in_scope) if with_scope else None,
+        truth=corpus.targets(categories),
+        predicted=marks("given"),
+        scores=_widened(Shortlist.stacked(parts["scores"]), own, support),
+        training_support=support,
+        training_documents=model.pipeline.scoring.documents,
+        confidence=np.concatenate(parts["confidence"]) if with_confidence else None,
+        guesses=marks("guesses") if parts["guesses"] else None,
+        in_scope=np.concatenate(parts["in_scope"]) if with_scope else None,
     )
-    return outcome, unknown
+    unknown = int(np.count_nonzero(~np.concatenate(parts["known"])))
+    sure = marks("sure") if parts["sure"] else outcome.given_labels
+    return Trial(outcome, unknown, np.concatenate(parts["answered"]), sure)
 
 
 def _widened(scores: Shortlist, own: np.ndarray, support: np.ndarray) -> Shortlist:

@@ -10,7 +10,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 import attrs
 
-from textmargin.analysis.predictions import Answer, Answers, Asking
+from textmargin.analysis.answers import Answer, AnswerStream, Asking
 from textmargin.components.running import running
 from textmargin.contracts.files import RecordWriter, TableWriter, Writer
 from textmargin.data.corpus import Document
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 def write_answers(
-    answers: Answers, writer: Writer, file: IO[bytes], inputs: Sequence[Mapping[str, Any]] = ()
+    answers: AnswerStream, writer: Writer, file: IO[bytes], inputs: Sequence[Mapping[str, Any]] = ()
 ) -> None:
     """The user's rows with the answers added. `inputs` is what was detected in their files."""
     if supports(writer, RecordWriter):
@@ -64,7 +64,7 @@ class FileJob:
         reading = reading_for(
             self.model, data, self.reading, keep_fields=True, part=part, jobs=jobs
         )
-        answers = Answers(self.model, reading.documents(), self.asking, jobs)
+        answers = AnswerStream(self.model, reading.documents(), self.asking, jobs)
         with open_target(output) as file:
             write_answers(answers, self.writer, file, reading.detected)
         return answers.count

@@ -1,11 +1,14 @@
 """Whether a difference could be chance."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
 import numpy as np
 
 from textmargin.errors import DataError
+
+_EXACT_STEPS = 50_000_000
 
 
 class SignTest(TypedDict):
@@ -45,10 +48,33 @@ class PairedTest(TypedDict):
     p_value: float
 
 
-def paired_test(first: np.ndarray, second: np.ndarray) -> PairedTest:
-    """McNemar's exact test, given whether each of two models got each document right."""
+def paired_test(
+    first: np.ndarray, second: np.ndarray, groups: np.ndarray | None = None, pairs: int = 1
+) -> PairedTest:
+    """McNemar's exact test, given whether each of two models got each document right.
+
+    Related documents are right or wrong together, so a group is one observation. If the two were
+    picked from several `pairs` by their results, Bonferroni's correction allows for that.
+    """
     better, worse = int(np.sum(first & ~second)), int(np.sum(second & ~first))
-    return {"better": better, "worse": worse, "p_value": binomial_test(better, worse)}
+    if groups is None:
+        p_value = binomial_test(better, worse)
+    else:
+        group_of = np.unique(groups, return_inverse=True)[1]
+        p_value = _sign_flip_test(np.bincount(group_of, first.astype(int) - second).astype(int))
+    return {"better": better, "worse": worse, "p_value": min(p_value * pairs, 1.0)}
+
+
+def _sign_flip_test(leads: np.ndarray) -> float:
+    """The chance of so large a total, if each lead were as likely to be the other model's."""
+    sizes, total = np.abs(leads[leads != 0]), abs(int(leads.sum()))
+    if len(sizes) * int(sizes.sum()) > _EXACT_STEPS:
+        return math.erfc(total / math.sqrt(2 * np.square(sizes, dtype=float).sum()))
+    chances = np.ones(1)  # of each sum of the leads that go to the first model
+    for size in sizes.tolist():
+        chances = (np.pad(chances, (0, size)) + np.pad(chances, (size, 0))) / 2
+    totals = 2 * np.arange(len(chances)) - sizes.sum()
+    return float(chances[np.abs(totals) >= total].sum())
 
 
 def binomial_test(wins: int, losses: int) -> float:

@@ -10,9 +10,10 @@ import attrs
 import numpy as np
 from scipy import sparse
 
+from textmargin.components.defaults import DEFAULTS
 from textmargin.components.registry import Registry
 from textmargin.components.running import running
-from textmargin.components.settings import DEFAULTS, RUNNING_KEYS, build_config, merge_settings
+from textmargin.components.settings import SharedSettings, Spec
 from textmargin.components.specs import parse_spec
 from textmargin.contracts.config import Block, Config
 from textmargin.contracts.unlabelled import Choices, Sampler
@@ -24,13 +25,14 @@ from textmargin.data.vectors import as_vectors
 from textmargin.errors import ConfigError, DataError, PluginError, warn
 from textmargin.features.extraction import count_terms, embed
 from textmargin.features.values import unit_rows
-from textmargin.io.categories import Categories, read_categories
+from textmargin.io.categories import Categories
 from textmargin.io.paths import Data, are_texts
-from textmargin.io.reading import Reading, split_settings, warn_of_reading
+from textmargin.io.reading import Reading, warn_of_reading
 from textmargin.io.sampling import BYTES_PER_CHARACTER, sample_documents
 from textmargin.model.model import Model, check_model
 from textmargin.runtime.context import Context
-from textmargin.training.entry import ConfigSource, SharedSettings, Spec, resolve_config, train
+from textmargin.training.entry import train
+from textmargin.training.request import ConfigSource, Request
 
 # Only names: the components come from plugins.
 _TOKENIZERS = DEFAULTS["tokenizer"], "chars"
@@ -91,13 +93,12 @@ def find_suggestions(
         check_model(model)
     registry = registry or (Registry.discover() if model is None else model.pipeline.registry)
     picking = registry.build("sampler", DEFAULTS["sampler"] if sampler is None else sampler)
-    reading, method = split_settings(settings)
-    merged = merge_settings(resolve_config(config, registry)[0], method, registry)
-    if model is not None and (unused := merged.keys() - {"seed", *RUNNING_KEYS}):
+    request = Request.of(config, {**settings, "categories": categories}, registry)
+    asked, named, reading = request.config, request.descriptions, request.reading
+    merged = {key: x for key, x in request.settings.items() if key not in (*reading, "categories")}
+    if model is not None and (unused := merged.keys() - {"seed", *request.running}):
         warn(f"{', '.join(sorted(unused))} has no effect, since the model is given")
-    asked = build_config(merged, registry)
     used = asked if model is None else model.config
-    named = {} if categories is None else read_categories(categories, registry)
     resources = {key: merged[key] for key in ("jobs", "memory") if key in merged}
     with running(registry, seed=asked.seed, **resources) as context:
         context = attrs.evolve(context, training=True)
@@ -203,13 +204,13 @@ def _can_train(labelled: Corpus, named: Mapping[str, str], config: Config) -> bo
 def _quick_model(
     labelled: Corpus, named: Mapping[str, str], settings: Mapping[str, Any], registry: Registry
 ) -> Model:
-    method = {key: x for key, x in settings.items() if key not in ("preset", "precision", "recall")}
+    method = {key: x for key, x in settings.items() if key not in ("precision", "recall")}
     learner = method.get("learner", None if "kernel" in method else DEFAULTS["learner"])
     if (
         isinstance(learner, str)
         and (spec := parse_spec(learner, "learner"))[0] == DEFAULTS["learner"]
     ):
-        method["learner"] = {"name": spec[0], "seconds": 2, "kernels": "kernel" in method} | spec[1]
+        method["learner"] = {"name": spec[0], "seconds": 2} | spec[1]
     method.pop("labeller", None)
     # A model for picking is bound to have few labels, and nobody will rely on it.
     with warnings.catch_warnings(action="ignore"):
@@ -235,7 +236,7 @@ def _choices(
         return Choices(own, others)
     # A given model may have been trained on these labelled documents, on others, or on both.
     here = np.diff(labelled.targets(model.categories).indptr)
-    support = np.maximum(here, model.pipeline.facts.labelled.support)
+    support = np.maximum(here, model.pipeline.facts.support)
     return Choices(own, others, model.scores(pool, context.jobs), support, model.single_label)
 
 

@@ -7,13 +7,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Unpack
 
 from textmargin.components.registry import Registry
+from textmargin.components.settings import ReadSettings
 from textmargin.contracts.files import RecordWriter
 from textmargin.data.corpus import Corpus
 from textmargin.data.layout import Layout
 from textmargin.errors import DataError
 from textmargin.io.categories import Categories, read_categories
 from textmargin.io.paths import Data
-from textmargin.io.reading import Reading, ReadSettings
+from textmargin.io.reading import Reading
 from textmargin.io.sheets.columns import SUGGESTED, added_name, own_cells
 from textmargin.io.sheets.merging import label_names
 from textmargin.io.sheets.writing import LABEL, readable_cell, write_rows

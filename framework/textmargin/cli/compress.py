@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -24,6 +24,10 @@ def command(
     size: Annotated[
         str | None, typer.Option(help="Or the most that the file may take, such as 2MB.")
     ] = None,
+    drop_aim: Annotated[
+        bool,
+        typer.Option("--drop-aim", help="Give up its precision or recall; calibrate afterwards."),
+    ] = False,
     jobs: flags.Jobs = None,
 ) -> None:
     """Make a linear or kernel model smaller, at a little cost in quality."""
@@ -33,8 +37,8 @@ def command(
     check_output(output, [model], "model")
     if ratio is not None and size is not None:
         raise ConfigError("give either --ratio or --size, not both")
-    whole = load(model)
-    small = whole.compress(jobs=jobs, size=size) if ratio is None else whole.compress(ratio, jobs)
+    limit: dict[str, Any] = {"size": size} if ratio is None else {"ratio": ratio}
+    small = load(model).compress(jobs=jobs, drop_aim=drop_aim, **limit)
     small.save(output)
     before, after = (path.stat().st_size / 1e6 for path in (model, output))
     print(f"Saved {output}: {after:.{1 if after >= 1 else 3}f} MB, from {before:.1f} MB.")

@@ -1,7 +1,7 @@
 """An evaluation as the terminal shows it."""
 
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from textmargin.analysis.evaluation import Evaluation
@@ -10,16 +10,29 @@ from textmargin.data.shortlist import column_counts
 from textmargin.data.uncertainty import describe_baseline, describe_share
 
 _SHARES = ("precision", "recall", "f1", "breakeven")
-_SHOWN_APART = ("documents", "accuracy", "calibration_error", "no_known_term", "beats_baseline")
-_LISTED_CHANGES, _FEW_CATEGORIES = 40, 5
+_SHOWN_APART = (
+    "documents",
+    "accuracy",
+    "calibration_error",
+    "no_known_term",
+    "beats_baseline",
+    "trained_on",
+)
+_LISTED_CHANGES, _FEW_CATEGORIES, _WEAKEST = 40, 5, 10
 
 
 def print_evaluation(evaluation: Evaluation, by: str | None) -> None:
-    # The summary comes last, so that it is on the screen under a long table.
+    print(*map(printable, [*_alerts(evaluation), *_summary(evaluation)]), "", sep="\n")
     outcome, rows = evaluation.outcome, evaluation["categories"]
     used = column_counts(outcome.true_labels + outcome.given_labels)
-    names = itertools.compress(outcome.categories, used)
-    _print_measures("category", {name: rows[name] for name in names})
+    names = sorted(
+        itertools.compress(outcome.categories, used),
+        key=lambda name: (rows[name]["f1"], -rows[name]["support"]),
+    )
+    shown = names if len(names) <= 2 * _WEAKEST else names[:_WEAKEST]
+    _print_measures("category, the weakest first", {name: rows[name] for name in shown})
+    if len(shown) < len(names):
+        print(f"and {len(names) - len(shown):,} more; --report and --json have them all")
     print()
     _print_measures("average", {name: evaluation[name] for name in ("micro", "macro")})
     if "abstention" in evaluation:
@@ -31,7 +44,27 @@ def print_evaluation(evaluation: Evaluation, by: str | None) -> None:
     if changed := evaluation.get("against", {}).get("changed"):
         print()
         _print_changes(changed)
-    print("", *map(printable, _summary(evaluation)), sep="\n")
+
+
+def _alerts(evaluation: Evaluation) -> Iterator[str]:
+    """What a reader must know before any figure."""
+    if share := evaluation.get("trained_on"):
+        yield (
+            f"The model was trained on about {share:.0%} of these documents, so these figures are "
+            "too high. Measure on others, or see its estimate with textmargin info."
+        )
+    for result in evaluation.get("aims", ()):
+        if result["missed"]:
+            chance = ", though that may be chance" if result["interval"][1] >= result["aim"] else ""
+            yield f"The model misses its aim{chance}: {_aim(result)}."
+
+
+def _aim(result: Mapping[str, Any]) -> str:
+    category = f" for {result['category']!r}" if result["category"] else ""
+    return (
+        f"{result['measure']}{category} is {result['value']:.1%}, "
+        f"against an aim of {100 * result['aim']:g}%"
+    )
 
 
 def _is_plain(value: Any) -> bool:
@@ -148,6 +181,8 @@ def _summary(evaluation: Evaluation) -> list[str]:
         lines["calibration error"] = f"{evaluation['calibration_error']:.3f}"
     if answered := evaluation.get("answered"):
         lines["answered"] = _answered(answered)
+    if met := [result for result in evaluation.get("aims", ()) if not result["missed"]]:
+        lines["aim met"] = "; ".join(map(_aim, met))
     if scope := evaluation.get("scope"):
         lines |= _scope(scope)
     if against := evaluation.get("against"):

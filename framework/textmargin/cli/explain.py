@@ -81,7 +81,6 @@ def _lines(explanation: "Explanation", name: str, text: str) -> list[str]:
         lines.append("  training documents that weighed most:")
     for each in explanation["documents"]:
         excerpt = " ".join(each["text"].split())[:70]
-        lines.append(
-            f"    {each['weight']:+.2f}  {each['id']} [{', '.join(each['labels'])}] {excerpt}"
-        )
+        labels = ", ".join(each["labels"])
+        lines.append(f"    {each['weight']:+.2f}  {each['id']} [{labels}] {excerpt}".rstrip())
     return lines

@@ -15,12 +15,11 @@ import typer
 
 from textmargin.cli.commands import COMMANDS, group_of, in_order
 from textmargin.cli.output import messages_on_stderr, printable
+from textmargin.components.settings import flag_of
 from textmargin.errors import TextmarginError, wording_settings
 from textmargin.runtime.files import discard_unfinished, forget_inputs
 
 USER_MISTAKE, INTERRUPTED = 2, 130
-# Python takes a list of these, where the command line repeats a flag in the singular.
-_REPEATED = ("feature_columns", "evaluators", "kernels", "learners")
 
 
 class _Terminated(BaseException):
@@ -66,9 +65,7 @@ def _commands(wanted: str) -> dict[str, Callable[..., None]]:
 
 
 def _as_flag(name: str, value: str | None) -> str:
-    if name in _REPEATED:
-        name = name.removesuffix("s")
-    flag = f"-{name}" if len(name) == 1 else "--" + name.replace("_", "-")
+    flag = flag_of(name)
     return flag if value in (None, "True") else f"{flag} {shlex.quote(value or '')}"
 
 

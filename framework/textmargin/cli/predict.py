@@ -17,7 +17,7 @@ from textmargin.errors import ConfigError
 from textmargin.runtime.files import check_output
 
 if TYPE_CHECKING:
-    from textmargin.analysis.predictions import Answers
+    from textmargin.analysis.answers import AnswerStream
     from textmargin.components.registry import Registry
 
 _EXCERPT_CHARACTERS = 60
@@ -55,7 +55,8 @@ def command(
     jobs: flags.Jobs = None,
 ) -> None:
     """Label new documents with a trained model."""
-    from textmargin.analysis import prediction_files, predictions
+    from textmargin.analysis import prediction_files
+    from textmargin.analysis.answers import AnswerStream, Asking
     from textmargin.components.registry import Registry
     from textmargin.data.corpus import Document
     from textmargin.io import batching, writing
@@ -71,7 +72,7 @@ def command(
     if text:
         reading.warn_if_given("with --text")
     paths, registry = [] if text else _paths(data), Registry.discover()
-    asking = predictions.Asking(top, min_confidence)
+    asking = Asking(top, min_confidence)
 
     if executor or part_format or _is_folder(output, is_glob=paths not in ([], [data])):
         if (
@@ -105,7 +106,7 @@ def command(
     is_live = output is None and batching.has_pipe(paths)
     if is_live:
         documents = batching.with_pauses(filter(None, documents))
-    answers = predictions.Answers(model, documents, asking, jobs)
+    answers = AnswerStream(model, documents, asking, jobs)
     answers.between_batches = sys.stdout.flush
     if output is not None:
         with writing.open_target(output) as file:
@@ -156,7 +157,7 @@ def _is_folder(output: str | None, is_glob: bool) -> bool:
     return os.path.isdir(output) or output.endswith("/") or (is_glob and not Path(output).suffix)
 
 
-def _print_answers(answers: "Answers", aligned: bool) -> None:
+def _print_answers(answers: "AnswerStream", aligned: bool) -> None:
     """In columns if the rows are few; otherwise with tabs, as they come."""
     rows = _rows(answers)
     first = list(itertools.islice(rows, _ALIGNED_ROWS if aligned else 0))
@@ -175,7 +176,7 @@ def _as_tsv_cell(text: str) -> str:
     return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
-def _rows(answers: "Answers") -> Iterator[list[str]]:
+def _rows(answers: "AnswerStream") -> Iterator[list[str]]:
     for document, cells in answers.as_cells():
         if answers.count == 1:
             yield ["id", *cells, "text"]

@@ -6,8 +6,8 @@ from typing import Any
 
 import attrs
 
+from textmargin.components.defaults import DEFAULTS
 from textmargin.components.registry import LOCAL, Registry
-from textmargin.components.settings import DEFAULTS
 from textmargin.contracts.executors import AdoptingExecutor
 from textmargin.errors import PluginError
 from textmargin.runtime.abilities import supports

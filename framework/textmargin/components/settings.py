@@ -1,315 +1,269 @@
-"""From settings to a `Config`: a preset, a TOML file and keywords, and then the defaults."""
+"""Every setting of reading and training, declared once.
 
-from __future__ import annotations
+Its keyword, its flag, its key in a TOML file and its parameter in scikit-learn's estimators follow
+from that. Commands import this as they start, so the types are named only as text.
+"""
 
-import math
 import numbers
-import os
-import tomllib
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias, TypedDict
 
 import attrs
 
-from textmargin.components.registry import Registry
-from textmargin.components.specs import expand_candidates
-from textmargin.contracts.config import BLOCK_KINDS, ROLES, Block, Config, Tuner
-from textmargin.contracts.kernels import TextKernel
-from textmargin.contracts.learning import (
-    LearnerWithDefaults,
-    LearningDecision,
-    TextLearner,
-    WeighingLearner,
-)
-from textmargin.errors import ConfigError, unknown_name, warn
-from textmargin.runtime.abilities import supports
+from textmargin.errors import ConfigError, setting
 
-# Only names: the components come from plugins.
-DEFAULTS = {
-    "tokenizer": "words",
-    "weighting": "tfidf",
-    "learner": "auto",
-    "learner_with_kernel": "svm",
-    "decision": "threshold",
-    "labeller": "neighbours",
-    "sampler": "margin",
-    "executor": "threads",
-}
-DEFAULT_FOLDS = 5
-RUNNING_KEYS = ("executor", "jobs", "memory")
-_SHARED_KINDS = ("selector", "weighting")
-_KEYS = (
-    *("preset", "features", *BLOCK_KINDS, "learner", "kernel", "decision", "labeller"),
-    *("folds", "seed", "exemplars", "precision", "recall", "feature_columns", *ROLES),
-)
-FEATURE_COLUMN_WEIGHT = 0.5
+if TYPE_CHECKING:
+    from textmargin.contracts.config import Block, Tuner
+    from textmargin.contracts.executors import Executor
+    from textmargin.contracts.features import Embedder, Selector, Tokenizer, Weighting
+    from textmargin.contracts.kernels import Kernel
+    from textmargin.contracts.learning import Decision, Learner
+    from textmargin.contracts.unlabelled import Labeller
+    from textmargin.data.labels import BlankLabels
+
+Spec: TypeAlias = str | Mapping[str, Any]
+"""A component's name and options, as in "svm:C=10" or {"name": "svm", "C": 10}."""
+Columns: TypeAlias = str | int | Sequence[str | int] | None
+Folds: TypeAlias = int | Iterable[int] | Iterable[tuple[Any, Any]] | None
+"""How many; or each document's fold, -1 if it is never held out; or training and test rows."""
 
 
-def merge_settings(config: Any, keywords: Mapping[str, Any], registry: Registry) -> dict[str, Any]:
-    """One table of settings: keywords override the config file, which overrides the preset."""
-    upper = [_checked(*_config_layer(config)), _checked(keywords, "")]
-    preset = upper[1].get("preset") or upper[0].get("preset")
-    settings = dict(registry.entry("preset", preset).value) if preset else {}
-    settings.pop("summary", None)
-    for layer in upper:
-        if "features" in layer:
-            for kind in BLOCK_KINDS:
-                settings.pop(kind, None)
-        elif "tokenizer" in layer:
-            columns = [table for table in _tables(settings) if _holds_values(table)]
-            settings.pop("features", None)
-            if columns:  # naming a tokenizer replaces the text's blocks only
-                settings["feature_columns"] = [table["column"] for table in columns]
-        elif "features" in settings:
-            settings["features"] = [_without(table, layer) for table in _tables(settings)]
-        if "learner" in layer and not takes_kernel(registry.build("learner", layer["learner"])):
-            settings.pop("kernel", None)
-        for rivals in (("precision", "recall"), ("group_column", "time_column")):
-            if any(key in layer for key in rivals):
-                settings = {key: x for key, x in settings.items() if key not in rivals}
-        settings |= layer
-    return settings
+@attrs.frozen
+class Setting:
+    help: str
+    metavar: str | None = None
+    flag_type: Any = str
+    """A list for a flag that can be repeated, and None if there is no flag."""
+    flag: str | None = None
+    """Its flag, where that is not its name."""
+    usual: bool = False
+    """Whether `--help` shows it among the first."""
+    check: Callable[[Any, str], Any] | None = None
+    """For a plain value that goes to the field of `Config` with the same name."""
+    estimators: Literal["all", "text"] | None = None
+    """The scikit-learn classifiers that have it as a parameter."""
 
 
-def _tables(settings: Mapping[str, Any]) -> list[Any]:
-    return [
-        attrs.asdict(table, recurse=False) if isinstance(table, Block) else table
-        for table in _as_list(settings.get("features", []))
-    ]
+def whole_number(value: Any, name: str) -> int:
+    if not isinstance(value, numbers.Integral) or value < 0:
+        raise ConfigError(f"{name} must be a whole number, 0 or more, not {value!r}")
+    return int(value)
 
 
-def _holds_values(table: Any) -> bool:
-    if not isinstance(table, Mapping) or table.get("column") is None:
-        return False
-    return not (table.get("tokenizer") or table.get("embedder"))
+def true_or_false(value: Any, name: str) -> bool:
+    if value not in (True, False):
+        raise ConfigError(f"{name} must be true or false, not {value!r}")
+    return bool(value)
 
 
-def _without(table: Any, layer: Mapping[str, Any]) -> Any:
-    """A block from a lower layer, less the parts that this layer names for all blocks."""
-    if not isinstance(table, Mapping):
-        return table
-    return {key: x for key, x in table.items() if key not in _SHARED_KINDS or key not in layer}
-
-
-def _config_layer(config: Any) -> tuple[Mapping[str, Any], str]:
-    if config is None or isinstance(config, Mapping):
-        return config or {}, "config: "
-    if isinstance(config, Config):
-        settings = attrs.asdict(config, recurse=False)
-        settings["kernel"] = settings.pop("kernels") or None
-        settings["recall"] = dict(config.recall) or None
-        settings["features"] = config.features or None
-        return settings, "config: "
-    if not isinstance(config, str | os.PathLike):
-        raise ConfigError(
-            f"config must be a path, a dictionary, a Config or a Model, not {type(config).__name__}"
-        )
-    try:
-        with open(os.fspath(config), encoding="utf-8-sig") as file:
-            return tomllib.loads(file.read()), f"{config}: "
-    except OSError as error:
-        raise ConfigError(f"cannot read {config}: {error.strerror}") from error
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise ConfigError(f"{config} is not valid TOML: {error}") from error
-
-
-def _checked(layer: Mapping[str, Any], origin: str) -> dict[str, Any]:
-    for key in layer:
-        if key not in (*_KEYS, *RUNNING_KEYS):
-            raise ConfigError(f"{origin}{unknown_name('setting', key, (*_KEYS, *RUNNING_KEYS))}")
-    return {key: value for key, value in layer.items() if value is not None}
-
-
-def learner_defaults(learner: object) -> Mapping[str, str]:
-    if supports(learner, LearnerWithDefaults) and isinstance(learner.defaults, Mapping):
-        return learner.defaults
-    return {}
-
-
-def takes_kernel(learner: object) -> bool:
-    return "kernel" in learner_defaults(learner) or supports(learner, Tuner)
-
-
-def needs_scores(decision: object) -> bool:
-    return supports(decision, LearningDecision) and decision.needs_scores
-
-
-def build_config(settings: Mapping[str, Any], registry: Registry) -> Config:
-    """The components that the settings name. What they leave out is not yet filled in."""
-    kernel_specs = expand_candidates(settings.get("kernel", []), "kernel")
-    kernels = tuple(registry.build("kernel", spec) for spec in kernel_specs)
-    default = DEFAULTS["learner_with_kernel" if kernels else "learner"]
-    learner = registry.build("learner", settings.get("learner", default))
-    if kernels and not takes_kernel(learner):
-        raise ConfigError(
-            f"learner '{registry.spec(learner)}' takes no kernel; "
-            f"leave the kernel out, or use learner '{default}'"
-        )
-    decision = registry.build("decision", settings["decision"]) if "decision" in settings else None
-    for key in ("folds", "seed", "exemplars"):
-        value = settings.get(key, 0)
-        if not isinstance(value, numbers.Integral) or value < 0:
-            raise ConfigError(f"{key} must be a whole number, 0 or more, not {value!r}")
-    folds, seed = settings.get("folds"), int(settings.get("seed", 0))
-    folds = None if folds is None else int(folds)
-    blocks = _build_blocks(settings, registry, tuned=supports(learner, Tuner))
-    blocks += _column_blocks(settings, blocks)
-    labeller = registry.build("labeller", settings["labeller"]) if "labeller" in settings else None
-    roles = {role: column_name(settings[role], role) for role in ROLES if role in settings}
-    if {"group_column", "time_column"} <= roles.keys():
-        raise ConfigError("give either a group column or a time column, not both")
-    precision, recall = checked_aims(settings.get("precision"), settings.get("recall"))
-    method = blocks, learner, kernels, decision, folds, seed, labeller
-    kept = {"exemplars": int(settings["exemplars"])} if "exemplars" in settings else {}
-    return Config(*method, precision, recall, **roles | kept)  # type: ignore[arg-type]
-
-
-def checked_aims(precision: Any, recall: Any) -> tuple[float | None, tuple[tuple[str, float], ...]]:
-    """`recall` is a mapping from categories to shares, or texts such as "spam=0.99"."""
-
-    def share(value: Any, name: str) -> float:
-        try:
-            if 0 < float(value) < 1:
-                return float(value)
-        except (TypeError, ValueError):
-            pass
-        raise ConfigError(f"{name} must be above 0 and below 1, such as 0.95, not {value!r}")
-
-    if not isinstance(recall, Mapping):
-        pairs = [str(aim).rpartition("=") for aim in _as_list(recall or [])]
-        if not all(name for name, _, _ in pairs):
-            raise ConfigError("a recall needs its category, as in --recall spam=0.99")
-        recall = {name.strip(): value for name, _, value in pairs}
-    if precision is not None and recall:
-        raise ConfigError("give either a precision or a recall: abstaining would lower the recall")
-    aims = tuple((str(name), share(value, "a recall")) for name, value in recall.items())
-    return None if precision is None else share(precision, "precision"), aims
-
-
-def column_name(column: Any, setting: str) -> str:
+def column_name(column: Any, name: str) -> str:
     if not isinstance(column, str | int):
-        raise ConfigError(f"{setting} takes a column's name or number, not {type(column).__name__}")
+        raise ConfigError(
+            f"{setting(name)} takes a column's name or number, not {type(column).__name__}"
+        )
     return str(column)
 
 
-def _column_blocks(settings: Mapping[str, Any], blocks: tuple[Block, ...]) -> tuple[Block, ...]:
-    names = [
-        column_name(x, "feature_columns") for x in _as_list(settings.get("feature_columns", []))
+class TextReadSettings(TypedDict, total=False):
+    format: Annotated[Any, Setting("The reader to use.", "SPEC")]
+    encoding: Annotated[str | None, Setting("Such as utf-8, cp1252 or shift-jis.")]
+    text_column: Annotated[
+        "Columns",
+        Setting("Its name or number; repeat to join several.", "COLUMN", list[str], usual=True),
     ]
-    present = {block.column for block in blocks if block.holds_values}
-    fresh = [name for name in dict.fromkeys(names) if name not in present]
-    return tuple(Block(weight=FEATURE_COLUMN_WEIGHT, column=name) for name in fresh)
+    label_column: Annotated[
+        "Columns",
+        Setting("Its name or number; repeat for several.", "COLUMN", list[str], usual=True),
+    ]
+    label_separator: Annotated[str | None, Setting("What separates labels in one cell.")]
 
 
-def _build_blocks(
-    settings: Mapping[str, Any], registry: Registry, tuned: bool
-) -> tuple[Block, ...]:
-    if "features" in settings and "tokenizer" in settings:
-        raise ConfigError("give either 'features' or 'tokenizer', not both")
-    tables = _tables(settings)
-    tables += [{"tokenizer": spec} for spec in _as_list(settings.get("tokenizer", []))]
-    shared = {kind: settings[kind] for kind in _SHARED_KINDS if kind in settings}
-    # An embedder goes beside terms: a tuner's choice of them, or else the default.
-    if not tables and (shared or ("embedder" in settings and not tuned)):
-        tables = [{}]
-    if "embedder" in settings:
-        tables.append({"embedder": settings["embedder"]})
-    blocks = []
-    for number, table in enumerate(tables):
-        try:
-            if not isinstance(table, Mapping):
-                raise ConfigError(f"expected a table, not {table!r}")
-            blocks.append(_build_block(table, shared, registry))
-        except ConfigError as error:
-            place = f"features[{number}]: " if "features" in settings else ""
-            raise ConfigError(f"{place}{error}") from None
-    for kind in shared:
-        if all(t.get(kind) or t.get("embedder") or _holds_values(t) for t in tables):
-            warn(f"the {kind} has no effect: every block is an embedding, or names its own")
-    return tuple(blocks)
+class ReadSettings(TextReadSettings, total=False):
+    """The keywords of `read` that other functions pass on."""
+
+    blank_labels: Annotated[
+        "BlankLabels | None",
+        Setting("Whether a blank means not labelled yet, or in no category.", "unlabelled|none"),
+    ]
 
 
-def _build_block(table: Mapping[str, Any], shared: Mapping[str, Any], registry: Registry) -> Block:
-    specs = {key: value for key, value in table.items() if value is not None}
-    weight = specs.pop("weight", 1.0)
-    if not isinstance(weight, int | float) or not 0 < weight < math.inf:
-        raise ConfigError(f"weight must be a number above 0, not {weight!r}")
-    column = column_name(specs.pop("column"), "column") if "column" in specs else None
-    for key in specs:
-        if key not in BLOCK_KINDS:
-            raise unknown_name("setting", key, (*BLOCK_KINDS, "weight", "column"))
-    if _holds_values(table):
-        if specs:
-            raise ConfigError("a column of values takes no selector or weighting; add a tokenizer")
-    elif "embedder" not in specs:
-        specs = {**shared, **specs}
-    elif len(specs) > 1:
-        raise ConfigError("a block with an embedder takes no tokenizer, selector or weighting")
-    built = {kind: registry.build(kind, spec) for kind, spec in specs.items()}
-    return Block(**built, weight=float(weight), column=column)
+class SharedMethodSettings(TypedDict, total=False):
+    preset: Annotated[
+        str | None,
+        Setting(
+            "Named settings to start from, such as hybrid.", "NAME", usual=True, estimators="text"
+        ),
+    ]
+    tokenizer: Annotated[
+        "Spec | Tokenizer | Sequence[Spec | Tokenizer] | None",
+        Setting("How to split text; repeat for several.", "SPEC", list[str], estimators="text"),
+    ]
+    embedder: Annotated[
+        "Spec | Embedder | None",
+        Setting("Sentence embeddings to add beside the terms.", "SPEC", estimators="text"),
+    ]
+    selector: Annotated[
+        "Spec | Selector | None",
+        Setting("Which terms to keep, such as ig:k=1000.", "SPEC", estimators="all"),
+    ]
+    weighting: Annotated[
+        "Spec | Weighting | None", Setting("How to weigh term counts.", "SPEC", estimators="all")
+    ]
+    features: Annotated[
+        "Sequence[Block | Mapping[str, Any]] | None",
+        Setting("Blocks of features, each with its own components.", flag_type=None),
+    ]
+    kernel: Annotated[
+        "Spec | Kernel | Sequence[Spec | Kernel] | None",
+        Setting(
+            "Implies --learner svm. Candidates: repeat, or 'rbf:gamma=0.5|1'.",
+            "SPEC",
+            list[str],
+            estimators="all",
+        ),
+    ]
+    decision: Annotated[
+        "Spec | Decision | None", Setting("How scores become labels.", "SPEC", estimators="all")
+    ]
+    seed: Annotated[
+        int | None,
+        Setting("The same seed, the same model.", "N", int, check=whole_number, estimators="all"),
+    ]
+    feature_columns: Annotated[
+        "Columns",
+        Setting(
+            "Categories or numbers to learn from beside the text; repeatable.",
+            "COLUMN",
+            list[str],
+            flag="--feature-column",
+        ),
+    ]
+    group_column: Annotated[
+        str | int | None,
+        Setting("Estimate on groups that training has not seen.", "COLUMN", check=column_name),
+    ]
+    time_column: Annotated[
+        str | int | None, Setting("Estimate on the latest documents.", "COLUMN", check=column_name)
+    ]
+    weight_column: Annotated[
+        str | int | None,
+        Setting("How many times each document counts.", "COLUMN", check=column_name),
+    ]
 
 
-def _as_list(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [value]
+class MethodSettings(SharedMethodSettings, total=False):
+    learner: Annotated[
+        "Spec | Learner | Tuner[Any] | None",
+        Setting("Such as svm:C=10. The default is auto.", "SPEC", estimators="all"),
+    ]
+    folds: Annotated[
+        "Folds",
+        Setting(
+            "Cross-validate, to calibrate probabilities and estimate quality.",
+            "N",
+            int,
+            check=whole_number,
+            estimators="all",
+        ),
+    ]
 
 
-def fill_defaults(config: Config, registry: Registry, has_text: bool) -> Config:
-    """A config that an ordinary learner can train with."""
-    defaults = DEFAULTS | dict(learner_defaults(config.learner))
-    kernels = config.kernels
-    if not kernels and "kernel" in defaults:
-        kernels = (registry.build("kernel", defaults["kernel"]),)
-    on_text = any(supports(kernel, TextKernel) for kernel in kernels)
-    if on_text:
-        _check_text_kernels(attrs.evolve(config, kernels=kernels), registry, has_text)
-    blocks = []
-    asked = config.features
-    if all(block.holds_values for block in asked):
-        asked = (Block(), *asked)  # columns go beside the text
-    for block in () if on_text else asked:
-        if not has_text and (block.tokenizer is not None or block.embedder is not None):
-            raise ConfigError("the data is vectors already, so it takes no tokenizer or embedder")
-        if has_text and block.embedder is None and not block.holds_values:
-            missing = [kind for kind in ("tokenizer", "weighting") if getattr(block, kind) is None]
-            block = attrs.evolve(block, **{k: registry.build(k, defaults[k]) for k in missing})
-        blocks.append(block)
-    decision = config.decision or registry.build("decision", defaults["decision"])
-    folds = config.folds
-    if needs_scores(decision):
-        if folds == 0:
-            name = registry.spec(decision)
-            raise ConfigError(f"decision '{name}' learns from out-of-fold scores; raise folds")
-        folds = folds or DEFAULT_FOLDS
-    if config.precision is not None or config.recall:
-        if folds == 0:
-            raise ConfigError("a precision or recall is set from out-of-fold scores; raise folds")
-        folds = folds or DEFAULT_FOLDS
-    if folds is None and (config.group_column or config.time_column):
-        folds = DEFAULT_FOLDS
-    if config.weight_column is not None and not takes_weights(config.learner):
-        name = registry.spec(config.learner)
-        raise ConfigError(f"learner '{name}' takes no weights; use an SVM, or leave them out")
-    if config.labeller is not None and on_text:
-        raise ConfigError("a labeller needs vectors, which a kernel on raw text does not have")
-    return attrs.evolve(
-        config, features=tuple(blocks), kernels=kernels, decision=decision, folds=folds or 0
-    )
+class AimSettings(TypedDict, total=False):
+    precision: Annotated[
+        float | None,
+        Setting(
+            "Give no label when unsure, so that this share of the labels given is right.",
+            "P",
+            float,
+            usual=True,
+        ),
+    ]
+    recall: Annotated[
+        Mapping[str, float] | None,
+        Setting("Find this share of a category's documents; repeatable.", "CATEGORY=R", list[str]),
+    ]
 
 
-def takes_weights(learner: object) -> bool:
-    return supports(learner, WeighingLearner) and learner.takes_weights
+class FewLabelSettings(TypedDict, total=False):
+    unlabelled: Annotated[
+        Any, Setting("Texts without labels to learn from too.", "DATA", list[Path], usual=True)
+    ]
+    categories: Annotated[
+        Any,
+        Setting(
+            "A name on each line, or a table with name and description.", "FILE", Path, usual=True
+        ),
+    ]
+    labeller: Annotated[
+        "Spec | Labeller | None", Setting("How to learn from unlabelled texts.", "SPEC")
+    ]
 
 
-def _check_text_kernels(config: Config, registry: Registry, has_text: bool) -> None:
-    on_text = [supports(kernel, TextKernel) for kernel in config.kernels]
-    title = f"kernel '{registry.spec(config.kernels[on_text.index(True)])}' works on raw text"
-    if not all(on_text):
-        raise ConfigError(f"{title}, so it cannot be a candidate beside kernels on vectors")
-    if not has_text:
-        raise ConfigError(f"{title}, but the data is vectors")
-    if config.features:
-        raise ConfigError(
-            f"{title}, so it takes no tokenizer, embedder, selector, weighting or column"
-        )
-    if not (supports(config.learner, TextLearner) and config.learner.takes_text_kernels):
-        raise ConfigError(f"{title}, which learner '{registry.spec(config.learner)}' does not")
+class KeepingSettings(TypedDict, total=False):
+    exemplars: Annotated[
+        int | None,
+        Setting(
+            "Documents of each category that in_scope rests on, as means of five; 100.",
+            "N",
+            int,
+            check=whole_number,
+        ),
+    ]
+    keep_excerpts: Annotated[
+        bool | None,
+        Setting(
+            "With svm or knn, keep the start of each stored document, for explain.",
+            flag_type=bool,
+            check=true_or_false,
+            estimators="text",
+        ),
+    ]
+
+
+class RunningSettings(TypedDict, total=False):
+    executor: Annotated[
+        "Spec | Executor | object | None",
+        Setting("Where work runs, such as dask.", "SPEC", estimators="all"),
+    ]
+    jobs: Annotated[
+        int | None, Setting("Threads; all cores by default.", "N", int, estimators="all")
+    ]
+    memory: Annotated[
+        int | str | None,
+        Setting(
+            "For caches, such as 2GB; by default half of what is free.", "SIZE", estimators="all"
+        ),
+    ]
+
+
+class SharedSettings(SharedMethodSettings, RunningSettings, ReadSettings, total=False):
+    """The keywords of `train` that several learners can share."""
+
+
+class Settings(
+    MethodSettings, FewLabelSettings, AimSettings, KeepingSettings, SharedSettings, total=False
+):
+    """The keywords of `train`, for the functions that pass them on."""
+
+
+def declared(group: type) -> dict[str, Setting]:
+    return {name: kind.__metadata__[0] for name, kind in group.__annotations__.items()}
+
+
+SETTINGS = declared(Settings)
+
+
+def flag_of(name: str) -> str:
+    """The flag for a setting, or for any other keyword."""
+    if name in SETTINGS and (flag := SETTINGS[name].flag):
+        return flag
+    if name in ("learners", "evaluators"):  # a flag that is repeated names one at a time
+        name = name.removesuffix("s")
+    return f"-{name}" if len(name) == 1 else "--" + name.replace("_", "-")
+
+
+def given(settings: Mapping[str, Any], group: type) -> dict[str, Any]:
+    """Those of a group's settings that have a value."""
+    names = group.__annotations__
+    return {name: value for name, value in settings.items() if name in names and value is not None}

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from textmargin.components.defaults import DEFAULTS, learner_defaults, needs_scores
 from textmargin.components.running import running
-from textmargin.components.settings import DEFAULTS, learner_defaults, needs_scores
 from textmargin.conformance.subject import (
     Check,
     Subject,

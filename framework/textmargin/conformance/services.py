@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from textmargin.components.building import build_config
+from textmargin.components.merging import merge_settings
 from textmargin.components.running import running
-from textmargin.components.settings import build_config, merge_settings
 from textmargin.conformance.subject import (
     Check,
     Fault,

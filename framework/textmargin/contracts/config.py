@@ -1,4 +1,4 @@
-"""The method: the components that a model is trained with."""
+"""The components that a model is trained with: as asked for, and as decided."""
 
 from __future__ import annotations
 
@@ -42,6 +42,11 @@ class Block:
         """Whether it is a column of categories or numbers."""
         return self.column is not None and self.tokenizer is None and self.embedder is None
 
+    @property
+    def reads_labels(self) -> bool:
+        """If so, it is fitted again inside each fold."""
+        return self.selector is not None
+
     def components(self) -> dict[str, Any]:
         """The components that it has, by kind."""
         return {kind: part for kind in BLOCK_KINDS if (part := getattr(self, kind)) is not None}
@@ -49,7 +54,7 @@ class Block:
 
 @attrs.frozen
 class Config:
-    """Everything that decides which model the training data gives."""
+    """Everything that decides which model the training data gives; some may be left open."""
 
     features: tuple[Block, ...]
     learner: Learner | Tuner[Any]
@@ -69,7 +74,9 @@ class Config:
     time_column: str | None = None
     weight_column: str | None = None
     exemplars: int = 100
-    """The most training documents of a category whose features the model keeps for `in_scope`."""
+    """The most training documents of a category that `in_scope` rests on, as means of five."""
+    keep_excerpts: bool = False
+    """Whether a model that stores documents also keeps the start of each one's text."""
 
     def components(self) -> list[Any]:
         """Every component in it."""
@@ -86,12 +93,8 @@ class Config:
         import tomli_w
 
         table = registry.table
-        settings = {
-            "seed": self.seed,
-            "folds": self.folds,
-            "exemplars": self.exemplars,
-            **self.roles(),
-            "precision": self.precision,
+        fields = attrs.asdict(self, recurse=False).items()
+        settings = {name: x for name, x in fields if isinstance(x, int | float | str)} | {
             "recall": dict(self.recall) or None,
             "learner": table(self.learner),
             "kernel": [table(kernel) for kernel in self.kernels],
@@ -123,6 +126,24 @@ class Config:
             "labeller": "" if self.labeller is None else registry.spec(self.labeller),
         }
         return {part: line for part, line in lines.items() if line}
+
+
+@attrs.frozen(kw_only=True)
+class Method(Config):
+    """A config with nothing left open. Only these are fitted."""
+
+    learner: Learner
+    decision: Decision
+    folds: int
+
+    @property
+    def reads_labels(self) -> bool:
+        """Whether a stage before the learner does, and so is fitted again inside each fold."""
+        return self.labeller is not None or any(block.reads_labels for block in self.features)
+
+    def as_config(self) -> Config:
+        """For users and tuners, who may open a choice again."""
+        return Config(**attrs.asdict(self, recurse=False))
 
 
 @runtime_checkable

@@ -7,10 +7,9 @@ import numpy as np
 from textmargin.data.corpus import Corpus, Document
 
 
-def fingerprint(content: str | bytes) -> int:
+def fingerprint(text: str) -> int:
     """Equal for texts that differ only in case and spacing, on any machine. 0 for an empty one."""
-    if isinstance(content, str):
-        content = " ".join(content.casefold().split()).encode(errors="replace")
+    content = " ".join(text.casefold().split()).encode(errors="replace")
     digest = hashlib.blake2b(content, digest_size=8).digest()
     return int.from_bytes(digest) >> 1 if content else 0
 
@@ -19,13 +18,23 @@ def fingerprint_of(document: Document) -> int:
     if document.vector is None:
         return fingerprint(document.text)
     columns, values = document.vector
-    return fingerprint(np.asarray(columns, "<i8").tobytes() + np.asarray(values, "<f4").tobytes())
+    return int(_of_vectors(np.asarray(columns), np.asarray(values), np.array([0, len(columns)]))[0])
+
+
+def _of_vectors(columns: np.ndarray, values: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """The sum over each row's entries, each scrambled as in SplitMix64."""
+    mixed = columns.astype(np.uint64) << 32 | values.astype(np.float32, copy=False).view(np.uint32)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        mixed ^= mixed >> shift
+        mixed *= np.uint64(factor)
+    totals = np.append(np.uint64(0), np.cumsum(mixed ^ mixed >> 31))
+    return (np.diff(totals[starts]) >> 1).astype(np.int64)
 
 
 def fingerprints(corpus: Corpus) -> np.ndarray:
     if corpus.vectors is None:
         return np.fromiter(map(fingerprint, corpus.texts), np.int64, len(corpus))
-    return np.fromiter(map(fingerprint_of, corpus.documents()), np.int64, len(corpus))
+    return _of_vectors(corpus.vectors.indices, corpus.vectors.data, corpus.vectors.indptr)
 
 
 def first_copies(prints: np.ndarray) -> np.ndarray:

@@ -109,10 +109,11 @@ class Corpus:
             if not isinstance(columns, Mapping):
                 raise DataError("columns must be a dictionary with a list of values for each name")
             self.columns = {str(name): _as_list(x, name) for name, x in columns.items()}
-        lists = {f"values in {name!r}": cells for name, cells in self.columns.items()}
-        for name, values in {"labels": self._labels, "ids": self.ids, **lists}.items():
-            if len(values) != size:
-                raise DataError(f"there are {size} documents but {len(values)} {name}")
+        lengths = {"labels": len(self._labels), "ids": len(self.ids)}
+        lengths |= {f"values in {name!r}": len(cells) for name, cells in self.columns.items()}
+        for name, length in lengths.items():
+            if length != size:
+                raise DataError(f"there are {size} documents but {length} {name}")
 
     @classmethod
     def from_documents(
@@ -155,9 +156,9 @@ class Corpus:
         if (marked := indicator_labels(values)) is not None:
             self._labels, self._status = marked, np.zeros(len(marked), np.int8)
         else:
-            was = self.status if len(values) == len(self._labels) else self._own_status(len(values))
+            blank = np.fromiter(map(is_blank, values), bool)
+            was = self.status if len(blank) == len(self._labels) else self._own_status(len(blank))
             self._labels = [as_labels(value) for value in values]
-            blank = np.fromiter(map(is_blank, values), bool, len(values))
             self._status = np.where(blank, np.maximum(was, Status.BLANK), was).astype(np.int8)
         self._written = {}
         self._merge_spellings()

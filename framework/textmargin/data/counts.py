@@ -12,7 +12,8 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-_FEWEST_DOCUMENTS = 3  # a rarer word could give a document away
+MIN_TEXTS = 3
+"""A model shows a term or a spelling only if this many different texts have it."""
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -28,7 +29,7 @@ class Spellings(Mapping[str, str]):
 
     @functools.cached_property
     def _chosen(self) -> dict[str, str]:
-        common = np.flatnonzero(self.documents >= _FEWEST_DOCUMENTS).tolist()
+        common = np.flatnonzero(self.documents >= MIN_TEXTS).tolist()
         common.sort(key=self.words.__getitem__, reverse=True)  # a tie goes to the first in order
         ranked = np.take(common, self.documents[common].argsort(kind="stable")).tolist()
         stems, words = map(self.stems.__getitem__, ranked), map(self.words.__getitem__, ranked)

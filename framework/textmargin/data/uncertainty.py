@@ -50,6 +50,7 @@ def judge(
     usual: np.ndarray,
     groups: np.ndarray | None = None,
     every_category: bool = False,
+    cross_validated: bool = False,
 ) -> Quality:
     """Of boolean matrices, documents by categories. `usual` has the baseline's columns.
 
@@ -70,6 +71,8 @@ def judge(
         intervals[name] = wilson(value, min(trials, size) if is_capped else trials)
     (value, influence), (base, base_influence) = own["micro_f1"], trivial["micro_f1"]
     error = math.sqrt(_variance(influence - base_influence, groups))
+    if cross_validated:  # two alike documents each vouch for the other, so their luck counts twice
+        error *= math.sqrt(2)
     return {
         "documents": size,
         "accuracy": own["accuracy"][0],
@@ -142,7 +145,9 @@ def describe_share(quality: Quality, name: str) -> str:
 def describe_baseline(quality: Quality) -> str:
     """The baseline, and whether the model beats it, in a sentence or two."""
     baseline = quality["baseline"]
-    labels = " + ".join(map(repr, baseline["labels"][:3])) + " + ..." * bool(baseline["labels"][3:])
+    labels = " + ".join(map(repr, baseline["labels"][:3]))
+    if len(baseline["labels"]) > 3:
+        labels += " + ..."
     figure = f"accuracy {baseline['accuracy']:.1%}"
     if baseline["accuracy_by_no_label"]:
         figure += f" by never giving a label; micro-F1 {baseline['micro_f1']:.1%}"

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import functools
-from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import chain, repeat
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -20,17 +18,17 @@ from textmargin.contracts.features import (
     SubwordTokenizer,
     Tokenizer,
 )
+from textmargin.contracts.state import State
 from textmargin.data.cells import cell_text
 from textmargin.data.corpus import Corpus
 from textmargin.data.counts import Counts
 from textmargin.data.vectors import as_vectors, one_row
 from textmargin.errors import DataError, PluginError
+from textmargin.features.terms import HIDDEN_NAME, HiddenTerms, TermIndex
 from textmargin.features.values import encode_values
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import Context
 
-# Until this many terms have been looked up, bisecting beats building a dictionary.
-_FEW_TERMS = 2000
 # One text up to this long is quicker to count in plain Python.
 _SHORT_TEXT = 2000
 
@@ -63,7 +61,9 @@ def move_columns(matrix: sparse.csr_array, targets: np.ndarray, width: int) -> s
     moved = sparse.csr_array((values, columns, starts), (matrix.shape[0], max(width, 1)))
     moved.eliminate_zeros()
     # Two transpositions sort the rows in linear time.
-    return moved.tocsc().tocsr() if moved.nnz > 4 * width else moved.sorted_indices()
+    moved = moved.tocsc().tocsr() if moved.nnz > 4 * width else moved
+    moved.sum_duplicates()  # two terms can have one hash
+    return moved
 
 
 def row_sums(matrix: sparse.csr_array) -> np.ndarray:
@@ -129,14 +129,44 @@ class Extractor:
     block: Block
     width: int
     terms: Sequence[str] = ()
-    """Sorted."""
+    """The readable ones, sorted. They have the first columns, and the `hidden` ones the next."""
     spellings: Mapping[str, str] = attrs.field(factory=dict)
     used_columns: np.ndarray | None = None
     """For given vectors of which nearly all columns were empty, the others, ascending."""
     given_width: int | None = None
     """The width of such vectors."""
     knots: np.ndarray = attrs.field(factory=lambda: np.zeros(0))
-    """For a column of numbers, those that have a feature each, after the `terms`."""
+    """For a column of numbers, those that have a feature each, in the last columns."""
+    hidden: HiddenTerms = attrs.field(factory=HiddenTerms)
+
+    def state(self) -> State:
+        return {
+            "width": self.width,
+            "terms": self.terms,
+            "hidden": attrs.asdict(self.hidden, recurse=False),
+            "stems": list(self.spellings),
+            "spellings": list(self.spellings.values()),
+            "used_columns": self.used_columns,
+            "given_width": self.given_width,
+            "knots": self.knots.tolist(),
+        }
+
+    @classmethod
+    def restore(cls, block: Block, state: State) -> Extractor:
+        return cls(
+            block,
+            width=state["width"],
+            terms=state["terms"],
+            spellings=dict(zip(state["stems"], state["spellings"], strict=True)),
+            used_columns=state["used_columns"],
+            given_width=state["given_width"],
+            knots=np.array(state["knots"], np.float64),
+            hidden=HiddenTerms(**state["hidden"]),
+        )
+
+    @functools.cached_property
+    def index(self) -> TermIndex:
+        return TermIndex(self.terms, self.hidden)
 
     def extract(self, corpus: Corpus, context: Context) -> sparse.csr_array:
         return self.extract_with_lengths(corpus, context)[0]
@@ -147,7 +177,7 @@ class Extractor:
         """For a block of terms, also how many each text has, unknown ones included."""
         block = self.block
         if block.holds_values:
-            return encode_values(cells_of(block, corpus), self._column_of, self.knots), None
+            return encode_values(cells_of(block, corpus), self.index, self.knots, self.width), None
         check_input(corpus, block.tokenizer is not None or block.embedder is not None)
         if block.tokenizer is None:
             return self._vectors(corpus, context), None
@@ -155,17 +185,16 @@ class Extractor:
         if len(texts) == 1 and len(texts[0]) <= _SHORT_TEXT:
             return self._count_one(block.tokenizer, texts[0])
         counts = count_terms(block.tokenizer, texts)
-        columns = np.fromiter(self._columns(counts.terms), np.int32, len(counts.terms))
+        columns = np.array(self.index.columns(counts.terms), np.int32)
         known = move_columns(counts.matrix, columns, self.width)
         return known, row_sums(counts.matrix)
 
     def _count_one(self, tokenizer: Tokenizer, text: str) -> tuple[sparse.csr_array, np.ndarray]:
         marks = -1, self.width
-        if self._lookups[0] > _FEW_TERMS and self._finder is not None:
+        if self.index.is_busy and self._finder is not None:
             found = np.concatenate([self._finder(text), marks], dtype=np.int32)
         else:
-            terms = list(tokenizer.tokens(text))
-            found = np.fromiter(chain(self._columns(terms), marks), np.int32, len(terms) + 2)
+            found = np.array([*self.index.columns(list(tokenizer.tokens(text))), *marks], np.int32)
         found.sort()
         # The last place of each run: the unknown terms' first, and not that of the end mark.
         ends = (found[1:] != found[:-1]).nonzero()[0]
@@ -175,9 +204,9 @@ class Extractor:
     @functools.cached_property
     def _finder(self) -> Callable[[str], np.ndarray] | None:
         tokenizer = self.block.tokenizer
-        return (
-            tokenizer.column_finder(self.terms) if supports(tokenizer, IndexingTokenizer) else None
-        )
+        if len(self.hidden) or not supports(tokenizer, IndexingTokenizer):
+            return None
+        return tokenizer.column_finder(self.terms)
 
     def _vectors(self, corpus: Corpus, context: Context) -> sparse.csr_array:
         vectors, width = embed(self.block, corpus, context), self.given_width or self.width
@@ -190,47 +219,42 @@ class Extractor:
         vectors = with_width(vectors, width)
         return vectors if self.used_columns is None else compact(vectors, self.used_columns)
 
-    def _columns(self, terms: Sequence[str]) -> Iterator[int]:
-        """-1 for an unknown term."""
-        self._lookups[0] += len(terms)
-        if self._lookups[0] > _FEW_TERMS:
-            return map(self._column_of.get, terms, repeat(-1))
-        return map(self._column, terms)
-
-    @functools.cached_property
-    def _lookups(self) -> list[int]:
-        return [0]
-
-    def _column(self, term: str) -> int:
-        place = min(bisect_left(self.terms, term), self.width - 1)
-        return place if self.terms[place] == term else -1
-
-    def __contains__(self, term: object) -> bool:
-        return isinstance(term, str) and self._column(term) >= 0
-
-    @functools.cached_property
-    def _column_of(self) -> dict[str, int]:
-        return dict(zip(self.terms, range(len(self.terms)), strict=True))
-
     def with_terms(self, columns: np.ndarray) -> Extractor:
         """With only the terms in these ascending columns."""
-        terms = [self.terms[column] for column in columns.tolist()]
-        words = {word for term in terms for word in term.split(" ")}
-        spellings = {stem: word for stem, word in self.spellings.items() if stem in words}
-        return Extractor(self.block, len(terms), terms, spellings)
+        readable, hidden = np.split(columns, [np.searchsorted(columns, len(self.terms))])
+        terms = [self.terms[column] for column in readable.tolist()]
+        hashes = self.hidden.hashes[hidden - len(self.terms)]
+        return Extractor(
+            self.block,
+            len(columns),
+            terms,
+            spellings_in(terms, self.spellings),
+            hidden=attrs.evolve(self.hidden, hashes=hashes),
+        )
+
+    def is_hidden(self, column: int) -> bool:
+        return 0 <= column - len(self.terms) < len(self.hidden)
 
     def name(self, column: int) -> str:
         """A column as users would recognise it."""
+        if self.is_hidden(column):
+            return HIDDEN_NAME
         if self.block.holds_values:
-            place = column - len(self.terms)
-            value = f"about {self.knots[place]:g}" if place >= 0 else self.terms[column]
+            knot = column - len(self.terms) - len(self.hidden)
+            value = f"about {self.knots[knot]:g}" if knot >= 0 else self.terms[column]
             return f"{self.block.column}: {value or '(missing)'}"
         if self.used_columns is not None:
             is_rest = column == len(self.used_columns)
             return "other features" if is_rest else f"feature {self.used_columns[column]}"
-        if not self.terms:
+        if self.block.tokenizer is None:
             return f"{'feature' if self.block.embedder is None else 'embedding'} {column}"
         return " ".join(self.spellings.get(word, word) for word in self.terms[column].split(" "))
+
+
+def spellings_in(terms: Sequence[str], spellings: Mapping[str, str]) -> dict[str, str]:
+    """Only those of the stems that these terms have."""
+    words = set(" ".join(terms).split(" ")) if spellings else set()
+    return {stem: word for stem, word in spellings.items() if stem in words}
 
 
 def check_input(corpus: Corpus, takes_text: bool) -> None:
@@ -247,7 +271,7 @@ def known_documents(
     known, subwords = np.zeros(len(texts), bool), []
     for extractor, columns in zip(extractors, raw, strict=True):
         if supports(extractor.block.tokenizer, SubwordTokenizer):
-            subwords.append((extractor.block.tokenizer, extractor))
+            subwords.append((extractor.block.tokenizer, extractor.index))
         elif extractor.block.embedder is None and not extractor.block.holds_values:
             known |= columns.indptr[1:] > columns.indptr[:-1]
             if np.count_nonzero(known) == len(known):

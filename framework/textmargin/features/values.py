@@ -10,17 +10,19 @@ import numpy as np
 from scipy import sparse
 
 from textmargin.data.cells import cell_number, cell_text
+from textmargin.data.counts import MIN_TEXTS
 from textmargin.data.vectors import as_vectors
+from textmargin.features.terms import HiddenTerms, TermIndex, choose_terms
 
-_KNOTS = 9
+_KNOTS, _AVERAGED = 9, 4
 # A column with no more different numbers than this holds codes, such as a severity from 1 to 5.
 _MAX_CODES = 12
 _NUMERIC_SHARE = 0.9
 _MAX_VALUES = 10_000
 
 
-def learn_values(cells: Sequence[Any]) -> tuple[list[str], np.ndarray]:
-    """The sorted values that get a feature each, and the knots that numbers are placed between.
+def learn_values(cells: Sequence[Any]) -> tuple[list[str], HiddenTerms, np.ndarray]:
+    """The readable and the hidden values, and the knots that numbers are placed between.
 
     A missing value is the value "". Knots are quantiles, so scale and outliers do not matter.
     """
@@ -28,32 +30,39 @@ def learn_values(cells: Sequence[Any]) -> tuple[list[str], np.ndarray]:
     numbers = {value: x for value in counts if not np.isnan(x := cell_number(value))}
     repeats, knots = [counts[value] for value in numbers], np.zeros(0)
     if len(numbers) > _MAX_CODES and sum(repeats) >= _NUMERIC_SHARE * (counts.total() - counts[""]):
-        sample = np.repeat(list(numbers.values()), repeats)
-        knots = np.unique(np.quantile(sample, np.linspace(0, 1, _KNOTS), method="nearest"))
+        knots = _knots(np.repeat(list(numbers.values()), repeats))
         for value in numbers:
             del counts[value]
-    return sorted({"", *(value for value, _ in counts.most_common(_MAX_VALUES))}), knots
+    kept = dict(counts.most_common(_MAX_VALUES)) | {"": MIN_TEXTS}
+    rows = np.array(list(kept.values()))
+    _, readable, hidden = choose_terms(list(kept), rows, rows, min_df=1, keeps_rare=True)
+    return readable, hidden, knots
+
+
+def _knots(numbers: np.ndarray) -> np.ndarray:
+    """Each is the mean of a few neighbours, so that it is no one document's number."""
+    neighbours = np.lib.stride_tricks.sliding_window_view(np.sort(numbers), _AVERAGED)
+    places = np.linspace(0, len(neighbours) - 1, _KNOTS).round().astype(int)
+    return np.unique(neighbours[places].mean(axis=1))
 
 
 def encode_values(
-    cells: Sequence[Any], column_of: dict[str, int], knots: np.ndarray
+    cells: Sequence[Any], index: TermIndex, knots: np.ndarray, width: int
 ) -> sparse.csr_array:
     """Rows of unit length; an empty one for a value that training did not see."""
     entries: list[tuple[int, int, float]] = []
     for row, cell in enumerate(cells):
-        for value in _values_of(cell):
+        values = _values_of(cell)
+        for value, column in zip(values, index.columns(values), strict=True):
             if len(knots) and not np.isnan(number := cell_number(value)):
                 below, past = divmod(float(np.interp(number, knots, range(len(knots)))), 1)
-                first = len(column_of) + int(below)
+                first = width - len(knots) + int(below)
                 entries += [(row, first, 1 - past), (row, first + (past > 0), past)]
-            elif value in column_of:
-                entries.append((row, column_of[value], 1.0))
+            elif column >= 0:
+                entries.append((row, column, 1.0))
     rows, columns, shares = np.array(entries).reshape(-1, 3).T
-    places, shape = (
-        (rows.astype(int), columns.astype(int)),
-        (len(cells), len(column_of) + len(knots)),
-    )
-    return unit_rows(sparse.csr_array((shares, places), shape))
+    places = rows.astype(int), columns.astype(int)
+    return unit_rows(sparse.csr_array((shares, places), (len(cells), width)))
 
 
 def unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:

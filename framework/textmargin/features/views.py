@@ -12,6 +12,7 @@ from scipy import sparse
 
 from textmargin.contracts.config import Block
 from textmargin.contracts.features import Weigher
+from textmargin.contracts.state import State
 from textmargin.data.vectors import as_vectors, one_row
 from textmargin.errors import PluginError
 from textmargin.features.extraction import Extractor
@@ -25,6 +26,10 @@ class View:
     """The selected columns, ascending; None for all."""
     weigher: Weigher | None
     scale: float
+
+    def state(self) -> State:
+        weigher = None if self.weigher is None else self.weigher.state()
+        return {"columns": self.columns, "weigher": weigher}
 
     def apply(self, raw: sparse.csr_array) -> sparse.csr_array:
         vectors = self.unscaled(raw)
@@ -85,7 +90,15 @@ class FeatureNames(Sequence[str]):
         return int(self.starts[-1])
 
     def __getitem__(self, column: int) -> str:  # type: ignore[override]
+        extractor, own = self._source(column)
+        return extractor.name(own)
+
+    def is_hidden(self, column: int) -> bool:
+        extractor, own = self._source(column)
+        return extractor.is_hidden(own)
+
+    def _source(self, column: int) -> tuple[Extractor, int]:
         block = int(np.searchsorted(self.starts, column, side="right")) - 1
         extractor, view = self._pairs[block]
         offset = int(column - self.starts[block])
-        return extractor.name(offset if view.columns is None else int(view.columns[offset]))
+        return extractor, offset if view.columns is None else int(view.columns[offset])

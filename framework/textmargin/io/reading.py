@@ -8,11 +8,12 @@ import itertools
 import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeAlias, TypedDict, Unpack
+from typing import Any, Unpack
 
 import attrs
 
 from textmargin.components.registry import Registry
+from textmargin.components.settings import Columns, ReadSettings
 from textmargin.contracts.files import NamedReader, RecordReader, SplittingReader
 from textmargin.data.corpus import Corpus, Document, labels_of
 from textmargin.data.label_forms import respellings
@@ -30,23 +31,10 @@ from textmargin.io.sheets.merging import FileRead, labelled_files, merged, warn_
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.machine import resolve_jobs
 
-Columns: TypeAlias = str | int | Sequence[str | int] | None
-
 # Only a name: the component comes from a plugin.
 ROWS_READER = "jsonl"
 _ROWS_TO_FIND_COLUMNS = 1000
 _log = logging.getLogger("textmargin")
-
-
-class ReadSettings(TypedDict, total=False):
-    """The keywords of `read` that other functions pass on."""
-
-    format: Any
-    encoding: str | None
-    text_column: Columns
-    label_column: Columns
-    label_separator: str | None
-    blank_labels: BlankLabels | None
 
 
 def read(
@@ -92,13 +80,6 @@ def stream(
     return Reading(**locals()).documents()
 
 
-def split_settings(settings: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The keywords of `read` that were given, and all the others."""
-    keys = ReadSettings.__optional_keys__
-    reading = {key: x for key, x in settings.items() if key in keys and x is not None}
-    return reading, {key: x for key, x in settings.items() if key not in keys}
-
-
 def warn_of_reading(reading: Mapping[str, Any]) -> None:
     if reading:
         warn(f"{listed(list(reading))} has no effect on a Corpus, which has been read already")
@@ -123,6 +104,7 @@ class Reading:
         labelled: bool | None = None,
         columns: Columns = None,
         wanted: Sequence[str] = (),
+        optional: Sequence[str] = (),
         remembered: Layout | None = None,
         registry: Registry | None = None,
         keep_fields: bool = False,
@@ -136,7 +118,8 @@ class Reading:
     ) -> None:
         """`part` names a file that is one of many, read apart: it may be empty or unlabelled.
 
-        `wanted` are like `columns`, but a file need not have them. `piece` is one of `pieces`.
+        `wanted` are like `columns`, but a file need not have them; if it lacks an `optional` one,
+        nothing is said. `piece` is one of `pieces`.
         """
         self._part, self._encoding = part, settings.get("encoding")
         self._piece, self._column_paths = piece, piece.column_paths if piece else {}
@@ -158,7 +141,8 @@ class Reading:
             for name in (name for name in ("format", "encoding") if settings.pop(name, None)):  # type: ignore[misc]
                 warn(f"{name} has no effect on a table that is in memory")
         self.paths = expand(path) if self._rows is None else list(map(str, path))  # type: ignore[arg-type]
-        self._columns, self._wanted = list(map(str, _as_columns(columns))), list(wanted)
+        self._unmissed, wanted = set(optional) - set(wanted), [*wanted, *optional]
+        self._columns, self._wanted = list(map(str, _as_columns(columns))), wanted
         self._keep_fields, self._keep_unreadable = keep_fields, keep_unreadable
         self._needs_labels = labelled and not may_lack_labels and part is None and not piece
         self._found: set[str] = set()
@@ -320,8 +304,8 @@ class Reading:
     def _note_columns(self, picker: ColumnPicker, name: str) -> None:
         absent = picker.absent()
         self._found.update(column for column in picker.names if column not in absent)
-        if absent:
-            warn(f"{name} has no column {listed(list(map(repr, absent)))}, which the model reads")
+        if missed := [repr(column) for column in absent if column not in self._unmissed]:
+            warn(f"{name} has no column {listed(missed)}, which the model reads")
 
     def _announce(self, source: Source, reader: NamedReader | None) -> None:
         facts = {"format": self._registry.spec(reader), **source.detected}

@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 from scipy import sparse
 
+from textmargin.data.labels import Schema
 from textmargin.data.shortlist import Shortlist
 
 _SAMPLED_CELLS = 100_000
@@ -31,14 +32,14 @@ class Calibration:
     listed: float = attrs.field(default=1.0, converter=float)
     """With one label each, the chance that it is on the document's shortlist at all."""
 
-    def probabilities(self, scores: Shortlist, single_label: bool) -> np.ndarray:
+    def probabilities(self, scores: Shortlist, schema: Schema) -> np.ndarray:
         """For each place."""
-        found = self._curve(scores.scores.astype(np.float64), single_label)
+        found = self._curve(scores.scores.astype(np.float64), schema)
         return found if scores.is_whole else found * (scores.columns >= 0)
 
-    def _curve(self, scores: np.ndarray, single_label: bool) -> np.ndarray:
+    def _curve(self, scores: np.ndarray, schema: Schema) -> np.ndarray:
         best = scores.max(axis=1, keepdims=True)
-        if single_label:
+        if schema.single:
             weights = np.exp(self.slope * (scores - best))
             return self.listed * weights / weights.sum(axis=1, keepdims=True)
         of_best = self.best_slope * best + self.best_offset
@@ -47,14 +48,14 @@ class Calibration:
         return np.exp(-np.logaddexp(0, -np.where(scores == best, of_best, below_best)))
 
     @classmethod
-    def fit(cls, lists: Shortlist, labels: sparse.csr_array, single_label: bool) -> Calibration:
+    def fit(cls, lists: Shortlist, labels: sparse.csr_array, schema: Schema) -> Calibration:
         """By maximum likelihood on out-of-fold scores."""
         scores, truth = lists.scores, lists.gather(labels)
         deviation = float(scores.std()) or 1.0
         scaled = scores / np.float32(deviation)
         if not truth.any():
             return cls()
-        if single_label:
+        if schema.single:
             found = slice(None) if lists.is_whole else truth.any(axis=1)
             slope = _fit_softmax(scaled[found], truth[found]) / deviation
             return cls(slope, listed=len(scaled[found]) / len(scaled))

@@ -14,24 +14,34 @@ import numpy as np
 from textmargin.components.running import running
 from textmargin.contracts.features import NarrowingWeigher
 from textmargin.contracts.learning import CompressibleScorer, PrunableScorer
-from textmargin.errors import ConfigError, PluginError, warn
+from textmargin.errors import ConfigError, PluginError, setting, warn
 from textmargin.features.extraction import Extractor
 from textmargin.features.views import View
+from textmargin.model.facts import Examples
 from textmargin.model.persistence import write_pipeline
-from textmargin.model.pipeline import Examples, Head, Pipeline, cited_rows
+from textmargin.model.pipeline import Pipeline
 from textmargin.model.scope import Scope
+from textmargin.model.scoring import Head
 from textmargin.runtime.abilities import supports
 
 _TRIES, _NEAR_ENOUGH = 8, 0.97
 # With less than these shares of its vectors or its bytes, a model would answer at random.
 _LEAST_VECTORS, _LEAST_BYTES = 0.02, 1e-4
 # Beside its spelling, a term has a separator in the list and a factor in the weighting.
-_TERM_BYTES = 6
+_TERM_BYTES, _HASH_BYTES = 6, 2
 
 
-def compress(pipeline: Pipeline, ratio: float, size: int | None, jobs: int | None) -> Pipeline:
+def compress(
+    whole: Pipeline, ratio: float, size: int | None, drop_aim: bool, jobs: int | None
+) -> Pipeline:
     """To `size` bytes if that is given. With nothing to gain, it returns the same pipeline."""
-    scorers = [head.scorer for head in pipeline.heads]
+    if whole.answerer.policy is not None and not drop_aim:
+        raise ConfigError(
+            "compressing moves the scores, so the model's precision or recall would no longer hold",
+            cure=f"pass {setting('drop_aim', True)}, and then calibrate the small model",
+        )
+    pipeline = attrs.evolve(whole, answerer=attrs.evolve(whole.answerer, policy=None))
+    scorers = [head.scorer for head in pipeline.scoring.heads]
     if all(supports(scorer, CompressibleScorer) for scorer in scorers):
         if size is None:
             small = _with_fewer_vectors(pipeline, ratio, jobs)
@@ -43,21 +53,19 @@ def compress(pipeline: Pipeline, ratio: float, size: int | None, jobs: int | Non
                 lambda share: _with_fewer_vectors(pipeline, 1 / share, jobs),
             )
     elif all(supports(scorer, PrunableScorer) for scorer in scorers):
-        whole = _file_size(pipeline)
-        size = int(whole / ratio) if size is None else size
+        before = _file_size(pipeline)
+        size = int(before / ratio) if size is None else size
         small = _fitted(
-            pipeline, size, _LEAST_BYTES, lambda share: _pruned(pipeline, share * whole)
+            pipeline, size, _LEAST_BYTES, lambda share: _pruned(pipeline, share * before)
         )
     else:
-        learner = pipeline.registry.spec(pipeline.config.learner)
-        what = f"'{learner}'" if pipeline.extractors else "a kernel on raw text"
+        learner = pipeline.registry.spec(pipeline.method.learner)
+        what = f"'{learner}'" if pipeline.method.features else "a kernel on raw text"
         raise ConfigError(f"only linear and kernel SVMs on vectors compress, and this is {what}")
     if small is pipeline:
         state = "as quick as it can be" if size is None else "that small"
         warn(f"compressing has no effect on this model, which is already {state}")
-        return pipeline
-    if pipeline.policy is not None:
-        warn("compressing moves the scores, so calibrate again to be sure of the model's aim")
+        return whole
     return small
 
 
@@ -93,9 +101,10 @@ def _file_size(pipeline: Pipeline) -> int:
 
 
 def _changed(pipeline: Pipeline, heads: list[Head], **parts: Any) -> Pipeline:
-    examples = _only(pipeline.facts.examples, cited_rows(heads))
+    scoring = attrs.evolve(pipeline.scoring, heads=heads)
+    examples = _only(pipeline.facts.examples, scoring.cited_rows())
     facts = attrs.evolve(pipeline.facts, estimate=None, examples=examples)
-    return attrs.evolve(pipeline, heads=heads, facts=facts, name=None, **parts)
+    return attrs.evolve(pipeline, scoring=scoring, facts=facts, name=None, **parts)
 
 
 def _only(examples: Examples | None, rows: np.ndarray) -> Examples | None:
@@ -111,28 +120,30 @@ def _only(examples: Examples | None, rows: np.ndarray) -> Examples | None:
 
 
 def _with_fewer_vectors(pipeline: Pipeline, ratio: float, jobs: int | None) -> Pipeline:
-    heads: list[Any] = list(pipeline.heads)
-    with running(pipeline.registry, jobs=jobs, seed=pipeline.config.seed) as context:
+    heads: list[Any] = list(pipeline.scoring.heads)
+    with running(pipeline.registry, jobs=jobs, seed=pipeline.method.seed) as context:
         heads = [attrs.evolve(x, scorer=x.scorer.compress(ratio, context)) for x in heads]
-    if all(new.scorer is old.scorer for new, old in zip(heads, pipeline.heads, strict=True)):
+    if all(
+        new.scorer is old.scorer for new, old in zip(heads, pipeline.scoring.heads, strict=True)
+    ):
         return pipeline
     return _changed(pipeline, heads)
 
 
 def _pruned(pipeline: Pipeline, size: float) -> Pipeline:
     """Exemplars go, since they are large and their scale would not hold with fewer terms."""
-    heads, extractors = [], list(pipeline.extractors)
-    for head in pipeline.heads:
+    heads, extractors = [], list(pipeline.featurizer.extractors)
+    for head in pipeline.scoring.heads:
         starts = pipeline.feature_names(head).starts
         # Heads share the lists of terms, so only a lone one can give any up.
         blocks = [
-            _Block(extractor, view, int(width), len(pipeline.heads) == 1)
+            _Block(extractor, view, int(width), len(pipeline.scoring.heads) == 1)
             for extractor, view, width in zip(extractors, head.views, np.diff(starts), strict=True)
         ]
         usage = np.concatenate([block.usage for block in blocks])
         costs = np.concatenate([block.feature_bytes for block in blocks])
         scorer: Any = head.scorer
-        kept, small = scorer.prune(usage, costs, size / len(pipeline.heads))
+        kept, small = scorer.prune(usage, costs, size / len(pipeline.scoring.heads))
         if not np.isin(np.flatnonzero(costs == 0), kept).all():
             raise PluginError(f"{type(scorer).__name__}.prune dropped a feature that must be kept")
         parts = zip(
@@ -141,7 +152,9 @@ def _pruned(pipeline: Pipeline, size: float) -> Pipeline:
         narrowed = [block.narrowed(columns - start) for block, columns, start in parts]
         extractors = [extractor for extractor, _ in narrowed]
         heads.append(Head(head.categories, [view for _, view in narrowed], small))
-    return _changed(pipeline, heads, extractors=extractors, scope=Scope(pipeline.scope.score))
+    featurizer = attrs.evolve(pipeline.featurizer, extractors=extractors)
+    answerer = attrs.evolve(pipeline.answerer, scope=Scope(pipeline.answerer.scope.score))
+    return _changed(pipeline, heads, featurizer=featurizer, answerer=answerer)
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -164,7 +177,8 @@ class _Block:
         narrows = self.is_own and (weigher is None or supports(weigher, NarrowingWeigher))
         if not narrows or self.extractor.block.tokenizer is None or self.view.columns is not None:
             return np.zeros(self.width, np.int64)
-        costs = np.fromiter(map(len, map(json.dumps, self.extractor.terms)), np.int64) + _TERM_BYTES
+        spelt = np.fromiter(map(len, map(json.dumps, self.extractor.terms)), np.int64)
+        costs = np.append(spelt, np.full(len(self.extractor.hidden), _HASH_BYTES)) + _TERM_BYTES
         costs[self.usage.argmax()] = 0  # no block may be empty
         return costs
 

@@ -8,39 +8,45 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from textmargin.components.settings import checked_aims
+from textmargin.components.aims import checked_aims
 from textmargin.data.labels import check_blank_labels
 from textmargin.errors import PluginError
 from textmargin.features.extraction import Extractor
+from textmargin.features.featurizer import Features
 from textmargin.model.container import MAX_EMPTY_WIDTH
-from textmargin.model.pipeline import Features, Pipeline, cited_rows
+from textmargin.model.pipeline import Pipeline
 
 _MEASURES = ("accuracy", "micro_f1", "macro_f1")
 
 
 def check_parts_fit(pipeline: Pipeline) -> None:
     """Raises ValueError, or whichever exception a part of the wrong type causes."""
-    names, config = pipeline.categories, pipeline.config
+    names, config = pipeline.schema.names, pipeline.method
     _require(_is_list_of(names, str) and 0 < len(set(names)) == len(names), "categories")
-    _require(_is_count(config.seed) and _is_count(config.folds or 0), "settings")
+    _require(_is_count(config.seed) and _is_count(config.folds), "settings")
     _require(all(_are_numbers([b.weight]) and b.weight > 0 for b in config.features), "blocks")
     _require(all(attrs.has(type(component)) for component in config.components()), "components")
-    for extractor in pipeline.extractors:
+    for extractor in pipeline.featurizer.extractors:
         _check_extractor(extractor)
-    for head in pipeline.heads:
+    for head in pipeline.scoring.heads:
         _require(_are_places(head.categories, len(names)), "scorers")
-        for view, extractor in zip(head.views, pipeline.extractors, strict=True):
+        for view, extractor in zip(head.views, pipeline.featurizer.extractors, strict=True):
             whole = view.columns is None
             _require(whole or _are_places(view.columns, extractor.width), "selections")
-    if pipeline.calibration is not None:
-        _require(_are_numbers(attrs.astuple(pipeline.calibration)), "probabilities")
+    if pipeline.answerer.calibration is not None:
+        _require(_are_numbers(attrs.astuple(pipeline.answerer.calibration)), "probabilities")
     _check_facts(pipeline)
     _check_scope(pipeline)
     _check_policy(pipeline)
     # Scoring an empty document makes each fitted part check its shape against its neighbours'.
-    empty = [sparse.csr_array((1, each.width), dtype=np.float32) for each in pipeline.extractors]
+    empty = [
+        sparse.csr_array((1, each.width), dtype=np.float32)
+        for each in pipeline.featurizer.extractors
+    ]
     try:
-        _require(np.isfinite(pipeline.scores(Features(empty, [""]), jobs=1).scores).all(), "scores")
+        _require(
+            np.isfinite(pipeline.classify(Features(empty, [""]), None, 1).scores).all(), "scores"
+        )
     except PluginError as error:
         raise ValueError(error) from error
 
@@ -50,14 +56,16 @@ def _check_extractor(extractor: Extractor) -> None:
     _require(_is_count(width) and width > 0, "blocks")
     _require(_is_list_of(extractor.terms, str), "terms")
     _require(_is_list_of([*extractor.spellings, *extractor.spellings.values()], str), "spellings")
-    knots, block = extractor.knots, extractor.block
+    knots, block, hidden = extractor.knots, extractor.block, extractor.hidden
+    _require(_is_count(hidden.salt) and _is_count(hidden.bits) and hidden.bits <= 32, "hashes")
+    _require(_are_places(hidden.hashes, 2**32), "hashes")
     _require(isinstance(block.column, str | None), "columns")
     _require(knots.ndim == 1 and np.isfinite(knots).all() and (np.diff(knots) > 0).all(), "knots")
     _require(block.holds_values or not len(knots), "knots")
     if block.tokenizer is not None or block.holds_values:
-        _require(len(extractor.terms) + len(knots) == width, "terms")
+        _require(len(extractor.terms) + len(hidden) + len(knots) == width, "terms")
     else:
-        _require(not extractor.terms and width <= MAX_EMPTY_WIDTH, "vectors")
+        _require(not extractor.terms and not len(hidden) and width <= MAX_EMPTY_WIDTH, "vectors")
     if used is not None or extractor.given_width is not None:
         given = extractor.given_width
         _require(extractor.block.tokenizer is None and _is_count(given), "vectors")
@@ -67,11 +75,13 @@ def _check_extractor(extractor: Extractor) -> None:
 
 
 def _check_facts(pipeline: Pipeline) -> None:
-    facts, size = pipeline.facts, len(pipeline.categories)
-    _require(_is_count(facts.documents), "category sizes")
-    _require(facts.support.shape == (size,) and facts.support.dtype.kind in "iu", "category sizes")
-    _require(((facts.support >= 0) & (facts.support <= facts.documents)).all(), "category sizes")
-    _require(_is_list_of(attrs.astuple(facts.label_counts)[1:], bool), "label counts")
+    facts, size = pipeline.facts, len(pipeline.schema.names)
+    for counts in (facts, pipeline.scoring):
+        support = counts.support
+        _require(_is_count(counts.documents) and _is_count(facts.guessed), "category sizes")
+        _require(support.shape == (size,) and support.dtype.kind in "iu", "category sizes")
+        _require(((support >= 0) & (support <= counts.documents)).all(), "category sizes")
+    _require(_is_list_of([pipeline.schema.single, pipeline.schema.may_be_empty], bool), "labels")
     _require(isinstance(facts.tuner, str | None), "settings")
     if (estimate := facts.estimate) is not None:
         shares = estimate["accuracy"], estimate["micro_f1"], estimate["macro_f1"]
@@ -88,33 +98,34 @@ def _check_facts(pipeline: Pipeline) -> None:
                 "estimates",
             )
     _require(isinstance(facts.no_estimate, str | None), "estimates")
-    labelled = facts.labelled
-    _require(_is_count(labelled.documents) and _is_count(labelled.guessed), "category sizes")
-    _require(labelled.support.shape == (size,) and (labelled.support >= 0).all(), "category sizes")
-    _require(_is_list_of(list(labelled.descriptions.values()), str), "descriptions")
+    if (sketch := facts.sketch) is not None:
+        _require(_is_count(sketch.texts) and _are_numbers([sketch.agreement]), "signs")
+        _require(sketch.signs.dtype == np.uint8, "signs")
+        _require(sketch.signs.shape == (math.ceil(sketch.n_buckets / 8),), "signs")
+    _require(_is_list_of(list(facts.descriptions.values()), str), "descriptions")
     if (layout := facts.layout) is not None:
         _require(_is_list_of(layout.text_columns + layout.label_columns, str, int), "columns")
         _require(isinstance(layout.label_separator, str | None), "columns")
         check_blank_labels(layout.blank_labels)
     if (examples := facts.examples) is not None:
         rows = examples["rows"]
-        _require(_are_places(rows, facts.documents), "examples")
+        _require(_are_places(rows, pipeline.scoring.documents), "examples")
         for strings in (examples["ids"], examples["excerpts"]):
             _require(_is_list_of(strings, str) and len(strings) == len(rows), "examples")
         _require(examples["labels"].tocsr().shape == (len(rows), size), "examples")
-        _require(np.isin(cited_rows(pipeline.heads), rows).all(), "examples")
+        _require(np.isin(pipeline.scoring.cited_rows(), rows).all(), "examples")
 
 
 def _check_scope(pipeline: Pipeline) -> None:
-    scope = pipeline.scope
+    scope = pipeline.answerer.scope
     for mean, deviation in (pair for pair in (scope.score, scope.likeness) if pair is not None):
         _require(_are_numbers([mean, deviation]) and deviation > 0, "exemplars")
     if (exemplars := scope.exemplars) is None:
         return
     _require(_is_count(exemplars.block), "exemplars")
-    extractor, starts = pipeline.extractors[exemplars.block], exemplars.starts
+    extractor, starts = pipeline.featurizer.extractors[exemplars.block], exemplars.starts
     _require(
-        starts.dtype.kind == "i" and starts.shape == (len(pipeline.categories) + 2,), "exemplars"
+        starts.dtype.kind == "i" and starts.shape == (len(pipeline.schema.names) + 2,), "exemplars"
     )
     _require(starts[0] == 0 and (np.diff(starts) >= 0).all(), "exemplars")
     _require(exemplars.features.shape == (starts[-1], extractor.width), "exemplars")
@@ -123,19 +134,18 @@ def _check_scope(pipeline: Pipeline) -> None:
 
 
 def _check_policy(pipeline: Pipeline) -> None:
-    config, policy = pipeline.config, pipeline.policy
+    config, policy = pipeline.method, pipeline.answerer.policy
     _require(_is_list_of(list(config.roles().values()), str), "columns")
     _require(_is_count(config.exemplars), "settings")
-    checked_aims(config.precision, dict(config.recall))
     if policy is None:
         return
     checked_aims(policy.precision, dict(policy.recall))
     shares = [*policy.recall.values(), *map(policy.precision_at_recall.get, policy.recall)]
     figures = [policy.documents, policy.scope_weight, policy.answered, policy.precision or 0]
-    _require(_are_numbers([*figures, *shares]), "thresholds")
+    _require(_are_numbers([*figures, *shares, policy.least_in_scope]), "thresholds")
     _require(type(policy.threshold) is float and not math.isnan(policy.threshold), "thresholds")
     if policy.offsets is not None:
-        _require(policy.offsets.shape == (len(pipeline.categories),), "thresholds")
+        _require(policy.offsets.shape == (len(pipeline.schema.names),), "thresholds")
 
 
 def _require(holds: object, what: str) -> None:

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from textmargin.contracts.learning import Decision, Rule, ShortlistDecision, ThresholdRule
+from textmargin.data.labels import Schema
 from textmargin.data.shortlist import Shortlist
 from textmargin.errors import PluginError
 from textmargin.runtime.abilities import supports
@@ -12,14 +13,14 @@ _DENSE_CELLS = 20_000_000
 
 
 def fit_rule(
-    decision: Decision, scores: Shortlist, truth: sparse.csr_array, single_label: bool
+    decision: Decision, scores: Shortlist, truth: sparse.csr_array, schema: Schema
 ) -> Rule:
     if not scores.is_whole:
         if supports(able := decision, ShortlistDecision):
-            return able.fit_shortlists(scores, truth, single_label)
+            return able.fit_shortlists(scores, truth, schema.single)
         rows = slice(None, None, len(scores) * scores.n_categories // _DENSE_CELLS + 1)
         scores, truth = scores[rows], truth[rows]
-    return decision.fit(scores.dense(), truth.toarray(order="C"), single_label)
+    return decision.fit(scores.dense(), truth.toarray(order="C"), schema.single)
 
 
 def apply_rule(rule: Rule, scores: Shortlist) -> Shortlist:

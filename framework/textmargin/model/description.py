@@ -11,7 +11,8 @@ import numpy as np
 from textmargin.components.options import options_of
 from textmargin.contracts.learning import DescribedScorer
 from textmargin.errors import PluginError
-from textmargin.model.pipeline import Estimate, Pipeline
+from textmargin.model.facts import Estimate
+from textmargin.model.pipeline import Pipeline
 from textmargin.runtime.abilities import supports
 
 
@@ -59,6 +60,8 @@ class ModelInfo(TypedDict):
     policy: PolicyInfo | None
     """The precision or recall that its thresholds aim at, and what they gave in the sample."""
     components: list[ComponentInfo]
+    stores: str | None
+    """What it holds of single training documents, if anything."""
     config: str
     categories: dict[str, dict[str, Any]]
     """For each, its `support`, and whatever facts the learner gives."""
@@ -66,19 +69,19 @@ class ModelInfo(TypedDict):
 
 def describe_model(pipeline: Pipeline) -> ModelInfo:
     facts, registry, config = pipeline.facts, pipeline.registry, pipeline.config
+    names, answerer = pipeline.schema.names, pipeline.answerer
     categories: dict[str, dict[str, Any]] = {
-        name: {"support": int(support)}
-        for name, support in zip(pipeline.categories, facts.labelled.support, strict=True)
+        name: {"support": int(support)} for name, support in zip(names, facts.support, strict=True)
     }
-    for name, description in facts.labelled.descriptions.items():
+    for name, description in facts.descriptions.items():
         if description and name in categories:
             categories[name]["description"] = description
-    for head in pipeline.heads:
+    for head in pipeline.scoring.heads:
         if supports(head.scorer, DescribedScorer):
             details = head.scorer.details(pipeline.feature_names(head))
             for column, detail in zip(head.categories, details, strict=True):
                 readable = {key: _readable(value, pipeline) for key, value in detail.items()}
-                categories[pipeline.categories[column]] |= readable
+                categories[names[column]] |= readable
     components: list[ComponentInfo] = []
     for component in config.components():
         with contextlib.suppress(PluginError):
@@ -100,15 +103,17 @@ def describe_model(pipeline: Pipeline) -> ModelInfo:
         }
     weak = facts.estimate.get("weak", []) if facts.estimate else []
     scarce = [name for name, own in categories.items() if own["support"] < 2]
-    policy: Any = pipeline.policy and {
-        key: getattr(pipeline.policy, key) for key in PolicyInfo.__annotations__
+    policy: Any = answerer.policy and {
+        key: getattr(answerer.policy, key) for key in PolicyInfo.__annotations__
     }
+    meaning = facts.layout and facts.layout.blank_labels
+    blanks = f'blank_labels = "{meaning}"\n' if meaning else ""
     return {
-        "documents": facts.labelled.documents,
-        "unlabelled": facts.labelled.guessed,
-        "terms": sum(each.given_width or each.width for each in pipeline.extractors),
-        "single_label": facts.label_counts.single,
-        "calibrated": pipeline.calibration is not None,
+        "documents": facts.documents,
+        "unlabelled": facts.guessed,
+        "terms": sum(each.given_width or each.width for each in pipeline.featurizer.extractors),
+        "single_label": answerer.schema.single,
+        "calibrated": answerer.calibration is not None,
         "columns": columns,
         "method": config.describe(registry),
         "chosen_by": facts.tuner,
@@ -117,9 +122,24 @@ def describe_model(pipeline: Pipeline) -> ModelInfo:
         "weak_categories": list(dict.fromkeys([*weak, *scarce])),
         "policy": policy,
         "components": components,
-        "config": config.to_toml(registry),
+        "stores": describe_stored(pipeline),
+        "config": blanks + config.to_toml(registry),
         "categories": categories,
     }
+
+
+def describe_stored(pipeline: Pipeline) -> str | None:
+    examples, exemplars = pipeline.facts.examples, pipeline.answerer.scope.exemplars
+    if not pipeline.featurizer.extractors:
+        return "the whole texts of training documents"
+    if examples is not None:
+        excerpts = ", excerpts" if any(examples["excerpts"]) else ""
+        return (
+            f"the vectors{excerpts}, ids and labels of {len(examples['ids']):,} training documents"
+        )
+    if exemplars is not None and exemplars.are_documents:
+        return f"the vectors of {exemplars.starts[-1]:,} training documents"
+    return None
 
 
 def _readable(value: Any, pipeline: Pipeline) -> Any:

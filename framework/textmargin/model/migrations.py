@@ -17,6 +17,26 @@ def _from_version_1(manifest: Manifest) -> Manifest:
     return manifest
 
 
-MIGRATIONS: dict[int, Callable[[Manifest], Manifest]] = {1: _from_version_1}
+def _from_version_2(manifest: Manifest) -> Manifest:
+    for block in manifest["blocks"]:
+        block["hidden"] = {}
+    if "categories" not in manifest:  # a pickled vectorizer has only features
+        return manifest
+    training, method = manifest["training"], manifest["config"]
+    method.pop("precision", None)
+    del method["recall"]
+    counts = {key: training.pop(key) for key in ("documents", "support")}
+    target = {
+        "schema": {"names": manifest["categories"], **training.pop("label_counts")},
+        "method": method,
+        "blocks": manifest["blocks"],
+        "scoring": counts | {"heads": manifest["heads"]},
+        "answerer": {key: manifest[key] for key in ("rule", "calibration", "scope", "policy")},
+        "facts": (training.pop("supervision") or counts) | training | {"sketch": None},
+    }
+    return {"state_versions": manifest["state_versions"], "targets": [target]}
+
+
+MIGRATIONS: dict[int, Callable[[Manifest], Manifest]] = {1: _from_version_1, 2: _from_version_2}
 """Each turns a manifest of the version that is its key into one of the next version."""
 FORMAT_VERSION = max(MIGRATIONS) + 1

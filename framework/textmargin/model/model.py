@@ -20,10 +20,11 @@ from textmargin.data.shortlist import Shortlist, as_shortlist
 from textmargin.errors import ConfigError, PluginError, listed, unknown_name, warn
 from textmargin.io.batching import BATCH_CHARACTERS
 from textmargin.io.rows import are_rows
-from textmargin.model.answers import Predictions
-from textmargin.model.description import ModelInfo, describe_model
+from textmargin.model.description import ModelInfo, describe_model, describe_stored
+from textmargin.model.old_pickles import up_to_date
 from textmargin.model.persistence import load_pipeline, read_pipeline, write_pipeline
 from textmargin.model.pipeline import Pipeline
+from textmargin.model.predictions import Predictions, join_predictions
 from textmargin.model.summary import model_html
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import progress
@@ -42,7 +43,7 @@ class Model:
     value, or a matrix if the model was trained on vectors.
     """
 
-    pipeline: Pipeline
+    pipeline: Pipeline = attrs.field(converter=up_to_date)
     """The fitted parts, for textmargin's own use; they may change in any release."""
 
     @property
@@ -53,17 +54,17 @@ class Model:
     @property
     def categories(self) -> list[str]:
         """The names, in the order of every matrix's columns."""
-        return self.pipeline.categories
+        return self.pipeline.schema.names
 
     @property
     def single_label(self) -> bool:
         """Whether every prediction is exactly one label."""
-        return self.pipeline.facts.label_counts.single
+        return self.pipeline.schema.single
 
     @property
     def calibrated(self) -> bool:
         """Whether probabilities were fitted on out-of-fold scores."""
-        return self.pipeline.calibration is not None
+        return self.pipeline.answerer.calibration is not None
 
     @property
     def layout(self) -> Layout | None:
@@ -73,12 +74,12 @@ class Model:
     @property
     def columns(self) -> list[str]:
         """The columns that it reads beside the text, to give to `read` as `columns`."""
-        return self.pipeline.columns
+        return self.pipeline.featurizer.columns
 
     @property
     def batch_size(self) -> int:
         """How many documents to pass at a time to keep memory small."""
-        if self.pipeline.gives_shortlists:
+        if self.pipeline.scoring.gives_shortlists:
             return _BATCH_DOCUMENTS
         return max(min(_BATCH_CELLS // len(self.categories), _BATCH_DOCUMENTS), 1)
 
@@ -112,38 +113,36 @@ class Model:
         corpus = self.corpus(documents, **columns)
         batches = self.batches(corpus, jobs)
         if len(list(_spans(corpus, self.batch_size))) == 1:
-            (answers,) = batches
+            (predictions,) = batches
         else:
-            answers = Predictions.joined(self.pipeline, batches, corpus.ids)
-        # With pandas' own index, the answers line up with the user's rows.
-        return (
-            attrs.evolve(answers, index=documents.index) if hasattr(documents, "iloc") else answers
-        )
+            predictions = join_predictions(self.pipeline.answerer, batches, corpus.ids)
+        if hasattr(documents, "iloc"):  # with pandas' own index, they line up with the user's rows
+            return attrs.evolve(predictions, index=documents.index)
+        return predictions
 
     def batches(self, documents: Any, jobs: int | None = None) -> Iterator[Predictions]:
         """Like `classify`, for a few documents at a time and in their order, in little memory."""
         corpus, jobs = self.corpus(documents), resolve_jobs(jobs)
         self._warn_of_absent_columns(corpus)
         if len(corpus) == 1 or len(spans := list(_spans(corpus, self.batch_size))) == 1:
-            yield self._answer(corpus, jobs)
+            yield self._classify_batch(corpus, jobs)
             return
         with progress("predicting" if spans else "", len(corpus)) as advance:
             for rows in spans:
-                yield self._answer(corpus.subset(rows), jobs)
+                yield self._classify_batch(corpus.subset(rows), jobs)
                 advance(len(rows))
 
-    def _answer(self, corpus: Corpus, jobs: int) -> Predictions:
-        pipeline = self.pipeline
-        features = pipeline.extract(corpus, jobs)
-        return Predictions(pipeline, pipeline.scores(features, jobs), None, corpus.ids, features)
+    def _classify_batch(self, corpus: Corpus, jobs: int) -> Predictions:
+        features = self.pipeline.featurizer.extract(corpus, jobs)
+        return self.pipeline.classify(features, corpus.ids, jobs)
 
     def corpus(self, documents: Any, **columns: Any) -> Corpus:
         """The documents as it will see them.
 
         Rows are read by the columns that it was trained on, unless `text_column` names others.
         """
-        for name in columns.keys() - {"text_column"}:
-            raise unknown_name("setting", name, ["text_column", "jobs"])
+        if unknown := columns.keys() - {"text_column"}:
+            raise unknown_name("setting", min(unknown), ["text_column", "jobs"])
         if isinstance(documents, Corpus) or not are_rows(documents):
             if columns:
                 raise ConfigError("text_column is for a data frame, or a list of dictionaries")
@@ -154,7 +153,7 @@ class Model:
         return Reading(documents, registry=self.pipeline.registry, **how, **columns).corpus()
 
     def _warn_of_absent_columns(self, corpus: Corpus) -> None:
-        blocks = (each.block for each in self.pipeline.extractors if each.block.holds_values)
+        blocks = (block for block in self.pipeline.method.features if block.holds_values)
         if absent := [repr(b.column) for b in blocks if b.column not in corpus.columns]:
             warn(
                 f"the model also reads the column {listed(absent)}, which these documents lack, "
@@ -163,16 +162,17 @@ class Model:
 
     def decide(self, raw_scores: np.ndarray | Shortlist) -> Predictions:
         """The answers for a learner's own scores, such as those of `Trainer.held_out`."""
-        scores = self.pipeline.adjust(as_shortlist(raw_scores))
-        return Predictions(self.pipeline, scores, np.ones(len(scores), bool))
+        answerer = self.pipeline.answerer
+        return Predictions(answerer, answerer.adjust(as_shortlist(raw_scores)))
 
     def vectors(self, documents: Any) -> sparse.csr_array:
         """The features of each document, as the learner saw them."""
-        heads, extractors = self.pipeline.heads, self.pipeline.extractors
+        featurizer = self.pipeline.featurizer
+        heads, extractors = self.pipeline.scoring.heads, featurizer.extractors
         if len(heads) != 1 or not extractors:
             cause = "selects terms per category" if extractors else "has a kernel on raw text"
             raise ConfigError(f"this model {cause}, so it has no one vector")
-        vectors = heads[0].inputs(self.pipeline.extract(self.corpus(documents), resolve_jobs(None)))
+        vectors = heads[0].inputs(featurizer.extract(self.corpus(documents), resolve_jobs(None)))
         used = extractors[0].used_columns
         if used is None or len(extractors) > 1 or heads[0].views[0].columns is not None:
             return vectors
@@ -182,8 +182,8 @@ class Model:
 
     def alphas(self) -> np.ndarray:
         """Each training document's greatest dual weight; zeros if the learner has none."""
-        greatest = np.zeros(size := self.pipeline.facts.documents)
-        for head in self.pipeline.heads:
+        greatest = np.zeros(size := self.pipeline.scoring.documents)
+        for head in self.pipeline.scoring.heads:
             if supports(head.scorer, DualScorer):
                 alphas = sparse.csr_array(head.scorer.alphas(size))
                 greatest = np.maximum(greatest, alphas.max(axis=1).toarray().ravel())
@@ -194,12 +194,18 @@ class Model:
         return self.config.components()
 
     def compress(
-        self, ratio: float = _RATIO, jobs: int | None = None, *, size: int | str | None = None
+        self,
+        ratio: float = _RATIO,
+        jobs: int | None = None,
+        *,
+        size: int | str | None = None,
+        drop_aim: bool = False,
     ) -> Model:
         """A smaller model that predicts nearly the same.
 
         A kernel model gets `ratio` times fewer vectors, and a linear one a file that much smaller.
-        Or `size`, such as "2MB", is the most that the file may take.
+        Or `size`, such as "2MB", is the most that the file may take. A precision or a recall would
+        no longer hold, so a model that has one needs `drop_aim`, and then `calibrate`.
         """
         from textmargin.model.compression import compress
 
@@ -207,9 +213,8 @@ class Model:
             raise ConfigError(f"ratio must be above 1, not {ratio}")
         if size is not None and ratio != _RATIO:
             raise ConfigError("give either a ratio or a size, not both")
-        small = compress(
-            self.pipeline, ratio, None if size is None else parse_size(size, "the limit"), jobs
-        )
+        limit = None if size is None else parse_size(size, "the limit")
+        small = compress(self.pipeline, ratio, limit, drop_aim, jobs)
         return self if small is self.pipeline else Model(small)
 
     def info(self) -> ModelInfo:
@@ -221,6 +226,8 @@ class Model:
         check_kind(path, "model")
         with atomic_write(path) as file:
             write_pipeline(self.pipeline, file, registry or self.pipeline.registry)
+        if stored := describe_stored(self.pipeline):
+            warn(f"{path} holds {stored}, so keep it as private as they are")
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the model file, which every later release opens."""
@@ -235,7 +242,7 @@ class Model:
         pipeline = self.pipeline
         return (
             f"<Model: {pipeline.registry.spec(self.config.learner)}, {len(self.categories):,} "
-            f"categories, trained on {pipeline.facts.labelled.documents:,} documents>"
+            f"categories, trained on {pipeline.facts.documents:,} documents>"
         )
 
     def _repr_html_(self) -> str:

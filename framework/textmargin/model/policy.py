@@ -13,18 +13,17 @@ import attrs
 import numpy as np
 from scipy import sparse
 
+from textmargin.data.labels import Schema
 from textmargin.data.shortlist import Shortlist
-from textmargin.errors import DataError, unknown_name
+from textmargin.errors import DataError
 
 CONFIDENCE_LEVEL = 0.9
 _SCOPE_WEIGHTS = (0.0, 0.25, 0.5, 1.0, 2.0)
 _ROUNDS = 100
+# A sample says nothing of texts unlike its own. Few of those like it fall below this `in_scope`.
+_LEAST_IN_SCOPE = 0.01
 # Added to an offset, so that rounding to float32 loses no document.
 _SLACK = 1e-4
-
-
-class Unreachable(DataError):
-    """The sample cannot show that the aim would be reached."""
 
 
 @attrs.frozen(eq=False)
@@ -44,6 +43,57 @@ class Policy:
     """What is added to each category's scores."""
     precision_at_recall: Mapping[str, float] = attrs.field(factory=dict)
     """What each of those categories' precision came to in the sample."""
+    least_in_scope: float = 0.0
+
+    def is_sure(self, probabilities: np.ndarray, in_scope: np.ndarray) -> np.ndarray:
+        """For some labels, whether they may be given."""
+        values = sureness(probabilities, in_scope, self.scope_weight)
+        return (values >= self.threshold) & (in_scope >= self.least_in_scope)
+
+
+@attrs.frozen(eq=False)
+class Sample:
+    """What a model without a policy says of some labelled documents."""
+
+    scores: Shortlist
+    probabilities: np.ndarray
+    truth: sparse.csr_array
+    in_scope: np.ndarray | None
+    """None for held-out training documents, which are all in scope."""
+
+
+def fit_policy(
+    schema: Schema, sample: Sample, precision: float | None, recall: Sequence[tuple[str, float]]
+) -> Policy:
+    scores, size, from_training = sample.scores, len(sample.scores), sample.in_scope is None
+    is_true = scores.gather(sample.truth)
+    if precision is not None:
+        guesses = schema.choose(scores.scores)
+        if sample.in_scope is not None:
+            guesses &= sample.in_scope[:, None] >= _LEAST_IN_SCOPE
+        rows, places = np.nonzero(guesses)
+        probabilities = sample.probabilities[rows, places]
+        in_scope = None if sample.in_scope is None else sample.in_scope[rows]
+        right = is_true[rows, places]
+        threshold, weight = reach_precision(precision, right, probabilities, in_scope)
+        answered = np.unique(rows[sureness(probabilities, in_scope, weight) >= threshold])
+        return Policy(
+            size,
+            from_training,
+            precision=precision,
+            threshold=threshold,
+            scope_weight=weight,
+            answered=len(answered) / size,
+            least_in_scope=_LEAST_IN_SCOPE,
+        )
+    aims = {schema.names[schema.column(name)]: share for name, share in recall}
+    offsets = reach_recall(aims, schema, scores, sample.truth)
+    chosen = schema.choose(scores.with_scores(scores.scores + scores.in_places(offsets)).scores)
+    precisions = {
+        name: float(is_true[chosen & (scores.columns == schema.column(name))].mean())
+        for name in aims
+    }
+    return Policy(size, from_training, recall=aims, offsets=offsets, precision_at_recall=precisions)
 
 
 def sureness(probabilities: np.ndarray, in_scope: np.ndarray | None, weight: float) -> np.ndarray:
@@ -83,7 +133,7 @@ def reach_precision(
     bounds = lower_bound(np.cumsum(right[order])[ends], ends + 1)
     if not (bounds >= aim).any():
         best = math.floor(1000 * bounds.max(initial=0)) / 10
-        raise Unreachable(
+        raise DataError(
             f"a precision of {_percent(aim)} cannot be reached: these {len(values):,} answers can "
             f"promise {best}% at most. Lower the aim, or label more documents: it takes "
             f"{_fewest(aim):,} even with no mistake"
@@ -93,43 +143,38 @@ def reach_precision(
 
 
 def reach_recall(
-    aims: Mapping[str, float],
-    categories: Sequence[str],
-    scores: Shortlist,
-    truth: sparse.csr_array,
-    single_label: bool,
+    aims: Mapping[str, float], schema: Schema, scores: Shortlist, truth: sparse.csr_array
 ) -> np.ndarray:
     """For each category, the least to add to its scores so that all the aims are reached."""
     needed = {}
     for name, aim in aims.items():
-        if name not in categories:
-            raise unknown_name("category", name, categories)
-        rows = truth[:, [column := categories.index(name)]].nonzero()[0]
+        column = schema.column(name)
+        rows = truth[:, [column]].nonzero()[0]
         enough = np.flatnonzero(lower_bound(np.arange(1, len(rows) + 1), len(rows)) >= aim)
         if not len(enough):
-            raise Unreachable(
+            raise DataError(
                 f"a recall of {_percent(aim)} for {name!r} cannot be reached: promising it takes "
                 f"at least {_fewest(aim):,} documents in that category, and there are "
                 f"{len(rows):,}. Lower the aim, or label more documents"
             )
         if np.isfinite(scores[rows].score_of(column)).sum() <= enough[0]:
-            raise Unreachable(
+            raise DataError(
                 f"a recall of {_percent(aim)} for {name!r} cannot be reached: the search finds it "
                 "for too few of its documents. Lower the aim, or widen the learner's search"
             )
         needed[column] = scores[rows], enough[0]
-    offsets = np.zeros(len(categories), np.float32)
+    offsets = np.zeros(len(schema.names), np.float32)
     # With one label each, raising a category takes documents from the others.
     for _ in range(_ROUNDS):
         before = offsets.copy()
         for column, (own, place) in needed.items():
-            rivals = _best_rival(own, offsets, column) if single_label else 0
+            rivals = _best_rival(own, offsets, column) if schema.single else 0
             offsets[column] = np.sort(rivals - own.score_of(column))[place] + _SLACK
         if np.abs(offsets - before).max() < _SLACK / 2:
             return offsets
-        if len(needed) == len(categories) and single_label and _reached(needed, offsets):
+        if len(needed) == len(offsets) and schema.single and _reached(needed, offsets):
             return offsets
-    raise Unreachable("these recalls cannot all be reached at once; lower one of them")
+    raise DataError("these recalls cannot all be reached at once; lower one of them")
 
 
 def _best_rival(scores: Shortlist, offsets: np.ndarray, column: int) -> np.ndarray:

@@ -1,7 +1,8 @@
 """How much a text is like the training data.
 
 Two signs are added, each as standard deviations from what held-out training documents give: the
-model's best score, and the text's likeness to the three nearest exemplars of that category.
+model's best score, and the text's likeness to the nearest exemplars of that category. An
+exemplar stands for at least five documents; in a model of format 2 it is one document.
 Likeness is the cosine of embeddings if the model has any. Otherwise it is the cosine of TF-IDF
 vectors, times the share of the text's terms that the exemplars have.
 """
@@ -14,26 +15,28 @@ import attrs
 import numpy as np
 from scipy import sparse
 
+from textmargin.data.labels import Schema
 from textmargin.data.shortlist import Shortlist
 from textmargin.features.values import unit_rows
 
-_NEAREST = 3
 # 95 % of a normal distribution lies above the point that gets 0.5.
 _MIDPOINT, _STEEPNESS = -1.645, 2.0
 # The standard deviation of the sum of both signs, which correlate at about 0.6.
 _SUM_DEVIATION = 1.8
 _BYTE = 127
+_NEAREST_DOCUMENTS, _NEAREST_GROUPS = 3, 1
 
 
 @attrs.frozen(eq=False, slots=False)
 class Exemplars:
-    """One block's features of some training documents, by category."""
+    """One block's features of groups of training documents, by category."""
 
     block: int
     features: np.ndarray | sparse.csr_array
     """Embeddings rounded to bytes, or term counts."""
     starts: np.ndarray
     """Where each category's rows begin, then those with no category, then the end."""
+    are_documents: bool = True
 
     @classmethod
     def of(
@@ -41,20 +44,22 @@ class Exemplars:
     ) -> Exemplars:
         """`owners` has each row's category, ascending."""
         starts = np.searchsorted(owners, np.arange(n_owners + 1))
-        return cls(block, _as_bytes(raw).astype(np.int8) if dense else raw, starts)
+        return cls(block, _as_bytes(raw).astype(np.int8) if dense else raw, starts, False)
 
     def likeness(
         self, raw: sparse.csr_array, lengths: np.ndarray | None, owners: np.ndarray
     ) -> np.ndarray:
-        """Of each document to the exemplars of its own entry in `owners`."""
+        """Of each document to the exemplars of its own entry in `owners`; NaN if that has none."""
         if isinstance(self.features, np.ndarray):
             cosines, known = self._dense_cosines(raw, owners), 1.0
         else:
             assert lengths is not None
             cosines = self._term_cosines(raw, owners)
             known = raw @ (self._idf > 0).astype(float) / np.maximum(lengths, 1e-9)
-        nearest = np.sort(cosines, axis=1)[:, -_NEAREST:].sum(axis=1)
-        return known * nearest / np.clip(np.diff(self.starts)[owners], 1, _NEAREST)
+        nearest = _NEAREST_DOCUMENTS if self.are_documents else _NEAREST_GROUPS
+        total = np.sort(cosines, axis=1)[:, -nearest:].sum(axis=1)
+        counts = np.minimum(np.diff(self.starts)[owners], nearest)
+        return np.where(counts > 0, known * total / np.maximum(counts, 1), np.nan)
 
     @property
     def _slots(self) -> int:
@@ -115,19 +120,22 @@ class Scope:
 
     def in_scope(self, best_scores: np.ndarray, likeness: np.ndarray | None) -> np.ndarray:
         """From 0 to 1. With nothing measured, it is only the best score, rescaled."""
-        pairs = (best_scores.astype(np.float64), self.score), (likeness, self.likeness)
-        signs = [(x - usual[0]) / usual[1] for x, usual in pairs if usual and x is not None]
-        if not signs:
-            return _logistic(_STEEPNESS * best_scores.astype(np.float64))
-        total = np.sum(signs, axis=0) / (_SUM_DEVIATION if signs[1:] else 1)
-        return _logistic(_STEEPNESS * (total - _MIDPOINT))
+        best = best_scores.astype(np.float64)
+        by_score = None if self.score is None else (best - self.score[0]) / self.score[1]
+        evidence = best if by_score is None else by_score - _MIDPOINT
+        if self.likeness is not None and likeness is not None:
+            total = (likeness - self.likeness[0]) / self.likeness[1]
+            if by_score is not None:
+                total = (total + by_score) / _SUM_DEVIATION
+            evidence = np.where(np.isnan(likeness), evidence, total - _MIDPOINT)
+        return _logistic(_STEEPNESS * evidence)
 
 
-def best_scores(scores: Shortlist, may_be_empty: bool) -> tuple[np.ndarray, np.ndarray]:
+def best_scores(scores: Shortlist, schema: Schema) -> tuple[np.ndarray, np.ndarray]:
     """How firm each document's answer is, and its best category; one past the last for none."""
     top = np.arange(len(scores)), scores.scores.argmax(axis=1)
     best, owners = scores.scores[top], top[1] if scores.is_whole else scores.columns[top]
-    if not may_be_empty:
+    if not schema.may_be_empty:
         return best, owners
     return np.abs(best), np.where(best > 0, owners, scores.n_categories)
 

@@ -54,6 +54,8 @@ def _summary(info: ModelInfo) -> dict[str, str]:
         )
     if policy := info["policy"]:
         lines["aim"] = describe_policy(policy)
+    if stored := info["stores"]:
+        lines["stores"] = stored
     return lines
 
 

@@ -94,7 +94,7 @@ def _deciding_words(
     if not (document.texts[0] and asked):
         return {}
     pipeline, columns = model.pipeline, [model.categories.index(name) for _, name in asked]
-    weights = word_weights(pipeline, pipeline.extract(document, 1), columns, 2 * _WORDS)
+    weights = word_weights(pipeline, pipeline.featurizer.extract(document, 1), columns, 2 * _WORDS)
     found: list[dict[str, Any]] = [
         {**word, "role": role, "category": category}
         for (role, category), words in zip(asked, weights, strict=True)

@@ -11,12 +11,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
-from textmargin.components.registry import Registry
 from textmargin.data.corpus import Corpus
 from textmargin.errors import warn
-from textmargin.model.answers import Predictions
+from textmargin.model.old_pickles import update_components
+from textmargin.model.predictions import Predictions
 from textmargin.sklearn.inputs import as_data_errors, takes_texts, text_corpus, with_labels
-from textmargin.sklearn.old_pickles import update_components
+from textmargin.sklearn.parameters import constructor
 from textmargin.sklearn.targets import read_targets
 from textmargin.sklearn.weights import weighted
 from textmargin.training.entry import train
@@ -96,7 +96,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         return result
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
+        super().__setstate__(dict.fromkeys(self._get_param_names()) | state)
         update_components([state.get(name) for name in self._get_param_names()])
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -114,26 +114,7 @@ class VectorClassifier(_Classifier):
     What is left as None has the default of `textmargin.train`; for `n_jobs` that is every core.
     """
 
-    def __init__(
-        self,
-        learner: Any = None,
-        kernel: Any = None,
-        *,
-        selector: Any = None,
-        weighting: Any = None,
-        decision: Any = None,
-        folds: int | None = None,
-        executor: Any = None,
-        n_jobs: int | None = None,
-        memory: int | str | None = None,
-        random_state: Any = None,
-        registry: Registry | None = None,
-    ) -> None:
-        self.learner, self.kernel = learner, kernel
-        self.selector, self.weighting = selector, weighting
-        self.decision, self.folds = decision, folds
-        self.executor, self.n_jobs, self.memory = executor, n_jobs, memory
-        self.random_state, self.registry = random_state, registry
+    __init__ = constructor(for_text=False)
 
     def _corpus(self, X: Any, fitting: bool) -> Corpus:
         # The corpus looks for NaN itself, and names the row.
@@ -152,32 +133,7 @@ class TextClassifier(_Classifier):
     What is left as None has the default of `textmargin.train`; for `n_jobs` that is every core.
     """
 
-    def __init__(
-        self,
-        learner: Any = None,
-        kernel: Any = None,
-        *,
-        preset: str | None = None,
-        config: Any = None,
-        tokenizer: Any = None,
-        embedder: Any = None,
-        selector: Any = None,
-        weighting: Any = None,
-        decision: Any = None,
-        folds: int | None = None,
-        executor: Any = None,
-        n_jobs: int | None = None,
-        memory: int | str | None = None,
-        random_state: Any = None,
-        registry: Registry | None = None,
-    ) -> None:
-        self.learner, self.kernel = learner, kernel
-        self.preset, self.config = preset, config
-        self.tokenizer, self.embedder = tokenizer, embedder
-        self.selector, self.weighting = selector, weighting
-        self.decision, self.folds = decision, folds
-        self.executor, self.n_jobs, self.memory = executor, n_jobs, memory
-        self.random_state, self.registry = random_state, registry
+    __init__ = constructor(for_text=True)
 
     def _corpus(self, X: Any, fitting: bool) -> Corpus:
         return text_corpus(X)

@@ -10,22 +10,22 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from textmargin.components.defaults import DEFAULTS
 from textmargin.components.registry import Registry
 from textmargin.components.running import running
-from textmargin.components.settings import DEFAULTS
 from textmargin.contracts.config import Block
 from textmargin.contracts.problem import VectorStore
 from textmargin.errors import ConfigError, DataError, PluginError
 from textmargin.features.views import FeatureNames, join_blocks
+from textmargin.model.old_pickles import add_new_fields, update_components
 from textmargin.runtime.context import Context
 from textmargin.runtime.machine import resolve_jobs
 from textmargin.sklearn.inputs import as_data_errors, takes_texts, text_corpus, with_labels
-from textmargin.sklearn.old_pickles import update_components
 from textmargin.sklearn.saved_features import read_features, write_features
 from textmargin.sklearn.targets import read_targets
 from textmargin.training.partitions import Partitions
 from textmargin.training.vectorising import vectorise
-from textmargin.training.vocabulary import extract_block
+from textmargin.training.vocabulary import Counting, extract_block
 
 
 class TextVectorizer(TransformerMixin, BaseEstimator):
@@ -76,7 +76,7 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
         with running(registry, jobs=self.n_jobs) as context:
             data = Partitions.of_corpus(corpus, context)
             extracted = [
-                extract_block(block, data, context, registry.spec(block.tokenizer))
+                extract_block(block, data, Counting(), context, registry.spec(block.tokenizer))
                 for block in blocks
             ]
             categories = np.arange(len(data.labels.names))
@@ -110,7 +110,8 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__({key: value for key, value in state.items() if key != "_saved"})
         update_components([self.tokenizer, self.selector, self.weighting])
-        update_components([extractor.block for extractor in state.get("_extractors", ())])
+        for extractor in state.get("_extractors", ()):
+            update_components(add_new_fields(extractor).block)
         if saved := state.get("_saved"):
             registry = self.registry or Registry.discover()
             self._extractors, self._views = read_features(saved, registry)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import itertools
-import logging
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -16,12 +15,12 @@ from textmargin.data.cells import as_weights
 from textmargin.data.corpus import Corpus, Document
 from textmargin.data.folds import Splitting, as_folds
 from textmargin.data.labels import Labels
-from textmargin.errors import ConfigError, DataError, listed, warn
+from textmargin.errors import ConfigError, DataError, listed, note, setting, warn
 from textmargin.io.categories import as_text
 from textmargin.io.sampling import BYTES_PER_CHARACTER, sample_documents
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import Context
-from textmargin.training.dataset import NOT_THE_USERS, Dataset
+from textmargin.training.dataset import NAME, Dataset
 from textmargin.training.leaks import warn_of_leaks
 from textmargin.training.partitions import PART_SIZE, Partitions
 
@@ -51,7 +50,9 @@ def assemble(
     own = data if len(positions) == len(data) else _subset(data, positions, context)
     if config.weight_column is not None:
         cells, ids = own.column(config.weight_column, context), own.column(None, context)
-        own = attrs.evolve(own, weights=(weights := as_weights(cells, ids, config.weight_column)))
+        weights = as_weights(cells, ids, config.weight_column)
+        # Shares that add up to 1 would otherwise be as a single document.
+        own = attrs.evolve(own, weights=weights / min(weights[weights > 0].mean(), 1))
         if not weights.all():
             own, positions = _subset(own, np.flatnonzero(weights), context), positions[weights > 0]
     folds = None if own_folds is None else as_folds(own_folds, len(data))[positions]
@@ -69,9 +70,12 @@ def assemble(
         named = Corpus(list(itertools.starmap(as_text, descriptions.items())), list(descriptions))
         named.ids = [f"name of {name}" for name in descriptions]
         own = own.followed_by(named, context)
-        positions = np.append(positions, [NOT_THE_USERS] * len(descriptions))
+        positions = np.append(positions, [NAME] * len(descriptions))
     _check_categories(own, descriptions)
-    dataset = Dataset(own, positions, context, splitting, config.roles(), descriptions)
+    for name, _ in config.recall:
+        own.labels.schema.column(name)  # a misspelt one fails before any search
+    prints = own.fingerprints(context)
+    dataset = Dataset(own, positions, prints, context, splitting, config.roles(), descriptions)
     if unlabelled is None and (data.labels.judged.all() or not may_use_blanks):
         return dataset
     documents = itertools.chain(_not_labelled(data, context), unlabelled or ())
@@ -112,7 +116,7 @@ def _pool(documents: Iterable[Document], dataset: Dataset) -> Corpus:
     if len(pool) and (pool.vectors is None) != dataset.documents.has_text:
         raise DataError("the labelled and unlabelled documents must both be text, or both vectors")
     if len(pool) < sample.total:
-        logging.getLogger("textmargin").info(
+        note(
             f"kept {len(pool):,} of the {sample.total:,} unlabelled documents: those that are "
             f"new and different, up to {MAX_UNLABELLED:,} or {characters:,} characters"
         )
@@ -125,8 +129,9 @@ def _check_names(data: Partitions, descriptions: Mapping[str, str], config: Conf
             raise DataError("there are no documents to train on")
         if not data.labels.names:
             raise DataError(
-                "no document has a label; name the labels' column with --label-column, or the "
-                "categories with --categories"
+                "no document has a label",
+                cure=f"name the labels' column with {setting('label_column')}, or the categories "
+                f"with {setting('categories')}",
             )
         return
     if not data.has_text:
@@ -135,7 +140,10 @@ def _check_names(data: Partitions, descriptions: Mapping[str, str], config: Conf
         warn(f"these labels are not among the named categories, and are kept: {listed(strays)}")
     if any(block.embedder is not None for block in config.features):
         return
-    cure = "add an embedder, such as --preset hybrid for English or --preset multilingual"
+    cure = (
+        f"add an embedder, such as {setting('preset', 'hybrid')} for English or "
+        f"{setting('preset', 'multilingual')}"
+    )
     if not data.labels.names:
         raise ConfigError(
             f"names alone say too little to learn from without embeddings: {cure}; or label "
@@ -161,5 +169,5 @@ def _check_categories(data: Partitions, descriptions: Mapping[str, str]) -> None
         warn(
             f"{len(singletons):,} of the {len(data.labels.names):,} categories have only one "
             f"document, such as '{data.labels.names[singletons[0]][:40]}'. If these labels are ids "
-            "or free text, name the right column with --label-column"
+            f"or free text, name the right column with {setting('label_column')}"
         )

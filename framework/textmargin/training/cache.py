@@ -7,14 +7,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from textmargin.components.registry import Registry
-from textmargin.contracts.config import Block, Config
+from textmargin.contracts.config import Block, Method
 from textmargin.contracts.problem import Problem, VectorStore
 from textmargin.data.corpus import Corpus, missing_column
 from textmargin.data.labels import Labels
 from textmargin.runtime.context import Context, Stored
 from textmargin.training.dataset import Dataset
 from textmargin.training.vectorising import Vectorised, vectorise
-from textmargin.training.vocabulary import Extracted, extract_block
+from textmargin.training.vocabulary import Counting, Extracted, extract_block
 
 
 class FeatureCache:
@@ -24,10 +24,23 @@ class FeatureCache:
         self.data, self.context, self.registry = data, data.context, registry
         self._extracted: list[Extracted] = []
         self._vectorised: tuple[tuple[Block, ...], list[Vectorised]] | None = None
+        self._term_weights: np.ndarray | None = None
 
     def subset(self, rows: np.ndarray) -> FeatureCache:
         """An empty cache for some of the documents."""
         return FeatureCache(self.data.subset(rows), self.registry)
+
+    def for_fitting(self) -> FeatureCache:
+        """One whose totals of terms count each document as often as its weight says.
+
+        Weights often follow the labels, so totals that include held-out documents must ignore them.
+        """
+        if self.data.documents.weights is None:
+            return self
+        cache = FeatureCache(self.data, self.registry)
+        cache._term_weights = np.maximum(self.data.documents.weights, 1)
+        cache._extracted = [x for x in self._extracted if x.extractor.block.embedder is not None]
+        return cache
 
     def relabelled(self, rows: np.ndarray, labels: Labels, blocks: Sequence[Block]) -> FeatureCache:
         """Some of the documents under other labels, with the blocks' terms as counted for all."""
@@ -43,19 +56,22 @@ class FeatureCache:
         if block.column is not None and block.column not in self.data.documents.columns:
             raise missing_column(block.column)
         title = "" if block.tokenizer is None else self.registry.spec(block.tokenizer)
-        self._extracted.append(extract_block(source, self.data.documents, self.context, title))
+        counting = Counting(self.data.text_counts, self._term_weights)
+        self._extracted.append(
+            extract_block(source, self.data.documents, counting, self.context, title)
+        )
         return self._extracted[-1]
 
     def forget_counts(self) -> None:
         self._extracted.clear()
 
-    def problems(self, config: Config) -> Iterator[tuple[Vectorised, Problem]]:
+    def problems(self, method: Method) -> Iterator[tuple[Vectorised, Problem]]:
         """What the learner has to solve. A category on every document or on none is in none."""
-        documents = self.data.documents
-        rest = config.kernels, self.data.labels.schema.single, documents.weights
+        labels, weights = self.data.labels, self.data.documents.weights
+        single, kernels = labels.schema.single, method.kernels
         return (
-            (group, Problem(group.vectors, documents.labels.marks[:, group.categories], *rest))
-            for group in self._groups(config.features)
+            (x, Problem(x.vectors, labels.marks[:, x.categories], kernels, single, weights))
+            for x in self._groups(method.features)
         )
 
     def vectorised(self, blocks: tuple[Block, ...]) -> Vectorised:

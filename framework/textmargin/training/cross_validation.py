@@ -10,20 +10,22 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from textmargin.contracts.config import Config
+from textmargin.contracts.config import Config, Method
 from textmargin.contracts.learning import CrossValidatingLearner, ShortlistLearner
 from textmargin.data.corpus import Corpus
 from textmargin.data.folds import NEVER_HELD_OUT, only_last, stratified_folds
 from textmargin.data.shortlist import KEPT, Shortlist, as_marks, column_counts, is_too_wide
 from textmargin.data.uncertainty import judge, usual_labels
 from textmargin.errors import DataError
+from textmargin.features.featurizer import Featurizer
 from textmargin.model.deciding import apply_rule, fit_rule
-from textmargin.model.pipeline import Estimate, Pipeline, fill_constants, with_constants
+from textmargin.model.facts import Estimate
+from textmargin.model.scoring import Scoring, fill_constants, with_constants
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import Context, Stored, progress
 from textmargin.training.cache import FeatureCache
 from textmargin.training.dataset import Dataset
-from textmargin.training.fitting import fit_pipeline
+from textmargin.training.fitting import fit_scoring
 from textmargin.training.guessing import Guesser
 
 # With folds=1 a fifth is held out, or less if its scores would exceed this many numbers.
@@ -56,7 +58,7 @@ class HeldOut:
 
 
 class CrossValidator:
-    """It takes configs whose defaults are filled in, and remembers the last three's scores."""
+    """It remembers the scores of the last three methods."""
 
     def __init__(
         self, features: FeatureCache, guesser: Guesser, split_copies: bool = False
@@ -68,17 +70,17 @@ class CrossValidator:
     def folds(self, config: Config, every_document: bool = False) -> np.ndarray:
         return self._folds(config.folds or 1, config.seed, every_document)
 
-    def held_out(self, config: Config, every_document: bool = False) -> HeldOut:
-        key = _key(config, every_document and self._data.splitting.times is not None)
+    def held_out(self, method: Method, every_document: bool = False) -> HeldOut:
+        key = _key(method, every_document and self._data.splitting.times is not None)
         for known, held in self._known:
             if known == key:
                 return held
-        held = self._held_out(config, self.folds(config, every_document))
+        held = self._held_out(method, self.folds(method, every_document))
         self._known = [*self._known, (key, held)][-_REMEMBERED:]
         return held
 
-    def remember(self, config: Config) -> None:
-        self._known.sort(key=lambda pair: pair[0] == _key(config, False))
+    def remember(self, method: Method) -> None:
+        self._known.sort(key=lambda pair: pair[0] == _key(method, False))
 
     def obstacle(self, config: Config) -> str | None:
         """Why held-out scores would say nothing of the model's quality; None if they would."""
@@ -95,52 +97,51 @@ class CrossValidator:
             return f"most categories held out ({data.splitting.description}) are in no other fold"
         return "most categories have only one labelled text, so holding it out leaves them none"
 
-    def _first_fold(self, config: Config) -> HeldOut:
-        folds = np.where(self.folds(config) == 0, 0, NEVER_HELD_OUT).astype(np.int32)
+    def _first_fold(self, method: Method) -> HeldOut:
+        folds = np.where(self.folds(method) == 0, 0, NEVER_HELD_OUT).astype(np.int32)
         for known, held in self._known:
-            if known == _key(config, False):
+            if known == _key(method, False):
                 own = np.flatnonzero(folds[held.rows] == 0)
                 return HeldOut(held.rows[own], held.shortlist[own], held.true_labels[own])
-        return self._held_out(config, folds)
+        return self._held_out(method, folds)
 
-    def _held_out(self, config: Config, folds: np.ndarray) -> HeldOut:
+    def _held_out(self, method: Method, folds: np.ndarray) -> HeldOut:
         rows, targets = np.flatnonzero(folds >= 0), self._data.labels.marks
         if not len(rows):
-            raise DataError(f"no document can be held out: {self.obstacle(config)}")
-        return HeldOut(rows, self._scores(config, folds), as_marks(targets)[rows])
+            raise DataError(f"no document can be held out: {self.obstacle(method)}")
+        return HeldOut(rows, self._scores(method, folds), as_marks(targets)[rows])
 
-    def estimate(self, config: Config, first_fold: bool = False) -> Estimate:
-        held, data = self._first_fold(config) if first_fold else self.held_out(config), self._data
-        assert config.decision is not None
-        scores, truth, counts = held.shortlist, held.true_labels, data.labels.schema
+    def estimate(self, method: Method, first_fold: bool = False) -> Estimate:
+        held, data = self._first_fold(method) if first_fold else self.held_out(method), self._data
+        scores, truth, schema = held.shortlist, held.true_labels, data.labels.schema
         chosen = np.zeros(scores.scores.shape, bool)
         # The decision learns from these same scores, so each half is judged by the other's rule.
-        half = stratified_folds(truth, 2, config.seed) == 0
+        half = stratified_folds(truth, 2, method.seed) == 0
         for judged, rest in itertools.permutations(map(np.flatnonzero, (half, ~half))):
-            rule = fit_rule(config.decision, scores[rest], truth[rest], counts.single)
-            chosen[judged] = counts.choose(apply_rule(rule, scores[judged]).scores)
+            rule = fit_rule(method.decision, scores[rest], truth[rest], schema)
+            chosen[judged] = schema.choose(apply_rule(rule, scores[judged]).scores)
         predicted = scores.scatter(chosen)
         names, groups = data.labels.names, data.splitting.groups
-        usual = usual_labels(data.labelled_support, data.n_labelled, counts.single)
+        usual = usual_labels(data.labelled_support, data.n_labelled, schema.single)
         groups = None if groups is None else groups[held.rows]
-        quality: Any = judge(truth, predicted, names, usual, groups)
+        quality: Any = judge(
+            truth, predicted, names, usual, groups, cross_validated=method.folds > 1
+        )
         weak = [names[column] for column in _weak(truth, predicted)]
         return cast(Estimate, quality | {"split": data.splitting.description, "weak": weak})
 
-    def _scores(self, config: Config, folds: np.ndarray) -> Shortlist:
-        features, learner, held = self._features, config.learner, folds[folds >= 0]
+    def _scores(self, method: Method, folds: np.ndarray) -> Shortlist:
+        features, learner, held = self._features, method.learner, folds[folds >= 0]
         data, context, width = features.data, features.context, len(self._data.labels.support)
         too_wide = is_too_wide(len(held), width)
-        # A selector or a labeller looks at labels, so it has to work again without each fold.
-        selects = any(block.selector is not None for block in config.features)
-        at_once = not selects and config.labeller is None
+        at_once = not method.reads_labels
         if at_once and supports(learner, ShortlistLearner):
-            for group, problem in features.problems(config):
+            for group, problem in features.problems(method):
                 found = learner.cross_shortlists(problem, folds, context)
                 return with_constants(found, group.categories, data.labels.support, len(data))
         if at_once and supports(learner, CrossValidatingLearner) and not too_wide:
             scores = np.zeros((len(held), width), np.float32)
-            for group, problem in features.problems(config):
+            for group, problem in features.problems(method):
                 scores[:, group.categories] = learner.cross_scores(problem, folds, context)
             fill_constants(scores, data.labels.support, len(data))
             return Shortlist.whole(scores)
@@ -148,27 +149,27 @@ class CrossValidator:
         with progress("cross-validating", int(folds.max()) + 1) as advance:
             for fold in range(folds.max() + 1):
                 rest, rows = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-                parts += self._fold_scores(config, rest, rows, selects, too_wide)
+                parts += self._fold_scores(method, rest, rows, too_wide)
                 advance(1)
         return Shortlist.stacked(parts)[np.argsort(np.argsort(held, kind="stable"))]
 
     def _fold_scores(
-        self, config: Config, rest: np.ndarray, rows: np.ndarray, selects: bool, too_wide: bool
+        self, method: Method, rest: np.ndarray, rows: np.ndarray, too_wide: bool
     ) -> list[Shortlist]:
         context = self._features.context
-        if config.labeller is None:
-            pipeline = fit_pipeline(self._features.subset(rest), config)
+        if method.labeller is None:
+            featurizer, scoring = fit_scoring(self._features.subset(rest).for_fitting(), method)
         else:
-            pipeline = fit_pipeline(self._guesser.extend(config, rest), config)
-            if not (selects or too_wide):
-                return [pipeline.raw_scores(self._guesser.features(config, rows), context.jobs)]
+            featurizer, scoring = fit_scoring(self._guesser.extend(method, rest), method)
+            if not (too_wide or any(block.reads_labels for block in method.features)):
+                return [scoring.scores(self._guesser.features(method, rows), context.jobs)]
         tasks = self._data.documents.split_rows(rows)
-        return list(context.map(_score, (pipeline, too_wide), tasks))
+        return list(context.map(_score, (featurizer, scoring, too_wide), tasks))
 
 
-def _key(config: Config, all_periods: bool) -> tuple[Config, bool]:
+def _key(method: Method, all_periods: bool) -> tuple[Config, bool]:
     """What the scores depend on."""
-    return attrs.evolve(config, decision=None, precision=None, recall=()), all_periods
+    return attrs.evolve(method.as_config(), decision=None, precision=None, recall=()), all_periods
 
 
 def _assign_folds(
@@ -201,13 +202,15 @@ def _weak(truth: sparse.csr_array, predicted: sparse.csr_array) -> np.ndarray:
 
 
 def _score(
-    shared: tuple[Pipeline, bool], task: tuple[Stored[Corpus], np.ndarray], context: Context
+    shared: tuple[Featurizer, Scoring, bool],
+    task: tuple[Stored[Corpus], np.ndarray],
+    context: Context,
 ) -> Shortlist:
-    (pipeline, too_wide), (part, rows), found = shared, task, []
-    cuts = too_wide and not pipeline.gives_shortlists
-    step = _BATCH_CELLS // len(pipeline.categories) + 1 if cuts else max(len(rows), 1)
+    (featurizer, scoring, too_wide), (part, rows), found = shared, task, []
+    cuts = too_wide and not scoring.gives_shortlists
+    step = _BATCH_CELLS // len(scoring.support) + 1 if cuts else max(len(rows), 1)
     for start in range(0, len(rows), step):
         documents = part.get().subset(rows[start : start + step].tolist())
-        scores = pipeline.raw_scores(pipeline.extract(documents, context.jobs), context.jobs)
+        scores = scoring.scores(featurizer.extract(documents, context.jobs), context.jobs)
         found.append(scores.best(KEPT) if cuts else scores)
     return Shortlist.stacked(found)

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Mapping
 
 import attrs
 import numpy as np
 
+from textmargin.data.copies import fingerprints, first_copies
 from textmargin.data.corpus import Corpus
+from textmargin.data.counts import MIN_TEXTS
 from textmargin.data.folds import Splitting, stratified_sample
 from textmargin.data.labels import Labels
 from textmargin.runtime.context import Context
 from textmargin.training.partitions import Partitions
 
-NOT_THE_USERS = -1
+NAME, UNLABELLED = -1, -2
+"""The positions of a category's name, and of a text whose labels may be guessed."""
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -23,6 +25,7 @@ class Dataset:
     """Those that the user labelled, and then one for each category that was given by name."""
     positions: np.ndarray
     """Each one's position in the user's data, which also has those not labelled yet."""
+    fingerprints: np.ndarray
     context: Context
     splitting: Splitting = attrs.field(factory=Splitting)
     """For the user's documents only."""
@@ -38,7 +41,7 @@ class Dataset:
 
     @property
     def n_labelled(self) -> int:
-        return int(np.count_nonzero(self.positions != NOT_THE_USERS))
+        return int(np.count_nonzero(self.positions >= 0))
 
     @property
     def labels(self) -> Labels:
@@ -48,16 +51,28 @@ class Dataset:
     def labelled_support(self) -> np.ndarray:
         return self.labels[: self.n_labelled].support
 
-    @functools.cached_property
-    def fingerprints(self) -> np.ndarray:
-        return self.documents.fingerprints(self.context)
+    @property
+    def text_counts(self) -> np.ndarray:
+        """How much each document counts toward making its terms readable; see `choose_terms`."""
+        is_first = first_copies(self.fingerprints) == np.arange(len(self))
+        return np.where(self.positions == NAME, MIN_TEXTS, is_first)
 
     def subset(self, rows: np.ndarray) -> Dataset:
         return attrs.evolve(
             self,
             documents=self.documents.subset(rows, self.context),
             positions=self.positions[rows],
+            fingerprints=self.fingerprints[rows],
             splitting=self.splitting.subset(rows[rows < self.n_labelled]),
+        )
+
+    def with_unlabelled(self) -> Dataset:
+        """With its unlabelled documents as the last rows."""
+        return attrs.evolve(
+            self,
+            documents=self.documents.followed_by(self.unlabelled, self.context),
+            positions=np.append(self.positions, np.full(len(self.unlabelled), UNLABELLED)),
+            fingerprints=np.append(self.fingerprints, fingerprints(self.unlabelled)),
         )
 
     def sample_rows(self, size: int, seed: int) -> np.ndarray:

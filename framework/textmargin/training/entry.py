@@ -3,76 +3,31 @@
 from __future__ import annotations
 
 import contextlib
-import os
-import zipfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, Never, TypeAlias, Unpack
+import copy
+import inspect
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Never, Unpack
 
 import attrs
 
+from textmargin.components.defaults import DEFAULTS
 from textmargin.components.registry import Registry
 from textmargin.components.running import running
-from textmargin.components.settings import DEFAULTS, RUNNING_KEYS, build_config, merge_settings
-from textmargin.contracts.config import Block, Config, Tuner
-from textmargin.contracts.executors import Executor
-from textmargin.contracts.features import Embedder, Selector, Tokenizer, Weighting
-from textmargin.contracts.kernels import Kernel
-from textmargin.contracts.learning import Decision, Learner
-from textmargin.contracts.unlabelled import Labeller
+from textmargin.components.settings import SETTINGS, Settings
+from textmargin.contracts.config import Config, Tuner
 from textmargin.data.corpus import Corpus, Document, as_corpus
-from textmargin.data.labels import BlankLabels
-from textmargin.errors import ConfigError, DataError, warn
-from textmargin.io.categories import Categories, read_categories
+from textmargin.errors import ConfigError, DataError, listed, setting, warn
 from textmargin.io.paths import Data, are_texts, is_readable
-from textmargin.io.reading import Columns, Reading, ReadSettings, split_settings, warn_of_reading
-from textmargin.model.model import Model, load
+from textmargin.io.reading import Reading, warn_of_reading
+from textmargin.model.model import Model
 from textmargin.runtime.abilities import supports
-from textmargin.runtime.files import PathLike
+from textmargin.runtime.context import Context
 from textmargin.training.assembling import assemble
 from textmargin.training.cache import FeatureCache
 from textmargin.training.dataset import Dataset
 from textmargin.training.partitions import Partitions
+from textmargin.training.request import ConfigSource, Request
 from textmargin.training.trainer import Trainer
-
-Spec: TypeAlias = str | Mapping[str, Any]
-"""A component's name and options, as in "svm:C=10" or {"name": "svm", "C": 10}."""
-ConfigSource: TypeAlias = PathLike | Mapping[str, Any] | Config | Model | None
-Folds: TypeAlias = int | Iterable[int] | Iterable[tuple[Any, Any]] | None
-"""How many; or each document's fold, -1 if it is never held out; or training and test rows."""
-
-
-class SharedSettings(ReadSettings, total=False):
-    """The keywords of `train` that several learners can share."""
-
-    preset: str | None
-    tokenizer: Spec | Tokenizer | Sequence[Spec | Tokenizer] | None
-    embedder: Spec | Embedder | None
-    selector: Spec | Selector | None
-    weighting: Spec | Weighting | None
-    features: Sequence[Block | Mapping[str, Any]] | None
-    kernel: Spec | Kernel | Sequence[Spec | Kernel] | None
-    decision: Spec | Decision | None
-    seed: int | None
-    feature_columns: Columns
-    group_column: str | int | None
-    time_column: str | int | None
-    weight_column: str | int | None
-    executor: Spec | Executor | object | None
-    jobs: int | None
-    memory: int | str | None
-
-
-class Settings(SharedSettings, total=False):
-    """The keywords of `train`, for the functions that pass them on."""
-
-    learner: Spec | Learner | Tuner[Trainer] | None
-    folds: Folds
-    unlabelled: Corpus | Data | None
-    categories: Categories | None
-    labeller: Spec | Labeller | None
-    precision: float | None
-    recall: Mapping[str, float] | None
-    exemplars: int | None
 
 
 def train(
@@ -80,49 +35,28 @@ def train(
     *misplaced: Never,
     config: ConfigSource = None,
     registry: Registry | None = None,
-    preset: str | None = None,
-    tokenizer: Spec | Tokenizer | Sequence[Spec | Tokenizer] | None = None,
-    embedder: Spec | Embedder | None = None,
-    selector: Spec | Selector | None = None,
-    weighting: Spec | Weighting | None = None,
-    features: Sequence[Block | Mapping[str, Any]] | None = None,
-    learner: Spec | Learner | Tuner[Trainer] | None = None,
-    kernel: Spec | Kernel | Sequence[Spec | Kernel] | None = None,
-    decision: Spec | Decision | None = None,
-    folds: Folds = None,
-    seed: int | None = None,
-    unlabelled: Corpus | Data | None = None,
-    categories: Categories | None = None,
-    labeller: Spec | Labeller | None = None,
-    feature_columns: Columns = None,
-    group_column: str | int | None = None,
-    time_column: str | int | None = None,
-    weight_column: str | int | None = None,
-    precision: float | None = None,
-    recall: Mapping[str, float] | None = None,
-    exemplars: int | None = None,
-    executor: Spec | Executor | object | None = None,
-    jobs: int | None = None,
-    memory: int | str | None = None,
-    format: Any = None,
-    encoding: str | None = None,
-    text_column: Columns = None,
-    label_column: Columns = None,
-    label_separator: str | None = None,
-    blank_labels: BlankLabels | None = None,
-    **misspelt: Never,
+    **settings: Unpack[Settings],
 ) -> Model:
     """Learn a model from a `Corpus`, a data frame, or one or more paths or globs.
 
     The keywords are the command's flags. They override `config`: a TOML file, a mapping, a
     `Config`, or a model or its file, whose method is repeated. `unlabelled` may also be a list of
-    texts. Those from `format` on are as for `read`. Any other is an error that names the nearest.
+    texts. Any other keyword is an error that names the nearest.
     """
-    settings: Any = dict(locals())
-    settings |= settings.pop("misspelt")
-    refuse_misplaced(settings.pop("misplaced"))
-    with open_trainer(**settings) as (trainer, asked):
+    refuse_misplaced(misplaced)
+    with open_trainer(data, config=config, registry=registry, **settings) as (trainer, asked):
         return trainer.fit(asked)
+
+
+def _list_settings(function: Any) -> None:
+    """So that `help` and a notebook's completion show each keyword."""
+    signature, kind = inspect.signature(function), inspect.Parameter.KEYWORD_ONLY
+    *own, rest = signature.parameters.values()
+    keywords = [inspect.Parameter(name, kind, default=None) for name in SETTINGS]
+    function.__signature__ = signature.replace(parameters=[*own, *keywords, rest])
+
+
+_list_settings(train)
 
 
 @contextlib.contextmanager
@@ -138,39 +72,30 @@ def open_trainer(
 
     The arguments are those of `train`. `keep_fields` keeps the user's rows in `Trainer.documents`.
     """
-    registry = registry or Registry.discover()
-    reading, method = split_settings(settings)
-    unlabelled, categories = method.pop("unlabelled", None), method.pop("categories", None)
-    own_folds = method.pop("folds") if is_own_folds(method.get("folds")) else None
-    config, earlier = resolve_config(config, registry)
-    merged = merge_settings(config, method, registry)
-    asked = build_config(merged, registry)
-    descriptions = {} if earlier is None else earlier.pipeline.facts.labelled.descriptions
-    descriptions = descriptions if categories is None else read_categories(categories, registry)
-    how = reading | reading_for_training(asked, reading, earlier) | {"registry": registry}
-    resources = {key: merged[key] for key in RUNNING_KEYS if key in merged}
-    with running(registry, seed=asked.seed, components=asked.components(), **resources) as context:
+    request = Request.of(config, settings, registry)
+    with open_dataset(data, request, keep_fields) as dataset:
+        if request.earlier is not None:
+            _refuse_to_forget(request.earlier, dataset)
+        if request.config.folds == 0 and dataset.splitting.description:
+            warn("the group or time column has no effect, since there are no folds")
+        yield Trainer(FeatureCache(dataset, request.registry)), _with_labeller(request, dataset)
+
+
+@contextlib.contextmanager
+def open_dataset(data: Any, request: Request, keep_fields: bool = False) -> Iterator[Dataset]:
+    config, earlier = request.config, request.earlier
+    components = config.components()
+    with running(
+        request.registry, seed=config.seed, components=components, **request.running
+    ) as context:
         context = attrs.evolve(context, training=True)
-        if isinstance(data, Corpus) or (data is None and descriptions):
-            warn_of_reading(reading if are_texts(unlabelled) else {})
-            parts = Partitions.of_corpus(Corpus([]) if data is None else data, context)
-        elif is_readable(data):
-            labels = {"labelled": True, "may_lack_labels": bool(descriptions)}
-            parts = Partitions.of_files(data, how | labels | {"keep_fields": keep_fields}, context)
-        else:
-            raise DataError(
-                "give a path, a data frame, or textmargin.Corpus(texts, labels), to train on; "
-                "or name the categories with --categories"
-            )
-        known = [*descriptions, *(data.spelt_as if isinstance(data, Corpus) else ())]
-        known = known or (earlier.categories if earlier else [])
+        parts = _partitions(data, request, keep_fields, context)
+        known = [*request.descriptions, *(data.spelt_as if isinstance(data, Corpus) else ())]
+        if earlier is not None and not known:
+            known = earlier.categories
         parts = attrs.evolve(parts, labels=parts.labels.respelt(known))
-        pool = None if unlabelled is None else _unlabelled(unlabelled, how, parts, asked)
-        dataset = assemble(parts, asked, context, descriptions, pool, own_folds)
-        if earlier is not None and asked.labeller and not len(dataset.unlabelled):
-            warn("the earlier model also learnt from unlabelled texts; give them with --unlabelled")
-            asked = attrs.evolve(asked, labeller=None)
-        yield Trainer(FeatureCache(dataset, registry)), _with_labeller(asked, dataset, registry)
+        pool = _unlabelled(request, parts)
+        yield assemble(parts, config, context, request.descriptions, pool, request.own_folds)
 
 
 def refuse_misplaced(arguments: Sequence[object]) -> None:
@@ -180,53 +105,77 @@ def refuse_misplaced(arguments: Sequence[object]) -> None:
         )
 
 
-def is_own_folds(folds: object) -> bool:
-    return isinstance(folds, Iterable) and not isinstance(folds, str)
+def _partitions(data: Any, request: Request, keep_fields: bool, context: Context) -> Partitions:
+    reading, remembered = request.reading, request.earlier.layout if request.earlier else None
+    if data is None and not request.descriptions:
+        cure = f"give data, or name the categories with {setting('categories')}"
+        raise ConfigError("there is nothing to train on", cure=cure)
+    if data is None or isinstance(data, Corpus):
+        corpus = Corpus([]) if data is None else copy.copy(data)
+        corpus.blank_labels = reading.pop("blank_labels", corpus.blank_labels)
+        if corpus.blank_labels is None and remembered is not None:
+            corpus.blank_labels = remembered.blank_labels
+        if are_texts(request.settings.get("unlabelled")):
+            warn_of_reading(reading)
+        return Partitions.of_corpus(corpus, context)
+    if not is_readable(data):
+        raise DataError(
+            "give a path, a data frame, or textmargin.Corpus(texts, labels), to train on"
+        )
+    reading |= {
+        "columns": [*request.feature_columns, *request.config.roles().values()],
+        "remembered": remembered,
+        "registry": request.registry,
+        "labelled": True,
+        "may_lack_labels": bool(request.descriptions),
+        "keep_fields": keep_fields,
+    }
+    return Partitions.of_files(data, reading, context)
 
 
-def resolve_config(config: ConfigSource, registry: Registry) -> tuple[Any, Model | None]:
-    """What `merge_settings` takes, and the model that it came from, if it did."""
-    is_file = isinstance(config, str | os.PathLike) and os.path.isfile(config)
-    if is_file and zipfile.is_zipfile(config):  # type: ignore[arg-type]
-        config = load(config, registry)  # type: ignore[arg-type]
-    if not isinstance(config, Model):
-        return config, None
-    if (policy := config.pipeline.policy) is not None and not policy.from_training:
-        warn("the earlier model was calibrated on a sample; calibrate the new one too")
-    return config.config, config
-
-
-def reading_for_training(
-    config: Config, reading: Mapping[str, Any], earlier: Model | None
-) -> dict[str, Any]:
-    """The further keywords of `Reading`: the columns that the method needs."""
-    columns = [block.column for block in config.features if block.column is not None]
-    texts = reading.get("text_column")
-    if supports(config.learner, Tuner) and isinstance(texts, list | tuple) and texts[1:]:
-        columns += map(str, texts)
-    remembered = None if earlier is None else earlier.layout
-    return {"columns": [*columns, *config.roles().values()], "remembered": remembered}
-
-
-def _unlabelled(
-    data: Any, how: Mapping[str, Any], labelled: Partitions, config: Config
-) -> Iterable[Document]:
+def _unlabelled(request: Request, labelled: Partitions) -> Iterable[Document] | None:
+    data, reading = request.settings.get("unlabelled"), request.reading
+    if data is None:
+        return None
     if are_texts(data):
         return as_corpus(data).documents()
     # It may be another kind of file than the labelled ones, so their columns are only a hint.
-    kept = ("registry", "encoding", *(() if labelled.layout else ("text_column",)))
-    settings = {
-        key: how[key] for key in (*kept, *(() if len(labelled) else ("format",))) if key in how
-    }
-    wanted = [name for name in how["columns"] if name not in config.roles().values()]
-    remembered = labelled.layout or how["remembered"]
     return Reading(
-        data, labelled=False, wanted=wanted, remembered=remembered, **settings
+        data,
+        labelled=False,
+        wanted=request.feature_columns,
+        remembered=labelled.layout or (request.earlier.layout if request.earlier else None),
+        registry=request.registry,
+        encoding=reading.get("encoding"),
+        text_column=None if labelled.layout else reading.get("text_column"),
+        format=None if len(labelled) else reading.get("format"),
     ).documents()
 
 
-def _with_labeller(config: Config, data: Dataset, registry: Registry) -> Config:
+def _refuse_to_forget(earlier: Model, data: Dataset) -> None:
+    """A model holds no documents, so a sheet of corrections cannot be added to it."""
+    facts = earlier.pipeline.facts
+    before = {name for name, count in zip(earlier.categories, facts.support, strict=True) if count}
+    now = {name for name, n in zip(data.labels.names, data.labelled_support, strict=True) if n}
+    lost, is_same_task = sorted(before - now), bool(before & now)
+    if lost and is_same_task and 2 * data.n_labelled < facts.documents:
+        raise DataError(
+            f"the earlier model learnt from {facts.documents:,} documents, and this one would "
+            f"have only these {data.n_labelled:,} and lose {listed(lost)}",
+            cure=f"{setting('config')} repeats a model's method, not its data, so give the earlier "
+            "data too. To use the method alone, save it with: textmargin info MODEL --config",
+        )
+
+
+def _with_labeller(request: Request, data: Dataset) -> Config:
     """A tuner decides whether unlabelled documents help; another learner does as it is told."""
+    config = request.config
+    if request.earlier is not None and config.labeller and not len(data.unlabelled):
+        warn(
+            "the earlier model also learnt from unlabelled texts; give them with "
+            f"{setting('unlabelled')}"
+        )
+        return attrs.evolve(config, labeller=None)
     if not data.unlabelled_was_named or config.labeller or supports(config.learner, Tuner):
         return config
-    return attrs.evolve(config, labeller=registry.build("labeller", DEFAULTS["labeller"]))
+    return attrs.evolve(config, labeller=request.registry.build("labeller", DEFAULTS["labeller"]))

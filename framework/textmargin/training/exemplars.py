@@ -1,83 +1,152 @@
-"""Choosing the training documents that `in_scope` compares texts with, and setting its scale."""
+"""Making the exemplars that `in_scope` compares texts with, and setting its scale.
+
+An exemplar is the sum of at least five different texts that are alike. No text is in two, or their
+difference could give it away.
+"""
 
 from __future__ import annotations
 
+import attrs
 import numpy as np
 from scipy import sparse
 
-from textmargin.contracts.config import Config
-from textmargin.data.copies import fingerprints, first_copies
+from textmargin.contracts.config import Method
+from textmargin.data.copies import first_copies
 from textmargin.data.corpus import Corpus
+from textmargin.data.labels import Labels, Schema
 from textmargin.data.shortlist import Shortlist
-from textmargin.model.pipeline import Pipeline
+from textmargin.features.featurizer import Featurizer
+from textmargin.features.values import unit_rows
 from textmargin.model.scope import Exemplars, Scope, best_scores, mean_and_deviation
+from textmargin.runtime.context import Context
 from textmargin.training.cache import FeatureCache
 
+GROUP = 5
 # These keep the exemplars to a few megabytes and a fraction of a second.
-_MAX_DOCUMENTS, _MAX_CHARACTERS = 20_000, 2_000_000
+_MAX_DOCUMENTS, _MAX_CHARACTERS, _MAX_COMPARED = 20_000, 2_000_000, 200
 _MAX_TRIED = 1000
 
 
+@attrs.frozen(eq=False)
 class ExemplarSample:
     """It is drawn before training, which frees the embeddings."""
 
-    def __init__(self, features: FeatureCache, config: Config) -> None:
-        data, blocks = features.data, list(enumerate(config.features))
+    block: int
+    documents: Corpus
+    owners: np.ndarray
+    """Each document's category; one past the last for none."""
+    embeddings: sparse.csr_array | None
+
+    @classmethod
+    def draw(cls, features: FeatureCache, method: Method) -> ExemplarSample | None:
+        data, blocks = features.data, list(enumerate(method.features))
         dense = [n for n, block in blocks if block.embedder is not None and block.column is None]
         terms = [n for n, block in blocks if block.tokenizer is not None and block.column is None]
-        self._block = next(iter(dense + terms), None) if config.exemplars else None
-        self._context, self._seed = features.context, config.seed
-        self._embeddings: sparse.csr_array | None = None
-        if self._block is None:
-            return
+        if not (method.exemplars and (dense or terms)):
+            return None
         length = data.documents.characters / len(data)
-        limit = (
-            _MAX_DOCUMENTS if dense else min(_MAX_DOCUMENTS, int(_MAX_CHARACTERS / (length + 1)))
-        )
-        rows, self._owners = _draw(data.labels.marks, config.exemplars, limit + 1, config.seed)
-        distinct, self._places = np.unique(rows, return_inverse=True)
-        self._documents: Corpus = data.documents.gather(distinct, self._context)
+        limit = _MAX_DOCUMENTS if dense else min(_MAX_DOCUMENTS, _MAX_CHARACTERS / (length + 1))
+        is_first = first_copies(data.fingerprints) == np.arange(len(data))
+        distinct = np.flatnonzero(is_first & (data.fingerprints != 0))
+        owners = _rarest_categories(data.labels)
+        rows = distinct[_draw(owners[distinct], method.exemplars, int(limit), method.seed)]
+        if not len(rows):
+            return None
+        embeddings, context = None, features.context
         if dense:
-            extracted = features.extracted(config.features[self._block])
-            self._embeddings = extracted.rows(distinct, self._context).matrix(self._context)
-
-    def scope(self, pipeline: Pipeline, held_out_scores: Shortlist | None) -> Scope:
-        score, may_be_empty = None, pipeline.facts.label_counts.may_be_empty
-        if held_out_scores is not None:
-            score = mean_and_deviation(best_scores(held_out_scores, may_be_empty)[0])
-        if (block := self._block) is None:
-            return Scope(score)
-        raw, lengths, places = self._embeddings, None, self._places
-        if raw is None:
-            extractor = pipeline.extractors[block]
-            raw, lengths = extractor.extract_with_lengths(self._documents, self._context)
-
-        def exemplars(kept: np.ndarray) -> Exemplars:
-            size, dense = len(pipeline.categories) + 1, self._embeddings is not None
-            return Exemplars.of(block, raw[places[kept]], self._owners[kept], size, dense)
-
-        # Some texts are tried against the exemplars that are left without them and their copies.
-        share = min(0.1, _MAX_TRIED / len(places))
-        drawn = np.random.default_rng(self._seed).random(len(self._documents)) < share
-        tried = drawn[first_copies(fingerprints(self._documents))][places]
-        if not 0 < tried.sum() < len(tried):
-            return Scope(score)
-        own_lengths = None if lengths is None else lengths[places[tried]]
-        found = exemplars(~tried).likeness(raw[places[tried]], own_lengths, self._owners[tried])
-        likeness = mean_and_deviation(found)
-        return Scope(score, likeness, likeness and exemplars(np.ones(len(places), bool)))
+            extracted = features.extracted(method.features[dense[0]])
+            embeddings = extracted.rows(rows, context).matrix(context)
+        documents = data.documents.gather(rows, context)
+        return cls([*dense, *terms][0], documents, owners[rows], embeddings)
 
 
-def _draw(
-    targets: sparse.csc_array, per_category: int, limit: int, seed: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Rows and their categories, by category; one past the last is for those with none."""
-    rows, owners = targets.nonzero()
-    bare = np.setdiff1d(np.arange(targets.shape[0]), rows)
-    rows, owners = np.append(rows, bare), np.append(owners, [targets.shape[1]] * len(bare))
-    order = np.lexsort((np.random.default_rng(seed).random(len(rows)), owners))
-    rows, owners = rows[order], owners[order].astype(np.int64)
-    rank = np.arange(len(rows)) - np.searchsorted(owners, owners)
+def fit_scope(
+    sample: ExemplarSample | None,
+    featurizer: Featurizer,
+    schema: Schema,
+    held_out: Shortlist | None,
+    context: Context,
+) -> Scope:
+    score = None if held_out is None else mean_and_deviation(best_scores(held_out, schema)[0])
+    if sample is None:
+        return Scope(score)
+    raw, lengths, owners = sample.embeddings, None, sample.owners
+    if raw is None:
+        extractor = featurizer.extractors[sample.block]
+        raw, lengths = extractor.extract_with_lengths(sample.documents, context)
+    is_dense = sample.embeddings is not None
+    directions = unit_rows(raw if is_dense else _by_idf(raw))
+
+    def exemplars(rows: np.ndarray) -> Exemplars:
+        members, group_owners = _groups(directions, owners, rows)
+        sums = sparse.csr_array(members @ (directions if is_dense else raw)).sorted_indices()
+        return Exemplars.of(sample.block, sums, group_owners, len(schema.names) + 1, is_dense)
+
+    # To set the scale, some texts are tried against exemplars that were made without them.
+    share = min(0.1, _MAX_TRIED / len(owners))
+    tried = np.random.default_rng(context.seed).random(len(owners)) < share
+    if tried.all():
+        return Scope(score)
+    own_lengths = None if lengths is None else lengths[tried]
+    found = exemplars(np.flatnonzero(~tried)).likeness(raw[tried], own_lengths, owners[tried])
+    likeness = mean_and_deviation(found[~np.isnan(found)])
+    if likeness is None:
+        return Scope(score)
+    return Scope(score, likeness, exemplars(np.arange(len(owners))))
+
+
+def _rarest_categories(labels: Labels) -> np.ndarray:
+    rows, columns = labels.marks.nonzero()
+    order = np.lexsort((columns, labels.support[columns], rows))
+    labelled, first = np.unique(rows[order], return_index=True)
+    owners = np.full(len(labels), len(labels.names))
+    owners[labelled] = columns[order][first]
+    return owners
+
+
+def _draw(owners: np.ndarray, per_category: int, limit: int, seed: int) -> np.ndarray:
+    """Ascending places in `owners`: for each category none, or at least a group."""
+    sizes = np.bincount(owners)
+    largest = np.argsort(-sizes, kind="stable")[: limit // GROUP + 1]
+    places = np.flatnonzero(np.isin(owners, largest[sizes[largest] >= GROUP]))
+    places = places[np.lexsort((np.random.default_rng(seed).random(len(places)), owners[places]))]
+    rank = np.arange(len(places)) - np.searchsorted(owners[places], owners[places])
     fitting = np.searchsorted(np.cumsum(np.bincount(rank)), limit, side="right")
-    kept = rank < max(min(per_category, int(fitting)), 1)
-    return rows[kept], owners[kept]
+    return np.sort(places[rank < max(min(per_category, int(fitting)), GROUP)])
+
+
+def _by_idf(counts: sparse.csr_array) -> sparse.csr_array:
+    frequency = np.bincount(counts.indices, minlength=counts.shape[1])
+    values = np.log1p(counts.data) * np.log((1 + counts.shape[0]) / frequency[counts.indices])
+    return sparse.csr_array((values, counts.indices, counts.indptr), counts.shape)
+
+
+def _groups(
+    directions: sparse.csr_array, owners: np.ndarray, rows: np.ndarray
+) -> tuple[sparse.csr_array, np.ndarray]:
+    """Of these rows: a matrix of groups by documents, and each group's category, ascending."""
+    rows = rows[np.argsort(owners[rows], kind="stable")]
+    groups: list[np.ndarray] = []
+    group_owners: list[int] = []
+    for own in np.split(rows, np.flatnonzero(np.diff(owners[rows])) + 1):
+        for some in np.array_split(own, len(own) // _MAX_COMPARED + 1):
+            numbers = np.zeros(len(some), np.int64)
+            if len(some) >= 2 * GROUP:
+                vectors = directions[some]
+                numbers = _neighbours((vectors @ vectors.T).toarray())
+            groups.append(len(group_owners) + numbers)
+            group_owners += [owners[own[0]]] * (numbers.max() + 1)
+    cells = np.ones(len(rows), np.float32), (np.concatenate(groups), rows)
+    return sparse.csr_array(cells, (len(group_owners), len(owners))), np.array(group_owners)
+
+
+def _neighbours(similarity: np.ndarray) -> np.ndarray:
+    """A group for each document. The oddest choose first, while their neighbours are still free."""
+    group_of, free = np.full(len(similarity), -1), np.argsort(similarity.sum(1), kind="stable")
+    for group in range(len(similarity) // GROUP):
+        nearest = 1 + np.argsort(-similarity[free[0], free[1:]], kind="stable")[: GROUP - 1]
+        group_of[free[[0, *nearest]]] = group
+        free = free[group_of[free] < 0]
+    placed = np.flatnonzero(group_of >= 0)
+    group_of[free] = group_of[placed[similarity[np.ix_(free, placed)].argmax(axis=1)]]
+    return group_of

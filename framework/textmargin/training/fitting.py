@@ -2,40 +2,33 @@
 
 from __future__ import annotations
 
-from typing import cast
-
 import attrs
 import numpy as np
 
-from textmargin.contracts.config import Block, Config
+from textmargin.contracts.config import Block, Method
 from textmargin.contracts.features import PinnableEmbedder
-from textmargin.contracts.learning import Learner
 from textmargin.features.extraction import Extractor
-from textmargin.model.pipeline import Head, Pipeline, TrainingFacts
+from textmargin.features.featurizer import Featurizer
+from textmargin.model.scoring import Head, Scoring
 from textmargin.runtime.abilities import supports
 from textmargin.training.cache import FeatureCache
 
 
-def fit_pipeline(features: FeatureCache, config: Config) -> Pipeline:
-    """A pipeline that gives raw scores: it has no rule or calibration yet."""
-    learner, data = cast(Learner, config.learner), features.data  # any tuner has planned by now
-    problems = features.problems(config)
+def fit_scoring(features: FeatureCache, method: Method) -> tuple[Featurizer, Scoring]:
+    """The stages that give raw scores."""
+    data, problems = features.data, features.problems(method)
     extractors = [
         attrs.evolve(features.extracted(block).extractor, block=_pinned(block))
-        for block in config.features
+        for block in method.features
     ]
     features.forget_counts()  # they are as large as the vectors, and no longer needed
     heads = [
-        Head(group.categories, group.views, learner.fit(problem, features.context))
+        Head(group.categories, group.views, method.learner.fit(problem, features.context))
         for group, problem in problems
     ]
     extractors, heads = _drop_unselected(extractors, heads)
-    config = attrs.evolve(config, features=tuple(each.block for each in extractors))
-    facts = TrainingFacts(
-        len(data), data.labels.support, data.labels.schema, layout=data.documents.layout
-    )
-    categories = data.labels.names
-    return Pipeline(config, categories, extractors, heads, None, None, facts, features.registry)
+    joined = data.documents.layout.text_columns if data.documents.layout else ()
+    return Featurizer(extractors, joined), Scoring(heads, len(data), data.labels.support)
 
 
 def _pinned(block: Block) -> Block:
@@ -51,7 +44,7 @@ def _drop_unselected(
     extractors, views = list(extractors), [list(head.views) for head in heads]
     for number, extractor in enumerate(extractors):
         selections = [kept for own in views if (kept := own[number].columns) is not None]
-        if not (extractor.terms and selections):
+        if extractor.block.tokenizer is None or not selections:
             continue
         used = np.unique(np.concatenate(selections))
         extractors[number] = extractor.with_terms(used)

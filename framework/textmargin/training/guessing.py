@@ -6,23 +6,22 @@ The model is an ordinary one, trained on the labelled and the guessed documents 
 from __future__ import annotations
 
 import functools
-from typing import Any, cast
+from typing import Any
 
 import attrs
 import numpy as np
 from scipy import sparse
 
-from textmargin.contracts.config import Block, Config
+from textmargin.contracts.config import Block, Method
 from textmargin.contracts.learning import Learner
 from textmargin.contracts.problem import Problem, VectorStore, as_store
 from textmargin.contracts.unlabelled import PartlyLabelled
 from textmargin.data.labels import Labels, Status
 from textmargin.errors import PluginError
+from textmargin.features.featurizer import Features
 from textmargin.features.views import FeatureNames
-from textmargin.model.pipeline import Features
 from textmargin.runtime.context import Context
 from textmargin.training.cache import FeatureCache
-from textmargin.training.dataset import NOT_THE_USERS
 
 
 class Guesser:
@@ -35,34 +34,30 @@ class Guesser:
 
     @functools.cached_property
     def _all(self) -> FeatureCache:
-        data = self._data
-        documents = data.documents.followed_by(data.unlabelled, self._context)
-        positions = np.append(data.positions, [NOT_THE_USERS] * len(data.unlabelled))
-        whole = attrs.evolve(data, documents=documents, positions=positions)
-        return FeatureCache(whole, self._registry)
+        return FeatureCache(self._data.with_unlabelled(), self._registry)
 
-    def extend(self, config: Config, rows: np.ndarray) -> FeatureCache:
+    def extend(self, method: Method, rows: np.ndarray) -> FeatureCache:
         """The labelled documents in these rows, then those that get labels guessed from them."""
-        assert config.labeller is not None
+        assert method.labeller is not None
         data, own = self._data, self._data.labels[rows]
         targets, varied = own.marks, own.varied
         if not len(varied):
-            return self._all.relabelled(rows, own, config.features)
-        vectors, unlabelled, embedding = self._vectorised(config.features)
-        single, learner = own.schema.single, cast(Learner, config.learner)
+            return self._all.relabelled(rows, own, method.features)
+        vectors, unlabelled, embedding = self._vectorised(method.features)
+        single, learner = own.schema.single, method.learner
         weights = None if data.documents.weights is None else data.documents.weights[rows]
-        labelled = Problem(vectors[rows], targets[:, varied], config.kernels, single, weights)
+        labelled = Problem(vectors[rows], targets[:, varied], method.kernels, single, weights)
         fit: Any = functools.partial(_fit, learner, self._context)
         given = PartlyLabelled(labelled, unlabelled, fit, embedding)
-        picked, labels = checked_guesses(config.labeller, given, self._context)
+        picked, labels = checked_guesses(method.labeller, given, self._context)
         to_all = sparse.eye_array(len(own.names), dtype=bool, format="csr")[varied]
         marks = sparse.csc_array(sparse.vstack([targets, labels @ to_all]))
         joined = Labels(own.schema, marks, np.full(marks.shape[0], Status.JUDGED))
-        return self._all.relabelled(np.append(rows, len(data) + picked), joined, config.features)
+        return self._all.relabelled(np.append(rows, len(data) + picked), joined, method.features)
 
-    def features(self, config: Config, rows: np.ndarray) -> Features:
+    def features(self, method: Method, rows: np.ndarray) -> Features:
         """Of some labelled documents, for a pipeline that kept all the terms."""
-        extracted = (self._all.extracted(block) for block in config.features)
+        extracted = (self._all.extracted(block) for block in method.features)
         raw = [each.rows(rows, self._context).matrix(self._context) for each in extracted]
         return Features(raw, [""] * len(rows))
 

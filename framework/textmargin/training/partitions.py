@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import attrs
 import numpy as np
@@ -18,9 +18,11 @@ from textmargin.inputs.source import is_url
 from textmargin.io.paths import Data, expand
 from textmargin.io.reading import Reading
 from textmargin.io.rows import are_rows
-from textmargin.model.pipeline import Examples
+from textmargin.model.facts import Examples
 from textmargin.runtime.context import Context, Held, Stored
 from textmargin.training.remote_reading import read_parts
+
+T = TypeVar("T")
 
 PART_SIZE = 20_000
 _EXCERPT_LENGTH = 160
@@ -83,10 +85,7 @@ class Partitions:
         return int(self.starts[-1])
 
     def split_rows(self, rows: np.ndarray) -> list[tuple[Stored[Corpus], np.ndarray]]:
-        """Ascending rows as parts, each with its own rows."""
-        groups = np.split(rows, np.searchsorted(rows, self.starts[1:-1]))
-        triples = zip(self.parts, groups, self.starts, strict=False)
-        return [(part, group - start) for part, group, start in triples if len(group)]
+        return split_rows(self.parts, self.starts, rows)
 
     def subset(self, rows: np.ndarray, context: Context) -> Partitions:
         """The documents in these ascending rows, under the same categories."""
@@ -125,12 +124,6 @@ class Partitions:
     def fingerprints(self, context: Context) -> np.ndarray:
         return np.concatenate(self._each(_fingerprints, None, self.parts, context))
 
-    def part_weights(self) -> Sequence[np.ndarray | None]:
-        """How often each part's documents count in the totals of terms: at least once."""
-        if self.weights is None:
-            return [None] * len(self.parts)
-        return np.split(np.maximum(self.weights, 1), self.starts[1:-1])
-
     def _each(self, work: Any, shared: Any, tasks: Sequence[Any], context: Context) -> list[Any]:
         return _each(work, shared, tasks, self.parts, context)
 
@@ -142,6 +135,13 @@ class Partitions:
             "excerpts": [excerpt for _, excerpt in found],
             "labels": sparse.csr_array(self.labels.marks)[rows],
         }
+
+
+def split_rows(parts: Sequence[T], starts: np.ndarray, rows: np.ndarray) -> list[tuple[T, Any]]:
+    """Ascending rows as parts, each with its own rows."""
+    groups = np.split(rows, np.searchsorted(rows, starts[1:-1]))
+    triples = zip(parts, groups, starts, strict=False)
+    return [(part, group - start) for part, group, start in triples if len(group)]
 
 
 def _each(

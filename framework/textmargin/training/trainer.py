@@ -7,24 +7,28 @@ from typing import cast
 import attrs
 import numpy as np
 
-from textmargin.components.settings import fill_defaults
-from textmargin.contracts.config import Block, Config, Tuner
+from textmargin.components.defaults import fill_defaults
+from textmargin.contracts.config import Block, Config, Method, Tuner
 from textmargin.contracts.learning import Rule
 from textmargin.data.corpus import Corpus
+from textmargin.data.folds import Splitting
 from textmargin.data.shortlist import Shortlist
-from textmargin.errors import ConfigError, unknown_name, warn
+from textmargin.errors import ConfigError, DataError, setting, warn
 from textmargin.io.sheets import INFLATED
-from textmargin.model.aiming import fit_policy
+from textmargin.model.answerer import Answerer
 from textmargin.model.calibration import Calibration
 from textmargin.model.deciding import apply_rule, fit_rule
+from textmargin.model.facts import Estimate, Examples, Facts
 from textmargin.model.model import Model
-from textmargin.model.pipeline import Estimate, Examples, Supervision, cited_rows
-from textmargin.model.policy import Unreachable
+from textmargin.model.pipeline import Pipeline
+from textmargin.model.policy import Policy, Sample, fit_policy
+from textmargin.model.sketch import Sketch
 from textmargin.runtime.abilities import supports
 from textmargin.training.cache import FeatureCache
 from textmargin.training.cross_validation import CrossValidator, HeldOut
-from textmargin.training.exemplars import ExemplarSample
-from textmargin.training.fitting import fit_pipeline
+from textmargin.training.dataset import Dataset
+from textmargin.training.exemplars import ExemplarSample, fit_scope
+from textmargin.training.fitting import fit_scoring
 from textmargin.training.guessing import Guesser
 
 
@@ -69,6 +73,13 @@ class Trainer:
         self.single_label = data.labels.schema.single
         """Whether each document has exactly one label."""
 
+    def subset(self, rows: np.ndarray) -> Trainer:
+        """A trainer on the documents in these ascending rows, which makes its own folds."""
+        data = self._features.data.subset(rows)
+        if data.splitting.given is not None:
+            data = attrs.evolve(data, splitting=Splitting())
+        return Trainer(FeatureCache(data, self.registry))
+
     def sample(self, size: int) -> Trainer:
         """A trainer on a stratified sample of the documents."""
         if size >= self.n_documents:
@@ -102,36 +113,44 @@ class Trainer:
         """The terms of a block that the most documents have."""
         extracted = self._features.extracted(block)
         columns = np.argsort(-extracted.statistics.document_frequency, kind="stable")[:count]
-        return [extracted.extractor.name(column) for column in columns]
+        extractor = extracted.extractor
+        return [extractor.name(column) for column in columns if not extractor.is_hidden(column)]
 
     def why_no_estimate(self, config: Config) -> str | None:
         """Why held-out documents could not measure a model, as with one in each category."""
         return self._validator.obstacle(config)
 
+    def folds(self, config: Config) -> np.ndarray:
+        """Each document's fold, or -1 if it is never held out."""
+        return self._validator.folds(config)
+
     def n_held_out(self, config: Config) -> int:
         """How many documents an estimate would rest on."""
-        return int(np.count_nonzero(self._validator.folds(config) >= 0))
+        return int(np.count_nonzero(self.folds(config) >= 0))
 
     def estimate(self, config: Config, first_fold: bool = False) -> Estimate:
         """Out-of-fold `accuracy`, `micro_f1` and `macro_f1`, and the `documents` they rest on.
 
         `first_fold` trains for that fold alone, which is a quick way to rule out a poor config.
         """
-        return self._validator.estimate(self.plan(config), first_fold)
+        return self._validator.estimate(self._method(config), first_fold)
 
     def held_out(self, config: Config, every_document: bool = False) -> HeldOut:
         """Out-of-fold `scores` and `truth` for the `rows` that were held out.
 
         With a time column only the latest period is, unless `every_document` asks for each in turn.
         """
-        return self._validator.held_out(self.plan(config), every_document)
+        return self._validator.held_out(self._method(config), every_document)
 
     def remember(self, config: Config) -> None:
         """Keep a config's out-of-fold scores for longer; only the last three configs' are kept."""
-        self._validator.remember(self.plan(config))
+        self._validator.remember(self._method(config))
 
     def plan(self, config: Config) -> Config:
         """The config that will be trained: a tuner's choice, with defaults filled in."""
+        return self._method(config).as_config()
+
+    def _method(self, config: Config) -> Method:
         data = self._features.data
         if config.roles().items() - data.roles.items():
             raise ConfigError("a group, time or weight column must be named to open_trainer")
@@ -148,76 +167,68 @@ class Trainer:
     def fit(self, config: Config) -> Model:
         """Train on all the documents."""
         tuner = self.registry.spec(config.learner) if supports(config.learner, Tuner) else None
-        config, features = self.plan(config), self._features
-        obstacle = self.why_no_estimate(config) if config.folds or not self._n_labelled else None
+        method, data = self._method(config), self._features.data
+        obstacle = self.why_no_estimate(method) if method.folds or not data.n_labelled else None
         estimate = held = None
-        if config.folds and obstacle is None:
-            estimate, held = self.estimate(config), self.held_out(config)
-        rule, calibration, adjusted = self._calibrate(config, held)
-        self._warn_of(config, has_estimate=estimate is not None)
-        if config.labeller is not None:
-            features = self._guesser.extend(config, np.arange(self.n_documents))
-        sample, pipeline = ExemplarSample(features, config), fit_pipeline(features, config)
-        rows = cited_rows(pipeline.heads)
-        facts = attrs.evolve(
-            pipeline.facts,
+        if method.folds and obstacle is None:
+            estimate, held = self._validator.estimate(method), self._validator.held_out(method)
+            if data.documents.reviewed:
+                warn(INFLATED)
+        if held is None and (method.precision is not None or method.recall):
+            raise DataError(f"a precision or recall cannot be promised: {obstacle}")
+        rule, calibration, policy, held_scores = self._thresholds(method, held)
+
+        features, schema = self._features.for_fitting(), data.labels.schema
+        if method.labeller is not None:
+            features = self._guesser.extend(method, np.arange(self.n_documents))
+        sample = ExemplarSample.draw(features, method)
+        featurizer, scoring = fit_scoring(features, method)
+        scope = fit_scope(sample, featurizer, schema, held_scores, self.context)
+        facts = Facts(
+            documents=data.n_labelled,
+            support=data.labelled_support,
+            descriptions=data.descriptions,
+            guessed=len(features.data) - len(data),
             tuner=tuner,
             estimate=estimate,
             no_estimate=obstacle,
-            examples=features.data.documents.examples(rows, self.context) if len(rows) else None,
-            supervision=self._supervision(len(features.data) - self.n_documents),
+            examples=_stored_examples(features.data, scoring.cited_rows(), method),
+            layout=data.documents.layout,
+            sketch=Sketch.of(data.fingerprints[: data.n_labelled]),
         )
-        pipeline = attrs.evolve(pipeline, rule=rule, calibration=calibration, facts=facts)
-        model = Model(attrs.evolve(pipeline, scope=sample.scope(pipeline, adjusted)))
-        return _with_policy(model, held, obstacle)
+        answerer = Answerer(schema, rule, calibration, scope, policy)
+        pinned = attrs.evolve(method, features=featurizer.blocks)
+        return Model(Pipeline(pinned, featurizer, scoring, answerer, facts, self.registry))
 
-    def _calibrate(
-        self, config: Config, held: HeldOut | None
-    ) -> tuple[Rule, Calibration | None, Shortlist | None]:
-        """The rule, the probabilities, and the held-out scores as that rule adjusts them."""
-        assert config.decision is not None
-        if config.folds and held is None:
+    def _thresholds(
+        self, method: Method, held: HeldOut | None
+    ) -> tuple[Rule, Calibration | None, Policy | None, Shortlist | None]:
+        """What is learnt from the held-out scores, and those scores as the rule adjusts them."""
+        schema = self._features.data.labels.schema
+        if method.folds and held is None:
             # If each category is one text repeated, its copies can still set the scores' scale.
             lenient = CrossValidator(self._features, self._guesser, split_copies=True)
-            held = None if lenient.obstacle(config) else lenient.held_out(config)
+            held = None if lenient.obstacle(method) else lenient.held_out(method)
         if held is None:
-            scores = np.zeros((0, len(self.categories)), np.float32)
-            return config.decision.fit(scores, scores.astype(bool), self.single_label), None, None
-        rule = fit_rule(config.decision, held.shortlist, held.true_labels, self.single_label)
-        adjusted = apply_rule(rule, held.shortlist)
-        return rule, Calibration.fit(adjusted, held.true_labels, self.single_label), adjusted
-
-    @property
-    def _n_labelled(self) -> int:
-        return self._features.data.n_labelled
-
-    def _supervision(self, guessed: int) -> Supervision | None:
-        data = self._features.data
-        if not (guessed or data.descriptions):
-            return None
-        return Supervision(data.n_labelled, data.labelled_support, data.descriptions, guessed)
-
-    def _warn_of(self, config: Config, has_estimate: bool) -> None:
-        data = self._features.data
-        for name in (name for name, _ in config.recall if name not in self.categories):
-            raise unknown_name("category", name, self.categories)
-        if not config.folds and data.splitting.description:
-            warn("the group or time column has no effect, since there are no folds")
-        if has_estimate and data.documents.reviewed:
-            warn(INFLATED)
+            none = np.zeros((0, len(schema.names)), np.float32)
+            return method.decision.fit(none, none.astype(bool), schema.single), None, None, None
+        rule = fit_rule(method.decision, held.shortlist, held.true_labels, schema)
+        scores, policy = apply_rule(rule, held.shortlist), None
+        calibration = Calibration.fit(scores, held.true_labels, schema)
+        if method.precision is not None or method.recall:
+            sample = Sample(
+                scores, calibration.probabilities(scores, schema), held.true_labels, None
+            )
+            policy = fit_policy(schema, sample, method.precision, method.recall)
+        return rule, calibration, policy, scores
 
 
-def _with_policy(model: Model, held: HeldOut | None, obstacle: str | None) -> Model:
-    """A model is worth having even if it misses its aim, so that is only a warning."""
-    config, pipeline = model.config, model.pipeline
-    if config.precision is None and not config.recall:
-        return model
-    try:
-        if held is None:
-            raise Unreachable(f"the aim cannot be reached: {obstacle}")
-        aims = config.precision, config.recall
-        policy = fit_policy(pipeline, model.decide(held.shortlist), held.true_labels, *aims, True)
-    except Unreachable as error:
-        warn(f"{error}. The model has been trained without that aim, and answers every text")
-        return model
-    return Model(attrs.evolve(pipeline, policy=policy))
+def _stored_examples(data: Dataset, rows: np.ndarray, method: Method) -> Examples | None:
+    if not len(rows):
+        if method.keep_excerpts:
+            warn(f"{setting('keep_excerpts', True)} has no effect: this model stores no documents")
+        return None
+    examples = data.documents.examples(rows, data.context)
+    if not method.keep_excerpts:
+        examples["excerpts"] = [""] * len(rows)
+    return examples

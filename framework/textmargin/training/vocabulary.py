@@ -6,39 +6,43 @@ import collections
 import functools
 import itertools
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 from scipy import sparse
 
 from textmargin.contracts.config import Block
-from textmargin.contracts.features import DiagnosingTokenizer, FilteringTokenizer, Tokenizer
+from textmargin.contracts.features import DiagnosingTokenizer, FilteringTokenizer
 from textmargin.data.corpus import Corpus
 from textmargin.data.counts import (
+    MIN_TEXTS,
     Counts,
     TermStatistics,
     counted_spellings,
     merge_spellings,
 )
 from textmargin.data.vectors import as_vectors
-from textmargin.errors import DataError
+from textmargin.errors import DataError, setting
 from textmargin.features.extraction import (
     Extractor,
     compact,
     count_terms,
     embed,
     move_columns,
+    spellings_in,
     texts_of,
     with_width,
 )
+from textmargin.features.terms import HiddenTerms, choose_terms
 from textmargin.features.values import learn_values
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import Context, Stored
-from textmargin.training.partitions import Partitions
+from textmargin.training.partitions import Partitions, split_rows
 
 # Vectors wider than this, and than four times their entries, keep only the columns in use.
 _NARROW = 2**16
+_MANY_COPIES = 0.1
 
 
 @attrs.frozen(eq=False)
@@ -58,9 +62,7 @@ class Extracted:
 
     def rows(self, rows: np.ndarray, context: Context) -> Extracted:
         """For some ascending rows, with the totals of them all."""
-        groups = np.split(rows, np.searchsorted(rows, self.starts[1:-1]))
-        triples = zip(self.parts, groups, self.starts, strict=False)
-        tasks = [(part, group - start) for part, group, start in triples if len(group)]
+        tasks = split_rows(self.parts, self.starts, rows)
         starts = np.cumsum([0, *(len(own) for _, own in tasks)])
         return Extracted(self.extractor, context.keep(_take, None, tasks), self._statistics, starts)
 
@@ -69,14 +71,45 @@ class Extracted:
         return as_vectors(sparse.vstack(list(context.map(_fetch, None, self.parts)), format="csr"))
 
 
-def extract_block(block: Block, data: Partitions, context: Context, title: str) -> Extracted:
+class Counting(NamedTuple):
+    """How much each document counts."""
+
+    as_text: np.ndarray | None = None
+    """Toward making its terms readable. With None, no term is hidden."""
+    weights: np.ndarray | None = None
+    """In the totals of terms."""
+
+    def by_part(self, parts: Sequence[Any], starts: np.ndarray) -> list[tuple[Any, Counting]]:
+        return [
+            (part, Counting(*(None if each is None else each[start:end] for each in self)))
+            for part, (start, end) in zip(parts, itertools.pairwise(starts), strict=True)
+        ]
+
+
+def extract_block(
+    block: Block, data: Partitions, counting: Counting, context: Context, title: str
+) -> Extracted:
     """`title` names the block's tokenizer in errors."""
     if block.tokenizer is not None:
-        return _extract_terms(block, block.tokenizer, data, context, title)
+        return _extract_terms(block, data, counting, context, title)
+    extractor, parts = _extract_vectors(block, data, context)
+
+    @functools.cache
+    def statistics() -> TermStatistics:
+        totals = list(context.map(_statistics, None, counting.by_part(parts, data.starts)))
+        return _add_up(totals, [np.arange(extractor.width)] * len(totals), extractor.width)
+
+    return Extracted(extractor, parts, statistics, data.starts)
+
+
+def _extract_vectors(
+    block: Block, data: Partitions, context: Context
+) -> tuple[Extractor, list[Stored[sparse.csr_array]]]:
     if block.holds_values:
-        values, knots = learn_values(data.column(block.column, context))
-        extractor = Extractor(block, len(values) + len(knots), values, knots=knots)
-        return _with_totals(extractor, context.keep(_extract, extractor, data.parts), data, context)
+        values, hidden, knots = learn_values(data.column(block.column, context))
+        width = len(values) + len(hidden) + len(knots)
+        extractor = Extractor(block, width, values, knots=knots, hidden=hidden)
+        return extractor, context.keep(_extract, extractor, data.parts)
     # An embedder has its own threads and progress bar, so one process takes its parts in turn.
     embedding = context if context.is_remote else attrs.evolve(context, pool=None)
     parts = embedding.keep(_embed, block, data.parts)
@@ -85,66 +118,73 @@ def extract_block(block: Block, data: Partitions, context: Context, title: str) 
     if extractor.width > max(_NARROW, 4 * sum(entries)):
         used = np.unique(np.concatenate(list(context.map(_used_columns, None, parts))))
         extractor = Extractor(block, len(used) + 1, used_columns=used, given_width=max(widths))
-    return _with_totals(extractor, context.keep(_renumber, extractor, parts), data, context)
+    return extractor, context.keep(_renumber, extractor, parts)
 
 
-def _with_totals(
-    extractor: Extractor, parts: Sequence[Stored[Any]], data: Partitions, context: Context
-) -> Extracted:
-    @functools.cache
-    def statistics() -> TermStatistics:
-        totals = list(context.map(_statistics, None, tasks))
-        return _add_up(totals, [np.arange(extractor.width)] * len(totals), extractor.width)
-
-    tasks = list(zip(parts, data.part_weights(), strict=True))
-    return Extracted(extractor, parts, statistics, data.starts)
+class _Totals(NamedTuple):
+    terms: Sequence[str]
+    statistics: TermStatistics
+    n_texts: np.ndarray
+    """For each term, the different texts that have it."""
+    spellings: Any
 
 
 def _extract_terms(
-    block: Block, tokenizer: Tokenizer, data: Partitions, context: Context, title: str
+    block: Block, data: Partitions, counting: Counting, context: Context, title: str
 ) -> Extracted:
+    tokenizer = block.tokenizer
     counted = context.keep(_count, block, data.parts, "counting terms")
-    totals = context.map(_totals, None, list(zip(counted, data.part_weights(), strict=True)))
-    terms, places, statistics = _merge(totals, len(counted))
-    spelt = context.map(_spellings, None, counted)
-    spellings = dict(merge_spellings(spelt) if len(counted) > 1 else next(spelt))
+    each = context.map(_totals, None, counting.by_part(counted, data.starts))
+    (terms, statistics, n_texts, spellings), places = _merge(each, len(counted))
     min_df = tokenizer.min_df if supports(tokenizer, FilteringTokenizer) else 1
-    frequent = np.flatnonzero(statistics.document_frequency >= min_df).tolist()
-    if not frequent:
-        cause = (
-            f"min_df={min_df} removed all {len(terms):,} terms, as none is in that many of the "
-            f"{len(data):,} documents; set min_df=1"
-            if terms
-            else next(context.map(_why_empty, tokenizer, data.parts[:1]))
-        )
+    wanted = statistics.document_frequency >= min_df
+    if counting.as_text is None:
+        kept = np.array(sorted(np.flatnonzero(wanted).tolist(), key=terms.__getitem__), np.int64)
+        readable, hidden = [terms[place] for place in kept], HiddenTerms()
+    else:
+        # Hashes slow every lookup, so a few copies of a text are no reason to have any.
+        keeps_rare = min_df < MIN_TEXTS or bool(np.mean(counting.as_text == 0) > _MANY_COPIES)
+        n_documents = statistics.document_frequency
+        kept, readable, hidden = choose_terms(terms, n_documents, n_texts, min_df, keeps_rare)
+    if not len(kept):
+        if not terms:
+            cause = next(context.map(_why_empty, tokenizer, data.parts[:1]))
+        elif wanted.any():
+            cause = f"no term is in {MIN_TEXTS} different texts, and rarer ones must stay private"
+        else:
+            cause = (
+                f"min_df={min_df} removed all {len(terms):,} terms, as none is in that many of "
+                f"the {len(data):,} documents; set min_df=1"
+            )
         raise DataError(f"the vocabulary is empty: in tokenizer '{title}', {cause}")
-    # Sorted, so that columns do not depend on the order of documents or how they were split.
-    frequent.sort(key=terms.__getitem__)
-    kept = np.array(frequent)
     final_column = np.full(len(terms), -1, np.int32)
     final_column[kept] = np.arange(len(kept))
     tasks = [(part, final_column[place]) for part, place in zip(counted, places, strict=True)]
-    extractor = Extractor(block, len(kept), list(map(terms.__getitem__, frequent)), spellings)
-    parts = context.keep(_align, len(kept), tasks)
+    spellings = spellings_in(readable, spellings)
+    extractor = Extractor(block, len(kept), readable, spellings, hidden=hidden)
     of_kept = statistics.take(kept)
-    return Extracted(extractor, parts, lambda: of_kept, data.starts)
+    return Extracted(
+        extractor, context.keep(_align, len(kept), tasks), lambda: of_kept, data.starts
+    )
 
 
-def _merge(
-    summaries: Iterable[tuple[Sequence[str], TermStatistics]], n_parts: int
-) -> tuple[Sequence[str], list[np.ndarray], TermStatistics]:
-    """One vocabulary from the parts', where each part's terms are in it, and their totals."""
+def _merge(each: Iterable[_Totals], n_parts: int) -> tuple[_Totals, list[np.ndarray]]:
+    """The totals of all the parts, and where each part's terms are among theirs."""
     if n_parts == 1:
-        ((terms, statistics),) = summaries
-        return terms, [np.arange(len(terms))], statistics
+        (only,) = each
+        return only, [np.arange(len(only.terms))]
     column_of: dict[str, int] = collections.defaultdict(itertools.count().__next__)
     places: list[np.ndarray] = []
-    total = TermStatistics(0, np.zeros(0, np.int64), np.zeros(0))
-    for terms, statistics in summaries:
-        places.append(np.fromiter(map(column_of.__getitem__, terms), np.int32, len(terms)))
-        so_far = np.arange(len(total.document_frequency))
-        total = _add_up([total, statistics], [so_far, places[-1]], len(column_of))
-    return list(column_of), places, total
+    spellings = []
+    total, n_texts = TermStatistics(0, np.zeros(0, np.int64), np.zeros(0)), np.zeros(0)
+    for part in each:
+        places.append(np.fromiter(map(column_of.__getitem__, part.terms), np.int32))
+        so_far = np.arange(len(n_texts))
+        total = _add_up([total, part.statistics], [so_far, places[-1]], len(column_of))
+        n_texts = np.pad(n_texts, (0, len(column_of) - len(n_texts)))
+        n_texts[places[-1]] += part.n_texts
+        spellings.append(part.spellings)
+    return _Totals(list(column_of), total, n_texts, merge_spellings(spellings)), places
 
 
 def _add_up(totals: list[TermStatistics], places: list[np.ndarray], width: int) -> TermStatistics:
@@ -164,15 +204,15 @@ def _count(block: Block, part: Stored[Corpus], _: Context) -> Counts:
     return attrs.evolve(counts, spellings=counted_spellings(counts.spellings, texts))
 
 
-def _totals(
-    _: None, task: tuple[Stored[Counts], np.ndarray | None], __: Context
-) -> tuple[Any, TermStatistics]:
-    counts = task[0].get()
-    return counts.terms, TermStatistics.of(counts.matrix, task[1])
-
-
-def _spellings(_: None, counts: Stored[Counts], __: Context) -> Any:
-    return counts.get().spellings
+def _totals(_: None, task: tuple[Stored[Counts], Counting], __: Context) -> _Totals:
+    counts, (as_text, weights) = task[0].get(), task[1]
+    statistics = TermStatistics.of(counts.matrix, weights)
+    n_texts = statistics.document_frequency
+    if weights is not None:
+        n_texts = np.bincount(counts.matrix.indices, minlength=len(counts.terms))
+    if as_text is not None and len(odd := np.flatnonzero(as_text != 1)):
+        n_texts = n_texts + (as_text[odd] - 1) @ (counts.matrix[odd] != 0)
+    return _Totals(counts.terms, statistics, n_texts, counts.spellings)
 
 
 def _extract(extractor: Extractor, part: Stored[Corpus], context: Context) -> sparse.csr_array:
@@ -191,10 +231,10 @@ def _align(width: int, task: tuple[Stored[Counts], np.ndarray], _: Context) -> s
     return move_columns(task[0].get().matrix, task[1], width)
 
 
-def _why_empty(tokenizer: Tokenizer, part: Stored[Corpus], _: Context) -> str:
+def _why_empty(tokenizer: object, part: Stored[Corpus], _: Context) -> str:
     texts = part.get().texts
     if not any(map(str.strip, texts)):
-        return "there was nothing to split, as every text is empty; check --text-column"
+        return "there was nothing to split, as every text is empty; check " + setting("text_column")
     if supports(tokenizer, DiagnosingTokenizer):
         return tokenizer.why_empty(texts)
     return "no text gave a term"
@@ -204,10 +244,8 @@ def _embed(block: Block, part: Stored[Corpus], context: Context) -> sparse.csr_a
     return embed(block, part.get(), context)
 
 
-def _statistics(
-    _: None, task: tuple[Stored[Any], np.ndarray | None], __: Context
-) -> TermStatistics:
-    return TermStatistics.of(task[0].get(), task[1])
+def _statistics(_: None, task: tuple[Stored[Any], Counting], __: Context) -> TermStatistics:
+    return TermStatistics.of(task[0].get(), task[1].weights)
 
 
 def _size(_: None, part: Stored[sparse.csr_array], __: Context) -> tuple[int, int]:

@@ -35,5 +35,7 @@ def try_candidates(trials: Trials, kernels: bool) -> None:
         verdict = "was kept" if trials.best is not before else "did not help"
         if trials.n_tried == tried:
             verdict = "was not tried: it does not suit this data, or what you named"
+            if "kernel" in entry.value and not kernels:
+                verdict = "was not tried: a kernel stores documents, so it needs kernels=true"
         logging.getLogger("textmargin").info("auto: the candidate '%s' %s", entry.name, verdict)
     trials.budget = budget

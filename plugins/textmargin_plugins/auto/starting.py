@@ -9,9 +9,10 @@ from textmargin_plugins.auto.language import likely_language
 from textmargin_plugins.auto.recipe import CONTRAST, Recipe
 from textmargin_plugins.auto.trials import Trials
 
-_DOCUMENTS_FOR_MIN_DF = 1000
+_SMALL, _SMALL_WITH_FEW_LABELS = 200, 2000
 # The share of the budget that counting and two models may take.
 _FINAL_SHARE = 0.6
+_COMMONEST = 60
 # With fewer documents for each category than this, an embedding says more than the terms do.
 _FEW_LABELS, _EMBEDDING_FOR_FEW = 20, 1.5
 
@@ -21,7 +22,9 @@ def first_recipe(trials: Trials, embedding: float | None) -> Recipe:
     whole, costs, documents = trials.whole, trials.costs, trials.whole.n_documents
     # The loss is a sum over documents, so with more of them C must fall to regularise as much.
     cost = 1.0 if documents < 12_000 else 0.5 if documents < 30_000 else 0.25
-    plain = Recipe(stem=_language(costs.probe), min_df=min_df_for(documents), pairs=0.0, cost=cost)
+    plain = Recipe(
+        stem=_language(costs.probe), min_df=min_df_for(whole, documents), pairs=0.0, cost=cost
+    )
     if embedding or has_few_labels(whole):
         plain = attrs.evolve(plain, embedding=embedding or _EMBEDDING_FOR_FEW)
     embeds = any(block.embedder is not None for block in trials.asked.features)
@@ -54,8 +57,10 @@ def without_empty_blocks(trials: Trials, recipe: Recipe) -> Recipe:
     return recipe  # training it will say what is wrong
 
 
-def min_df_for(documents: int) -> int:
-    return 2 if documents >= _DOCUMENTS_FOR_MIN_DF else 1
+def min_df_for(trainer: Trainer, documents: int) -> int:
+    """For pairs and runs of characters. Rare ones overlap, so even their hashes say much."""
+    is_small = documents < (_SMALL_WITH_FEW_LABELS if has_few_labels(trainer) else _SMALL)
+    return 1 if is_small else 3
 
 
 def has_few_labels(trainer: Trainer) -> bool:
@@ -66,7 +71,11 @@ def _language(probe: Trainer) -> str | None:
     if not (probe.has_text and probe.n_characters):
         return "english"
     try:
-        commonest = probe.commonest(Block(probe.registry.build("tokenizer", "words:stem=none")), 60)
+        words = Block(probe.registry.build("tokenizer", "words:stem=none"))
+        commonest = probe.commonest(words, _COMMONEST)
     except DataError:
         return "english"
-    return likely_language(commonest, probe.examples(np.arange(probe.n_documents))["excerpts"])
+    excerpts = probe.examples(np.arange(probe.n_documents))["excerpts"]
+    if len(commonest) < _COMMONEST:  # of very few texts, most words are hidden
+        commonest += " ".join(excerpts).lower().split()
+    return likely_language(commonest, excerpts)

@@ -7,7 +7,8 @@ from typing import Any
 
 import attrs
 
-from textmargin import Config, DataError, Estimate, Trainer
+from textmargin import Block, Config, DataError, Estimate, Trainer
+from textmargin.protocols import FilteringTokenizer, supports
 from textmargin_plugins.auto.costs import Costs, seconds
 from textmargin_plugins.auto.recipe import Recipe
 
@@ -15,7 +16,7 @@ _MACRO_SHARE = 0.25
 # Shares of the budget: for trials after the first; and for one with five folds, and with three.
 _SEARCH_SHARE, _FIVE_FOLD_SHARE, _THREE_FOLD_SHARE = 0.15, 0.0125, 0.18
 _SMALLEST_SAMPLE, _MAX_SCORES = 1000, 20_000_000
-_LONGEST_WALK = 4
+_LONGEST_WALK, _FILTERED_ENTRIES = 4, 30
 # One fold screens a recipe if it has this many documents, and takes at most this share of the time.
 _SCREEN_DOCUMENTS, _SCREEN_SHARE = 1500, 0.6
 # A model of twice the burden must win by this many more margins, once it is large enough to matter.
@@ -28,6 +29,12 @@ _log = logging.getLogger("textmargin")
 
 def goal_of(estimate: Estimate) -> float:
     return (1 - _MACRO_SHARE) * estimate["micro_f1"] + _MACRO_SHARE * estimate["macro_f1"]
+
+
+def _fewest_entries(block: Block) -> int:
+    """A filter that leaves hardly any term could leave none in a fold."""
+    filters = supports(block.tokenizer, FilteringTokenizer) and block.tokenizer.min_df > 1
+    return _FILTERED_ENTRIES if filters else 0
 
 
 class Trials:
@@ -159,7 +166,7 @@ class Trials:
 
     def has_terms(self, config: Config) -> bool:
         try:
-            return all(self.sample.entries(block) >= 0 for block in config.features)
+            return all(self.sample.entries(x) >= _fewest_entries(x) for x in config.features)
         except DataError:
             return False
 

@@ -21,7 +21,9 @@ class Auto:
         "The most time, as work that two laptop cores would do; the search gets about a sixth.",
         above=0,
     )
-    kernels: bool = option(True, "Try kernel SVMs too. Linear models are smaller and start sooner.")
+    kernels: bool | None = option(
+        None, "Try kernel SVMs too, which store training documents. By default only a named one."
+    )
     candidates: bool = option(
         False, "Also try the candidates that installed plugins offer, beyond the budget."
     )
@@ -35,11 +37,11 @@ class Auto:
         from textmargin_plugins.auto.search import Search
         from textmargin_plugins.auto.tree_search import TreeSearch, needs_tree
 
-        if config.kernels and not self.kernels:
+        if config.kernels and self.kernels is False:
             raise ConfigError("a kernel is named, but auto has kernels=false; leave out one")
         if self.embedding and all(block.embedder is None for block in config.features):
             raise ConfigError("auto has a weight for an embedding, but no embedder is named")
         costs = Costs(trainer)
         search = TreeSearch if needs_tree(trainer, costs, config, self.seconds) else Search
-        options = self.seconds, self.kernels, self.embedding
+        options = self.seconds, bool(self.kernels), self.embedding
         return search(trainer, costs, config, *options).run(self.candidates)

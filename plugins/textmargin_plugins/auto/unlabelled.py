@@ -19,7 +19,7 @@ def consider_unlabelled(trials: Trials, plain: Recipe) -> Recipe:
     whole, asked = trials.whole, trials.asked
     labeller = asked.labeller or whole.registry.build("labeller", "neighbours")
     total = whole.n_documents + whole.n_unlabelled
-    recipe = attrs.evolve(plain, labeller=labeller, min_df=min_df_for(total))
+    recipe = attrs.evolve(plain, labeller=labeller, min_df=min_df_for(whole, total))
     config = trials.config(recipe)
     cost = _FITS_TO_LABEL * (trials.folds + 1) * seconds(trials.costs.training(config, total))
     if asked.labeller is not None:

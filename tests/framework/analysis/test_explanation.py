@@ -30,7 +30,8 @@ def test_a_weight_is_the_fall_in_score_without_the_word(tickets):
 
 def test_kernel_models_name_the_training_documents(tmp_path):
     corpus = tm.Corpus(["oil well", "oil rig", "tea leaf", "tea pot"], list("aabb"), list("wxyz"))
-    tm.train(corpus, kernel="rbf").save(tmp_path / "m.tm")
+    with pytest.warns(tm.TextmarginWarning, match="vectors, excerpts, ids and labels of 4"):
+        tm.train(corpus, kernel="rbf", keep_excerpts=True).save(tmp_path / "m.tm")
     first = tm.explain(tm.load(tmp_path / "m.tm"), "a pot")["documents"][0]
     assert (first["id"], first["text"], first["labels"]) == ("z", "tea pot", ["b"])
     assert first["weight"] > 0

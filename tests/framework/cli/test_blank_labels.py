@@ -124,6 +124,8 @@ def test_one_category_and_blanks_is_refused_and_the_answer_is_remembered(cli, tm
     assert json.loads(cli("evaluate", first, data, "--json").out)["documents"] == 90
     assert cli("train", data, "-o", second, "--config", first).code == 0
     assert tm.load(second).info()["documents"] == 90
+    (tmp_path / "c.toml").write_text(cli("info", first, "--config").out)
+    assert tm.train(data, config=tmp_path / "c.toml").info()["documents"] == 90
 
 
 def test_assigning_labels_leaves_unlabelled_rows_so():

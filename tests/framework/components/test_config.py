@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 import textmargin as tm
-from textmargin.components.settings import build_config, fill_defaults, merge_settings
+from textmargin.components.building import build_config
+from textmargin.components.defaults import fill_defaults
+from textmargin.components.merging import merge_settings
 
 REGISTRY = tm.Registry.discover()
 

@@ -11,6 +11,7 @@ from sklearn.metrics.pairwise import cosine_similarity
 import textmargin as tm
 from textmargin.model.policy import lower_bound, reach_precision
 from textmargin.model.scope import Exemplars
+from textmargin.model.sketch import Sketch
 
 
 def noisy(size, seed, several=False, outside=0):
@@ -52,21 +53,24 @@ def test_in_scope_does_not_depend_on_the_batch(model, monkeypatch):
     assert model.classify(texts).in_scope.tolist() == together.tolist()
 
 
-def test_likeness_is_the_mean_cosine_to_the_three_nearest_of_the_category():
+def test_likeness_is_the_cosine_to_the_nearest_of_the_category():
     rng, owners = np.random.default_rng(0), np.repeat([0, 1], [6, 2])
     kept, asked = rng.normal(size=(8, 30)), rng.normal(size=(2, 30))
     exemplars, cosines = (
         Exemplars.of(0, sparse.csr_array(kept), owners, 3, dense=True),
         cosine_similarity(asked, kept),
     )
-    expected = [np.sort(cosines[0, :6])[-3:].mean(), cosines[1, 6:].mean()]
+    expected = [cosines[0, :6].max(), cosines[1, 6:].max()]
     assert exemplars.likeness(sparse.csr_array(asked), None, np.array([0, 1])) == pytest.approx(
         expected, abs=0.01
     )
 
 
 def test_a_model_can_keep_no_exemplars():
-    assert tm.train(noisy(300, 0), learner="bayes", exemplars=0).pipeline.scope.exemplars is None
+    assert (
+        tm.train(noisy(300, 0), learner="bayes", exemplars=0).pipeline.answerer.scope.exemplars
+        is None
+    )
 
 
 def test_the_bound_is_clopper_and_pearsons():
@@ -134,8 +138,88 @@ def test_an_aim_that_cannot_be_reached_is_told(model):
         tm.calibrate(model, noisy(90, 1), recall={"spam": 0.99})
     with pytest.raises(tm.DataError, match="all be reached at once"):
         tm.calibrate(model, noisy(900, 1), recall={"spam": 0.97, "ham": 0.97})
-    with pytest.warns(tm.TextmarginWarning, match=r"cannot be reached.*answers every text"):
-        assert tm.train(noisy(90, 0), learner="bayes", precision=0.999).info()["policy"] is None
+    with pytest.raises(tm.DataError, match="cannot be reached"):
+        tm.train(noisy(90, 0), learner="bayes", precision=0.999)
+    with pytest.raises(tm.DataError, match="cannot be promised: most categories have only one"):
+        tm.train(tm.Corpus(["red", "blue"], ["a", "b"]), learner="bayes", precision=0.5)
+
+
+def test_no_aim_is_dropped_unless_it_is_set_to_0(model):
+    sample = noisy(1500, 1)
+    sure = tm.calibrate(model, sample, precision=0.93)
+    assert tm.calibrate(sure, noisy(1500, 2)).info()["policy"]["precision"] == 0.93
+    with pytest.raises(tm.ConfigError, match=r"either a precision or a recall.*precision=0"):
+        tm.calibrate(sure, sample, recall={"spam": 0.8})
+    with pytest.raises(tm.ConfigError, match="either a precision or a recall"):
+        tm.train(sample, config=sure, recall={"spam": 0.8})
+    finding = tm.calibrate(sure, sample, precision=0, recall={"SPAM": 0.8})
+    both = {"spam": 0.8, "ham": 0.7}
+    assert tm.calibrate(finding, sample, recall={"ham": 0.7}).info()["policy"]["recall"] == both
+    assert tm.train(sample, config=finding, recall={"ham": 0.7}).info()["policy"]["recall"] == both
+
+
+def test_a_dropped_aim_does_not_come_back(tmp_path):
+    sure = tm.train(noisy(600, 0), learner="linear-svm:C=0.1", precision=0.93)
+    tm.calibrate(sure, noisy(300, 1), precision=0).save(tmp_path / "m.tm")
+    assert "precision" not in tm.load(tmp_path / "m.tm").info()["config"]
+    assert tm.train(noisy(600, 0), config=tmp_path / "m.tm").info()["policy"] is None
+
+
+def test_compressing_does_not_keep_or_drop_an_aim_unasked(model):
+    sure = tm.calibrate(model, noisy(600, 1), precision=0.93)
+    with pytest.raises(tm.ConfigError, match=r"no longer hold.*drop_aim=True"):
+        sure.compress(2)
+    small = sure.compress(2, drop_aim=True)
+    assert (small.info()["policy"], small.config.precision) == (None, None)
+
+
+def test_evaluate_says_first_that_an_aim_is_missed(model, cli, tmp_path):
+    sure, test = tm.calibrate(model, noisy(900, 1), precision=0.9), noisy(900, 2)
+    assert [aim["missed"] for aim in tm.evaluate(sure, test)["aims"]] == [False]
+    labels = [["ham"] if row % 4 == 0 else own for row, own in enumerate(test.labels)]
+    rows = (json.dumps({"text": x, "labels": y}) for x, y in zip(test.texts, labels, strict=True))
+    (tmp_path / "test.jsonl").write_text("\n".join(rows))
+    sure.save(tmp_path / "m.tm")
+    out = cli("evaluate", tmp_path / "m.tm", tmp_path / "test.jsonl").out
+    assert out.startswith("The model misses its aim: precision is 7")
+
+
+def test_a_text_out_of_scope_is_not_answered_under_a_precision(make_tickets):
+    model = tm.train(make_tickets(600, 0), learner="linear-svm", precision=0.9)
+    odd = "refund " + " ".join(f"un{letter}known" for letter in "abcdefghijklmnopqrst")
+    answers = model.classify([odd, make_tickets(1, 7).texts[0]])
+    assert answers.in_scope[0] < 0.01 and answers.confidence[0] > 0.9
+    assert answers.labels == [[], ["billing"]]
+
+
+def test_a_misspelt_recall_fails_before_the_search(tickets, monkeypatch):
+    monkeypatch.delattr(tm.Trainer, "fit")
+    with pytest.raises(tm.ConfigError, match="Did you mean 'billing'"):
+        tm.train(tickets, recall={"biling": 0.8})
+
+
+@pytest.mark.parametrize("as_vectors", [False, True])
+def test_a_model_knows_about_how_much_of_a_file_it_was_trained_on(as_vectors):
+    whole = noisy(4000, 0)
+    if as_vectors:
+        whole = tm.Corpus(np.random.default_rng(0).normal(size=(4000, 5)), whole.labels)
+    model = tm.train(whole.subset(range(2000)), learner="linear-svm")
+    shares = [
+        tm.evaluate(model, whole.subset(range(start, start + 2000))).get("trained_on")
+        for start in (0, 1000, 2000)
+    ]
+    assert shares == [1, pytest.approx(0.5, abs=0.17), None]
+    with pytest.raises(tm.DataError, match="was trained on about"):
+        tm.calibrate(model, whole.subset(range(1000)), precision=0.5)
+
+
+def test_the_sketch_says_little_of_one_text():
+    members, others = np.random.default_rng(0).integers(1, 2**62, (2, 20_000))
+    sketch = Sketch.of(members)
+    bits = np.unpackbits(sketch.signs)
+    agree = [np.mean(bits[(x >> 1) % sketch.n_buckets] == x & 1) for x in (members, others)]
+    assert agree == pytest.approx([0.69, 0.5], abs=0.02)
+    assert sketch.share(members[:1]) is None
 
 
 def test_every_command_honours_the_aim(model, cli, tmp_path, monkeypatch):
@@ -148,7 +232,7 @@ def test_every_command_honours_the_aim(model, cli, tmp_path, monkeypatch):
     (tmp_path / "test.jsonl").write_text("\n".join(rows))
     said = cli("calibrate", "m.tm", "test.jsonl", "-o", "sure.tm", "--precision", 0.93).out
     answers = tm.load("sure.tm").classify(test)
-    assert f"about {1 - answers.abstained.mean():.1%}" in said and answers.abstained.any()
+    assert f"about {np.mean(~answers.abstained):.1%}" in said and answers.abstained.any()
     assert "aim:       precision 93%" in cli("info", "sure.tm").out
 
     def lines(*command):

@@ -42,7 +42,7 @@ def saved(model, path):
     ids=str,
 )
 def test_a_linear_model_fits_the_size_and_keeps_its_answers(method, tmp_path):
-    model, test = tm.train(topics(1500, 0), learner="linear-svm", **method), topics(300, 1)
+    model, test = tm.train(topics(2500, 0), learner="linear-svm", **method), topics(300, 1)
     small = model.compress(size="30kB")
     loaded, size = saved(small, tmp_path / "small.tm")
     assert 27_000 < size <= 30_000 < saved(model, tmp_path / "whole.tm")[1] / 3

@@ -98,10 +98,15 @@ def test_a_newer_file_says_to_upgrade(saved, tmp_path):
 
 def test_alterations_are_noticed(saved, tmp_path):
     def rename(manifest, _):
-        manifest["categories"][0] = "other"
+        manifest["targets"][0]["schema"]["names"][0] = "other"
 
     def scale(manifest, members):
-        replace_array(manifest["heads"][0]["scorer"]["biases"], members, lambda x: 2 * x, False)
+        replace_array(
+            manifest["targets"][0]["scoring"]["heads"][0]["scorer"]["biases"],
+            members,
+            lambda x: 2 * x,
+            False,
+        )
 
     for change in (rename, scale):
         with pytest.raises(tm.ModelFileError, match="altered"):
@@ -125,7 +130,7 @@ def test_alterations_are_noticed(saved, tmp_path):
 )
 def test_forged_arrays_are_refused_before_use(saved, tmp_path, place, change):
     def forge(manifest, members):
-        record = manifest["heads"][0]["scorer"]
+        record = manifest["targets"][0]["scoring"]["heads"][0]["scorer"]
         for key in place:
             record = record[key]
         replace_array(record, members, change)
@@ -136,8 +141,8 @@ def test_forged_arrays_are_refused_before_use(saved, tmp_path, place, change):
 
 def test_a_vocabulary_that_does_not_fit_is_refused(saved, tmp_path):
     def forge(manifest, _):
-        manifest["blocks"][0]["terms"].append("zzz")
-        manifest["blocks"][0]["width"] += 1
+        manifest["targets"][0]["blocks"][0]["terms"].append("zzz")
+        manifest["targets"][0]["blocks"][0]["width"] += 1
 
     with pytest.raises(tm.ModelFileError, match="do not fit"):
         tm.load(rewritten(saved, tmp_path / "m.tm", forge))
@@ -217,7 +222,7 @@ def test_a_huge_size_is_refused_before_it_costs_anything(each_kind, tmp_path, en
 
 def test_a_zeroed_list_of_training_rows_is_refused(saved, tmp_path):
     def forge(manifest, members):
-        replace_array(manifest["training"]["examples"]["rows"], members, np.zeros_like)
+        replace_array(manifest["targets"][0]["facts"]["examples"]["rows"], members, np.zeros_like)
 
     with pytest.raises(tm.ModelFileError, match="examples do not fit"):
         tm.load(rewritten(saved, tmp_path / "m.tm", forge))
@@ -264,12 +269,13 @@ def test_any_altered_manifest_is_refused_or_gives_a_working_model(each_kind, tmp
 @pytest.mark.filterwarnings("error")
 def test_a_model_whose_stems_have_changed_says_so(tmp_path):
     def as_an_older_stemmer_had_it(manifest, _):
-        block = manifest["blocks"][0]
+        block = manifest["targets"][0]["blocks"][0]
         stem = block["stems"][block["spellings"].index("facturen")]
         for names in (block["stems"], block["terms"]):
             names[names.index(stem)] = stem + "x"
 
-    corpus = tm.Corpus(["de facturen kloppen niet", "de pakketten komen niet"] * 3, ["a", "b"] * 3)
+    texts = [f"de {x} {y}" for x in ("facturen", "pakketten") for y in ("niet", "wel", "soms")]
+    corpus = tm.Corpus(texts, list("aaabbb"))
     tm.train(corpus, learner="bayes", tokenizer="words:stem=dutch").save(tmp_path / "m.tm")
     tm.load(tmp_path / "m.tm")
     with pytest.warns(tm.TextmarginWarning, match="version of the stemmer.*'facturen'"):
@@ -278,7 +284,7 @@ def test_a_model_whose_stems_have_changed_says_so(tmp_path):
 
 def test_compressing_drops_the_excerpts_of_discarded_documents(make_tickets, tmp_path):
     corpus = make_tickets(150, 0)
-    model = tm.train(corpus, kernel="rbf")
+    model = tm.train(corpus, kernel="rbf", keep_excerpts=True)
     model.save(tmp_path / "whole.tm")
     model.compress(10).save(tmp_path / "small.tm")
     before, after = (

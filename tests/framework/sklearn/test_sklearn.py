@@ -150,7 +150,7 @@ def test_vectorizer_in_a_searched_pipeline(tickets, last):
     assert search.best_params_ == {"textvectorizer__selector": None} and search.best_score_ > 0.9
 
 
-@pytest.mark.parametrize("tokenizer", ["words", ["words:ngrams=2", "chars"]])
+@pytest.mark.parametrize("tokenizer", ["words", ["words:ngrams=2,min_df=3", "chars:min_df=3"]])
 def test_vectorizer_gives_the_vectors_of_training(tickets, tokenizer):
     vectorizer = TextVectorizer(tokenizer)
     expected = tm.train(tickets, tokenizer=tokenizer, learner="linear-svm").vectors(tickets)

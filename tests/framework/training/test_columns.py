@@ -10,6 +10,7 @@ import pytest
 from sklearn.svm import SVC
 
 import textmargin as tm
+from textmargin.features.terms import TermIndex
 from textmargin.features.values import encode_values, learn_values
 from textmargin.sklearn import TextClassifier, VectorClassifier
 
@@ -68,9 +69,9 @@ def test_missing_values_are_fine_and_a_missing_column_is_told(model):
 
 
 def test_a_number_is_shared_between_the_quantiles_around_it():
-    values, knots = learn_values([*range(17), None])
-    assert values == [""] and knots.tolist() == list(range(0, 17, 2))
-    rows = encode_values([2.5, 99, None], {"": 0}, knots).toarray()
+    values, hidden, knots = learn_values([*range(20), None])
+    assert values == [""] and knots.tolist() == [1.5 + n for n in range(0, 17, 2)]
+    rows = encode_values([4, 99, None], TermIndex(values, hidden), knots, 10).toarray()
     assert rows[0, 2:4] == pytest.approx(np.array([3, 1]) / 10**0.5)
     assert rows[1, -1] == rows[2, 0] == 1 and np.count_nonzero(rows) == 4
 

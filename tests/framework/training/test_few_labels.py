@@ -79,7 +79,7 @@ def test_names_alone_train_with_an_embedder(registry, tmp_path, unlabelled):
 
 
 def test_without_an_embedder_it_says_what_to_add():
-    with pytest.raises(tm.ConfigError, match="--preset hybrid"):
+    with pytest.raises(tm.ConfigError, match="preset='hybrid'"):
         tm.train(categories=TOPICS, unlabelled=wordy(9, 0).texts)
 
 
@@ -173,7 +173,7 @@ def test_any_learner_can_use_them(tmp_path, method):
     assert model.info()["unlabelled"] > 100 and tm.evaluate(model, wordy(90, 2)).accuracy > 0.8
     explanation = tm.explain(model, "q1 q2 q3")
     assert explanation["labels"] == ["billing"]
-    assert all(each["text"][0] == "q" for each in explanation["documents"][:1])
+    assert all(each["labels"] == ["billing"] for each in explanation["documents"][:1])
 
 
 def test_the_estimate_rests_only_on_the_users_labels(registry):

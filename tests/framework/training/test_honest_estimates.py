@@ -3,10 +3,13 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from sklearn.model_selection import LeaveOneGroupOut, PredefinedSplit, cross_val_predict
 from sklearn.svm import LinearSVC
 
 import textmargin as tm
+from textmargin.analysis.significance import paired_test
 
 LINEAR = "linear-svm:tol=1e-4"
 
@@ -129,3 +132,89 @@ def test_a_category_that_is_not_learnt_is_named(tickets):
 def test_refusals(frame, settings, cause):
     with pytest.raises(tm.TextmarginError, match=cause):
         tm.train(frame, **settings)
+
+
+def coin_tosses(seed, size=300):
+    """Nothing here tells the label but the weight, which a new document does not have."""
+    rng = np.random.default_rng(seed)
+    labels = rng.integers(0, 2, size)
+    words = ["".join(rng.choice(list("abcdefghijklmnop"), 6)) for _ in range(2000)]
+    return pd.DataFrame(
+        {
+            "text": [" ".join(rng.choice(words, 8)) + " the same" for _ in labels],
+            "label": labels,
+            "weight": np.where(labels, 40, 1),
+            "team": rng.choice(words[:40], size),
+            "day": pd.date_range("2024-01-01", periods=size),
+        }
+    )
+
+
+@pytest.mark.filterwarnings("ignore::textmargin.TextmarginWarning")
+@settings(max_examples=40)
+@given(
+    seed=st.integers(0, 1000),
+    copies=st.booleans(),
+    options=st.fixed_dictionaries(
+        {"learner": st.sampled_from(["linear-svm", "linear-svm:contrast=0.8,C=9", "svm"])},
+        optional={
+            "weight_column": st.just("weight"),
+            "tokenizer": st.sampled_from(["words:min_df=2", "words:ngrams=2", "chars"]),
+            "weighting": st.sampled_from(["bm25", "tf"]),
+            "selector": st.just("chi2:k=200"),
+            "feature_columns": st.just("team"),
+            "unlabelled": st.just(coin_tosses(1001, 100)["text"].tolist()),
+        },
+    ),
+    split=st.sampled_from([{}, {"group_column": "team"}, {"time_column": "day"}]),
+)
+def test_on_random_labels_no_mix_of_options_beats_the_baseline(seed, copies, options, split):
+    frame = coin_tosses(seed)
+    frame = pd.concat([frame, frame[:150]], ignore_index=True) if copies else frame
+    model = tm.train(frame, text_column="text", label_column="label", folds=3, **options, **split)
+    estimate = model.info()["estimate"]
+    # Four standard errors of a cross-validated coin toss, whose variance is twice the binomial's.
+    assert estimate["accuracy"] < 0.5 + 4 * (2 * 0.25 / estimate["documents"]) ** 0.5
+
+
+@pytest.mark.parametrize("learner", ["linear-svm", "auto:seconds=1"])
+def test_weights_that_follow_the_labels_do_not_reach_held_out_documents(learner):
+    how = {"text_column": "text", "label_column": "label", "weight_column": "weight"}
+    model = tm.train(coin_tosses(0, 600), learner=learner, folds=5, **how)
+    assert model.info()["estimate"]["accuracy"] < 0.57
+
+
+def test_weights_that_sum_to_1_are_as_no_weights(tickets):
+    corpus = tm.Corpus(tickets.texts, tickets.labels, columns={"share": [1 / 90] * 90})
+    weighted = tm.train(corpus, learner=LINEAR, weight_column="share")
+    plain = tm.train(tickets, learner=LINEAR)
+    assert weighted.scores(tickets) == pytest.approx(plain.scores(tickets), abs=1e-3)
+
+
+def test_the_paired_test_takes_a_group_as_one_observation():
+    first, second = np.random.default_rng(0).random((2, 40)) < [[0.8], [0.5]]
+    alone = paired_test(first, second)["p_value"]
+    assert paired_test(first, second, np.arange(40))["p_value"] == pytest.approx(alone)
+    repeated = paired_test(first.repeat(25), second.repeat(25), np.arange(40).repeat(25))
+    assert repeated["p_value"] == pytest.approx(alone)
+
+
+def test_on_noise_in_groups_compare_seldom_finds_a_difference():
+    def least_p(seed):
+        rng = np.random.default_rng(seed)
+        topics, labels = rng.normal(size=(30, 8)), rng.integers(0, 2, 30)
+        vectors = np.abs(topics.repeat(20, 0) + rng.normal(0, 0.05, (600, 8)))
+        corpus = tm.Corpus(vectors, labels.repeat(20), columns={"g": np.arange(30).repeat(20)})
+        result = tm.compare(corpus, ["rocchio", "knn:k=1", "bayes"], folds=2, group_column="g")
+        tests = filter(None, (row["paired_test"] for row in result.learners.values()))
+        return min(test["p_value"] for test in tests)
+
+    assert sum(least_p(seed) < 0.05 for seed in range(10)) <= 1
+
+
+def test_a_few_corrections_alone_do_not_replace_a_model(tickets):
+    old = tm.train(tickets, learner=LINEAR)
+    with pytest.raises(tm.DataError, match=r"only these 4 and lose account.*earlier data too"):
+        tm.train(tickets.subset([0, 1, 3, 4]), config=old)
+    assert len(tm.train(tickets.subset(range(9)), config=old).categories) == 3
+    assert tm.train(tm.Corpus(["red", "blue"], ["a", "b"]), config=old).categories == ["a", "b"]

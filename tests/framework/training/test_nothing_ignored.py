@@ -18,7 +18,7 @@ def specs(model, kind):
 @pytest.mark.filterwarnings("error")
 def test_a_threshold_moves_the_labels_or_says_that_it_cannot(tickets, tagged_tickets):
     method = {"learner": "linear-svm", "decision": "threshold:value=-0.9"}
-    with pytest.warns(tm.TextmarginWarning, match="threshold has no effect.*--min-confidence"):
+    with pytest.warns(tm.TextmarginWarning, match="threshold has no effect.*min_confidence="):
         tm.train(tickets, **method)
     plain = tm.train(tagged_tickets, learner="linear-svm").scores(tagged_tickets)
     chosen = tm.train(tagged_tickets, **method).classify(tagged_tickets).chosen
@@ -73,7 +73,7 @@ def test_a_readers_string_is_one_label(tmp_path):
 
 
 def test_ids_as_labels_get_a_warning(tickets):
-    with pytest.warns(tm.TextmarginWarning, match="90 of the 90 categories.*--label-column"):
+    with pytest.warns(tm.TextmarginWarning, match="90 of the 90 categories.*label_column="):
         tm.train(tm.Corpus(tickets.texts, tickets.ids), learner="bayes")
 
 

@@ -10,6 +10,7 @@ from scipy import sparse
 
 import textmargin as tm
 from textmargin.data.folds import stratified_folds
+from textmargin.data.labels import Schema
 from textmargin.model.calibration import Calibration
 from textmargin.protocols import Shortlist
 from textmargin.training import partitions
@@ -95,7 +96,7 @@ def test_probabilities_never_disagree_with_labels(make_tickets, multi_label):
 
 
 def test_uncalibrated_probabilities_say_so(tickets):
-    with pytest.warns(tm.TextmarginWarning, match="--folds"):
+    with pytest.warns(tm.TextmarginWarning, match="folds=5"):
         tm.train(tickets, learner="linear-svm").probabilities(["refund"])
 
 
@@ -103,16 +104,19 @@ def test_calibration_recovers_the_curve_that_made_the_labels():
     rng = np.random.default_rng(0)
     scores = rng.normal(0, 0.6, (20_000, 4)).astype(np.float32)
     several = rng.random(scores.shape) < 1 / (1 + np.exp(-(3 * scores - 1)))
-    curve = Calibration.fit(Shortlist.whole(scores), sparse.csr_array(several), False)
+    curve = Calibration.fit(
+        Shortlist.whole(scores), sparse.csr_array(several), Schema([], False, True)
+    )
     assert (curve.slope, curve.offset, curve.best_weight) == pytest.approx((3, -1, 0), abs=0.12)
     assert (curve.best_slope, curve.best_offset) == pytest.approx((3, -1), abs=0.12)
     one = np.eye(4, dtype=bool)[(4 * scores + rng.gumbel(size=scores.shape)).argmax(axis=1)]
+    single = Schema([], True, False)
     whole, labels = Shortlist.whole(scores), sparse.csr_array(one)
-    assert Calibration.fit(whole, labels, True).slope == pytest.approx(4, abs=0.1)
+    assert Calibration.fit(whole, labels, single).slope == pytest.approx(4, abs=0.1)
     # Among the two best, the odds are as before, and the rest of the chance is elsewhere.
-    curve = Calibration.fit(two := whole.best(2), labels, True)
+    curve = Calibration.fit(two := whole.best(2), labels, single)
     assert curve.slope == pytest.approx(4, abs=0.2)
-    assert curve.probabilities(two, True).sum(axis=1) == pytest.approx(
+    assert curve.probabilities(two, single).sum(axis=1) == pytest.approx(
         two.gather(labels).sum() / 20_000
     )
 

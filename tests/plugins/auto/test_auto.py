@@ -104,10 +104,10 @@ def test_a_large_corpus_is_searched_by_a_sample_and_trained_whole(make_tickets, 
 def test_a_kernel_is_chosen_where_no_line_separates():
     points = np.random.default_rng(0).uniform(-1, 1, (400, 2))
     corpus = tm.Corpus(points, points[:, 0] * points[:, 1] > 0)
-    info = tm.train(corpus).info()
+    info = tm.train(corpus, learner="auto:kernels=true").info()
     assert info["method"]["kernel"].startswith("rbf")
     assert info["estimate"]["accuracy"] > 0.9
-    assert "kernel" not in tm.train(corpus, learner="auto:kernels=false").info()["method"]
+    assert "kernel" not in tm.train(corpus).info()["method"]
 
 
 def test_the_estimate_is_not_fooled_by_random_labels():

@@ -95,12 +95,13 @@ def test_a_large_file_is_read_in_pieces(client, make_tickets, name, tmp_path, mo
         frame.to_parquet(path, row_group_size=40, compression=None)
     else:
         frame.to_json(path, orient="records", lines=True)
-    with tm.open_trainer(path, learner="linear-svm", executor=client) as (trainer, config):
+    how = {"blank_labels": "none", "executor": client}
+    with tm.open_trainer(path, learner="linear-svm", **how) as (trainer, config):
         assert len(trainer._features.data.documents.parts) > 3
         found, model = trainer.documents(np.arange(300)), trainer.fit(config)
     whole = tm.read(path)
     assert (found.ids, found.texts, found.labels) == (whole.ids, corpus.texts, whole.labels)
-    assert model.scores(corpus) == pytest.approx(tm.train(path, config=config).scores(corpus))
+    assert model.scores(corpus) == pytest.approx(tm.train(path, config=model).scores(corpus))
 
 
 def test_a_bad_line_in_a_later_piece_is_named(client, tmp_path, monkeypatch):
@@ -147,9 +148,9 @@ def test_training_leaves_no_task_on_the_scheduler(client, shards):
 
 def test_errors_and_warnings_come_back_from_workers(client, tmp_path):
     (tmp_path / "a.jsonl").write_text(
-        '{"text": "x", "label": "Oil"}\n{"text": "y", "label": "oil"}'
+        '{"text": "x", "label": "a"}\n{"text": "y", "label": "b"}\n{"text": "", "label": null}'
     )
-    with pytest.warns(tm.TextmarginWarning, match="case"):
+    with pytest.warns(tm.TextmarginWarning, match="neither text nor a label"):
         tm.train(tmp_path / "a.jsonl", learner="linear-svm", executor=client)
     (tmp_path / "a.jsonl").write_text('{"text": "x", "label": "a"}')
     (tmp_path / "b.jsonl").write_text('{"text": "x", "label": "a"}\n{"text": ')

@@ -91,7 +91,7 @@ def test_a_words_weight_is_what_the_score_loses_without_it(model):
     first = explained["for"][0]
     assert (first["word"], first["weight"]) == ("refund", pytest.approx(whole - without, abs=1e-4))
     assert explained["documents"][0]["labels"] == ["billing"]
-    assert "refund" in explained["documents"][0]["text"]
+    assert explained["documents"][0]["text"] == ""  # no excerpt was asked for
 
 
 def test_every_command_takes_such_a_model(cli, corpus, tmp_path, monkeypatch):

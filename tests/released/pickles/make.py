@@ -38,6 +38,12 @@ def estimators():
         "rocchio": TextClassifier("rocchio", config={"features": [block]}).fit(texts, labels),
         "knn": TextClassifier("knn:k=3", weighting="bm25").fit(texts, labels),
         "c45": TextClassifier("c45").fit(texts, labels),
+        # A model file cannot hold this learner, so the model is pickled as plain objects.
+        "plain": TextClassifier(
+            "sklearn:classifier=MultinomialNB",
+            folds=2,
+            config={"recall": {"billing": 0.3}},
+        ).fit([f"{text} {n}" for n in "abcde" for text in texts], labels * 5),
         "vectors": VectorClassifier("svm", "linear").fit(np.eye(3), np.eye(3, dtype=int)),
         "vectorizer": TextVectorizer("words", selector="ig:k=9").fit(texts, labels),
     }

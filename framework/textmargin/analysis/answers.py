@@ -13,8 +13,8 @@ from textmargin.data.shortlist import Shortlist
 from textmargin.errors import ConfigError, warn
 from textmargin.io.batching import batches
 from textmargin.io.writing import labels_cell
-from textmargin.model.answers import Predictions
 from textmargin.model.model import Model, check_model
+from textmargin.model.predictions import Predictions
 
 
 class Ranked(TypedDict):
@@ -61,8 +61,6 @@ def answers(
     check_model(model)
     if top is not None and top < 1:
         raise ConfigError(f"top must be at least 1, not {top}")
-    if min_confidence is not None and not 0 <= min_confidence <= 1:
-        raise ConfigError(f"min_confidence must be from 0 to 1, not {min_confidence}")
     asking = Asking(top, min_confidence)
     return [
         answer
@@ -75,11 +73,11 @@ def _answers_of(
     model: Model, batch: Predictions, asking: Asking, in_full: bool
 ) -> Iterator[Answer]:
     """`in_full` adds the score of every category, and `in_scope`."""
-    names, threshold, policy = model.categories, asking.min_confidence, model.pipeline.policy
+    names, batch = model.categories, batch.with_min_confidence(asking.min_confidence)
     # Whole columns at a time, since taking single values from arrays is slow.
     columns: dict[str, Any] = {
         "id": batch.ids,
-        "labels": batch.labels if threshold is None else batch.answers(threshold),
+        "labels": batch.labels,
         "scores": ({} for _ in range(len(batch))),
     }
     scores = batch.shortlist
@@ -97,13 +95,11 @@ def _answers_of(
                 best, scores.columns, batch.listed_probabilities, strict=True
             )
         )
-    if model.calibrated or threshold is not None:
+    if model.calibrated or asking.min_confidence is not None:
         columns["confidence"] = _rounded(batch.confidence)
     if in_full:
         columns["in_scope"] = _rounded(batch.in_scope)
-    if threshold is not None:  # in place of the model's own
-        columns["abstained"] = (batch.confidence < threshold).tolist()
-    elif policy is not None and policy.precision is not None:
+    if batch.may_abstain:
         columns["abstained"] = batch.abstained.tolist()
     for *cells, known in zip(*columns.values(), batch.known.tolist(), strict=True):
         answer: Any = dict(zip(columns, cells, strict=True))
@@ -123,7 +119,7 @@ def _rounded(values: np.ndarray) -> list[Any]:
     return values.astype(np.float64).round(6).tolist()
 
 
-class Answers:
+class AnswerStream:
     """Each document with what the model says of it. None among the documents ends a batch."""
 
     def __init__(

@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib import import_module
+from numbers import Real
 from typing import Any
 
 import attrs
 import numpy as np
 
 from textmargin.data.shortlist import Shortlist, as_shortlist
-from textmargin.errors import PluginError, unknown_name, warn
-from textmargin.features.extraction import known_documents
-from textmargin.model.calibration import Calibration
-from textmargin.model.pipeline import Features, Pipeline
-from textmargin.model.policy import sureness
-from textmargin.model.scope import best_scores
+from textmargin.errors import ConfigError, PluginError, setting, unknown_name
+from textmargin.features.featurizer import Features
+from textmargin.model.answerer import Answerer
 
 _SHOWN = 3
 _BACKENDS = ("pandas", "polars", "pyarrow")
@@ -30,33 +28,31 @@ class Predictions:
     `shortlist` take far less memory.
     """
 
-    _pipeline: Pipeline
+    _answerer: Answerer
     _scores: Shortlist = attrs.field(converter=as_shortlist)
-    _known: np.ndarray | None
-    """None to work it out from the features, when it is asked for."""
     ids: Sequence[str] | None = None
     _features: Features | None = None
+    _known: np.ndarray | None = None
     _in_scope: np.ndarray | None = None
-    """Either of these two gives `in_scope`, which is worked out only when it is asked for."""
+    """If these two are not given, they are worked out from the features when asked for."""
+    _min_confidence: float | None = None
     _index: Any = None
 
-    @classmethod
-    def joined(cls, pipeline: Pipeline, batches: Any, ids: Sequence[str]) -> Predictions:
-        """Of consecutive batches, whose features need not be kept."""
-        parts = [(batch.shortlist, batch.known, batch.in_scope) for batch in batches]
-        empty = np.zeros((0, len(pipeline.categories)), "f4"), np.zeros(0, bool), np.zeros(0)
-        lists, known, in_scope = zip(*parts or [empty], strict=True)
-        scores = Shortlist.stacked(lists)
-        return cls(pipeline, scores, np.concatenate(known), ids, None, np.concatenate(in_scope))
+    def with_min_confidence(self, min_confidence: float | None) -> Predictions:
+        """The same, abstaining below this confidence in place of the model's own threshold."""
+        if min_confidence is None:
+            return self
+        if not (isinstance(min_confidence, Real) and 0 <= min_confidence <= 1):
+            name = setting("min_confidence")
+            raise ConfigError(f"{name} must be from 0 to 1, not {min_confidence!r}")
+        return attrs.evolve(self, min_confidence=min_confidence)
 
     @functools.cached_property
     def known(self) -> np.ndarray:
         """False for a document with no known term, which gets the answer for an empty one."""
         if self._known is not None:
             return self._known
-        features = self._features
-        assert features is not None
-        return known_documents(self._pipeline.extractors, features.blocks, features.texts)
+        return np.ones(len(self), bool) if self._features is None else self._features.known()
 
     @property
     def shortlist(self) -> Shortlist:
@@ -86,57 +82,53 @@ class Predictions:
     @functools.cached_property
     def listed_guesses(self) -> np.ndarray:
         """`guesses`, for the places of the `shortlist`."""
-        return self._pipeline.facts.label_counts.choose(self._scores.scores)
+        return self._answerer.schema.choose(self._scores.scores)
+
+    @property
+    def may_abstain(self) -> bool:
+        """Whether a precision or a least confidence is in force."""
+        policy = self._answerer.policy
+        aims_at_precision = policy is not None and policy.precision is not None
+        return aims_at_precision or self._min_confidence is not None
 
     @functools.cached_property
     def listed_chosen(self) -> np.ndarray:
-        """`chosen`, for the places of the `shortlist`."""
-        policy, guesses = self._pipeline.policy, self.listed_guesses
+        """`chosen`, for the places of the `shortlist`. Only this decides when to abstain."""
+        policy, guesses = self._answerer.policy, self.listed_guesses
+        if self._min_confidence is not None:
+            return guesses & ~self.abstained[:, None]
         if policy is None or policy.precision is None:
             return guesses
         rows, places = np.nonzero(guesses)
-        in_scope = self.in_scope[rows] if policy.scope_weight else None
-        values = sureness(self.listed_probabilities[rows, places], in_scope, policy.scope_weight)
+        is_sure = policy.is_sure(self.listed_probabilities[rows, places], self.in_scope[rows])
         chosen = np.zeros_like(guesses)
-        chosen[rows, places] = (values >= policy.threshold) & self.known[rows]
+        chosen[rows, places] = is_sure & self.known[rows]
         return chosen
 
     @functools.cached_property
     def listed_probabilities(self) -> np.ndarray:
         """`probabilities`, for the places of the `shortlist`."""
-        if self._pipeline.calibration is None:
-            warn(
-                "this model was trained without cross-validation, so its probabilities are only "
-                "rescaled scores; train with --folds 5 to calibrate them"
-            )
-        curve = self._pipeline.calibration or Calibration()
-        return curve.probabilities(self._unmoved, self._pipeline.facts.label_counts.single)
-
-    @property
-    def _unmoved(self) -> Shortlist:
-        offsets, scores = self._pipeline.offsets, self._scores
-        if offsets is None:
-            return scores
-        return scores.with_scores(scores.scores - scores.in_places(offsets))
+        return self._answerer.probabilities(self._scores)
 
     @functools.cached_property
     def abstained(self) -> np.ndarray:
-        """True where a model that aims at a precision held back all of a document's labels."""
+        """True where the model was too unsure to answer."""
+        if self._min_confidence is not None:
+            return self.confidence < self._min_confidence
         return np.asarray(self.listed_guesses.any(axis=1) & ~self.listed_chosen.any(axis=1))
 
     @functools.cached_property
     def labels(self) -> list[list[str]]:
         """Each document's labels, the surest first."""
-        pipeline, scores = self._pipeline, self._scores
-        if pipeline.facts.label_counts.single and pipeline.policy is None and scores.is_whole:
-            return [[pipeline.categories[x]] for x in scores.scores.argmax(axis=1).tolist()]
+        schema, scores = self._answerer.schema, self._scores
+        if schema.single and scores.is_whole and not self.may_abstain:  # only a quicker way
+            return [[schema.names[x]] for x in scores.scores.argmax(axis=1).tolist()]
         return self._names(self.listed_chosen)
 
     @functools.cached_property
     def guessed_labels(self) -> list[list[str]]:
         """Each document's labels, had the model never abstained."""
-        same = self.listed_chosen is self.listed_guesses
-        return self.labels if same else self._names(self.listed_guesses)
+        return self._names(self.listed_guesses) if self.may_abstain else self.labels
 
     def _names(self, marks: np.ndarray) -> list[list[str]]:
         (rows, places), scores = marks.nonzero(), self._scores
@@ -144,12 +136,12 @@ class Predictions:
         columns = places if scores.is_whole else scores.columns[rows, places]
         labels: list[list[str]] = [[] for _ in range(len(self))]
         for row, column in zip(rows[order].tolist(), columns[order].tolist(), strict=True):
-            labels[row].append(self._pipeline.categories[column])
+            labels[row].append(self._answerer.schema.names[column])
         return labels
 
     def top(self, count: int) -> list[list[tuple[str, float]]]:
         """Each document's best categories with their scores, the best first."""
-        best, names = self._scores.best(count), self._pipeline.categories
+        best, names = self._scores.best(count), self._answerer.schema.names
         return [
             [(names[column], score) for column, score in zip(*row, strict=True) if column >= 0]
             for row in zip(best.columns.tolist(), best.scores.tolist(), strict=True)
@@ -169,16 +161,11 @@ class Predictions:
         """From 0 to 1, how much each text is like the training data. Most such texts pass 0.5."""
         if self._in_scope is not None:
             return self._in_scope
-        scope, features, likeness = self._pipeline.scope, self._features, None
-        best, owners = best_scores(self._unmoved, self._pipeline.facts.label_counts.may_be_empty)
-        if (exemplars := scope.exemplars) is not None and features is not None:
-            raw, lengths = features.blocks[exemplars.block], features.lengths[exemplars.block]
-            likeness = exemplars.likeness(raw, lengths, owners)
-        return scope.in_scope(best, likeness) * self.known
+        return self._answerer.in_scope(self._scores, self._features) * self.known
 
     def answers(self, min_confidence: float) -> list[list[str]]:
         """The labels, or none where the confidence is lower; in place of the model's threshold."""
-        return self._names(self.listed_guesses & (self.confidence >= min_confidence)[:, None])
+        return self.with_min_confidence(min_confidence).labels
 
     def to_frame(self, backend: str = "pandas") -> Any:
         """A data frame of "pandas", "polars" or "pyarrow", with a row for each document.
@@ -189,18 +176,18 @@ class Predictions:
         import narwhals
 
         predicted: list[Any] = self.labels
-        if self._pipeline.facts.label_counts.single:
+        if self._answerer.schema.single:
             predicted = [next(iter(labels), None) for labels in predicted]
         columns = {
             "id": list(self.ids or map(str, range(1, len(self) + 1))),
             "predicted": predicted,
             "score": self._scores.scores.max(axis=1),
-            **({"confidence": self.confidence} if self._pipeline.calibration else {}),
+            **({"confidence": self.confidence} if self._answerer.calibration else {}),
             "in_scope": self.in_scope,
             "abstained": self.abstained,
             "known": self.known,
         }
-        for column, name in enumerate(self._pipeline.categories if self._scores.is_whole else ()):
+        for column, name in enumerate(self._answerer.schema.names if self._scores.is_whole else ()):
             columns[f"score_{name}"] = self.scores[:, column]
         frame = narwhals.from_dict(columns, backend=_frame_library(backend)).to_native()
         return (
@@ -217,6 +204,24 @@ class Predictions:
         held = f", {count:,} abstained" if (count := int(self.abstained.sum())) else ""
         more = ", ..." if len(self) > _SHOWN else ""
         return f"<Predictions for {len(self):,} documents{held}: {', '.join(first)}{more}>"
+
+
+def join_predictions(
+    answerer: Answerer, batches: Iterable[Predictions], ids: Sequence[str]
+) -> Predictions:
+    """Of consecutive batches, whose features need not be kept."""
+    parts = [(batch.shortlist, batch.known, batch.in_scope) for batch in batches]
+    no_scores = Shortlist.whole(np.zeros((0, len(answerer.schema.names)), np.float32))
+    scores, known, in_scope = zip(
+        *parts or [(no_scores, np.zeros(0, bool), np.zeros(0))], strict=True
+    )
+    return Predictions(
+        answerer,
+        Shortlist.stacked(scores),
+        ids,
+        known=np.concatenate(known),
+        in_scope=np.concatenate(in_scope),
+    )
 
 
 def _frame_library(backend: str) -> Any:

@@ -1,0 +1,122 @@
+"""Which terms a model shows, which it hides as hashes, and finding the columns of both.
+
+A name or a number that few texts have says who wrote them. Such a word is kept only as a short
+salted hash, since small corpora need their rare words. A rare number is dropped, because every
+number could be tried against a hash.
+"""
+
+from __future__ import annotations
+
+import bisect
+import hashlib
+import re
+import zlib
+from collections.abc import Sequence
+
+import attrs
+import numpy as np
+
+from textmargin.data.counts import MIN_TEXTS
+
+HIDDEN_NAME = "(rare term)"
+
+_NUMBER = re.compile(r"\b\d+\b|\d(?:\D*\d){3}")  # but not a word such as mp3
+# A phone or card number is private however many texts repeat it.
+_LONG_NUMBER = re.compile(r"\d(?:\W?\d){6}")
+# About one unknown term in 2**10 is taken for a hidden one.
+_SPARE_BITS = 10
+# Until this many terms have been looked up, bisecting beats building a dictionary.
+_FEW_LOOKUPS = 2000
+
+
+@attrs.frozen(eq=False)
+class HiddenTerms:
+    hashes: np.ndarray = attrs.field(factory=lambda: np.zeros(0, np.uint32))
+    """Ascending."""
+    salt: int = 1
+    bits: int = 32
+
+    def hash(self, term: str) -> int:
+        checksum = zlib.crc32(term.encode("utf-8", "surrogatepass"))
+        return (checksum * self.salt) % 2**64 >> (64 - self.bits)
+
+    def __len__(self) -> int:
+        return len(self.hashes)
+
+
+def choose_terms(
+    terms: Sequence[str],
+    n_documents: np.ndarray,
+    n_texts: np.ndarray,
+    min_df: int,
+    keeps_rare: bool,
+) -> tuple[np.ndarray, list[str], HiddenTerms]:
+    """The places in `terms` of a block's columns, its readable terms, and the hidden ones.
+
+    In `n_texts`, copies of a text count once. The order does not depend on that of `terms`.
+    """
+    wanted = n_documents >= min_df
+    common = np.flatnonzero(wanted & (n_texts >= MIN_TEXTS)).tolist()
+    secret = [place for place in common if _LONG_NUMBER.search(terms[place])]
+    shown = sorted(set(common).difference(secret), key=terms.__getitem__)
+    readable = [terms[place] for place in shown]
+    if not keeps_rare:
+        return np.array(shown, np.int64), readable, HiddenTerms()
+    secret += np.flatnonzero(wanted & (n_texts < MIN_TEXTS) & (n_documents >= MIN_TEXTS)).tolist()
+    rare = np.flatnonzero(wanted & (np.maximum(n_texts, n_documents) < MIN_TEXTS)).tolist()
+    secret += [place for place in rare if not _NUMBER.search(terms[place])]
+    # The salt comes from the data, so that the same data gives the same model.
+    seed = f"{len(terms)} {' '.join(readable)}".encode("utf-8", "surrogatepass")
+    salt = int.from_bytes(hashlib.blake2b(seed, digest_size=8).digest()) >> 1 | 1
+    hasher = HiddenTerms(salt=salt, bits=min(len(secret).bit_length() + _SPARE_BITS, 32))
+    hashes = np.array([hasher.hash(terms[place]) for place in secret], np.uint32)
+    hashes, first, sharing = np.unique(hashes, return_index=True, return_counts=True)
+    is_own = sharing == 1
+    places = np.array([*shown, *np.array(secret)[first[is_own]]], np.int64)
+    return places, readable, attrs.evolve(hasher, hashes=hashes[is_own])
+
+
+class TermIndex:
+    """From terms to their columns, or -1. It builds its tables once it has proved busy."""
+
+    def __init__(self, readable: Sequence[str], hidden: HiddenTerms) -> None:
+        self._readable, self._hidden = readable, hidden
+        self._lookups = 0
+        self._table: _Table | None = None
+
+    @property
+    def is_busy(self) -> bool:
+        return self._table is not None
+
+    def columns(self, terms: Sequence[str]) -> list[int]:
+        if self._table is None:
+            self._lookups += len(terms)
+            if self._lookups <= _FEW_LOOKUPS:
+                return [self._bisected(term) for term in terms]
+            self._table = _Table(self._readable, self._hidden)
+        if len(self._hidden):
+            return list(map(self._table.__getitem__, terms))
+        return list(map(self._table.get, terms, [-1] * len(terms)))
+
+    def __contains__(self, term: object) -> bool:
+        return isinstance(term, str) and self._bisected(term) >= 0
+
+    def _bisected(self, term: str) -> int:
+        place = bisect.bisect_left(self._readable, term)
+        if place < len(self._readable) and self._readable[place] == term:
+            return place
+        hashes, wanted = self._hidden.hashes, self._hidden.hash(term)
+        place = bisect.bisect_left(hashes, wanted)
+        return (
+            len(self._readable) + place if place < len(hashes) and hashes[place] == wanted else -1
+        )
+
+
+class _Table(dict[str, int]):
+    def __init__(self, readable: Sequence[str], hidden: HiddenTerms) -> None:
+        super().__init__(zip(readable, range(len(readable)), strict=True))
+        self._hash = hidden.hash
+        self._by_hash = {x: column for column, x in enumerate(hidden.hashes.tolist(), len(self))}
+
+    def __missing__(self, term: str) -> int:
+        return self._by_hash.get(self._hash(term), -1)

@@ -1,0 +1,76 @@
+"""A model's last stage: from raw scores to labels, probabilities and `in_scope`."""
+
+from __future__ import annotations
+
+import attrs
+import numpy as np
+
+from textmargin.contracts.learning import Decision, Rule
+from textmargin.contracts.state import State
+from textmargin.data.labels import Schema
+from textmargin.data.shortlist import Shortlist
+from textmargin.errors import setting, warn
+from textmargin.features.featurizer import Features
+from textmargin.model.calibration import Calibration
+from textmargin.model.deciding import apply_rule
+from textmargin.model.policy import Policy
+from textmargin.model.restoring import Restorer, fields_of, from_fields
+from textmargin.model.scope import Exemplars, Scope, best_scores
+
+
+@attrs.frozen(eq=False)
+class Answerer:
+    schema: Schema
+    rule: Rule
+    calibration: Calibration | None
+    scope: Scope
+    policy: Policy | None
+
+    def state(self) -> State:
+        scope = attrs.asdict(self.scope, recurse=False)
+        return {
+            "rule": self.rule.state(),
+            "calibration": fields_of(self.calibration),
+            "scope": scope | {"exemplars": fields_of(self.scope.exemplars)},
+            "policy": fields_of(self.policy),
+        }
+
+    @classmethod
+    def restore(
+        cls, schema: Schema, decision: Decision, state: State, restorer: Restorer
+    ) -> Answerer:
+        exemplars = from_fields(Exemplars, state["scope"]["exemplars"])
+        return cls(
+            schema,
+            restorer.restore(decision, state["rule"]),
+            from_fields(Calibration, state["calibration"]),
+            Scope(**state["scope"] | {"exemplars": exemplars}),
+            from_fields(Policy, state["policy"]),
+        )
+
+    def adjust(self, raw: Shortlist) -> Shortlist:
+        """Less the decision's thresholds, and moved for any aim of recall."""
+        return self._moved(apply_rule(self.rule, raw), 1)
+
+    def probabilities(self, scores: Shortlist) -> np.ndarray:
+        """For each place of adjusted scores."""
+        if self.calibration is None:
+            warn(
+                "this model was trained without cross-validation, so its probabilities are only "
+                f"rescaled scores; train with {setting('folds', 5)} to calibrate them"
+            )
+        curve = self.calibration or Calibration()
+        return curve.probabilities(self._moved(scores, -1), self.schema)
+
+    def in_scope(self, scores: Shortlist, features: Features | None) -> np.ndarray:
+        best, owners = best_scores(self._moved(scores, -1), self.schema)
+        exemplars, likeness = self.scope.exemplars, None
+        if exemplars is not None and features is not None:
+            raw, lengths = features.blocks[exemplars.block], features.lengths[exemplars.block]
+            likeness = exemplars.likeness(raw, lengths, owners)
+        return self.scope.in_scope(best, likeness)
+
+    def _moved(self, scores: Shortlist, direction: int) -> Shortlist:
+        if self.policy is None or self.policy.offsets is None:
+            return scores
+        return scores.with_scores(scores.scores + direction * scores.in_places(self.policy.offsets))

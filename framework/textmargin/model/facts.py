@@ -1,0 +1,75 @@
+"""What a model remembers about its training."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NotRequired, TypedDict
+
+import attrs
+import numpy as np
+from scipy import sparse
+
+from textmargin.contracts.state import State
+from textmargin.data.layout import Layout
+from textmargin.data.uncertainty import Baseline
+from textmargin.model.restoring import fields_of, from_fields
+from textmargin.model.sketch import Sketch
+
+
+class Estimate(TypedDict):
+    """Quality on training documents, each judged by a model that had not seen it.
+
+    The keys are those of `data.uncertainty.Quality`; a model of format 1 has only the first four.
+    """
+
+    documents: int
+    accuracy: float
+    micro_f1: float
+    macro_f1: float
+    baseline: NotRequired[Baseline]
+    intervals: NotRequired[dict[str, list[float]]]
+    beats_baseline: NotRequired[bool]
+    split: NotRequired[str]
+    """What decided the folds, if not chance."""
+    weak: NotRequired[list[str]]
+    """The categories whose F1 was below one half, the weakest first."""
+
+
+class Examples(TypedDict):
+    """Enough of some training documents for a user to recognise them."""
+
+    rows: np.ndarray
+    """Ascending."""
+    ids: list[str]
+    excerpts: list[str]
+    """In a model these are empty, unless it was asked to keep them."""
+    labels: sparse.csr_array
+    """These documents by categories."""
+
+
+@attrs.frozen(eq=False)
+class Facts:
+    documents: int
+    support: np.ndarray
+    """These two count only the documents that the user labelled."""
+    descriptions: Mapping[str, str] = attrs.field(factory=dict)
+    """For the categories that were given by name."""
+    guessed: int = 0
+    """How many unlabelled documents it learnt from, under labels that it gave them itself."""
+    tuner: str | None = None
+    estimate: Estimate | None = None
+    no_estimate: str | None = None
+    """Why there is no estimate, if one was wanted."""
+    examples: Examples | None = None
+    """The documents that the scorers store."""
+    layout: Layout | None = None
+    sketch: Sketch | None = None
+
+    def state(self) -> State:
+        nested = {"layout": fields_of(self.layout), "sketch": fields_of(self.sketch)}
+        return attrs.asdict(self, recurse=False) | nested
+
+    @classmethod
+    def restore(cls, state: State) -> Facts:
+        layout, sketch = from_fields(Layout, state["layout"]), from_fields(Sketch, state["sketch"])
+        return cls(**{**state, "layout": layout, "sketch": sketch})

@@ -1,0 +1,168 @@
+"""A model's second stage: from features to the learner's raw scores."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import attrs
+import numpy as np
+from scipy import sparse
+
+from textmargin.contracts.config import Method
+from textmargin.contracts.learning import CitingScorer, Scorer, ShortlistScorer, TextScorer
+from textmargin.contracts.state import State
+from textmargin.data.shortlist import UNLISTED, Shortlist
+from textmargin.errors import PluginError
+from textmargin.features.featurizer import Features
+from textmargin.features.views import View, join_blocks
+from textmargin.model.restoring import Restorer
+from textmargin.runtime.abilities import supports
+
+T = TypeVar("T")
+
+_ROWS_PER_TASK = 512
+
+
+@attrs.frozen(eq=False)
+class Head:
+    """A scorer, the categories that it answers for, and how it sees each block."""
+
+    categories: np.ndarray
+    views: Sequence[View]
+    scorer: Scorer | TextScorer
+
+    def inputs(self, features: Features) -> Any:
+        """What the scorer takes: vectors, or texts if it sees no block."""
+        return join_blocks(self.views, features.blocks) if self.views else features.texts
+
+    def scores(self, inputs: Any, jobs: int) -> np.ndarray:
+        first, *rest = _in_slices(self._checked_scores, inputs, jobs)
+        return np.vstack([first, *rest]) if rest else first
+
+    def shortlist(self, inputs: Any, jobs: int) -> Shortlist:
+        """Only for a `ShortlistScorer`."""
+        scorer: Any = self.scorer
+        found = Shortlist.stacked(_in_slices(scorer.shortlist, inputs, jobs))
+        name = f"{type(scorer).__name__}.shortlist"
+        if (len(found), found.n_categories) != (_length(inputs), len(self.categories)):
+            raise PluginError(f"{name} gave the wrong number of documents or categories")
+        if not np.isfinite(found.scores).all():
+            raise PluginError(f"{name} gave NaN or infinity")
+        return found
+
+    def _checked_scores(self, inputs: Any) -> np.ndarray:
+        scorer: Any = self.scorer
+        scores = np.asarray((scorer.scores if self.views else scorer.text_scores)(inputs), "f4")
+        name, shape = type(scorer).__name__, (_length(inputs), len(self.categories))
+        if scores.shape != shape:
+            raise PluginError(f"{name}.scores gave the shape {scores.shape}, not {shape}")
+        if np.count_nonzero(np.isfinite(scores)) < scores.size:
+            raise PluginError(f"{name}.scores gave NaN or infinity")
+        return scores
+
+
+def _in_slices(work: Callable[[Any], T], inputs: Any, jobs: int) -> list[T]:
+    starts = range(0, _length(inputs), _ROWS_PER_TASK)
+    if len(starts) <= 1:
+        return [work(inputs)]
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(jobs) as threads:
+        return list(threads.map(lambda at: work(inputs[at : at + _ROWS_PER_TASK]), starts))
+
+
+def _length(inputs: Any) -> int:
+    return int(inputs.shape[0]) if type(inputs) is sparse.csr_array else len(inputs)
+
+
+def fill_constants(scores: np.ndarray, support: np.ndarray, documents: int) -> None:
+    """Answer for the categories that training had on every document, or on none."""
+    scores[:, support == documents] = 1.0
+    if not support.all():
+        scores[:, support == 0] = np.minimum(scores.min(axis=1, keepdims=True) - 0.01, -1.0)
+
+
+def with_constants(
+    found: Shortlist, categories: np.ndarray, support: np.ndarray, documents: int
+) -> Shortlist:
+    """A learner's shortlists for its `categories`, and those that are on every document."""
+    if len(categories) == len(support):
+        return found
+    found, always = found.renumbered(categories, len(support)), np.flatnonzero(support == documents)
+    added = np.tile(always, (len(found), 1))
+    columns, scores = np.hstack([found.columns, added]), [found.scores, np.ones(added.shape)]
+    return Shortlist.of(columns, np.hstack(scores), len(support))
+
+
+@attrs.frozen(eq=False, slots=False)
+class Scoring:
+    heads: Sequence[Head]
+    documents: int
+    support: np.ndarray
+    """These two count all that the learner saw, names and guessed documents included."""
+
+    def state(self) -> State:
+        heads = [
+            {
+                "categories": head.categories,
+                "views": [view.state() for view in head.views],
+                "scorer": head.scorer.state(),
+            }
+            for head in self.heads
+        ]
+        return {"documents": self.documents, "support": self.support, "heads": heads}
+
+    @classmethod
+    def restore(cls, method: Method, state: State, restorer: Restorer) -> Scoring:
+        heads = [
+            Head(
+                head["categories"],
+                restorer.views(method.features, head["views"]),
+                restorer.restore(method.learner, head["scorer"]),
+            )
+            for head in state["heads"]
+        ]
+        return cls(heads, state["documents"], state["support"])
+
+    @functools.cached_property
+    def gives_shortlists(self) -> bool:
+        return len(self.heads) == 1 and supports(self.heads[0].scorer, ShortlistScorer)
+
+    def scores(self, features: Features, jobs: int) -> Shortlist:
+        if self.gives_shortlists:
+            (head,) = self.heads
+            found = head.shortlist(head.inputs(features), jobs)
+            return with_constants(found, head.categories, self.support, self.documents)
+        if len(self.heads) == 1 and len(self.heads[0].categories) == len(self.support):
+            return Shortlist.whole(self.heads[0].scores(self.heads[0].inputs(features), jobs))
+        scores = np.zeros((len(features.texts), len(self.support)), np.float32)
+        for head in self.heads:
+            scores[:, head.categories] = head.scores(head.inputs(features), jobs)
+        fill_constants(scores, self.support, self.documents)
+        return Shortlist.whole(scores)
+
+    def unlisted_scores(self, features: Features, columns: Sequence[int]) -> Shortlist:
+        """Where it `gives_shortlists`: the scores of these categories, listed or not."""
+        scorer: Any = self.heads[0].scorer
+        vectors, size = self.heads[0].inputs(features), len(features.texts)
+        scores = np.tile(np.where(self.support[columns] > 0, 1.0, UNLISTED), (size, 1))
+        for number, (head, place) in enumerate(map(self.head_of, columns)):
+            if head is not None:
+                scores[:, number] = scorer.category_scores(vectors, place)
+        return Shortlist.of(np.tile(columns, (size, 1)), scores, len(self.support))
+
+    def head_of(self, column: int) -> tuple[Head | None, int]:
+        """The head that scores a category and the category's place in it; none for a constant."""
+        for head in self.heads:
+            place = int(np.searchsorted(head.categories, column))
+            if column in head.categories[place : place + 1]:
+                return head, place
+        return None, 0
+
+    def cited_rows(self) -> np.ndarray:
+        """The training documents that any of the scorers stores, ascending."""
+        scorers = (head.scorer for head in self.heads)
+        cited = [scorer.training_rows for scorer in scorers if supports(scorer, CitingScorer)]
+        return np.unique(np.concatenate([[], *cited])).astype(np.int64)
