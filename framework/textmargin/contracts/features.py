@@ -132,7 +132,11 @@ class TallyingSelector(Protocol):
 
 
 class Weigher(Protocol):
-    """A fitted weighting."""
+    """A fitted term weighting.
+
+    If its attribute `takes_arrays` is true, one text may come as a stand-in that has only `data`,
+    `indices`, `indptr` and `shape`. It must then return a `copy.copy` of that with new `data`.
+    """
 
     def transform(self, counts: sparse.csr_array, /) -> sparse.csr_array:
         """Vectors of the same shape. `counts` must not be changed."""

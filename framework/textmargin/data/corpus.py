@@ -31,6 +31,8 @@ from textmargin.data.layout import Layout
 from textmargin.data.vectors import as_vectors, stack_rows
 from textmargin.errors import DataError
 
+_ONE_BLANK = np.array([Status.BLANK], np.int8)
+
 
 @attrs.define
 class Document:
@@ -85,7 +87,7 @@ class Corpus:
         columns: Mapping[str, Any] | None = None,
     ) -> None:
         self.vectors: sparse.csr_array | None = None
-        if sparse.issparse(texts) or _is_numeric_matrix(texts):
+        if type(texts) is not list and (sparse.issparse(texts) or _is_numeric_matrix(texts)):
             self.vectors, self.is_dense = as_vectors(texts), not sparse.issparse(texts)
             self.texts: list[str] = [""] * self.vectors.shape[0]
         else:
@@ -98,7 +100,7 @@ class Corpus:
         self.blank_labels = blank_labels
         """What the user said that a blank means, if anything."""
         self._labels: list[list[str]] = [[] for _ in range(size)]
-        self._status = np.full(size, Status.BLANK.value, np.int8)
+        self._status = _ONE_BLANK.repeat(size)
         # For the rows that were respelt: their labels as written, and as they then became.
         self._written: dict[int, tuple[list[str], list[str]]] = {}
         self.columns: dict[str, list[Any]] = {}
@@ -109,7 +111,11 @@ class Corpus:
             if not isinstance(columns, Mapping):
                 raise DataError("columns must be a dictionary with a list of values for each name")
             self.columns = {str(name): _as_list(x, name) for name, x in columns.items()}
-        lengths = {"labels": len(self._labels), "ids": len(self.ids)}
+        if labels is not None or ids is not None or columns is not None:
+            self._check_lengths()
+
+    def _check_lengths(self) -> None:
+        size, lengths = len(self.texts), {"labels": len(self._labels), "ids": len(self.ids)}
         lengths |= {f"values in {name!r}": len(cells) for name, cells in self.columns.items()}
         for name, length in lengths.items():
             if length != size:
@@ -305,6 +311,8 @@ def _is_numeric_matrix(value: Any) -> bool:
 
 
 def _as_list(values: Any, name: str) -> list[Any]:
+    if type(values) is list:  # the checks below would be a twentieth of predicting one text
+        return values.copy()
     if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
         raise DataError(f"{name} must be a list, an array or a column, not {type(values).__name__}")
     if hasattr(values, "columns"):  # iterating over a data frame gives its column names

@@ -5,6 +5,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
+import attrs
 import numpy as np
 from scipy import sparse
 
@@ -40,14 +41,28 @@ def stack_rows(rows: Sequence[tuple[Any, Any]]) -> sparse.csr_array:
     return sparse.csr_array((values, columns, starts), (len(rows), columns.max(initial=0) + 1))
 
 
-def one_row(columns: np.ndarray, values: np.ndarray, width: int) -> sparse.csr_array:
-    """From ascending, distinct int32 columns.
+@attrs.define(eq=False)
+class Row:
+    """One text's vector as plain arrays under SciPy's names, since a matrix is slow to make."""
 
-    SciPy's constructor takes longer than scoring a text does, so this fills a row that it made.
-    """
-    row = copy.copy(_empty_row(width))
-    row.data, row.indices, row.indptr = values, columns, np.array((0, len(columns)), np.int32)
-    return row
+    data: np.ndarray
+    indices: np.ndarray
+    """Ascending, distinct and int32."""
+    indptr: np.ndarray
+    shape: tuple[int, int]
+
+    @classmethod
+    def of(cls, columns: np.ndarray, values: np.ndarray, width: int) -> "Row":
+        return cls(values, columns, np.array((0, len(columns)), np.int32), (1, width))
+
+    def __copy__(self) -> "Row":
+        return Row(self.data, self.indices, self.indptr, self.shape)
+
+    def tocsr(self) -> sparse.csr_array:
+        """SciPy's constructor takes longer than scoring does, so this fills a row that it made."""
+        matrix = copy.copy(_empty_row(self.shape[1]))
+        matrix.data, matrix.indices, matrix.indptr = self.data, self.indices, self.indptr
+        return matrix
 
 
 @functools.lru_cache(256)

@@ -22,7 +22,7 @@ from textmargin.contracts.state import State
 from textmargin.data.cells import cell_text
 from textmargin.data.corpus import Corpus
 from textmargin.data.counts import Counts
-from textmargin.data.vectors import as_vectors, one_row
+from textmargin.data.vectors import Row, as_vectors
 from textmargin.errors import DataError, PluginError
 from textmargin.features.terms import HIDDEN_NAME, HiddenTerms, TermIndex
 from textmargin.features.values import encode_values
@@ -169,11 +169,11 @@ class Extractor:
         return TermIndex(self.terms, self.hidden)
 
     def extract(self, corpus: Corpus, context: Context) -> sparse.csr_array:
-        return self.extract_with_lengths(corpus, context)[0]
+        return self.extract_with_lengths(corpus, context)[0].tocsr()
 
     def extract_with_lengths(
         self, corpus: Corpus, context: Context
-    ) -> tuple[sparse.csr_array, np.ndarray | None]:
+    ) -> tuple[sparse.csr_array | Row, np.ndarray | None]:
         """For a block of terms, also how many each text has, unknown ones included."""
         block = self.block
         if block.holds_values:
@@ -189,7 +189,7 @@ class Extractor:
         known = move_columns(counts.matrix, columns, self.width)
         return known, row_sums(counts.matrix)
 
-    def _count_one(self, tokenizer: Tokenizer, text: str) -> tuple[sparse.csr_array, np.ndarray]:
+    def _count_one(self, tokenizer: Tokenizer, text: str) -> tuple[Row, np.ndarray]:
         marks = -1, self.width
         if self.index.is_busy and self._finder is not None:
             found = np.concatenate([self._finder(text), marks], dtype=np.int32)
@@ -199,7 +199,7 @@ class Extractor:
         # The last place of each run: the unknown terms' first, and not that of the end mark.
         ends = (found[1:] != found[:-1]).nonzero()[0]
         counts = (ends[1:] - ends[:-1]).astype(np.float32)
-        return one_row(found[ends[1:]], counts, self.width), np.array([len(found) - 2.0])
+        return Row.of(found[ends[1:]], counts, self.width), np.array([len(found) - 2.0])
 
     @functools.cached_property
     def _finder(self) -> Callable[[str], np.ndarray] | None:
@@ -265,7 +265,7 @@ def check_input(corpus: Corpus, takes_text: bool) -> None:
 
 
 def known_documents(
-    extractors: Sequence[Extractor], raw: Sequence[sparse.csr_array], texts: Sequence[str]
+    extractors: Sequence[Extractor], raw: Sequence[sparse.csr_array | Row], texts: Sequence[str]
 ) -> np.ndarray:
     """Which documents have something that the model can read."""
     known, subwords = np.zeros(len(texts), bool), []

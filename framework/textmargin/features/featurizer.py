@@ -13,6 +13,7 @@ from scipy import sparse
 from textmargin.contracts.config import Block
 from textmargin.contracts.state import State
 from textmargin.data.corpus import Corpus
+from textmargin.data.vectors import Row
 from textmargin.features.extraction import Extractor, check_input, known_documents, texts_of
 from textmargin.runtime.context import Context
 
@@ -23,15 +24,19 @@ _PREDICTION_MEMORY = 256_000_000
 class Features:
     """Some documents' raw columns for each block, and their texts, which a text kernel reads."""
 
-    blocks: Sequence[sparse.csr_array]
+    raw: Sequence[sparse.csr_array | Row]
     texts: Sequence[str]
     lengths: Sequence[np.ndarray | None] = ()
     """For each block of terms, how many each text has, unknown ones included."""
     extractors: Sequence[Extractor] = ()
 
+    @property
+    def blocks(self) -> list[sparse.csr_array]:
+        return [block.tocsr() for block in self.raw]
+
     def known(self) -> np.ndarray:
         """Which documents have something that the model can read."""
-        return known_documents(self.extractors, self.blocks, self.texts)
+        return known_documents(self.extractors, self.raw, self.texts)
 
 
 @attrs.frozen(eq=False)

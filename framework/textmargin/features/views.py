@@ -13,7 +13,7 @@ from scipy import sparse
 from textmargin.contracts.config import Block
 from textmargin.contracts.features import Weigher
 from textmargin.contracts.state import State
-from textmargin.data.vectors import as_vectors, one_row
+from textmargin.data.vectors import Row, as_vectors
 from textmargin.errors import PluginError
 from textmargin.features.extraction import Extractor
 
@@ -31,14 +31,16 @@ class View:
         weigher = None if self.weigher is None else self.weigher.state()
         return {"columns": self.columns, "weigher": weigher}
 
-    def apply(self, raw: sparse.csr_array) -> sparse.csr_array:
-        vectors = self.unscaled(raw)
+    def apply(self, raw: sparse.csr_array | Row) -> sparse.csr_array:
+        vectors = self.unscaled(raw).tocsr()
         return vectors if self.scale == 1 else vectors * np.float32(self.scale)
 
-    def unscaled(self, raw: sparse.csr_array) -> sparse.csr_array:
-        counts = raw if self.columns is None else raw[:, self.columns]
+    def unscaled(self, raw: sparse.csr_array | Row) -> sparse.csr_array | Row:
+        counts = raw if self.columns is None else raw.tocsr()[:, self.columns]
         if self.weigher is None:
             return counts
+        if not getattr(self.weigher, "takes_arrays", False):
+            counts = counts.tocsr()
         vectors = self.weigher.transform(counts)
         if not _has_only_new_values(vectors, counts):
             vectors = as_vectors(vectors)
@@ -47,10 +49,10 @@ class View:
         return vectors
 
 
-def _has_only_new_values(new: Any, old: sparse.csr_array) -> bool:
+def _has_only_new_values(new: Any, old: sparse.csr_array | Row) -> bool:
     """If so, and they are sound, the matrix need not be checked again."""
     return (
-        type(new) is sparse.csr_array
+        type(new) is type(old)
         and new.indices is old.indices
         and new.indptr is old.indptr
         and (new.data.dtype, new.data.shape) == (np.float32, old.data.shape)
@@ -64,18 +66,20 @@ def block_scales(blocks: Sequence[Block]) -> list[float]:
     return [block.weight / total for block in blocks]
 
 
-def join_blocks(views: Sequence[View], raw: Sequence[sparse.csr_array]) -> sparse.csr_array:
+def join_blocks(views: Sequence[View], raw: Sequence[sparse.csr_array | Row]) -> sparse.csr_array:
     """The vectors that a scorer gets."""
-    if raw[0].shape[0] == 1 and len(views) > 1:
+    if len(views) == 1:
+        return views[0].apply(raw[0])
+    if raw[0].shape[0] == 1:
         columns, values, width = [], [], 0
         for view, block in zip(views, raw, strict=True):
             row = view.unscaled(block)
             columns.append(row.indices + width)
             values.append(row.data * view.scale)
             width += row.shape[1]
-        return one_row(np.concatenate(columns), np.concatenate(values), width)
+        return Row.of(np.concatenate(columns), np.concatenate(values), width).tocsr()
     blocks = [view.apply(columns) for view, columns in zip(views, raw, strict=True)]
-    return blocks[0] if len(blocks) == 1 else as_vectors(sparse.hstack(blocks, format="csr"))
+    return as_vectors(sparse.hstack(blocks, format="csr"))
 
 
 class FeatureNames(Sequence[str]):

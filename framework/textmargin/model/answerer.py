@@ -66,7 +66,7 @@ class Answerer:
         best, owners = best_scores(self._moved(scores, -1), self.schema)
         exemplars, likeness = self.scope.exemplars, None
         if exemplars is not None and features is not None:
-            raw, lengths = features.blocks[exemplars.block], features.lengths[exemplars.block]
+            raw, lengths = features.raw[exemplars.block].tocsr(), features.lengths[exemplars.block]
             likeness = exemplars.likeness(raw, lengths, owners)
         return self.scope.in_scope(best, likeness)
 

@@ -35,7 +35,7 @@ class Head:
 
     def inputs(self, features: Features) -> Any:
         """What the scorer takes: vectors, or texts if it sees no block."""
-        return join_blocks(self.views, features.blocks) if self.views else features.texts
+        return join_blocks(self.views, features.raw) if self.views else features.texts
 
     def scores(self, inputs: Any, jobs: int) -> np.ndarray:
         first, *rest = _in_slices(self._checked_scores, inputs, jobs)

@@ -74,6 +74,7 @@ def fit_scope(
     if raw is None:
         extractor = featurizer.extractors[sample.block]
         raw, lengths = extractor.extract_with_lengths(sample.documents, context)
+        raw = raw.tocsr()
     is_dense = sample.embeddings is not None
     directions = unit_rows(raw if is_dense else _by_idf(raw))
 

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import attrs
 import numpy as np
@@ -24,6 +24,8 @@ class CountScaling(Protocol):
 
 @attrs.frozen(eq=False)
 class ScaledCounts:
+    takes_arrays: ClassVar[bool] = True
+
     scaling: CountScaling
     term_factors: np.ndarray | None = None
     mean_length: float = 1.0
