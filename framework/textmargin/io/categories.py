@@ -79,7 +79,7 @@ def _from_file(path: str, registry: Registry) -> Iterable[tuple[Any, Any]]:
         rows = [[record.get(key) for key in keys] for record in records]
         has_header = reading.detected[0].get("header", len(keys) > 1)
         return _from_cells([keys, *rows] if has_header else rows, path)
-    lines = [f"{document.text}\n" for document in documents]
+    lines = [f"{document.text}\n" for document in documents if document.text[:3] != "```"]
     tables = [list(csv.reader(lines, delimiter=x, skipinitialspace=True)) for x in ",;\t"]
     rows = max(tables, key=lambda rows: _header(rows)[0])
     if _header(rows)[0]:

@@ -26,12 +26,13 @@ def intent_documents(
 ) -> Iterator[Document]:
     refuse_columns(source, options, format)
     try:
-        pairs = [
-            (intent if intent is None else intent.strip(), x.strip()) for intent, x in examples
-        ]
+        pairs = [(name and name.strip(), (text or "").strip()) for name, text in examples]
     except (AttributeError, KeyError, TypeError) as error:
+        fault = (
+            f"{error} is missing" if isinstance(error, KeyError) else "a value has the wrong type"
+        )
         raise DataError(
-            f"{source.name} is not as {format} exports it ({error!r})",
+            f"{source.name} is not as {format} exports it, since {fault}",
             cure=f"name another format with {setting('format')}",
         ) from None
     # An intent is one label, whatever its name holds, unless the user says otherwise.

@@ -4,6 +4,7 @@ import contextlib
 import faulthandler
 import io
 import pickle
+import re
 import sys
 import zipfile
 from collections.abc import Iterator
@@ -46,7 +47,7 @@ def _pdf(content: bytes, _: Limits) -> Iterator[str]:
             page.close()
             has_text = has_text or bool(text.strip())
             # PDFium marks a word that is hyphenated across two lines.
-            yield text.replace("\r\n", "\n").replace("\x02", "").replace("\ufffe", "") + "\n"
+            yield re.sub("[\x02\ufffe]", "", re.sub("\r\n?", "\n", text)) + "\n"
     if not has_text:
         raise _Unreadable("is a PDF with no text, such as a scan; run OCR on it")
 

@@ -4,7 +4,7 @@ import itertools
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import PurePosixPath
 
 import attrs
@@ -89,7 +89,7 @@ def read_folder(
         folders = [[mailbox_name(source.name)] if takes_own_name(source, options) else []] * len(
             files
         )
-    return itertools.chain(_labelled(files, folders, source), unreadable)
+    return itertools.chain(_labelled(files, folders, places, source), unreadable)
 
 
 def mailbox_name(path: str) -> str:
@@ -147,7 +147,7 @@ def _refuse_parallel_files(source: Source) -> None:
 
 
 def _labelled(
-    files: list[Document], folders: list[list[str]], source: Source
+    files: list[Document], folders: list[list[str]], paths: Container[str], source: Source
 ) -> Iterator[Document]:
     """A file with the same name and content under several categories is one document."""
     level = _category_level(folders, source)
@@ -160,7 +160,9 @@ def _labelled(
         if len(above) <= level:
             outside.append(file.id)
             continue
-        document = merged.setdefault((file.id.rpartition("/")[2], file.text), file)
+        # A message of a mailbox has only a number, which says nothing of who it is.
+        name = file.id.rpartition("/")[2] if file.id in paths else file.id
+        document = merged.setdefault((name, file.text), file)
         label = unicodedata.normalize("NFC", above[level])  # macOS stores accents apart
         if label.casefold() in _UNLABELLED:
             source.detected["not_labelled_yet"] = label

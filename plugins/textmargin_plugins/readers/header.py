@@ -14,6 +14,7 @@ from textmargin_plugins.readers.common import Oddities
 Row = list[str]
 
 MAX_TITLE_ROWS = 30
+_TOTAL = re.compile(r"((grand )?totals?|sum|-)?:?", re.IGNORECASE)
 _NAME = re.compile(r"[^\W\d]\w*([ .-]\w+)?")
 
 
@@ -88,9 +89,9 @@ def _with_names(rows: list[Row], wanted: frozenset[str], first_full: int) -> int
 
 
 def _has_series(row: Row) -> bool:
-    """Such as Code 1 and Code 2, side by side."""
-    pairs = itertools.pairwise(names.words_of(cell[:40]) for cell in row)
-    return any(len(a) > 1 and a[-1] == "1" and b == [*a[:-1], "2"] for a, b in pairs)
+    """Such as Code 1 and Code 2."""
+    cells = {names.plain(cell) for cell in row if len(cell) < 40}
+    return any(cell.endswith("_1") and f"{cell[:-1]}2" in cells for cell in cells)
 
 
 def without_sorted_header(
@@ -122,6 +123,13 @@ def without_sorted_header(
         place, _ = held.popitem()[1]
         cure = f"if it is a document, give {setting('format')} the option header=false"
         oddities.note(f"a header among the documents, which was skipped; {cure}", place)
+
+
+def is_total(text: str, label: str, labels: Column) -> bool:
+    """Whether a row sums up the table, or gives its units, where labels are numbers."""
+    if not _TOTAL.fullmatch(text.strip()) or not re.fullmatch(r"[\W\d]+", label.strip()):
+        return False
+    return labels.repeats and labels.values.count(label.strip()) < 2
 
 
 def is_stray_header(row: Row) -> bool:

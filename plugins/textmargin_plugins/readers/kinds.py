@@ -1,8 +1,8 @@
 """What a file is, by its first bytes and its name."""
 
+import os
 import re
 from collections.abc import Collection
-from pathlib import PurePosixPath
 
 TEXT, MAIL, MBOX, PDF, DOCX, HTML = "text", "mail", "mbox", "pdf", "docx", "html"
 ZIP, WORKBOOK = "a zip archive; unpack it", "a workbook; name it by itself"
@@ -28,6 +28,7 @@ _SIGNATURES = {
     rb"ARROW1\0": "an Arrow file; save it as Parquet",
     rb"SQLite format 3\0": "a SQLite database; name it by itself",
 }
+_ANY_SIGNATURE = re.compile(b"|".join(_SIGNATURES), re.DOTALL)
 _ZIP_PARTS = {
     "word/document.xml": DOCX,
     "word/document2.xml": DOCX,
@@ -39,14 +40,13 @@ _OPEN_DOCUMENT = re.compile(rb"PK.{28}mimetype.{0,40}opendocument\.(text|present
 _WEB_PAGE = re.compile(
     rb"(\xef\xbb\xbf)?\s*+(<\?xml[^>]*+>\s*+|<!--[^>]*+>\s*+)*+<(!doctype html|html[\s>])", re.I
 )
-HEADER_LINE = re.compile(rb"[A-Za-z][\w.-]*:")
 _HEADERS = re.compile(rb"(?:[A-Za-z][\w.-]*+:[^\n]*+\n(?:[ \t][^\n]*+\n)*+)++")
 _OF_TRANSPORT = {b"message-id", b"mime-version", b"received", b"return-path", b"content-type"}
 
 
 def kind_of(name: str, head: bytes, members: Collection[str] = ()) -> str:
     """One of the constants above, or else words for a file that cannot be read, and any cure."""
-    suffix = PurePosixPath(name.lower().removesuffix(".gz")).suffix
+    suffix = os.path.splitext(name.lower().removesuffix(".gz"))[1]
     if head.startswith(b"%PDF-") or (suffix == ".pdf" and head):
         return PDF
     if head.startswith(b"PK\x03\x04"):
@@ -56,9 +56,8 @@ def kind_of(name: str, head: bytes, members: Collection[str] = ()) -> str:
         return next(found, DOCX if suffix == ".docx" else ZIP)
     if head.startswith(_OLD_OFFICE):
         return _OLD_OFFICE_SUFFIXES.get(suffix, WORKBOOK)
-    for signature, kind in _SIGNATURES.items():
-        if re.match(signature, head, re.DOTALL):
-            return kind
+    if _ANY_SIGNATURE.match(head):
+        return next(kind for x, kind in _SIGNATURES.items() if re.match(x, head, re.DOTALL))
     if suffix in (".html", ".htm", ".xhtml"):
         return HTML
     if _WEB_PAGE.match(head) and suffix != ".txt":

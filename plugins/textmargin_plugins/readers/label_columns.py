@@ -91,7 +91,7 @@ def _unlikeliness(column: Column) -> tuple[bool, ...]:
     values, words = len(column.distinct), column.words
     hints = names.CATEGORY | names.LIKE_CATEGORY
     return (
-        values < 2,
+        values < 2,  # still listed, since a sorted file shows one label in its first rows
         column.is_number and values > 20,
         2 * len(column.values) < len(column.cells),
         hints.isdisjoint(words[-1:]) or "status" in words,
@@ -102,11 +102,14 @@ def _unlikeliness(column: Column) -> tuple[bool, ...]:
 
 def _ambiguous(candidates: list[Column], source: Source) -> DataError:
     ranked = sorted(candidates, key=_unlikeliness)
-    # A column with one value could not be learnt.
-    ranked = [column for column in ranked if len(column.distinct) > 1] or ranked
     shown = ", ".join(f"{c.name!r} ({len(c.distinct):,} values)" for c in ranked[:_LISTED])
     more = f" and {len(ranked) - _LISTED} more" if len(ranked) > _LISTED else ""
     return DataError(
         f"{source.name}: the labels could be in any of the columns {shown}{more}",
-        cure=f"choose one, as in {setting('label_column', ranked[0].name)}",
+        cure=f"choose, as in {setting('label_column', ranked[0].name)}{header_cure(source)}",
     )
+
+
+def header_cure(source: Source) -> str:
+    cure = f". If the first row is a header, give {setting('format')} the option header=true"
+    return cure if source.detected.get("header") is False else ""

@@ -30,6 +30,7 @@ _BITS = {"0": False, "0.": False, "0.0": False, "false": False}
 _BITS |= {"1": True, "1.": True, "1.0": True, "true": True}
 _QUOTED = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\""""
 _QUOTED_LIST = re.compile(rf"[\[({{]\s*(?:(?:{_QUOTED})\s*(?:,\s*)?)+[\])}}]")
+_NAN = frozenset(("nan", "NaN"))
 _WHOLE_FLOAT = re.compile(r"-?\d+\.0")
 _URIS = re.compile(r"(?:<\w+:[^\s<>]++>[\s,;|]*+)++")
 # A span marks words, not documents, and beside a score or value a category may not apply.
@@ -171,7 +172,8 @@ class LabelParser(dict[str, Judgement]):
         lists = [x for x in (*values, *literals.values()) if type(x) is list]
         self._width = _one_hot_width(lists) if self._cells <= MISSING else None
         # pandas writes whole numbers as 1.0 beside a missing one.
-        self._are_floats = all(map(_WHOLE_FLOAT.fullmatch, self._cells - MISSING))
+        numbers = self._cells - MISSING - _NAN - {"-"}
+        self._are_floats = bool(numbers) and all(map(_WHOLE_FLOAT.fullmatch, numbers))
         if self._width:
             source.detected["one_hot_lists"] = True
         if self._separator and self._is_given and lists and self._cells <= MISSING:
@@ -238,7 +240,7 @@ class LabelParser(dict[str, Judgement]):
 
     def __missing__(self, written: str) -> Judgement:
         cell = written.strip()
-        if cell in MISSING:
+        if cell in MISSING or (self._are_floats and cell in _NAN):
             judgement = BLANK
         elif self._are_floats and _WHOLE_FLOAT.fullmatch(cell):
             judgement = (cell.removesuffix(".0"),), True

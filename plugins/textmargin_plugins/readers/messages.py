@@ -16,13 +16,16 @@ from typing import IO, Any
 from textmargin import DataError
 from textmargin.sources import MAX_DOCUMENT_SIZE
 from textmargin_plugins.readers import names
-from textmargin_plugins.readers.kinds import HEADER_LINE
 from textmargin_plugins.readers.web_pages import page_text
 
 USUAL_HEADERS = ("From", "To", "Cc", "Date", "Message-ID")
 _MAX_HEADER = 10_000
 _WORD = r"=\?[^?\s]++\?[bBqQ]\?[^?]*+\?="
 _ENCODED_WORDS = re.compile(rf"{_WORD}(\s*+{_WORD})*+")
+_BLOCK, _MAX_LINE = 2**18, 998
+_ENVELOPE = re.compile(
+    rb"[\r\n]From ([^\r\n]{0,%d}+)(?:\r\n?|\n)(?=[A-Za-z][\w.-]{0,76}:)" % _MAX_LINE
+)
 _QUOTED_FROM = re.compile(rb"^>(>*From )", re.MULTILINE)
 # Mail and pages that declare these use the larger sets, as the WHATWG Encoding Standard says.
 _SUPERSETS = {"iso8859-1": "cp1252", "gb2312": "gb18030", "gbk": "gb18030", "euc_kr": "cp949"}
@@ -34,7 +37,7 @@ class _Policy(email.policy.Compat32):
 
     def header_source_parse(self, sourcelines: list[str]) -> tuple[str, str]:
         name, value = super().header_source_parse(sourcelines)
-        return name, value[:_MAX_HEADER]
+        return name, value[:_MAX_HEADER].rstrip()
 
     def header_fetch_parse(self, name: str, value: str) -> str:
         return value
@@ -113,41 +116,37 @@ class Mail:
         if kind not in ("text/plain", "text/html") and not kind.startswith("multipart/"):
             return []
         text = decoded(payload or b"", part.get_content_charset(), self._encoding)
-        text = page_text(text) if kind == "text/html" else text.replace("\r\n", "\n").strip()
+        text = page_text(text) if kind == "text/html" else re.sub(r"\r\n?", "\n", text).strip()
         return [text] if text else []
 
 
 def mbox_messages(file: IO[bytes], name: str) -> Iterator[bytes]:
     """The standard library's mbox needs a plain file, and splits a body at any unquoted "From "."""
-    lines: list[bytes] = []
-    size, count, may_start = 0, 0, False
-    for line in iter(partial(file.readline, MAX_DOCUMENT_SIZE + 1), b""):
-        if not size:
-            line = line.removeprefix(b"\xef\xbb\xbf")
-        if may_start and HEADER_LINE.match(line):
-            if content := _joined(lines[:-1]):
-                count += 1
-                yield content
-            lines, size = [], 0
-        may_start = _is_envelope(line, lines)
-        lines.append(line)
-        if (size := size + len(line)) > MAX_DOCUMENT_SIZE:
+    held, count = bytearray(b"\n\n"), 0
+    for block in iter(partial(file.read, _BLOCK), b""):
+        start, searched = 0, max(len(held) - 2 * _MAX_LINE, 0)
+        held += block.removeprefix(b"\xef\xbb\xbf") if len(held) == 2 else block
+        for found in list(_ENVELOPE.finditer(held, searched)):
+            if _starts_message(found[1], held[max(found.start() - 2, 0) : found.start() + 1]):
+                content, start = bytes(held[start : found.start() + 1]), found.end()
+                if content.strip():
+                    count += 1
+                    yield _unquoted(content)
+        del held[:start]
+        if len(held) > MAX_DOCUMENT_SIZE:
             raise DataError(
                 f"{name}, message {count + 1} is over the limit of {MAX_DOCUMENT_SIZE >> 20} MB "
                 "for one document"
             )
-    if content := _joined(lines):
-        yield content
+    if held.strip():
+        yield _unquoted(bytes(held))
 
 
-def _is_envelope(line: bytes, above: list[bytes]) -> bool:
-    """It has a time, or else follows a gap and has only an address."""
-    if not line.startswith(b"From "):
-        return False
-    is_bare = len(line.split()) <= 2 and (not above or not above[-1].strip())
-    return is_bare or not above or re.search(rb"\d\d:\d\d.* \d{4}", line[:200]) is not None
+def _starts_message(sender: bytes, before: bytes | bytearray) -> bool:
+    """The line has a time, or else follows a gap and has only an address."""
+    is_bare = len(sender.split()) < 2 and before.endswith((b"\n\n", b"\n\r\n", b"\r\r"))
+    return is_bare or re.search(rb"\d\d?:\d\d.* \d{4}|\d{4}.*\d\d:\d\d", sender[:200]) is not None
 
 
-def _joined(lines: list[bytes]) -> bytes:
-    content = b"".join(lines)
-    return _QUOTED_FROM.sub(rb"\1", content) if content.strip() else b""
+def _unquoted(content: bytes) -> bytes:
+    return _QUOTED_FROM.sub(rb"\1", content)

@@ -27,7 +27,7 @@ ID = _names("id uid uuid guid idx index docid")
 KNOWN = BODY | TITLE | CATEGORY | ID
 CODE = _names("code theme")
 """With a number, these head the columns of a survey's coding."""
-LIKE_CATEGORY = _names("type product team queue department group component issue reason area")
+LIKE_CATEGORY = _names("type product team queue department group component issue reason priority")
 REPLY = _names("reply replies response answer resolution antwort reponse respuesta resposta")
 _SPLITS = _names("train training test testing dev val valid validation eval")
 _ANSWER = re.compile(r"(predicted|suggested|suspicion)(_\d+)?")

@@ -52,7 +52,7 @@ class Prodigy:
             if verdicts:
                 keys_used["accept" if "accept" in task else "label"] = None
         oddities.report()
-        categories = {label for *_, known in texts.values() for label in known}
+        categories = {label.casefold() for *_, known in texts.values() for label in known}
         rows = [(number, task, _judge(known, categories)) for number, task, known in texts.values()]
         return with_labels(rows, list(keys_used), "task", source, options)
 
@@ -61,7 +61,9 @@ def _judge(known: dict[str, bool], categories: set[str]) -> Judgement:
     """Rejecting some categories says nothing of the others."""
     if accepted := tuple(label for label, applies in known.items() if applies):
         return accepted, True
-    is_in_none = _CHOICE in known or (known and known.keys() >= categories - {_CHOICE})
+    is_in_none = _CHOICE in known or (
+        known and set(map(str.casefold, known)) >= categories - {_CHOICE}
+    )
     return ((), True) if is_in_none else UNLABELLED
 
 

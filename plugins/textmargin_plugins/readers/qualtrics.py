@@ -23,9 +23,8 @@ _METADATA_NAMES = (
 )
 _METADATA = (*_METADATA_NAMES.split(), "Duration (in seconds)")
 _IMPORT_ID = re.compile(r"""\{"*'?ImportId['"]""")
-_BOTH_HEADERS = re.compile(
-    r"(?s)\bResponseId\b.*\bResponse ID\b|\bV1\b.*\bResponseID\W+ResponseSet"
-)
+_ID = re.compile(r"\bResponse[ _]?Id\b", re.IGNORECASE)
+_OLD_HEADERS = re.compile(r"\bResponseID\W+ResponseSet\b")
 _STRINGS = ("xl/sharedStrings.xml", "xl/worksheets/sheet1.xml")
 
 
@@ -38,20 +37,15 @@ class Qualtrics:
         if "xl/workbook.xml" in source.paths:
             parts = (file.read(2**16) for path, file in source.binary_files() if path in _STRINGS)
             start = b"".join(parts).decode(errors="replace")
-        elif start.lstrip().startswith(("{", "[")) or not re.search("ResponseI[dD]", start[:9999]):
+        elif start.lstrip().startswith(("{", "[")) or not _ID.search(start[:9999]):
             return 0
-        return (
-            1 if _IMPORT_ID.search(start) or _BOTH_HEADERS.match(start, _first_name(start)) else 0
-        )
+        # The id is named in both headers, and in two spellings unlike in a header that is repeated.
+        has_two = len(set(_ID.findall(start))) > 1 and re.search(r"\bR_\w", start)
+        return 1 if _IMPORT_ID.search(start) or _OLD_HEADERS.search(start) or has_two else 0
 
     def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
         table = Excel(header=True) if source.paths else Csv(header=True)
         return table.read_table(source, options, _with_one_header)
-
-
-def _first_name(text: str) -> int:
-    found = re.search(r"\b(ResponseId|V1)\b", text)
-    return found.start() if found else 0
 
 
 def _with_one_header(rows: Rows, options: ReadOptions) -> tuple[Rows, ReadOptions]:

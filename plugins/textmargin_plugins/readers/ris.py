@@ -11,7 +11,7 @@ from textmargin.sources import MAX_DOCUMENT_SIZE, ReadOptions, Source
 from textmargin_plugins.readers.common import Oddities, sample_lines
 from textmargin_plugins.readers.records import read_records
 
-_TAGGED = re.compile(r"\ufeff?([A-Z][A-Z0-9])[ \xa0]{1,2}-(?:\s|$)")
+_TAGGED = re.compile(r"\ufeff?([A-Z][A-Z0-9])[ \xa0]{1,2}[-–—](?:\s|$)")
 _SINGLE = {
     "id": ("ID",),
     "title": ("TI", "T1"),

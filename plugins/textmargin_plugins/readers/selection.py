@@ -9,7 +9,7 @@ from textmargin.sources import Layout, ReadOptions, Source, sheet_columns
 from textmargin_plugins.readers import names
 from textmargin_plugins.readers.columns import Column
 from textmargin_plugins.readers.common import ignore_separator, warn
-from textmargin_plugins.readers.label_columns import label_columns
+from textmargin_plugins.readers.label_columns import header_cure, label_columns
 from textmargin_plugins.readers.labels import LabelParser
 
 _OF_LABEL_STUDIO = (
@@ -87,7 +87,7 @@ def select_columns(
     if not labels and options.labelled and not options.may_lack_labels:
         raise DataError(
             f"{source.name}: found no labels among the columns {_listed(columns)}",
-            cure=f"name their column with {setting('label_column')}" + _header_cure(has_header),
+            cure=f"name their column with {setting('label_column')}" + header_cure(source),
         )
     marks = len(labels) > 1 and all(column.is_marks for column in labels)
     if not any(column.values for column in text):
@@ -118,11 +118,6 @@ def _lists_annotations(columns: list[Column], labels: list[Column]) -> bool:
         or written[:2] == ["id", "data"]
     )
     return is_doccano or any(_ANNOTATIONS.intersection(x.name.split(".")) for x in labels)
-
-
-def _header_cure(has_header: bool) -> str:
-    cure = f". If the first row is a header, give {setting('format')} the option header=true"
-    return "" if has_header else cure
 
 
 def _is_jira(columns: list[Column]) -> bool:

@@ -17,6 +17,7 @@ from textmargin_plugins.readers.header import (
     filled,
     find_header,
     is_stray_header,
+    is_total,
     rows_above,
     without_sorted_header,
 )
@@ -105,6 +106,13 @@ class Table:
                 continue
             if header_may_follow and len(text) < 20 and is_stray_header(row):
                 self._oddities.note("a header among the documents, which was skipped", place)
+                continue
+            if (
+                len(text) < 15
+                and only_labels is not None
+                and is_total(text, row[only_labels], chosen.labels[0])
+            ):
+                self._oddities.note("a row of totals or units, which was skipped", place)
                 continue
             try:
                 if only_labels is not None:

@@ -153,3 +153,32 @@ def test_limits(read, monkeypatch):
     monkeypatch.setattr(messages, "MAX_DOCUMENT_SIZE", 100)
     with pytest.raises(tm.DataError, match="message 1 is over the limit"):
         list(messages.mbox_messages(io.BytesIO(b"From a\nTo: b\n\n" + b"x" * 200), "a"))
+
+
+@pytest.mark.parametrize("end", [b"\r", b" \r\n"])
+def test_other_line_ends(read, end):
+    content = b"From zoe\n" + bytes(mail(cte="base64")) + b"\n"
+    assert (
+        read(
+            "a.mbox",
+            (2 * content)
+            .replace(b"\n\n", b"\0")
+            .replace(b"\n", end)
+            .replace(b"\0", end + end.lstrip(b" ")),
+        )
+        == [("Hello\nthe body", ["a"])] * 2
+    )
+
+
+@given(st.integers(1, 60))
+def test_messages_do_not_depend_on_where_blocks_end(monkeypatch, size):
+    monkeypatch.setattr(messages, "_BLOCK", size)
+    mails = [b"To: a\r\n\r\n" + b"x" * n + b"\r\n\r\n" for n in (1, 2500, 3)]
+    file = io.BytesIO(b"".join(b"From a\r\n" + message for message in mails))
+    assert list(messages.mbox_messages(file, "a")) == mails
+
+
+def test_equal_texts_in_two_mailboxes_stay_two_mails(tmp_path):
+    for name in "ab":
+        save(mailbox.mbox(tmp_path / f"{name}.mbox"), [mail("Thanks", "")])
+    assert tm.read(tmp_path).labels == [["a"], ["b"]]

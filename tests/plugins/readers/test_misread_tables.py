@@ -71,6 +71,14 @@ def test_a_refusal_lists_the_likeliest_columns_first_with_their_values():
             "Consumer complaint narrative": rows(60),
         }
     )
-    listed = r"'Product' \(2 values\), 'Sub-product' \(4 values\), 'ZIP code' \(30 values\); "
+    listed = r"'Product' \(2 values\), 'Sub-product' \(4 values\), 'ZIP code' \(30 values\), 'Co"
     with pytest.raises(tm.DataError, match=listed + ".*label_column='Product'"):
         tm.read(table)
+
+
+@pytest.mark.parametrize("row", ["Total,3.0", ",-"])
+def test_a_total_of_numbered_labels_is_no_category(read, row):
+    lines = [f"the text of row {n},{n % 2}.0" for n in range(6)]
+    with pytest.warns(tm.TextmarginWarning, match="line 9: a row of totals or units"):
+        found = read("a.csv", "\n".join(["text,label", *lines, "the last text,nan", row]))
+    assert [labels for _, labels in found] == [["0"], ["1"]] * 3 + [[]]

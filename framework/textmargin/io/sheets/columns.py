@@ -98,7 +98,7 @@ def _values(cells: Sequence[Any]) -> set[str]:
 
 def _number(name: str, column: str) -> int:
     """1 for `suggested`, 2 for `suggested_2`, and 0 for another column."""
-    found = re.fullmatch(rf"{name}(?:_(\d{{1,4}}))?", column.strip(), re.IGNORECASE)
+    found = re.fullmatch(rf"{name}(?:_(\d{{1,4}}))?", "_".join(column.split()), re.IGNORECASE)
     return int(found[1] or 1) if found else 0
 
 

@@ -97,7 +97,7 @@ def merged(documents: Iterable[Document], files: Sequence[FileRead]) -> Iterator
                 rows.offer(place, document)
         has_data = any(file.review != "corrections" for file in files)
         for file in _in_order([file for file in files if file.review]):
-            unmatched = rows.merge(sheets[file.name])
+            unmatched = [x for x in rows.merge(sheets[file.name]) if _answer(x[1]) is not None]
             if unmatched and has_data and file.review == "corrections":
                 raise _refusal(file, unmatched, sheets[file.name][0][0])
         rows.report()
