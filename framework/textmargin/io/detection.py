@@ -7,6 +7,7 @@ import os
 import re
 import warnings
 from pathlib import Path
+from typing import Any
 
 from textmargin.components.registry import Registry
 from textmargin.contracts.files import NamedReader, Reader
@@ -79,3 +80,18 @@ def _sniff(reader: NamedReader, source: Source) -> float:
             stacklevel=3,
         )
         return 0
+
+
+def describe(facts: dict[str, Any]) -> str:
+    """What was detected, in a line."""
+
+    def phrase(key: str, value: Any) -> str:
+        if key in ("format", "encoding"):
+            return str(value)
+        if isinstance(value, bool):
+            return ("" if value else "no ") + key.replace("_", " ")
+        shown = " + ".join(map(repr, value[:6])) if isinstance(value, list) else repr(value)
+        more = f" + {len(value) - 6} more" if isinstance(value, list) and len(value) > 6 else ""
+        return f"{key.replace('_', ' ')} {shown or 'none'}{more}"
+
+    return ", ".join(phrase(key, value) for key, value in facts.items() if key != "file")

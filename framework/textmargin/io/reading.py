@@ -22,7 +22,7 @@ from textmargin.data.layout import Layout
 from textmargin.errors import ConfigError, DataError, listed, note, setting, warn, without_password
 from textmargin.inputs.decoding import check_encoding
 from textmargin.inputs.source import ReadOptions, Source
-from textmargin.io.detection import open_source
+from textmargin.io.detection import describe, open_source
 from textmargin.io.label_warnings import HollowRows, UnreadableFiles
 from textmargin.io.paths import Data, expand
 from textmargin.io.rows import ColumnPicker, are_rows, by_own_names, rows_of
@@ -59,7 +59,19 @@ def read(
     further ones to keep in `Corpus.columns`. In place of a path it takes a data frame, or a list
     of dictionaries from column to value.
     """
-    return Reading(**locals()).corpus()
+    return Reading(
+        path,
+        format=format,
+        encoding=encoding,
+        text_column=text_column,
+        label_column=label_column,
+        label_separator=label_separator,
+        blank_labels=blank_labels,
+        labelled=labelled,
+        columns=columns,
+        remembered=remembered,
+        registry=registry,
+    ).corpus()
 
 
 def stream(
@@ -77,7 +89,19 @@ def stream(
     registry: Registry | None = None,
 ) -> Iterator[Document]:
     """Like `read`, a document at a time, in constant memory wherever the format allows."""
-    return Reading(**locals()).documents()
+    return Reading(
+        path,
+        format=format,
+        encoding=encoding,
+        text_column=text_column,
+        label_column=label_column,
+        label_separator=label_separator,
+        blank_labels=blank_labels,
+        labelled=labelled,
+        columns=columns,
+        remembered=remembered,
+        registry=registry,
+    ).documents()
 
 
 def warn_of_reading(reading: Mapping[str, Any]) -> None:
@@ -358,21 +382,6 @@ def _plain(columns: Sequence[str | int]) -> list[str]:
 
 def _shown(columns: Sequence[str | int]) -> str:
     return " + ".join(map(repr, columns[:6])) + (" + ..." if len(columns) > 6 else "")
-
-
-def describe(facts: dict[str, Any]) -> str:
-    """What was detected, in a line."""
-
-    def phrase(key: str, value: Any) -> str:
-        if key in ("format", "encoding"):
-            return str(value)
-        if isinstance(value, bool):
-            return ("" if value else "no ") + key.replace("_", " ")
-        shown = " + ".join(map(repr, value[:6])) if isinstance(value, list) else repr(value)
-        more = f" + {len(value) - 6} more" if isinstance(value, list) and len(value) > 6 else ""
-        return f"{key.replace('_', ' ')} {shown or 'none'}{more}"
-
-    return ", ".join(phrase(key, value) for key, value in facts.items() if key != "file")
 
 
 def _as_columns(columns: Columns) -> tuple[str | int, ...]:

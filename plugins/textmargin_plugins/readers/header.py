@@ -14,7 +14,7 @@ from textmargin_plugins.readers.common import Oddities
 Row = list[str]
 
 MAX_TITLE_ROWS = 30
-_TOTAL = re.compile(r"((grand )?totals?|sum|-)?:?", re.IGNORECASE)
+_TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 _NAME = re.compile(r"[^\W\d]\w*([ .-]\w+)?")
 
 
@@ -125,11 +125,13 @@ def without_sorted_header(
         oddities.note(f"a header among the documents, which was skipped; {cure}", place)
 
 
-def is_total(text: str, label: str, labels: Column) -> bool:
-    """Whether a row sums up the table, or gives its units, where labels are numbers."""
-    if not _TOTAL.fullmatch(text.strip()) or not re.fullmatch(r"[\W\d]+", label.strip()):
+def is_total(row: Row, text: str, labels: Column) -> bool:
+    """Whether a row with no text of its own sums up the numbers in the column of labels."""
+    label = row[labels.position].strip()
+    if (text.strip() and not _TOTAL.fullmatch(text.strip())) or not NUMBER.fullmatch(label):
         return False
-    return labels.repeats and labels.values.count(label.strip()) < 2
+    says_so = any(_TOTAL.fullmatch(cell.strip()) for cell in row)
+    return says_so and labels.repeats and labels.values.count(label) < 2
 
 
 def is_stray_header(row: Row) -> bool:

@@ -172,7 +172,7 @@ class LabelParser(dict[str, Judgement]):
         lists = [x for x in (*values, *literals.values()) if type(x) is list]
         self._width = _one_hot_width(lists) if self._cells <= MISSING else None
         # pandas writes whole numbers as 1.0 beside a missing one.
-        numbers = self._cells - MISSING - _NAN - {"-"}
+        numbers = self._cells - MISSING - _NAN
         self._are_floats = bool(numbers) and all(map(_WHOLE_FLOAT.fullmatch, numbers))
         if self._width:
             source.detected["one_hot_lists"] = True

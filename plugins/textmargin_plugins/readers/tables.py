@@ -107,12 +107,8 @@ class Table:
             if header_may_follow and len(text) < 20 and is_stray_header(row):
                 self._oddities.note("a header among the documents, which was skipped", place)
                 continue
-            if (
-                len(text) < 15
-                and only_labels is not None
-                and is_total(text, row[only_labels], chosen.labels[0])
-            ):
-                self._oddities.note("a row of totals or units, which was skipped", place)
+            if len(text) < 15 and only_labels is not None and is_total(row, text, chosen.labels[0]):
+                self._oddities.note("a row of totals, which was skipped", place)
                 continue
             try:
                 if only_labels is not None:

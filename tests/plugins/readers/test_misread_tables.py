@@ -76,9 +76,8 @@ def test_a_refusal_lists_the_likeliest_columns_first_with_their_values():
         tm.read(table)
 
 
-@pytest.mark.parametrize("row", ["Total,3.0", ",-"])
-def test_a_total_of_numbered_labels_is_no_category(read, row):
+def test_a_total_of_numbered_labels_is_no_category(read):
     lines = [f"the text of row {n},{n % 2}.0" for n in range(6)]
-    with pytest.warns(tm.TextmarginWarning, match="line 9: a row of totals or units"):
-        found = read("a.csv", "\n".join(["text,label", *lines, "the last text,nan", row]))
+    with pytest.warns(tm.TextmarginWarning, match="line 9: a row of totals"):
+        found = read("a.csv", "\n".join(["text,label", *lines, "the last text,nan", "Total,3.0"]))
     assert [labels for _, labels in found] == [["0"], ["1"]] * 3 + [[]]
