@@ -1,4 +1,3 @@
-import os
 import shutil
 
 import pytest
@@ -16,17 +15,12 @@ _QUIET = [
 # For one module only: while Playwright runs, no other test in the process can start an event loop.
 @pytest.fixture(scope="module")
 def browser():
-    """Chromium, or the program that TEXTMARGIN_BROWSER names, such as firefox-esr."""
-    name = os.environ.get("TEXTMARGIN_BROWSER", "chromium")
-    if (program := shutil.which(name)) is None:
-        pytest.skip(f"{name} is not on the PATH")
+    if (chromium := shutil.which("chromium")) is None:
+        pytest.skip("chromium is not on the PATH")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        if "firefox" in name:
-            browser = playwright.firefox.launch(executable_path=program, channel="moz-firefox")
-        else:
-            browser = playwright.chromium.launch(executable_path=program, args=_QUIET)
+        browser = playwright.chromium.launch(executable_path=chromium, args=_QUIET)
         yield browser
         browser.close()
 
