@@ -84,6 +84,11 @@ class Figures(Mapping[str, Any]):
 class Evaluation(Figures):
     """What `textmargin evaluate --json` prints, and the `outcome` that it was measured on."""
 
+    by_column: str | None = None
+    """The column whose values `by` is about."""
+    older_name: str | None = None
+    """The file of the model that `against` is about."""
+
     def __init__(self, figures: dict[str, Any], outcome: Outcome) -> None:
         super().__init__(figures)
         self.outcome = outcome
@@ -177,7 +182,10 @@ def evaluate(
         names = list(dict.fromkeys([*against.categories, *older.categories]))
         before = try_model(against, older, names, jobs).outcome
         extras["against"] = breakdowns.against(outcome, before, corpus, groups)
-    return measure(outcome, measuring, extras, usual, groups)
+    evaluation = measure(outcome, measuring, extras, usual, groups)
+    evaluation.by_column = by
+    evaluation.older_name = None if against is None else against.pipeline.name
+    return evaluation
 
 
 def _baseline(model: Model, outcome: Outcome) -> np.ndarray:

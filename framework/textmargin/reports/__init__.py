@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import PurePath
 from typing import Any
 
 from textmargin.analysis.comparison import Comparison
@@ -14,6 +15,7 @@ from textmargin.model.summary import describe_policy
 from textmargin.reports._curves import Curve, accuracy_by_share, curves, micro_curves
 from textmargin.reports._mistakes import confused_pairs, worst_mistakes
 from textmargin.reports._pages import write_page
+from textmargin.reports._verdict import HEADLINES, findings
 from textmargin.runtime.files import PathLike, check_kind
 
 __all__ = [
@@ -46,8 +48,9 @@ def write_evaluation_report(
         "evaluation.html",
         evaluation=evaluation,
         info=info,
-        names={"model": model.pipeline.name, "data": corpus.name},
-        baseline=describe_baseline(evaluation.quality()),
+        names={"model": _file_names(model.pipeline.name), "data": _file_names(corpus.name)},
+        findings=findings(evaluation, _file_names(evaluation.older_name)),
+        headlines=HEADLINES,
         aim=describe_policy(info["policy"]) if info["policy"] else None,
         coverage=accuracy_by_share(evaluation.outcome),
         micro=micro,
@@ -74,6 +77,12 @@ def write_comparison_report(path: PathLike, comparison: Comparison) -> None:
         n_categories=sum(bool(row["support"]) for row in best["categories"].values()),
         pairs=confused_pairs(best.outcome),
     )
+
+
+def _file_names(paths: str | None) -> str:
+    """A report is handed on, and a folder may name its user or a client."""
+    names = (PurePath(path).name for path in (paths or "").split(", "))
+    return ", ".join(names)
 
 
 def _by_support(evaluation: Evaluation) -> dict[str, Any]:

@@ -33,6 +33,9 @@ function look(page) {
     wider: page.documentElement.scrollWidth > page.defaultView.innerWidth,
     mistakes: texts("article p"), wrong: texts("article mark.wrong"),
     missed: texts("article mark.missed"), pairs: texts("#pairs td"), figures: texts(".figures b"),
+    headings: texts("#tests th"),
+    cut: all("td, th, figcaption bdi").filter((x) => x.scrollWidth > x.clientWidth + 1 ||
+      x.getBoundingClientRect().right > page.defaultView.innerWidth).map((x) => x.textContent),
     dot: ["cx", "cy"].map((name) => +page.querySelector(".breakeven").getAttribute(name)) };
   click("documents"); seen.descending = column(2);
   click("documents"); seen.ascending = column(2);
@@ -51,8 +54,8 @@ def browse(tmp_path):
     if chromium is None:
         pytest.skip("chromium is not on the PATH")
 
-    def run():
-        (tmp_path / "driver.html").write_text(DRIVER)
+    def run(width=1100):
+        (tmp_path / "driver.html").write_text(DRIVER.replace("1100", str(width)))
         flags = [f"--{flag}" for flag in CHROMIUM_FLAGS.split()]
         if hasattr(os, "geteuid") and os.geteuid() == 0:
             flags.append("--no-sandbox")
@@ -174,3 +177,81 @@ def test_notebook_summaries(tickets, monkeypatch):
         assert fact in summary and html.escape(MARKUP) in summary and "<img" not in summary
     summary = tm.compare(corpus, ["bayes", "rocchio"], folds=2)._repr_html_()
     assert ">rocchio<" in summary and ">best<" in summary
+
+
+def verdict_of(page):
+    """The headline, and then each finding."""
+    section = re.search(r'<section class="verdict.*?</section>', page, re.DOTALL)[0]
+    return [html.unescape(text) for text in re.findall(r"<(?:h2|li)[^>]*>(.*?)</", section)]
+
+
+def test_the_top_says_whether_to_ship(cli, tickets, make_tickets, tmp_path):
+    (folder := tmp_path / "a client").mkdir()
+    tm.train(tickets, learner="linear-svm").save(folder / "good.tm")
+    shifted = tm.Corpus(tickets.texts, [*tickets.labels[1:], tickets.labels[0]])
+    tm.train(shifted, learner="linear-svm").save(folder / "bad.tm")
+    test = make_tickets(60, seed=5)
+    rows = [{"text": x, "label": y} for x, y in zip(test.texts, test.labels, strict=True)]
+    (folder / "test.jsonl").write_text("\n".join(map(json.dumps, rows)))
+
+    def top(new, old):
+        flags = "--against", folder / old, "--report", tmp_path / "report.html"
+        assert cli("evaluate", folder / new, folder / "test.jsonl", *flags).code == 0
+        page = (tmp_path / "report.html").read_text("utf-8")
+        assert f"Evaluation of {new} on 60 documents in test.jsonl<" in page
+        assert "a client" not in page
+        return verdict_of(page)
+
+    headline, first, *_ = top("bad.tm", "good.tm")
+    assert headline == "Do not ship this model yet."
+    # Wilson's interval of 60 in 60 starts at 60 / (60 + 1.96²).
+    assert re.match(r"It is worse than the older model \(good.tm\).* 100.0% \(94.0 to 100.0", first)
+    assert top("good.tm", "bad.tm")[0].startswith("Nothing here speaks against")
+    assert "not clearly better or worse" in top("good.tm", "good.tm")[1]
+
+
+def test_a_missed_aim_and_abstentions_are_told(make_tickets, tmp_path):
+    clear, vague = make_tickets(150, seed=0), make_tickets(60, seed=1)
+    mixed = [" ".join(vague.texts[row : row + 3]) for row in range(0, 60, 3)]
+    noisy = tm.Corpus(clear.texts + mixed * 3, clear.labels + sorted(vague.labels))
+    careful = tm.train(noisy, learner="linear-svm", folds=3, precision=0.9)
+    eager = tm.train(noisy, learner="linear-svm")
+
+    def top(corpus, **keywords):
+        evaluation = tm.evaluate(careful, corpus, **keywords)
+        write_evaluation_report(tmp_path / "report.html", careful, corpus, evaluation)
+        return verdict_of((tmp_path / "report.html").read_text("utf-8"))
+
+    fresh = make_tickets(90, seed=7)
+    half_wrong = [*fresh.labels[:45], *fresh.labels[46:], fresh.labels[45]]
+    headline, first, *_ = top(tm.Corpus(fresh.texts, half_wrong))
+    assert headline == "Do not ship this model yet."
+    assert re.fullmatch(r"It misses its aim: precision is 5.\..%.*, against an aim of 90%.", first)
+    texts = [*fresh.texts, *(f"{text} again" for text in mixed)]
+    unsure = careful.classify(texts).abstained.sum()
+    findings = top(tm.Corpus(texts, eager.predict(texts)), against=eager)
+    assert unsure > 5 and f"counts as wrong, and {unsure} of those got no label" in findings[1]
+    assert "only where it abstains" in findings[1]
+
+
+def test_slices_name_their_column_and_those_below_the_baseline(tickets, make_tickets, tmp_path):
+    model, test = tm.train(tickets, learner="linear-svm"), make_tickets(90, seed=5)
+    labels = [*test.labels[:60], *test.labels[61:], test.labels[60]]
+    corpus = tm.Corpus(test.texts, labels, columns={"channel": ["mail"] * 60 + ["chat"] * 30})
+    evaluation = tm.evaluate(model, corpus, by="channel")
+    write_evaluation_report(tmp_path / "report.html", model, corpus, evaluation)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "By <bdi>channel</bdi>" in page
+    assert re.findall(r"<td>(\w+) <mark[^>]*>below the baseline", page) == ["chat"]
+    assert verdict_of(page)[1] == "It is below the baseline where channel is 'chat'."
+
+
+def test_no_name_or_figure_is_cut_on_a_phone(browse, tickets, tmp_path):
+    corpus = tm.Corpus(tickets.texts, [f"{x}_of_a_rather_long_name" for (x,) in tickets.labels])
+    write_report(tmp_path, tm.train(corpus, learner="bayes"), corpus)
+    assert browse(width=390)["cut"] == []
+    write_comparison_report(tmp_path / "report.html", tm.compare(corpus, ["bayes", "knn"], folds=2))
+    assert "may be chance" in verdict_of((tmp_path / "report.html").read_text("utf-8"))[0]
+    seen = browse(width=390)
+    assert seen["cut"] == [] and not seen["wider"]
+    assert len(set(seen["headings"])) == len(seen["headings"]) == 5

@@ -133,7 +133,7 @@ async function classify(signal) {
     const choose = (category) =>
       attempt(async (signal) => showReasons(await explain(given, category, signal)));
     $("verdict").replaceChildren(...views.verdict(answer));
-    $("notes").replaceChildren(...views.notes(answer, predicted.value.warnings ?? [], explained.columns));
+    $("notes").replaceChildren(...views.notes(answer, explained.columns));
     $("top").replaceChildren(...views.ranking(answer, choose));
     showReasons(explained);
   }

@@ -51,8 +51,8 @@ export function verdict(answer) {
   return [names.length ? heading(...names) : heading("No category"), ...sure];
 }
 
-export function notes(answer, warnings, columns) {
-  const all = warnings.map((warning) => [`${warning[0].toUpperCase()}${warning.slice(1)}.`]);
+export function notes(answer, columns) {
+  const all = [];
   for (const { column, value, weight } of columns) {
     if (value && weight === 0) {
       all.push(["“", isolated(value), "” in ", isolated(column), " counts for nothing. The model may never have seen it, so check its spelling."]);
