@@ -113,7 +113,7 @@ def test_a_file_without_text_is_refused_as_what_it_is(read, name, content, reaso
 @pytest.mark.parametrize(
     ("limit", "name", "content", "reason"),
     [
-        ({"seconds": 0.5}, "a.pdf", pdf("x", repeat=300_000), "limits of 0.5 seconds"),
+        ({"seconds": 1e-4}, "a.pdf", pdf("x", repeat=300_000), "limits of 0.0001 seconds"),
         ({"characters": 50}, "a.pdf", pdf("x" * 60), "more text than the limit"),
         ({"characters": 50, "expansion": 2}, "a.docx", word("x"), "unpacks to over 2 times"),
     ],
@@ -121,10 +121,13 @@ def test_a_file_without_text_is_refused_as_what_it_is(read, name, content, reaso
 )
 def test_a_file_past_a_limit_costs_only_itself(tmp_path, monkeypatch, limit, name, content, reason):
     (tmp_path / name).write_bytes(content)
-    (tmp_path / "b.html").write_text("fine")
+    (tmp_path / "b.txt").write_text("fine")
     monkeypatch.setattr(extracting, "LIMITS", extracting.LIMITS._replace(**limit))
     with pytest.warns(tm.TextmarginWarning, match=f"{name} .*{reason}"):
         assert tm.read(tmp_path).texts == ["fine"]
+    monkeypatch.undo()
+    (tmp_path / "c.html").write_text("<p>later")
+    assert tm.read(tmp_path / "c.html").texts == ["later"]
 
 
 def test_a_folder_of_every_kind_trains_and_predicts(cli, tmp_path, tickets, monkeypatch):
