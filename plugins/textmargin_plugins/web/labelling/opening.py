@@ -52,7 +52,7 @@ def open_session(
         np.flatnonzero(corpus.labelled).tolist(), key=documents.random_numbers.__getitem__
     )
     with contextlib.closing(Store(files.store)) as store:
-        changed_input = _compare_with_last_time(store, documents, data)
+        changed_input = _compare_with_last_time(store, documents, str(corpus.name))
         given = {row: tuple(corpus.labels[row]) for row in rows}
         annotations = Annotations(store, documents, given, sheet.categories)
         picker = Picker(documents, annotations)

@@ -120,7 +120,7 @@ class ColumnWeight(Strict):
 class Influence(Strict):
     id: str
     labels: list[str]
-    text: str | None = Field(None, description="Its start, if the model keeps excerpts.")
+    text: str = Field(description="Its start; empty unless the model keeps excerpts.")
     weight: float
 
 
