@@ -1,6 +1,8 @@
 """The files in a folder, a zip or a tar, read in place."""
 
 import contextlib
+import errno
+import io
 import os
 import re
 import sys
@@ -57,11 +59,25 @@ def folder_members(root: Path, above: tuple[Path, ...] = (), prefix: str = "") -
         if path.is_dir():
             yield from folder_members(path, (*above, root.resolve()), f"{prefix}{name}/")
         elif path.is_file():
-            yield Member(prefix + name, partial(open, path, "rb"))
+            yield Member(prefix + name, partial(_open_file, path))
         else:
             raise DataError(
                 f"{path} is a broken link or a special file", cure="move it out of the folder"
             )
+
+
+class _Denied(io.BytesIO):
+    """Fails only when it is read, so that a reader can go on to the next file."""
+
+    def read(self, _: int | None = None, /) -> bytes:
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+
+
+def _open_file(path: Path) -> IO[bytes]:
+    try:
+        return open(path, "rb")
+    except PermissionError:
+        return _Denied()
 
 
 def zip_members(file: IO[bytes], name: str, packed_size: int) -> Iterator[Member]:

@@ -20,7 +20,10 @@ _DECLARED_CHARSET = re.compile(
 
 
 def kind_of_file(path: str, file: IO[bytes]) -> str:
-    head, members = file.read(_HEAD), []
+    try:
+        head, members = file.read(_HEAD), []
+    except PermissionError:
+        return "locked, or not yours to read"
     if head.startswith(b"PK"):
         with contextlib.suppress(zipfile.BadZipFile, ValueError), zipfile.ZipFile(file) as archive:
             members = archive.namelist()

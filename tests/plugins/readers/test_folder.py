@@ -78,3 +78,14 @@ def test_options_for_tables_are_not_ignored(folder):
         tm.read(folder(FILES), text_column="text")
     with pytest.warns(tm.TextmarginWarning, match="label_separator= has no effect"):
         tm.read(folder(FILES), label_separator=",")
+
+
+def test_a_file_that_may_not_be_opened_is_left_out(folder, monkeypatch):
+    def guarded(path, mode):
+        if path.parts[-2:] == ("tea", "2.txt"):
+            raise PermissionError
+        return path.open(mode)
+
+    monkeypatch.setattr("textmargin.inputs.archives.open", guarded, raising=False)
+    with pytest.warns(tm.TextmarginWarning, match=r"tea/2\.txt is locked"):
+        assert tm.read(folder(FILES)).texts == ["crude and tea", "barrels"]
