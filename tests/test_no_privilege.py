@@ -11,6 +11,7 @@ import pytest
 
 import textmargin as tm
 from textmargin.cli import LabelledReadingFlags, MethodFlags, RunningFlags
+from textmargin.components.settings import flag_of
 
 PLUGIN = '''
 from __future__ import annotations
@@ -229,8 +230,7 @@ def test_a_candidate_for_text_is_passed_over_for_vectors():
 @pytest.mark.parametrize("command", ["audit", "compare", "doubts"])
 def test_a_command_that_trains_has_the_reading_and_method_flags(installed, cli, command):
     groups = LabelledReadingFlags, MethodFlags, RunningFlags
-    flags = [f"--{name.replace('_', '-')}" for x in groups for name in attrs.fields_dict(x)]
-    flags[flags.index("--feature-columns")] = "--feature-column"
+    flags = [flag_of(name) for x in groups for name in attrs.fields_dict(x)]
     refusals = [cli(command, flag).err for flag in flags]
     assert all("requires an argument" in refusal for refusal in refusals), refusals
 

@@ -20,6 +20,7 @@ import quality
 import scale
 import serving
 import speed
+import structure
 from harness import OUTPUT
 
 from textmargin.cli import print_table
@@ -55,6 +56,9 @@ BENCHMARKS = {
     "out-of-scope": answering.out_of_scope,
     "chatbot": answering.chatbot,
     "promises": answering.promises,
+    "hierarchies": structure.hierarchies,
+    "order": structure.order,
+    "targets": structure.targets,
     "serving": serving.requests,
     "labelling": labelling.next_document,
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NotRequired, TypedDict
 
@@ -30,12 +31,18 @@ class Answer(TypedDict):
     id: str
     labels: list[str]
     scores: dict[str, float]
+    path: NotRequired[list[str]]
+    """In a hierarchy, the names from the root down to the first label."""
+    paths: NotRequired[list[list[str]]]
+    """Those of every label, where a document may have several."""
     top: NotRequired[list[Ranked]]
     confidence: NotRequired[float]
     in_scope: NotRequired[float]
     abstained: NotRequired[bool]
     no_known_terms: NotRequired[bool]
     unreadable: NotRequired[str]
+    targets: NotRequired[dict[str, Answer]]
+    """Each target's answer, if there are several. The other keys then repeat the first."""
 
 
 @attrs.frozen
@@ -73,6 +80,13 @@ def _answers_of(
     model: Model, batch: Predictions, asking: Asking, in_full: bool
 ) -> Iterator[Answer]:
     """`in_full` adds the score of every category, and `in_scope`."""
+    if targets := model.targets:
+        each = [_answers_of(own, batch.targets[x], asking, in_full) for x, own in targets.items()]
+        for found in zip(*each, strict=True):
+            first = found[0].copy()
+            first["targets"] = dict(zip(targets, found, strict=True))
+            yield first
+        return
     names, batch = model.categories, batch.with_min_confidence(asking.min_confidence)
     # Whole columns at a time, since taking single values from arrays is slow.
     columns: dict[str, Any] = {
@@ -83,6 +97,12 @@ def _answers_of(
     scores = batch.shortlist
     if in_full:  # made as they are needed, since a whole batch of these is large
         columns["scores"] = _named_scores(scores, names)
+    if model.pipeline.schema.tree is not None:
+        path_of = {name: model.path(name) for name in set(itertools.chain(*batch.labels))}
+        paths = [[path_of[name] for name in labels] for labels in batch.labels]
+        columns["path"] = [own[0] if own else [] for own in paths]
+        if not model.single_label:
+            columns["paths"] = paths
     if asking.top:
         best = (np.argsort(-row, kind="stable")[: asking.top] for row in scores.scores)
         columns["top"] = (
@@ -119,6 +139,23 @@ def _rounded(values: np.ndarray) -> list[Any]:
     return values.astype(np.float64).round(6).tolist()
 
 
+def _cells(answer: Answer, score: float) -> dict[str, Any]:
+    cells: dict[str, Any] = {"predicted": labels_cell(answer["labels"]), "score": round(score, 4)}
+    if "confidence" in answer:
+        cells["confidence"] = round(answer["confidence"], 4)
+    for rank, entry in enumerate(answer.get("top", ()), 1):
+        cells[f"top_{rank}"] = entry["label"]
+        cells[f"top_{rank}_probability"] = round(entry["probability"], 4)
+    flags = [flag for flag in ("abstained", "no_known_terms") if answer.get(flag)]
+    return cells | {"note": "; ".join(flags).replace("_", " ")}
+
+
+def _best_scores(batch: Predictions) -> Iterator[Sequence[float]]:
+    """For each document, that of each target."""
+    parts = list(batch.targets.values()) or [batch]
+    return zip(*(part.shortlist.scores.max(axis=1).tolist() for part in parts), strict=True)
+
+
 class AnswerStream:
     """Each document with what the model says of it. None among the documents ends a batch."""
 
@@ -142,26 +179,23 @@ class AnswerStream:
     def as_cells(self) -> Iterator[tuple[Document, dict[str, Any]]]:
         """With the same few columns for every document."""
         for document, answer, scores in self._answers(in_full=False):
-            cells: dict[str, Any] = {"predicted": labels_cell(answer["labels"])}
-            cells["score"] = round(float(scores.max()), 4)
-            if "confidence" in answer:
-                cells["confidence"] = round(answer["confidence"], 4)
-            for rank, entry in enumerate(answer.get("top", ()), 1):
-                cells[f"top_{rank}"] = entry["label"]
-                cells[f"top_{rank}_probability"] = round(entry["probability"], 4)
-            flags = [flag for flag in ("abstained", "no_known_terms") if answer.get(flag)]
-            cells["note"] = "; ".join(flags).replace("_", " ")
+            cells = {} if "targets" in answer else _cells(answer, scores[0])
+            for (target, own), score in zip(
+                answer.get("targets", {}).items(), scores, strict=False
+            ):
+                cells |= {f"{target}_{x}": cell for x, cell in _cells(own, score).items()}
             if document.unreadable:
-                cells = dict.fromkeys(cells) | {"note": f"the file {document.unreadable}"}
+                reason = f"the file {document.unreadable}"
+                cells = {name: reason if name.endswith("note") else None for name in cells}
             yield document, cells
 
-    def _answers(self, in_full: bool) -> Iterator[tuple[Document, Answer, np.ndarray]]:
+    def _answers(self, in_full: bool) -> Iterator[tuple[Document, Answer, Sequence[float]]]:
         unknown = 0
         for batch in batches(self._documents, self._model.batch_size):
             predictions = self._model.classify(Corpus.from_documents(batch), self._jobs)
             unknown += int(np.count_nonzero(~predictions.known & [not x.unreadable for x in batch]))
             lines = _answers_of(self._model, predictions, self._asking, in_full)
-            for answered in zip(batch, lines, predictions.shortlist.scores, strict=True):
+            for answered in zip(batch, lines, _best_scores(predictions), strict=True):
                 self.count += 1
                 yield answered
             self.between_batches()

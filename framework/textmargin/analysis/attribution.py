@@ -142,9 +142,7 @@ def _shortlist(
     in_text = np.maximum(features.blocks[block].toarray()[0], 1)
     shares = sparse.csr_array(terms.multiply(totals[:, None]).multiply(1 / in_text))
     chosen: set[int] = set()
-    for head, place in map(pipeline.scoring.head_of, columns):
-        if head is None:
-            continue
+    for head, place, _ in itertools.chain(*map(pipeline.scoring.parts_of, columns)):
         view, span = head.views[block], slice(*pipeline.feature_names(head).starts[block:][:2])
         effects = view.apply(features.blocks[block]).toarray()[0]
         if supports(head.scorer, WeightedScorer):

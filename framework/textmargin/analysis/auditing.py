@@ -1,11 +1,9 @@
-"""Finding the training documents that are most likely mislabelled.
-
-It uses only what `Trainer` and `Model` offer to any plugin.
-"""
+"""Finding the training documents that are most likely mislabelled."""
 
 from __future__ import annotations
 
-from typing import Any, TypedDict, Unpack
+from collections.abc import Mapping
+from typing import Any, NotRequired, TypedDict, Unpack
 
 import attrs
 import numpy as np
@@ -14,12 +12,14 @@ from textmargin.analysis.breakdowns import lowest_scores, names_in
 from textmargin.components.defaults import DEFAULT_FOLDS
 from textmargin.components.registry import Registry
 from textmargin.components.settings import Settings
+from textmargin.contracts.config import Config
 from textmargin.data.corpus import Corpus
 from textmargin.data.shortlist import column_counts, row_counts
 from textmargin.errors import ConfigError, warn
 from textmargin.io.paths import Data
-from textmargin.training.entry import open_trainer
-from textmargin.training.request import ConfigSource
+from textmargin.training.entry import open_trainers
+from textmargin.training.request import ConfigSource, one_request, requests_for
+from textmargin.training.trainer import Trainer
 
 # Alphas are in-sample and saturate, so they only order documents whose scores are alike.
 _ALPHA_SHARE = 0.1
@@ -38,6 +38,8 @@ class Suspect(TypedDict):
     suggested: list[str]
     suspicion: float
     """By how much a model that never saw it prefers those, plus a little for an SVM's alpha."""
+    target: NotRequired[str]
+    """If there are several; each has up to `top` suspects."""
 
 
 def audit(
@@ -49,37 +51,57 @@ def audit(
     **settings: Unpack[Settings],
 ) -> list[Suspect]:
     """The documents most likely mislabelled, the most suspect first. The rest is as for `train`."""
-    return find_suspects(data, top, False, config=config, registry=registry, **settings)[0]
+    return [
+        each for found in find_suspects(data, top, config, registry, settings) for each in found[0]
+    ]
 
 
 def find_suspects(
-    data: Corpus | Data, top: int, keep_fields: bool, **settings: Any
-) -> tuple[list[Suspect], Corpus, list[str]]:
-    """Also those documents whole, in the same order, and all the categories."""
+    data: Corpus | Data,
+    top: int,
+    config: ConfigSource,
+    registry: Registry | None,
+    settings: Mapping[str, Any],
+    for_sheet: bool = False,
+) -> list[tuple[list[Suspect], Corpus, list[str]]]:
+    """For each target: its suspects, those documents whole, and all its categories."""
     if not isinstance(top, int | np.integer) or top < 1:
         raise ConfigError(f"top must be at least 1, not {top!r}")
-    with open_trainer(data, keep_fields=keep_fields, **settings) as (trainer, asked):
-        asked = attrs.evolve(asked, precision=None, recall=(), exemplars=0)
-        if asked.folds in (0, 1):
-            warn(f"audit needs a score for every document, so it uses {DEFAULT_FOLDS} folds")
-        planned = trainer.plan(asked)
-        if (planned.folds or 0) < 2:
-            planned = attrs.evolve(planned, folds=DEFAULT_FOLDS)
-        held, model = trainer.held_out(planned, every_document=True), trainer.fit(planned)
-        answers, truth = model.decide(held.shortlist), held.true_labels
-        scores, alphas = answers.shortlist, model.alphas()[held.rows]
-        suggested, lowest = scores.scatter(answers.listed_chosen), lowest_scores(scores, truth)
-        if trainer.single_label:
-            against = scores.scores.max(axis=1) - lowest
-        else:
-            others = scores.scores.max(axis=1, where=~scores.gather(truth), initial=-np.inf)
-            against = np.maximum(others, -lowest)
-        suspicion = against / (against.std() or 1) + _ALPHA_SHARE * alphas / (alphas.std() or 1)
-        # A category's only document is bound to be missed when held out, which proves nothing.
-        alone = truth @ (column_counts(truth) == 1)
-        doubted = np.flatnonzero((row_counts(suggested != truth) > 0) & ~alone)
-        rows = np.sort(doubted[np.argsort(-suspicion[doubted], kind="stable")[:top]])
-        documents = trainer.documents(held.rows[rows])
+    requests = requests_for(config, settings, registry)
+    if for_sheet:
+        one_request(requests, "a sheet")
+    with open_trainers(data, requests, keep_fields=for_sheet) as trainers:
+        found = [_suspects(trainer, asked, top) for trainer, asked in trainers]
+    for request, (suspects, _, _) in zip(requests, found, strict=True):
+        for suspect in suspects if request.other_targets else ():
+            suspect["target"] = str(request.target)
+    return found
+
+
+def _suspects(trainer: Trainer, asked: Config, top: int) -> tuple[list[Suspect], Corpus, list[str]]:
+    asked = attrs.evolve(asked, precision=None, recall=(), exemplars=0)
+    if asked.folds in (0, 1):
+        warn(f"audit needs a score for every document, so it uses {DEFAULT_FOLDS} folds")
+    planned = trainer.plan(asked)
+    if (planned.folds or 0) < 2:
+        planned = attrs.evolve(planned, folds=DEFAULT_FOLDS)
+    held, model = trainer.held_out(planned, every_document=True), trainer.fit(planned)
+    answers, truth = model.decide(held.shortlist), held.true_labels
+    scores, alphas = answers.shortlist, model.alphas()[held.rows]
+    suggested, lowest = scores.scatter(answers.listed_chosen), lowest_scores(scores, truth)
+    if trainer.single_label:
+        against = scores.scores.max(axis=1) - lowest
+    else:
+        others = scores.scores.max(axis=1, where=~scores.gather(truth), initial=-np.inf)
+        against = np.maximum(others, -lowest)
+    suspicion = against / (against.std() or 1) + _ALPHA_SHARE * alphas / (alphas.std() or 1)
+    # A category's only document is bound to be missed when held out, which proves nothing.
+    alone = truth @ (column_counts(truth) == 1)
+    doubted = np.flatnonzero((row_counts(suggested != truth) > 0) & ~alone)
+    rows = np.sort(doubted[np.argsort(-suspicion[doubted], kind="stable")[:top]])
+    documents = trainer.documents(held.rows[rows])
+    if (tree := model.pipeline.schema.tree) is not None:
+        truth, suggested = tree.deepest(truth), tree.deepest(suggested)
     order = np.argsort(-suspicion[rows], kind="stable")
     rows, documents = rows[order], documents.subset(order.tolist())
     found: list[Suspect] = [

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, TypedDict
 
-import attrs
 import numpy as np
 from scipy import sparse
 
@@ -56,8 +55,7 @@ def names_in(marks: sparse.csr_array, row: int, categories: Sequence[str]) -> li
 
 def answered(trial: Trial, min_confidence: float | None) -> dict[str, Any]:
     """The result of abstaining below a confidence or, with None, as the model itself does."""
-    given = attrs.evolve(trial.outcome, predicted=trial.sure_labels)
-    right = given.exactly_right[trial.answered]
+    right = trial.is_right()[trial.answered]
     figures = {
         "min_confidence": None if min_confidence is None else float(min_confidence),
         "share": float(trial.answered.mean()),
@@ -65,19 +63,19 @@ def answered(trial: Trial, min_confidence: float | None) -> dict[str, Any]:
     }
     if min_confidence is not None:
         return figures
-    count, hits = given.given_labels.nnz, (given.given_labels * given.true_labels).nnz
+    count, hits = trial.sure_labels.nnz, trial.hits(trial.sure_labels).nnz
     if not count:
         return figures | {"precision": None, "interval": None}
     return figures | {"precision": hits / count, "interval": wilson(hits / count, count)}
 
 
-def aims(outcome: Outcome, policy: Policy) -> list[AimResult]:
+def aims(trial: Trial, policy: Policy) -> list[AimResult]:
     """Each of the model's aims that these documents can test."""
-    hits = column_counts(as_marks(outcome.given_labels * outcome.true_labels))
+    outcome, hits = trial.outcome, column_counts(trial.hits(trial.given_labels))
     support = column_counts(outcome.true_labels)
     tests: list[tuple[str, str | None, float, int, int]] = []
     if policy.precision is not None:
-        tests.append(("precision", None, policy.precision, hits.sum(), outcome.given_labels.nnz))
+        tests.append(("precision", None, policy.precision, hits.sum(), trial.given_labels.nnz))
     for name, aim in policy.recall.items():
         column = outcome.categories.index(name)
         tests.append(("recall", name, aim, hits[column], support[column]))
@@ -100,9 +98,8 @@ def by_scope(trial: Trial, outside: np.ndarray, label: str) -> dict[str, Any]:
     from scipy.stats import rankdata
 
     outcome, inside = trial.outcome, ~outside
-    given = attrs.evolve(outcome, predicted=trial.sure_labels)
     others = np.array([name != label for name in outcome.categories], float)
-    right, refused = given.exactly_right, given.given_labels @ others == 0
+    right, refused = trial.is_right(), trial.sure_labels @ others == 0
     n_inside, n_outside = int(inside.sum()), int(outside.sum())
     auroc = None
     if n_inside:

@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Unpack
+from collections.abc import Mapping, Sequence
+from typing import Any, Unpack
 
 import attrs
 import numpy as np
 
-from textmargin.analysis.labelled import corpus_for, trained_share
+from textmargin.analysis.labelled import corpus_for, data_by_target, trained_share
 from textmargin.analysis.outcomes import lean_batches
 from textmargin.components.aims import checked_aims, recall_table
 from textmargin.components.settings import ReadSettings
 from textmargin.data.corpus import Corpus
-from textmargin.data.shortlist import as_marks, row_counts
-from textmargin.errors import DataError, listed, warn
+from textmargin.data.shortlist import row_counts
+from textmargin.errors import DataError, listed, unknown_name, warn
 from textmargin.io.paths import Data
 from textmargin.model.calibration import Calibration
-from textmargin.model.model import Model, check_model
+from textmargin.model.model import Model, check_model, model_of, only_targets
 from textmargin.model.policy import Sample, fit_policy
 from textmargin.model.predictions import join_predictions
 
@@ -28,6 +28,7 @@ def calibrate(
     precision: float | None = None,
     *,
     recall: Mapping[str, float] | None = None,
+    targets: Sequence[str] | None = None,
     jobs: int | None = None,
     **reading: Unpack[ReadSettings],
 ) -> Model:
@@ -36,22 +37,48 @@ def calibrate(
     The model's earlier aims are set again too; an aim of 0 drops one. A document whose labels the
     model does not know is out of scope: any answer to it is wrong. If the sample cannot show that
     an aim is reached, it raises `DataError`. With no new aim, the probabilities are fitted again.
+    Of several targets, all are calibrated unless `targets` names some.
     """
     check_model(model)
+    chosen, recalls = only_targets(model, targets), recall_table(recall)
+    if not model.targets:
+        return _calibrated(model, corpus, precision, recalls, jobs, reading)
+    data = {str(chosen.pipeline.target): corpus}
+    if chosen.targets:
+        data = data_by_target(chosen, corpus, reading)
+    parts = model.targets
+    for name in recalls:
+        if not any(parts[target].pipeline.schema.has(name) for target in data):
+            raise unknown_name("category", name, [x for t in data for x in parts[t].categories])
+    for target, own in data.items():
+        aims = {name: x for name, x in recalls.items() if parts[target].pipeline.schema.has(name)}
+        if aims or precision is not None or not recalls:
+            parts[target] = _calibrated(parts[target], own, precision, aims, jobs, reading)
+    return model_of([part.pipeline for part in parts.values()])
+
+
+def _calibrated(
+    model: Model,
+    data: Corpus | Data,
+    precision: float | None,
+    recall: Mapping[str, float],
+    jobs: int | None,
+    reading: Mapping[str, Any],
+) -> Model:
     schema, earlier = model.pipeline.schema, model.config
-    asked = {schema.names[schema.column(name)]: x for name, x in recall_table(recall).items()}
+    asked = {schema.names[schema.column(name)]: x for name, x in recall.items()}
     has_new_aim = precision is not None or bool(asked)
     precision, recalls = checked_aims(
         earlier.precision if precision is None else precision, dict(earlier.recall) | asked
     )
-    corpus = corpus_for(model, corpus, reading, "calibrate on")
+    corpus = corpus_for(model, data, reading, "calibrate on")
     if (share := trained_share(model, corpus)) is not None:
         raise DataError(
             f"the model was trained on about {share:.0%} of these documents, so it would promise "
             "more than it gives",
             cure="calibrate on new ones, or give the aim to train, which cross-validates",
         )
-    truth = as_marks(corpus.targets(schema.names))
+    truth = schema.as_truth(corpus.targets(schema.names), schema.names)
     if not truth.nnz:
         raise DataError(
             f"the model knows none of these labels, such as {listed(corpus.categories)}"
@@ -60,7 +87,7 @@ def calibrate(
         warn(f"labels that the model does not know count as out of scope: {listed(unknown)}")
     answerer = attrs.evolve(model.pipeline.answerer, policy=None)
     plain = Model(attrs.evolve(model.pipeline, answerer=answerer))
-    predictions = join_predictions(answerer, lean_batches(plain, corpus, jobs), corpus.ids)
+    predictions = join_predictions(lean_batches(plain, corpus, jobs), corpus.ids)
     scores, calibration, policy = predictions.shortlist, answerer.calibration, None
     if calibration is None or not has_new_aim:
         usable = np.flatnonzero(row_counts(truth) == 1) if schema.single else np.arange(len(corpus))

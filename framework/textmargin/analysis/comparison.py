@@ -2,49 +2,38 @@
 
 from __future__ import annotations
 
-import contextlib
+import copy
 import math
-import time
-import warnings
 from collections.abc import Mapping
 from typing import Any, TypedDict, Unpack
 
 import attrs
 import numpy as np
 
+from textmargin.analysis.bench import Bench
 from textmargin.analysis.evaluation import (
     Evaluation,
     Figures,
     Measures,
-    build_evaluators,
-    measure,
-    warn_of_unseen,
 )
-from textmargin.analysis.labelled import labelled_corpus
 from textmargin.analysis.notebook import comparison_html
-from textmargin.analysis.outcomes import pooled, try_model
 from textmargin.analysis.significance import PairedTest, SignTest, paired_test, sign_test
 from textmargin.components.building import build_config
-from textmargin.components.defaults import DEFAULT_FOLDS, fill_defaults, takes_kernel, takes_weights
+from textmargin.components.defaults import DEFAULT_FOLDS, takes_kernel, takes_weights
 from textmargin.components.registry import Registry
 from textmargin.components.settings import Folds, SharedSettings
 from textmargin.contracts.config import Config, Tuner
-from textmargin.data.cells import as_groups
 from textmargin.data.corpus import Corpus
-from textmargin.data.uncertainty import usual_labels
-from textmargin.errors import ConfigError, DataError, listed, setting, warn
+from textmargin.errors import ConfigError, listed, setting, warn
 from textmargin.io.paths import Data
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import progress
-from textmargin.training.cache import FeatureCache
 from textmargin.training.dataset import Dataset
-from textmargin.training.entry import open_dataset
-from textmargin.training.request import ConfigSource, Request, are_own_folds
-from textmargin.training.trainer import Trainer
+from textmargin.training.loading import open_datasets
+from textmargin.training.request import ConfigSource, Request, are_own_folds, requests_for
 
 # Only names: the components come from plugins.
 DEFAULT_LEARNERS = ("bayes", "rocchio", "knn", "linear-svm", "svm")
-_WARM_UP_DOCUMENTS = 30
 
 
 class LearnerResult(TypedDict):
@@ -69,6 +58,8 @@ class Comparison(Figures):
     def __init__(self, figures: dict[str, Any], evaluations: Mapping[str, Evaluation]) -> None:
         super().__init__(figures)
         self.evaluations = evaluations
+        self.targets: Mapping[str, Comparison] = {}
+        """Each target's, if there are several. The rest then repeats the first."""
         self.best: str = figures["best"]
         """By micro-F1."""
         self.learners: Mapping[str, LearnerResult] = figures["learners"]
@@ -87,6 +78,7 @@ def compare(
     test: Corpus | Data | None = None,
     folds: Folds = None,
     *,
+    categories: Any = None,
     config: ConfigSource = None,
     registry: Registry | None = None,
     **settings: Unpack[SharedSettings],
@@ -103,19 +95,34 @@ def compare(
         raise ConfigError(f"folds must be a whole number, 2 or more, not {folds!r}")
     if folds is not None and test is not None:
         warn(f"{setting('folds')} has no effect, since the learners are measured on the test data")
-    request = Request.of(config, settings, registry)
-    configs = _configs(learners, request)
-    # A tuner may use more of the data than the others do.
-    greediest = max(configs.values(), key=lambda each: supports(each.learner, Tuner))
     own_folds: Any = None if is_count else folds
-    request = attrs.evolve(request, config=greediest, own_folds=own_folds)
+    requests, configs = [], []
+    for request in requests_for(config, {**settings, "categories": categories}, registry):
+        configs.append(_configs(learners, request))
+        # A tuner may use more of the data than the others do.
+        greediest = max(configs[-1].values(), key=lambda each: supports(each.learner, Tuner))
+        requests.append(attrs.evolve(request, config=greediest, own_folds=own_folds))
+    results = {}
+    with open_datasets(corpus, requests) as datasets:
+        for request, data, own in zip(requests, datasets, configs, strict=True):
+            if test is None:
+                bench = Bench.by_folds(data, request, folds if is_count else DEFAULT_FOLDS)
+            else:
+                bench = Bench.by_test(data, request, test)
+            results[str(request.target)] = _comparison(bench, own, data, test is None)
+    whole = copy.copy(next(iter(results.values())))
+    if len(results) > 1:
+        whole.targets = results
+        whole._figures = {**whole, "targets": {name: dict(own) for name, own in results.items()}}
+    return whole
+
+
+def _comparison(
+    bench: Bench, configs: Mapping[str, Config], data: Dataset, by_folds: bool
+) -> Comparison:
     evaluations: dict[str, Evaluation] = {}
     rows: dict[str, Any] = {}
-    with open_dataset(corpus, request) as data, progress("comparing", len(configs)) as advance:
-        if test is None:
-            bench = _Bench.by_folds(data, request, folds if is_count else DEFAULT_FOLDS)
-        else:
-            bench = _Bench.by_test(data, request, test)
+    with progress("comparing", len(configs)) as advance:
         for name, each in configs.items():
             evaluations[name], seconds = bench.run(each)
             rows[name] = _row(evaluations[name]) | seconds
@@ -130,8 +137,8 @@ def compare(
     figures = {
         "train": data.n_labelled,
         "documents": evaluations[best]["documents"],
-        "folds": len(bench.splits) if test is None else None,
-        "split": data.splitting.description if test is None else "",
+        "folds": len(bench.splits) if by_folds else None,
+        "split": data.splitting.description if by_folds else "",
         "baseline": evaluations[best].baseline,
         "best": best,
         "learners": rows,
@@ -176,97 +183,7 @@ def _row(evaluation: Evaluation) -> dict[str, Any]:
     figures = evaluation.to_dict()
     present = {name: row["f1"] for name, row in figures["categories"].items() if row["support"]}
     keys = "accuracy", "micro", "macro", "intervals", "beats_baseline"
-    return {key: figures[key] for key in keys} | {"categories": present}
-
-
-@attrs.frozen(eq=False)
-class _Bench:
-    """The splits that every learner is put through.
-
-    A whole model is trained for each, so that a tuner's choices and a decision's thresholds are
-    also made without the documents that judge them.
-    """
-
-    trainer: Trainer
-    categories: list[str]
-    splits: list[tuple[np.ndarray, Corpus]]
-    """The rows to train on, and the documents to test on."""
-    order: np.ndarray
-    """Puts the splits' test documents back in their original order."""
-    groups: np.ndarray | None
-
-    @classmethod
-    def by_test(cls, data: Dataset, request: Request, test: Corpus | Data) -> _Bench:
-        names, group_column = data.labels.names, request.config.group_column
-        corpus = labelled_corpus(
-            test,
-            {} if isinstance(test, Corpus) else request.reading,
-            "test on",
-            names,
-            data.documents.layout,
-            request.registry,
-            wanted=request.feature_columns,
-            optional=list(filter(None, [group_column])),
-        )
-        warn_of_unseen(unseen := sorted(set(corpus.categories) - set(names)))
-        groups = as_groups(corpus.columns[group_column]) if group_column in corpus.columns else None
-        trainer = Trainer(FeatureCache(data, request.registry))
-        splits = [(np.arange(len(data)), corpus)]
-        return cls(trainer, [*names, *unseen], splits, np.arange(len(corpus)), groups)
-
-    @classmethod
-    def by_folds(cls, data: Dataset, request: Request, n_folds: Any) -> _Bench:
-        trainer = Trainer(FeatureCache(data, request.registry))
-        folds = trainer.folds(attrs.evolve(request.config, folds=n_folds))
-        splits = [
-            (np.flatnonzero(folds != fold), trainer.documents(np.flatnonzero(folds == fold)))
-            for fold in range(folds.max() + 1)
-        ]
-        if not splits or not all(len(data.labels[rows].varied) for rows, _ in splits):
-            raise DataError(
-                "cross-validation needs two categories with at least two documents each",
-                cure=f"add documents, or name test data with {setting('test')}",
-            )
-        held, groups = np.flatnonzero(folds >= 0), data.splitting.groups
-        order = np.argsort(np.argsort(folds[held], kind="stable"))
-        return cls(
-            trainer, trainer.categories, splits, order, None if groups is None else groups[held]
-        )
-
-    def run(self, config: Config) -> tuple[Evaluation, dict[str, float]]:
-        """The evaluation of all test documents together, and the mean times of a split."""
-        trainer = self.trainer
-        if not supports(config.learner, Tuner):
-            # Groups or dates alone are no reason to cross-validate again within each split.
-            plain = attrs.evolve(config, group_column=None, time_column=None)
-            folds = fill_defaults(plain, trainer.registry, trainer.has_text).folds
-            config = attrs.evolve(config, folds=folds)
-            self._warm_up(config)
-        outcomes, unknown, training, predicting = [], 0, 0.0, 0.0
-        for rows, test in self.splits:
-            started = time.perf_counter()
-            model = trainer.subset(rows).fit(config)
-            trained = time.perf_counter()
-            jobs, total = trainer.context.jobs, len(self.order)
-            trial = try_model(model, test, self.categories, jobs, total=total)
-            predicting += time.perf_counter() - trained
-            training += trained - started
-            outcomes.append(trial.outcome)
-            unknown += trial.n_unknown
-        support = np.pad(trainer.support, (0, len(self.categories) - len(trainer.support)))
-        outcome = outcomes[0]
-        if len(outcomes) > 1:
-            outcome = pooled(outcomes, self.order, support, trainer.n_documents)
-        usual = usual_labels(support, trainer.n_documents, trainer.single_label)
-        evaluators = build_evaluators(None, trainer.registry)
-        evaluation = measure(outcome, evaluators, {"no_known_term": unknown}, usual, self.groups)
-        seconds = {"train_seconds": training, "predict_seconds": predicting}
-        return evaluation, {key: total / len(self.splits) for key, total in seconds.items()}
-
-    def _warm_up(self, config: Config) -> None:
-        """Keeps imports and compiling out of the time of whichever learner needs them first."""
-        size = self.trainer.n_documents
-        rows = np.arange(0, size, max(size // _WARM_UP_DOCUMENTS, 1))
-        # So small a sample may be at fault in ways that the whole is not.
-        with contextlib.suppress(DataError), warnings.catch_warnings(action="ignore"):
-            self.trainer.subset(rows).fit(config).classify(self.trainer.documents(rows))
+    structure = "levels", "hierarchical_f1", "ordinal"
+    return {key: figures[key] for key in (*keys, *structure) if key in figures} | {
+        "categories": present
+    }

@@ -5,14 +5,16 @@ from __future__ import annotations
 import collections
 import copy
 from collections.abc import Iterator, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, Never, NotRequired, TypedDict, Unpack
 
 import numpy as np
 
 from textmargin.analysis import breakdowns
-from textmargin.analysis.labelled import corpus_for, trained_share
+from textmargin.analysis.labelled import corpus_for, data_by_target, trained_share
 from textmargin.analysis.notebook import evaluation_html
 from textmargin.analysis.outcomes import try_model
+from textmargin.analysis.structure import structure_figures
 from textmargin.components.registry import Registry
 from textmargin.components.settings import ReadSettings, column_name
 from textmargin.contracts.config import Block
@@ -34,7 +36,7 @@ from textmargin.errors import (
 )
 from textmargin.features.extraction import texts_of
 from textmargin.io.paths import Data
-from textmargin.model.model import Model, check_model
+from textmargin.model.model import Model, check_model, only_targets
 from textmargin.training.entry import refuse_misplaced
 
 # Only names: the components come from plugins.
@@ -84,6 +86,10 @@ class Figures(Mapping[str, Any]):
 class Evaluation(Figures):
     """What `textmargin evaluate --json` prints, and the `outcome` that it was measured on."""
 
+    targets: Mapping[str, Evaluation] = MappingProxyType({})
+    """Each target's, if the model has several. The rest then repeats the first."""
+    corpus: Corpus | None = None
+    """The documents that `evaluate` measured."""
     by_column: str | None = None
     """The column whose values `by` is about."""
     older_name: str | None = None
@@ -101,6 +107,13 @@ class Evaluation(Figures):
         self.baseline: Baseline = figures["baseline"]
         self.intervals: Mapping[str, list[float]] = figures["intervals"]
         """The 95 % intervals of `accuracy`, `micro_f1` and `macro_f1`."""
+
+    @classmethod
+    def of_targets(cls, targets: Mapping[str, Evaluation]) -> Evaluation:
+        whole = copy.copy(next(iter(targets.values())))
+        whole.targets = targets
+        whole._figures = {**whole, "targets": {name: dict(own) for name, own in targets.items()}}
+        return whole
 
     def quality(self) -> Quality:
         """The three main figures, with their intervals and the baseline."""
@@ -134,6 +147,7 @@ def evaluate(
     by: str | int | None = None,
     against: Model | None = None,
     out_of_scope: str | None = None,
+    targets: Sequence[str] | None = None,
     jobs: int | None = None,
     **reading: Unpack[ReadSettings],
 ) -> Evaluation:
@@ -142,16 +156,39 @@ def evaluate(
     `evaluators` are specs or instances that run beside the usual ones, or in place of the usual
     one of the same name. `min_confidence` adds `answered`: the result of abstaining below it. `by`
     is a column, for the measures of each of its values; `against` is an older model to compare
-    with; `out_of_scope` is the label of documents that should get no answer.
+    with; `out_of_scope` is the label of documents that should get no answer; `targets` are
+    those to measure, if not all.
     A file is read as the model's training data was, unless the keywords of `read` say otherwise.
     """
     check_model(model)
     refuse_misplaced(misplaced)
+    model = only_targets(model, targets)
+    if model.targets:
+        each = {}
+        for name, data in data_by_target(model, corpus, reading).items():
+            own, older = model.targets[name], _same_target(against, name, is_only=False)
+            labelled = evaluation_corpus(own, data, reading, by, older)
+            each[name] = evaluate(
+                own,
+                labelled,
+                evaluators=evaluators,
+                min_confidence=min_confidence,
+                by=by,
+                against=older,
+                out_of_scope=out_of_scope if out_of_scope in labelled.categories else None,
+                jobs=jobs,
+            )
+        for key, value in (("against", against), ("scope", out_of_scope)):
+            if value is not None and not any(key in own for own in each.values()):
+                raise DataError(f"{value!r} suits none of the model's targets")
+        return Evaluation.of_targets(each)
+    against = _same_target(against, model.pipeline.target, is_only=True)
     registry = model.pipeline.registry
     measuring = build_evaluators(evaluators, registry)
     by = None if by is None else column_name(by, "by")
     corpus = evaluation_corpus(model, corpus, reading, by, against)
     _warn_of_extra_text(corpus.layout, model.layout)
+    measured = corpus
     corpus, outside = _less_out_of_scope(corpus, out_of_scope, model)
     unseen = sorted(set(corpus.categories) - set(model.categories))
     trial = try_model(
@@ -165,10 +202,11 @@ def evaluate(
     outcome, usual = trial.outcome, _baseline(model, trial.outcome)
     warn_of_unseen(unseen)
     extras: dict[str, Any] = {"no_known_term": trial.n_unknown}
+    extras |= structure_figures(model.pipeline.schema, outcome, trial.given_labels)
     if (share := trained_share(model, corpus)) is not None:
         extras["trained_on"] = share
     if (policy := model.pipeline.answerer.policy) is not None:
-        extras["aims"] = breakdowns.aims(outcome, policy)
+        extras["aims"] = breakdowns.aims(trial, policy)
     if min_confidence is not None or outcome.guesses is not None:
         extras["answered"] = breakdowns.answered(trial, min_confidence)
     if outside is not None:
@@ -178,14 +216,25 @@ def evaluate(
     if by is not None:
         extras["by"] = _by_value(outcome, corpus.column(by), usual, groups, registry)
     if against is not None:
-        older = _as_trained(corpus, against).respelt(against.categories)
-        names = list(dict.fromkeys([*against.categories, *older.categories]))
-        before = try_model(against, older, names, jobs).outcome
+        as_before = _as_trained(corpus, against).respelt(against.categories)
+        names = list(dict.fromkeys([*against.categories, *as_before.categories]))
+        before = try_model(against, as_before, names, jobs).outcome
         extras["against"] = breakdowns.against(outcome, before, corpus, groups)
     evaluation = measure(outcome, measuring, extras, usual, groups)
-    evaluation.by_column = by
+    evaluation.by_column, evaluation.corpus = by, measured
     evaluation.older_name = None if against is None else against.pipeline.name
     return evaluation
+
+
+def _same_target(older: Model | None, target: str | None, is_only: bool) -> Model | None:
+    """The part of an older model that predicts the same as a target, if it has one."""
+    if older is None:
+        return None
+    check_model(older)
+    if older.targets:
+        return older.targets.get(target or next(iter(older.targets)))
+    columns = older.layout.label_columns if older.layout else ()
+    return older if is_only or target in columns else None
 
 
 def _baseline(model: Model, outcome: Outcome) -> np.ndarray:
@@ -200,7 +249,7 @@ def evaluation_corpus(
     model: Model,
     data: Corpus | Data,
     reading: Mapping[str, Any],
-    by: str | None,
+    by: str | int | None,
     against: Model | None,
     keep_fields: bool = False,
 ) -> Corpus:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import collections
 import itertools
 from collections.abc import Mapping
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 from scipy import sparse
@@ -13,11 +14,13 @@ from textmargin.analysis.attribution import WordWeight, word_weights
 from textmargin.contracts.learning import InfluenceScorer, WeightedScorer
 from textmargin.data.cells import cell_text
 from textmargin.data.corpus import Corpus
-from textmargin.errors import ConfigError, DataError, PluginError
+from textmargin.errors import ConfigError, DataError, PluginError, unknown_name
 from textmargin.features.extraction import cells_of
 from textmargin.features.featurizer import Features
+from textmargin.features.views import FeatureNames
 from textmargin.model.model import Model, check_model
 from textmargin.model.pipeline import Pipeline
+from textmargin.model.scoring import Head
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.machine import resolve_jobs
 
@@ -54,6 +57,7 @@ Explanation = TypedDict(
         "columns": list[ColumnWeight],
         "documents": list[Influence],
         "abstained": bool,
+        "targets": NotRequired[dict[str, Any]],
     },
 )
 
@@ -75,11 +79,20 @@ def explain(
 
 
 def explain_document(model: Model, document: Corpus, category: str | None, top: int) -> Explanation:
+    if model.targets:
+        each = {
+            name: explain_document(own, document, category, top)
+            for name, own in with_category(model, category).items()
+        }
+        return {**next(iter(each.values())), "targets": each}
     pipeline, jobs = model.pipeline, resolve_jobs(None)
     features = pipeline.featurizer.extract(document, jobs)
     answer = pipeline.classify(features, None, jobs)
+    if category is None and pipeline.schema.tree is not None:  # the answer may be an inner node
+        category = next(iter(answer.labels[0]), None)
     column = pipeline.schema.column(answer.top(1)[0][0][0] if category is None else category)
-    if not np.isfinite(score := answer.shortlist.score_of(column)[0]):
+    score = answer.shortlist.score_of(column)[0]
+    if pipeline.scoring.coding is not None or not np.isfinite(score):
         score = pipeline.category_scores(features, [column], jobs)[0, 0]
     (words,) = word_weights(pipeline, features, [column], top)
     return {
@@ -93,6 +106,17 @@ def explain_document(model: Model, document: Corpus, category: str | None, top: 
         "documents": _influences(pipeline, features, column, top),
         "abstained": bool(answer.abstained[0]),
     }
+
+
+def with_category(model: Model, category: str | None) -> dict[str, Model]:
+    """The targets that have a category, or all of them."""
+    if category is None:
+        return model.targets
+    found = {name: own for name, own in model.targets.items() if own.pipeline.schema.has(category)}
+    if not found:
+        known = [name for own in model.targets.values() for name in own.categories]
+        raise unknown_name("category", category, known)
+    return found
 
 
 def _column_weights(
@@ -112,43 +136,53 @@ def _column_weights(
 
 def top_terms(model: Model, category: str, top: int = 10) -> list[tuple[str, float]]:
     """The terms that speak most for a category, with their weights. Rare ones are left out."""
-    head, place = model.pipeline.scoring.head_of(model.pipeline.schema.column(category))
-    if head is None:
-        return []
-    if not head.views:
-        raise ConfigError("this model has a kernel on raw text, and so no terms; explain a text")
-    names = model.pipeline.feature_names(head)
-    # The first block has the words, where a model mixes several kinds of feature.
+    model = next(iter(with_category(model, category).values())) if model.targets else model
+    pipeline, totals = model.pipeline, collections.defaultdict[str, float](float)
+    parts = pipeline.scoring.parts_of(pipeline.schema.column(category))
+    for head, own in itertools.groupby(parts, lambda part: part[0]):
+        if not head.views:
+            raise ConfigError(
+                "this model has a kernel on raw text, and so no terms; explain a text"
+            )
+        names = pipeline.feature_names(head)
+        weights = np.sum([factor * _term_weights(head, at, names) for _, at, factor in own], axis=0)
+        positive = np.flatnonzero(weights > 0)
+        ranked = positive[np.argsort(-weights[positive], kind="stable")]
+        for column in itertools.islice(itertools.filterfalse(names.is_hidden, ranked), top):
+            totals[names[column]] += float(weights[column])
+    return sorted(totals.items(), key=lambda pair: -pair[1])[:top]
+
+
+def _term_weights(head: Head, place: int, names: FeatureNames) -> np.ndarray:
+    """Of the first block, which has the words where a model mixes several kinds of feature."""
     width = int(names.starts[1])
     if supports(head.scorer, WeightedScorer):
-        weights = np.asarray(head.scorer.term_weights(place), float)[:width]
-    else:
-        alone = sparse.eye_array(width, len(names), dtype=np.float32, format="csr")
-        starts = range(0, width, _TERMS_PER_BATCH)
-        scores = [head.scores(alone[at : at + _TERMS_PER_BATCH], 1)[:, place] for at in starts]
-        empty = sparse.csr_array((1, len(names)), dtype=np.float32)
-        weights = np.concatenate(scores) - head.scores(empty, 1)[0, place]
-    positive = np.flatnonzero(weights > 0)
-    ranked = positive[np.argsort(-weights[positive], kind="stable")]
-    best = itertools.islice(itertools.filterfalse(names.is_hidden, ranked), top)
-    return [(names[column], float(weights[column])) for column in best]
+        return np.asarray(head.scorer.term_weights(place), float)[:width]
+    alone = sparse.eye_array(width, len(names), dtype=np.float32, format="csr")
+    starts = range(0, width, _TERMS_PER_BATCH)
+    scores = [head.scores(alone[at : at + _TERMS_PER_BATCH], 1)[:, place] for at in starts]
+    empty = sparse.csr_array((1, len(names)), dtype=np.float32)
+    return np.concatenate(scores) - head.scores(empty, 1)[0, place]
 
 
 def _influences(pipeline: Pipeline, features: Features, column: int, top: int) -> list[Influence]:
-    (head, place), examples = pipeline.scoring.head_of(column), pipeline.facts.examples
-    if head is None or examples is None or not supports(head.scorer, InfluenceScorer):
+    if (examples := pipeline.facts.examples) is None:
         return []
-    weights = np.asarray(head.scorer.influences(head.inputs(features), place))
-    if weights.shape != np.shape(rows := head.scorer.training_rows):
-        raise PluginError(f"{type(head.scorer).__name__}.influences must follow training_rows")
-    strongest = [n for n in np.argsort(-np.abs(weights), kind="stable")[:top] if weights[n]]
+    weights = np.zeros(len(examples["rows"]))
+    for head, place, factor in pipeline.scoring.parts_of(column):
+        if supports(head.scorer, InfluenceScorer):
+            own = np.asarray(head.scorer.influences(head.inputs(features), place))
+            if own.shape != np.shape(rows := head.scorer.training_rows):
+                name = type(head.scorer).__name__
+                raise PluginError(f"{name}.influences must follow training_rows")
+            np.add.at(weights, np.searchsorted(examples["rows"], rows), factor * own)
     return [
         {
             "id": examples["ids"][at],
             "labels": [pipeline.schema.names[label] for label in examples["labels"][[at]].indices],
             "text": examples["excerpts"][at],
-            "weight": float(weights[n]),
+            "weight": float(weights[at]),
         }
-        for n in strongest
-        for at in [int(np.searchsorted(examples["rows"], rows[n]))]
+        for at in np.argsort(-np.abs(weights), kind="stable")[:top]
+        if weights[at]
     ]

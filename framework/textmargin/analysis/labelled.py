@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from textmargin.components.registry import Registry
-from textmargin.components.settings import ReadSettings, given
 from textmargin.data.copies import fingerprints
 from textmargin.data.corpus import Corpus
 from textmargin.data.layout import Layout
-from textmargin.errors import DataError, setting, unknown_name
+from textmargin.errors import ConfigError, DataError, listed, setting, warn
 from textmargin.io.paths import Data, is_readable
-from textmargin.io.reading import Reading, warn_of_reading
+from textmargin.io.reading import Reading, checked_reading, warn_of_reading
+from textmargin.io.targets import check_rereadable, labelled_by, with_settings
 from textmargin.model.model import Model
 
 
@@ -29,12 +29,9 @@ def labelled_corpus(
 
     `settings` are the user's keywords of `read`, and `more` are further ones of `Reading`.
     """
-    if unknown := settings.keys() - ReadSettings.__optional_keys__:
-        raise unknown_name("setting", min(unknown), ReadSettings.__optional_keys__)
-    reading = given(settings, ReadSettings)
+    reading = checked_reading(settings)
     if isinstance(data, Corpus):
-        corpus = data.respelt(categories)
-        corpus.blank_labels = reading.pop("blank_labels", corpus.blank_labels)
+        corpus = with_settings(data, reading, remembered).respelt(categories)
         warn_of_reading(reading)
     elif is_readable(data):
         how = {"labelled": True, "remembered": remembered, "registry": registry, **reading, **more}
@@ -58,10 +55,56 @@ def corpus_for(
     model: Model, data: Corpus | Data, settings: Mapping[str, Any], purpose: str, **more: Any
 ) -> Corpus:
     more["wanted"] = [*model.columns, *more.get("wanted", ())]
-    registry = model.pipeline.registry
+    registry, target = model.pipeline.registry, model.pipeline.target
+    if not isinstance(data, Corpus):
+        settings = _with_column(model, settings)
+    elif target in data.columns and not (data.layout and data.layout.label_columns == (target,)):
+        data = labelled_by(data, str(target), settings, registry)
     return labelled_corpus(
         data, settings, purpose, model.categories, model.layout, registry, **more
     )
+
+
+def data_by_target(
+    model: Model, data: Corpus | Data, settings: Mapping[str, Any]
+) -> dict[str, Corpus | Data]:
+    """For a model of several targets: the data for each that has any labels there."""
+    if settings.get("label_column") is not None:
+        raise ConfigError(
+            f"{setting('label_column')} does not say which of the model's targets it holds",
+            cure=f"name that one with {setting('targets')}",
+        )
+    check_rereadable(data)
+    found: dict[str, Any] = {}
+    registry = model.pipeline.registry
+    for name, own in model.targets.items():
+        if isinstance(data, Corpus):
+            labelled: Any = (
+                labelled_by(data, name, settings, registry) if name in data.columns else None
+            )
+            has_labels = labelled is not None and any(labelled.labels)
+        else:
+            labelled = data
+            how: Any = {"remembered": own.layout, "registry": registry, "quiet": True}
+            reading = Reading(data, may_lack_labels=True, **how, **_with_column(own, settings))
+            has_labels = any(document.labels for document in reading.documents())
+        if has_labels:
+            found[name] = labelled
+    if not found:
+        raise DataError(
+            f"the data has no labels in any of the columns {listed(list(model.targets))}"
+        )
+    if absent := [name for name in model.targets if name not in found]:
+        warn(f"the data has no labels for {listed(absent)}")
+    return found
+
+
+def _with_column(model: Model, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """No other column may be taken for a target's, since it could be another target's."""
+    reading, layout = checked_reading(settings), model.layout
+    if model.pipeline.target is not None and not (layout and layout.level_columns):
+        return {"label_column": model.pipeline.target} | reading
+    return reading
 
 
 def trained_share(model: Model, corpus: Corpus) -> float | None:

@@ -12,17 +12,19 @@ from scipy import sparse
 
 from textmargin.data.corpus import Corpus
 from textmargin.data.outcome import Outcome
-from textmargin.data.shortlist import KEPT, Shortlist, is_too_wide
+from textmargin.data.shortlist import KEPT, Shortlist, as_marks, is_too_wide, row_counts
+from textmargin.data.tree import Tree
+from textmargin.model.coding import best_few
 from textmargin.model.model import Model
 from textmargin.model.predictions import Predictions
 
 
 def lean_batches(model: Model, corpus: Corpus, jobs: int | None) -> Iterator[Predictions]:
     """The model's batches, with only each document's best scores if all would be too many."""
-    too_wide = is_too_wide(len(corpus), len(model.categories))
+    too_wide, schema = is_too_wide(len(corpus), len(model.categories)), model.pipeline.schema
     for batch in model.batches(corpus, jobs):
         cuts = too_wide and batch.shortlist.is_whole
-        yield attrs.evolve(batch, scores=batch.shortlist.best(KEPT)) if cuts else batch
+        yield attrs.evolve(batch, scores=best_few(batch.shortlist, schema)) if cuts else batch
 
 
 @attrs.frozen(eq=False)
@@ -32,9 +34,24 @@ class Trial:
     outcome: Outcome
     n_unknown: int
     """The texts with no known term."""
+    tree: Tree | None
+    given_labels: sparse.csr_array
+    """Those of the outcome, and the inner nodes given where the model was less sure."""
     answered: np.ndarray
     sure_labels: sparse.csr_array
     """These two are under `min_confidence`, or else the model's own threshold."""
+
+    def hits(self, labels: sparse.csr_array) -> sparse.csr_array:
+        """Those of some labels that are right, as an ancestor of a true label is."""
+        truth = self.outcome.true_labels
+        return as_marks(labels * (truth if self.tree is None else self.tree.with_ancestors(truth)))
+
+    def is_right(self) -> np.ndarray:
+        """Whether each document's sure labels are its own, or one ancestor of its only label."""
+        truth, sure = self.outcome.true_labels, self.sure_labels
+        is_exact = row_counts(truth != sure) == 0
+        is_single = (row_counts(truth) == 1) & (row_counts(sure) == 1)
+        return is_exact | (is_single & (row_counts(self.hits(sure)) == 1))
 
 
 def try_model(
@@ -51,12 +68,13 @@ def try_model(
     column_of = {name: column for column, name in enumerate(categories)}
     own, width = np.array([column_of[name] for name in model.categories]), len(categories)
     too_wide = is_too_wide(total or len(corpus), width)
-    with_confidence = model.calibrated or min_confidence is not None
+    with_confidence, schema = model.calibrated or min_confidence is not None, model.pipeline.schema
     parts: dict[str, list[Any]] = collections.defaultdict(list)
     for batch in model.batches(corpus, jobs):
         scores, asked = batch.shortlist, batch.with_min_confidence(min_confidence)
         parts["scores"].append(scores.best(KEPT) if too_wide and scores.is_whole else scores)
         parts["given"].append(scores.scatter(batch.listed_chosen))
+        parts["exact"].append(scores.scatter(batch.listed_chosen & batch.listed_guesses))
         parts["known"].append(batch.known)
         parts["answered"].append(~asked.abstained)
         if min_confidence is not None:
@@ -64,7 +82,8 @@ def try_model(
         if batch.may_abstain:
             parts["guesses"].append(scores.scatter(batch.listed_guesses))
         if with_confidence:
-            parts["confidence"].append(batch.confidence)
+            unmoved = batch if schema.tree is None else batch.with_min_confidence(0)
+            parts["confidence"].append(unmoved.confidence)
         if with_scope:
             parts["in_scope"].append(batch.in_scope)
 
@@ -74,11 +93,11 @@ def try_model(
         return sparse.csr_array(arrays, (len(corpus), width)).sorted_indices()
 
     support = np.zeros(width, np.int64)
-    support[own] = model.pipeline.scoring.support
+    support[own] = model.pipeline.scoring.label_support
     outcome = Outcome(
         categories,
-        truth=corpus.targets(categories),
-        predicted=marks("given"),
+        truth=schema.as_truth(corpus.targets(categories), categories),
+        predicted=marks("exact"),
         scores=_widened(Shortlist.stacked(parts["scores"]), own, support),
         training_support=support,
         training_documents=model.pipeline.scoring.documents,
@@ -87,8 +106,9 @@ def try_model(
         in_scope=np.concatenate(parts["in_scope"]) if with_scope else None,
     )
     unknown = int(np.count_nonzero(~np.concatenate(parts["known"])))
-    sure = marks("sure") if parts["sure"] else outcome.given_labels
-    return Trial(outcome, unknown, np.concatenate(parts["answered"]), sure)
+    given, tree = marks("given"), schema.tree and schema.tree.extended(categories)
+    sure = marks("sure") if parts["sure"] else given
+    return Trial(outcome, unknown, tree, given, np.concatenate(parts["answered"]), sure)
 
 
 def _widened(scores: Shortlist, own: np.ndarray, support: np.ndarray) -> Shortlist:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Unpack
 
 import attrs
@@ -29,10 +29,11 @@ from textmargin.io.categories import Categories
 from textmargin.io.paths import Data, are_texts
 from textmargin.io.reading import Reading, warn_of_reading
 from textmargin.io.sampling import BYTES_PER_CHARACTER, sample_documents
-from textmargin.model.model import Model, check_model
+from textmargin.io.targets import check_rereadable, labelled_by
+from textmargin.model.model import Model, check_model, only_targets
 from textmargin.runtime.context import Context
 from textmargin.training.entry import train
-from textmargin.training.request import ConfigSource, Request
+from textmargin.training.request import ConfigSource, Request, one_request, requests_for
 
 # Only names: the components come from plugins.
 _TOKENIZERS = DEFAULTS["tokenizer"], "chars"
@@ -54,6 +55,7 @@ class Suggestions:
     categories: list[str]
     layout: Layout | None
     detected: list[dict[str, Any]]
+    target: str | None
 
 
 def suggest(
@@ -72,8 +74,9 @@ def suggest(
     Without a `model`, a quick one is trained on the labelled documents, if there are enough; the
     other keywords are for that, as in `train`. No two picks have the same text.
     """
-    arguments = sampler, categories, config, registry, settings
-    return find_suggestions(corpus, model, n, *arguments).positions
+    keywords = {**settings, "categories": categories}
+    found = find_suggestions(corpus, model, n, sampler, config, registry, keywords)
+    return [each.positions[place] for each, place in in_turns(found, n)]
 
 
 def find_suggestions(
@@ -81,21 +84,67 @@ def find_suggestions(
     model: Model | None,
     n: int,
     sampler: Spec | Sampler | None,
-    categories: Categories | None,
     config: ConfigSource,
     registry: Registry | None,
     settings: Mapping[str, Any],
-    keep_fields: bool = False,
-) -> Suggestions:
+    for_sheet: bool = False,
+) -> list[Suggestions]:
+    """For each target that has unlabelled documents."""
     if not isinstance(n, int | np.integer) or n < 1:
         raise ConfigError(f"n must be a whole number, at least 1, not {n!r}")
+    models: Mapping[Any, Model] = {}
     if model is not None:
         check_model(model)
-    registry = registry or (Registry.discover() if model is None else model.pipeline.registry)
-    picking = registry.build("sampler", DEFAULTS["sampler"] if sampler is None else sampler)
-    request = Request.of(config, {**settings, "categories": categories}, registry)
+        registry, models = registry or model.pipeline.registry, model.targets
+    if model is not None and model.pipeline.target is not None:
+        model = only_targets(model, settings.get("targets"))
+        models = model.targets or {model.pipeline.target: model}
+        settings = {**settings, "targets": list(models)}
+    requests = requests_for(config, settings, registry)
+    if for_sheet:
+        one_request(requests, "a sheet")
+    picking = requests[0].registry.build("sampler", sampler or DEFAULTS["sampler"])
+    found, refusals = [], []
+    for request in requests:
+        try:
+            own = models.get(request.target, model)
+            found.append(_suggestions(data, own, n, picking, request, for_sheet))
+        except _AllLabelled as error:
+            refusals.append(error)
+    if not found:
+        raise refusals[0]
+    return found
+
+
+def in_turns(found: Sequence[Suggestions], n: int) -> list[tuple[Suggestions, int]]:
+    """Up to `n` different documents, each as a place among one target's picks."""
+    picks: dict[int, tuple[Suggestions, int]] = {}
+    for place in range(n):
+        for each in found:
+            if place < len(each.positions):
+                picks.setdefault(each.positions[place], (each, place))
+    return list(picks.values())[:n]
+
+
+class _AllLabelled(DataError):
+    pass
+
+
+def _suggestions(
+    data: Corpus | Data,
+    model: Model | None,
+    n: int,
+    picking: Sampler,
+    request: Request,
+    keep_fields: bool,
+) -> Suggestions:
     asked, named, reading = request.config, request.descriptions, request.reading
-    merged = {key: x for key, x in request.settings.items() if key not in (*reading, "categories")}
+    registry, apart = request.registry, (*reading, "categories", "order")
+    merged = {key: x for key, x in request.settings.items() if key not in apart}
+    if isinstance(data, Corpus) and request.target in data.columns:
+        data = labelled_by(data, reading.pop("label_column"), reading, registry)
+    elif request.other_targets:
+        check_rereadable(data)
     if model is not None and (unused := merged.keys() - {"seed", *request.running}):
         warn(f"{', '.join(sorted(unused))} has no effect, since the model is given")
     used = asked if model is None else model.config
@@ -120,7 +169,9 @@ def find_suggestions(
     known = {*named, *(model.categories if model else ())}
     known.update(labelled.respelt(known).categories)
     picked = [positions[row] for row in rows], [pool[row] for row in rows]
-    return Suggestions(*picked, guesses, sorted(known), source.layout, source.detected)
+    return Suggestions(
+        *picked, guesses, sorted(known), source.layout, source.detected, request.target
+    )
 
 
 class _Source:
@@ -173,7 +224,9 @@ class _Source:
         pairs = zip(sample.positions, sample.documents, strict=True)
         fresh = [pair for pair in pairs if fingerprint_of(pair[1]) not in done]
         if not fresh:
-            raise DataError(f"there is no unlabelled text to suggest; {self._cure(sample.total)}")
+            raise _AllLabelled(
+                f"there is no unlabelled text to suggest; {self._cure(sample.total)}"
+            )
         positions, pool = map(list, zip(*fresh, strict=True))
         return positions, pool, Corpus.from_documents(self._labelled)
 
@@ -237,7 +290,10 @@ def _choices(
     # A given model may have been trained on these labelled documents, on others, or on both.
     here = np.diff(labelled.targets(model.categories).indptr)
     support = np.maximum(here, model.pipeline.facts.support)
-    return Choices(own, others, model.scores(pool, context.jobs), support, model.single_label)
+    scores, coding = model.scores(pool, context.jobs), model.pipeline.scoring.coding
+    if coding is not None:  # an inner node that is no label is not a rare category
+        scores, support = scores[:, coding.support > 0], support[coding.support > 0]
+    return Choices(own, others, scores, support, model.single_label)
 
 
 def _similarity_vectors(

@@ -16,6 +16,7 @@ from textmargin.cli.flags import (
     RunningFlags,
     Seed,
     SharedMethodFlags,
+    TargetFlags,
     with_flags,
 )
 from textmargin.cli.output import print_json, print_table, printable
@@ -38,6 +39,7 @@ __all__ = [
     "RunningFlags",
     "Seed",
     "SharedMethodFlags",
+    "TargetFlags",
     "check_output",
     "print_json",
     "print_table",

@@ -12,6 +12,7 @@ from textmargin.runtime.files import check_output
 def command(
     data: flags.ManyData,
     method: flags.MethodFlags,
+    targets: flags.TargetFlags,
     running: flags.RunningFlags,
     reading: flags.LabelledReadingFlags,
     top: Annotated[int, typer.Option(metavar="K", min=1, help="How many to list.")] = 50,
@@ -19,6 +20,7 @@ def command(
         Path | None,
         typer.Option("--output", "-o", metavar="FILE", help=flags.CORRECTIONS_HELP),
     ] = None,
+    categories: flags.Categories = None,
     as_json: flags.Json = False,
 ) -> None:
     """List the documents most likely mislabelled, with a suggested label."""
@@ -28,17 +30,18 @@ def command(
 
     registry = Registry.discover()
     for path in (None, output):
-        check_output(path, [*data, *method.files(), *reading.files()])
+        check_output(path, [*data, categories, *method.files(), *reading.files()])
     if output is not None:
         sheet_writer(output, registry)
-    settings = method.keywords() | running.keywords() | reading.keywords()
-    suspects, documents, categories = find_suspects(
-        data, top, output is not None, registry=registry, **settings
-    )
+    settings = method.keywords() | targets.keywords() | running.keywords() | reading.keywords()
+    settings["categories"] = categories
+    found = find_suspects(data, top, settings.pop("config", None), registry, settings, bool(output))
+    suspects = [each for own, _, _ in found for each in own]
     if output is not None:
+        _, documents, names = found[0]
         suggested = [each["suggested"] for each in suspects]
         suspicion = [each["suspicion"] for each in suspects]
-        write_corrections(output, registry, documents, suggested, suspicion, categories)
+        write_corrections(output, registry, documents, suggested, suspicion, names)
     if as_json:
         print_json(suspects)
     elif not suspects:
@@ -46,6 +49,7 @@ def command(
     else:
         rows = (
             [
+                *([each["target"]] if "target" in each else []),
                 each["id"],
                 f"{each['suspicion']:.2f}",
                 *(", ".join(labels) or "(none)" for labels in (each["labels"], each["suggested"])),
@@ -53,4 +57,5 @@ def command(
             ]
             for each in suspects
         )
-        print_table(["id", "suspicion", "labelled", "suggested", "text"], rows)
+        first = ["target"] if "target" in suspects[0] else []
+        print_table([*first, "id", "suspicion", "labelled", "suggested", "text"], rows)

@@ -15,6 +15,7 @@ def command(
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
     aims: flags.AimFlags,
     reading: flags.LabelledReadingFlags,
+    targets: flags.Targets = None,
     jobs: flags.Jobs = None,
 ) -> None:
     """Set when a model answers, from a labelled sample of real traffic."""
@@ -23,8 +24,15 @@ def command(
     from textmargin.model.summary import describe_policy
 
     check_model_output(output, [model, *data, *reading.files()])
-    calibrated = calibrate(load(model), data, jobs=jobs, **aims.keywords(), **reading.keywords())
+    settings = aims.keywords() | reading.keywords()
+    calibrated = calibrate(load(model), data, targets=targets, jobs=jobs, **settings)
     calibrated.save(output)
-    policy = calibrated.info()["policy"]
-    print(printable(f"aim: {describe_policy(policy)}" if policy else "Fitted the probabilities."))
+    info = calibrated.info()
+    aimed = {
+        x: own["policy"] for x, own in info.get("targets", {"": info}).items() if own["policy"]
+    }
+    for target, policy in aimed.items():
+        print(printable(f"aim{f' for {target}' if target else ''}: {describe_policy(policy)}"))
+    if not aimed:
+        print("Fitted the probabilities.")
     print(f"Saved {output}.")

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from textmargin.cli import flags
-from textmargin.cli.output import print_json, print_table, printable
+from textmargin.cli.output import print_by_target, print_json, print_table, printable
 from textmargin.errors import require
 from textmargin.runtime.files import check_kind, check_output
 
@@ -19,6 +19,7 @@ _MIN_FOR_SIGNIFICANCE = 6
 def command(
     data: flags.ManyData,
     method: flags.SharedMethodFlags,
+    targets: flags.TargetFlags,
     running: flags.RunningFlags,
     reading: flags.LabelledReadingFlags,
     test: Annotated[
@@ -36,6 +37,7 @@ def command(
             rich_help_panel="Method",
         ),
     ] = None,
+    categories: flags.Categories = None,
     report: flags.Report = None,
     as_json: flags.Json = False,
 ) -> None:
@@ -43,16 +45,16 @@ def command(
     from textmargin.analysis.comparison import compare
 
     for path in (None, report):
-        check_output(path, [*data, test, *method.files(), *reading.files()])
+        check_output(path, [*data, test, categories, *method.files(), *reading.files()])
     if report is not None:
         check_kind(report, "report")
         require("jinja2", "reports")
-    settings = method.keywords() | running.keywords() | reading.keywords()
-    comparison = compare(data, learner or None, test, folds, **settings)
+    settings = method.keywords() | targets.keywords() | running.keywords() | reading.keywords()
+    comparison = compare(data, learner or None, test, folds, categories=categories, **settings)
     if as_json:
         print_json(comparison.to_dict())
     else:
-        _print_comparison(comparison)
+        print_by_target(comparison, _print_comparison)
     if report is not None:
         from textmargin.reports import write_comparison_report
 
@@ -60,6 +62,7 @@ def command(
 
 
 def _print_comparison(comparison: "Comparison") -> None:
+    from textmargin.cli.evaluation_text import structure_lines
     from textmargin.data.uncertainty import describe_baseline
 
     if (folds := comparison["folds"]) == 1:
@@ -89,6 +92,9 @@ def _print_comparison(comparison: "Comparison") -> None:
         ],
         ([name, *_cells(row)] for name, row in comparison["learners"].items()),
     )
+    for name, row in comparison["learners"].items():
+        if lines := structure_lines(row):
+            print(printable(f"{name}: " + "; ".join(f"{x} {line}" for x, line in lines.items())))
     best = comparison["best"]
     print(f"\nBest by micro-F1: {printable(best)}.")
     print(f"Baseline: {printable(describe_baseline(comparison.evaluations[best].quality()))}.")

@@ -1,11 +1,11 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from textmargin.cli import flags
-from textmargin.cli.output import print_json
-from textmargin.errors import require, warn
+from textmargin.cli.output import print_by_target, print_json
+from textmargin.errors import ConfigError, require, setting, warn
 from textmargin.runtime.files import check_kind, check_output
 
 
@@ -35,6 +35,7 @@ def command(
         Path | None,
         typer.Option(metavar="FILE", help="Write the wrong rows to a sheet that train reads back."),
     ] = None,
+    targets: flags.Targets = None,
     report: flags.Report = None,
     as_json: flags.Json = False,
     jobs: flags.Jobs = None,
@@ -42,17 +43,24 @@ def command(
     """Measure a model on labelled documents that it was not trained on."""
     from textmargin.analysis import sheets
     from textmargin.analysis.evaluation import evaluate, evaluation_corpus
-    from textmargin.model.model import load
+    from textmargin.model.model import load, only_targets
 
     for path in (None, report, mistakes):
         check_output(path, [model, against, *data, *reading.files()])
     if report is not None:
         check_kind(report, "report")
         require("jinja2", "reports")
-    loaded, older = load(model), load(against) if against else None
+    loaded, older = only_targets(load(model), targets), load(against) if against else None
     if mistakes is not None:
+        if loaded.targets:
+            raise ConfigError(
+                "a sheet corrects one target", cure=f"name it with {setting('targets')}"
+            )
         sheets.sheet_writer(mistakes, loaded.pipeline.registry)
-    corpus = evaluation_corpus(loaded, data, reading.keywords(), by, older, bool(mistakes))
+    corpus: Any = data
+    settings = reading.keywords()
+    if not loaded.targets:
+        corpus, settings = evaluation_corpus(loaded, data, settings, by, older, bool(mistakes)), {}
     evaluation = evaluate(
         loaded,
         corpus,
@@ -62,6 +70,7 @@ def command(
         against=older,
         out_of_scope=out_of_scope,
         jobs=jobs,
+        **settings,
     )
     if mistakes is not None:
         sheets.write_mistakes(mistakes, loaded.pipeline.registry, corpus, evaluation.outcome)
@@ -76,4 +85,4 @@ def command(
     else:
         from textmargin.cli.evaluation_text import print_evaluation
 
-        print_evaluation(evaluation, by)
+        print_by_target(evaluation, lambda own: print_evaluation(own, by))

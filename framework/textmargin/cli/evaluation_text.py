@@ -17,6 +17,7 @@ _SHOWN_APART = (
     "no_known_term",
     "beats_baseline",
     "trained_on",
+    "hierarchical_f1",
 )
 _LISTED_CHANGES, _FEW_CATEGORIES, _WEAKEST = 40, 5, 10
 
@@ -164,6 +165,24 @@ def _against(against: Mapping[str, Any]) -> str:
     )
 
 
+def structure_lines(figures: Mapping[str, Any]) -> dict[str, str]:
+    lines = {}
+    for number, level in enumerate(figures.get("levels", ()), 1):
+        lines[f"level {number}"] = (
+            f"accuracy {level['accuracy']:.1%}, weighted F1 {level['weighted_f1']:.1%}"
+        )
+    if "hierarchical_f1" in figures:
+        lines["hierarchical F1"] = f"{figures['hierarchical_f1']:.1%}"
+    if depths := figures.get("answer_depths"):
+        names = ["no answer", *(f"level {number}" for number in range(1, len(depths)))]
+        pairs = zip(names, depths, strict=True)
+        lines["answers end at"] = ", ".join(f"{name} {share:.1%}" for name, share in pairs if share)
+    if ordinal := figures.get("ordinal"):
+        lines["mean absolute error"] = f"{ordinal['mean_absolute_error']:.3f} steps"
+        lines["quadratic kappa"] = f"{ordinal['quadratic_kappa']:.3f}"
+    return lines
+
+
 def _summary(evaluation: Evaluation) -> list[str]:
     quality = evaluation.quality()
     lines = {
@@ -177,6 +196,7 @@ def _summary(evaluation: Evaluation) -> list[str]:
         for title, key in (("precision", "precision_at"), ("nDCG", "ndcg_at")):
             shares = (f"{share:.1%}" for share in evaluation[key].values())
             lines[f"{title} at {', '.join(evaluation[key])}"] = ", ".join(shares)
+    lines |= structure_lines(evaluation)
     if "calibration_error" in evaluation:
         lines["calibration error"] = f"{evaluation['calibration_error']:.3f}"
     if answered := evaluation.get("answered"):
@@ -191,7 +211,8 @@ def _summary(evaluation: Evaluation) -> list[str]:
         lines["no known term"] = f"{unknown:,} of the documents"
     if unseen := evaluation["unseen_labels"]:
         lines["unseen labels"] = f"{sum(unseen.values()):,}, counted as missed"
-    if absent := sum(not row["support"] for row in evaluation["categories"].values()):
+    outcome = evaluation.outcome
+    if absent := ((outcome.training_support > 0) & (column_counts(outcome.true_labels) == 0)).sum():
         lines["untested"] = f"{absent:,} of the categories, which no document here has"
     for key, value in evaluation.items():
         if _is_plain(value) and key not in _SHOWN_APART:

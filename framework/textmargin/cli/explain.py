@@ -22,23 +22,29 @@ def command(
         str | None, typer.Option(help="Explain this one, not the highest-scoring.")
     ] = None,
     top: Annotated[int, typer.Option(metavar="K", min=1, help="How many of each to list.")] = 8,
+    targets: flags.Targets = None,
     as_json: flags.Json = False,
 ) -> None:
     """Show the words behind a decision; with no text, each category's top terms."""
     import itertools
 
-    from textmargin.analysis.explanation import explain_document, top_terms
+    from textmargin.analysis.explanation import explain_document, top_terms, with_category
     from textmargin.analysis.prediction_files import reading_for
     from textmargin.data.corpus import Corpus, Document
-    from textmargin.model.model import load
+    from textmargin.model.model import load, only_targets
 
     if data is None:
         reading.warn_if_given("without DATA")
     check_output(None, [model, data, *reading.files()])
-    loaded = load(model)
+    loaded = only_targets(load(model), targets)
     if data is None and not text:
-        names = loaded.categories if category is None else [category]
-        terms = {name: top_terms(loaded, name, top) for name in names}
+        terms = {
+            f"{target}: {name}" if target else name: top_terms(own, name, top)
+            for target, own in (
+                with_category(loaded, category) if loaded.targets else {"": loaded}
+            ).items()
+            for name in (own.categories if category is None else [category])
+        }
         if as_json:
             print_json({name: dict(pairs) for name, pairs in terms.items()})
         else:
@@ -58,8 +64,9 @@ def command(
         if as_json:
             print(json.dumps({"id": document.id, **explanation}), flush=True)
         else:
-            lines = _lines(explanation, document.id, document.text)
-            print(*map(printable, lines), "", sep="\n", flush=True)
+            for target, own in explanation.get("targets", {"": explanation}).items():
+                name = f"{document.id}, {target}" if target else document.id
+                print(*map(printable, _lines(own, name, document.text)), "", sep="\n", flush=True)
 
 
 def _lines(explanation: "Explanation", name: str, text: str) -> list[str]:

@@ -15,6 +15,7 @@ from textmargin.errors import warn
 
 _PANELS = {
     settings.ReadSettings: "Reading (detected when left out)",
+    settings.TargetSettings: "What to predict",
     settings.MethodSettings: "Method",
     settings.AimSettings: "When to answer",
     settings.FewLabelSettings: "Few labels",
@@ -59,6 +60,10 @@ ConfigFile = Annotated[
 ]
 Categories = Annotated[Path | None, _option("categories")]
 Executor = Annotated[str | None, _option("executor")]
+Targets = Annotated[
+    list[str] | None,
+    Option("--target", metavar="NAME", help="Only this one of the model's targets; repeatable."),
+]
 Jobs = Annotated[int | None, _option("jobs")]
 Memory = Annotated[str | None, _option("memory")]
 Seed = Annotated[int | None, _option("seed")]
@@ -136,6 +141,11 @@ class MethodFlags(SharedMethodFlags):
     """How to train; `keywords()` suit `textmargin.train` and `textmargin.open_trainer`."""
 
 
+@_flags_for(settings.TargetSettings)
+class TargetFlags(FlagGroup):
+    """What to predict; `keywords()` suit `textmargin.train`."""
+
+
 @_flags_for(settings.AimSettings)
 class AimFlags(FlagGroup):
     """When to answer; `keywords()` suit `textmargin.train` and `textmargin.calibrate`."""
@@ -146,7 +156,7 @@ class RunningFlags(FlagGroup):
     """Where training runs, and with how much."""
 
 
-@_flags_for(settings.ReadSettings, settings.AimSettings, settings.Settings)
+@_flags_for(settings.ReadSettings, settings.TargetSettings, settings.AimSettings, settings.Settings)
 class TrainFlags(FlagGroup):
     config: ConfigFile = None
 

@@ -19,24 +19,27 @@ def command(
         typer.Option(metavar="COLUMN", help="Print one of the table's columns in full."),
     ] = None,
     rules: Annotated[bool, typer.Option("--rules", help="The same as --show rules.")] = False,
+    targets: flags.Targets = None,
     as_json: flags.Json = False,
 ) -> None:
     """Show how a model was trained, and what it learnt for each category."""
-    from textmargin.model.model import load
+    from textmargin.model.model import load, only_targets
     from textmargin.model.summary import summary_lines
 
     if sum(map(bool, (config, show, rules, as_json))) > 1:
         raise ConfigError("give only one of --config, --show, --rules and --json")
-    info = load(model).info()
+    info = only_targets(load(model), targets).info()
+    categories = {} if "targets" in info else info["categories"]
+    for target, own in info.get("targets", {}).items():
+        categories |= {f"{target}: {name}": facts for name, facts in own["categories"].items()}
     if as_json:
         print_json(info)
     elif config:
         print(info["config"], end="")
     elif show or rules:
-        _print_fact(info["categories"], (show or "rules").replace(" ", "_").replace("-", "_"))
+        _print_fact(categories, (show or "rules").replace(" ", "_").replace("-", "_"))
     else:
         print(*map(printable, summary_lines(info)), "", sep="\n")
-        categories = info["categories"]
         keys = list(dict.fromkeys(key for facts in categories.values() for key in facts))
         print_table(
             ["category", *(key.replace("_", " ") for key in keys)],

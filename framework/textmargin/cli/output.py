@@ -7,7 +7,7 @@ import re
 import sys
 import time
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from textmargin.runtime.context import Advance, progress_display
@@ -40,6 +40,15 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     sides = ["right" if is_numeric else "left" for is_numeric in numeric]
     # Users' labels stay as they are written: 007 is not the number 7.
     print(tabulate(body, header, disable_numparse=True, colalign=sides or None))
+
+
+def print_by_target(result: Any, show: Callable[[Any], object]) -> None:
+    """Show a result or, if it has `targets`, each of those under its name."""
+    for number, (name, own) in enumerate(result.targets.items()):
+        print(f"{chr(10) if number else ''}== {printable(name)} ==")
+        show(own)
+    if not result.targets:
+        show(result)
 
 
 class _Notes(logging.Handler):

@@ -1,7 +1,7 @@
 import json
 import logging
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import attrs
 import typer
@@ -15,6 +15,7 @@ from textmargin.runtime.files import check_output
 def command(
     data: flags.ManyData,
     method: flags.SharedMethodFlags,
+    targets: flags.TargetFlags,
     reading: flags.LabelledReadingFlags,
     model: Annotated[
         Path | None,
@@ -42,7 +43,7 @@ def command(
 ) -> None:
     """Pick the unlabelled documents that are most useful to label next."""
     from textmargin.analysis.sheets import sheet_writer
-    from textmargin.analysis.suggestion import find_suggestions
+    from textmargin.analysis.suggestion import find_suggestions, in_turns
     from textmargin.components.registry import Registry
     from textmargin.data.layout import Layout
     from textmargin.inputs.source import is_url
@@ -54,19 +55,20 @@ def command(
         check_output(path, [*data, model, categories, *method.files(), *reading.files()])
     if output is not None:
         sheet_writer(output, registry)
-    settings: dict[str, Any] = (
-        method.keywords() | reading.keywords() | {"jobs": jobs, "memory": memory}
-    )
+    settings = method.keywords() | targets.keywords() | reading.keywords()
+    settings |= {"jobs": jobs, "memory": memory, "categories": categories}
     loaded, config = load(model, registry) if model else None, settings.pop("config", None)
-    arguments = loaded, n, sampler, categories, config, registry, settings
-    found = find_suggestions(
-        [x if is_url(x) else Path(x) for x in data], *arguments, keep_fields=output is not None
-    )
-    pairs = list(zip(found.documents, found.guesses, strict=True))
+    paths = [x if is_url(x) else Path(x) for x in data]
+    each = find_suggestions(paths, loaded, n, sampler, config, registry, settings, bool(output))
+    picks = in_turns(each, n)
+    pairs = [(own.documents[place], own.guesses[place]) for own, place in picks]
     if output is not None:
-        layout = found.layout or Layout()
-        if reading.label_column and not layout.label_columns:
-            layout = attrs.evolve(layout, label_columns=tuple(reading.label_column))
+        (found,) = each
+        layout, named = found.layout or Layout(), reading.level_columns or reading.label_column
+        if (named := named or (found.target and [found.target])) and not layout.label_columns:
+            layout = attrs.evolve(
+                layout, label_columns=named, level_columns=reading.level_columns or ()
+            )
         write_sheet(
             output,
             sheet_writer(output, registry),
@@ -81,9 +83,15 @@ def command(
             f"wrote {len(pairs):,} documents to {output}. Fill in their labels, then give it to "
             "train or suggest beside your other files"
         )
+    for_target = [{"target": own.target} if len(each) > 1 else {} for own, _ in picks]
     if as_json:
-        for document, guess in pairs:
-            print(json.dumps({"id": document.id, "text": document.text, "suggested": guess}))
+        for (document, guess), target in zip(pairs, for_target, strict=True):
+            print(
+                json.dumps({"id": document.id, "text": document.text, "suggested": guess} | target)
+            )
     elif output is None:
-        rows = ([d.id, ", ".join(guess), " ".join(d.text[:400].split())[:90]] for d, guess in pairs)
-        print_table(["id", "suggested", "text"], rows)
+        rows = (
+            [*target.values(), x.id, ", ".join(guess), " ".join(x.text[:400].split())[:90]]
+            for (x, guess), target in zip(pairs, for_target, strict=True)
+        )
+        print_table([*for_target[0], "id", "suggested", "text"], rows)

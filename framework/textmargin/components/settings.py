@@ -86,6 +86,35 @@ class ReadSettings(TextReadSettings, total=False):
         "BlankLabels | None",
         Setting("Whether a blank means not labelled yet, or in no category.", "unlabelled|none"),
     ]
+    level_columns: Annotated[
+        "Columns",
+        Setting(
+            "A level of a hierarchy; repeat, from the top down.",
+            "COLUMN",
+            list[str],
+            flag="--level-column",
+        ),
+    ]
+    path_separator: Annotated[
+        str | None, Setting("What separates the levels of a hierarchy in a label.", "SEP")
+    ]
+
+
+class TargetSettings(TypedDict, total=False):
+    targets: Annotated[
+        "Sequence[str] | Mapping[str, Mapping[str, Any]] | None",
+        Setting(
+            "A column to predict; repeat for several in one model.",
+            "COLUMN",
+            list[str],
+            flag="--target",
+            usual=True,
+        ),
+    ]
+    order: Annotated[
+        "str | Sequence[str] | None",
+        Setting("The scale of ordered categories; repeatable.", "'low<medium<high'", list[str]),
+    ]
 
 
 class SharedMethodSettings(TypedDict, total=False):
@@ -237,7 +266,9 @@ class RunningSettings(TypedDict, total=False):
     ]
 
 
-class SharedSettings(SharedMethodSettings, RunningSettings, ReadSettings, total=False):
+class SharedSettings(
+    SharedMethodSettings, TargetSettings, RunningSettings, ReadSettings, total=False
+):
     """The keywords of `train` that several learners can share."""
 
 

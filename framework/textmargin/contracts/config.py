@@ -43,6 +43,11 @@ class Block:
         return self.column is not None and self.tokenizer is None and self.embedder is None
 
     @property
+    def source(self) -> Block:
+        """Only what decides its raw columns."""
+        return Block(self.tokenizer, self.embedder, column=self.column)
+
+    @property
     def reads_labels(self) -> bool:
         """If so, it is fitted again inside each fold."""
         return self.selector is not None

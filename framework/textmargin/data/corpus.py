@@ -192,6 +192,16 @@ class Corpus:
         corpus._merge_spellings()
         return corpus
 
+    def with_labels_of(self, other: Corpus) -> Corpus:
+        """A copy with the labels of as many other documents."""
+        corpus = copy.copy(self)
+        corpus._labels, corpus._status, corpus._written = (
+            other._labels,
+            other._status,
+            other._written,
+        )
+        return corpus
+
     def _own_status(self, size: int) -> np.ndarray:
         if size == len(self._status):
             return self._status

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import chain, repeat
 from typing import Any, Literal, TypeAlias, get_args
 
@@ -12,7 +12,9 @@ import numpy as np
 from scipy import sparse
 
 from textmargin.data.label_forms import respellings
-from textmargin.errors import DataError, setting, unknown_name, warn
+from textmargin.data.shortlist import as_marks
+from textmargin.data.tree import Tree
+from textmargin.errors import DataError, listed, setting, unknown_name, warn
 
 BlankLabels: TypeAlias = Literal["unlabelled", "none"]
 """What a blank label means: that nobody has judged the document, or that no category applies."""
@@ -43,10 +45,34 @@ class Schema:
     single: bool
     """Whether each document has exactly one."""
     may_be_empty: bool
+    tree: Tree | None = None
+    """In a hierarchy, `single` means one path each. With several, a label implies its ancestors."""
+    order: list[str] = attrs.field(factory=list)
+    """The whole scale of ordered categories, the lowest first. Some may have no documents."""
+
+    @property
+    def ranks(self) -> np.ndarray:
+        """Each category's place in the `order`."""
+        return np.array([self.order.index(name) for name in self.names])
+
+    def path(self, column: int) -> list[str]:
+        return [self.names[column]] if self.tree is None else self.tree.path(column)
+
+    def as_truth(self, marks: Any, names: Sequence[str]) -> sparse.csr_array:
+        """Labels as training would have them. `names` are its own, and then unknown ones."""
+        if self.tree is None:
+            return as_marks(marks)
+        tree = self.tree.extended(names)
+        return tree.deepest(marks) if self.single else tree.with_ancestors(marks)
+
+    def has(self, name: str) -> bool:
+        return name in self.names or bool(respellings({name: 1}, self.names))
 
     def column(self, name: str) -> int:
         """The place of a category that the user names, in any spelling."""
-        category = respellings({name: 1}, self.names).get(name, name)
+        category = name
+        if name not in self.names:
+            category = respellings({name: 1}, self.names).get(name, name)
         if category not in self.names:
             raise unknown_name("category", name, self.names)
         return self.names.index(category)
@@ -54,7 +80,9 @@ class Schema:
     def choose(self, scores: np.ndarray) -> np.ndarray:
         """The labels that scores stand for, as a boolean matrix."""
         chosen = np.zeros(scores.shape, bool) if self.single else scores > 0
-        if not self.may_be_empty:
+        if self.tree is not None and not (self.single or self.may_be_empty):
+            chosen |= scores == scores.max(axis=1, keepdims=True)  # the best, and its ancestors
+        elif not self.may_be_empty:
             chosen[np.arange(len(scores)), scores.argmax(axis=1)] = True
         return chosen
 
@@ -111,8 +139,9 @@ class Labels:
         return Labels(self.schema, self.marks[rows], self.status[rows])
 
     def only(self, columns: np.ndarray) -> Labels:
-        """With only these categories."""
-        schema = attrs.evolve(self.schema, names=[self.names[column] for column in columns])
+        """With only these categories, in no hierarchy or order."""
+        names = [self.names[column] for column in columns]
+        schema = Schema(names, self.schema.single, self.schema.may_be_empty)
         return Labels(schema, self.marks[:, columns], self.status)
 
     def marks_for(self, own: Sequence[str], names: Sequence[str]) -> sparse.csc_array:
@@ -125,6 +154,33 @@ class Labels:
         own = [changes.get(name, name) for name in self.names]
         names = sorted(set(own))
         return Labels.of(names, self.marks_for(own, names), self.status) if changes else self
+
+    def in_tree(self, separator: str | None, parents: Mapping[str, str]) -> Labels:
+        """As a hierarchy: of the paths in their names, or else of these parents."""
+        if separator is None:
+            own, (names, tree) = self.names, Tree.of_parents(self.names, parents)
+        else:
+            names, own, tree = Tree.of_paths(self.names, separator)
+        deepest = Labels.of(names, tree.deepest(self.marks_for(own, names)), self.status)
+        schema = attrs.evolve(deepest.schema, tree=tree)
+        return Labels(schema, sparse.csc_array(schema.as_truth(deepest.marks, names)), self.status)
+
+    def suits(self, order: Sequence[str]) -> bool:
+        """Whether a scale is meant for these labels, and not for another target's."""
+        return 2 * sum(map(self.schema.has, order)) > len(self.names)
+
+    def in_order(self, order: Sequence[str]) -> Labels:
+        changes = respellings(dict.fromkeys(order, 1), self.names)
+        scale = [changes.get(name, name) for name in order]
+        if strays := [repr(name) for name in self.names if name not in scale]:
+            raise DataError(f"{setting('order')} leaves out the labels {listed(strays)}")
+        if len(set(scale)) < len(scale):
+            raise DataError(f"{setting('order')} names a category twice")
+        if not self.schema.single or self.schema.tree is not None:
+            raise DataError(
+                f"{setting('order')} needs one label for each document, in no hierarchy"
+            )
+        return Labels(attrs.evolve(self.schema, order=scale), self.marks, self.status)
 
     def report_unjudged(self, work: str, needs_two: bool) -> None:
         """Say how many are left out of the `work`. Refuse if that leaves one of two classes."""

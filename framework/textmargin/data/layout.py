@@ -21,3 +21,6 @@ class Layout:
     label_separator: str | None = None
     blank_labels: BlankLabels | None = None
     """What the user said that a blank label means, if anything."""
+    level_columns: tuple[str | int, ...] = attrs.field(default=(), converter=_columns)
+    """The label columns, if each is a level of a hierarchy."""
+    path_separator: str | None = None

@@ -110,6 +110,15 @@ class Shortlist:
             return self.scores[:, category]
         return self.scores.max(axis=1, where=self._columns == category, initial=-np.inf)
 
+    def values_in(self, other: Shortlist) -> np.ndarray:
+        """Its scores in the places of another; minus infinity for a category that it lacks."""
+        rows, places = np.nonzero(self.columns >= 0)
+        cells = places + 1, (rows, self.columns[rows, places])
+        place_of = sparse.csr_array(cells, (len(self), self.n_categories))
+        rows = np.arange(len(self))[:, None]
+        found = place_of[rows, other.columns].toarray() * (other.columns >= 0)
+        return np.where(found > 0, self.scores[rows, found - 1], -np.inf)
+
     def gather(self, marks: sparse.csr_array) -> np.ndarray:
         """For each place, its cell in a boolean matrix of documents by categories."""
         if self._columns is None:

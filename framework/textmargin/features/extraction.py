@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import attrs
 import numpy as np
@@ -31,6 +31,20 @@ from textmargin.runtime.context import Context
 
 # One text up to this long is quicker to count in plain Python.
 _SHORT_TEXT = 2000
+
+
+Shared: TypeAlias = list[tuple[Block, Any]]
+"""The counts and embeddings of some documents, which the targets of a model have in common."""
+
+
+def _once(shared: Shared | None, block: Block, compute: Callable[[], Any]) -> Any:
+    if shared is None:
+        return compute()
+    for source, result in shared:
+        if source == block.source:
+            return result
+    shared.append((block.source, compute()))
+    return shared[-1][1]
 
 
 def count_terms(tokenizer: Tokenizer, texts: Sequence[str]) -> Counts:
@@ -172,7 +186,7 @@ class Extractor:
         return self.extract_with_lengths(corpus, context)[0].tocsr()
 
     def extract_with_lengths(
-        self, corpus: Corpus, context: Context
+        self, corpus: Corpus, context: Context, shared: Shared | None = None
     ) -> tuple[sparse.csr_array | Row, np.ndarray | None]:
         """For a block of terms, also how many each text has, unknown ones included."""
         block = self.block
@@ -180,11 +194,12 @@ class Extractor:
             return encode_values(cells_of(block, corpus), self.index, self.knots, self.width), None
         check_input(corpus, block.tokenizer is not None or block.embedder is not None)
         if block.tokenizer is None:
-            return self._vectors(corpus, context), None
+            vectors = _once(shared, block, lambda: embed(block, corpus, context))
+            return self._fitted(vectors, corpus), None
         texts = texts_of(block, corpus)
         if len(texts) == 1 and len(texts[0]) <= _SHORT_TEXT:
             return self._count_one(block.tokenizer, texts[0])
-        counts = count_terms(block.tokenizer, texts)
+        counts = _once(shared, block, functools.partial(count_terms, block.tokenizer, texts))
         columns = np.array(self.index.columns(counts.terms), np.int32)
         known = move_columns(counts.matrix, columns, self.width)
         return known, row_sums(counts.matrix)
@@ -208,8 +223,8 @@ class Extractor:
             return None
         return tokenizer.column_finder(self.terms)
 
-    def _vectors(self, corpus: Corpus, context: Context) -> sparse.csr_array:
-        vectors, width = embed(self.block, corpus, context), self.given_width or self.width
+    def _fitted(self, vectors: sparse.csr_array, corpus: Corpus) -> sparse.csr_array:
+        width = self.given_width or self.width
         # A sparse file is only as wide as its highest index, so its width says nothing.
         if vectors.shape[1] != width and (corpus.is_dense or self.block.embedder is not None):
             what = "the vectors have" if corpus.is_dense else "the embedder gives"

@@ -14,7 +14,7 @@ from textmargin.contracts.config import Block
 from textmargin.contracts.state import State
 from textmargin.data.corpus import Corpus
 from textmargin.data.vectors import Row
-from textmargin.features.extraction import Extractor, check_input, known_documents, texts_of
+from textmargin.features.extraction import Extractor, Shared, check_input, known_documents, texts_of
 from textmargin.runtime.context import Context
 
 _PREDICTION_MEMORY = 256_000_000
@@ -64,11 +64,11 @@ class Featurizer:
         named = (block.column for block in self.blocks if block.column is not None)
         return list(dict.fromkeys(named))
 
-    def extract(self, corpus: Corpus, jobs: int) -> Features:
+    def extract(self, corpus: Corpus, jobs: int, shared: Shared | None = None) -> Features:
         if not self.extractors:
             check_input(corpus, takes_text=True)
         context, corpus = _predicting(jobs), self._with_text_columns(corpus)
-        pairs = [each.extract_with_lengths(corpus, context) for each in self.extractors]
+        pairs = [each.extract_with_lengths(corpus, context, shared) for each in self.extractors]
         blocks, lengths = [raw for raw, _ in pairs], [lengths for _, lengths in pairs]
         return Features(blocks, corpus.texts, lengths, self.extractors)
 

@@ -54,6 +54,9 @@ class ReadOptions:
     """How many cores a reader may use."""
     blank_labels: str | None = None
     """What the user said that a blank label means. Leave it to textmargin to apply."""
+    level_columns: tuple[str | int, ...] = ()
+    path_separator: str | None = None
+    """These two describe a hierarchy, which textmargin builds from what a reader yields."""
 
 
 class Source:

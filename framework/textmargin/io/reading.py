@@ -13,17 +13,27 @@ from typing import Any, Unpack
 import attrs
 
 from textmargin.components.registry import Registry
-from textmargin.components.settings import Columns, ReadSettings
+from textmargin.components.settings import Columns, ReadSettings, given
 from textmargin.contracts.files import NamedReader, RecordReader, SplittingReader
 from textmargin.data.corpus import Corpus, Document, labels_of
 from textmargin.data.label_forms import respellings
-from textmargin.data.labels import BlankLabels, check_blank_labels
+from textmargin.data.labels import check_blank_labels
 from textmargin.data.layout import Layout
-from textmargin.errors import ConfigError, DataError, listed, note, setting, warn, without_password
+from textmargin.errors import (
+    ConfigError,
+    DataError,
+    listed,
+    note,
+    setting,
+    unknown_name,
+    warn,
+    without_password,
+)
 from textmargin.inputs.decoding import check_encoding
 from textmargin.inputs.source import ReadOptions, Source
 from textmargin.io.detection import describe, open_source
 from textmargin.io.label_warnings import HollowRows, UnreadableFiles
+from textmargin.io.levels import Hierarchy
 from textmargin.io.paths import Data, expand
 from textmargin.io.rows import ColumnPicker, are_rows, by_own_names, rows_of
 from textmargin.io.sheets.columns import has_sheet_header, may_be_sheet
@@ -40,16 +50,11 @@ _log = logging.getLogger("textmargin")
 def read(
     path: Data,
     *,
-    format: Any = None,
-    encoding: str | None = None,
-    text_column: Columns = None,
-    label_column: Columns = None,
-    label_separator: str | None = None,
-    blank_labels: BlankLabels | None = None,
     labelled: bool | None = None,
     columns: Columns = None,
     remembered: Layout | None = None,
     registry: Registry | None = None,
+    **settings: Unpack[ReadSettings],
 ) -> Corpus:
     """The documents in a file, folder, archive or glob, or a list of them; "-" reads stdin.
 
@@ -59,49 +64,39 @@ def read(
     further ones to keep in `Corpus.columns`. In place of a path it takes a data frame, or a list
     of dictionaries from column to value.
     """
-    return Reading(
-        path,
-        format=format,
-        encoding=encoding,
-        text_column=text_column,
-        label_column=label_column,
-        label_separator=label_separator,
-        blank_labels=blank_labels,
-        labelled=labelled,
-        columns=columns,
-        remembered=remembered,
-        registry=registry,
-    ).corpus()
+    how: Any = {
+        "labelled": labelled,
+        "columns": columns,
+        "remembered": remembered,
+        "registry": registry,
+    }
+    return Reading(path, **how, **checked_reading(settings)).corpus()
 
 
 def stream(
     path: Data,
     *,
-    format: Any = None,
-    encoding: str | None = None,
-    text_column: Columns = None,
-    label_column: Columns = None,
-    label_separator: str | None = None,
-    blank_labels: BlankLabels | None = None,
     labelled: bool | None = None,
     columns: Columns = None,
     remembered: Layout | None = None,
     registry: Registry | None = None,
+    **settings: Unpack[ReadSettings],
 ) -> Iterator[Document]:
     """Like `read`, a document at a time, in constant memory wherever the format allows."""
-    return Reading(
-        path,
-        format=format,
-        encoding=encoding,
-        text_column=text_column,
-        label_column=label_column,
-        label_separator=label_separator,
-        blank_labels=blank_labels,
-        labelled=labelled,
-        columns=columns,
-        remembered=remembered,
-        registry=registry,
-    ).documents()
+    how: Any = {
+        "labelled": labelled,
+        "columns": columns,
+        "remembered": remembered,
+        "registry": registry,
+    }
+    return Reading(path, **how, **checked_reading(settings)).documents()
+
+
+def checked_reading(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the user's keywords for reading that have a value. Any other is an error."""
+    if unknown := settings.keys() - ReadSettings.__optional_keys__:
+        raise unknown_name("setting", min(unknown), ReadSettings.__optional_keys__)
+    return given(settings, ReadSettings)
 
 
 def warn_of_reading(reading: Mapping[str, Any]) -> None:
@@ -159,12 +154,17 @@ class Reading:
         self._rows = path if are_rows(path) else None
         self._quiet = quiet or self._rows is not None or piece is not None
         if self._rows is not None:
-            for key in ("text_column", "label_column"):
+            for key in ("text_column", "label_column", "level_columns"):
                 settings[key] = by_own_names(_as_columns(settings.get(key)), path)  # type: ignore[arg-type]
             path = ["the table"]
             for name in (name for name in ("format", "encoding") if settings.pop(name, None)):  # type: ignore[misc]
                 warn(f"{name} has no effect on a table that is in memory")
         self.paths = expand(path) if self._rows is None else list(map(str, path))  # type: ignore[arg-type]
+        self._hierarchy = Hierarchy.of(
+            settings, _as_columns(settings.get("level_columns")), remembered, labelled
+        )
+        settings |= self._hierarchy.reader_settings(settings)  # type: ignore[typeddict-item]
+        optional = [*optional, *self._hierarchy.names[1:]]
         self._unmissed, wanted = set(optional) - set(wanted), [*wanted, *optional]
         self._columns, self._wanted = list(map(str, _as_columns(columns))), wanted
         self._keep_fields, self._keep_unreadable = keep_fields, keep_unreadable
@@ -175,8 +175,8 @@ class Reading:
         self.detected: list[dict[str, Any]] = []
         self.layout: Layout | None = None
         """That of the first table with labels, or else of the first table."""
-        given = [path] if isinstance(path, str | os.PathLike) else path
-        self.name = listed(["stdin" if x == "-" else without_password(str(x)) for x in given], 3)
+        named = [path] if isinstance(path, str | os.PathLike) else path
+        self.name = listed(["stdin" if x == "-" else without_password(str(x)) for x in named], 3)
         self._registry = registry or Registry.discover()
         format = settings.get("format") if self._rows is None else ROWS_READER
         self._reader = None if format is None else self._registry.build("reader", format)
@@ -185,7 +185,7 @@ class Reading:
             label_columns=_as_columns(settings.get("label_column")),
             label_separator=settings.get("label_separator"),
             labelled=labelled,
-            keep_fields=keep_fields or bool(self._columns or wanted),
+            keep_fields=keep_fields or bool(self._columns or wanted or self._hierarchy.names),
             remembered=remembered,
             jobs=resolve_jobs(jobs),
             other_columns=(*self._columns, *wanted),
@@ -196,6 +196,9 @@ class Reading:
     def corpus(self) -> Corpus:
         corpus = Corpus.from_documents(self.documents(), self._blank_labels, self._keep_fields)
         corpus.layout, corpus.name = self.layout, self.name
+        if self._hierarchy.separator is not None:  # also for a format that is no table
+            separator = self._hierarchy.separator
+            corpus.layout = attrs.evolve(self.layout or Layout(), path_separator=separator)
         corpus.detected = next(iter(self.detected), None)
         corpus.columns = {name: x for name, x in corpus.columns.items() if name in self._found}
         corpus.reviewed = any(each.review for each in self._files)
@@ -244,6 +247,8 @@ class Reading:
                 kinds.add(first.vector is None)
                 if len(kinds) > 1:
                     raise DataError(f"{self.name} holds both vectors and text", cure="use one kind")
+                documents = self._hierarchy.labelled(itertools.chain([first], documents), source)
+                first = next(documents)
                 self._announce(source, reader)
                 picker = ColumnPicker(self._columns, self._wanted, source.name)
                 picker.paths = dict(self._column_paths) if self._piece else picker.paths

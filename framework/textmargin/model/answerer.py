@@ -12,7 +12,7 @@ from textmargin.data.shortlist import Shortlist
 from textmargin.errors import setting, warn
 from textmargin.features.featurizer import Features
 from textmargin.model.calibration import Calibration
-from textmargin.model.deciding import apply_rule
+from textmargin.model.deciding import apply_rule, consistent
 from textmargin.model.policy import Policy
 from textmargin.model.restoring import Restorer, fields_of, from_fields
 from textmargin.model.scope import Exemplars, Scope, best_scores
@@ -50,7 +50,7 @@ class Answerer:
 
     def adjust(self, raw: Shortlist) -> Shortlist:
         """Less the decision's thresholds, and moved for any aim of recall."""
-        return self._moved(apply_rule(self.rule, raw), 1)
+        return consistent(self._moved(apply_rule(self.rule, raw), 1), self.schema)
 
     def probabilities(self, scores: Shortlist) -> np.ndarray:
         """For each place of adjusted scores."""

@@ -33,9 +33,14 @@ class Calibration:
     """With one label each, the chance that it is on the document's shortlist at all."""
 
     def probabilities(self, scores: Shortlist, schema: Schema) -> np.ndarray:
-        """For each place."""
+        """For each place. In a hierarchy, a node's includes those of its descendants."""
         found = self._curve(scores.scores.astype(np.float64), schema)
-        return found if scores.is_whole else found * (scores.columns >= 0)
+        found = found if scores.is_whole else found * (scores.columns >= 0)
+        if schema.tree is None:
+            return found
+        if schema.single:
+            return np.minimum(schema.tree.add_up(scores, found), 1)
+        return schema.tree.raise_values(scores, found)
 
     def _curve(self, scores: np.ndarray, schema: Schema) -> np.ndarray:
         best = scores.max(axis=1, keepdims=True)

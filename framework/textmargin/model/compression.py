@@ -18,7 +18,7 @@ from textmargin.errors import ConfigError, PluginError, setting, warn
 from textmargin.features.extraction import Extractor
 from textmargin.features.views import View
 from textmargin.model.facts import Examples
-from textmargin.model.persistence import write_pipeline
+from textmargin.model.persistence import write_pipelines
 from textmargin.model.pipeline import Pipeline
 from textmargin.model.scope import Scope
 from textmargin.model.scoring import Head
@@ -96,7 +96,7 @@ def _fitted(
 
 
 def _file_size(pipeline: Pipeline) -> int:
-    write_pipeline(pipeline, file := io.BytesIO(), pipeline.registry)
+    write_pipelines([pipeline], file := io.BytesIO(), pipeline.registry)
     return file.tell()
 
 

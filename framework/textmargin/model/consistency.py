@@ -1,7 +1,7 @@
 """Checking that the parts from a model file fit together, before anything trusts them."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import attrs
@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from textmargin.components.aims import checked_aims
-from textmargin.data.labels import check_blank_labels
+from textmargin.data.labels import Schema, check_blank_labels
 from textmargin.errors import PluginError
 from textmargin.features.extraction import Extractor
 from textmargin.features.featurizer import Features
@@ -19,8 +19,26 @@ from textmargin.model.pipeline import Pipeline
 _MEASURES = ("accuracy", "micro_f1", "macro_f1")
 
 
-def check_parts_fit(pipeline: Pipeline) -> None:
+def check_parts_fit(pipelines: Sequence[Pipeline]) -> None:
     """Raises ValueError, or whichever exception a part of the wrong type causes."""
+    targets = [pipeline.target for pipeline in pipelines]
+    _require(targets == [None] or _is_list_of(targets, str), "targets")
+    _require(0 < len(set(targets)) == len(targets), "targets")
+    for pipeline in pipelines:
+        _check_schema(pipeline.schema)
+        _check_pipeline(pipeline)
+
+
+def _check_schema(schema: Schema) -> None:
+    _require(_is_list_of(schema.order, str), "ordered categories")
+    _require(not schema.order or set(schema.names) <= set(schema.order), "ordered categories")
+    if (tree := schema.tree) is not None:
+        _require(_is_list_of(tree.own_names, str) and _is_list_of(tree.parents, int), "parents")
+        _require(isinstance(tree.separator, str | None) and tree.separator != "", "parents")
+        _require(len(tree.depths) == len(schema.names), "parents")
+
+
+def _check_pipeline(pipeline: Pipeline) -> None:
     names, config = pipeline.schema.names, pipeline.method
     _require(_is_list_of(names, str) and 0 < len(set(names)) == len(names), "categories")
     _require(_is_count(config.seed) and _is_count(config.folds), "settings")
@@ -104,8 +122,14 @@ def _check_facts(pipeline: Pipeline) -> None:
         _require(sketch.signs.shape == (math.ceil(sketch.n_buckets / 8),), "signs")
     _require(_is_list_of(list(facts.descriptions.values()), str), "descriptions")
     if (layout := facts.layout) is not None:
-        _require(_is_list_of(layout.text_columns + layout.label_columns, str, int), "columns")
+        _require(
+            _is_list_of(
+                layout.text_columns + layout.label_columns + layout.level_columns, str, int
+            ),
+            "columns",
+        )
         _require(isinstance(layout.label_separator, str | None), "columns")
+        _require(isinstance(layout.path_separator, str | None), "columns")
         check_blank_labels(layout.blank_labels)
     if (examples := facts.examples) is not None:
         rows = examples["rows"]

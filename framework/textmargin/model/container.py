@@ -20,7 +20,7 @@ from textmargin.errors import ConfigError, ModelFileError, PluginError
 from textmargin.model.migrations import FORMAT_VERSION, MIGRATIONS
 
 _MANIFEST, _DIGEST = "manifest.json", "manifest.sha256"
-_LONG_LIST = 1000
+_LONG_LIST, _SHARED_BYTES = 1000, 4000
 # Files are written uncompressed. This leaves room for one that a user has zipped again.
 _MAX_EXPANSION = 100
 MAX_EMPTY_WIDTH = 2**25
@@ -67,10 +67,13 @@ class Encoder:
         )
 
     def _store(self, array: np.ndarray) -> dict[str, Any]:
-        name, buffer = f"arrays/{len(self.members)}.npy", io.BytesIO()
+        buffer = io.BytesIO()
         np.lib.format.write_array(buffer, np.asarray(array, order="C"), (1, 0), allow_pickle=False)
-        self.members[name] = buffer.getvalue()
-        return {"file": name, "crc32": zlib.crc32(self.members[name])}
+        content, name = buffer.getvalue(), f"arrays/{len(self.members)}.npy"
+        if len(content) > _SHARED_BYTES:  # targets have their vocabulary in common
+            name = next((known for known, x in self.members.items() if x == content), name)
+        self.members[name] = content
+        return {"file": name, "crc32": zlib.crc32(content)}
 
 
 class Decoder:

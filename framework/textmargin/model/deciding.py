@@ -23,6 +23,11 @@ def fit_rule(
     return decision.fit(scores.dense(), truth.toarray(order="C"), schema.single)
 
 
+def consistent(scores: Shortlist, schema: Schema) -> Shortlist:
+    """Where a document may have several paths, a node that it has brings its ancestors."""
+    return scores if schema.tree is None or schema.single else schema.tree.raised(scores)
+
+
 def apply_rule(rule: Rule, scores: Shortlist) -> Shortlist:
     if scores.is_whole:
         return Shortlist.whole(_adjusted(rule, scores.scores))

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Any, TypedDict
+import tomllib
+from collections.abc import Sequence
+from typing import Any, NotRequired, TypedDict
 
 import attrs
 import numpy as np
 
 from textmargin.components.options import options_of
 from textmargin.contracts.learning import DescribedScorer
+from textmargin.data.layout import Layout
+from textmargin.data.tree import ROOT
 from textmargin.errors import PluginError
 from textmargin.model.facts import Estimate
 from textmargin.model.pipeline import Pipeline
@@ -64,15 +68,49 @@ class ModelInfo(TypedDict):
     """What it holds of single training documents, if anything."""
     config: str
     categories: dict[str, dict[str, Any]]
-    """For each, its `support`, and whatever facts the learner gives."""
+    """For each, its `support`, any `parent`, and whatever facts the learner gives."""
+    order: list[str]
+    """The scale of ordered categories, the lowest first; empty for others."""
+    targets: NotRequired[dict[str, ModelInfo]]
+    """If it has several. The other keys then describe the first."""
 
 
-def describe_model(pipeline: Pipeline) -> ModelInfo:
+def describe_model(pipelines: Sequence[Pipeline]) -> ModelInfo:
+    import tomli_w
+
+    info = _describe_target(pipelines[0])
+    if len(pipelines) > 1:
+        info["targets"] = {str(each.target): _describe_target(each) for each in pipelines}
+        tables = {name: tomllib.loads(own["config"]) for name, own in info["targets"].items()}
+        info["config"] = tomli_w.dumps({"targets": tables})
+    return info
+
+
+def label_settings(pipeline: Pipeline) -> dict[str, Any]:
+    """The settings that say what its labels mean."""
+    layout, schema = pipeline.facts.layout or Layout(), pipeline.schema
+    settings = {
+        "blank_labels": layout.blank_labels,
+        "level_columns": list(layout.level_columns),
+        "path_separator": None if layout.level_columns else layout.path_separator,
+        "order": list(schema.order),
+    }
+    return {name: value for name, value in settings.items() if value}
+
+
+def _describe_target(pipeline: Pipeline) -> ModelInfo:
+    import tomli_w
+
     facts, registry, config = pipeline.facts, pipeline.registry, pipeline.config
     names, answerer = pipeline.schema.names, pipeline.answerer
+    tree, support = answerer.schema.tree, facts.support
+    if tree is not None and answerer.schema.single:
+        support = support @ tree.ancestry
     categories: dict[str, dict[str, Any]] = {
-        name: {"support": int(support)} for name, support in zip(names, facts.support, strict=True)
+        name: {"support": int(count)} for name, count in zip(names, support, strict=True)
     }
+    for name, parent in zip(names, tree.parents if tree else (), strict=False):
+        categories[name]["parent"] = None if parent == ROOT else names[parent]
     for name, description in facts.descriptions.items():
         if description and name in categories:
             categories[name]["description"] = description
@@ -106,8 +144,6 @@ def describe_model(pipeline: Pipeline) -> ModelInfo:
     policy: Any = answerer.policy and {
         key: getattr(answerer.policy, key) for key in PolicyInfo.__annotations__
     }
-    meaning = facts.layout and facts.layout.blank_labels
-    blanks = f'blank_labels = "{meaning}"\n' if meaning else ""
     return {
         "documents": facts.documents,
         "unlabelled": facts.guessed,
@@ -123,8 +159,9 @@ def describe_model(pipeline: Pipeline) -> ModelInfo:
         "policy": policy,
         "components": components,
         "stores": describe_stored(pipeline),
-        "config": blanks + config.to_toml(registry),
+        "config": tomli_w.dumps(label_settings(pipeline)) + config.to_toml(registry),
         "categories": categories,
+        "order": list(answerer.schema.order),
     }
 
 

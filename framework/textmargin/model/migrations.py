@@ -27,10 +27,11 @@ def _from_version_2(manifest: Manifest) -> Manifest:
     del method["recall"]
     counts = {key: training.pop(key) for key in ("documents", "support")}
     target = {
+        "name": None,
         "schema": {"names": manifest["categories"], **training.pop("label_counts")},
         "method": method,
         "blocks": manifest["blocks"],
-        "scoring": counts | {"heads": manifest["heads"]},
+        "scoring": counts | {"heads": manifest["heads"], "coding": None},
         "answerer": {key: manifest[key] for key in ("rule", "calibration", "scope", "policy")},
         "facts": (training.pop("supervision") or counts) | training | {"sketch": None},
     }

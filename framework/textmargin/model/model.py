@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import attrs
@@ -18,11 +18,12 @@ from textmargin.data.corpus import Corpus, as_corpus
 from textmargin.data.layout import Layout
 from textmargin.data.shortlist import Shortlist, as_shortlist
 from textmargin.errors import ConfigError, PluginError, listed, unknown_name, warn
+from textmargin.features.extraction import Shared
 from textmargin.io.batching import BATCH_CHARACTERS
-from textmargin.io.rows import are_rows
+from textmargin.io.rows import are_rows, column_key
 from textmargin.model.description import ModelInfo, describe_model, describe_stored
 from textmargin.model.old_pickles import up_to_date
-from textmargin.model.persistence import load_pipeline, read_pipeline, write_pipeline
+from textmargin.model.persistence import load_pipelines, read_pipelines, write_pipelines
 from textmargin.model.pipeline import Pipeline
 from textmargin.model.predictions import Predictions, join_predictions
 from textmargin.model.summary import model_html
@@ -45,6 +46,26 @@ class Model:
 
     pipeline: Pipeline = attrs.field(converter=up_to_date)
     """The fitted parts, for textmargin's own use; they may change in any release."""
+    _others: Sequence[Pipeline] = ()
+
+    @property
+    def targets(self) -> dict[str, Model]:
+        """A model for each target, if it has several. Its other members describe the first."""
+        pipelines = self._pipelines if self._others else []
+        return {str(pipeline.target): Model(pipeline) for pipeline in pipelines}
+
+    @property
+    def _pipelines(self) -> list[Pipeline]:
+        return [self.pipeline, *self._others]
+
+    @property
+    def _first(self) -> Model:
+        return Model(self.pipeline) if self._others else self
+
+    def path(self, category: str) -> list[str]:
+        """The names from the root of the hierarchy down to a category."""
+        schema = self.pipeline.schema
+        return schema.path(schema.column(category))
 
     @property
     def config(self) -> Config:
@@ -74,24 +95,24 @@ class Model:
     @property
     def columns(self) -> list[str]:
         """The columns that it reads beside the text, to give to `read` as `columns`."""
-        return self.pipeline.featurizer.columns
+        return list(dict.fromkeys(x for each in self._pipelines for x in each.featurizer.columns))
 
     @property
     def batch_size(self) -> int:
         """How many documents to pass at a time to keep memory small."""
-        if self.pipeline.scoring.gives_shortlists:
-            return _BATCH_DOCUMENTS
-        return max(min(_BATCH_CELLS // len(self.categories), _BATCH_DOCUMENTS), 1)
+        dense = (each for each in self._pipelines if not each.scoring.gives_shortlists)
+        width = sum(len(each.schema.names) for each in dense)
+        return max(min(_BATCH_CELLS // max(width, 1), _BATCH_DOCUMENTS), 1)
 
     def predict(self, documents: Any, jobs: int | None = None, **columns: Any) -> list[list[str]]:
         """The labels of each document."""
-        batches = self.batches(self.corpus(documents, **columns), jobs)
+        batches = self._first.batches(self.corpus(documents, **columns), jobs)
         return [labels for batch in batches for labels in batch.labels]
 
     def scores(self, documents: Any, jobs: int | None = None, **columns: Any) -> np.ndarray:
         """Documents by categories; a positive score means in the category."""
         empty = np.zeros((0, len(self.categories)), np.float32)
-        batches = self.batches(self.corpus(documents, **columns), jobs)
+        batches = self._first.batches(self.corpus(documents, **columns), jobs)
         return np.vstack([empty, *(batch.scores for batch in batches)])
 
     def top(
@@ -100,24 +121,28 @@ class Model:
         """For each document, its `count` best categories with their scores, the best first."""
         if not isinstance(count, int | np.integer) or count < 1:
             raise ConfigError(f"count must be a whole number, 1 or more, not {count!r}")
-        batches = self.batches(self.corpus(documents, **columns), jobs)
+        batches = self._first.batches(self.corpus(documents, **columns), jobs)
         return [pairs for batch in batches for pairs in batch.top(count)]
 
     def probabilities(self, documents: Any, jobs: int | None = None, **columns: Any) -> np.ndarray:
         """Documents by categories."""
-        batches = self.batches(self.corpus(documents, **columns), jobs)
+        batches = self._first.batches(self.corpus(documents, **columns), jobs)
         return np.vstack([np.zeros((0, len(self.categories))), *(x.probabilities for x in batches)])
 
     def classify(self, documents: Any, jobs: int | None = None, **columns: Any) -> Predictions:
         """Labels, scores, probabilities and flags, from one pass."""
         corpus = self.corpus(documents, **columns)
         batches = self.batches(corpus, jobs)
-        if len(list(_spans(corpus, self.batch_size))) == 1:
+        if not len(corpus):
+            predictions = self.decide(np.zeros((0, len(self.categories)), np.float32))
+            targets = {name: model.classify([]) for name, model in self.targets.items()}
+            predictions = attrs.evolve(predictions, ids=[], targets=targets)
+        elif len(list(_spans(corpus, self.batch_size))) == 1:
             (predictions,) = batches
         else:
-            predictions = join_predictions(self.pipeline.answerer, batches, corpus.ids)
+            predictions = join_predictions(batches, corpus.ids)
         if hasattr(documents, "iloc"):  # with pandas' own index, they line up with the user's rows
-            return attrs.evolve(predictions, index=documents.index)
+            return predictions._with(index=documents.index)
         return predictions
 
     def batches(self, documents: Any, jobs: int | None = None) -> Iterator[Predictions]:
@@ -133,8 +158,15 @@ class Model:
                 advance(len(rows))
 
     def _classify_batch(self, corpus: Corpus, jobs: int) -> Predictions:
-        features = self.pipeline.featurizer.extract(corpus, jobs)
-        return self.pipeline.classify(features, corpus.ids, jobs)
+        shared: Shared | None = [] if self._others else None
+        targets = {
+            str(each.target): each.classify(
+                each.featurizer.extract(corpus, jobs, shared), corpus.ids, jobs
+            )
+            for each in self._pipelines
+        }
+        first = next(iter(targets.values()))
+        return attrs.evolve(first, targets=targets) if self._others else first
 
     def corpus(self, documents: Any, **columns: Any) -> Corpus:
         """The documents as it will see them.
@@ -191,7 +223,7 @@ class Model:
 
     def components(self) -> list[Any]:
         """Every component that it was trained with."""
-        return self.config.components()
+        return [part for each in self._pipelines for part in each.method.components()]
 
     def compress(
         self,
@@ -214,32 +246,35 @@ class Model:
         if size is not None and ratio != _RATIO:
             raise ConfigError("give either a ratio or a size, not both")
         limit = None if size is None else parse_size(size, "the limit")
-        small = compress(self.pipeline, ratio, limit, drop_aim, jobs)
-        return self if small is self.pipeline else Model(small)
+        share = None if limit is None else limit // len(self._pipelines)
+        small = [compress(each, ratio, share, drop_aim, jobs) for each in self._pipelines]
+        return self if small == self._pipelines else model_of(small)
 
     def info(self) -> ModelInfo:
         """What `textmargin info --json` prints."""
-        return describe_model(self.pipeline)
+        return describe_model(self._pipelines)
 
     def save(self, path: PathLike, registry: Registry | None = None) -> None:
         """Write the model file; a failure leaves any earlier file whole."""
         check_kind(path, "model")
         with atomic_write(path) as file:
-            write_pipeline(self.pipeline, file, registry or self.pipeline.registry)
-        if stored := describe_stored(self.pipeline):
-            warn(f"{path} holds {stored}, so keep it as private as they are")
+            write_pipelines(self._pipelines, file, registry or self.pipeline.registry)
+        if stored := list(filter(None, map(describe_stored, self._pipelines))):
+            warn(f"{path} holds {' and '.join(stored)}, so keep it as private as they are")
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the model file, which every later release opens."""
         content, registry = io.BytesIO(), self.pipeline.registry
         try:
-            write_pipeline(self.pipeline, content, registry)
+            write_pipelines(self._pipelines, content, registry)
         except PluginError:  # it has a component that a model file cannot hold
-            return Model, (self.pipeline,)
+            return Model, (self.pipeline, self._others)
         return unpickle, (content.getvalue(), registry)
 
     def __repr__(self) -> str:
         pipeline = self.pipeline
+        if self._others:
+            return f"<Model of the targets {listed(list(self.targets))}>"
         return (
             f"<Model: {pipeline.registry.spec(self.config.learner)}, {len(self.categories):,} "
             f"categories, trained on {pipeline.facts.documents:,} documents>"
@@ -253,8 +288,25 @@ def load(path: PathLike, registry: Registry | None = None) -> Model:
     """Open a model file. Nothing in it is run."""
     if not isinstance(path, str | os.PathLike):
         raise ConfigError(f"load takes the path of a model file, not a {type(path).__name__}")
-    pipeline = load_pipeline(path, registry or Registry.discover())
-    return Model(attrs.evolve(pipeline, name=os.fspath(path)))
+    pipelines = load_pipelines(path, registry or Registry.discover())
+    return model_of([attrs.evolve(pipeline, name=os.fspath(path)) for pipeline in pipelines])
+
+
+def model_of(pipelines: Sequence[Pipeline]) -> Model:
+    return Model(pipelines[0], pipelines[1:])
+
+
+def only_targets(model: Model, names: str | Sequence[str] | None) -> Model:
+    """With the targets that the user names, or all of them."""
+    if not names:
+        return model
+    known = {each.target: each for each in model._pipelines if each.target is not None}
+    pipelines = []
+    for name in [names] if isinstance(names, str) else names:
+        if (key := column_key(str(name), known)) is None:
+            raise unknown_name("target", str(name), known)
+        pipelines.append(known[key])
+    return model_of(pipelines)
 
 
 def check_model(model: object) -> None:
@@ -265,7 +317,7 @@ def check_model(model: object) -> None:
 
 def unpickle(content: bytes, registry: Registry) -> Model:
     """Users' pickles name this function, so it must keep its name and module."""
-    return Model(read_pipeline(io.BytesIO(content), "the pickled model", registry))
+    return model_of(read_pipelines(io.BytesIO(content), "the pickled model", registry))
 
 
 def _spans(corpus: Corpus, size: int) -> Iterator[range]:

@@ -17,30 +17,31 @@ from textmargin.runtime.abilities import supports
 from textmargin.runtime.files import PathLike, note_input
 
 
-def write_pipeline(pipeline: Pipeline, file: IO[bytes], registry: Registry) -> None:
-    versions = state_versions(pipeline.method.components())
-    write_archive(file, {"state_versions": versions, "targets": [pipeline.state()]}, registry)
+def write_pipelines(pipelines: Sequence[Pipeline], file: IO[bytes], registry: Registry) -> None:
+    versions = state_versions(part for each in pipelines for part in each.method.components())
+    targets = [pipeline.state() for pipeline in pipelines]
+    write_archive(file, {"state_versions": versions, "targets": targets}, registry)
 
 
-def load_pipeline(path: PathLike, registry: Registry) -> Pipeline:
+def load_pipelines(path: PathLike, registry: Registry) -> list[Pipeline]:
     if not os.path.isfile(path):
         cause = "it is not a file" if os.path.exists(path) else "no such file"
         raise ModelFileError(f"cannot open the model {path}: {cause}")
     note_input(path)
     try:
         with open(path, "rb") as file:
-            return read_pipeline(file, os.fspath(path), registry)
+            return read_pipelines(file, os.fspath(path), registry)
     except OSError as error:
         raise ModelFileError(f"cannot open the model {path}: {error.strerror}") from error
 
 
-def read_pipeline(file: IO[bytes], name: str, registry: Registry) -> Pipeline:
+def read_pipelines(file: IO[bytes], name: str, registry: Registry) -> list[Pipeline]:
     try:
         content = read_archive(file, name, registry)
-        (state,) = content["targets"]
-        pipeline = Pipeline.restore(state, Restorer(content["state_versions"], registry), registry)
-        check_parts_fit(pipeline)
-        changed = _changed_stems(pipeline.featurizer.extractors)
+        restorer = Restorer(content["state_versions"], registry)
+        pipelines = [Pipeline.restore(state, restorer, registry) for state in content["targets"]]
+        check_parts_fit(pipelines)
+        changed = _changed_stems(pipelines[0].featurizer.extractors)
     except (ModelFileError, MemoryError):
         raise
     except PluginError as error:
@@ -57,7 +58,7 @@ def read_pipeline(file: IO[bytes], name: str, registry: Registry) -> Pipeline:
             f"{name} was trained with another version of the stemmer, so it no longer recognises "
             f"words such as {listed(changed, 3)}. Train it again to get its quality back"
         )
-    return pipeline
+    return pipelines
 
 
 def _changed_stems(extractors: Sequence[Extractor]) -> list[str]:

@@ -1,4 +1,4 @@
-"""A model's fitted stages, in order. Analysis works on these, and `Model` is their public face."""
+"""The fitted stages for one target, in order. `Model` is their public face."""
 
 from __future__ import annotations
 
@@ -11,12 +11,13 @@ from textmargin.components.registry import Registry
 from textmargin.contracts.config import Block, Config, Method
 from textmargin.contracts.state import State
 from textmargin.data.labels import Schema
+from textmargin.data.tree import Tree
 from textmargin.features.featurizer import Features, Featurizer
 from textmargin.features.views import FeatureNames
 from textmargin.model.answerer import Answerer
 from textmargin.model.facts import Facts
 from textmargin.model.predictions import Predictions
-from textmargin.model.restoring import Restorer, fields_of
+from textmargin.model.restoring import Restorer, fields_of, from_fields
 from textmargin.model.scoring import Head, Scoring
 
 
@@ -30,12 +31,15 @@ class Pipeline:
     registry: Registry
     name: str | None = None
     """The file that it was loaded from."""
+    target: str | None = None
+    """What it predicts, where a model has several things to."""
 
     def state(self) -> State:
         method = attrs.asdict(self.method, recurse=False)
         del method["precision"], method["recall"]  # the policy has the aims that hold
         return {
-            "schema": fields_of(self.schema),
+            "name": self.target,
+            "schema": attrs.asdict(self.schema),
             "method": method | {"features": list(map(fields_of, self.method.features))},
             "blocks": self.featurizer.state(),
             "scoring": self.scoring.state(),
@@ -49,14 +53,17 @@ class Pipeline:
         blocks = tuple(Block(**block) for block in saved["features"])
         method = Method(**saved | {"features": blocks, "kernels": tuple(saved["kernels"])})
         joined = facts.layout.text_columns if facts.layout else ()
-        schema = Schema(**state["schema"])
+        schema = Schema(
+            **state["schema"] | {"tree": from_fields(Tree, state["schema"].get("tree"))}
+        )
         return cls(
             method,
             Featurizer.restore(blocks, state["blocks"], joined),
-            Scoring.restore(method, state["scoring"], restorer),
+            Scoring.restore(method, schema, state["scoring"], restorer),
             Answerer.restore(schema, method.decision, state["answerer"], restorer),
             facts,
             registry,
+            target=state["name"],
         )
 
     @property
@@ -78,9 +85,8 @@ class Pipeline:
 
     def category_scores(self, features: Features, columns: Sequence[int], jobs: int) -> np.ndarray:
         """Documents by these categories, whether or not they would be on a shortlist."""
-        if self.scoring.gives_shortlists:
-            return self.answerer.adjust(self.scoring.unlisted_scores(features, columns)).scores
-        return self.classify(features, None, jobs).scores[:, columns]
+        scores = self.answerer.adjust(self.scoring.scores_of(features, columns, jobs))
+        return np.column_stack([scores.score_of(column) for column in columns])
 
     def feature_names(self, head: Head) -> FeatureNames:
         return FeatureNames(self.featurizer.extractors, head.views)

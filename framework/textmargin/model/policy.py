@@ -15,6 +15,7 @@ from scipy import sparse
 
 from textmargin.data.labels import Schema
 from textmargin.data.shortlist import Shortlist
+from textmargin.data.tree import ROOT
 from textmargin.errors import DataError
 
 CONFIDENCE_LEVEL = 0.9
@@ -62,20 +63,35 @@ class Sample:
     """None for held-out training documents, which are all in scope."""
 
 
+def candidates(schema: Schema, scores: Shortlist, guesses: np.ndarray) -> np.ndarray:
+    """The places that may be given if they are sure enough: the guesses and their ancestors."""
+    if schema.tree is None or not schema.single:
+        return guesses
+    return schema.tree.raise_values(scores, guesses)
+
+
 def fit_policy(
     schema: Schema, sample: Sample, precision: float | None, recall: Sequence[tuple[str, float]]
 ) -> Policy:
     scores, size, from_training = sample.scores, len(sample.scores), sample.in_scope is None
     is_true = scores.gather(sample.truth)
     if precision is not None:
-        guesses = schema.choose(scores.scores)
+        guesses = candidates(schema, scores, schema.choose(scores.scores))
         if sample.in_scope is not None:
             guesses &= sample.in_scope[:, None] >= _LEAST_IN_SCOPE
         rows, places = np.nonzero(guesses)
         probabilities = sample.probabilities[rows, places]
         in_scope = None if sample.in_scope is None else sample.in_scope[rows]
+        replaces = None
+        if schema.tree is not None and schema.single:  # a surer threshold gives the parent instead
+            is_true = scores.gather(schema.tree.with_ancestors(sample.truth))
+            parents = np.broadcast_to(schema.tree.parent_places(scores), guesses.shape)[
+                rows, places
+            ]
+            entry_of = (np.cumsum(guesses) - 1).reshape(guesses.shape)
+            replaces = np.where(parents == ROOT, -1, entry_of[rows, parents])
         right = is_true[rows, places]
-        threshold, weight = reach_precision(precision, right, probabilities, in_scope)
+        threshold, weight = reach_precision(precision, right, probabilities, in_scope, replaces)
         answered = np.unique(rows[sureness(probabilities, in_scope, weight) >= threshold])
         return Policy(
             size,
@@ -115,11 +131,16 @@ def lower_bound(successes: np.ndarray, trials: np.ndarray | int) -> np.ndarray:
 
 
 def reach_precision(
-    aim: float, right: np.ndarray, probabilities: np.ndarray, in_scope: np.ndarray | None
+    aim: float,
+    right: np.ndarray,
+    probabilities: np.ndarray,
+    in_scope: np.ndarray | None,
+    replaces: np.ndarray | None = None,
 ) -> tuple[float, float]:
     """The lowest threshold that reaches the aim, and the weight of `in_scope`.
 
-    Each array has an entry for every label that the model gave.
+    Each array has an entry for every label that the model could give. `replaces` is the entry
+    whose place it would take, or -1.
     """
     # The weight is chosen by how well it orders all the labels, since choosing it by where it
     # reaches the aim would take advantage of luck.
@@ -130,11 +151,15 @@ def reach_precision(
     order = np.argsort(-values, kind="stable")
     values = values[order]
     ends = np.flatnonzero(np.diff(values, append=-np.inf) < 0)  # equal values go together
-    bounds = lower_bound(np.cumsum(right[order])[ends], ends + 1)
+    gains, is_new = right.astype(int), np.ones(len(right), bool)
+    if replaces is not None:
+        is_new = replaces < 0
+        gains -= right[replaces] & ~is_new
+    bounds = lower_bound(np.cumsum(gains[order])[ends], np.cumsum(is_new[order])[ends])
     if not (bounds >= aim).any():
         best = math.floor(1000 * bounds.max(initial=0)) / 10
         raise DataError(
-            f"a precision of {_percent(aim)} cannot be reached: these {len(values):,} answers can "
+            f"a precision of {_percent(aim)} cannot be reached: these {is_new.sum():,} answers can "
             f"promise {best}% at most. Lower the aim, or label more documents: it takes "
             f"{_fewest(aim):,} even with no mistake"
         )
@@ -149,6 +174,8 @@ def reach_recall(
     needed = {}
     for name, aim in aims.items():
         column = schema.column(name)
+        if schema.single and schema.tree is not None and column in schema.tree.parents:
+            raise DataError(f"a recall is for a category with no children, and {name!r} has some")
         rows = truth[:, [column]].nonzero()[0]
         enough = np.flatnonzero(lower_bound(np.arange(1, len(rows) + 1), len(rows)) >= aim)
         if not len(enough):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from importlib import import_module
 from numbers import Real
 from typing import Any
@@ -15,6 +15,7 @@ from textmargin.data.shortlist import Shortlist, as_shortlist
 from textmargin.errors import ConfigError, PluginError, setting, unknown_name
 from textmargin.features.featurizer import Features
 from textmargin.model.answerer import Answerer
+from textmargin.model.policy import candidates
 
 _SHOWN = 3
 _BACKENDS = ("pandas", "polars", "pyarrow")
@@ -37,6 +38,8 @@ class Predictions:
     """If these two are not given, they are worked out from the features when asked for."""
     _min_confidence: float | None = None
     _index: Any = None
+    targets: Mapping[str, Predictions] = attrs.field(factory=dict)
+    """Each target's, if the model has several. The rest of these answers repeat the first's."""
 
     def with_min_confidence(self, min_confidence: float | None) -> Predictions:
         """The same, abstaining below this confidence in place of the model's own threshold."""
@@ -45,7 +48,11 @@ class Predictions:
         if not (isinstance(min_confidence, Real) and 0 <= min_confidence <= 1):
             name = setting("min_confidence")
             raise ConfigError(f"{name} must be from 0 to 1, not {min_confidence!r}")
-        return attrs.evolve(self, min_confidence=min_confidence)
+        return self._with(min_confidence=min_confidence)
+
+    def _with(self, **changes: Any) -> Predictions:
+        targets = {name: attrs.evolve(own, **changes) for name, own in self.targets.items()}
+        return attrs.evolve(self, targets=targets, **changes)
 
     @functools.cached_property
     def known(self) -> np.ndarray:
@@ -94,16 +101,25 @@ class Predictions:
     @functools.cached_property
     def listed_chosen(self) -> np.ndarray:
         """`chosen`, for the places of the `shortlist`. Only this decides when to abstain."""
-        policy, guesses = self._answerer.policy, self.listed_guesses
-        if self._min_confidence is not None:
-            return guesses & ~self.abstained[:, None]
-        if policy is None or policy.precision is None:
+        schema, policy, guesses = self._answerer.schema, self._answerer.policy, self.listed_guesses
+        if not self.may_abstain:
             return guesses
-        rows, places = np.nonzero(guesses)
-        is_sure = policy.is_sure(self.listed_probabilities[rows, places], self.in_scope[rows])
+        if self._min_confidence is not None and schema.tree is None:
+            return guesses & ~self.abstained[:, None]
+        rows, places = np.nonzero(candidates(schema, self._scores, guesses))
+        probabilities = self.listed_probabilities[rows, places]
         chosen = np.zeros_like(guesses)
-        chosen[rows, places] = is_sure & self.known[rows]
-        return chosen
+        if self._min_confidence is not None:
+            chosen[rows, places] = probabilities * self.known[rows] >= self._min_confidence
+        elif policy is not None:
+            is_sure = policy.is_sure(probabilities, self.in_scope[rows])
+            chosen[rows, places] = is_sure & self.known[rows]
+        return self._deepest(chosen) if schema.single else chosen
+
+    def _deepest(self, marks: np.ndarray) -> np.ndarray:
+        if (tree := self._answerer.schema.tree) is None:
+            return marks
+        return self._scores.gather(tree.deepest(self._scores.scatter(marks)))
 
     @functools.cached_property
     def listed_probabilities(self) -> np.ndarray:
@@ -113,13 +129,13 @@ class Predictions:
     @functools.cached_property
     def abstained(self) -> np.ndarray:
         """True where the model was too unsure to answer."""
-        if self._min_confidence is not None:
+        if self._min_confidence is not None and self._answerer.schema.tree is None:
             return self.confidence < self._min_confidence
         return np.asarray(self.listed_guesses.any(axis=1) & ~self.listed_chosen.any(axis=1))
 
     @functools.cached_property
     def labels(self) -> list[list[str]]:
-        """Each document's labels, the surest first."""
+        """Each document's labels, the surest first. In a hierarchy they imply their ancestors."""
         schema, scores = self._answerer.schema, self._scores
         if schema.single and scores.is_whole and not self.may_abstain:  # only a quicker way
             return [[schema.names[x]] for x in scores.scores.argmax(axis=1).tolist()]
@@ -131,7 +147,7 @@ class Predictions:
         return self._names(self.listed_guesses) if self.may_abstain else self.labels
 
     def _names(self, marks: np.ndarray) -> list[list[str]]:
-        (rows, places), scores = marks.nonzero(), self._scores
+        (rows, places), scores = self._deepest(marks).nonzero(), self._scores
         order = np.lexsort((-scores.scores[rows, places], rows))
         columns = places if scores.is_whole else scores.columns[rows, places]
         labels: list[list[str]] = [[] for _ in range(len(self))]
@@ -153,7 +169,12 @@ class Predictions:
 
         It is 0 for a document with no known term, about which the model knows nothing.
         """
-        best = self.listed_probabilities[np.arange(len(self)), self._scores.scores.argmax(axis=1)]
+        places = self._scores.scores.argmax(axis=1)
+        if self._answerer.schema.tree is not None:  # the label may be above or below the best place
+            given = self._deepest(self.listed_chosen)
+            surest = np.where(given, self._scores.scores, -np.inf).argmax(axis=1)
+            places = np.where(given.any(axis=1), surest, places)
+        best = self.listed_probabilities[np.arange(len(self)), places]
         return np.where(self.listed_guesses.any(axis=1), best, 1 - best) * self.known
 
     @functools.cached_property
@@ -171,30 +192,34 @@ class Predictions:
         """A data frame of "pandas", "polars" or "pyarrow", with a row for each document.
 
         `predicted` is a label or None for a single-label model, and otherwise a list. Each
-        category has a column of scores, unless the learner gives shortlists.
+        category has a column of scores, unless the learner gives shortlists. With several targets,
+        each column's name begins with its target's.
         """
         import narwhals
 
-        predicted: list[Any] = self.labels
-        if self._answerer.schema.single:
-            predicted = [next(iter(labels), None) for labels in predicted]
-        columns = {
-            "id": list(self.ids or map(str, range(1, len(self) + 1))),
-            "predicted": predicted,
-            "score": self._scores.scores.max(axis=1),
-            **({"confidence": self.confidence} if self._answerer.calibration else {}),
-            "in_scope": self.in_scope,
-            "abstained": self.abstained,
-            "known": self.known,
-        }
-        for column, name in enumerate(self._answerer.schema.names if self._scores.is_whole else ()):
-            columns[f"score_{name}"] = self.scores[:, column]
+        columns: dict[str, Any] = {"id": list(self.ids or map(str, range(1, len(self) + 1)))}
+        for target, own in self.targets.items():
+            columns |= {f"{target}_{name}": cells for name, cells in own._columns().items()}
+        if not self.targets:
+            columns |= self._columns()
         frame = narwhals.from_dict(columns, backend=_frame_library(backend)).to_native()
         return (
             frame.set_axis(self._index)
             if backend == "pandas" and self._index is not None
             else frame
         )
+
+    def _columns(self) -> dict[str, Any]:
+        predicted: list[Any] = self.labels
+        if self._answerer.schema.single:
+            predicted = [next(iter(labels), None) for labels in predicted]
+        columns = {"predicted": predicted, "score": self._scores.scores.max(axis=1)}
+        if self._answerer.calibration is not None:
+            columns["confidence"] = self.confidence
+        columns |= {"in_scope": self.in_scope, "abstained": self.abstained, "known": self.known}
+        for column, name in enumerate(self._answerer.schema.names if self._scores.is_whole else ()):
+            columns[f"score_{name}"] = self.scores[:, column]
+        return columns
 
     def __len__(self) -> int:
         return len(self._scores)
@@ -206,21 +231,27 @@ class Predictions:
         return f"<Predictions for {len(self):,} documents{held}: {', '.join(first)}{more}>"
 
 
-def join_predictions(
-    answerer: Answerer, batches: Iterable[Predictions], ids: Sequence[str]
-) -> Predictions:
-    """Of consecutive batches, whose features need not be kept."""
-    parts = [(batch.shortlist, batch.known, batch.in_scope) for batch in batches]
-    no_scores = Shortlist.whole(np.zeros((0, len(answerer.schema.names)), np.float32))
-    scores, known, in_scope = zip(
-        *parts or [(no_scores, np.zeros(0, bool), np.zeros(0))], strict=True
-    )
-    return Predictions(
-        answerer,
-        Shortlist.stacked(scores),
-        ids,
-        known=np.concatenate(known),
-        in_scope=np.concatenate(in_scope),
+def settled(batch: Predictions) -> Predictions:
+    """Without the features, which take far more memory than the answers."""
+    targets = {name: settled(own) for name, own in batch.targets.items()}
+    first = next(iter(targets.values()), batch)
+    known, in_scope = first.known, first.in_scope
+    return attrs.evolve(batch, features=None, known=known, in_scope=in_scope, targets=targets)
+
+
+def join_predictions(batches: Iterable[Predictions], ids: Sequence[str]) -> Predictions:
+    """Of one or more consecutive batches."""
+    parts = list(map(settled, batches))
+    return attrs.evolve(
+        parts[0],
+        scores=Shortlist.stacked([part.shortlist for part in parts]),
+        ids=ids,
+        known=np.concatenate([part.known for part in parts]),
+        in_scope=np.concatenate([part.in_scope for part in parts]),
+        targets={
+            name: join_predictions((part.targets[name] for part in parts), ids)
+            for name in parts[0].targets
+        },
     )
 
 

@@ -13,10 +13,12 @@ from scipy import sparse
 from textmargin.contracts.config import Method
 from textmargin.contracts.learning import CitingScorer, Scorer, ShortlistScorer, TextScorer
 from textmargin.contracts.state import State
+from textmargin.data.labels import Schema
 from textmargin.data.shortlist import UNLISTED, Shortlist
 from textmargin.errors import PluginError
 from textmargin.features.featurizer import Features
 from textmargin.features.views import View, join_blocks
+from textmargin.model.coding import Coding
 from textmargin.model.restoring import Restorer
 from textmargin.runtime.abilities import supports
 
@@ -102,6 +104,7 @@ class Scoring:
     documents: int
     support: np.ndarray
     """These two count all that the learner saw, names and guessed documents included."""
+    coding: Coding | None = None
 
     def state(self) -> State:
         heads = [
@@ -112,10 +115,12 @@ class Scoring:
             }
             for head in self.heads
         ]
-        return {"documents": self.documents, "support": self.support, "heads": heads}
+        coding = self.coding and {"support": self.coding.support, "is_flat": self.coding.is_flat}
+        counts = {"documents": self.documents, "support": self.support}
+        return {**counts, "heads": heads, "coding": coding}
 
     @classmethod
-    def restore(cls, method: Method, state: State, restorer: Restorer) -> Scoring:
+    def restore(cls, method: Method, schema: Schema, state: State, restorer: Restorer) -> Scoring:
         heads = [
             Head(
                 head["categories"],
@@ -124,13 +129,23 @@ class Scoring:
             )
             for head in state["heads"]
         ]
-        return cls(heads, state["documents"], state["support"])
+        coding = None if state["coding"] is None else Coding(schema, **state["coding"])
+        return cls(heads, state["documents"], state["support"], coding)
+
+    @property
+    def label_support(self) -> np.ndarray:
+        """For each category, its documents, whatever the learner was given in its place."""
+        return self.support if self.coding is None else self.coding.support
 
     @functools.cached_property
     def gives_shortlists(self) -> bool:
         return len(self.heads) == 1 and supports(self.heads[0].scorer, ShortlistScorer)
 
     def scores(self, features: Features, jobs: int) -> Shortlist:
+        raw = self._learnt_scores(features, jobs)
+        return raw if self.coding is None else self.coding.decode(raw)
+
+    def _learnt_scores(self, features: Features, jobs: int) -> Shortlist:
         if self.gives_shortlists:
             (head,) = self.heads
             found = head.shortlist(head.inputs(features), jobs)
@@ -143,8 +158,11 @@ class Scoring:
         fill_constants(scores, self.support, self.documents)
         return Shortlist.whole(scores)
 
-    def unlisted_scores(self, features: Features, columns: Sequence[int]) -> Shortlist:
-        """Where it `gives_shortlists`: the scores of these categories, listed or not."""
+    def scores_of(self, features: Features, columns: Sequence[int], jobs: int) -> Shortlist:
+        """With these categories' own scores, even if they would be unlisted or set aside."""
+        if not self.gives_shortlists:
+            raw = self._learnt_scores(features, jobs)
+            return raw if self.coding is None else Shortlist.whole(self.coding.sums(raw.scores))
         scorer: Any = self.heads[0].scorer
         vectors, size = self.heads[0].inputs(features), len(features.texts)
         scores = np.tile(np.where(self.support[columns] > 0, 1.0, UNLISTED), (size, 1))
@@ -160,6 +178,15 @@ class Scoring:
             if column in head.categories[place : place + 1]:
                 return head, place
         return None, 0
+
+    def parts_of(self, column: int) -> list[tuple[Head, int, float]]:
+        """The scorers whose sum is a category's score: each head, place in it, and factor."""
+        columns, factors = [column], [1.0]
+        if self.coding is not None and not self.coding.is_flat:
+            row = self.coding.terms[[column]]
+            columns, factors = row.indices.tolist(), row.data.tolist()
+        found = zip(map(self.head_of, columns), factors, strict=True)
+        return [(head, place, factor) for (head, place), factor in found if head and factor]
 
     def cited_rows(self) -> np.ndarray:
         """The training documents that any of the scorers stores, ascending."""

@@ -11,12 +11,17 @@ from textmargin.model.notebook import category_table, html_section, html_table
 
 
 def summary_lines(info: ModelInfo) -> list[str]:
+    if targets := info.get("targets"):
+        blocks = ([f"{'target:':<11}{name}", *summary_lines(x), ""] for name, x in targets.items())
+        return [line for block in blocks for line in block][:-1]
     return [f"{title + ':':<11}{line}" for title, line in _summary(info).items()]
 
 
-def model_html(info: ModelInfo) -> str:
+def model_html(info: ModelInfo, title: str = "Model") -> str:
+    if targets := info.get("targets"):
+        return "".join(model_html(own, f"Target {name}") for name, own in targets.items())
     facts = html_table([], _summary(info).items(), "left")
-    return html_section("Model", facts, category_table(info["categories"]))
+    return html_section(title, facts, category_table(info["categories"]))
 
 
 def describe_policy(policy: PolicyInfo) -> str:
@@ -37,6 +42,8 @@ def describe_policy(policy: PolicyInfo) -> str:
 
 def _summary(info: ModelInfo) -> dict[str, str]:
     kind = "one label each" if info["single_label"] else "any number of labels each"
+    if any(own.get("parent") for own in info["categories"].values()):
+        kind = "one path each" if info["single_label"] else "any number of paths each"
     features = f"{info['terms']:,} features" if info["terms"] else "raw text"
     data = f"{info['documents']:,} documents, {kind}"
     data += f", and {info['unlabelled']:,} unlabelled" if info["unlabelled"] else ""
@@ -44,6 +51,8 @@ def _summary(info: ModelInfo) -> dict[str, str]:
     if columns := info["columns"]:
         text, labels = (" + ".join(map(repr, x[:6])) for x in (columns["text"], columns["labels"]))
         lines["columns"] = f"text {text}" + (f", labels {labels}" if labels else "")
+    if info["order"]:
+        lines["order"] = " < ".join(info["order"])
     if info["chosen_by"]:
         lines["chosen by"] = info["chosen_by"]
     lines |= info["method"] | _estimate(info)

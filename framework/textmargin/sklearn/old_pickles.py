@@ -35,6 +35,7 @@ class _OldModel(Model):
         parts = {name.lstrip("_"): value for name, value in state.items()}
         parts["calibration"] = parts["calibration"] and parts["calibration"].current
         object.__setattr__(self, "pipeline", from_old_parts(parts))
+        object.__setattr__(self, "_others", ())
         object.__setattr__(self, "__class__", Model)
 
 

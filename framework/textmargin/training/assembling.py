@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
 
 import attrs
 import numpy as np
@@ -15,6 +14,7 @@ from textmargin.data.cells import as_weights
 from textmargin.data.corpus import Corpus, Document
 from textmargin.data.folds import Splitting, as_folds
 from textmargin.data.labels import Labels
+from textmargin.data.tree import Tree
 from textmargin.errors import ConfigError, DataError, listed, note, setting, warn
 from textmargin.io.categories import as_text
 from textmargin.io.sampling import BYTES_PER_CHARACTER, sample_documents
@@ -23,6 +23,7 @@ from textmargin.runtime.context import Context
 from textmargin.training.dataset import NAME, Dataset
 from textmargin.training.leaks import warn_of_leaks
 from textmargin.training.partitions import PART_SIZE, Partitions
+from textmargin.training.request import Request
 
 # Fewer categories than this are cheap to train, and may well be one example of each.
 _MANY_CATEGORIES = 20
@@ -31,15 +32,13 @@ MAX_UNLABELLED, MAX_UNLABELLED_CHARACTERS = 20_000, 8_000_000
 
 
 def assemble(
-    data: Partitions,
-    config: Config,
-    context: Context,
-    descriptions: Mapping[str, str],
-    unlabelled: Iterable[Document] | None = None,
-    own_folds: Any = None,
+    data: Partitions, request: Request, context: Context, unlabelled: Iterable[Document] | None
 ) -> Dataset:
     """The documents to learn from, if they can be learnt from."""
-    _check_names(data, descriptions, config)
+    config, own_folds = request.config, request.own_folds
+    separator = data.layout.path_separator if data.layout else None
+    descriptions, parents = _named(request, separator)
+    _check_names(data, descriptions, config, set(parents.values()))
     may_use_blanks = config.labeller is not None or supports(config.learner, Tuner)
     may_use_blanks = may_use_blanks or unlabelled is not None
     if data.labels.names:
@@ -72,10 +71,11 @@ def assemble(
         own = own.followed_by(named, context)
         positions = np.append(positions, [NAME] * len(descriptions))
     _check_categories(own, descriptions)
-    for name, _ in config.recall:
-        own.labels.schema.column(name)  # a misspelt one fails before any search
+    own = attrs.evolve(own, labels=_arranged(own.labels, request, separator))
     prints = own.fingerprints(context)
     dataset = Dataset(own, positions, prints, context, splitting, config.roles(), descriptions)
+    if request.other_targets:
+        dataset = attrs.evolve(dataset, whole=data)
     if unlabelled is None and (data.labels.judged.all() or not may_use_blanks):
         return dataset
     documents = itertools.chain(_not_labelled(data, context), unlabelled or ())
@@ -83,6 +83,31 @@ def assemble(
     return attrs.evolve(
         dataset, unlabelled=_pool(documents, dataset), unlabelled_was_named=was_named
     )
+
+
+def _named(request: Request, separator: str | None) -> tuple[Mapping[str, str], Mapping[str, str]]:
+    """The descriptions and parents, under the names that the labels have."""
+    if separator is None or not request.parents:
+        return request.descriptions, request.parents
+    names, tree = Tree.of_parents([*request.descriptions], request.parents)
+    paths = {name: separator.join(tree.path(column)) for column, name in enumerate(names)}
+    return {paths[name]: text for name, text in request.descriptions.items()}, {}
+
+
+def _arranged(labels: Labels, request: Request, separator: str | None) -> Labels:
+    """In their hierarchy or their order, if they have one."""
+    if separator is not None and any(separator in name for name in labels.names):
+        labels = labels.in_tree(separator, {})
+    elif "path_separator" in request.settings and not request.other_targets:
+        raise DataError(
+            f"no label has the separator {separator!r}: they are {listed(labels.names)}"
+        )
+    elif request.parents:
+        labels = labels.in_tree(None, request.parents)
+    orders = [order for order in request.orders if labels.suits(order) or not request.other_targets]
+    if len(orders) > 1:
+        raise ConfigError(f"{setting('order')} gives two scales for one target")
+    return labels.in_order(orders[0]) if orders else labels
 
 
 def _subset(data: Partitions, rows: np.ndarray, context: Context) -> Partitions:
@@ -123,7 +148,9 @@ def _pool(documents: Iterable[Document], dataset: Dataset) -> Corpus:
     return pool
 
 
-def _check_names(data: Partitions, descriptions: Mapping[str, str], config: Config) -> None:
+def _check_names(
+    data: Partitions, descriptions: Mapping[str, str], config: Config, inner: set[str]
+) -> None:
     if not descriptions:
         if not len(data):
             raise DataError("there are no documents to train on")
@@ -136,7 +163,8 @@ def _check_names(data: Partitions, descriptions: Mapping[str, str], config: Conf
         return
     if not data.has_text:
         raise DataError("categories can be given by name only for text, and this data is vectors")
-    if strays := [name for name in data.labels.names if name not in descriptions]:
+    known = {*descriptions, *inner}
+    if strays := [name for name in data.labels.names if name not in known]:
         warn(f"these labels are not among the named categories, and are kept: {listed(strays)}")
     if any(block.embedder is not None for block in config.features):
         return

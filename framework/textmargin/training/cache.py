@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+import attrs
 import numpy as np
 
 from textmargin.components.registry import Registry
@@ -11,6 +12,7 @@ from textmargin.contracts.config import Block, Method
 from textmargin.contracts.problem import Problem, VectorStore
 from textmargin.data.corpus import Corpus, missing_column
 from textmargin.data.labels import Labels
+from textmargin.model.coding import as_learnt
 from textmargin.runtime.context import Context, Stored
 from textmargin.training.dataset import Dataset
 from textmargin.training.vectorising import Vectorised, vectorise
@@ -20,7 +22,14 @@ from textmargin.training.vocabulary import Counting, Extracted, extract_block
 class FeatureCache:
     """Holds every block's counts, and the vectors of the latest config."""
 
-    def __init__(self, data: Dataset, registry: Registry) -> None:
+    def __init__(
+        self,
+        data: Dataset,
+        registry: Registry,
+        within: tuple[FeatureCache, np.ndarray] | None = None,
+    ) -> None:
+        """`within` is a cache of more documents whose terms it takes, and its own rows in that."""
+        self._within = within
         self.data, self.context, self.registry = data, data.context, registry
         self._extracted: list[Extracted] = []
         self._vectorised: tuple[tuple[Block, ...], list[Vectorised]] | None = None
@@ -42,17 +51,22 @@ class FeatureCache:
         cache._extracted = [x for x in self._extracted if x.extractor.block.embedder is not None]
         return cache
 
-    def relabelled(self, rows: np.ndarray, labels: Labels, blocks: Sequence[Block]) -> FeatureCache:
-        """Some of the documents under other labels, with the blocks' terms as counted for all."""
-        cache = FeatureCache(self.data.subset(rows).relabelled(labels), self.registry)
-        cache._extracted = [self.extracted(block).rows(rows, self.context) for block in blocks]
-        return cache
+    def relabelled(self, rows: np.ndarray, labels: Labels) -> FeatureCache:
+        """Some of the documents under other labels, with the terms as counted for all."""
+        return FeatureCache(self.data.subset(rows).relabelled(labels), self.registry, (self, rows))
 
     def extracted(self, block: Block) -> Extracted:
-        source = Block(block.tokenizer, block.embedder, column=block.column)
+        source = block.source
         for extracted in self._extracted:
             if extracted.extractor.block == source:
                 return extracted
+        if self._within is not None and block.column in (
+            None,
+            *self._within[0].data.documents.columns,
+        ):
+            whole, rows = self._within
+            self._extracted.append(whole.extracted(block).rows(rows, self.context))
+            return self._extracted[-1]
         if block.column is not None and block.column not in self.data.documents.columns:
             raise missing_column(block.column)
         title = "" if block.tokenizer is None else self.registry.spec(block.tokenizer)
@@ -67,11 +81,11 @@ class FeatureCache:
 
     def problems(self, method: Method) -> Iterator[tuple[Vectorised, Problem]]:
         """What the learner has to solve. A category on every document or on none is in none."""
-        labels, weights = self.data.labels, self.data.documents.weights
+        labels, weights = as_learnt(self.data.labels, method.learner), self.data.documents.weights
         single, kernels = labels.schema.single, method.kernels
         return (
             (x, Problem(x.vectors, labels.marks[:, x.categories], kernels, single, weights))
-            for x in self._groups(method.features)
+            for x in self._groups(method.features, labels)
         )
 
     def vectorised(self, blocks: tuple[Block, ...]) -> Vectorised:
@@ -79,22 +93,42 @@ class FeatureCache:
         extracted, targets = list(map(self.extracted, blocks)), self.data.documents.labels.marks
         return next(vectorise(blocks, extracted, targets, np.arange(1), self.context))
 
-    def _groups(self, blocks: tuple[Block, ...]) -> Iterator[Vectorised]:
-        documents, varied = self.data.documents, self.data.labels.varied
+    def _groups(self, blocks: tuple[Block, ...], labels: Labels) -> Iterator[Vectorised]:
+        documents, varied = self.data.documents, labels.varied
         if not len(varied):
             return iter(())
         if self._vectorised is None or self._vectorised[0] != blocks:
             self._vectorised = None  # frees the last vectors' kernel cache first
             if blocks:
                 extracted = [self.extracted(block) for block in blocks]
-                groups = vectorise(blocks, extracted, documents.labels.marks, varied, self.context)
+                groups = vectorise(blocks, extracted, labels.marks, varied, self.context)
             else:
                 texts = VectorStore(self.context.keep(_texts, None, documents.parts), 0)
                 groups = iter([Vectorised(varied, [], texts)])
             if any(block.selector is not None for block in blocks):
                 return groups  # there may be vectors for each category, too many to keep
             self._vectorised = blocks, list(groups)
-        return iter(self._vectorised[1])
+        return (attrs.evolve(group, categories=varied) for group in self._vectorised[1])
+
+
+def shared_caches(datasets: Sequence[Dataset], registry: Registry) -> list[FeatureCache]:
+    """A cache for each target. Their texts are tokenised and embedded once, for all of them."""
+    first, context = datasets[0], datasets[0].context
+    if first.whole is None:
+        return [FeatureCache(data, registry) for data in datasets]
+    positions = np.unique(np.concatenate([data.positions for data in datasets]))
+    positions = positions[(positions >= 0) & (positions < len(first.whole))]
+    documents = first.whole.subset(positions, context) if len(positions) else first.documents
+    prints = documents.fingerprints(context)
+    whole, caches = FeatureCache(Dataset(documents, positions, prints, context), registry), []
+    for data in datasets:
+        rows = np.searchsorted(positions, data.positions)
+        # Named categories, or a sheet that edited a text, give a target documents of its own.
+        is_part = (
+            np.isin(data.positions, positions).all() and (prints[rows] == data.fingerprints).all()
+        )
+        caches.append(FeatureCache(data, registry, (whole, rows) if is_part else None))
+    return caches
 
 
 def _texts(_: None, part: Stored[Corpus], __: Context) -> list[str]:

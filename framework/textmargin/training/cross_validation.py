@@ -14,11 +14,13 @@ from textmargin.contracts.config import Config, Method
 from textmargin.contracts.learning import CrossValidatingLearner, ShortlistLearner
 from textmargin.data.corpus import Corpus
 from textmargin.data.folds import NEVER_HELD_OUT, only_last, stratified_folds
-from textmargin.data.shortlist import KEPT, Shortlist, as_marks, column_counts, is_too_wide
+from textmargin.data.labels import Schema
+from textmargin.data.shortlist import Shortlist, as_marks, column_counts, is_too_wide
 from textmargin.data.uncertainty import judge, usual_labels
 from textmargin.errors import DataError
 from textmargin.features.featurizer import Featurizer
-from textmargin.model.deciding import apply_rule, fit_rule
+from textmargin.model.coding import Coding, as_learnt, best_few
+from textmargin.model.deciding import apply_rule, consistent, fit_rule
 from textmargin.model.facts import Estimate
 from textmargin.model.scoring import Scoring, fill_constants, with_constants
 from textmargin.runtime.abilities import supports
@@ -114,13 +116,14 @@ class CrossValidator:
     def estimate(self, method: Method, first_fold: bool = False) -> Estimate:
         held, data = self._first_fold(method) if first_fold else self.held_out(method), self._data
         scores, truth, schema = held.shortlist, held.true_labels, data.labels.schema
-        chosen = np.zeros(scores.scores.shape, bool)
+        adjusted = np.zeros(scores.scores.shape, np.float32)
         # The decision learns from these same scores, so each half is judged by the other's rule.
         half = stratified_folds(truth, 2, method.seed) == 0
         for judged, rest in itertools.permutations(map(np.flatnonzero, (half, ~half))):
             rule = fit_rule(method.decision, scores[rest], truth[rest], schema)
-            chosen[judged] = schema.choose(apply_rule(rule, scores[judged]).scores)
-        predicted = scores.scatter(chosen)
+            adjusted[judged] = apply_rule(rule, scores[judged]).scores
+        scores = consistent(scores.with_scores(adjusted), schema)
+        predicted = scores.scatter(schema.choose(scores.scores))
         names, groups = data.labels.names, data.splitting.groups
         usual = usual_labels(data.labelled_support, data.n_labelled, schema.single)
         groups = None if groups is None else groups[held.rows]
@@ -131,20 +134,11 @@ class CrossValidator:
         return cast(Estimate, quality | {"split": data.splitting.description, "weak": weak})
 
     def _scores(self, method: Method, folds: np.ndarray) -> Shortlist:
-        features, learner, held = self._features, method.learner, folds[folds >= 0]
-        data, context, width = features.data, features.context, len(self._data.labels.support)
-        too_wide = is_too_wide(len(held), width)
-        at_once = not method.reads_labels
-        if at_once and supports(learner, ShortlistLearner):
-            for group, problem in features.problems(method):
-                found = learner.cross_shortlists(problem, folds, context)
-                return with_constants(found, group.categories, data.labels.support, len(data))
-        if at_once and supports(learner, CrossValidatingLearner) and not too_wide:
-            scores = np.zeros((len(held), width), np.float32)
-            for group, problem in features.problems(method):
-                scores[:, group.categories] = learner.cross_scores(problem, folds, context)
-            fill_constants(scores, data.labels.support, len(data))
-            return Shortlist.whole(scores)
+        data, held = self._data, folds[folds >= 0]
+        too_wide = is_too_wide(len(held), len(data.labels.names))
+        if not method.reads_labels and (raw := self._at_once(method, folds, too_wide)) is not None:
+            coding = Coding.of(data.labels, method.learner)
+            return raw if coding is None else coding.decode(raw)
         parts = []
         with progress("cross-validating", int(folds.max()) + 1) as advance:
             for fold in range(folds.max() + 1):
@@ -152,6 +146,22 @@ class CrossValidator:
                 parts += self._fold_scores(method, rest, rows, too_wide)
                 advance(1)
         return Shortlist.stacked(parts)[np.argsort(np.argsort(held, kind="stable"))]
+
+    def _at_once(self, method: Method, folds: np.ndarray, too_wide: bool) -> Shortlist | None:
+        """By the learner's own quicker way, if it has one."""
+        learner, context, size = method.learner, self._features.context, len(self._data)
+        support = as_learnt(self._data.labels, learner).support
+        if supports(learner, ShortlistLearner):
+            ((group, problem),) = self._features.problems(method)
+            found = learner.cross_shortlists(problem, folds, context)
+            return with_constants(found, group.categories, support, size)
+        if too_wide or not supports(learner, CrossValidatingLearner):
+            return None
+        scores = np.zeros((np.count_nonzero(folds >= 0), len(support)), np.float32)
+        for group, problem in self._features.problems(method):
+            scores[:, group.categories] = learner.cross_scores(problem, folds, context)
+        fill_constants(scores, support, size)
+        return Shortlist.whole(scores)
 
     def _fold_scores(
         self, method: Method, rest: np.ndarray, rows: np.ndarray, too_wide: bool
@@ -164,7 +174,9 @@ class CrossValidator:
             if not (too_wide or any(block.reads_labels for block in method.features)):
                 return [scoring.scores(self._guesser.features(method, rows), context.jobs)]
         tasks = self._data.documents.split_rows(rows)
-        return list(context.map(_score, (featurizer, scoring, too_wide), tasks))
+        return list(
+            context.map(_score, (featurizer, scoring, self._data.labels.schema, too_wide), tasks)
+        )
 
 
 def _key(method: Method, all_periods: bool) -> tuple[Config, bool]:
@@ -202,15 +214,15 @@ def _weak(truth: sparse.csr_array, predicted: sparse.csr_array) -> np.ndarray:
 
 
 def _score(
-    shared: tuple[Featurizer, Scoring, bool],
+    shared: tuple[Featurizer, Scoring, Schema, bool],
     task: tuple[Stored[Corpus], np.ndarray],
     context: Context,
 ) -> Shortlist:
-    (featurizer, scoring, too_wide), (part, rows), found = shared, task, []
+    (featurizer, scoring, schema, too_wide), (part, rows), found = shared, task, []
     cuts = too_wide and not scoring.gives_shortlists
     step = _BATCH_CELLS // len(scoring.support) + 1 if cuts else max(len(rows), 1)
     for start in range(0, len(rows), step):
         documents = part.get().subset(rows[start : start + step].tolist())
         scores = scoring.scores(featurizer.extract(documents, context.jobs), context.jobs)
-        found.append(scores.best(KEPT) if cuts else scores)
+        found.append(best_few(scores, schema) if cuts else scores)
     return Shortlist.stacked(found)

@@ -35,6 +35,8 @@ class Dataset:
     """A sample of those that nobody has judged, in a random order."""
     unlabelled_was_named: bool = False
     """Whether the user gave them in order to have them used."""
+    whole: Partitions | None = None
+    """All the user's documents, if other targets are labelled on some of them too."""
 
     def __len__(self) -> int:
         return len(self.documents)

@@ -3,30 +3,25 @@
 from __future__ import annotations
 
 import contextlib
-import copy
 import inspect
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Never, Unpack
 
 import attrs
 
 from textmargin.components.defaults import DEFAULTS
 from textmargin.components.registry import Registry
-from textmargin.components.running import running
 from textmargin.components.settings import SETTINGS, Settings
 from textmargin.contracts.config import Config, Tuner
-from textmargin.data.corpus import Corpus, Document, as_corpus
-from textmargin.errors import ConfigError, DataError, listed, setting, warn
-from textmargin.io.paths import Data, are_texts, is_readable
-from textmargin.io.reading import Reading, warn_of_reading
-from textmargin.model.model import Model
+from textmargin.data.corpus import Corpus
+from textmargin.errors import ConfigError, DataError, listed, note, setting, unknown_name, warn
+from textmargin.io.paths import Data
+from textmargin.model.model import Model, model_of
 from textmargin.runtime.abilities import supports
-from textmargin.runtime.context import Context
-from textmargin.training.assembling import assemble
-from textmargin.training.cache import FeatureCache
+from textmargin.training.cache import shared_caches
 from textmargin.training.dataset import Dataset
-from textmargin.training.partitions import Partitions
-from textmargin.training.request import ConfigSource, Request
+from textmargin.training.loading import naming_target, open_datasets
+from textmargin.training.request import ConfigSource, Request, one_request, requests_for
 from textmargin.training.trainer import Trainer
 
 
@@ -44,8 +39,16 @@ def train(
     texts. Any other keyword is an error that names the nearest.
     """
     refuse_misplaced(misplaced)
-    with open_trainer(data, config=config, registry=registry, **settings) as (trainer, asked):
-        return trainer.fit(asked)
+    requests = requests_for(config, settings, registry)
+    with open_trainers(data, requests) as trainers:
+        pipelines = []
+        for request in requests:
+            trainer, asked = trainers.pop(0)  # which frees the vectors of the one before
+            if len(requests) > 1:
+                note(f"training the target {request.target!r}")
+            with naming_target(request):
+                pipelines.append(attrs.evolve(trainer.fit(asked).pipeline, target=request.target))
+        return model_of(pipelines)
 
 
 def _list_settings(function: Any) -> None:
@@ -72,30 +75,36 @@ def open_trainer(
 
     The arguments are those of `train`. `keep_fields` keeps the user's rows in `Trainer.documents`.
     """
-    request = Request.of(config, settings, registry)
-    with open_dataset(data, request, keep_fields) as dataset:
-        if request.earlier is not None:
-            _refuse_to_forget(request.earlier, dataset)
-        if request.config.folds == 0 and dataset.splitting.description:
-            warn("the group or time column has no effect, since there are no folds")
-        yield Trainer(FeatureCache(dataset, request.registry)), _with_labeller(request, dataset)
+    request = one_request(requests_for(config, settings, registry), "a Trainer")
+    with open_trainers(data, [request], keep_fields) as trainers:
+        yield trainers[0]
 
 
 @contextlib.contextmanager
-def open_dataset(data: Any, request: Request, keep_fields: bool = False) -> Iterator[Dataset]:
-    config, earlier = request.config, request.earlier
-    components = config.components()
-    with running(
-        request.registry, seed=config.seed, components=components, **request.running
-    ) as context:
-        context = attrs.evolve(context, training=True)
-        parts = _partitions(data, request, keep_fields, context)
-        known = [*request.descriptions, *(data.spelt_as if isinstance(data, Corpus) else ())]
-        if earlier is not None and not known:
-            known = earlier.categories
-        parts = attrs.evolve(parts, labels=parts.labels.respelt(known))
-        pool = _unlabelled(request, parts)
-        yield assemble(parts, config, context, request.descriptions, pool, request.own_folds)
+def open_trainers(
+    data: Any, requests: Sequence[Request], keep_fields: bool = False
+) -> Iterator[list[tuple[Trainer, Config]]]:
+    with open_datasets(data, requests, keep_fields) as datasets:
+        configs = _configs(requests, datasets)
+        caches = shared_caches(datasets, requests[0].registry)
+        yield [(Trainer(cache), config) for cache, config in zip(caches, configs, strict=True)]
+
+
+def _configs(requests: Sequence[Request], datasets: Sequence[Dataset]) -> list[Config]:
+    """A recall goes to the targets that have its category; a misspelt one fails here."""
+    configs, schemas = [], [data.labels.schema for data in datasets]
+    for request, data in zip(requests, datasets, strict=True):
+        config = _with_labeller(request, data)
+        if request.earlier is not None:
+            _refuse_to_forget(request.earlier, data)
+        if config.folds == 0 and data.splitting.description:
+            warn("the group or time column has no effect, since there are no folds")
+        for name, _ in config.recall:
+            if not any(schema.has(name) for schema in schemas):
+                raise unknown_name("category", name, [x for each in schemas for x in each.names])
+        recall = tuple(aim for aim in config.recall if data.labels.schema.has(aim[0]))
+        configs.append(attrs.evolve(config, recall=recall))
+    return configs
 
 
 def refuse_misplaced(arguments: Sequence[object]) -> None:
@@ -103,53 +112,6 @@ def refuse_misplaced(arguments: Sequence[object]) -> None:
         raise ConfigError(
             "give texts and their labels together, as textmargin.Corpus(texts, labels)"
         )
-
-
-def _partitions(data: Any, request: Request, keep_fields: bool, context: Context) -> Partitions:
-    reading, remembered = request.reading, request.earlier.layout if request.earlier else None
-    if data is None and not request.descriptions:
-        cure = f"give data, or name the categories with {setting('categories')}"
-        raise ConfigError("there is nothing to train on", cure=cure)
-    if data is None or isinstance(data, Corpus):
-        corpus = Corpus([]) if data is None else copy.copy(data)
-        corpus.blank_labels = reading.pop("blank_labels", corpus.blank_labels)
-        if corpus.blank_labels is None and remembered is not None:
-            corpus.blank_labels = remembered.blank_labels
-        if are_texts(request.settings.get("unlabelled")):
-            warn_of_reading(reading)
-        return Partitions.of_corpus(corpus, context)
-    if not is_readable(data):
-        raise DataError(
-            "give a path, a data frame, or textmargin.Corpus(texts, labels), to train on"
-        )
-    reading |= {
-        "columns": [*request.feature_columns, *request.config.roles().values()],
-        "remembered": remembered,
-        "registry": request.registry,
-        "labelled": True,
-        "may_lack_labels": bool(request.descriptions),
-        "keep_fields": keep_fields,
-    }
-    return Partitions.of_files(data, reading, context)
-
-
-def _unlabelled(request: Request, labelled: Partitions) -> Iterable[Document] | None:
-    data, reading = request.settings.get("unlabelled"), request.reading
-    if data is None:
-        return None
-    if are_texts(data):
-        return as_corpus(data).documents()
-    # It may be another kind of file than the labelled ones, so their columns are only a hint.
-    return Reading(
-        data,
-        labelled=False,
-        wanted=request.feature_columns,
-        remembered=labelled.layout or (request.earlier.layout if request.earlier else None),
-        registry=request.registry,
-        encoding=reading.get("encoding"),
-        text_column=None if labelled.layout else reading.get("text_column"),
-        format=None if len(labelled) else reading.get("format"),
-    ).documents()
 
 
 def _refuse_to_forget(earlier: Model, data: Dataset) -> None:

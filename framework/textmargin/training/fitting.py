@@ -9,6 +9,7 @@ from textmargin.contracts.config import Block, Method
 from textmargin.contracts.features import PinnableEmbedder
 from textmargin.features.extraction import Extractor
 from textmargin.features.featurizer import Featurizer
+from textmargin.model.coding import Coding, as_learnt
 from textmargin.model.scoring import Head, Scoring
 from textmargin.runtime.abilities import supports
 from textmargin.training.cache import FeatureCache
@@ -28,7 +29,11 @@ def fit_scoring(features: FeatureCache, method: Method) -> tuple[Featurizer, Sco
     ]
     extractors, heads = _drop_unselected(extractors, heads)
     joined = data.documents.layout.text_columns if data.documents.layout else ()
-    return Featurizer(extractors, joined), Scoring(heads, len(data), data.labels.support)
+    support, coding = (
+        as_learnt(data.labels, method.learner).support,
+        Coding.of(data.labels, method.learner),
+    )
+    return Featurizer(extractors, joined), Scoring(heads, len(data), support, coding)
 
 
 def _pinned(block: Block) -> Block:

@@ -42,7 +42,7 @@ class Guesser:
         data, own = self._data, self._data.labels[rows]
         targets, varied = own.marks, own.varied
         if not len(varied):
-            return self._all.relabelled(rows, own, method.features)
+            return self._all.relabelled(rows, own)
         vectors, unlabelled, embedding = self._vectorised(method.features)
         single, learner = own.schema.single, method.learner
         weights = None if data.documents.weights is None else data.documents.weights[rows]
@@ -53,7 +53,7 @@ class Guesser:
         to_all = sparse.eye_array(len(own.names), dtype=bool, format="csr")[varied]
         marks = sparse.csc_array(sparse.vstack([targets, labels @ to_all]))
         joined = Labels(own.schema, marks, np.full(marks.shape[0], Status.JUDGED))
-        return self._all.relabelled(np.append(rows, len(data) + picked), joined, method.features)
+        return self._all.relabelled(np.append(rows, len(data) + picked), joined)
 
     def features(self, method: Method, rows: np.ndarray) -> Features:
         """Of some labelled documents, for a pipeline that kept all the terms."""

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import os
 import zipfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import attrs
 
 from textmargin.components.building import build_config
-from textmargin.components.merging import merge_settings
+from textmargin.components.merging import as_list, merge_settings
 from textmargin.components.registry import Registry
-from textmargin.components.settings import ReadSettings, RunningSettings, given
+from textmargin.components.settings import ReadSettings, RunningSettings, column_name, given
 from textmargin.contracts.config import Config, Tuner
-from textmargin.io.categories import read_categories
+from textmargin.data.label_forms import spelling_key
+from textmargin.data.tree import ROOT
+from textmargin.errors import ConfigError, DataError, setting
+from textmargin.io.categories import Category, arranged, read_category_rows
 from textmargin.model.model import Model, load
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.files import PathLike
@@ -24,36 +27,28 @@ ConfigSource: TypeAlias = PathLike | Mapping[str, Any] | Config | Model | None
 
 @attrs.frozen(eq=False)
 class Request:
+    """For one target."""
+
     settings: Mapping[str, Any]
     """The keywords, over the config, over the preset."""
     config: Config
     descriptions: Mapping[str, str]
     """The categories that were given by name."""
+    parents: Mapping[str, str]
+    orders: Sequence[Sequence[str]]
+    """With several targets, some of these and of the config's recalls may be for the others."""
     own_folds: Iterable[Any] | None
     earlier: Model | None
     """The model whose method is repeated."""
     registry: Registry
-
-    @classmethod
-    def of(
-        cls, config: ConfigSource, keywords: Mapping[str, Any], registry: Registry | None
-    ) -> Request:
-        registry = registry or Registry.discover()
-        if isinstance(config, str | os.PathLike) and _is_model_file(config):
-            config = load(config, registry)
-        earlier = config if isinstance(config, Model) else None
-        settings = merge_settings(earlier.config if earlier else config, keywords, registry)
-        own_folds = settings.pop("folds") if are_own_folds(settings.get("folds")) else None
-        if "categories" in settings:
-            descriptions: Mapping[str, str] = read_categories(settings["categories"], registry)
-        else:
-            descriptions = earlier.pipeline.facts.descriptions if earlier else {}
-        asked = build_config(settings, registry)
-        return cls(settings, asked, descriptions, own_folds, earlier, registry)
+    target: str | None
+    other_targets: Sequence[str]
 
     @property
     def reading(self) -> dict[str, Any]:
-        return given(self.settings, ReadSettings)
+        column = {} if self.target is None else {"label_column": self.target}
+        has_levels = "level_columns" in self.settings
+        return given(self.settings, ReadSettings) | ({} if has_levels else column)
 
     @property
     def running(self) -> dict[str, Any]:
@@ -68,6 +63,130 @@ class Request:
         if is_joined and supports(self.config.learner, Tuner):
             columns += map(str, self.settings["text_column"])
         return columns
+
+
+def requests_for(
+    config: ConfigSource, keywords: Mapping[str, Any], registry: Registry | None
+) -> list[Request]:
+    """One for each target. A mapping of targets gives each its own settings."""
+    registry = registry or Registry.discover()
+    if isinstance(config, str | os.PathLike) and _is_model_file(config):
+        config = load(config, registry)
+    keywords, models = dict(keywords), config.targets if isinstance(config, Model) else {}
+    from_keywords, from_config = _targets(keywords.pop("targets", None)), {}
+    if not isinstance(config, Model):
+        config = merge_settings(config, {"preset": keywords.pop("preset", None)}, registry)
+        from_config = _targets(config.pop("targets", None))
+    names: Sequence[str | None] = list(from_keywords or from_config or models) or [None]
+    layers = []
+    for name in names:
+        earlier = models.get(name or "", config) if isinstance(config, Model) else None
+        settings: Any = earlier.config if earlier else config
+        for layer in (from_config.get(name or "", {}), keywords, from_keywords.get(name or "", {})):
+            settings = merge_settings(settings, layer, registry)
+        layers.append((name, settings, earlier))
+    tables: dict[int, list[Category]] = {}  # each is read once, as it may be a pipe
+    for _, settings, _ in layers:
+        if "categories" in settings and id(settings["categories"]) not in tables:
+            rows = read_category_rows(settings["categories"], registry)
+            tables[id(settings["categories"])] = rows
+            _check_targets_of(rows, names, is_shared=len(layers) > 1 and "categories" in keywords)
+    return [
+        _request(
+            name, settings, tables.get(id(settings.get("categories"))), earlier, names, registry
+        )
+        for name, settings, earlier in layers
+    ]
+
+
+def one_request(requests: Sequence[Request], purpose: str) -> Request:
+    if len(requests) > 1:
+        raise ConfigError(
+            f"{purpose} is for one target at a time", cure=f"give {setting('targets')} only one"
+        )
+    return requests[0]
+
+
+def _request(
+    target: str | None,
+    settings: Any,
+    rows: list[Category] | None,
+    earlier: Model | None,
+    targets: Sequence[str | None],
+    registry: Registry,
+) -> Request:
+    if target is not None and "label_column" in settings:
+        raise ConfigError(
+            f"give either {setting('targets')} or {setting('label_column')}, not both"
+        )
+    descriptions, parents, orders = {}, {}, _orders(settings.get("order"))
+    if earlier is not None:
+        schema, descriptions = earlier.pipeline.schema, dict(earlier.pipeline.facts.descriptions)
+        orders = orders or ([list(schema.order)] if schema.order else [])
+        if schema.tree is not None and schema.tree.separator is None:
+            pairs = zip(schema.names, schema.tree.parents, strict=True)
+            parents = {name: schema.names[parent] for name, parent in pairs if parent != ROOT}
+    if rows is not None:
+        own = [
+            row
+            for row in rows
+            if not row.target or _is_for(row, target or settings.get("label_column"))
+        ]
+        descriptions, parents = arranged(own)
+    own_folds = settings.pop("folds") if are_own_folds(settings.get("folds")) else None
+    config = build_config(settings, registry)
+    others = [name for name in targets if name is not None and name != target]
+    return Request(
+        settings,
+        config,
+        descriptions,
+        parents,
+        orders,
+        own_folds,
+        earlier,
+        registry,
+        target,
+        others,
+    )
+
+
+def _targets(targets: Any) -> dict[str, Mapping[str, Any]]:
+    if isinstance(targets, Mapping):
+        if not all(isinstance(settings, Mapping) for settings in targets.values()):
+            raise ConfigError("a table of targets needs a table of settings for each")
+        return dict(targets)
+    names = [column_name(name, "targets") for name in as_list(targets or [])]
+    if len(set(map(spelling_key, names))) < len(names):
+        raise ConfigError(f"{setting('targets')} names a column twice")
+    return {name: {} for name in names}
+
+
+def _is_for(row: Category, target: Any) -> bool:
+    return spelling_key(row.target) in (spelling_key(str(name)) for name in as_list(target))
+
+
+def _check_targets_of(rows: Sequence[Category], targets: Sequence[Any], is_shared: bool) -> None:
+    if is_shared and (row := next((row for row in rows if not row.target), None)):
+        raise DataError(
+            f"{row.place}: {row.name!r} has no target",
+            cure="with several targets, give the categories a column 'target'",
+        )
+    named = {row.target for row in rows if row.target}
+    if targets != [None] and named and not any(_is_for(row, list(targets)) for row in rows):
+        raise DataError(
+            f"the categories are for the targets {sorted(named)}, and for none of these"
+        )
+
+
+def _orders(orders: Any) -> list[list[str]]:
+    """From "a<b", several of those, or a list of names."""
+    texts = [] if orders is None else list(map(str, as_list(orders)))
+    if len(texts) > 1 and not any("<" in text for text in texts):
+        return [texts]
+    scales = [[name.strip() for name in text.split("<")] for text in texts]
+    if not all(len(scale) > 1 and all(scale) for scale in scales):
+        raise ConfigError(f"an order needs its scale, as in {setting('order', 'low<medium<high')}")
+    return scales
 
 
 def are_own_folds(folds: object) -> bool:

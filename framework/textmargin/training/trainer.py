@@ -17,7 +17,7 @@ from textmargin.errors import ConfigError, DataError, setting, warn
 from textmargin.io.sheets import INFLATED
 from textmargin.model.answerer import Answerer
 from textmargin.model.calibration import Calibration
-from textmargin.model.deciding import apply_rule, fit_rule
+from textmargin.model.deciding import apply_rule, consistent, fit_rule
 from textmargin.model.facts import Estimate, Examples, Facts
 from textmargin.model.model import Model
 from textmargin.model.pipeline import Pipeline
@@ -213,7 +213,7 @@ class Trainer:
             none = np.zeros((0, len(schema.names)), np.float32)
             return method.decision.fit(none, none.astype(bool), schema.single), None, None, None
         rule = fit_rule(method.decision, held.shortlist, held.true_labels, schema)
-        scores, policy = apply_rule(rule, held.shortlist), None
+        scores, policy = consistent(apply_rule(rule, held.shortlist), schema), None
         calibration = Calibration.fit(scores, held.true_labels, schema)
         if method.precision is not None or method.recall:
             sample = Sample(

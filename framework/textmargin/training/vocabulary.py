@@ -62,6 +62,8 @@ class Extracted:
 
     def rows(self, rows: np.ndarray, context: Context) -> Extracted:
         """For some ascending rows, with the totals of them all."""
+        if len(rows) == self.starts[-1]:
+            return self
         tasks = split_rows(self.parts, self.starts, rows)
         starts = np.cumsum([0, *(len(own) for _, own in tasks)])
         return Extracted(self.extractor, context.keep(_take, None, tasks), self._statistics, starts)

@@ -1,6 +1,7 @@
 """Which columns of a table hold its labels, where the user has not said."""
 
 import itertools
+import re
 
 from textmargin import DataError, setting
 from textmargin.sources import Source
@@ -73,6 +74,25 @@ def _unless_nearly_empty(chosen: Column, columns: list[Column], source: Source) 
         if rivals:
             raise _ambiguous([*rivals, chosen], source)
     return [chosen]
+
+
+def check_pooling(labels: list[Column], source: Source) -> None:
+    """Columns with no value in common, such as team and priority, answer different questions."""
+    filled = [column for column in labels if column.values]
+    stems = {re.sub(r"_?\d+$", "", column.plain) for column in filled if column.words}
+    is_series = len(stems) == 1  # such as tag1 and tag2
+    parts = [
+        {x.strip() for value in column.distinct for x in re.split(r"[][|;,'\"]", value.casefold())}
+        for column in filled
+    ]
+    pairs = itertools.combinations(parts, 2)
+    if len(filled) > 1 and not is_series and not any(a & b - {""} for a, b in pairs):
+        raise DataError(
+            f"{source.name}: the columns {', '.join(repr(c.name) for c in filled)} share no label, "
+            "so pooled they would mix the answers to different questions",
+            cure=f"name each with {setting('targets')}, or with {setting('level_columns')} if they "
+            "are the levels of a hierarchy",
+        )
 
 
 def _could_be_labels(column: Column) -> bool:

@@ -9,7 +9,7 @@ from textmargin.sources import Layout, ReadOptions, Source, sheet_columns
 from textmargin_plugins.readers import names
 from textmargin_plugins.readers.columns import Column
 from textmargin_plugins.readers.common import ignore_separator, warn
-from textmargin_plugins.readers.label_columns import header_cure, label_columns
+from textmargin_plugins.readers.label_columns import check_pooling, header_cure, label_columns
 from textmargin_plugins.readers.labels import LabelParser
 
 _OF_LABEL_STUDIO = (
@@ -90,6 +90,8 @@ def select_columns(
             cure=f"name their column with {setting('label_column')}" + header_cure(source),
         )
     marks = len(labels) > 1 and all(column.is_marks for column in labels)
+    if options.label_columns and not marks and set(labels) != set(old_labels):
+        check_pooling(labels, source)
     if not any(column.values for column in text):
         warn(
             f"{source.name}: {_listed(text)} is empty in the first rows; see "

@@ -46,7 +46,7 @@ def test_a_subject_with_few_values_is_a_label(read):
 
 def test_ambiguous_labels_do_not_matter_for_prediction(read):
     assert read("a.csv", TWO_CANDIDATES, labelled=False)[0] == ("a b", [])
-    assert read("a.csv", TWO_CANDIDATES, label_column=["team", "priority"])[0][1] == ["x", "high"]
+    assert read("a.csv", TWO_CANDIDATES, label_column="priority")[0][1] == ["high"]
 
 
 def test_numbered_label_columns(read):

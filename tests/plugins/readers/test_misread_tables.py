@@ -81,3 +81,15 @@ def test_a_total_of_numbered_labels_is_no_category(read):
     with pytest.warns(tm.TextmarginWarning, match="line 9: a row of totals"):
         found = read("a.csv", "\n".join(["text,label", *lines, "the last text,nan", "Total,3.0"]))
     assert [labels for _, labels in found] == [["0"], ["1"]] * 3 + [[]]
+
+
+def test_only_columns_that_answer_one_question_are_pooled():
+    table = pd.DataFrame({"text": rows(2), "team": ["a", "b"], "priority": ["low", "high"]})
+    both = ["team", "priority"]
+    with pytest.raises(tm.DataError, match=r"share no label.*targets=.*level_columns="):
+        tm.read(table, label_column=both)
+    for how in ({}, {"label_column": both}):
+        assert tm.read(table, remembered=tm.Layout(["text"], both), **how).labels[0] == ["a", "low"]
+    assert tm.read(table.assign(priority=["b", "c"]), label_column=both).labels[0] == ["a", "b"]
+    series = table.rename(columns={"team": "tag1", "priority": "tag2"})
+    assert tm.read(series, label_column=["tag1", "tag2"]).labels[0] == ["a", "low"]

@@ -19,7 +19,7 @@ from textmargin.data.layout import Layout
 from textmargin.errors import DataError, listed, note, setting, warn
 from textmargin.inputs.archives import path_order
 from textmargin.io.batching import batches
-from textmargin.io.sheets.columns import SUGGESTED, SUSPICION, Key, digest
+from textmargin.io.sheets.columns import SUGGESTED, SUSPICION, Key, column_digest, digest
 
 # A workbook cuts a text at 32,767 UTF-16 units, so this much of it always comes back.
 _KEPT_CHARACTERS = 16_383
@@ -97,7 +97,9 @@ def merged(documents: Iterable[Document], files: Sequence[FileRead]) -> Iterator
                 rows.offer(place, document)
         has_data = any(file.review != "corrections" for file in files)
         for file in _in_order([file for file in files if file.review]):
-            unmatched = [x for x in rows.merge(sheets[file.name]) if _answer(x[1]) is not None]
+            unmatched = [
+                x for x in rows.merge(sheets[file.name], file.labels) if _answer(x[1]) is not None
+            ]
             if unmatched and has_data and file.review == "corrections":
                 raise _refusal(file, unmatched, sheets[file.name][0][0])
         rows.report()
@@ -167,7 +169,9 @@ class _Rows:
             self._first[place] = self.current[place] = document
             self._ids[place] = own_id
 
-    def merge(self, sheet: list[tuple[int, Document]]) -> list[tuple[int, Document]]:
+    def merge(
+        self, sheet: list[tuple[int, Document]], columns: list[str]
+    ) -> list[tuple[int, Document]]:
         """Each row replaces one. Those that find none are returned, and stay as documents."""
         taken: set[int] = set()
         unmatched = []
@@ -180,7 +184,11 @@ class _Rows:
                 continue
             taken.add(old := self._likeliest(row, copies))
             self.used.add(place)
-            if row.labels or row.labelled:
+            # A sheet for another target carries this one's old labels, which correct nothing.
+            key = Key.of_row(row.fields)
+            is_own = key is None or key.label_column in map(column_digest, ["", *columns])
+            is_news = is_own or _answer(row) != _answer(self._first[old])
+            if (row.labels or row.labelled) and is_news:
                 self.current[old] = _corrected(self.current[old], row)
         for place, row in unmatched:
             self.offer(place, row)

@@ -48,6 +48,8 @@ def write_sheet(
     # A nested value gets a column of its own, since the text or the labels may be one.
     rows = [dict(flattened(own_cells(fields_of(document)))) for document in documents]
     taken = {name: None for row in rows for name in row}
+    for level in label_names(layout) if layout and layout.level_columns else ():
+        taken.setdefault(column_key(level, taken) or level)
     column = _label_column(taken, layout, documents)
     guess_column, doubt_column = added_name(SUGGESTED, taken), added_name(SUSPICION, taken)
     for n, (row, document) in enumerate(zip(rows, documents, strict=True)):

@@ -1,0 +1,132 @@
+"""The splits that `compare` puts every learner through."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+import warnings
+from typing import Any
+
+import attrs
+import numpy as np
+
+from textmargin.analysis.evaluation import (
+    Evaluation,
+    build_evaluators,
+    measure,
+    warn_of_unseen,
+)
+from textmargin.analysis.labelled import labelled_corpus
+from textmargin.analysis.outcomes import pooled, try_model
+from textmargin.analysis.structure import structure_figures
+from textmargin.components.defaults import fill_defaults
+from textmargin.contracts.config import Config, Tuner
+from textmargin.data.cells import as_groups
+from textmargin.data.corpus import Corpus
+from textmargin.data.uncertainty import usual_labels
+from textmargin.errors import DataError, setting
+from textmargin.io.paths import Data
+from textmargin.io.targets import labelled_by
+from textmargin.runtime.abilities import supports
+from textmargin.training.cache import FeatureCache
+from textmargin.training.dataset import Dataset
+from textmargin.training.request import Request
+from textmargin.training.trainer import Trainer
+
+_WARM_UP_DOCUMENTS = 30
+
+
+@attrs.frozen(eq=False)
+class Bench:
+    """The splits that every learner is put through.
+
+    A whole model is trained for each, so that a tuner's choices and a decision's thresholds are
+    also made without the documents that judge them.
+    """
+
+    trainer: Trainer
+    categories: list[str]
+    splits: list[tuple[np.ndarray, Corpus]]
+    """The rows to train on, and the documents to test on."""
+    order: np.ndarray
+    """Puts the splits' test documents back in their original order."""
+    groups: np.ndarray | None
+
+    @classmethod
+    def by_test(cls, data: Dataset, request: Request, test: Corpus | Data) -> Bench:
+        names, group_column = data.labels.names, request.config.group_column
+        if isinstance(test, Corpus) and request.target is not None:
+            test = labelled_by(test, request.target, request.reading, request.registry)
+        corpus = labelled_corpus(
+            test,
+            {} if isinstance(test, Corpus) else request.reading,
+            "test on",
+            names,
+            data.documents.layout,
+            request.registry,
+            wanted=request.feature_columns,
+            optional=list(filter(None, [group_column])),
+        )
+        warn_of_unseen(unseen := sorted(set(corpus.categories) - set(names)))
+        groups = as_groups(corpus.columns[group_column]) if group_column in corpus.columns else None
+        trainer = Trainer(FeatureCache(data, request.registry))
+        splits = [(np.arange(len(data)), corpus)]
+        return cls(trainer, [*names, *unseen], splits, np.arange(len(corpus)), groups)
+
+    @classmethod
+    def by_folds(cls, data: Dataset, request: Request, n_folds: Any) -> Bench:
+        trainer = Trainer(FeatureCache(data, request.registry))
+        folds = trainer.folds(attrs.evolve(request.config, folds=n_folds))
+        splits = [
+            (np.flatnonzero(folds != fold), trainer.documents(np.flatnonzero(folds == fold)))
+            for fold in range(folds.max() + 1)
+        ]
+        if not splits or not all(len(data.labels[rows].varied) for rows, _ in splits):
+            raise DataError(
+                "cross-validation needs two categories with at least two documents each",
+                cure=f"add documents, or name test data with {setting('test')}",
+            )
+        held, groups = np.flatnonzero(folds >= 0), data.splitting.groups
+        order = np.argsort(np.argsort(folds[held], kind="stable"))
+        return cls(
+            trainer, trainer.categories, splits, order, None if groups is None else groups[held]
+        )
+
+    def run(self, config: Config) -> tuple[Evaluation, dict[str, float]]:
+        """The evaluation of all test documents together, and the mean times of a split."""
+        trainer = self.trainer
+        if not supports(config.learner, Tuner):
+            # Groups or dates alone are no reason to cross-validate again within each split.
+            plain = attrs.evolve(config, group_column=None, time_column=None)
+            folds = fill_defaults(plain, trainer.registry, trainer.has_text).folds
+            config = attrs.evolve(config, folds=folds)
+            self._warm_up(config)
+        outcomes, unknown, training, predicting = [], 0, 0.0, 0.0
+        for rows, test in self.splits:
+            started = time.perf_counter()
+            model = trainer.subset(rows).fit(config)
+            trained = time.perf_counter()
+            jobs, total = trainer.context.jobs, len(self.order)
+            trial = try_model(model, test, self.categories, jobs, total=total)
+            predicting += time.perf_counter() - trained
+            training += trained - started
+            outcomes.append(trial.outcome)
+            unknown += trial.n_unknown
+        support = np.pad(trainer.support, (0, len(self.categories) - len(trainer.support)))
+        outcome = outcomes[0]
+        if len(outcomes) > 1:
+            outcome = pooled(outcomes, self.order, support, trainer.n_documents)
+        usual = usual_labels(support, trainer.n_documents, trainer.single_label)
+        extras = {"no_known_term": unknown} | structure_figures(model.pipeline.schema, outcome)
+        evaluators = build_evaluators(None, trainer.registry)
+        evaluation = measure(outcome, evaluators, extras, usual, self.groups)
+        seconds = {"train_seconds": training, "predict_seconds": predicting}
+        return evaluation, {key: total / len(self.splits) for key, total in seconds.items()}
+
+    def _warm_up(self, config: Config) -> None:
+        """Keeps imports and compiling out of the time of whichever learner needs them first."""
+        size = self.trainer.n_documents
+        rows = np.arange(0, size, max(size // _WARM_UP_DOCUMENTS, 1))
+        # So small a sample may be at fault in ways that the whole is not.
+        with contextlib.suppress(DataError), warnings.catch_warnings(action="ignore"):
+            self.trainer.subset(rows).fit(config).classify(self.trainer.documents(rows))

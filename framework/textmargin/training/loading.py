@@ -1,0 +1,116 @@
+"""Reading what a request names, on a running executor."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import attrs
+
+from textmargin.components.running import running
+from textmargin.data.corpus import Corpus, Document, as_corpus
+from textmargin.errors import ConfigError, DataError, setting
+from textmargin.io.paths import are_texts, is_readable
+from textmargin.io.reading import Reading, warn_of_reading
+from textmargin.io.targets import check_rereadable, labelled_by, with_settings
+from textmargin.runtime.context import Context
+from textmargin.training.assembling import assemble
+from textmargin.training.dataset import Dataset
+from textmargin.training.partitions import Partitions
+from textmargin.training.request import Request
+
+
+@contextlib.contextmanager
+def open_datasets(
+    data: Any, requests: Sequence[Request], keep_fields: bool = False
+) -> Iterator[list[Dataset]]:
+    first = requests[0]
+    if len(requests) > 1:
+        check_rereadable(data)
+    components = [part for request in requests for part in request.config.components()]
+    with running(
+        first.registry, seed=first.config.seed, components=components, **first.running
+    ) as context:
+        context, datasets = attrs.evolve(context, training=True), []
+        for request in requests:
+            with naming_target(request):
+                datasets.append(_dataset(data, request, keep_fields, context))
+        for order in first.orders:
+            if not any(
+                dataset.labels.schema.order for dataset in datasets if dataset.labels.suits(order)
+            ):
+                raise DataError(
+                    f"{setting('order', '<'.join(order))} suits the labels of no target"
+                )
+        yield datasets
+
+
+@contextlib.contextmanager
+def naming_target(request: Request) -> Iterator[None]:
+    """Say which target an error is about."""
+    try:
+        yield
+    except DataError as error:
+        if not request.other_targets:
+            raise
+        raise DataError(f"target {request.target!r}: {error.args[0]}", cure=error.cure) from error
+
+
+def _dataset(data: Any, request: Request, keep_fields: bool, context: Context) -> Dataset:
+    parts = _partitions(data, request, keep_fields, context)
+    known = [*request.descriptions, *request.parents.values()]
+    known += data.spelt_as if isinstance(data, Corpus) else ()
+    if request.earlier is not None and not known:
+        known = request.earlier.categories
+    parts = attrs.evolve(parts, labels=parts.labels.respelt(known))
+    return assemble(parts, request, context, _unlabelled(request, parts))
+
+
+def _partitions(data: Any, request: Request, keep_fields: bool, context: Context) -> Partitions:
+    reading, remembered = request.reading, request.earlier.layout if request.earlier else None
+    if data is None and not request.descriptions:
+        cure = f"give data, or name the categories with {setting('categories')}"
+        raise ConfigError("there is nothing to train on", cure=cure)
+    if data is None or isinstance(data, Corpus):
+        corpus = Corpus([]) if data is None else data
+        if request.target is not None and len(corpus):
+            corpus = labelled_by(corpus, reading.pop("label_column"), reading, request.registry)
+            reading.pop("label_separator", None)
+        corpus = with_settings(corpus, reading, remembered)
+        if are_texts(request.settings.get("unlabelled")):
+            warn_of_reading(reading)
+        return Partitions.of_corpus(corpus, context)
+    if not is_readable(data):
+        raise DataError(
+            "give a path, a data frame, or textmargin.Corpus(texts, labels), to train on"
+        )
+    reading |= {
+        "columns": [*request.feature_columns, *request.config.roles().values()],
+        "optional": request.other_targets,
+        "remembered": remembered,
+        "registry": request.registry,
+        "labelled": True,
+        "may_lack_labels": bool(request.descriptions),
+        "keep_fields": keep_fields,
+    }
+    return Partitions.of_files(data, reading, context)
+
+
+def _unlabelled(request: Request, labelled: Partitions) -> Iterable[Document] | None:
+    data, reading = request.settings.get("unlabelled"), request.reading
+    if data is None:
+        return None
+    if are_texts(data):
+        return as_corpus(data).documents()
+    # It may be another kind of file than the labelled ones, so their columns are only a hint.
+    return Reading(
+        data,
+        labelled=False,
+        wanted=request.feature_columns,
+        remembered=labelled.layout or (request.earlier.layout if request.earlier else None),
+        registry=request.registry,
+        encoding=reading.get("encoding"),
+        text_column=None if labelled.layout else reading.get("text_column"),
+        format=None if len(labelled) else reading.get("format"),
+    ).documents()
