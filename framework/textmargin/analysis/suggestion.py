@@ -22,7 +22,7 @@ from textmargin.data.corpus import Corpus, Document, as_corpus
 from textmargin.data.counts import TermStatistics
 from textmargin.data.layout import Layout
 from textmargin.data.vectors import as_vectors
-from textmargin.errors import ConfigError, DataError, PluginError, warn
+from textmargin.errors import ConfigError, DataError, PluginError, setting, warn
 from textmargin.features.extraction import count_terms, embed
 from textmargin.features.values import unit_rows
 from textmargin.io.categories import Categories
@@ -243,7 +243,7 @@ class _Source:
         if self._reading and self.layout and self.layout.label_columns:
             return (
                 f"every row has a label in {self.layout.label_columns[0]!r}. If that column is not "
-                "the labels, name a new one with --label-column"
+                f"the labels, name a new one with {setting('label_column')}"
             )
         return "every document has a label"
 

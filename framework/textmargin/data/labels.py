@@ -104,7 +104,11 @@ class Labels:
         sizes = np.bincount(marks.indices, minlength=marks.shape[0])
         status = np.where(sizes > 0, Status.JUDGED, status).astype(np.int8)
         sizes = sizes[status == Status.JUDGED]
-        return cls(Schema(names, bool((sizes == 1).all()), bool((sizes == 0).any())), marks, status)
+        empty = np.count_nonzero(sizes == 0)
+        # An odd document with no label would otherwise leave every unsure text without one.
+        are_odd = len(names) > 1 and len(sizes) >= 20 and empty < np.clip(len(sizes) / 100, 2, 10)
+        schema = Schema(names, bool((sizes == 1).all()), bool(empty and not are_odd))
+        return cls(schema, marks, status)
 
     @classmethod
     def stacked(cls, parts: Sequence[Labels]) -> Labels:

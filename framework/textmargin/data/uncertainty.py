@@ -50,11 +50,12 @@ def judge(
     usual: np.ndarray,
     groups: np.ndarray | None = None,
     every_category: bool = False,
-    cross_validated: bool = False,
+    caution: float = 1.0,
 ) -> Quality:
     """Of boolean matrices, documents by categories. `usual` has the baseline's columns.
 
     Macro-F1 is over the categories that are true or given anywhere, unless `every_category`.
+    `caution` multiplies the lead that it takes to beat the baseline.
     """
     true, size = sparse.csr_array(truth, dtype=np.float64), truth.shape[0]
     own = _figures(true, sparse.csr_array(predicted, dtype=np.float64), every_category)
@@ -71,8 +72,6 @@ def judge(
         intervals[name] = wilson(value, min(trials, size) if is_capped else trials)
     (value, influence), (base, base_influence) = own["micro_f1"], trivial["micro_f1"]
     error = math.sqrt(_variance(influence - base_influence, groups))
-    if cross_validated:  # two alike documents each vouch for the other, so their luck counts twice
-        error *= math.sqrt(2)
     return {
         "documents": size,
         "accuracy": own["accuracy"][0],
@@ -86,7 +85,7 @@ def judge(
             "macro_f1": trivial["macro_f1"][0],
         },
         "intervals": intervals,
-        "beats_baseline": bool(value - base > quantile * error),
+        "beats_baseline": bool(value - base > caution * quantile * error),
     }
 
 

@@ -5,7 +5,7 @@ from scipy import sparse
 
 from textmargin.contracts.learning import Decision, Rule, ShortlistDecision, ThresholdRule
 from textmargin.data.labels import Schema
-from textmargin.data.shortlist import Shortlist
+from textmargin.data.shortlist import Shortlist, row_counts
 from textmargin.errors import PluginError
 from textmargin.runtime.abilities import supports
 
@@ -15,6 +15,8 @@ _DENSE_CELLS = 20_000_000
 def fit_rule(
     decision: Decision, scores: Shortlist, truth: sparse.csr_array, schema: Schema
 ) -> Rule:
+    if not schema.may_be_empty and not (has_label := row_counts(truth) > 0).all():
+        scores, truth = scores[has_label], truth[has_label]
     if not scores.is_whole:
         if supports(able := decision, ShortlistDecision):
             return able.fit_shortlists(scores, truth, schema.single)

@@ -37,6 +37,9 @@ _HELD_OUT_LISTS = 10_000
 _BATCH_CELLS = 8_000_000
 _REMEMBERED = 3
 _WEAK_F1 = 0.5
+# Two alike documents each vouch for the other, which doubles the variance of a lucky estimate. And
+# a tuner keeps the luckiest of some twenty methods, so its lead takes 3 standard errors, not 2.
+_MUTUAL_LUCK, _BEST_OF_MANY = 2**0.5, 1.5
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -113,7 +116,7 @@ class CrossValidator:
             raise DataError(f"no document can be held out: {self.obstacle(method)}")
         return HeldOut(rows, self._scores(method, folds), as_marks(targets)[rows])
 
-    def estimate(self, method: Method, first_fold: bool = False) -> Estimate:
+    def estimate(self, method: Method, first_fold: bool = False, tuned: bool = False) -> Estimate:
         held, data = self._first_fold(method) if first_fold else self.held_out(method), self._data
         scores, truth, schema = held.shortlist, held.true_labels, data.labels.schema
         adjusted = np.zeros(scores.scores.shape, np.float32)
@@ -127,9 +130,8 @@ class CrossValidator:
         names, groups = data.labels.names, data.splitting.groups
         usual = usual_labels(data.labelled_support, data.n_labelled, schema.single)
         groups = None if groups is None else groups[held.rows]
-        quality: Any = judge(
-            truth, predicted, names, usual, groups, cross_validated=method.folds > 1
-        )
+        caution = (_MUTUAL_LUCK if method.folds > 1 else 1) * (_BEST_OF_MANY if tuned else 1)
+        quality: Any = judge(truth, predicted, names, usual, groups, caution=caution)
         weak = [names[column] for column in _weak(truth, predicted)]
         return cast(Estimate, quality | {"split": data.splitting.description, "weak": weak})
 

@@ -171,7 +171,8 @@ class Trainer:
         obstacle = self.why_no_estimate(method) if method.folds or not data.n_labelled else None
         estimate = held = None
         if method.folds and obstacle is None:
-            estimate, held = self._validator.estimate(method), self._validator.held_out(method)
+            estimate = self._validator.estimate(method, tuned=tuner is not None)
+            held = self._validator.held_out(method)
             if data.documents.reviewed:
                 warn(INFLATED)
         if held is None and (method.precision is not None or method.recall):

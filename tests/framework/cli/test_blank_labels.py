@@ -133,3 +133,11 @@ def test_assigning_labels_leaves_unlabelled_rows_so():
     corpus.labels = [[name.upper() for name in own] for own in corpus.labels[:3]] + [["B"]]
     assert corpus.labels == [["A"], [], [], ["B"]]
     assert corpus.labelled.tolist() == [True, False, True, True]
+
+
+def test_one_document_in_no_category_leaves_no_text_without_a_label(tickets):
+    def gives_none(empty):
+        corpus = tm.Corpus([*tickets.texts, *["hello"] * empty], tickets.labels + [[]] * empty)
+        return tm.train(corpus, learner="linear-svm").predict("hello") == [[]]
+
+    assert (gives_none(1), gives_none(5)) == (False, True)

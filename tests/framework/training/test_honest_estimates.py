@@ -184,6 +184,12 @@ def test_weights_that_follow_the_labels_do_not_reach_held_out_documents(learner)
     assert model.info()["estimate"]["accuracy"] < 0.57
 
 
+def test_a_tuners_luck_does_not_pass_for_beating_the_baseline():
+    how = {"text_column": "text", "label_column": "label", "weight_column": "weight"}
+    models = (tm.train(coin_tosses(seed, 150), **how) for seed in (*range(6), 1000))
+    assert not any(model.info()["estimate"]["beats_baseline"] for model in models)
+
+
 def test_weights_that_sum_to_1_are_as_no_weights(tickets):
     corpus = tm.Corpus(tickets.texts, tickets.labels, columns={"share": [1 / 90] * 90})
     weighted = tm.train(corpus, learner=LINEAR, weight_column="share")
