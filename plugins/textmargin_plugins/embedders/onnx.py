@@ -71,7 +71,8 @@ class OnnxEmbedder:
         method = self._method(network)
         limit = method.max_tokens * method.pieces * conventions.CHARACTERS_PER_TOKEN
         texts = [" ".join(text.split())[:limit].encode(errors="replace").decode() for text in texts]
-        identity = "onnx", network.sha256, *attrs.astuple(method)
+        kind = "onnx, each text alone" if network.mixes_texts else "onnx"
+        identity = kind, network.sha256, *attrs.astuple(method)
         store = EmbeddingStore(identity) if self.cache else None
         threads = ThreadPoolExecutor(context.jobs)
         try:
@@ -125,7 +126,7 @@ def _compute(network: Network, method: _Method, threads: Executor, texts: list[s
     if method.lowercase:
         prompt, inputs = prompt.lower(), [text.lower() for text in inputs]
     windows = network.tokens.split(inputs, prompt, method.max_tokens, method.pieces)
-    batches = list(_batches(windows))
+    batches = list(_batches(windows, 1 if network.mixes_texts else _TOKENS_PER_BATCH))
     results = threads.map(lambda batch: network.run(batch[1], method.pooling), batches)
     weighted = collections.defaultdict(list)
     for (owners, ids), vectors in zip(batches, results, strict=True):
@@ -139,14 +140,16 @@ def _compute(network: Network, method: _Method, threads: Executor, texts: list[s
         yield finished, np.array(rows)
 
 
-def _batches(windows: list[list[list[int]]]) -> Iterator[tuple[Sequence[int], np.ndarray]]:
+def _batches(
+    windows: list[list[list[int]]], tokens: int
+) -> Iterator[tuple[Sequence[int], np.ndarray]]:
     """Windows of equal length, which need no padding, with the number of each one's text."""
     by_length = collections.defaultdict(list)
     for owner, own in enumerate(windows):
         for window in own:
             by_length[len(window)].append((owner, window))
     for length, pairs in by_length.items():
-        step = max(_TOKENS_PER_BATCH // max(length, 1), 1)
+        step = max(tokens // max(length, 1), 1)
         for start in range(0, len(pairs), step):
             owners, rows = zip(*pairs[start : start + step], strict=True)
             yield owners, np.array(rows, np.int64)

@@ -52,6 +52,8 @@ class Network:
         for name in _external_files(weights):
             _feed(digest, self._beside(weights, file, name))
         self.sha256 = digest.hexdigest()
+        self.mixes_texts = _rounds_by_range(weights)
+        """Whether a text's vector would depend on the others in its batch."""
 
         runtime = _runtime()
         settings = runtime.SessionOptions()
@@ -125,6 +127,14 @@ def unit_rows(vectors: np.ndarray) -> np.ndarray:
 def _feed(digest: Any, path: Path) -> None:
     with open(path, "rb") as file:
         hashlib.file_digest(file, lambda: digest)
+
+
+def _rounds_by_range(weights: Path) -> bool:
+    """An eight-bit network's DynamicQuantize operators scale by the range of all their input."""
+    if not weights.stat().st_size:
+        return False
+    with open(weights, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as graph:
+        return graph.find(b"DynamicQuantize") >= 0
 
 
 def _external_files(weights: Path) -> list[str]:

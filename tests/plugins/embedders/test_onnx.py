@@ -7,6 +7,7 @@ from pathlib import Path
 
 import huggingface_hub
 import numpy as np
+import onnx
 import pytest
 
 import textmargin as tm
@@ -282,3 +283,15 @@ OnnxEmbedder({network()!r}).embed(["cat"], Context())
     environment.pop("ORT_DISABLE_TELEMETRY", None)
     subprocess.run([sys.executable, "-c", script], env=environment, check=True)
     assert not list(home.iterdir())
+
+
+def test_an_eight_bit_network_gives_a_text_the_same_vector_in_any_batch(network):
+    path = Path(network(scale=(1.0, 37.0, 0.3)), "model.onnx")
+    model, rounding = onnx.load(path), ["bytes", "step", "zero"]
+    model.graph.node[-1].output[0] = "exact"
+    model.graph.node.append(onnx.helper.make_node("DynamicQuantizeLinear", ["exact"], rounding))
+    model.graph.node.append(onnx.helper.make_node("DequantizeLinear", rounding, ["hidden"]))
+    onnx.save(model, path)
+    embedder = OnnxEmbedder(str(path.parent), cache=False)
+    together = embedder.embed(["cat ?", "car car"], Context())
+    assert np.array_equal(together[0], embedding(embedder, "cat ?"))
