@@ -20,6 +20,7 @@ from textmargin.inputs.streams import naming_damage
 _CLUTTER = {"__MACOSX", "Thumbs.db", "desktop.ini", "_SUCCESS"}
 _MAILDIR = ("cur", "new")  # a mailbox is a hidden folder that has these
 _UTF8_FLAG = 0x800
+_DIGITS = re.compile(r"([0-9]+)")
 
 
 class Member(NamedTuple):
@@ -31,8 +32,9 @@ class Member(NamedTuple):
 
 def path_order(path: str) -> list[str]:
     """A key that sorts 2.txt before 10.txt, as file managers do."""
-    padded = re.sub(r"[0-9]+", lambda number: number[0].zfill(20), path)
-    return [*padded.split("/"), path]
+    pieces = _DIGITS.split(path)
+    pieces[1::2] = [number.zfill(20) for number in pieces[1::2]]
+    return [*"".join(pieces).split("/"), path]
 
 
 def _is_clutter(part: str) -> bool:
@@ -45,18 +47,20 @@ def _visible_path(name: str) -> str | None:
     return None if any(_is_clutter(x) and x != mailbox for x in parts) else "/".join(parts)
 
 
-def _is_shown(path: Path) -> bool:
-    return not _is_clutter(path.name) or any(os.path.isdir(path / name) for name in _MAILDIR)
+def _is_shown(entry: os.DirEntry[str]) -> bool:
+    return not _is_clutter(entry.name) or any(os.path.isdir(Path(entry, x)) for x in _MAILDIR)
 
 
 def folder_members(root: Path, above: tuple[Path, ...] = (), prefix: str = "") -> Iterator[Member]:
     if root.resolve() in above:
         raise DataError(f"{root} is a link to a folder that holds it")
-    with naming_damage(str(root)):
-        names = sorted((x for x in os.listdir(root) if _is_shown(root / x)), key=path_order)
-    for name in names:
-        path = root / name
-        if path.is_dir():
+    with naming_damage(str(root)), os.scandir(root) as listing:
+        entries = sorted(filter(_is_shown, listing), key=lambda entry: path_order(entry.name))
+    for entry in entries:
+        name = entry.name
+        if entry.is_file(follow_symlinks=False):  # the listing says so, with no call to stat
+            yield Member(prefix + name, partial(_open_file, entry.path))
+        elif (path := root / name).is_dir():
             yield from folder_members(path, (*above, root.resolve()), f"{prefix}{name}/")
         elif path.is_file():
             yield Member(prefix + name, partial(_open_file, path))
@@ -73,9 +77,9 @@ class _Denied(io.BytesIO):
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
 
 
-def _open_file(path: Path) -> IO[bytes]:
+def _open_file(path: Path | str) -> IO[bytes]:
     try:
-        return open(path, "rb")
+        return open(path, "rb", io.DEFAULT_BUFFER_SIZE)
     except PermissionError:
         return _Denied()
 

@@ -20,15 +20,20 @@ _DECLARED_CHARSET = re.compile(
 
 
 def kind_of_file(path: str, file: IO[bytes]) -> str:
+    return kind_and_content(path, file)[0]
+
+
+def kind_and_content(path: str, file: IO[bytes]) -> tuple[str, bytes | None]:
+    """The content only of a small file, which telling its kind has read already."""
     try:
         head, members = file.read(_HEAD), []
     except PermissionError:
-        return "locked, or not yours to read"
+        return "locked, or not yours to read", None
     if head.startswith(b"PK"):
         with contextlib.suppress(zipfile.BadZipFile, ValueError), zipfile.ZipFile(file) as archive:
             members = archive.namelist()
     file.seek(0)
-    return kinds.kind_of(path, head, members)
+    return kinds.kind_of(path, head, members), head if len(head) < _HEAD else None
 
 
 class FileReader:
@@ -42,23 +47,27 @@ class FileReader:
         self._found: set[str] = set()
         self._parser = LabelParser(source, options, ())
 
-    def read(self, path: str, kind: str, file: IO[bytes]) -> Iterator[Document | Unextracted]:
+    def read(
+        self, path: str, kind: str, file: IO[bytes], content: bytes | None = None
+    ) -> Iterator[Document | Unextracted]:
         name = f"{self._source.name}/{path}" if self._is_in_folder(path) else self._source.name
         if kind == kinds.MBOX:
-            for number, content in enumerate(mbox_messages(file, name), 1):
-                yield self._mail(f"{path}/{number}" if path else str(number), content)
+            for number, message in enumerate(mbox_messages(file, name), 1):
+                yield self._mail(f"{path}/{number}" if path else str(number), message)
             return
         document = Document(path, labelled=None)
         if kind not in (kinds.TEXT, kinds.MAIL, kinds.PDF, kinds.DOCX, kinds.HTML):
             document.unreadable = f"is {kind}"
             yield document
             return
-        if file.seek(0, 2) > MAX_DOCUMENT_SIZE:
+        size = file.seek(0, 2) if content is None else len(content)
+        if size > MAX_DOCUMENT_SIZE:
             raise DataError(
                 f"{name} is over the limit of {MAX_DOCUMENT_SIZE >> 20} MB for one document"
             )
-        file.seek(0)
-        content = file.read()
+        if content is None:
+            file.seek(0)
+            content = file.read()
         if kind == kinds.MAIL:
             yield self._mail(path, content)
         elif kind == kinds.TEXT:

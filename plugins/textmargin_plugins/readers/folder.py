@@ -15,7 +15,7 @@ from textmargin.sources import ReadOptions, Source, path_order
 from textmargin_plugins.readers import kinds, names
 from textmargin_plugins.readers.common import ignore_separator, warn
 from textmargin_plugins.readers.extracting import Unextracted, extracted
-from textmargin_plugins.readers.files import FileReader, kind_of_file
+from textmargin_plugins.readers.files import FileReader, kind_and_content
 
 _SPLITS = {"train", "training", "test", "testing", "dev", "val", "valid", "validation"}
 _DATA_SUFFIXES = {".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx", ".xls", ".gz"}
@@ -70,12 +70,12 @@ def read_folder(
         with progress("reading", count if count < 100 else None) as advance:
             for path, file in source.binary_files():
                 if not _MAIL_INDEX.search(path):
-                    kind = kind_of_file(path, file)
+                    kind, content = kind_and_content(path, file)
                     if kind == kinds.TEXT and (text_is_mail or _is_in_maildir(path, kind)):
                         kind = kinds.MAIL
                     if uses_folders:
                         places[path] = _folders(path, kind)
-                    yield from reader.read(path, kind, file)
+                    yield from reader.read(path, kind, file, content)
                 advance(1)
 
     documents = reader.checked(extracted(items(), options.jobs))
@@ -105,6 +105,8 @@ def takes_own_name(source: Source, options: ReadOptions) -> bool:
 
 
 def _is_in_maildir(path: str, kind: str) -> bool:
+    if "cur/" not in path and "new/" not in path:
+        return False
     *_, parent, name = f"/{path}".split("/")
     if kind == kinds.TEXT:
         return parent in ("cur", "new") and re.match(r"\d{9,}\.", name) is not None
@@ -125,7 +127,7 @@ def _folders(path: str, kind: str) -> list[str]:
         above.append(name)
     if kind == kinds.MBOX and path == "mbox":  # as Apple Mail exports it
         return [_INBOX]
-    return [_MAILBOX_SUFFIX.sub("", folder) for folder in above]
+    return [_MAILBOX_SUFFIX.sub("", folder) if "." in folder else folder for folder in above]
 
 
 def _is_data_file(path: PurePosixPath) -> bool:

@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -81,10 +82,10 @@ def test_options_for_tables_are_not_ignored(folder):
 
 
 def test_a_file_that_may_not_be_opened_is_left_out(folder, monkeypatch):
-    def guarded(path, mode):
-        if path.parts[-2:] == ("tea", "2.txt"):
+    def guarded(path, *how):
+        if Path(path).parts[-2:] == ("tea", "2.txt"):
             raise PermissionError
-        return path.open(mode)
+        return Path(path).open(*how)
 
     monkeypatch.setattr("textmargin.inputs.archives.open", guarded, raising=False)
     with pytest.warns(tm.TextmarginWarning, match=r"tea/2\.txt is locked"):
