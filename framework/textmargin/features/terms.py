@@ -57,23 +57,31 @@ def choose_terms(
     """
     wanted = n_documents >= min_df
     common = np.flatnonzero(wanted & (n_texts >= MIN_TEXTS)).tolist()
-    secret = [place for place in common if _LONG_NUMBER.search(terms[place])]
+    secret = _matching(_LONG_NUMBER, terms, common)
     shown = sorted(set(common).difference(secret), key=terms.__getitem__)
     readable = [terms[place] for place in shown]
     if not keeps_rare:
         return np.array(shown, np.int64), readable, HiddenTerms()
     secret += np.flatnonzero(wanted & (n_texts < MIN_TEXTS) & (n_documents >= MIN_TEXTS)).tolist()
     rare = np.flatnonzero(wanted & (np.maximum(n_texts, n_documents) < MIN_TEXTS)).tolist()
-    secret += [place for place in rare if not _NUMBER.search(terms[place])]
+    secret += set(rare).difference(_matching(_NUMBER, terms, rare))
     # The salt comes from the data, so that the same data gives the same model.
     seed = f"{len(terms)} {' '.join(readable)}".encode("utf-8", "surrogatepass")
     salt = int.from_bytes(hashlib.blake2b(seed, digest_size=8).digest()) >> 1 | 1
     hasher = HiddenTerms(salt=salt, bits=min(len(secret).bit_length() + _SPARE_BITS, 32))
-    hashes = np.array([hasher.hash(terms[place]) for place in secret], np.uint32)
+    spelt = [terms[place].encode("utf-8", "surrogatepass") for place in secret]
+    checksums = np.fromiter(map(zlib.crc32, spelt), np.uint64, len(spelt))
+    hashes = (checksums * np.uint64(salt) >> np.uint64(64 - hasher.bits)).astype(np.uint32)
     hashes, first, sharing = np.unique(hashes, return_index=True, return_counts=True)
     is_own = sharing == 1
     places = np.array([*shown, *np.array(secret)[first[is_own]]], np.int64)
     return places, readable, attrs.evolve(hasher, hashes=hashes[is_own])
+
+
+def _matching(pattern: re.Pattern[str], terms: Sequence[str], places: list[int]) -> list[int]:
+    """Most terms are only letters and spaces, which is far quicker to test."""
+    others = [place for place in places if not terms[place].replace(" ", "a").isalpha()]
+    return [place for place in others if pattern.search(terms[place])]
 
 
 class TermIndex:

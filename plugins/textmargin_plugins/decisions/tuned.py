@@ -163,7 +163,9 @@ class _Tally:
         own = None if weights is None else weights.take(self._places)
         if own is not None and own.dtype == bool:
             cells, own = cells[own], None
-        return np.bincount(cells, own, self._size).reshape(-1, _STEPS) @ _blurred_steps()
+        sums = np.bincount(cells, own, self._size).reshape(-1, _STEPS).astype(float)
+        # Not by BLAS, whose threads take far longer to wake than this does, and then spin.
+        return np.asarray(np.einsum("cs,st->ct", sums, _blurred_steps()))
 
 
 @functools.cache

@@ -74,10 +74,10 @@ def descend(
         tie[:], order = bias_tie(costs), np.flatnonzero(costs @ np.ones(LANES, np.float32))
     else:
         tie[0], order = np.float32(rough_bias) ** 2, np.arange(size)
-    given = aligned_zeros(0) if scales is None else scales
+    given = (aligned_zeros(0),) * 2 if scales is None else (scales, aligned_zeros(size))
     arrays = *vectors.arrays, vectors.squared_lengths, signed_costs, alphas, weights, tie
     converged = run_epochs(
-        _epoch, (*arrays, given), order, extremes, hinge, tolerance, max_epochs, seed, check
+        _epoch, (*arrays, *given), order, extremes, hinge, tolerance, max_epochs, seed, check
     )
     if tidy:
         weights[:-1] = 0
@@ -159,6 +159,7 @@ def _epoch(
     weights: np.ndarray,
     tie: np.ndarray,
     scales: np.ndarray,
+    scaled_lengths: np.ndarray,
     order: np.ndarray,
     active: int,
     extremes: np.ndarray,
@@ -187,6 +188,8 @@ def _epoch(
                     prefetch(weights, np.uint64(columns[at]) * np.uint64(LANES))
             prefetch(alphas, soon * LANES)
             prefetch(signed_costs, soon * LANES)
+            if len(scales):
+                prefetch(scaled_lengths, soon * LANES)
             for at in range(starts[soon], starts[soon + 1], np.uint64(LANES)):
                 prefetch(columns, at)
                 prefetch(values, at)
@@ -215,10 +218,12 @@ def _epoch(
         projected = maximum(minimum(slope, off_floor), sub(zero, off_limit))
         highest, lowest = maximum(highest, projected), minimum(lowest, projected)
         if any_positive(mul(projected, projected)):
-            length = zero if len(scales) else broadcast(squared_lengths[row])
-            for at in range(starts[row], starts[row + 1] if len(scales) else starts[row]):
-                square = broadcast(values[at] * values[at])
-                length = add(length, mul(square, load(scales, columns[at])))
+            length = load(scaled_lengths, row) if len(scales) else broadcast(squared_lengths[row])
+            if len(scales) and not any_positive(length):  # the document's first step
+                for at in range(starts[row], starts[row + 1]):
+                    square = broadcast(values[at] * values[at])
+                    length = add(length, mul(square, load(scales, columns[at])))
+                store(scaled_lengths, row, length)
             curvature = add(add(length, bias_square), diagonal)
             moved = minimum(maximum(sub(alpha, div(slope, curvature)), zero), limit)
             store(alphas, row, moved)
