@@ -17,7 +17,6 @@ from scipy import sparse
 
 from textmargin.data.labels import Schema
 from textmargin.data.shortlist import Shortlist
-from textmargin.features.values import unit_rows
 
 # 95 % of a normal distribution lies above the point that gets 0.5.
 _MIDPOINT, _STEEPNESS = -1.645, 2.0
@@ -55,7 +54,7 @@ class Exemplars:
         else:
             assert lengths is not None
             cosines = self._term_cosines(raw, owners)
-            known = raw @ (self._idf > 0).astype(float) / np.maximum(lengths, 1e-9)
+            known = raw @ self._is_known / np.maximum(lengths, 1e-9)
         nearest = _NEAREST_DOCUMENTS if self.are_documents else _NEAREST_GROUPS
         total = np.sort(cosines, axis=1)[:, -nearest:].sum(axis=1)
         counts = np.minimum(np.diff(self.starts)[owners], nearest)
@@ -76,13 +75,12 @@ class Exemplars:
         return cosines
 
     def _term_cosines(self, raw: sparse.csr_array, owners: np.ndarray) -> np.ndarray:
-        keys, by_key = self._index
-        entries = self._weighted(raw).tocoo()
-        wanted = owners[entries.row].astype(np.int64) * raw.shape[1] + entries.col
+        (keys, by_key), (rows, values) = self._index, self._weighted(raw)
+        wanted = owners[rows].astype(np.int64) * raw.shape[1] + raw.indices
         places = np.searchsorted(keys, wanted)
-        found = np.append(keys, -1)[places] == wanted
-        cells = entries.data[found], (entries.row[found], places[found])
-        return (sparse.csr_array(cells, (len(owners), len(keys))) @ by_key).toarray()
+        found = np.flatnonzero(keys[places] == wanted)
+        arrays = values[found], places[found], np.searchsorted(found, raw.indptr)
+        return (sparse.csr_array(arrays, (len(owners), len(keys))) @ by_key).toarray()
 
     @functools.cached_property
     def _idf(self) -> np.ndarray:
@@ -90,17 +88,26 @@ class Exemplars:
         frequency = np.bincount(counts.indices, minlength=counts.shape[1])
         return (frequency > 0) * (1 + np.log((1 + counts.shape[0]) / (1 + frequency)))
 
-    def _weighted(self, counts: sparse.csr_array) -> sparse.csr_array:
+    @functools.cached_property
+    def _is_known(self) -> np.ndarray:
+        return (self._idf > 0).astype(float)
+
+    def _weighted(self, counts: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+        """Each entry's row, and its value in a vector of unit length."""
+        rows = np.arange(counts.shape[0]).repeat(counts.indptr[1:] - counts.indptr[:-1])
         values = np.log1p(counts.data) * self._idf[counts.indices]
-        return unit_rows(sparse.csr_array((values, counts.indices, counts.indptr), counts.shape))
+        lengths = np.sqrt(np.bincount(rows, values * values))
+        return rows, (values / np.where(lengths > 0, lengths, 1)[rows]).astype(np.float32)
 
     @functools.cached_property
     def _index(self) -> tuple[np.ndarray, sparse.csr_array]:
         """Each pair of a category and a term, and its weight in each of that category's rows."""
-        entries = self._weighted(self.features).tocoo()
-        owners = np.searchsorted(self.starts, entries.row, side="right") - 1
-        keys, places = np.unique(owners * entries.shape[1] + entries.col, return_inverse=True)
-        cells = entries.data, (places, entries.row - self.starts[owners])
+        counts = sparse.csr_array(self.features)
+        rows, values = self._weighted(counts)
+        owners = np.searchsorted(self.starts, rows, side="right") - 1
+        keys, places = np.unique(owners * counts.shape[1] + counts.indices, return_inverse=True)
+        keys = np.append(keys, np.iinfo(np.int64).max)  # so that every search ends at some key
+        cells = values, (places, rows - self.starts[owners])
         return keys, sparse.csr_array(cells, (len(keys), self._slots))
 
 
