@@ -27,11 +27,15 @@ def is_missing(value: Any) -> bool:
 
 
 def is_blank(value: Any) -> bool:
+    if type(value) is list:
+        return False
     return not value.strip() if isinstance(value, str) else is_missing(value)
 
 
 def as_labels(value: Any) -> list[str]:
     """One document's labels, from a label or a collection of them."""
+    if type(value) is list and len(value) == 1 and type(value[0]) is str and value[0].strip():
+        return value.copy()  # the usual case, for which the checks below take ten times as long
     if is_blank(value):
         return []
     if isinstance(value, str):

@@ -20,7 +20,7 @@ from textmargin.runtime.context import Context
 _PREDICTION_MEMORY = 256_000_000
 
 
-@attrs.frozen(eq=False)
+@attrs.define(eq=False)
 class Features:
     """Some documents' raw columns for each block, and their texts, which a text kernel reads."""
 
@@ -29,6 +29,8 @@ class Features:
     lengths: Sequence[np.ndarray | None] = ()
     """For each block of terms, how many each text has, unknown ones included."""
     extractors: Sequence[Extractor] = ()
+    scores: np.ndarray | None = None
+    """The only scorer's, if it made them straight from the texts."""
 
     @property
     def blocks(self) -> list[sparse.csr_array]:

@@ -106,6 +106,16 @@ class Model:
 
     def predict(self, documents: Any, jobs: int | None = None, **columns: Any) -> list[list[str]]:
         """The labels of each document."""
+        texts = [documents] if type(documents) is str else documents
+        if (
+            type(texts) is list
+            and not columns
+            and (len(texts) == 1 or len(texts) <= self.batch_size)
+        ):
+            if jobs is not None:
+                resolve_jobs(jobs)  # a wrong one is refused on either path
+            if labels := self.pipeline.best_labels(texts):
+                return labels
         batches = self._first.batches(self.corpus(documents, **columns), jobs)
         return [labels for batch in batches for labels in batch.labels]
 
@@ -158,15 +168,14 @@ class Model:
                 advance(len(rows))
 
     def _classify_batch(self, corpus: Corpus, jobs: int) -> Predictions:
-        shared: Shared | None = [] if self._others else None
+        if not self._others:
+            return self.pipeline.classify(self.pipeline.features(corpus, jobs), corpus.ids, jobs)
+        shared: Shared = []
         targets = {
-            str(each.target): each.classify(
-                each.featurizer.extract(corpus, jobs, shared), corpus.ids, jobs
-            )
+            str(each.target): each.classify(each.features(corpus, jobs, shared), corpus.ids, jobs)
             for each in self._pipelines
         }
-        first = next(iter(targets.values()))
-        return attrs.evolve(first, targets=targets) if self._others else first
+        return attrs.evolve(next(iter(targets.values())), targets=targets)
 
     def corpus(self, documents: Any, **columns: Any) -> Corpus:
         """The documents as it will see them.

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
+from typing import Any
 
 import attrs
 import numpy as np
@@ -10,8 +12,10 @@ import numpy as np
 from textmargin.components.registry import Registry
 from textmargin.contracts.config import Block, Config, Method
 from textmargin.contracts.state import State
+from textmargin.data.corpus import Corpus
 from textmargin.data.labels import Schema
 from textmargin.data.tree import Tree
+from textmargin.features.extraction import Shared
 from textmargin.features.featurizer import Features, Featurizer
 from textmargin.features.views import FeatureNames
 from textmargin.model.answerer import Answerer
@@ -19,6 +23,7 @@ from textmargin.model.facts import Facts
 from textmargin.model.predictions import Predictions
 from textmargin.model.restoring import Restorer, fields_of, from_fields
 from textmargin.model.scoring import Head, Scoring
+from textmargin.model.text_pass import Counted, text_pass_of
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -77,6 +82,39 @@ class Pipeline:
         precision, recall = (policy.precision, policy.recall) if policy else (None, {})
         config = self.method.as_config()
         return attrs.evolve(config, precision=precision, recall=tuple(recall.items()))
+
+    @functools.cached_property
+    def text_pass(self) -> Any:
+        return text_pass_of(self.featurizer, self.scoring)
+
+    def features(self, corpus: Corpus, jobs: int, shared: Shared | None = None) -> Features:
+        """With their scores already, if the scorer's pass takes these texts."""
+        quick, texts = self.text_pass, corpus.texts[:]
+        if quick is None or corpus.vectors is not None or (scores := quick.scores(texts)) is None:
+            return self.featurizer.extract(corpus, jobs, shared)
+        extractors = self.featurizer.extractors
+        made = [None] * len(extractors)
+        raw, lengths = Counted(quick, texts, made, 0), Counted(quick, texts, made, 1)
+        return Features(raw, texts, lengths, extractors, scores)
+
+    def best_labels(self, texts: list[Any]) -> list[list[str]] | None:
+        """A shortcut to the labels of `classify`, whose steps take longer than scoring a text.
+
+        It is only for strings that the pass takes, and a model whose best score always wins.
+        """
+        if not (self._best_wins and self.text_pass.is_running and set(map(type, texts)) == {str}):
+            return None
+        if (scores := self.text_pass.scores(texts)) is None:
+            return None
+        names, adjusted = self.answerer.schema.names, self.answerer.rule.adjust(scores)
+        return [[names[x]] for x in np.asarray(adjusted, np.float32).argmax(axis=1).tolist()]
+
+    @functools.cached_property
+    def _best_wins(self) -> bool:
+        scoring = self.scoring
+        is_plain = self.schema.single and self.answerer.policy is None and scoring.coding is None
+        is_plain = is_plain and self.text_pass is not None
+        return is_plain and len(scoring.heads[0].categories) == len(scoring.support)
 
     def classify(self, features: Features, ids: Sequence[str] | None, jobs: int) -> Predictions:
         """Every answer comes from here."""

@@ -43,6 +43,10 @@ class Head:
         first, *rest = _in_slices(self._checked_scores, inputs, jobs)
         return np.vstack([first, *rest]) if rest else first
 
+    def scores_for(self, features: Features, jobs: int) -> np.ndarray:
+        made = features.scores
+        return self.scores(self.inputs(features), jobs) if made is None else made
+
     def shortlist(self, inputs: Any, jobs: int) -> Shortlist:
         """Only for a `ShortlistScorer`."""
         scorer: Any = self.scorer
@@ -151,10 +155,10 @@ class Scoring:
             found = head.shortlist(head.inputs(features), jobs)
             return with_constants(found, head.categories, self.support, self.documents)
         if len(self.heads) == 1 and len(self.heads[0].categories) == len(self.support):
-            return Shortlist.whole(self.heads[0].scores(self.heads[0].inputs(features), jobs))
+            return Shortlist.whole(self.heads[0].scores_for(features, jobs))
         scores = np.zeros((len(features.texts), len(self.support)), np.float32)
         for head in self.heads:
-            scores[:, head.categories] = head.scores(head.inputs(features), jobs)
+            scores[:, head.categories] = head.scores_for(features, jobs)
         fill_constants(scores, self.support, self.documents)
         return Shortlist.whole(scores)
 

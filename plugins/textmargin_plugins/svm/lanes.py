@@ -73,6 +73,38 @@ def store(typing: Any, array: Any, row: Any, value: Any) -> Any:
     return types.void(array, row, value), generate
 
 
+def _address_at(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """Of any element in a flat float32 array, and those after it."""
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    return builder.bitcast(builder.gep(data, [arguments[1]]), _VECTOR.as_pointer())
+
+
+@intrinsic
+def load_at(typing: Any, array: Any, place: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address_at(context, builder, signature, arguments), align=4)
+
+    return _lanes(array, types.uintp), generate
+
+
+@intrinsic
+def store_at(typing: Any, array: Any, place: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _address_at(context, builder, signature, arguments), align=4)
+
+    return types.void(array, types.uintp, value), generate
+
+
+@intrinsic
+def add_product(typing: Any, total: Any, left: Any, right: Any) -> Any:
+    """The product is rounded before it is added, whatever the processor."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fadd(arguments[0], builder.fmul(arguments[1], arguments[2]))
+
+    return _lanes(total, left, right), generate
+
+
 @intrinsic
 def broadcast(typing: Any, number: Any) -> Any:
     """One number in every lane."""

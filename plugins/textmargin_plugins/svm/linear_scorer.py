@@ -12,6 +12,7 @@ from scipy import sparse
 from textmargin.protocols import State
 from textmargin_plugins.svm.pruning import prune
 from textmargin_plugins.svm.shared import require_fit
+from textmargin_plugins.svm.text_pass.choosing import TextPass, is_described
 
 # A dense copy up to this size is several times quicker to multiply, which many documents repay.
 _DENSE_COPY_BYTES, _MANY_DOCUMENTS = 100_000_000, 256
@@ -52,6 +53,15 @@ class LinearScorer:
         require_fit(vectors.shape[1] == self.weights.shape[0], "the coefficients")
         sums = vectors @ self._quickest.weights_for(vectors.shape[0])
         return (sums if type(sums) is np.ndarray else sums.toarray()) + self.biases
+
+    def text_pass(self, blocks: Sequence[Any]) -> TextPass | None:
+        """A quicker way from texts to the same scores."""
+        is_whole = sum(block.width for block in blocks) == self.weights.shape[0]
+        is_single = self.weights.dtype == self.biases.dtype == np.float32
+        if not (is_whole and is_single and all(map(is_described, blocks))):
+            return None
+        weights = functools.partial(self._quickest.weights_for, _MANY_DOCUMENTS)
+        return TextPass(blocks, weights, self.biases)
 
     @functools.cached_property
     def _quickest(self) -> _DenseWhenBusy:

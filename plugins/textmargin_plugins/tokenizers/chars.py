@@ -10,6 +10,7 @@ import numpy as np
 from textmargin import ConfigError, option
 from textmargin.protocols import Counts
 from textmargin_plugins.tokenizers.char_index import CharIndex
+from textmargin_plugins.tokenizers.reading import CharacterReader
 from textmargin_plugins.tokenizers.splitting import fold
 from textmargin_plugins.tokenizers.streams import char_stream, count_ngrams, ngrams, side_by_side
 from textmargin_plugins.tokenizers.variants import FOLD_HELP, fold_variants
@@ -30,6 +31,15 @@ class Chars:
     def __attrs_post_init__(self) -> None:
         if self.min_n > self.ngrams:
             raise ConfigError(f"option 'min_n' must be at most ngrams, not {self.min_n}")
+
+    @property
+    def reader(self) -> CharacterReader | None:
+        """For a linear model's compiled pass. A subclass may split texts in some other way."""
+        return CharacterReader(self.fold) if type(self) is Chars else None
+
+    @property
+    def sizes(self) -> tuple[int, int]:
+        return self.min_n, self.ngrams
 
     def tokens(self, text: str) -> list[str]:
         return ngrams(list(self._padded(text)), self.min_n, self.ngrams, "")

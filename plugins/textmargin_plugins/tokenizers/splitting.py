@@ -5,6 +5,7 @@ chunks that are not plain ASCII then need Unicode's rules.
 """
 
 import itertools
+import re
 import unicodedata
 
 # For bytes.translate: ASCII letters to lower case, other ASCII but digits to a space.
@@ -26,15 +27,16 @@ _UNSPACED = (
     (0x20000, 0x323AF),
 )
 # Soft hyphen, joiners and variation selectors change only how a word looks.
-_INVISIBLE = dict.fromkeys([0xAD, 0x200C, 0x200D, 0x2060, *range(0xFE00, 0xFE10)])
+_INVISIBLE = re.compile("[\u00ad\u200c\u200d\u2060\ufe00-\ufe0f]")
 
 
 def fold(text: str) -> str:
     """One spelling for all cases and all ways to encode the same letters."""
     if text.isascii():
         return text.lower()
-    compatible = unicodedata.normalize("NFKC", text.translate(_INVISIBLE))
-    return unicodedata.normalize("NFKC", compatible.casefold())
+    compatible = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
+    folded = compatible.casefold()
+    return folded if folded == compatible else unicodedata.normalize("NFKC", folded)
 
 
 def encode(text: str) -> bytes:
@@ -54,13 +56,13 @@ class _Kinds(dict[str, str]):
         return kind
 
 
-_KINDS = _Kinds()
+KINDS = _Kinds()
 
 
 def split_chunk(chunk: str) -> list[str]:
     """The words in a chunk. A script without spaces gives each character and each pair."""
     words: list[str] = []
-    for kind, group in itertools.groupby(fold(chunk), _KINDS.__getitem__):
+    for kind, group in itertools.groupby(fold(chunk), KINDS.__getitem__):
         if kind == "letter":
             words.append("".join(group))
         elif kind == "symbol":

@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 from textmargin.protocols import Counts, Spellings
+from textmargin_plugins.tokenizers.reading import WordReader
 from textmargin_plugins.tokenizers.splitting import split_words
 from textmargin_plugins.tokenizers.stop_words import STOP_WORDS
 from textmargin_plugins.tokenizers.streams import (
@@ -35,7 +36,17 @@ class WordTerms(abc.ABC):
     @abc.abstractmethod
     def _stems(self, words: list[str]) -> list[str]: ...
 
-    def _sizes(self) -> tuple[int, int]:
+    @property
+    def reader(self) -> WordReader | None:
+        """For a linear model's compiled pass. Another package's subclass may have other rules."""
+        # Without digits, Thai words that have one would not be their own terms.
+        if not self.digits or not type(self).__module__.startswith(f"{__package__}."):
+            return None
+        settings = type(self), getattr(self, "stem", None), self.stop_words, self.fold
+        return WordReader(self._terms_of, settings)
+
+    @property
+    def sizes(self) -> tuple[int, int]:
         """The fewest and most words in a term."""
         return 1, 1
 
@@ -61,7 +72,7 @@ class WordTerms(abc.ABC):
 
     def tokens(self, text: str) -> list[str]:
         terms = list(filter(None, self._terms_of(split_words(text))))
-        shortest, longest = self._sizes()
+        shortest, longest = self.sizes
         return terms if longest == 1 else ngrams(terms, shortest, longest, " ")
 
     def count(self, texts: Sequence[str]) -> Counts:
@@ -71,7 +82,7 @@ class WordTerms(abc.ABC):
         terms = term_table(stems)
         by_word = chunks.matrix() @ words.matrix()
         documents = np.bincount(by_word.indices, minlength=len(stems))
-        shortest, longest = self._sizes()
+        shortest, longest = self.sizes
         counted = [(terms.names, by_word @ terms.matrix())] if shortest == 1 else []
         if longest > 1:
             stream = chunks.replaced(words.replaced(terms))
@@ -91,6 +102,6 @@ class WordTerms(abc.ABC):
         if not any(fold_words(words) if self.fold else words):
             return "no text has a letter or a digit; try the tokenizer 'chars'"
         if any(self._terms_of(words)):
-            return f"no text has the {self._sizes()[0]} words that min_n asks for"
+            return f"no text has the {self.sizes[0]} words that min_n asks for"
         guilty = [name for name, drops in self._filters().items() if any(map(drops, words))]
         return f"{' and '.join(guilty)} removed every word"

@@ -37,7 +37,8 @@ class Words(WordTerms):
         if self.min_n > self.ngrams:
             raise ConfigError(f"option 'min_n' must be at most ngrams, not {self.min_n}")
 
-    def _sizes(self) -> tuple[int, int]:
+    @property
+    def sizes(self) -> tuple[int, int]:
         return self.min_n, self.ngrams
 
     def _stems(self, words: list[str]) -> list[str]:

@@ -2,7 +2,8 @@
 
 import copy
 import math
-from typing import ClassVar, Protocol
+from collections.abc import Callable
+from typing import Any, ClassVar, Protocol
 
 import attrs
 import numpy as np
@@ -20,6 +21,19 @@ class CountScaling(Protocol):
 
     def scale_counts(self, counts: sparse.csr_array, mean_length: float) -> np.ndarray:
         """A new value for each stored count."""
+
+
+@attrs.frozen(eq=False)
+class Formula:
+    """A weigher as plain numbers, for a linear model's compiled pass."""
+
+    levels: Callable[[np.ndarray], np.ndarray]
+    """From counts to their values, unless there is a `saturation`."""
+    saturation: tuple[float, float, float] | None
+    """BM25's k1, b and mean length."""
+    factors: np.ndarray | None
+    normalize: bool
+    length: float
 
 
 @attrs.frozen(eq=False)
@@ -43,6 +57,17 @@ class ScaledCounts:
         vectors = copy.copy(counts)  # the constructor would check the same columns again
         vectors.data = values
         return vectors
+
+    @property
+    def formula(self) -> Formula | None:
+        scaling: Any = self.scaling
+        if not type(scaling).__module__.startswith(f"{__package__}."):
+            return None  # another package's subclass may scale counts in any way
+        saturation = (scaling.k1, scaling.b, self.mean_length) if hasattr(scaling, "k1") else None
+        return Formula(self._levels, saturation, self.term_factors, scaling.normalize, self._length)
+
+    def _levels(self, counts: np.ndarray) -> np.ndarray:
+        return self.scaling.scale_counts(sparse.csr_array(counts[None]), self.mean_length)
 
     def state(self) -> State:
         return {"term_factors": self.term_factors, "mean_length": self.mean_length}

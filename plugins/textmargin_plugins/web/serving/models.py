@@ -18,6 +18,8 @@ from textmargin_plugins.web.serving.settings import Settings
 POLL_SECONDS = 0.5
 # Large inputs take compiled paths and build tables that small ones do not.
 _WARMING_WORDS = 5000
+# A linear model starts its compiled pass after so much text. Blanks cost other models little.
+_WARMING_BLANKS = 200_000
 _log = logging.getLogger("textmargin")
 
 Stamp = tuple[int, ...] | None
@@ -64,6 +66,7 @@ def _warm(model: tm.Model, jobs: int | None) -> None:
     with logs.collecting():
         tm.answers(model, [short], top=1, jobs=jobs)
         tm.answers(model, [long, *[short] * 40], jobs=jobs)
+        tm.answers(model, [" " * _WARMING_BLANKS] * 12, jobs=jobs)
         model.corpus([{"text": short}])
         tm.explain(model, short)
 

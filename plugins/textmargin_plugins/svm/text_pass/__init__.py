@@ -1,0 +1,1 @@
+"""One compiled pass from texts to a linear model's scores."""

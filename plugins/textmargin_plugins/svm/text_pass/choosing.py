@@ -1,0 +1,77 @@
+"""Whether a model can take the compiled pass, and when that repays loading numba."""
+
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy import sparse
+
+from textmargin_plugins.svm.text_pass.unfit import Unfit
+
+if TYPE_CHECKING:
+    from textmargin_plugins.svm.text_pass.running import CompiledPass
+
+# In characters that the general path would read meanwhile: a call to it, laying out a feature for
+# the pass, and loading the pass without and with numba.
+_CALL, _FEATURE, _LOADING, _LOADING_NUMBA = 1000, 1, 100_000, 2_000_000
+
+
+def is_described(block: Any) -> bool:
+    """A block has `tokenizer`, `terms`, `hidden`, `width`, `weigher` and `scale`.
+
+    The bundled tokenizers describe themselves by `reader` and `sizes`, and weighers by `formula`.
+    """
+    reader = getattr(block.tokenizer, "reader", None)
+    return hasattr(reader, "is_plain") and hasattr(
+        getattr(block.weigher, "formula", None), "levels"
+    )
+
+
+class TextPass:
+    """It declines texts until the general path has spent as long on them as starting would take."""
+
+    def __init__(self, blocks: Sequence[Any], weights: Callable[[], Any], biases: Any) -> None:
+        self._blocks, self._weights, self._biases = blocks, weights, biases
+        self._compiled: CompiledPass | None = None
+        self._work = -_FEATURE * sum(block.width for block in blocks)
+        self._starting = threading.Lock()
+        self._is_fit, self.is_running = True, False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return TextPass, (self._blocks, self._weights, self._biases)
+
+    def scores(self, texts: Sequence[str]) -> np.ndarray | None:
+        compiled = self._compiled or self._start_for(texts)
+        try:
+            return None if compiled is None else compiled.scores(texts)
+        except Unfit:
+            return None
+
+    def counts(self, texts: Sequence[str], block: int) -> tuple[sparse.csr_array, np.ndarray]:
+        """For texts that `scores` has taken."""
+        assert self._compiled is not None
+        return self._compiled.counts(texts, block)
+
+    def _start_for(self, texts: Sequence[str]) -> "CompiledPass | None":
+        if self._is_fit:
+            self._work += _CALL + sum(map(len, texts))
+            if self._work >= (_LOADING if "numba" in sys.modules else _LOADING_NUMBA):
+                self.start()
+        return self._compiled
+
+    def start(self) -> None:
+        if not self._is_fit or not self._starting.acquire(blocking=False):
+            return  # while one thread starts it, the others keep to the general path
+        try:
+            from textmargin_plugins.svm.text_pass.running import CompiledPass
+
+            self._compiled = self._compiled or CompiledPass(
+                self._blocks, self._weights(), self._biases
+            )
+            self.is_running = True
+        except Unfit:
+            self._is_fit = False
+        finally:
+            self._starting.release()

@@ -1,0 +1,125 @@
+"""Terms as numbers, so that the pass never makes a string.
+
+A term's key is a 64-bit hash. Its checksum, by which a model knows a hidden term, has the CRC-32
+of its UTF-8 in the low half and the number of those bytes in the high half.
+"""
+
+import zlib
+
+import numpy as np
+
+from textmargin.compiling import compiled
+
+SPACE = 32
+COLUMN_BITS = np.uint64(24)
+"""A slot of the vocabulary has a column in these bits, and the rest of its key in the others."""
+_COLUMN, _LOW_HALF = np.uint64(2**24 - 1), np.uint64(2**32 - 1)
+_GOLDEN, _HALF, _BYTE = np.uint64(0x9E3779B97F4A7C15), np.uint64(32), np.uint64(8)
+_CRC = np.array([zlib.crc32(bytes([x])) ^ zlib.crc32(b"\0") for x in range(256)], np.uint64)
+_BYTE_CHECKSUMS = np.array([1 << 32 | zlib.crc32(bytes([x])) for x in range(256)], np.uint64)
+_MAX_MOVES = 500
+
+
+def code_points(text: str) -> np.ndarray:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
+
+
+def checksum_of(term: str) -> int:
+    spelt = term.encode("utf-8", "surrogatepass")
+    return len(spelt) << 32 | zlib.crc32(spelt)
+
+
+@compiled
+def extended(key: np.uint64, item: np.uint64) -> np.uint64:
+    """The key of a sequence with one more item."""
+    mixed = (key ^ np.uint64(item)) * _GOLDEN
+    return mixed ^ mixed >> _HALF
+
+
+@compiled
+def joined(first: np.uint64, second: np.uint64) -> np.uint64:
+    """The checksum of two strings end to end. A CRC is linear, so zeros stand for the second."""
+    crc = first & _LOW_HALF
+    for _ in range(second >> _HALF):
+        crc = _CRC[np.uint8(crc)] ^ crc >> _BYTE
+    return (first >> _HALF) + (second >> _HALF) << _HALF | crc ^ second & _LOW_HALF
+
+
+@compiled
+def character_checksum(character: np.uint64) -> np.uint64:
+    code = np.int64(character)
+    if code < 0x80:
+        return _BYTE_CHECKSUMS[code]
+    following = 1 + (code >= 0x800) + (code >= 0x10000)
+    checksum = _BYTE_CHECKSUMS[np.uint8(0xFF80 >> following | code >> 6 * following)]
+    for place in range(following - 1, -1, -1):
+        checksum = joined(checksum, _BYTE_CHECKSUMS[0x80 | code >> 6 * place & 0x3F])
+    return checksum
+
+
+@compiled
+def hidden_hash(checksum: np.uint64, salt: np.uint64, bits: np.uint64) -> np.uint64:
+    return (checksum & _LOW_HALF) * salt >> np.uint64(64) - bits
+
+
+@compiled
+def term_keys(
+    codes: np.ndarray, ends: np.ndarray, seed: np.uint64, word_seed: np.uint64, of_words: bool
+) -> np.ndarray:
+    """For terms laid end to end, whose items are characters, or else words between spaces."""
+    keys, start = np.empty(len(ends), np.uint64), 0
+    for term in range(len(ends)):
+        key, word = seed, word_seed
+        for at in range(start, ends[term]):
+            if not of_words:
+                key = extended(key, np.uint64(codes[at]))
+            elif codes[at] == SPACE:
+                key, word = extended(key, word), word_seed
+            else:
+                word = extended(word, np.uint64(codes[at]))
+        keys[term], start = extended(key, word) if of_words else key, ends[term]
+    return keys
+
+
+def hidden_keys(hashes: np.ndarray, seed: np.uint64) -> np.ndarray:
+    """As `extended` gives them."""
+    mixed = (hashes.astype(np.uint64) ^ seed) * _GOLDEN
+    return mixed ^ mixed >> _HALF
+
+
+def vocabulary_of(keys: np.ndarray) -> np.ndarray | None:
+    """A cuckoo table: each key is in one of two slots, so looking for it takes no branch."""
+    for spare in (2.2, 4.4, 8.8):
+        slots = np.zeros(1 << int(spare * len(keys) + 64).bit_length(), np.uint64)
+        if _fill(slots, keys):
+            return slots
+    return None
+
+
+@compiled
+def _places(key: np.uint64, size: int) -> tuple[np.uint64, np.uint64]:
+    mask = np.uint64(size - 1)
+    return key & mask, key * _GOLDEN >> _HALF & mask
+
+
+@compiled
+def _fill(slots: np.ndarray, keys: np.ndarray) -> bool:
+    for column in range(len(keys)):
+        entry, place = keys[column] & ~_COLUMN | np.uint64(column), np.uint64(len(slots))
+        for _ in range(_MAX_MOVES):
+            first, second = _places(keys[entry & _COLUMN], len(slots))
+            place = second if place == first else first
+            entry, slots[place] = slots[place], entry
+            if not entry:
+                break
+        if entry:
+            return False
+    return True
+
+
+@compiled
+def column_of(slots: np.ndarray, key: np.uint64, unknown: np.uint64) -> np.uint64:
+    first, second = _places(key, len(slots))
+    wanted = key & ~_COLUMN
+    # A slot of this key is left with only its column, and any other with a far greater number.
+    return min(slots[first] ^ wanted, slots[second] ^ wanted, unknown)

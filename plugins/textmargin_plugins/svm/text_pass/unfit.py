@@ -1,0 +1,5 @@
+"""How the pass declines."""
+
+
+class Unfit(Exception):
+    """The general path must take these texts, or this model."""
