@@ -74,7 +74,7 @@ def main(names: list[str]) -> None:
     if unknown := set(names) - set(BENCHMARKS):
         sys.exit(f"unknown benchmark {', '.join(unknown)}; choose from {', '.join(BENCHMARKS)}")
     if not os.environ.get("TEXTMARGIN_DATA"):
-        sys.exit("skipped: set TEXTMARGIN_DATA to the corpora's folder; see docs/performance.md")
+        sys.exit("skipped: set TEXTMARGIN_DATA to the corpora's folder; see docs/benchmarks.md")
     OUTPUT.mkdir(exist_ok=True)
     for name in names or BENCHMARKS:
         rows = []

@@ -1,4 +1,13 @@
-"""The SQLite file that has every change. docs/labelling.md describes its format."""
+"""The SQLite file that has every change. Later releases must open it.
+
+The labels are those of the input, with each row of `changes` that is not `undone` applied in the
+order of `id`. `names` is a JSON list: the labels, or a category, or its old and new names, which
+merge if both exist. `document` is the first 32 hex digits of the text's SHA-256, a hyphen, and
+which copy of that text it is, from 1. `suggested` is a JSON list of the guesses that were shown.
+
+`facts` has a JSON value for each name. `input` is a digest of the documents, and `written` the last
+change in the output. `output` and `model` list the digests by which `label` knows its own files.
+"""
 
 import contextlib
 import json
