@@ -5,11 +5,11 @@ from .analysis.auditing import audit as audit
 from .analysis.calibrating import calibrate as calibrate
 from .analysis.comparison import Comparison as Comparison
 from .analysis.comparison import compare as compare
-from .analysis.evaluation import Evaluation as Evaluation
 from .analysis.evaluation import evaluate as evaluate
 from .analysis.explanation import Explanation as Explanation
 from .analysis.explanation import explain as explain
 from .analysis.explanation import top_terms as top_terms
+from .analysis.measuring import Evaluation as Evaluation
 from .analysis.significance import sign_test as sign_test
 from .analysis.suggestion import suggest as suggest
 from .analysis.worksheet import Worksheet as Worksheet

@@ -10,13 +10,9 @@ from typing import Any
 import attrs
 import numpy as np
 
-from textmargin.analysis.evaluation import (
-    Evaluation,
-    build_evaluators,
-    measure,
-    warn_of_unseen,
-)
+from textmargin.analysis.evaluation import warn_of_unseen
 from textmargin.analysis.labelled import labelled_corpus
+from textmargin.analysis.measuring import Evaluation, build_evaluators, measure
 from textmargin.analysis.outcomes import pooled, try_model
 from textmargin.analysis.structure import structure_figures
 from textmargin.components.defaults import fill_defaults

@@ -11,11 +11,7 @@ import attrs
 import numpy as np
 
 from textmargin.analysis.bench import Bench
-from textmargin.analysis.evaluation import (
-    Evaluation,
-    Figures,
-    Measures,
-)
+from textmargin.analysis.measuring import Evaluation, Figures, Measures
 from textmargin.analysis.notebook import comparison_html
 from textmargin.analysis.significance import PairedTest, SignTest, paired_test, sign_test
 from textmargin.components.building import build_config

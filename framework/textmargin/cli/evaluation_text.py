@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from textmargin.analysis.evaluation import Evaluation
+from textmargin.analysis.measuring import Evaluation
 from textmargin.cli.output import print_table, printable
 from textmargin.data.shortlist import column_counts
 from textmargin.data.uncertainty import describe_baseline, describe_share

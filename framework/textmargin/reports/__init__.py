@@ -6,7 +6,7 @@ from pathlib import PurePath
 from typing import Any
 
 from textmargin.analysis.comparison import Comparison
-from textmargin.analysis.evaluation import Evaluation
+from textmargin.analysis.measuring import Evaluation
 from textmargin.data.corpus import Corpus
 from textmargin.data.uncertainty import describe_baseline
 from textmargin.errors import DataError

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 import attrs
 import numpy as np
 
-from textmargin.analysis.evaluation import Evaluation
+from textmargin.analysis.measuring import Evaluation
 from textmargin.components.registry import Registry
 from textmargin.data.outcome import Outcome
 from textmargin.data.shortlist import row_counts

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
-from textmargin.analysis.evaluation import Evaluation
+from textmargin.analysis.measuring import Evaluation
 from textmargin.data.uncertainty import describe_baseline, describe_share, wilson
 from textmargin.errors import listed
 

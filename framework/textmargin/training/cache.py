@@ -30,6 +30,7 @@ class FeatureCache:
     ) -> None:
         """`within` is a cache of more documents whose terms it takes, and its own rows in that."""
         self._within = within
+        self._probe: FeatureCache | None = None
         self.data, self.context, self.registry = data, data.context, registry
         self._extracted: list[Extracted] = []
         self._vectorised: tuple[tuple[Block, ...], list[Vectorised]] | None = None
@@ -38,6 +39,13 @@ class FeatureCache:
     def subset(self, rows: np.ndarray) -> FeatureCache:
         """An empty cache for some of the documents."""
         return FeatureCache(self.data.subset(rows), self.registry)
+
+    def probe(self, size: int) -> FeatureCache:
+        """Of a sample of the texts. The targets of a model all use the first one's."""
+        owner = self if self._within is None else self._within[0]
+        if owner._probe is None:
+            owner._probe = self.subset(self.data.sample_rows(size, self.context.seed))
+        return owner._probe
 
     def for_fitting(self) -> FeatureCache:
         """One whose totals of terms count each document as often as its weight says.

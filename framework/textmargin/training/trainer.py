@@ -87,6 +87,10 @@ class Trainer:
         rows = self._features.data.sample_rows(size, self.context.seed)
         return Trainer(self._features.subset(rows))
 
+    def probe(self, size: int) -> Trainer:
+        """Like `sample`, for measuring only the texts: its labels may be another target's."""
+        return self if size >= self.n_documents else Trainer(self._features.probe(size))
+
     def sample_categories(self, size: int) -> Trainer:
         """A trainer on some of the categories, each with all its documents: about `size` in all.
 

@@ -48,7 +48,7 @@ class Costs:
         self.text_length = trainer.n_characters / trainer.n_documents
         self.has_short_texts = self.text_length < _SHORT_TEXT
         size = min(_PROBE_DOCUMENTS, int(_PROBE_CHARACTERS / max(self.text_length, 1)) + 2)
-        self.probe = trainer.sample(size)
+        self.probe = trainer.probe(size)
         mirrored = trainer.single_label and len(trainer.categories) == 2
         self._support = trainer.support[[trainer.support.argmin()]] if mirrored else trainer.support
 
