@@ -68,7 +68,7 @@ from textmargin.contracts.learning import (
     WeighingLearner,
     WeightedScorer,
 )
-from textmargin.contracts.problem import Part, Problem
+from textmargin.contracts.problem import Part, Problem, Workload
 from textmargin.contracts.state import State, VersionedState
 from textmargin.contracts.unlabelled import Choices, Labeller, PartlyLabelled, Sampler
 from textmargin.data.counts import Counts, Spellings, TermStatistics
@@ -162,6 +162,7 @@ __all__ = [
     "WeighingLearner",
     "WeightedScorer",
     "Weighting",
+    "Workload",
     "Writer",
     "progress",
     "supports",

@@ -152,3 +152,20 @@ class Problem:
     def cached(self, key: str, build: Callable[[], T]) -> T:
         """Something label-free, built once per process for every problem on these vectors."""
         return self._vectors.derived(key, build)
+
+
+@attrs.frozen(eq=False)
+class Workload:
+    """The size of some training, which a learner's `work` turns into amounts that `auto` prices."""
+
+    documents: int
+    entries: float
+    dense_entries: float
+    """Stored values in all their vectors, and those of them that are in embeddings."""
+    characters: float
+    positives: np.ndarray
+    """For each problem, the share of the documents that are in its category."""
+    kernels: tuple[Kernel, ...]
+    fits: int
+    share: float
+    """There are `fits` models for each problem, each from this share of the documents."""

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from textmargin import ConfigError, TextmarginWarning, option
-from textmargin.protocols import Context, Problem, State
+from textmargin.protocols import Context, Problem, State, Workload
 from textmargin_plugins.svm.bounds import (
     risk_bound,
     vc_bound,
@@ -29,6 +29,7 @@ from textmargin_plugins.svm.shared import (
     warn_if_unconverged,
 )
 from textmargin_plugins.svm.support import TextKernelScorer
+from textmargin_plugins.svm.work import kernel_work
 
 
 @attrs.frozen
@@ -86,6 +87,9 @@ class KernelSVM:
             column, fold = divmod(number, int(folds.max()) + 1)
             scores[held == fold, column] = min(candidates, key=lambda pair: pair[1])[0]
         return scores[:, source] * sign
+
+    def work(self, size: Workload) -> dict[str, float]:
+        return kernel_work(size)
 
     def restore(self, state: State) -> KernelScorer | TextKernelScorer:
         return (TextKernelScorer if isinstance(state["support"], list) else KernelScorer)(**state)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from textmargin import ConfigError, option
-from textmargin.protocols import Context, Problem, State
+from textmargin.protocols import Context, Problem, State, Workload
 from textmargin_plugins.svm.linear_scorer import LinearScorer, RoundedScorer
 from textmargin_plugins.svm.shared import (
     C_HELP,
@@ -25,6 +25,7 @@ from textmargin_plugins.svm.shared import (
     warn_if_unconverged,
     why_spread,
 )
+from textmargin_plugins.svm.work import linear_work
 
 if TYPE_CHECKING:  # they load numba
     from textmargin_plugins.svm.dots import Rows
@@ -94,6 +95,9 @@ class LinearSVM:
             for (category, fold), column in zip(group, columns, strict=True):
                 scores[category, rows_of[fold]] = column
         return scores[np.array(categories)[source]].T * sign
+
+    def work(self, size: Workload) -> dict[str, float]:
+        return linear_work(size, self.tol, self.contrast > 0)
 
     def restore(self, state: State) -> LinearScorer:
         return RoundedScorer.restore(**state) if "codes" in state else LinearScorer(**state)

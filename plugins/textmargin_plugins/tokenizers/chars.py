@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Container, Sequence
+from typing import ClassVar
 from unicodedata import east_asian_width
 
 import attrs
@@ -22,6 +23,8 @@ _KNOWN_SHARE = 0.4
 @attrs.frozen
 class Chars:
     """Runs of characters, punctuation included: for short texts, typos and unspaced scripts."""
+
+    work: ClassVar[str] = "character n-grams counted"  # the rate at which auto prices its terms
 
     ngrams: int = option(4, "The most characters in a term.", at_least=1, at_most=100)
     min_n: int = option(2, "The fewest characters in a term.", at_least=1)

@@ -8,8 +8,9 @@ import attrs
 import numpy as np
 
 from textmargin import option
-from textmargin.protocols import Context, Problem, Shortlist, State
+from textmargin.protocols import Context, Problem, Shortlist, State, Workload
 from textmargin_plugins.svm.shared import C_HELP, TOL_HELP
+from textmargin_plugins.svm.work import tree_work
 
 if TYPE_CHECKING:
     from textmargin_plugins.svm.tree.forest import Piece
@@ -65,6 +66,9 @@ class LabelTree:
             tasks = [piece for own in groups for piece in pieces_of(parts, own)]
             found += context.map(_shortlist, scorer, tasks)
         return Shortlist.stacked(found)[np.argsort(np.argsort(folds[folds >= 0], kind="stable"))]
+
+    def work(self, size: Workload) -> dict[str, float]:
+        return tree_work(size, self.trees)
 
     def restore(self, state: State) -> TreeScorer:
         from textmargin_plugins.svm.tree.scorer import TreeScorer
