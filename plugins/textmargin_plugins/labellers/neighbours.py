@@ -2,6 +2,7 @@
 
 Similar texts tend to share a category, so averaging a text's scores with its neighbours' cancels
 much of the noise of a model that has seen few labels. The surest guesses then train the next model.
+A transductive SVM does as well on even categories, but loses three or four points on uneven ones.
 """
 
 import math
