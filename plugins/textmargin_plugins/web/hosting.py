@@ -14,7 +14,6 @@ from typing import Any
 
 import attrs
 import uvicorn
-from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -156,6 +155,14 @@ class SecurityHeaders:
         await self.app(scope, receive, send_with_headers)
 
 
+def _header(scope: Scope, name: bytes) -> str | None:
+    """The first of that name. Starlette's `Headers` takes several times as long."""
+    for key, value in scope["headers"]:
+        if key == name:
+            return str(value, "latin-1")
+    return None
+
+
 @attrs.frozen
 class LocalOnly:
     """Refuses what another site's page could send to a server on loopback.
@@ -169,12 +176,11 @@ class LocalOnly:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self.app
         if scope["type"] == "http":
-            headers = Headers(scope=scope)
-            host = headers.get("host", "")
+            host = _header(scope, b"host") or ""
             name = host[1:].partition("]")[0] if host[:1] == "[" else host.partition(":")[0]
             if name not in ("127.0.0.1", "localhost") and not is_loopback(name):
                 app = refusal(403, "the Host header must be localhost or a loopback address")
-            elif headers.get("origin") not in (None, f"http://{host}", f"https://{host}"):
+            elif _header(scope, b"origin") not in (None, f"http://{host}", f"https://{host}"):
                 app = refusal(403, "requests from another site's pages are refused")
         await app(scope, receive, send)
 
@@ -192,7 +198,7 @@ class BodyLimit:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        if int(Headers(scope=scope).get("content-length", 0)) > self.limit:
+        if int(_header(scope, b"content-length") or 0) > self.limit:
             return await refusal(413, self._too_large())(scope, receive, send)
         size, is_whole = 0, False
 

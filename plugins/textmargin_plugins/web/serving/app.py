@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from textmargin.cli import wording_settings
 from textmargin_plugins.web import hosting
@@ -47,8 +47,19 @@ def create_app(settings: Settings, first: Loaded, ready: Callable[[], None]) -> 
     api = Starlette(routes=routes, exception_handlers={HTTPException: _refuse}, lifespan=lifespan)
     api.router.redirect_slashes = False
 
+    async def dispatch(scope: Scope, receive: Receive, send: Send) -> None:
+        """Starlette's layers would be a tenth of the work of a prediction."""
+        if scope.get("path") != "/predict" or scope.get("method") != "POST":
+            return await api(scope, receive, send)
+        request = Request(scope, receive)
+        try:
+            response = await endpoints.predict(request)
+        except HTTPException as error:
+            response = await _refuse(request, error)
+        return await response(scope, receive, send)
+
     # The last guard is the first to act.
-    app: ASGIApp = hosting.BodyLimit(api, settings.max_body)
+    app: ASGIApp = hosting.BodyLimit(dispatch, settings.max_body)
     if settings.token:
         app = RequireToken(app, settings.token)
     if settings.local_only:

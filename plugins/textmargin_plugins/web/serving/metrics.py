@@ -1,8 +1,9 @@
 """Prometheus metrics. No label ever comes from a request, so they hold no text and stay few."""
 
+import functools
 import os
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
 
 import attrs
 import prometheus_client as prometheus
@@ -53,13 +54,25 @@ class Metrics:
         )
         for outcome in ("loaded", "failed"):
             self._reloads.labels(outcome)  # a rate needs the zero before the first one
+        # Finding a series takes several times as long as adding to it.
+        self._of_label = functools.cache(
+            lambda label: self._labels.labels(label.encode(errors="replace").decode())
+        )
+        self._of_request = functools.cache(
+            lambda route, status: (self.requests.labels(route, status), self.seconds.labels(route))
+        )
 
-    def count_batch(self, answers: Iterable[Answer]) -> None:
+    def count_request(self, route: str, status: int, seconds: float) -> None:
+        count, timing = self._of_request(route, status)
+        count.inc()
+        timing.observe(seconds)
+
+    def count_batch(self, answers: Sequence[Answer]) -> None:
         self._batches.inc()
+        self._documents.inc(len(answers))
         for answer in answers:
-            self._documents.inc()
             for label in answer["labels"]:
-                self._labels.labels(label.encode(errors="replace").decode()).inc()
+                self._of_label(label).inc()
             if answer.get("abstained"):
                 self._abstained.inc()
             if answer.get("no_known_terms"):
@@ -91,8 +104,7 @@ class Measured:
         async def send_and_count(message: Message) -> None:
             if message["type"] == "http.response.start":
                 route = scope["path"] if scope["path"] in self.routes else "other"
-                self.metrics.requests.labels(route, message["status"]).inc()
-                self.metrics.seconds.labels(route).observe(time.perf_counter() - started)
+                self.metrics.count_request(route, message["status"], time.perf_counter() - started)
             await send(message)
 
         await self.app(scope, receive, send_and_count)

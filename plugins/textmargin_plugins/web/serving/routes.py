@@ -1,13 +1,11 @@
 """What each path answers."""
 
-import contextlib
 import sys
-from collections.abc import AsyncIterator
 from typing import Any
 
 import attrs
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import Response
 
 from textmargin_plugins.web.serving import answering, bodies, metrics, schemas
@@ -25,7 +23,8 @@ class Routes:
 
     async def predict(self, request: Request) -> Response:
         """Classify texts or rows. Each prediction is a line of `textmargin predict --json`."""
-        async with self._admitted(request) as body:
+        with self.service:
+            body = await _body(request)
             asked = bodies.parse(body, schemas.PredictRequest)
             documents = asked.texts or asked.documents or []
             question = Question(documents, asked.top, asked.min_confidence)
@@ -38,7 +37,8 @@ class Routes:
 
         This form has no place to abstain, so it ranks even where /predict gives no label.
         """
-        async with self._admitted(request) as body:
+        with self.service:
+            body = await _body(request)
             asked = bodies.parse(body, schemas.RankRequest)
             texts = [asked.inputs] if isinstance(asked.inputs, str) else asked.inputs
             wanted = asked.parameters or schemas.RankParameters.model_construct()
@@ -49,7 +49,8 @@ class Routes:
 
     async def explain(self, request: Request) -> Response:
         """The words that pushed one text or row toward a category, and away from it."""
-        async with self._admitted(request) as body:
+        with self.service:
+            body = await _body(request)
             asked = bodies.parse(body, schemas.ExplainRequest)
             explanation, version = await self.service.explain(asked)
         return _json(explanation, version)
@@ -79,15 +80,15 @@ class Routes:
         """Counts and timings, for Prometheus."""
         return Response(self.service.metrics.page(), media_type=metrics.CONTENT_TYPE)
 
-    @contextlib.asynccontextmanager
-    async def _admitted(self, request: Request) -> AsyncIterator[bytes]:
-        """The body, which is read only once the request has a place among those that wait."""
-        with self.service.admitting():
-            try:
-                body = await request.body()
-            except ClientDisconnect:
-                raise HTTPException(400, "the connection closed before the body ended") from None
-            yield body
+
+async def _body(request: Request) -> bytes:
+    """Read it only once the request has a place among those that wait."""
+    parts = []
+    while (message := await request.receive())["type"] == "http.request":
+        parts.append(message.get("body", b""))
+        if not message.get("more_body"):
+            return b"".join(parts)
+    raise HTTPException(400, "the connection closed before the body ended")
 
 
 def _json(value: Any, version: str) -> Response:

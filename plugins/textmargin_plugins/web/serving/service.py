@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from typing import Any, TypeVar
 
 from starlette.exceptions import HTTPException
@@ -45,17 +45,15 @@ class Service:
             self._predictions.close()
             self._explanations.close()
 
-    @contextlib.contextmanager
-    def admitting(self) -> Iterator[None]:
+    def __enter__(self) -> None:
         """Holds one of the `max_waiting` places, or refuses the request."""
         if self._admitted >= (limit := self.settings.max_waiting):
             cause = f"the server is busy: its limit of {limit:,} waiting requests is reached"
             raise HTTPException(429, cause, {"Retry-After": "1"})
         self._admitted += 1
-        try:
-            yield
-        finally:
-            self._admitted -= 1
+
+    def __exit__(self, *_: object) -> None:
+        self._admitted -= 1
 
     async def predict(self, question: Question, body_size: int) -> tuple[Reply, str]:
         if (count := len(question.documents)) > (limit := self.settings.max_batch):
@@ -85,7 +83,7 @@ class Service:
         loaded = self.models.current
         replies = answering.answer_all(loaded.model, questions, self.settings.jobs)
         good = (reply for reply in replies if isinstance(reply, Reply))
-        self.metrics.count_batch(answer for reply in good for answer in reply.answers)
+        self.metrics.count_batch([answer for reply in good for answer in reply.answers])
         return [(x, loaded.version) if isinstance(x, Reply) else x for x in replies]
 
     def _explain(self, requests: list[ExplainRequest]) -> list[tuple[dict[str, Any], str]]:
