@@ -6,6 +6,8 @@ import numpy as np
 
 from textmargin.data.corpus import Corpus, Document
 
+_CACHED_ENTRIES = 2**14
+
 
 def fingerprint(text: str) -> int:
     """Equal for texts that differ only in case and spacing, on any machine. 0 for an empty one."""
@@ -23,12 +25,20 @@ def fingerprint_of(document: Document) -> int:
 
 def _of_vectors(columns: np.ndarray, values: np.ndarray, starts: np.ndarray) -> np.ndarray:
     """The sum over each row's entries, each scrambled as in SplitMix64."""
-    mixed = columns.astype(np.uint64) << 32 | values.astype(np.float32, copy=False).view(np.uint32)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        mixed ^= mixed >> shift
-        mixed *= np.uint64(factor)
-    totals = np.append(np.uint64(0), np.cumsum(mixed ^ mixed >> 31))
-    return (np.diff(totals[starts]) >> 1).astype(np.int64)
+    bits = values.astype(np.float32, copy=False).view(np.uint32)
+    totals, carried = np.zeros(len(starts), np.uint64), np.zeros(1, np.uint64)
+    for at in range(0, len(bits), _CACHED_ENTRIES):
+        own = slice(at, at + _CACHED_ENTRIES)
+        mixed = columns[own].astype(np.uint64) << 32 | bits[own]
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+            mixed ^= mixed >> shift
+            mixed *= np.uint64(factor)
+        mixed ^= mixed >> 31
+        mixed[:1] += carried
+        ending = slice(*np.searchsorted(starts, [at, at + len(mixed)], side="right"))
+        sums = np.cumsum(mixed)
+        totals[ending], carried = sums[starts[ending] - at - 1], sums[-1:]
+    return (np.diff(totals) >> 1).astype(np.int64)
 
 
 def fingerprints(corpus: Corpus) -> np.ndarray:
