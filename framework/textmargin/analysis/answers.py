@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NotRequired, TypedDict
 
@@ -16,6 +17,14 @@ from textmargin.io.batching import batches
 from textmargin.io.writing import labels_cell
 from textmargin.model.model import Model, check_model
 from textmargin.model.predictions import Predictions
+from textmargin.runtime.machine import resolve_jobs
+
+# Helpers take a second to start, and more of them would only wait for the reader.
+_WORTH_SHARING, _MAX_HELPERS, _SMALLER = 20_000, 3, 5
+_ROUNDED = 64
+
+Render = Callable[[Iterable[tuple[Document, Any]]], Iterable[Any]]
+_Answered = tuple[Document, "Answer", Sequence[float]]
 
 
 class Ranked(TypedDict):
@@ -128,7 +137,8 @@ def _answers_of(
 
 def _named_scores(scores: Shortlist, names: Sequence[str]) -> Iterator[dict[str, float]]:
     if scores.is_whole:
-        return (dict(zip(names, _rounded(row), strict=True)) for row in scores.scores)
+        parts = (scores.scores[at : at + _ROUNDED] for at in range(0, len(scores), _ROUNDED))
+        return (dict(zip(names, row, strict=True)) for part in parts for row in _rounded(part))
     return (
         {names[n]: x for n, x in zip(own.tolist(), _rounded(row), strict=True) if n >= 0}
         for own, row in zip(scores.columns, scores.scores, strict=True)
@@ -156,8 +166,62 @@ def _best_scores(batch: Predictions) -> Iterator[Sequence[float]]:
     return zip(*(part.shortlist.scores.max(axis=1).tolist() for part in parts), strict=True)
 
 
+def _json_pairs(rows: Iterable[_Answered]) -> Iterator[tuple[Document, Answer]]:
+    for document, answer, _ in rows:
+        if reason := document.unreadable:
+            answer = Answer(id=answer["id"], labels=[], scores={}, unreadable=f"the file {reason}")
+        yield document, answer
+
+
+def _cell_pairs(rows: Iterable[_Answered]) -> Iterator[tuple[Document, dict[str, Any]]]:
+    for document, answer, scores in rows:
+        cells = {} if "targets" in answer else _cells(answer, scores[0])
+        for (target, own), score in zip(answer.get("targets", {}).items(), scores, strict=False):
+            cells |= {f"{target}_{x}": cell for x, cell in _cells(own, score).items()}
+        if document.unreadable:
+            reason = f"the file {document.unreadable}"
+            cells = {name: reason if name.endswith("note") else None for name in cells}
+        yield document, cells
+
+
+class _Batch(list[Document]):
+    def __reduce__(self) -> tuple[Any, ...]:
+        """As tuples, which pickle several times as fast."""
+        return _documents, (list(map(operator.attrgetter(*attrs.fields_dict(Document)), self)),)
+
+
+def _documents(rows: list[tuple[Any, ...]]) -> list[Document]:
+    return list(itertools.starmap(Document, rows))
+
+
+@attrs.frozen
+class _Work:
+    model: Model
+    asking: Asking
+    in_full: bool
+    render: Render
+    jobs: int | None
+
+    def lazily(self, batch: list[Document]) -> tuple[Iterable[Any], int, int]:
+        """What `render` gives, how many documents there are, and how many have no known term."""
+        predictions = self.model.classify(Corpus.from_documents(batch), self.jobs)
+        unknown = int(np.count_nonzero(~predictions.known & [not x.unreadable for x in batch]))
+        lines = _answers_of(self.model, predictions, self.asking, self.in_full)
+        rows = zip(batch, lines, _best_scores(predictions), strict=True)
+        pairs = _json_pairs(rows) if self.in_full else _cell_pairs(rows)
+        return self.render(pairs), len(batch), unknown
+
+    def __call__(self, batch: list[Document]) -> tuple[Iterable[Any], int, int]:
+        rendered, size, unknown = self.lazily(batch)
+        return list(rendered), size, unknown
+
+
 class AnswerStream:
-    """Each document with what the model says of it. None among the documents ends a batch."""
+    """What the model says of each document. None among the documents ends a batch.
+
+    `render` gets a batch's documents with their answers, perhaps in another process, and gives
+    what the stream then yields.
+    """
 
     def __init__(
         self, model: Model, documents: Iterable[Document | None], asking: Asking, jobs: int | None
@@ -165,42 +229,38 @@ class AnswerStream:
         self.count = 0
         self.between_batches: Callable[[], object] = lambda: None
         """Called before any wait for input; the place to flush the output."""
+        self.may_share = False
+        """Whether other processes may help, which holds some answers back for a moment."""
         self._model, self._documents, self._asking, self._jobs = model, documents, asking, jobs
 
-    def as_json(self) -> Iterator[tuple[Document, Answer]]:
+    def as_json(self, render: Render) -> Iterator[Any]:
         """With the score of every category, and `in_scope`."""
-        for document, answer, _ in self._answers(in_full=True):
-            if reason := document.unreadable:
-                answer = Answer(
-                    id=answer["id"], labels=[], scores={}, unreadable=f"the file {reason}"
-                )
-            yield document, answer
+        return self._rendered(_Work(self._model, self._asking, True, render, self._jobs))
 
-    def as_cells(self) -> Iterator[tuple[Document, dict[str, Any]]]:
+    def as_cells(self, render: Render) -> Iterator[Any]:
         """With the same few columns for every document."""
-        for document, answer, scores in self._answers(in_full=False):
-            cells = {} if "targets" in answer else _cells(answer, scores[0])
-            for (target, own), score in zip(
-                answer.get("targets", {}).items(), scores, strict=False
-            ):
-                cells |= {f"{target}_{x}": cell for x, cell in _cells(own, score).items()}
-            if document.unreadable:
-                reason = f"the file {document.unreadable}"
-                cells = {name: reason if name.endswith("note") else None for name in cells}
-            yield document, cells
+        return self._rendered(_Work(self._model, self._asking, False, render, self._jobs))
 
-    def _answers(self, in_full: bool) -> Iterator[tuple[Document, Answer, Sequence[float]]]:
+    def _rendered(self, work: _Work) -> Iterator[Any]:
         unknown = 0
-        for batch in batches(self._documents, self._model.batch_size):
-            predictions = self._model.classify(Corpus.from_documents(batch), self._jobs)
-            unknown += int(np.count_nonzero(~predictions.known & [not x.unreadable for x in batch]))
-            lines = _answers_of(self._model, predictions, self._asking, in_full)
-            for answered in zip(batch, lines, _best_scores(predictions), strict=True):
-                self.count += 1
-                yield answered
+        for rendered, size, own_unknown in self._results(work):
+            self.count, unknown = self.count + size, unknown + own_unknown
+            yield from rendered
             self.between_batches()
         if unknown:
             warn(
                 f"{unknown:,} of {self.count:,} documents have no term that the model knows, "
                 "so their labels are guesses, with a confidence of 0"
             )
+
+    def _results(self, work: _Work) -> Iterator[tuple[Iterable[Any], int, int]]:
+        # Other models spend their time in compiled code, on threads, and are large to copy.
+        is_light = all(x.pipeline.text_pass for x in self._model.targets.values() or [self._model])
+        size = self._model.batch_size // _SMALLER + 1 if is_light else self._model.batch_size
+        helpers = min(resolve_jobs(self._jobs) - 1, _MAX_HELPERS)
+        for batch in (rest := batches(self._documents, size)):
+            yield work.lazily(batch)
+            if self.may_share and is_light and helpers and self.count >= _WORTH_SHARING:
+                from textmargin.runtime.processes import shared_map
+
+                yield from shared_map(attrs.evolve(work, jobs=1), map(_Batch, rest), helpers)

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import functools
+import io
+import itertools
 import logging
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 import attrs
 
-from textmargin.analysis.answers import Answer, AnswerStream, Asking
+from textmargin.analysis.answers import Answer, AnswerStream, Asking, Render
 from textmargin.components.running import running
 from textmargin.contracts.files import RecordWriter, TableWriter, Writer
 from textmargin.data.corpus import Document
@@ -25,16 +28,45 @@ if TYPE_CHECKING:
     from textmargin.io.paths import Paths
     from textmargin.io.reading import Reading
 
+_RECORDS_AT_ONCE = 32
+
 
 def write_answers(
     answers: AnswerStream, writer: Writer, file: IO[bytes], inputs: Sequence[Mapping[str, Any]] = ()
 ) -> None:
     """The user's rows with the answers added. `inputs` is what was detected in their files."""
     if supports(writer, RecordWriter):
-        writer.write_records((_merged(*pair) for pair in answers.as_json()), file)
+        write_records(answers, writer, file, _merged_records)
     elif supports(writer, TableWriter):
-        rows = ((fields_of(document), cells) for document, cells in answers.as_cells())
-        write_beside(rows, writer, file, inputs)
+        write_beside(answers.as_cells(_beside_fields), writer, file, inputs)
+
+
+def write_records(
+    answers: AnswerStream, writer: RecordWriter, file: IO[bytes], render: Render
+) -> None:
+    if getattr(writer, "appends", False):
+        file.writelines(answers.as_json(functools.partial(_written, writer, render)))
+    else:
+        writer.write_records(answers.as_json(render), file)
+
+
+def _written(writer: RecordWriter, render: Render, pairs: Iterable[Any]) -> Iterator[bytes]:
+    records = iter(render(pairs))
+    while some := list(itertools.islice(records, _RECORDS_AT_ONCE)):
+        writer.write_records(some, content := io.BytesIO())
+        yield content.getvalue()
+
+
+def bare_records(pairs: Iterable[tuple[Document, Answer]]) -> Iterator[Answer]:
+    return (answer for _, answer in pairs)
+
+
+def _merged_records(pairs: Iterable[tuple[Document, Answer]]) -> Iterator[dict[str, Any]]:
+    return itertools.starmap(_merged, pairs)
+
+
+def _beside_fields(pairs: Iterable[tuple[Document, Any]]) -> Iterator[tuple[Any, Any]]:
+    return ((fields_of(document), cells) for document, cells in pairs)
 
 
 def _merged(document: Document, answer: Answer) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import logging
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -19,6 +19,7 @@ from textmargin.runtime.files import check_output
 if TYPE_CHECKING:
     from textmargin.analysis.answers import AnswerStream
     from textmargin.components.registry import Registry
+    from textmargin.data.corpus import Document
 
 _EXCERPT_CHARACTERS = 60
 _ALIGNED_ROWS = 1000
@@ -107,7 +108,7 @@ def command(
     if is_live:
         documents = batching.with_pauses(filter(None, documents))
     answers = AnswerStream(model, documents, asking, jobs)
-    answers.between_batches = sys.stdout.flush
+    answers.between_batches, answers.may_share = sys.stdout.flush, not is_live
     if output is not None:
         with writing.open_target(output) as file:
             prediction_files.write_answers(answers, writer, file, detected)
@@ -115,7 +116,7 @@ def command(
         logging.getLogger("textmargin").info("wrote %s predictions to %s", count, output)
     elif json:
         with writing.open_target(None) as file:
-            writer.write_records((answer for _, answer in answers.as_json()), file)
+            prediction_files.write_records(answers, writer, file, prediction_files.bare_records)
     else:
         _print_answers(answers, aligned=sys.stdout.isatty() and not is_live)
 
@@ -159,7 +160,7 @@ def _is_folder(output: str | None, is_glob: bool) -> bool:
 
 def _print_answers(answers: "AnswerStream", aligned: bool) -> None:
     """In columns if the rows are few; otherwise with tabs, as they come."""
-    rows = _rows(answers)
+    rows = _under_header(answers.as_cells(_rows))
     first = list(itertools.islice(rows, _ALIGNED_ROWS if aligned else 0))
     if 0 < len(first) < _ALIGNED_ROWS:
         print_table(first[0], first[1:])
@@ -176,10 +177,16 @@ def _as_tsv_cell(text: str) -> str:
     return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
-def _rows(answers: "AnswerStream") -> Iterator[list[str]]:
-    for document, cells in answers.as_cells():
-        if answers.count == 1:
-            yield ["id", *cells, "text"]
+def _under_header(rows: Iterator[list[str] | tuple[str, ...]]) -> Iterator[Sequence[str]]:
+    """Each batch begins with the header, as a tuple."""
+    yield from itertools.islice(rows, 1)
+    yield from (row for row in rows if isinstance(row, list))
+
+
+def _rows(pairs: Iterable[tuple["Document", Any]]) -> Iterator[list[str] | tuple[str, ...]]:
+    for place, (document, cells) in enumerate(pairs):
+        if not place:
+            yield "id", *cells, "text"
         excerpt = " ".join(document.text[: 4 * _EXCERPT_CHARACTERS].split())
         if len(excerpt) > _EXCERPT_CHARACTERS:
             excerpt = excerpt[: _EXCERPT_CHARACTERS - 3] + "..."

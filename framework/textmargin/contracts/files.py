@@ -81,7 +81,10 @@ class TableWriter(_Format, Protocol):
 
 @runtime_checkable
 class RecordWriter(_Format, Protocol):
-    """A format of records that keeps lists and mappings as they are. It serves every command."""
+    """A format of records that keeps lists and mappings as they are. It serves every command.
+
+    If its attribute `appends` is true, the bytes of several calls, joined, are those of one.
+    """
 
     def write_records(self, records: Iterable[Mapping[str, Any]], file: IO[bytes], /) -> None: ...
 

@@ -304,6 +304,8 @@ def missing_column(name: str) -> DataError:
 def labels_of(document: Document) -> list[str]:
     """A plugin's reader may give one string, or numbers."""
     labels = document.labels
+    if type(labels) in (list, tuple) and not labels:
+        return []
     if type(labels) in (list, tuple) and len(labels) == 1 and type(labels[0]) is str and labels[0]:
         return list(labels)  # the usual case, for which the general way would double reading time
     return as_labels(labels)

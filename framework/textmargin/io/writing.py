@@ -28,6 +28,7 @@ _COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 # A separator would split the label, a bracket would begin a list, and a sign a formula.
 _NOT_PLAIN = re.compile(r"[|;,\n]|^[\[({]|^'*[=+\-@\t\r]")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
+_ROWS_AT_ONCE = 32
 
 Row = Mapping[str, Any]
 
@@ -115,10 +116,12 @@ def write_beside(
     count = 0
     # The last record may bring a new column, so the rows wait in a private file until the end.
     with tempfile.TemporaryFile() as spool:
-        for fields, added in rows:
-            theirs.update(fields)
-            ours.update(added)
-            pickle.dump((dict(fields), added), spool)
+        copies = ((dict(fields), added) for fields, added in rows)
+        while some := list(itertools.islice(copies, _ROWS_AT_ONCE)):
+            for fields, added in some:
+                theirs.update(fields)
+                ours.update(added)
+            pickle.dump(some, spool)
             count += 1
         spool.seek(0)
         header = list(theirs)
@@ -126,7 +129,8 @@ def write_beside(
             header.append(unused_name(name, header))
         cells = (
             [*map(fields.get, theirs), *map(added.get, ours)]
-            for fields, added in map(pickle.load, itertools.repeat(spool, count))
+            for some in map(pickle.load, itertools.repeat(spool, count))
+            for fields, added in some
         )
         offered = {name: x for name, x in (choices or {}).items() if name in header}
         writer.write_table(Table(header, cells, offered, inputs[0] if inputs else {}), file)

@@ -47,9 +47,9 @@ def _write(table: Table, file: IO[bytes], separator: str) -> None:
     careful = csv.writer(sink, delimiter=separator, quoting=csv.QUOTE_ALL)
     guarded = 0
     for row in table.rows:
-        given = [as_cell(value) for value in row]
-        cells = [_guarded(cell) for cell in given]
-        if cells != given:
+        cells = given = [value if type(value) is str else as_cell(value) for value in row]
+        if any(map(_FORMULA.match, given)):
+            cells = [_guarded(cell) for cell in given]
             guarded += sum(cell != before for cell, before in zip(cells, given, strict=True))
         has_tab = separator == "\t" and any("\t" in cell for cell in cells)
         (careful if has_tab else writer).writerow(cells)

@@ -13,6 +13,7 @@ class JsonLines:
     """A JSON object on each line."""
 
     suffixes: ClassVar = (".jsonl", ".ndjson")
+    appends: ClassVar = True
 
     def write_records(self, records: Iterable[Mapping[str, Any]], file: IO[bytes]) -> None:
         for record in records:
