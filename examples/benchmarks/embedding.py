@@ -11,6 +11,7 @@ from textmargin.protocols import Context
 BY_NAME = "sentence-transformers:cache=false,model=sentence-transformers/"
 NETWORKS = (
     ("hybrid", "onnx:cache=false", "banking77"),
+    ("hybrid, eight bits", "onnx:cache=false,file=onnx/model_quantized.onnx", "banking77"),
     ("multilingual", f"{BY_NAME}paraphrase-multilingual-MiniLM-L12-v2", "sib-en"),
     ("hybrid-large", f"{BY_NAME}all-mpnet-base-v2", "banking77"),
 )

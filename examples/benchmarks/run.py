@@ -31,6 +31,8 @@ BENCHMARKS = {
     "linear": speed.linear,
     "two-classes": speed.two_classes,
     "one-text": latency.one_text,
+    "many-texts": latency.many_texts,
+    "two-cores": latency.two_cores,
     "text": speed.text,
     "compression": speed.compression,
     "pruning": speed.pruning,
