@@ -41,7 +41,7 @@ def timings(data: tm.Corpus) -> Iterator[tuple[Work, float]]:
         costs, size = Costs(trainer), trainer.n_documents
         decision = "threshold" if trainer.single_label else "tuned"
         asked = attrs.evolve(asked, folds=3, decision=trainer.registry.build("decision", decision))
-        usual = Recipe(min_df=2, chars=float(costs.has_short_texts), tolerance=1.0)
+        usual = Recipe(min_df=(3, 3), chars=float(costs.has_short_texts), tolerance=1.0)
         trials = [
             (attrs.evolve(usual, contrast=CONTRAST), False),
             (attrs.evolve(usual, weighting="bm25"), True),

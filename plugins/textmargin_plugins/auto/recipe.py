@@ -22,7 +22,8 @@ class Recipe:
     """A weight of 0 leaves a block out."""
 
     stem: str | None = "english"
-    min_df: int = 1
+    min_df: tuple[int, int] = (1, 1)
+    """For word pairs, and for runs of characters."""
     words: float = 1.0
     pairs: float = 0.5
     chars: float = 0.0
@@ -111,11 +112,15 @@ class Recipe:
         # With no tokenizer named, the user's selector and weighting go to each of our blocks.
         template = terms[0] if terms else Block()
         template = attrs.evolve(template, weighting=template.weighting or weighting)
-        rare, (shortest, longest) = {"min_df": self.min_df}, self.char_sizes
+        (for_pairs, for_chars), (shortest, longest) = self.min_df, self.char_sizes
+        pairs = {"name": "words", "stem": self.stem, "ngrams": 2, "min_n": 2, "min_df": for_pairs}
         offered: list[tuple[Any, float]] = [
             (words, self.words),
-            ({"name": "words", "stem": self.stem, "ngrams": 2, "min_n": 2} | rare, self.pairs),
-            ({"name": "chars", "ngrams": longest, "min_n": shortest} | rare, self.chars),
+            (pairs, self.pairs),
+            (
+                {"name": "chars", "ngrams": longest, "min_n": shortest, "min_df": for_chars},
+                self.chars,
+            ),
             *((tokenizer, 1.0) for tokenizer in self.tokenizers),
         ]
         blocks = [

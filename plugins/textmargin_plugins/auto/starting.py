@@ -9,7 +9,7 @@ from textmargin_plugins.auto.language import likely_language
 from textmargin_plugins.auto.recipe import CONTRAST, Recipe
 from textmargin_plugins.auto.trials import Trials
 
-_SMALL, _SMALL_WITH_FEW_LABELS = 200, 2000
+_TINY, _SMALL, _SMALL_WITH_FEW_LABELS = 200, 1000, 2000
 # The share of the budget that counting and two models may take.
 _FINAL_SHARE = 0.6
 _COMMONEST = 60
@@ -57,10 +57,12 @@ def without_empty_blocks(trials: Trials, recipe: Recipe) -> Recipe:
     return recipe  # training it will say what is wrong
 
 
-def min_df_for(trainer: Trainer, documents: int) -> int:
-    """For pairs and runs of characters. Rare ones overlap, so even their hashes say much."""
-    is_small = documents < (_SMALL_WITH_FEW_LABELS if has_few_labels(trainer) else _SMALL)
-    return 1 if is_small else 3
+def min_df_for(trainer: Trainer, documents: int) -> tuple[int, int]:
+    """Small corpora need their rare terms. But the hashes of rare runs of characters overlap, and
+    could be chained into a word, so only the smallest keep those."""
+    if documents < (_SMALL_WITH_FEW_LABELS if has_few_labels(trainer) else _TINY):
+        return 1, 1
+    return (1, 3) if documents < _SMALL else (3, 3)
 
 
 def has_few_labels(trainer: Trainer) -> bool:

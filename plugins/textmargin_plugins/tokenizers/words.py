@@ -41,6 +41,11 @@ class Words(WordTerms):
     def sizes(self) -> tuple[int, int]:
         return self.min_n, self.ngrams
 
+    @property
+    def work(self) -> str:
+        """The rate at which `auto` prices its terms."""
+        return "words counted" if self.ngrams == 1 else "word n-grams counted"
+
     def _stems(self, words: list[str]) -> list[str]:
         if self.stem is None:
             return words

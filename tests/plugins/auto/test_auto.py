@@ -201,3 +201,13 @@ def test_the_first_fold_alone_gives_its_part_of_the_whole_estimate(make_tickets)
     right = held.truth[np.arange(300), held.scores.argmax(axis=1)][folds == 0]
     assert (alone["documents"], alone["accuracy"]) == (100, pytest.approx(right.mean()))
     assert right.mean() < 1
+
+
+def test_each_tokenizer_names_the_rate_for_its_terms(tickets):
+    with tm.open_trainer(tickets) as (trainer, _):
+        specs = ("porter", "words", "words:ngrams=2", "chars")
+        blocks = [tm.Block(trainer.registry.build("tokenizer", spec)) for spec in specs]
+        rates = [name for block in blocks for name in Costs(trainer).counting((block,), 90)]
+    assert rates == [
+        f"{x} counted" for x in ("words", "words", "word n-grams", "character n-grams")
+    ]
