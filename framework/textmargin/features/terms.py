@@ -10,8 +10,8 @@ from __future__ import annotations
 import bisect
 import hashlib
 import re
-import zlib
 from collections.abc import Sequence
+from typing import ClassVar
 
 import attrs
 import numpy as np
@@ -31,13 +31,16 @@ _FEW_LOOKUPS = 2000
 
 @attrs.frozen(eq=False)
 class HiddenTerms:
+    modulus: ClassVar[int] = 2_038_075_199
+    """A prime. Unlike a CRC, a remainder is cheap to compute in an exported model."""
+
     hashes: np.ndarray = attrs.field(factory=lambda: np.zeros(0, np.uint32))
     """Ascending."""
     salt: int = 1
     bits: int = 32
 
     def hash(self, term: str) -> int:
-        checksum = zlib.crc32(term.encode("utf-8", "surrogatepass"))
+        checksum = int.from_bytes(term.encode("utf-8", "surrogatepass")) % self.modulus
         return (checksum * self.salt) % 2**64 >> (64 - self.bits)
 
     def __len__(self) -> int:
@@ -70,7 +73,7 @@ def choose_terms(
     salt = int.from_bytes(hashlib.blake2b(seed, digest_size=8).digest()) >> 1 | 1
     hasher = HiddenTerms(salt=salt, bits=min(len(secret).bit_length() + _SPARE_BITS, 32))
     spelt = [terms[place].encode("utf-8", "surrogatepass") for place in secret]
-    checksums = np.fromiter(map(zlib.crc32, spelt), np.uint64, len(spelt))
+    checksums = np.array([x % hasher.modulus for x in map(int.from_bytes, spelt)], np.uint64)
     hashes = (checksums * np.uint64(salt) >> np.uint64(64 - hasher.bits)).astype(np.uint32)
     hashes, first, sharing = np.unique(hashes, return_index=True, return_counts=True)
     is_own = sharing == 1

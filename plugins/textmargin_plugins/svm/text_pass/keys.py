@@ -1,10 +1,9 @@
 """Terms as numbers, so that the pass never makes a string.
 
-A term's key is a 64-bit hash. Its checksum, by which a model knows a hidden term, has the CRC-32
-of its UTF-8 in the low half and the number of those bytes in the high half.
+A term's key is a 64-bit hash. Its checksum, by which a model knows a hidden term, has two
+remainders by a prime: that of its UTF-8 as one number in the low half, and that of 256 to the
+power of its length in the high half.
 """
-
-import zlib
 
 import numpy as np
 
@@ -14,9 +13,9 @@ SPACE = 32
 COLUMN_BITS = np.uint64(24)
 """A slot of the vocabulary has a column in these bits, and the rest of its key in the others."""
 _COLUMN, _LOW_HALF = np.uint64(2**24 - 1), np.uint64(2**32 - 1)
-_GOLDEN, _HALF, _BYTE = np.uint64(0x9E3779B97F4A7C15), np.uint64(32), np.uint64(8)
-_CRC = np.array([zlib.crc32(bytes([x])) ^ zlib.crc32(b"\0") for x in range(256)], np.uint64)
-_BYTE_CHECKSUMS = np.array([1 << 32 | zlib.crc32(bytes([x])) for x in range(256)], np.uint64)
+_GOLDEN, _HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
+_PRIME = 2_038_075_199
+_BYTE_CHECKSUMS = np.array([256 << 32 | x for x in range(256)], np.uint64)
 _MAX_MOVES = 500
 
 
@@ -25,8 +24,11 @@ def code_points(text: str) -> np.ndarray:
 
 
 def checksum_of(term: str) -> int:
+    """0 only for the empty term, which stands for a word that is dropped."""
+    if not term:
+        return 0
     spelt = term.encode("utf-8", "surrogatepass")
-    return len(spelt) << 32 | zlib.crc32(spelt)
+    return pow(256, len(spelt), _PRIME) << 32 | int.from_bytes(spelt) % _PRIME
 
 
 @compiled
@@ -38,11 +40,10 @@ def extended(key: np.uint64, item: np.uint64) -> np.uint64:
 
 @compiled
 def joined(first: np.uint64, second: np.uint64) -> np.uint64:
-    """The checksum of two strings end to end. A CRC is linear, so zeros stand for the second."""
-    crc = first & _LOW_HALF
-    for _ in range(second >> _HALF):
-        crc = _CRC[np.uint8(crc)] ^ crc >> _BYTE
-    return (first >> _HALF) + (second >> _HALF) << _HALF | crc ^ second & _LOW_HALF
+    """The checksum of two strings end to end."""
+    prime, shift = np.uint64(_PRIME), second >> _HALF
+    remainder = ((first & _LOW_HALF) * shift + (second & _LOW_HALF)) % prime
+    return (first >> _HALF) * shift % prime << _HALF | remainder
 
 
 @compiled
