@@ -69,7 +69,7 @@ from textmargin.contracts.learning import (
     WeightedScorer,
 )
 from textmargin.contracts.problem import Part, Problem, Workload
-from textmargin.contracts.state import State, VersionedState
+from textmargin.contracts.state import Exporter, State, VersionedState
 from textmargin.contracts.unlabelled import Choices, Labeller, PartlyLabelled, Sampler
 from textmargin.data.counts import Counts, Spellings, TermStatistics
 from textmargin.data.outcome import Outcome
@@ -105,6 +105,7 @@ __all__ = [
     "Embedder",
     "Evaluator",
     "Executor",
+    "Exporter",
     "FilteringTokenizer",
     "FiniteKernel",
     "GroupingPool",

@@ -8,11 +8,11 @@ GROUPS = {
     "Start": ("demo", "inspect", "convert"),
     "Label": ("suggest", "label", "audit"),
     "Train and measure": ("train", "evaluate", "calibrate", "explain", "info"),
-    "Use a model": ("predict", "serve", "compress"),
+    "Use a model": ("predict", "serve", "compress", "export"),
     OTHER_PLUGINS: (),
     "For researchers and plugin authors": ("compare", "reproduce", "components", "new-plugin"),
 }
-_FROM_PLUGINS = ("label", "serve", "reproduce")
+_FROM_PLUGINS = ("label", "serve", "export", "reproduce")
 # Each is the function `command` in the module of its name.
 COMMANDS = tuple(name for names in GROUPS.values() for name in names if name not in _FROM_PLUGINS)
 

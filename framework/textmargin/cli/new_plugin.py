@@ -17,6 +17,7 @@ _USES = {
     "writer": "textmargin convert DATA --to $name",
     "candidate": "textmargin train DATA -o MODEL --learner auto:candidates=true",
     "evaluator": "textmargin evaluate MODEL DATA --evaluator $name",
+    "exporter": "textmargin export MODEL -o model.$name",
     "labeller": "textmargin train DATA -o MODEL --unlabelled TEXTS --labeller $name",
     "sampler": "textmargin suggest DATA --sampler $name",
     "tuner": "textmargin train DATA -o MODEL --learner $name",

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from textmargin.contracts.files import NamedReader, Writer
     from textmargin.contracts.kernels import Kernel
     from textmargin.contracts.learning import Decision, Evaluator, Learner
+    from textmargin.contracts.state import Exporter
     from textmargin.contracts.unlabelled import Labeller, Sampler
 
 hookspec = pluggy.HookspecMarker("textmargin")
@@ -84,6 +85,11 @@ def textmargin_evaluators() -> Mapping[str, type[Evaluator]]:
 @hookspec
 def textmargin_executors() -> Mapping[str, type[Executor]]:
     """Places to run work."""
+
+
+@hookspec
+def textmargin_exporters() -> Mapping[str, type[Exporter]]:
+    """Formats in which a model runs without textmargin, each named as its files end."""
 
 
 @hookspec

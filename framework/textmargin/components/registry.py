@@ -32,6 +32,7 @@ ENTRY_METHODS = {
     "sampler": ("pick",),
     "evaluator": ("measure",),
     "executor": ("start",),
+    "exporter": ("export",),
 }
 SETTINGS_KINDS = ("preset", "candidate")
 KINDS = (*ENTRY_METHODS, *SETTINGS_KINDS, "command")

@@ -1,4 +1,4 @@
-"""Checks of evaluators, executors, presets, candidates and commands."""
+"""Checks of evaluators, executors, exporters, presets, candidates and commands."""
 
 from __future__ import annotations
 
@@ -19,11 +19,13 @@ from textmargin.conformance.subject import (
     expect,
     expect_unchanged,
     same,
+    sample_corpus,
     sample_vectors,
 )
 from textmargin.data.outcome import Outcome
 from textmargin.errors import DataError
 from textmargin.runtime.context import Context
+from textmargin.training.entry import train
 
 
 def _matrices() -> list[np.ndarray]:
@@ -101,6 +103,14 @@ def _executor_errors(subject: Subject) -> None:
         raise Fault("a task's error must reach the caller")
 
 
+def _exporter_output(subject: Subject) -> None:
+    method: dict[str, Any] = {"tokenizer": "chars", "learner": "linear-svm", "folds": 2}
+    model = train(sample_corpus(), registry=subject.registry, **method)
+    path = subject.folder / f"model.{subject.registry.entry_for(subject.component).name}"
+    model.export(path)
+    expect(path.stat().st_size, "it wrote nothing")
+
+
 def _preset_output(subject: Subject) -> None:
     settings = dict(subject.component)
     expect(settings.pop("summary", None), "it needs a summary")
@@ -136,6 +146,7 @@ CHECKS: dict[str, dict[str, Check]] = {
         "empty": _evaluator_empty,
     },
     "executor": {"output": _executor_output, "errors": _executor_errors},
+    "exporter": {"output": _exporter_output},
     "preset": {"output": _preset_output},
     "candidate": {"output": _candidate_output},
     "command": {"output": _command_output},

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 State: TypeAlias = Mapping[str, Any]
@@ -22,3 +22,14 @@ class VersionedState(Protocol):
 
     def migrate(self, state: State, version: int, /) -> State:
         """State of this older version, as the next version would have written it."""
+
+
+class Exporter(Protocol):
+    """A format in which a model runs without textmargin."""
+
+    def export(self, targets: Sequence[State], registry: Any, /) -> bytes:
+        """The file's content, or a `ConfigError` that names what it cannot reproduce.
+
+        Each target is as in the model file. For a hierarchy or an order, `sums` is a matrix that
+        turns the learner's scores into the categories'.
+        """

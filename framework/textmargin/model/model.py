@@ -271,6 +271,21 @@ class Model:
         if stored := list(filter(None, map(describe_stored, self._pipelines))):
             warn(f"{path} holds {' and '.join(stored)}, so keep it as private as they are")
 
+    def export(self, path: PathLike) -> None:
+        """Write it in the format that the path's ending names, such as "model.onnx"."""
+        registry, ending = self.pipeline.registry, os.path.splitext(path)[1].lower()
+        names = {f".{entry.name.lower()}": entry.name for entry in registry.entries("exporter")}
+        if ending not in names:
+            known = " or ".join(names) or "an exporter's name"
+            raise ConfigError(f"{path} names no format to export to; end it with {known}")
+        targets = [
+            {**each.state(), "sums": each.scoring.coding and each.scoring.coding.terms}
+            for each in self._pipelines
+        ]
+        content = registry.build("exporter", names[ending]).export(targets, registry)
+        with atomic_write(path) as file:
+            file.write(content)
+
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the model file, which every later release opens."""
         content, registry = io.BytesIO(), self.pipeline.registry

@@ -10,3 +10,9 @@ def textmargin_learners() -> dict[str, Any]:
     from textmargin_plugins.auto.tuner import Auto
 
     return {"auto": Auto}
+
+
+@textmargin.hookimpl
+def textmargin_presets() -> dict[str, dict[str, Any]]:
+    summary = "The best linear model without a stemmer, which can be exported to ONNX."
+    return {"portable": {"summary": summary, "learner": "auto:portable=true"}}

@@ -43,6 +43,7 @@ class Search(Trials):
         budget: float,
         kernels: bool,
         embedding: float | None,
+        portable: bool = False,
     ) -> None:
         tunes = not trainer.single_label and asked.folds != 0
         decision = asked.decision or trainer.registry.build(
@@ -56,6 +57,7 @@ class Search(Trials):
         )
         self._embedding, self._try_kernels = embedding, kernels or bool(asked.kernels)
         self._aims = {"precision": asked.precision, "recall": asked.recall}
+        self._portable = portable
         self._first = self._first_recipe()
         self.begin(self._first)
 
@@ -81,7 +83,8 @@ class Search(Trials):
         return attrs.evolve(config, folds=folds, **self._aims)  # type: ignore[arg-type]
 
     def _first_recipe(self) -> Recipe:
-        return first_recipe(self, self._embedding)
+        recipe = first_recipe(self, self._embedding)
+        return attrs.evolve(recipe, stem=None) if self._portable else recipe
 
     def _search(self, candidates: bool) -> None:
         with progress("choosing a method", int(10 * self.search_cost)) as self.advance:
@@ -135,7 +138,7 @@ class Search(Trials):
         return self._try_kernels and (lead is None or lead > -_HOPELESS * self.margin)
 
     def _weigh_columns(self) -> None:
-        for name in self.whole.text_columns:
+        for name in () if self._portable else self.whole.text_columns:
             self.attempt(text_columns=(*self.best.text_columns, name))
         self.walk("columns", 2)
         names = [str(block.column) for block in self.asked.features if block.holds_values]

@@ -31,6 +31,7 @@ class Auto:
     embedding: float | None = option(
         None, "An embedding's weight beside 1 for all the terms; by default it is chosen.", above=0
     )
+    portable: bool = option(False, "Choose only among the methods that can be exported.")
 
     def plan(self, trainer: Trainer, config: Config) -> Config:
         from textmargin_plugins.auto.costs import Costs
@@ -42,6 +43,27 @@ class Auto:
         if self.embedding and all(block.embedder is None for block in config.features):
             raise ConfigError("auto has a weight for an embedding, but no embedder is named")
         costs = Costs(trainer)
+        if self.portable:
+            self._check_portable(config)
+            return Search(trainer, costs, config, self.seconds, False, None, True).run(False)
         search = TreeSearch if needs_tree(trainer, costs, config, self.seconds) else Search
         options = self.seconds, bool(self.kernels), self.embedding
         return search(trainer, costs, config, *options).run(self.candidates)
+
+    def _check_portable(self, config: Config) -> None:
+        blocks = config.features
+        named = [block.tokenizer for block in blocks if block.tokenizer is not None]
+        obstacles = {
+            "a kernel": self.kernels or config.kernels,
+            "plugins' candidates": self.candidates,
+            "an embedder": any(block.embedder is not None for block in blocks),
+            "a column beside the text": any(block.column is not None for block in blocks),
+            "a tokenizer other than chars and words:stem=none": any(
+                getattr(tokenizer, "rules", None) is None for tokenizer in named
+            ),
+        }
+        for name, is_asked_for in obstacles.items():
+            if is_asked_for:
+                raise ConfigError(
+                    f"a portable model cannot have {name}; leave out one or the other"
+                )

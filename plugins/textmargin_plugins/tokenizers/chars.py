@@ -12,12 +12,11 @@ from textmargin import ConfigError, option
 from textmargin.protocols import Counts
 from textmargin_plugins.tokenizers.char_index import CharIndex
 from textmargin_plugins.tokenizers.reading import CharacterReader
+from textmargin_plugins.tokenizers.rules import RULES, Rules
 from textmargin_plugins.tokenizers.splitting import fold
 from textmargin_plugins.tokenizers.streams import char_stream, count_ngrams, ngrams, side_by_side
 from textmargin_plugins.tokenizers.variants import FOLD_HELP, fold_variants
 from textmargin_plugins.tokenizers.word_terms import MIN_DF_HELP
-
-_KNOWN_SHARE = 0.4
 
 
 @attrs.frozen
@@ -44,6 +43,10 @@ class Chars:
     def sizes(self) -> tuple[int, int]:
         return self.min_n, self.ngrams
 
+    @property
+    def rules(self) -> Rules:
+        return RULES
+
     def tokens(self, text: str) -> list[str]:
         return ngrams(list(self._padded(text)), self.min_n, self.ngrams, "")
 
@@ -60,7 +63,7 @@ class Chars:
         size = min(max(3, self.min_n), self.ngrams)
         for word in map(" {} ".format, self._words(text)):
             known = [word[at : at + size] in vocabulary for at in range(len(word) - size + 1)]
-            if any(known) and sum(known) >= _KNOWN_SHARE * len(known):
+            if any(known) and sum(known) >= RULES.known_share * len(known):
                 return True
         # In a script such as Chinese, even the shortest terms are words.
         wide = (term for term in self.tokens(text) if east_asian_width(term[-1]) == "W")

@@ -27,7 +27,8 @@ _UNSPACED = (
     (0x20000, 0x323AF),
 )
 # Soft hyphen, joiners and variation selectors change only how a word looks.
-_INVISIBLE = re.compile("[\u00ad\u200c\u200d\u2060\ufe00-\ufe0f]")
+INVISIBLE = "\u00ad\u200c\u200d\u2060" + "".join(map(chr, range(0xFE00, 0xFE10)))
+_INVISIBLE = re.compile(f"[{INVISIBLE}]")
 
 
 def fold(text: str) -> str:
@@ -43,16 +44,16 @@ def encode(text: str) -> bytes:
     return text.encode("utf-8", "replace")
 
 
+def kind_of(char: str) -> str:
+    category = unicodedata.category(char)
+    if category[0] not in "LMN":
+        return "symbol" if category in ("So", "Sc") and char != "$" else "gap"
+    return "unspaced" if any(first <= ord(char) <= last for first, last in _UNSPACED) else "letter"
+
+
 class _Kinds(dict[str, str]):
     def __missing__(self, char: str) -> str:
-        category = unicodedata.category(char)
-        if category[0] not in "LMN":
-            kind = "symbol" if category in ("So", "Sc") and char != "$" else "gap"
-        elif any(first <= ord(char) <= last for first, last in _UNSPACED):
-            kind = "unspaced"
-        else:
-            kind = "letter"
-        self[char] = kind
+        self[char] = kind = kind_of(char)
         return kind
 
 

@@ -9,7 +9,7 @@ import re
 FOLD_HELP = "Ignore the ways in which Arabic, Persian and Turkish spellings vary."
 
 _ALEF, _YEH, _KAF, _HEH, _TEH_MARBUTA = "\u0627", "\u064a", "\u0643", "\u0647", "\u0629"
-_USUAL = {
+USUAL = {
     **dict.fromkeys("\u0622\u0623\u0625\u0671", _ALEF),  # with madda, hamza or wasla
     **dict.fromkeys("\u0649\u06cc\u06d2\u06d3", _YEH),  # dotless, Persian and barree
     **dict.fromkeys("\u0629\u06c0\u06c1\u06c2\u06c3", _HEH),  # teh marbuta, goal, with hamza
@@ -20,12 +20,12 @@ _USUAL = {
     "\u0131": "i",
     "\u0307": "",  # the dot that a capital dotted I leaves in lower case
 }
-_VARIANT = re.compile(f"[{''.join(_USUAL)}]")
+_VARIANT = re.compile(f"[{''.join(USUAL)}]")
 
 
 def fold_variants(text: str) -> str:
     """For text that is already in lower case and NFKC."""
-    return text if text.isascii() else _VARIANT.sub(lambda found: _USUAL[found[0]], text)
+    return text if text.isascii() else _VARIANT.sub(lambda found: USUAL[found[0]], text)
 
 
 def fold_words(words: list[str]) -> list[str]:

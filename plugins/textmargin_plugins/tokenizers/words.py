@@ -7,6 +7,7 @@ import attrs
 import Stemmer
 
 from textmargin import ConfigError, option
+from textmargin_plugins.tokenizers.rules import RULES, Rules
 from textmargin_plugins.tokenizers.variants import FOLD_HELP, fold_words, respelt_for_stemmer
 from textmargin_plugins.tokenizers.word_terms import (
     DIGITS_HELP,
@@ -36,6 +37,11 @@ class Words(WordTerms):
             raise ConfigError(f"option 'stem' must be none or one of {valid}, not '{self.stem}'")
         if self.min_n > self.ngrams:
             raise ConfigError(f"option 'min_n' must be at most ngrams, not {self.min_n}")
+
+    @property
+    def rules(self) -> Rules | None:
+        """None if they do not say it all, as with a stemmer."""
+        return RULES if self.stem is None else None
 
     @property
     def sizes(self) -> tuple[int, int]:

@@ -378,6 +378,7 @@ FAULTS = [
     ("adopt", "cannot know", *adding(*pool(run_each), adopt=lambda self, value: self)),
     ("keep", "inside a shared object", *pool(run_each, keep=keep_backward)),
     ("output", "Did you mean 'bayes'", "preset", {"summary": "Misspelt.", "learner": "bayse"}),
+    ("output", "it wrote nothing", *only("exporter", export=lambda *_: b"")),
     ("output", "needs a summary", "candidate", {"kernel": "rbf"}),
     ("output", "names one kernel", "candidate", {"summary": "A learner.", "learner": "bayes"}),
     ("output", "Did you mean 'rbf'", "candidate", {"summary": "Misspelt.", "kernel": "rfb"}),

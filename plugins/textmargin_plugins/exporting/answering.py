@@ -1,0 +1,147 @@
+"""From a target's raw scores to its answers, as `Predictions` gives them."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Sequence
+
+import attrs
+import numpy as np
+from scipy import sparse
+
+from textmargin.protocols import State
+from textmargin_plugins.exporting.graph import Tensor
+from textmargin_plugins.exporting.scoring import gathered, product, unit
+from textmargin_plugins.exporting.terms import Counts
+
+_UNCALIBRATED = {"slope": 2.0, "best_slope": 2.0, "listed": 1.0}
+_UNCALIBRATED |= dict.fromkeys(("offset", "best_weight", "best_offset"), 0.0)
+_MIN_SLOPE = 1e-3
+_MIDPOINT, _STEEPNESS, _SUM_DEVIATION = -1.645, 2.0, 1.8
+_NEAREST_DOCUMENTS, _NEAREST_GROUPS = 3, 1
+_LEAST_SHARE = 1e-12
+
+
+@attrs.frozen
+class _Tree:
+    """Every pair of a node and one of its ancestors. Flat categories have none."""
+
+    nodes: list[int]
+    ancestors: list[int]
+
+    @classmethod
+    def of(cls, state: State | None) -> _Tree:
+        parents, nodes, ancestors = state["parents"] if state else [], [], []
+        for node, ancestor in enumerate(parents):
+            while ancestor >= 0:
+                nodes.append(node)
+                ancestors.append(ancestor)
+                ancestor = parents[ancestor]
+        return cls(nodes, ancestors)
+
+    def combined(self, values: Tensor, reduction: str) -> Tensor:
+        """Each node's value with those of its descendants."""
+        if not self.nodes:
+            return values
+        return values.scatter(self.ancestors, values[self.nodes], reduction)
+
+    def marks_below(self, marks: Tensor) -> Tensor:
+        numbers = marks.astype(np.float32)
+        return self.combined(numbers, "add") > numbers
+
+
+def answers(target: State, raw: Tensor, counted: Sequence[Counts]) -> dict[str, Tensor]:
+    schema, answerer = target["schema"], target["answerer"]
+    policy, tree = answerer["policy"], _Tree.of(schema["tree"])
+    rule = answerer["rule"]
+    scores = raw - (rule["values"] if "values" in rule else target["method"]["decision"].value)
+    offsets = 0 if policy is None or policy["offsets"] is None else policy["offsets"]
+    scores = scores + offsets
+    if not schema["single"]:
+        scores = tree.combined(scores, "max")
+    unmoved = scores - offsets
+
+    curve = answerer["calibration"] or _UNCALIBRATED
+    if schema["single"]:
+        shares = (unmoved.astype(np.float64) * curve["slope"]).op("Softmax") * curve["listed"]
+        probabilities = tree.combined(shares, "add").op("Min", 1)
+    else:
+        probabilities = tree.combined(_sigmoids(unmoved.astype(np.float64), curve), "max")
+
+    chosen = _guesses(scores, schema)
+    if policy is not None and policy["precision"] is not None:
+        known = functools.reduce(operator.or_, (own.recognised() for own in counted))
+        in_scope = _in_scope(unmoved, schema, answerer["scope"], counted)
+        sureness = _log_odds(probabilities) + _log_odds(in_scope) * policy["scope_weight"]
+        is_sure = (sureness >= policy["threshold"]) & (in_scope >= policy["least_in_scope"]) & known
+        if schema["single"]:  # unsure of a category, it may still be sure of an ancestor
+            chosen = (chosen | tree.marks_below(chosen)) & is_sure
+            chosen = chosen & ~tree.marks_below(chosen)
+        else:
+            chosen = chosen & is_sure
+    return {"scores": scores, "probabilities": probabilities.astype(np.float32), "chosen": chosen}
+
+
+def _guesses(scores: Tensor, schema: State) -> Tensor:
+    is_first_best = scores.graph.arange(len(schema["names"])).equals(scores.argmax())
+    if schema["single"]:
+        return is_first_best
+    if schema["may_be_empty"]:
+        return scores > 0
+    return (scores > 0) | (is_first_best if schema["tree"] is None else scores >= scores.max())
+
+
+def _sigmoids(scores: Tensor, curve: State) -> Tensor:
+    best = scores.max()
+    of_best = best * curve["best_slope"] + curve["best_offset"]
+    of_others = scores * curve["slope"] + best * curve["best_weight"] + curve["offset"]
+    below_best = of_others.op("Min", of_best - (best - scores) * _MIN_SLOPE)
+    return _logistic(below_best.where(scores < best, of_best))
+
+
+def _logistic(values: Tensor) -> Tensor:
+    """Runtimes approximate the operator Sigmoid, too roughly for odds near certainty."""
+    return values.graph.tensor(1, values.dtype) / ((-values).op("Exp") + 1)
+
+
+def _log_odds(shares: Tensor) -> Tensor:
+    shares = shares.op("Max", _LEAST_SHARE).op("Min", 1 - _LEAST_SHARE)
+    return (shares / (-shares + 1)).op("Log")
+
+
+def _in_scope(scores: Tensor, schema: State, scope: State, counted: Sequence[Counts]) -> Tensor:
+    best, owner = scores.max().astype(np.float64), scores.argmax()
+    if schema["may_be_empty"]:
+        best, owner = best.op("Abs"), owner.where(best > 0, len(schema["names"]))
+    by_score = None if scope["score"] is None else (best - scope["score"][0]) / scope["score"][1]
+    evidence = best if by_score is None else by_score - _MIDPOINT
+    if (exemplars := scope["exemplars"]) is not None and scope["likeness"] is not None:
+        likeness, has_exemplars = _likeness(exemplars, counted[exemplars["block"]], owner)
+        total = (likeness.astype(np.float64) - scope["likeness"][0]) / scope["likeness"][1]
+        if by_score is not None:
+            total = (total + by_score) / _SUM_DEVIATION
+        evidence = (total - _MIDPOINT).where(has_exemplars, evidence)
+    return _logistic(evidence * _STEEPNESS)
+
+
+def _likeness(exemplars: State, text: Counts, owner: Tensor) -> tuple[Tensor, Tensor]:
+    """To the nearest exemplars of one category, and whether that has any."""
+    graph, counts = owner.graph, sparse.csr_array(exemplars["features"])
+    frequency = np.bincount(counts.indices, minlength=counts.shape[1])
+    idf = (frequency > 0) * (1 + np.log((1 + counts.shape[0]) / (1 + frequency)))
+    rows = counts.astype(np.float64).log1p().multiply(idf)
+    lengths = np.sqrt(rows.multiply(rows).sum(axis=1))
+    rows = rows.multiply(1 / np.where(lengths > 0, lengths, 1)[:, None])
+
+    factors = gathered(idf, text.columns)
+    vector = unit((text.counts + 1).op("Log") * factors)
+    cosines = product(text.columns, vector, sparse.csr_array(rows.T, dtype=np.float32))
+    owners = np.searchsorted(exemplars["starts"], np.arange(counts.shape[0]), side="right") - 1
+    own = cosines[graph.packed(owners).equals(owner)]
+    nearest = _NEAREST_DOCUMENTS if exemplars["are_documents"] else _NEAREST_GROUPS
+    filled = own.op("Concat", [0] * nearest, axis=0)
+    highest, _ = graph.nodes("TopK", [filled, graph.tensor([nearest])], [np.float32, np.int64])
+    mean = highest.sum() / own.size().astype(np.float32).op("Min", nearest).op("Max", 1)
+    known_share = text.counts.where(factors > 0, 0).sum() / (text.counts.sum() - 1).op("Max", 1)
+    return known_share * mean, own.size() > 0
