@@ -194,8 +194,8 @@ class Model:
         return Reading(documents, registry=self.pipeline.registry, **how, **columns).corpus()
 
     def _warn_of_absent_columns(self, corpus: Corpus) -> None:
-        blocks = (block for block in self.pipeline.method.features if block.holds_values)
-        if absent := [repr(b.column) for b in blocks if b.column not in corpus.columns]:
+        names = {x.column for own in self._pipelines for x in own.method.features if x.holds_values}
+        if absent := sorted(map(repr, names.difference(corpus.columns))):
             warn(
                 f"the model also reads the column {listed(absent)}, which these documents lack, "
                 "so it counts as missing"

@@ -119,7 +119,8 @@ def explain(model: tm.Model, asked: ExplainRequest, show_excerpts: bool) -> dict
         (text,) = model.corpus([document]).texts
         explanation = tm.explain(model, document, asked.category, asked.top)
     if not show_excerpts:
-        explanation["documents"] = []
+        for each in (explanation, *explanation.get("targets", {}).values()):
+            each["documents"] = []
     return {"text": text, **explanation, **with_warnings(warnings)}
 
 
@@ -133,7 +134,8 @@ def without_ids(info: tm.ModelInfo) -> dict[str, Any]:
         name: {key: value for key, value in facts.items() if not isinstance(value, list)}
         for name, facts in info["categories"].items()
     }
-    return {**info, "categories": categories}
+    targets = {name: without_ids(own) for name, own in info.get("targets", {}).items()}
+    return {**info, "categories": categories} | ({"targets": targets} if targets else {})
 
 
 def ranking(answer: tm.Answer, raw: bool) -> list[dict[str, Any]]:

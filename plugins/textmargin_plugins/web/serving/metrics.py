@@ -38,6 +38,10 @@ class Metrics:
         self._documents = counter("documents", "Documents classified.")
         self._labels = counter("labels", "Labels given.", "category")
         self._abstained = counter("abstained", "Documents on which the model abstained.")
+        self._target_labels = counter(
+            "target_labels", "Labels given by a model of several targets.", "target", "category"
+        )
+        self._target_abstained = counter("target_abstained", "Likewise, abstentions.", "target")
         self._unknown = counter("no_known_terms", "Documents with no term that the model knows.")
         self._reloads = counter("reloads", "New model files, in each worker.", "outcome")
         self.waiting = prometheus.Gauge(
@@ -55,9 +59,7 @@ class Metrics:
         for outcome in ("loaded", "failed"):
             self._reloads.labels(outcome)  # a rate needs the zero before the first one
         # Finding a series takes several times as long as adding to it.
-        self._of_label = functools.cache(
-            lambda label: self._labels.labels(label.encode(errors="replace").decode())
-        )
+        self._of_label = functools.cache(lambda label: self._labels.labels(_encodable(label)))
         self._of_request = functools.cache(
             lambda route, status: (self.requests.labels(route, status), self.seconds.labels(route))
         )
@@ -77,6 +79,11 @@ class Metrics:
                 self._abstained.inc()
             if answer.get("no_known_terms"):
                 self._unknown.inc()
+            for target, own in answer.get("targets", {}).items():
+                for label in own["labels"]:
+                    self._target_labels.labels(_encodable(target), _encodable(label)).inc()
+                if own.get("abstained"):
+                    self._target_abstained.labels(_encodable(target)).inc()
 
     def count_reload(self, loaded: bool) -> None:
         self._reloads.labels("loaded" if loaded else "failed").inc()
@@ -88,6 +95,10 @@ class Metrics:
         if FOLDER_VARIABLE in os.environ:
             multiprocess.MultiProcessCollector(registry := prometheus.CollectorRegistry())
         return prometheus.generate_latest(registry)
+
+
+def _encodable(name: str) -> str:
+    return name.encode(errors="replace").decode()
 
 
 @attrs.frozen

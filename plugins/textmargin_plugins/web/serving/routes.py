@@ -35,7 +35,8 @@ class Routes:
     async def rank(self, request: Request) -> Response:
         """Rank each text's categories, as Hugging Face's text classification does.
 
-        This form has no place to abstain, so it ranks even where /predict gives no label.
+        This form has no place to abstain, so it ranks even where /predict gives no label. Nor
+        has it one for several targets, so it ranks the first one's categories.
         """
         with self.service:
             body = await _body(request)

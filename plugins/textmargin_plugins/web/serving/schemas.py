@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 Row = dict[str, Any]
+_TARGETS = "Only from a model of several targets. The other keys then repeat the first."
 
 
 class Strict(BaseModel):
@@ -82,17 +83,25 @@ class Ranked(Strict):
     probability: float
 
 
-class Prediction(Strict):
-    """A line of `textmargin predict --json`."""
+class TargetPrediction(Strict):
+    """The answer for one target."""
 
     id: str = Field(description="The row's id, or else its place in the request, from 1.")
     labels: list[str] = Field(description="The surest first. Empty if the model abstained.")
     scores: dict[str, float] = Field(description="Positive means in it. A tree omits most.")
+    path: list[str] = Field([], description="In a hierarchy, from the root to the first label.")
+    paths: list[list[str]] = Field([], description="Of every label, if there may be several.")
     top: list[Ranked] = Field([], description="Only if it was asked for.")
     confidence: float | None = Field(None, description="From a model that is calibrated.")
     in_scope: float = Field(description="From 0 to 1, how much it is like the training data.")
     abstained: bool = Field(False, description="Only where the model may abstain.")
     no_known_terms: bool = Field(False, description="If true, the labels are guesses.")
+
+
+class Prediction(TargetPrediction):
+    """A line of `textmargin predict --json`."""
+
+    targets: dict[str, TargetPrediction] = Field({}, description=_TARGETS)
 
 
 class PredictResponse(Strict):
@@ -124,8 +133,7 @@ class Influence(Strict):
     weight: float
 
 
-class ExplainResponse(Strict):
-    text: str = Field(description="As the model read it, with a row's text columns joined.")
+class TargetExplanation(Strict):
     labels: list[str]
     category: str
     score: float
@@ -135,6 +143,13 @@ class ExplainResponse(Strict):
     columns: list[ColumnWeight]
     documents: list[Influence] = Field(description="Empty without `serve --show-excerpts`.")
     abstained: bool
+
+
+class ExplainResponse(TargetExplanation):
+    text: str = Field(description="As the model read it, with a row's text columns joined.")
+    targets: dict[str, TargetExplanation] = Field(
+        {}, description=f"{_TARGETS} Given a category, those that have it."
+    )
     warnings: list[str] = []
 
 
@@ -155,14 +170,19 @@ class Serving(Strict):
     max_waiting: int
 
 
-class Info(BaseModel):
-    """Every key of `textmargin info --json`, and `serving`."""
-
+class TargetInfo(BaseModel):
     model_config = ConfigDict(extra="allow")
 
-    categories: dict[str, dict[str, Any]]
+    categories: dict[str, dict[str, Any]] = Field(description="In a hierarchy, with a `parent`.")
+    order: list[str] = Field(description="The scale of ordered categories, the lowest first.")
     single_label: bool
     calibrated: bool
+
+
+class Info(TargetInfo):
+    """Every key of `textmargin info --json`, and `serving`."""
+
+    targets: dict[str, TargetInfo] = Field({}, description=_TARGETS)
     serving: Serving
 
 

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+import warnings
 from types import SimpleNamespace
 
 import httpx
@@ -52,6 +53,18 @@ def saved(make_tickets, tmp_path_factory):
     vague = make_tickets(60, seed=1)
     mixed = [f"{a} {b} {c}" for a, b, c in zip(*(vague.texts[n::3] for n in range(3)), strict=True)]
     noisy = tm.Corpus(tickets.texts + mixed * 3, tickets.labels + sorted(vague.labels))
+    paths = {"billing": "money/billing", "account": "money/account", "shipping": "goods/shipping"}
+    both = [
+        {"text": f"{text} {size}", "team": paths[team], "size": size}
+        for text, (team,) in zip(tickets.texts, tickets.labels, strict=True)
+        for size in [rng.choice(["small", "large"])]
+    ]
+    targets = {
+        "team": {"path_separator": "/", "learner": "linear-svm"},
+        "size": {"learner": "svm", "keep_excerpts": True, "order": "small<large"},
+    }
+    with warnings.catch_warnings(action="ignore"):
+        tm.train(both, targets=targets, folds=3).save(folder / "targets.tm")
     trained = {
         "plain": tm.train(tickets, **linear),
         "renamed": tm.train(
@@ -63,7 +76,7 @@ def saved(make_tickets, tmp_path_factory):
     }
     for name, model in trained.items():
         model.save(folder / f"{name}.tm")
-    return SimpleNamespace(**{name: folder / f"{name}.tm" for name in trained})
+    return SimpleNamespace(**{name: folder / f"{name}.tm" for name in [*trained, "targets"]})
 
 
 def client_of(url, token=None):

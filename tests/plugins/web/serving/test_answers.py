@@ -38,13 +38,13 @@ def predicted(cli, tmp_path):
     return run
 
 
-@pytest.mark.parametrize("name", ["plain", "abstaining", "tags"])
+@pytest.mark.parametrize("name", ["plain", "abstaining", "tags", "targets"])
 def test_texts_get_the_lines_of_predict(serve, saved, predicted, name):
     path, rows = getattr(saved, name), [{"text": text} for text in TEXTS]
     client = serve(path)
     lines = client.post("/predict", json={"texts": TEXTS}).json()["predictions"]
     assert lines == predicted(path, rows)
-    assert "shipping" in lines[0]["labels"] and lines[3]["no_known_terms"]
+    assert "shipping" in lines[0]["labels"][0] and lines[3]["no_known_terms"]
     if name == "abstaining":
         assert (lines[2]["abstained"], lines[2]["labels"]) == (True, [])
     asked = {"texts": TEXTS, "top": 2, "min_confidence": 0.9}
@@ -168,7 +168,8 @@ def test_the_openapi_description_is_true(serve, saved, tickets, tmp_path):
         ("/health", None, 200),
         ("/info", None, 200),
     ]
-    for client in serve(saved.table, token="secret"), serve(kernel, show_excerpts=True):
+    clients = serve(saved.table, token="secret"), serve(kernel, show_excerpts=True)
+    for client in *clients, serve(saved.targets, show_excerpts=True):
         described = client.get("/openapi.json").json()
         assert set(described["paths"]) == {"/metrics", *(path for path, _, _ in calls)}
 
@@ -195,3 +196,18 @@ def test_a_model_of_vectors_is_refused(cli, tmp_path):
     tm.train(tm.Corpus(np.eye(4), list("abab")), learner="linear-svm").save(tmp_path / "v.tm")
     result = cli("serve", tmp_path / "v.tm", "--port", 0)
     assert result.code == 2 and "trained on vectors" in result.err
+
+
+def test_targets_are_counted_and_show_no_training_document(serve, saved, metric, monkeypatch):
+    info = tm.load(saved.targets).info()
+    info["targets"]["size"]["categories"]["small"]["pruned"] = ["an-id"]
+    monkeypatch.setattr(tm.Model, "info", lambda _: info)
+    asked = {"text": "parcel courier small"}
+    for shows in (True, False):
+        client = serve(saved.targets, show_excerpts=shows)
+        size = client.post("/explain", json=asked).json()["targets"]["size"]
+        assert size["category"] == "small" and bool(size["documents"]) == shows
+        assert ("an-id" in client.get("/info").text) == shows
+    (answer,) = client.post("/predict", json={"texts": [asked["text"]]}).json()["predictions"]
+    assert answer["targets"]["team"]["path"] == answer["path"] == ["goods", "shipping"]
+    assert metric(client, "target_labels_total", target="size", category="small") == 1

@@ -110,3 +110,16 @@ def test_it_follows_the_models_file_and_keeps_what_was_typed(page, serve, saved,
     page.get_by_label("product").fill("billing")
     expect(page.locator("#why")).to_contain_text("product: billing")
     expect(page.locator("#notes")).not_to_contain_text("counts for nothing")
+
+
+def test_it_shows_every_target_of_a_new_model_and_paths(page, serve, saved, tmp_path):
+    path = shutil.copyfile(saved.plain, tmp_path / "live.tm")
+    page.goto(str(serve(path).base_url))
+    page.get_by_label("Text").fill("parcel courier large")
+    expect(page.locator("#verdict strong")).to_have_text("shipping")
+    shutil.copyfile(saved.targets, path)
+    expect(page.locator("#verdict strong")).to_have_text(["goods › shipping", "large"])
+    page.locator("#verdict button", has_text="size").click()
+    expect(page.locator("#top bdi")).to_have_text(["large", "small"])
+    page.locator("#top button", has_text="small").click()
+    expect(page.locator("mark.against").last).to_have_text("large")

@@ -11,6 +11,7 @@ let info = null;
 let textColumns = []; // empty where the model reads one plain text
 let latest = new AbortController();
 let typing;
+let shownTarget = null; // of a model that has several
 // What was typed in each field, also in those that a later model does not have.
 const typed = new Map();
 
@@ -77,8 +78,6 @@ async function describe(signal) {
   $("stale").hidden = !fault;
   $("stale").textContent = `An earlier model is answering, since the new file did not load: ${fault}`;
   $("known").replaceChildren(...views.categories(info));
-  $("top-note").textContent = "Choose one to see its words.";
-  if (!info.calibrated) $("top-note").append(" The shares are rough: this model is not calibrated.");
   showFields();
 }
 
@@ -129,16 +128,32 @@ async function classify(signal) {
       await describe(signal);
       if (JSON.stringify(entered()) !== JSON.stringify(given)) return classify(signal);
     }
-    const [answer] = predicted.value.predictions;
-    const choose = (category) =>
-      attempt(async (signal) => showReasons(await explain(given, category, signal)));
-    $("verdict").replaceChildren(...views.verdict(answer));
-    $("notes").replaceChildren(...views.notes(answer, explained.columns));
-    $("top").replaceChildren(...views.ranking(answer, choose));
-    showReasons(explained);
+    showAnswer(given, predicted.value.predictions[0], explained);
   }
   $("empty").hidden = !isEmpty;
   $("result").hidden = isEmpty;
+}
+
+const ofShownTarget = (whole) => ({ ...whole, ...whole.targets?.[shownTarget] });
+
+function showAnswer(given, whole, explained) {
+  const targets = Object.keys(whole.targets ?? {}), answers = whole.targets;
+  if (!targets.includes(shownTarget)) shownTarget = targets[0] ?? null;
+  const chooseTarget = (name) => {
+    shownTarget = name;
+    showAnswer(given, whole, explained);
+    $("verdict").querySelector("[aria-pressed=true]").focus();
+  };
+  const chooseCategory = (category) =>
+    attempt(async (signal) => showReasons(ofShownTarget(await explain(given, category, signal))));
+  const answer = ofShownTarget(whole), reasons = ofShownTarget(explained);
+  $("verdict").replaceChildren(...(answers ? views.verdicts(answers, shownTarget, chooseTarget) : views.verdict(answer)));
+  $("notes").replaceChildren(...views.notes(answer, reasons.columns));
+  $("top-target").textContent = answers ? ` for ${shownTarget}` : "";
+  $("top").replaceChildren(...views.ranking(answer, chooseCategory));
+  $("top-note").textContent = "Choose one to see its words.";
+  if (!ofShownTarget(info).calibrated) $("top-note").append(" The shares are rough: this model is not calibrated.");
+  showReasons(reasons);
 }
 
 async function explain(given, category, signal) {

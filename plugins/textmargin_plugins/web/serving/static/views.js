@@ -23,6 +23,7 @@ function percent(share) {
 }
 
 export function about(info) {
+  if (info.targets) return `It predicts ${Object.keys(info.targets).map((name) => `\u2068${name}\u2069`).join(", ")}.`;
   const categories = Object.keys(info.categories).length;
   const kinds = `${count(categories)} ${categories === 1 ? "category" : "categories"}`;
   const aim = info.policy?.precision;
@@ -31,10 +32,31 @@ export function about(info) {
 }
 
 export function categories(info) {
-  const names = Object.keys(info.categories);
+  if (info.targets) {
+    return Object.entries(info.targets).flatMap(([name, own]) => [element("li", { className: "target" }, isolated(name)), ...categories(own)]);
+  }
+  // Of a hierarchy, the top level says most.
+  const isShown = (name) => Object.hasOwn(info.categories, name) && !info.categories[name].parent;
+  const names = (info.order.length ? info.order : Object.keys(info.categories)).filter(isShown);
   const items = names.slice(0, SHOWN_CATEGORIES).map((name) => element("li", {}, isolated(name)));
-  const more = names.length - items.length;
+  const more = Object.keys(info.categories).length - items.length;
   return more ? [...items, element("li", { className: "faint" }, `and ${count(more)} more`)] : items;
+}
+
+const joined = (parts, separator) => parts.flatMap((part) => [separator, part]).slice(1);
+
+// A button for each target, which shows its answer and chooses whose reasons are shown.
+export function verdicts(answers, shown, choose) {
+  return Object.entries(answers).map(([name, answer]) => {
+    const properties = { type: "button", className: "target", ariaPressed: name === shown, onclick: () => choose(name) };
+    return element("button", properties, element("bdi", { className: "name" }, name), ...verdict(answer));
+  });
+}
+
+function deepestPaths({ labels, path, paths }) {
+  const all = paths ?? (path?.length ? [path] : labels.map((label) => [label]));
+  const leadsTo = (start, other) => other.length > start.length && start.every((name, depth) => name === other[depth]);
+  return all.filter((each) => !all.some((other) => leadsTo(each, other)));
 }
 
 export function verdict(answer) {
@@ -42,11 +64,11 @@ export function verdict(answer) {
   if (answer.no_known_terms) {
     return [heading("No known words"), faint("The model knows none of these, so it can only guess.")];
   }
-  if (answer.abstained) {
+  if (answer.abstained && !answer.labels.length) {
     const guess = isolated(answer.top[0].label);
     return [heading("No answer"), faint("The model is not sure enough. Its best guess is ", guess, ".")];
   }
-  const names = answer.labels.flatMap((label) => [", ", isolated(label)]).slice(1);
+  const names = joined(deepestPaths(answer).map((path) => joined(path.map(isolated), " › ")), ", ").flat();
   const sure = "confidence" in answer ? [faint(`${percent(answer.confidence)} sure`)] : [];
   return [names.length ? heading(...names) : heading("No category"), ...sure];
 }
