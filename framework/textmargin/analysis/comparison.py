@@ -65,7 +65,8 @@ class Comparison(Figures):
         return f"<Comparison by micro-F1: {', '.join(scores)}>"
 
     def _repr_html_(self) -> str:
-        return comparison_html(self.to_dict())
+        each = (self.targets or {"": self}).items()
+        return "".join(comparison_html(own, name) for name, own in each)
 
 
 def compare(

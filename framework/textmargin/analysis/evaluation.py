@@ -128,7 +128,7 @@ def evaluate(
         before = try_model(against, as_before, names, jobs).outcome
         extras["against"] = breakdowns.against(outcome, before, corpus, groups)
     evaluation = measure(outcome, measuring, extras, usual, groups)
-    evaluation.by_column, evaluation.corpus = by, measured
+    evaluation.target, evaluation.by_column, evaluation.corpus = model.pipeline.target, by, measured
     evaluation.older_name = None if against is None else against.pipeline.name
     return evaluation
 

@@ -68,6 +68,8 @@ class Evaluation(Figures):
 
     targets: Mapping[str, Evaluation] = MappingProxyType({})
     """Each target's, if the model has several. The rest then repeats the first."""
+    target: str | None = None
+    """The one that was measured, if the model was trained with `targets`."""
     corpus: Corpus | None = None
     """The documents that `evaluate` measured."""
     by_column: str | None = None
@@ -115,7 +117,8 @@ class Evaluation(Figures):
         )
 
     def _repr_html_(self) -> str:
-        return evaluation_html(self.to_dict(), self.quality())
+        each = (self.targets or {"": self}).items()
+        return "".join(evaluation_html(own, own.quality(), name) for name, own in each)
 
 
 def build_evaluators(specs: Any, registry: Registry) -> list[Evaluator]:

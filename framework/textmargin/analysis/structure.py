@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -65,8 +66,27 @@ def _order(schema: Schema, outcome: Outcome) -> dict[str, Any]:
     kappa = 1 - np.square(true - given).mean() / by_chance if by_chance else 1.0
     return {
         "ordinal": {
+            "scale": list(schema.order),
             "documents": len(true),
             "mean_absolute_error": float(np.abs(true - given).mean()),
             "quadratic_kappa": float(kappa),
         }
     }
+
+
+def structure_lines(figures: Mapping[str, Any]) -> dict[str, str]:
+    lines = {}
+    for number, level in enumerate(figures.get("levels", ()), 1):
+        lines[f"level {number}"] = (
+            f"accuracy {level['accuracy']:.1%}, weighted F1 {level['weighted_f1']:.1%}"
+        )
+    if "hierarchical_f1" in figures:
+        lines["hierarchical F1"] = f"{figures['hierarchical_f1']:.1%}"
+    if depths := figures.get("answer_depths"):
+        names = ["no answer", *(f"level {number}" for number in range(1, len(depths)))]
+        pairs = zip(names, depths, strict=True)
+        lines["answers end at"] = ", ".join(f"{name} {share:.1%}" for name, share in pairs if share)
+    if ordinal := figures.get("ordinal"):
+        lines["mean absolute error"] = f"{ordinal['mean_absolute_error']:.3f} steps"
+        lines["quadratic kappa"] = f"{ordinal['quadratic_kappa']:.3f}"
+    return lines

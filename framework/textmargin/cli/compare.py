@@ -62,7 +62,7 @@ def command(
 
 
 def _print_comparison(comparison: "Comparison") -> None:
-    from textmargin.cli.evaluation_text import structure_lines
+    from textmargin.analysis.structure import structure_lines
     from textmargin.data.uncertainty import describe_baseline
 
     if (folds := comparison["folds"]) == 1:

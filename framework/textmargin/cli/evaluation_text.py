@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from textmargin.analysis.measuring import Evaluation
+from textmargin.analysis.structure import structure_lines
 from textmargin.cli.output import print_table, printable
 from textmargin.data.shortlist import column_counts
 from textmargin.data.uncertainty import describe_baseline, describe_share
@@ -163,24 +164,6 @@ def _against(against: Mapping[str, Any]) -> str:
         f"{against['accuracy']:.1%}; p = {p_value:.2g}, so "
         + (verdict if p_value <= 0.05 else "the difference may be chance")
     )
-
-
-def structure_lines(figures: Mapping[str, Any]) -> dict[str, str]:
-    lines = {}
-    for number, level in enumerate(figures.get("levels", ()), 1):
-        lines[f"level {number}"] = (
-            f"accuracy {level['accuracy']:.1%}, weighted F1 {level['weighted_f1']:.1%}"
-        )
-    if "hierarchical_f1" in figures:
-        lines["hierarchical F1"] = f"{figures['hierarchical_f1']:.1%}"
-    if depths := figures.get("answer_depths"):
-        names = ["no answer", *(f"level {number}" for number in range(1, len(depths)))]
-        pairs = zip(names, depths, strict=True)
-        lines["answers end at"] = ", ".join(f"{name} {share:.1%}" for name, share in pairs if share)
-    if ordinal := figures.get("ordinal"):
-        lines["mean absolute error"] = f"{ordinal['mean_absolute_error']:.3f} steps"
-        lines["quadratic kappa"] = f"{ordinal['quadratic_kappa']:.3f}"
-    return lines
 
 
 def _summary(evaluation: Evaluation) -> list[str]:

@@ -31,10 +31,18 @@ def html_section(title: str, *parts: str) -> str:
     return f"{opening}<p><b>{escape(title)}</b></p>{''.join(parts)}</div>"
 
 
+def place_on(scale: Sequence[str] | None, name: str) -> int:
+    """For sorting. The names that are not on the scale come last."""
+    return [*(scale or ()), name].index(name)
+
+
 def category_table(
-    categories: Mapping[str, Mapping[str, Any]], measures: Sequence[str] = ()
+    categories: Mapping[str, Mapping[str, Any]],
+    measures: Sequence[str] = (),
+    scale: Sequence[str] | None = None,
 ) -> str:
     largest = sorted(categories.items(), key=lambda item: -item[1]["support"])[:_LISTED_CATEGORIES]
+    largest.sort(key=lambda item: place_on(scale, item[0]))
     rows = (
         [name, f"{row['support']:,}", *(f"{row[key]:.1%}" for key in measures)]
         for name, row in largest

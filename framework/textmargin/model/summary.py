@@ -21,7 +21,7 @@ def model_html(info: ModelInfo, title: str = "Model") -> str:
     if targets := info.get("targets"):
         return "".join(model_html(own, f"Target {name}") for name, own in targets.items())
     facts = html_table([], _summary(info).items(), "left")
-    return html_section(title, facts, category_table(info["categories"]))
+    return html_section(title, facts, category_table(info["categories"], scale=info["order"]))
 
 
 def describe_policy(policy: PolicyInfo) -> str:

@@ -10,12 +10,14 @@ from textmargin.analysis.measuring import Evaluation
 from textmargin.data.corpus import Corpus
 from textmargin.data.uncertainty import describe_baseline
 from textmargin.errors import DataError
+from textmargin.io.paths import Data
 from textmargin.model.model import Model
+from textmargin.model.notebook import place_on
 from textmargin.model.summary import describe_policy
 from textmargin.reports._curves import Curve, accuracy_by_share, curves, micro_curves
 from textmargin.reports._mistakes import confused_pairs, worst_mistakes
 from textmargin.reports._pages import write_page
-from textmargin.reports._verdict import HEADLINES, findings
+from textmargin.reports._verdict import HEADLINES, findings, gravest
 from textmargin.runtime.files import PathLike, check_kind
 
 __all__ = [
@@ -33,50 +35,67 @@ _LISTED_CATEGORIES = 2000
 
 
 def write_evaluation_report(
-    path: PathLike, model: Model, corpus: Corpus, evaluation: Evaluation
+    path: PathLike, model: Model, corpus: Corpus | Data, evaluation: Evaluation
 ) -> None:
-    """The page for `evaluation = textmargin.evaluate(model, corpus)`."""
-    if isinstance(corpus, Corpus):
-        corpus = corpus.only_labelled()
-    if not isinstance(corpus, Corpus) or len(corpus) != evaluation.documents:
+    """The page for `evaluation = textmargin.evaluate(model, corpus)`, with every target."""
+    is_other = isinstance(corpus, Corpus) and len(corpus.only_labelled()) != evaluation.documents
+    if is_other and evaluation.target is None:
         raise DataError("a report needs the Corpus that the evaluation was made on")
-    micro, by_category = curves(evaluation, model.pipeline.registry)
-    categories, info = _by_support(evaluation), model.info()
     check_kind(path, "report")
+    sections = {
+        name: _evaluation_section(
+            model.targets.get(own.target or "", model), own.corpus or corpus, own
+        )
+        for name, own in (evaluation.targets or {"": evaluation}).items()
+    }
     write_page(
         path,
         "evaluation.html",
-        evaluation=evaluation,
-        info=info,
-        names={"model": _file_names(model.pipeline.name), "data": _file_names(corpus.name)},
-        findings=findings(evaluation, _file_names(evaluation.older_name)),
+        model_name=_file_names(model.pipeline.name),
+        sections=sections,
+        level=gravest([x for section in sections.values() for x in section["findings"]]),
         headlines=HEADLINES,
-        aim=describe_policy(info["policy"]) if info["policy"] else None,
-        coverage=accuracy_by_share(evaluation.outcome),
-        micro=micro,
-        curves=by_category,
-        categories=categories,
-        largest=[name for name in categories if name in by_category][:_CHARTED_CATEGORIES],
-        pairs=confused_pairs(evaluation.outcome),
-        mistakes=worst_mistakes(model, corpus, evaluation.outcome),
     )
+
+
+def _evaluation_section(model: Model, corpus: Any, evaluation: Evaluation) -> dict[str, Any]:
+    micro, by_category = curves(evaluation, model.pipeline.registry)
+    categories, info = _listed_categories(evaluation), model.info()
+    found = findings(evaluation, _file_names(evaluation.older_name))
+    return {
+        "evaluation": evaluation,
+        "data_name": _file_names(corpus.name),
+        "info": info,
+        "findings": found,
+        "level": gravest(found),
+        "aim": describe_policy(info["policy"]) if info["policy"] else None,
+        "coverage": accuracy_by_share(evaluation.outcome),
+        "micro": micro,
+        "curves": by_category,
+        "categories": categories,
+        "largest": [name for name in categories if name in by_category][:_CHARTED_CATEGORIES],
+        "pairs": confused_pairs(evaluation.outcome, _scale(evaluation)),
+        "mistakes": worst_mistakes(model, corpus.only_labelled(), evaluation.outcome),
+    }
 
 
 def write_comparison_report(path: PathLike, comparison: Comparison) -> None:
-    """The page for a result of `textmargin.compare`."""
-    evaluations = comparison.evaluations
-    best = evaluations[comparison["best"]]
+    """The page for a result of `textmargin.compare`, with every target."""
     check_kind(path, "report")
-    write_page(
-        path,
-        "comparison.html",
-        comparison=comparison,
-        baseline=describe_baseline(best.quality()),
-        curves=micro_curves(evaluations),
-        categories={name: row for name, row in _by_support(best).items() if row["support"]},
-        n_categories=sum(bool(row["support"]) for row in best["categories"].values()),
-        pairs=confused_pairs(best.outcome),
-    )
+    each = (comparison.targets or {"": comparison}).items()
+    write_page(path, "comparison.html", sections={x: _comparison_section(own) for x, own in each})
+
+
+def _comparison_section(comparison: Comparison) -> dict[str, Any]:
+    best = comparison.evaluations[comparison.best]
+    return {
+        "comparison": comparison,
+        "baseline": describe_baseline(best.quality()),
+        "curves": micro_curves(comparison.evaluations),
+        "categories": {x: row for x, row in _listed_categories(best).items() if row["support"]},
+        "n_categories": sum(bool(row["support"]) for row in best["categories"].values()),
+        "pairs": confused_pairs(best.outcome, _scale(best)),
+    }
 
 
 def _file_names(paths: str | None) -> str:
@@ -85,6 +104,12 @@ def _file_names(paths: str | None) -> str:
     return ", ".join(names)
 
 
-def _by_support(evaluation: Evaluation) -> dict[str, Any]:
+def _scale(evaluation: Evaluation) -> list[str]:
+    return list(evaluation.get("ordinal", {}).get("scale", ()))
+
+
+def _listed_categories(evaluation: Evaluation) -> dict[str, Any]:
+    """The largest first, unless they have an order of their own."""
     ordered = sorted(evaluation["categories"].items(), key=lambda item: -item[1]["support"])
-    return dict(ordered[:_LISTED_CATEGORIES])
+    scale = _scale(evaluation)
+    return dict(sorted(ordered[:_LISTED_CATEGORIES], key=lambda item: place_on(scale, item[0])))

@@ -17,6 +17,7 @@ from textmargin.data.corpus import Corpus
 from textmargin.data.outcome import Outcome
 from textmargin.data.shortlist import column_counts, columns_in, row_counts
 from textmargin.model.model import Model
+from textmargin.model.notebook import place_on
 
 _PAIRS, _MISTAKES, _WORDS = 12, 15, 5
 # A word with less than this share of the strongest one's weight is not marked.
@@ -28,12 +29,15 @@ _WITHOUT_STOP_WORDS = "words:stop_words=true,stem=none"
 _SAMPLED_TEXTS, _SHORT_WORD, _COMMON_SHARE, _COMMON_COUNT = 2000, 3, 0.1, 20
 
 
-def confused_pairs(outcome: Outcome) -> list[dict[str, Any]]:
-    """How often one category was missed in a document that was wrongly given another."""
+def confused_pairs(outcome: Outcome, scale: Sequence[str] = ()) -> list[dict[str, Any]]:
+    """How often one category was missed in a document that was wrongly given another.
+
+    These are the commonest pairs, in the order of the `scale` if there is one.
+    """
     truth, given = outcome.true_labels, outcome.given_labels
     pairs = ((truth > given).astype(np.int32).T @ (given > truth).astype(np.int32)).tocoo()
     support = column_counts(truth)
-    return [
+    found = [
         {
             "true": outcome.categories[pairs.row[at]],
             "given": outcome.categories[pairs.col[at]],
@@ -42,6 +46,7 @@ def confused_pairs(outcome: Outcome) -> list[dict[str, Any]]:
         }
         for at in np.lexsort((pairs.col, pairs.row, -pairs.data))[:_PAIRS]
     ]
+    return sorted(found, key=lambda x: (place_on(scale, x["true"]), place_on(scale, x["given"])))
 
 
 def worst_mistakes(model: Model, corpus: Corpus, outcome: Outcome) -> list[dict[str, Any]]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from textmargin.analysis.measuring import Evaluation
@@ -23,12 +23,22 @@ class Finding(NamedTuple):
 
 
 def findings(evaluation: Evaluation, older_name: str) -> list[Finding]:
-    """The gravest first."""
-    found = [*_of_data(evaluation), *map(_of_aim, evaluation.get("aims", ()))]
+    """First that the figures are too high, or that an aim is missed; then the gravest."""
+    aims = evaluation.get("aims", ())
+    first = [*_of_data(evaluation), *(_of_aim(aim) for aim in aims if aim["missed"])]
+    found = [_of_aim(aim) for aim in aims if not aim["missed"]]
     if "against" in evaluation:
         found.append(_of_older_model(evaluation, older_name))
     found += [_of_baseline(evaluation), *_of_slices(evaluation)]
-    return sorted(found, key=lambda finding: list(HEADLINES).index(finding.level))
+    return first + sorted(found, key=_rank)
+
+
+def gravest(found: Sequence[Finding]) -> str:
+    return min(found, key=_rank).level
+
+
+def _rank(finding: Finding) -> int:
+    return list(HEADLINES).index(finding.level)
 
 
 def _of_data(evaluation: Evaluation) -> Iterator[Finding]:

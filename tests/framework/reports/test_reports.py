@@ -27,13 +27,13 @@ DRIVER = """<iframe src="report.html" width="1100" height="800" onload="look(thi
 function look(page) {
   const all = (selector) => [...page.querySelectorAll(selector)];
   const texts = (selector) => all(selector).map((element) => element.textContent);
-  const column = (n) => texts(`#categories tbody tr:not([hidden]) td:nth-child(${n})`);
-  const click = (title) => all("#categories button").find((b) => b.textContent == title).click();
+  const column = (n) => texts(`.categories tbody tr:not([hidden]) td:nth-child(${n})`);
+  const click = (title) => all(".categories button").find((b) => b.textContent == title).click();
   const seen = { title: page.title, images: all("img").length, names: column(1),
     wider: page.documentElement.scrollWidth > page.defaultView.innerWidth,
     mistakes: texts("article p"), wrong: texts("article mark.wrong"),
-    missed: texts("article mark.missed"), pairs: texts("#pairs td"), figures: texts(".figures b"),
-    headings: texts("#tests th"),
+    missed: texts("article mark.missed"), pairs: texts(".pairs td"), figures: texts(".figures b"),
+    headings: texts(".tests th"),
     cut: all("td, th, figcaption bdi").filter((x) => x.scrollWidth > x.clientWidth + 1 ||
       x.getBoundingClientRect().right > page.defaultView.innerWidth).map((x) => x.textContent),
     dot: ["cx", "cy"].map((name) => +page.querySelector(".breakeven").getAttribute(name)) };

@@ -23,17 +23,19 @@ function sortBy(heading) {
   table.parentElement.scrollTop = 0;
 }
 
-function filterCategories() {
-  const wanted = document.querySelector(".filter input").value.toLowerCase();
-  const rows = [...document.querySelector("#categories").tBodies[0].rows];
+function filterCategories(filter) {
+  const wanted = filter.querySelector("input").value.toLowerCase();
+  const rows = [...filter.nextElementSibling.querySelector("table").tBodies[0].rows];
   for (const row of rows) row.hidden = !row.cells[0].textContent.toLowerCase().includes(wanted);
   const shown = rows.filter((row) => !row.hidden).length;
-  document.querySelector(".filter output").textContent =
+  filter.querySelector("output").textContent =
     `${wanted ? `${shown} of ` : ""}${rows.length} categories. Click a heading to sort.`;
 }
 
 for (const button of document.querySelectorAll(".sortable th button")) {
   button.addEventListener("click", () => sortBy(button.parentElement));
 }
-document.querySelector(".filter input").addEventListener("input", filterCategories);
-filterCategories();
+for (const filter of document.querySelectorAll(".filter")) {
+  filter.querySelector("input").addEventListener("input", () => filterCategories(filter));
+  filterCategories(filter);
+}
