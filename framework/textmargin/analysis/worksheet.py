@@ -2,25 +2,35 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
+import attrs
+import numpy as np
+
+from textmargin.components.merging import as_list
 from textmargin.components.registry import Registry
 from textmargin.components.settings import ReadSettings
 from textmargin.contracts.files import RecordWriter
 from textmargin.data.corpus import Corpus
 from textmargin.data.layout import Layout
-from textmargin.errors import DataError
-from textmargin.io.categories import Categories, read_categories
+from textmargin.data.tree import LEVEL_SEPARATOR
+from textmargin.errors import ConfigError, DataError, listed, setting
+from textmargin.io.categories import Categories
+from textmargin.io.levels import Hierarchy
 from textmargin.io.paths import Data
-from textmargin.io.reading import Reading
+from textmargin.io.reading import Reading, checked_reading
+from textmargin.io.rows import ColumnPicker
 from textmargin.io.sheets.columns import SUGGESTED, added_name, own_cells
 from textmargin.io.sheets.merging import label_names
 from textmargin.io.sheets.writing import LABEL, readable_cell, write_rows
 from textmargin.io.writing import unused_name, writer_for
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.files import PathLike
+from textmargin.training.request import one_request, requests_for
 
 _ROWS_THAT_READERS_SAMPLE = 1000
 
@@ -30,38 +40,68 @@ Row = Mapping[str, Any]
 class Worksheet:
     """The rows of a file that is being labelled. It need have no labels yet.
 
-    The arguments are as for `train`, except that a blank label means "not labelled yet" by default.
+    The arguments are as for `train`, except that a blank label means "not labelled yet" by default,
+    and that `targets` may name only one.
     """
 
     corpus: Corpus
     """A document for each row, with the labels that it came with."""
     categories: dict[str, str]
     """The categories that were named, each with its description, which may be empty."""
+    parents: Mapping[str, str]
+    """Each one's parent, unless the names are paths; `corpus.layout` then has their separator."""
+    order: Sequence[str]
+    """The scale of ordered categories, the lowest first."""
 
     def __init__(
         self,
         data: Data,
         *,
         categories: Categories | None = None,
+        targets: Sequence[str] | None = None,
+        order: str | Sequence[str] | None = None,
         registry: Registry | None = None,
         **settings: Unpack[ReadSettings],
     ) -> None:
         self._registry = registry = registry or Registry.discover()
-        self.categories = {} if categories is None else read_categories(categories, registry)
+        asked = {"categories": categories, "targets": targets, "order": order}
+        requests = requests_for(None, checked_reading(settings) | asked, registry)
+        request = one_request(requests, "labelling")
+        settings = cast(ReadSettings, request.reading)
+        levels = tuple(as_list(settings.get("level_columns") or []))
+        hierarchy = Hierarchy.of(settings, levels, None, None)
+        separator = hierarchy.separator
+        descriptions, self.parents = request.named(separator)
+        self.categories, self.order = dict(descriptions), next(iter(request.orders), [])
+        if len(request.orders) + bool(separator or self.parents) > 1:
+            raise ConfigError(f"{setting('order')} takes one scale here, and no hierarchy")
         settings["blank_labels"] = blanks = settings.get("blank_labels") or "unlabelled"
         reading = Reading(
             data, registry=registry, keep_fields=True, may_lack_labels=True, **settings
         )
         corpus = Corpus.from_documents(reading.documents(), blanks, keep_fields=True)
-        self.corpus = corpus.respelt(self.categories)
-        self.corpus.layout, self._detected = reading.layout, reading.detected
+        self.corpus = corpus.respelt([*self.categories, *self.parents.values(), *self.order])
+        self._layout, self._detected = reading.layout or Layout(), reading.detected
+        if separator:
+            levels = self._layout.level_columns or levels
+            if hierarchy.reader_settings(settings):  # also where there are no labels yet
+                self._layout = attrs.evolve(self._layout, label_separator="none")
+            self._layout = attrs.evolve(
+                self._layout, level_columns=levels, path_separator=separator
+            )
+        self.corpus.layout = self._layout if separator else reading.layout
         self.corpus.name = reading.name
         if self.corpus.vectors is not None:
             raise DataError("the documents are vectors, so there is no text for a person to read")
-        self._layout = reading.layout or Layout()
         self._text_column, named = settings.get("text_column"), settings.get("label_column")
         self._named = [named] if isinstance(named, str | int) else list(named or ())
         self._columns = {name for row in range(len(corpus)) for name in self._fields(row)}
+
+    def start_afresh(self, column: str) -> None:
+        """Take every row as not labelled yet. The labels go in `column`, and the old ones stay."""
+        self.corpus.forget_labels(np.ones(len(self.corpus), bool))
+        self._layout = attrs.evolve(self._layout, label_columns=())
+        self.corpus.layout, self._named = self._layout, [column]
 
     def check(self, path: PathLike) -> None:
         """Refuse a name whose ending stands for no format that holds rows."""
@@ -79,9 +119,13 @@ class Worksheet:
         left out is not labelled yet. They go in the input's own label column, if it had just one
         and that was named or would be found again, and otherwise in `label`. The column `suggested`
         has the guesses that the person was shown. Other columns keep their names, so beside one of
-        the same name ours is `label_2` or `suggested_2`.
+        the same name ours is `label_2` or `suggested_2`. A path goes in any `level_columns`.
         """
         writer = writer_for(path, self._registry, rows=True)
+        if self._layout.level_columns:
+            rows = self._records_by_level(labels, suggested or {})
+            write_rows(path, writer, rows, (), self._detected, {})
+            return
         column, as_lists = self._column(), supports(writer, RecordWriter)
         records = self._records(column, labels, suggested or {}, as_lists, len(self.corpus))
         offered = {column: sorted({name for names in labels.values() for name in names})}
@@ -137,6 +181,23 @@ class Worksheet:
             guess = guess_column, self._cell(suggested.get(row), as_lists)
             cells.insert(list(record).index(column), guess)
             yield dict(cells)
+
+    def _records_by_level(
+        self, labels: Mapping[int, Sequence[str]], suggested: Mapping[int, Sequence[str]]
+    ) -> Iterator[Row]:
+        picker = ColumnPicker((), levels := list(map(str, self._layout.level_columns)), "")
+        guess_column = added_name(SUGGESTED, self._columns)
+        for row in range(len(self.corpus)):
+            picker.pick(fields := self._fields(row))
+            columns = [".".join(picker.paths.get(level, [level])) for level in levels]
+            names = labels.get(row)
+            path = names[0].split(LEVEL_SEPARATOR) if names else []
+            if len(names or ()) > 1 or len(path) > len(levels):
+                raise DataError(f"the columns {listed(levels)} cannot hold {listed(names or ())}")
+            top = self._cell(None if names is None else path[:1], False)
+            record = functools.reduce(_without, columns, dict(fields))
+            record[guess_column] = self._cell(suggested.get(row), False)
+            yield record | dict(itertools.zip_longest(columns, [top, *path[1:]]))
 
     def _cell(self, names: Sequence[str] | None, as_lists: bool) -> Any:
         if names is None:

@@ -39,11 +39,6 @@ class Category(NamedTuple):
     """Its file and line, for messages."""
 
 
-def read_categories(categories: Categories, registry: Registry) -> dict[str, str]:
-    """Each name with its description, which may be empty."""
-    return arranged(read_category_rows(categories, registry))[0]
-
-
 def read_category_rows(categories: Categories, registry: Registry) -> list[Category]:
     origin = os.fspath(categories) if isinstance(categories, str | os.PathLike) else "categories"
     rows: Iterable[tuple[Any, ...]]

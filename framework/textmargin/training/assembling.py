@@ -14,7 +14,6 @@ from textmargin.data.cells import as_weights
 from textmargin.data.corpus import Corpus, Document
 from textmargin.data.folds import Splitting, as_folds
 from textmargin.data.labels import Labels
-from textmargin.data.tree import Tree
 from textmargin.errors import ConfigError, DataError, listed, note, setting, warn
 from textmargin.io.categories import as_text
 from textmargin.io.sampling import BYTES_PER_CHARACTER, sample_documents
@@ -37,7 +36,7 @@ def assemble(
     """The documents to learn from, if they can be learnt from."""
     config, own_folds = request.config, request.own_folds
     separator = data.layout.path_separator if data.layout else None
-    descriptions, parents = _named(request, separator)
+    descriptions, parents = request.named(separator)
     _check_names(data, descriptions, config, set(parents.values()))
     may_use_blanks = config.labeller is not None or supports(config.learner, Tuner)
     may_use_blanks = may_use_blanks or unlabelled is not None
@@ -83,15 +82,6 @@ def assemble(
     return attrs.evolve(
         dataset, unlabelled=_pool(documents, dataset), unlabelled_was_named=was_named
     )
-
-
-def _named(request: Request, separator: str | None) -> tuple[Mapping[str, str], Mapping[str, str]]:
-    """The descriptions and parents, under the names that the labels have."""
-    if separator is None or not request.parents:
-        return request.descriptions, request.parents
-    names, tree = Tree.of_parents([*request.descriptions], request.parents)
-    paths = {name: separator.join(tree.path(column)) for column, name in enumerate(names)}
-    return {paths[name]: text for name, text in request.descriptions.items()}, {}
 
 
 def _arranged(labels: Labels, request: Request, separator: str | None) -> Labels:

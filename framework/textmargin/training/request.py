@@ -15,7 +15,7 @@ from textmargin.components.registry import Registry
 from textmargin.components.settings import ReadSettings, RunningSettings, column_name, given
 from textmargin.contracts.config import Config, Tuner
 from textmargin.data.label_forms import spelling_key
-from textmargin.data.tree import ROOT
+from textmargin.data.tree import ROOT, Tree
 from textmargin.errors import ConfigError, DataError, setting
 from textmargin.io.categories import Category, arranged, read_category_rows
 from textmargin.model.model import Model, load
@@ -63,6 +63,14 @@ class Request:
         if is_joined and supports(self.config.learner, Tuner):
             columns += map(str, self.settings["text_column"])
         return columns
+
+    def named(self, separator: str | None) -> tuple[Mapping[str, str], Mapping[str, str]]:
+        """The descriptions and parents, under the names that the labels have."""
+        if separator is None or not self.parents:
+            return self.descriptions, self.parents
+        names, tree = Tree.of_parents([*self.descriptions], self.parents)
+        paths = {name: separator.join(tree.path(column)) for column, name in enumerate(names)}
+        return {paths[name]: text for name, text in self.descriptions.items()}, {}
 
 
 def requests_for(
@@ -132,6 +140,11 @@ def _request(
             for row in rows
             if not row.target or _is_for(row, target or settings.get("label_column"))
         ]
+        if target is None and not own:
+            raise DataError(
+                f"the categories are for the targets {sorted({row.target for row in rows})}",
+                cure=f"say which with {setting('targets')}",
+            )
         descriptions, parents = arranged(own)
     own_folds = settings.pop("folds") if are_own_folds(settings.get("folds")) else None
     config = build_config(settings, registry)

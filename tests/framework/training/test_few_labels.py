@@ -9,11 +9,15 @@ import openpyxl
 import pytest
 
 import textmargin as tm
-from textmargin.io.categories import as_text, read_categories
+from textmargin.io.categories import arranged, as_text, read_category_rows
 from textmargin.io.sampling import sample_documents
 
 TOPICS = ("billing", "shipping", "account")
 CALLS = []
+
+
+def read_categories(path, registry):
+    return arranged(read_category_rows(path, registry))[0]
 
 
 def wordy(size, seed, several=False):

@@ -88,7 +88,9 @@ def sheet_columns(columns: Mapping[str, Sequence[Any]]) -> SheetColumns | None:
     if guesses and not is_open and all(map(guesses.isdisjoint, others)):
         return None
     has_own = any(name.strip().casefold() in ("label", "labels") for name in columns)
-    is_added = len(following) == 1 and (not has_own or _last("label", following))
+    is_added = len(following) == 1 and (
+        not has_own or _last("label", following) or guesses & _values(columns[following[0]])
+    )
     return SheetColumns("suggestions", [suggested], following[0] if is_added else None)
 
 

@@ -130,6 +130,8 @@ def _plain(cell: Any) -> str:
 
 def readable_cell(labels: Sequence[str], layout: Layout | None) -> str:
     """A cell that reads back as these labels, also under the separator that the user names."""
+    if layout and layout.label_separator == "none" and len(labels) == 1:
+        return labels[0]  # such a cell is taken as it stands
     cell, is_ours = labels_cell(labels), layout is None or layout.label_separator in (None, "|")
     if cell.startswith(("#", "\\")) or (len(labels) > 1 and not is_ours):  # #N/A would be a blank
         return json.dumps(list(labels), ensure_ascii=False)

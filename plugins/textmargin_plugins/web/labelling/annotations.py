@@ -10,6 +10,7 @@ import numpy as np
 from textmargin_plugins.web.labelling.documents import Documents
 from textmargin_plugins.web.labelling.shortcuts import Shortcuts
 from textmargin_plugins.web.labelling.store import Change, Source, Store
+from textmargin_plugins.web.labelling.structure import Structure
 
 Labels = tuple[str, ...]
 
@@ -25,7 +26,9 @@ class Annotations:
         documents: Documents,
         given: Mapping[int, Labels],
         named: Mapping[str, str],
+        structure: Structure | None = None,
     ) -> None:
+        self._first_structure = structure or Structure()
         self._store, self._documents, self._given, self._named = store, documents, given, named
         self.changes = store.changes()
         self.revision = 0
@@ -37,7 +40,9 @@ class Annotations:
         """By row, in the order in which the rows were first labelled."""
         self.counts = collections.Counter(x for names in self.labels.values() for x in names)
         unnamed = sorted(self.counts.keys() - self._named.keys(), key=_natural_order)
-        self.categories = {**self._named, **dict.fromkeys(unnamed, "")}
+        self.structure = self._first_structure
+        names = self.structure.in_tree_order([*self.structure.order, *self._named, *unnamed])
+        self.categories = {name: self._named.get(name, "") for name in names}
         """Each name with its description, in the page's order."""
         self.shortcuts = Shortcuts(self.categories)
         self.checks: dict[int, Labels] = {}
@@ -84,9 +89,10 @@ class Annotations:
             self._add(name)
 
     def _add(self, name: str) -> None:
-        if name not in self.categories:
-            self.categories[name] = ""
-            self.shortcuts.add(name)
+        for each in self.structure.lineage(name):
+            if each not in self.categories:
+                self.categories[each] = ""
+                self.shortcuts.add(each)
 
     def _remove(self, name: str) -> None:
         self.categories.pop(name, None)
@@ -99,19 +105,31 @@ class Annotations:
         self.done[row] = False
 
     def _rename(self, old: str, new: str) -> None:
-        if old not in self.categories:
+        # A stored change may meet other categories than it was made under.
+        if old not in self.categories or old in self.structure.lineage(new):
             return
+        for child in self._children(old) if self.structure.separator else ():
+            self._rename(child, new + child.removeprefix(old))
+        self.structure = self.structure.renamed(old, new, is_merged=new in self.categories)
         self._renamings.append((old, new))
         if new in self.categories:
             self._remove(old)
         else:  # it keeps its place and its key
             self.shortcuts.rename(old, new)
             self.categories = {new if x == old else x: y for x, y in self.categories.items()}
+        self._add(new)  # for its ancestors
         for table in (self.labels, self.checks, self.suggested):
             for row, names in table.items():
                 if old in names:
                     table[row] = tuple(dict.fromkeys(new if x == old else x for x in names))
         self.counts = collections.Counter(x for names in self.labels.values() for x in names)
+
+    def _children(self, name: str) -> list[str]:
+        return [each for each in self.categories if self.structure.parent(each) == name]
+
+    def _check(self, *names: str) -> None:
+        if objection := self.structure.objection(names):
+            raise Conflict(objection)
 
     def _record(self, change: Change, text: str | None = None) -> None:
         self.changes.append(self._store.add(change, text))
@@ -131,6 +149,8 @@ class Annotations:
         for name in change.names:
             if name not in new:
                 self._require(name)
+        if change.action == "label":
+            self._check(*names)
         change = attrs.evolve(change, names=names, document=key)
         self._record(change, self._documents.texts[row])
 
@@ -178,6 +198,7 @@ class Annotations:
     def add(self, tab: str, name: str) -> None:
         if (name := self._spelt(name)) in self.categories:
             raise Conflict(f"There is already a category “{name}”.")
+        self._check(name)
         self._record(Change(tab, "add", (name,)))
 
     def rename(self, tab: str, old: str, new: str, merge: bool) -> None:
@@ -185,12 +206,19 @@ class Annotations:
         if (new := self._spelt(new, besides=old)) in self.categories and not merge:
             raise Conflict(f"There is already a category “{new}”.")
         if new != old:
+            if old in self.structure.lineage(new):
+                raise Conflict(f"“{new}” is under “{old}”, which cannot move there.")
+            moved = [x for x in self.categories if old in self.structure.lineage(x)]
+            for name in moved if self.structure.separator else [old]:
+                self._check(new + name.removeprefix(old))
             self._record(Change(tab, "rename", (old, new)))
 
     def remove(self, tab: str, name: str) -> None:
         self._require(name)
         if self.counts[name]:
             raise Conflict(f"“{name}” is in use. Merge it into another category.")
+        if self._children(name):
+            raise Conflict(f"“{name}” has categories under it. Remove or merge those first.")
         self._record(Change(tab, "remove", (name,)))
 
     def undo(self, tab: str) -> Change:
@@ -217,7 +245,7 @@ class Annotations:
         """A typed name, or the category that differs from it only in case or spacing."""
         if name in self.categories:
             return name
-        if not (name := " ".join(name.split())):
+        if not (name := self.structure.tidied(" ".join(name.split()))):
             raise Conflict("A category needs a name.")
         alike = (x for x in self.categories if x != besides and x.casefold() == name.casefold())
         return name if name in self.categories else next(alike, name)

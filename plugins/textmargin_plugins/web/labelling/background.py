@@ -79,9 +79,9 @@ class Background:
 
     def _snapshot(self) -> Snapshot:
         annotations = self._annotations
-        return Snapshot(
-            dict(annotations.labels), dict(annotations.checks), dict(annotations.categories)
-        )
+        structure, descriptions = annotations.structure, annotations.categories
+        leaves = {name: descriptions[name] for name in structure.leaves(descriptions)}
+        return Snapshot(dict(annotations.labels), dict(annotations.checks), leaves, structure)
 
     def take_in_edits(self) -> bool:
         """If somebody has changed the output, keep a copy of it, and take its labels."""

@@ -23,6 +23,7 @@ def command(
         ),
     ],
     reading: cli.LabelledReadingFlags,
+    target: cli.TargetFlags,
     categories: cli.Categories = None,
     preset: Annotated[
         str | None, typer.Option(metavar="NAME", help="The method of the models, such as hybrid.")
@@ -50,9 +51,10 @@ def command(
     files = Files.beside(output)
     for path in (None, files.output, files.store):
         cli.check_output(path, [data, categories, *reading.files()])
+    settings = reading.keywords() | target.keywords()
     with (
         hosting.listen("127.0.0.1", port) as listener,
-        open_session(data, files, categories, preset, reading.keywords()) as session,
+        open_session(data, files, categories, preset, settings) as session,
     ):
         gc.freeze()  # or a request would now and then wait for a search of every document
         token = secrets.token_urlsafe(24)

@@ -22,14 +22,17 @@ class EditedFile:
 
 def read_edited(sheet: tm.Worksheet, path: Path, label_column: Any) -> EditedFile:
     """`label_column` is what the user named for the input, if anything."""
-    names = sheet.corpus.layout.text_columns if sheet.corpus.layout else ()
+    layout = sheet.corpus.layout or tm.Layout()
+    names = layout.text_columns
     text_column = list(names) if all(isinstance(name, str) for name in names) else None
     named = [label_column] if isinstance(label_column, str) else list(label_column or ())
     is_kept = len(named) == 1 and not str(named[0]).isdecimal()
+    how: Any = {"label_column": named if is_kept else None, "path_separator": layout.path_separator}
+    how["label_separator"] = layout.label_separator if layout.path_separator else None
+    if layout.level_columns:
+        how = {"level_columns": layout.level_columns}
     with warnings.catch_warnings(action="ignore"):
-        edited = tm.Worksheet(
-            path, text_column=text_column or None, label_column=named if is_kept else None
-        ).corpus
+        edited = tm.Worksheet(path, text_column=text_column or None, **how).corpus
     if not any(edited.labelled):  # or a column that was deleted would clear every label
         raise tm.DataError("it has no labels")
     rows = _matching_rows(edited, sheet.corpus)

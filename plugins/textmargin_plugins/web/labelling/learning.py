@@ -15,6 +15,7 @@ import numpy as np
 import textmargin as tm
 from textmargin_plugins.web.labelling.annotations import Labels
 from textmargin_plugins.web.labelling.hints import Hint, hint_for
+from textmargin_plugins.web.labelling.structure import Structure
 
 _QUICK_LEARNER = "auto:seconds=2,kernels=false"
 _PICKS, _CURVE_POINTS, _MIN_CHECKS = 24, 6, 5
@@ -32,6 +33,14 @@ class Snapshot:
     labels: Mapping[int, Labels]
     checks: Mapping[int, Labels]
     categories: Mapping[str, str]
+    """Those with none under them."""
+    structure: Structure = attrs.Factory(Structure)
+
+    def category_rows(self) -> list[dict[str, str | None]]:
+        """As a table for `categories`."""
+        parents, leaves = self.structure.parents, self.categories
+        names = self.structure.in_tree_order(leaves) if parents else leaves
+        return [{"name": x, "description": leaves.get(x), "parent": parents.get(x)} for x in names]
 
 
 @attrs.frozen(slots=False)
@@ -134,8 +143,9 @@ class ActiveLearner:
         labels = [snapshot.labels.get(row) for row in range(len(self.texts))]
         corpus = tm.Corpus(self.texts, labels, blank_labels="unlabelled")
         corpus.layout = self.layout
-        named = snapshot.categories if self.names_are_given else None
-        model = tm.train(corpus, preset=self.preset, categories=named, jobs=_JOBS)
+        named = snapshot.category_rows() if self.names_are_given else None
+        order = snapshot.structure.order or None
+        model = tm.train(corpus, preset=self.preset, categories=named, order=order, jobs=_JOBS)
         model.save(path)
         return model.info()["estimate"]
 

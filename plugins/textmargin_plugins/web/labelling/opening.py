@@ -19,6 +19,7 @@ from textmargin_plugins.web.labelling.output import Files
 from textmargin_plugins.web.labelling.picking import Picker
 from textmargin_plugins.web.labelling.session import Session
 from textmargin_plugins.web.labelling.store import Store
+from textmargin_plugins.web.labelling.structure import Structure
 
 _NEW_COLUMN = "label"
 
@@ -37,15 +38,16 @@ def open_session(
     files.check()
     reading, notices = dict(reading or {}), []
     sheet = tm.Worksheet(data, categories=categories, registry=registry, **reading)
-    if not reading.get("label_column") and (column := _column_of_other_values(sheet)):
-        reading["label_column"] = _NEW_COLUMN
-        sheet = tm.Worksheet(data, categories=categories, registry=registry, **reading)
+    label_column = reading.get("label_column") or reading.get("targets")
+    is_named = label_column or reading.get("level_columns")
+    if not is_named and (column := _column_of_other_values(sheet)):
+        sheet.start_afresh(label_column := _NEW_COLUMN)
         notices.append(
             f"The column {column!r} has none of the categories, so it stays as it is, and the "
             f"labels go in {_NEW_COLUMN!r}."
         )
     sheet.check(files.output)
-    corpus, lock = sheet.corpus, threading.RLock()
+    corpus, structure, lock = sheet.corpus, _structure_of(sheet), threading.RLock()
     documents = Documents(corpus.texts)
     # Shuffled, since the learning curve takes them in order and a file may be sorted by category.
     rows = sorted(
@@ -54,12 +56,11 @@ def open_session(
     with contextlib.closing(Store(files.store)) as store:
         changed_input = _compare_with_last_time(store, documents, str(corpus.name))
         given = {row: tuple(corpus.labels[row]) for row in rows}
-        annotations = Annotations(store, documents, given, sheet.categories)
+        annotations = Annotations(store, documents, given, sheet.categories, structure)
         picker = Picker(documents, annotations)
         learner = ActiveLearner(
             corpus.texts, corpus.layout, preset, settings, bool(sheet.categories)
         )
-        label_column = reading.get("label_column")
         background = Background(
             sheet, learner, annotations, picker, files, store, label_column, lock
         )
@@ -87,10 +88,20 @@ def open_session(
         )
 
 
+def _structure_of(sheet: tm.Worksheet) -> Structure:
+    known = [*sheet.categories, *sheet.corpus.categories]
+    if sheet.order and (strays := [name for name in known if name not in sheet.order]):
+        raise tm.DataError(f"--order leaves out the category {strays[0]!r}")
+    layout = sheet.corpus.layout or tm.Layout()
+    separator, levels = layout.path_separator, len(layout.level_columns)
+    one_path = bool(separator) and layout.label_separator == "none"
+    return Structure(sheet.parents, separator, levels, sheet.order, one_path)
+
+
 def _column_of_other_values(sheet: tm.Worksheet) -> str | None:
     """The column that was taken for the labels, if it has none of the named categories."""
     columns = sheet.corpus.layout.label_columns if sheet.corpus.layout else ()
-    named = {name.casefold() for name in sheet.categories}
+    named = {name.casefold() for name in (*sheet.categories, *sheet.parents.values(), *sheet.order)}
     found = {name.casefold() for name in sheet.corpus.categories}
     if len(columns) == 1 and named and found and named.isdisjoint(found):
         return None if str(columns[0]).casefold() == _NEW_COLUMN else str(columns[0])

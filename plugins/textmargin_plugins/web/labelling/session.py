@@ -81,7 +81,7 @@ class Session:
     def progress(self) -> Json:
         annotations, work, layout = self.annotations, self.background, self.corpus.layout
         with self.lock:
-            sizes = set(map(len, annotations.labels.values()))
+            sizes, structure = set(map(len, annotations.labels.values())), annotations.structure
             return {
                 "data": self.name,
                 "output": self.files.output.name,
@@ -97,12 +97,14 @@ class Session:
                 "categories": [
                     {
                         "name": name,
-                        "description": description,
+                        "description": annotations.categories.get(name, ""),
+                        "path": list(map(structure.own_name, structure.lineage(name))),
                         "count": annotations.counts[name],
                         "key": annotations.shortcuts.keys.get(name),
                     }
-                    for name, description in annotations.categories.items()
+                    for name in structure.in_tree_order(annotations.categories)
                 ],
+                "one_each": structure.one_path or bool(structure.order),
                 "keys_by_rank": annotations.shortcuts.by_rank,
                 "has_model": work.round.pickled_model is not None,
                 "curve": work.curve,

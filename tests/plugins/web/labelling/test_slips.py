@@ -297,3 +297,16 @@ def test_merging_finding_an_id_and_reloading(page, job):
     expect(page.locator("#document-id")).to_have_text("id T-7")
     page.keyboard.press("Escape")
     expect(page.locator("#words")).to_have_value("t-7")
+
+
+def test_a_tree_is_shown_as_one_and_an_inner_node_can_be_chosen(page, job):
+    started = job(["bank/card", "shop/card", "bank/loan"], guess=["shop/card"], path_separator="/")
+    names = page.locator("#options .name")
+    expect(names).to_have_text(["shop › card", "bank", "card", "loan", "shop", "card"])
+    lefts = [names.nth(row).bounding_box()["x"] for row in (1, 2, 4)]
+    assert lefts[0] == lefts[2] < lefts[1]
+    names.nth(1).click()
+    settle(page)
+    page.locator("#filter").fill("loan")
+    expect(names).to_have_text(["loan", "bank › loan"])
+    assert started.saved() == [["bank"]]

@@ -1,5 +1,5 @@
 // The Categories view: adding, renaming, merging and removing.
-import { $, counted, element, listed, named, reporting, say } from "./dom.js";
+import { $, counted, element, indented, isTree, listed, named, placed, reporting, say } from "./dom.js";
 import { matching, sameName, tidy } from "./matching.js";
 import { onProgress, progress, update } from "./progress.js";
 import { ask } from "./server.js";
@@ -20,7 +20,10 @@ const change = reporting(async (body, done) => {
   openCategories();
 });
 
-const sortedCategories = () => progress.categories.toSorted((a, b) => a.name.localeCompare(b.name));
+function sortedCategories() {
+  const { categories } = progress;
+  return isTree(categories) ? categories : categories.toSorted((a, b) => a.name.localeCompare(b.name));
+}
 
 function draw() {
   drawn = JSON.stringify(progress.categories);
@@ -30,13 +33,15 @@ function draw() {
   $("category-rows").replaceChildren(...(rows.length ? rows : [element("li", { className: "faint" }, hint)]));
 }
 
-function rowFor({ name, description, count }) {
+function rowFor(category) {
+  const { name, description, count } = category, isWhole = !tidy($("new-name").value);
+  const about = element("span", { className: "name" }, ...placed(category, isWhole), description && element("div", { className: "note" }, named(description)));
   const remove = () => change({ action: "remove", old: name }, `Removed ${listed([name])}`);
   const button = (title, onclick) => element("button", { className: title.toLowerCase(), ariaLabel: `${title} ${name}`, onclick }, title);
   const row = element(
     "li",
     {},
-    element("span", { className: "name" }, named(name), description && element("div", { className: "note" }, named(description))),
+    isWhole ? indented(about, category) : about,
     count ? element("span", { className: "faint" }, counted(count, "label")) : button("Remove", remove),
     count && progress.categories.length > 1 && button("Merge", () => merge(row, name, count)),
     button("Rename", () => rename(row, name, count)),

@@ -1,9 +1,9 @@
 // The list of categories under a document: its order, what is highlighted and what is ticked.
-import { $, element, listed, named } from "./dom.js";
+import { $, element, indented, isTree, listed, named, placed } from "./dom.js";
 import { completes, matching, sameName, tidy } from "./matching.js";
 import { onProgress, progress } from "./progress.js";
 
-const KEYS = 9, MAX_SHOWN = 200;
+const KEYS = 9, MAX_SHOWN = 500, GUESSES_ABOVE_TREE = 3;
 let offer = { order: [], reasons: new Map(), ticked: null };
 let options = [], active = -1, added = [], knownNames = "";
 // Null where one label is expected.
@@ -38,10 +38,13 @@ export function present(next) {
 export function refilter(keep = null) {
   const typed = typedName();
   const all = [...added.map((name) => ({ name, description: "" })), ...progress.categories];
-  const first = [...new Set([...added, ...offer.order, ...(ticked ?? [])])];
+  const showsTree = !typed && isTree(progress.categories);
+  const guesses = showsTree ? offer.order.slice(0, GUESSES_ABOVE_TREE) : offer.order;
+  const first = [...new Set([...added, ...guesses, ...(ticked ?? [])])];
   const places = new Map(first.map((name, place) => [name, place]));
   const place = ({ name }) => places.get(name) ?? places.size;
   const ordered = all.toSorted((a, b) => place(a) - place(b));
+  if (showsTree) ordered.splice(first.length, Infinity, ...treeWithin(MAX_SHOWN - first.length));
   options = matching(ordered, typed).slice(0, MAX_SHOWN).map((category, row) => {
     const byRank = row < Math.min(KEYS, first.length) ? String(row + 1) : null;
     const key = progress.keys_by_rank ? byRank : category.key;
@@ -59,19 +62,28 @@ export function refilter(keep = null) {
   draw();
 }
 
+// Of a tree that is too large, the upper levels. Typing finds the rest.
+function treeWithin(room) {
+  const depths = progress.categories.map(({ path }) => path.length).sort((a, b) => a - b);
+  const tooDeep = Math.max(depths[room] ?? Infinity, 2);
+  return progress.categories.filter(({ path }) => path.length < tooDeep).map((category) => ({ ...category, isInTree: true }));
+}
+
 function draw() {
   const rows = options.map((option, row) => {
     const isTicked = Boolean(ticked?.has(option.name));
+    const about = element("span", { className: "about" }, element("span", { className: "name" }, ...placed(option, option.isInTree)), option.description && named(option.description, "description"));
+    const startsTree = row > 0 && option.isInTree && !options[row - 1].isInTree;
     return element(
       "li",
       {
-        id: `option-${row}`, role: "option", className: row === active ? "active" : "",
+        id: `option-${row}`, role: "option", className: `${row === active ? "active" : ""} ${startsTree ? "tree-start" : ""}`.trim(),
         ariaSelected: row === active, ariaChecked: ticked && String(isTicked),
         title: option.description ?? "", onclick: () => choose(option),
       },
       element("kbd", {}, option.key),
       ticked && element("span", { className: "tick", ariaHidden: true }, isTicked && "✓"),
-      element("span", { className: "about" }, named(option.name, "name"), option.description && named(option.description, "description")),
+      option.isInTree ? indented(about, option) : about,
       element("span", { className: "why" }, option.isNew ? "new category" : offer.reasons.get(option.name)),
     );
   });
@@ -111,6 +123,7 @@ const saveOne = ({ name, isNew }) => save([name], isNew || added.includes(name) 
 const choose = (option) => (ticked ? toggle(option) : saveOne(option));
 
 function toggle(option) {
+  if (progress.one_each && !ticked) return;
   ticked ??= new Set();
   hasTicked = true;
   hasMoved = false;

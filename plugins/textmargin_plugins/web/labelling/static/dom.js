@@ -11,6 +11,19 @@ export function element(tag, properties = {}, ...children) {
 // In an element of its own, so that a right-to-left name does not reorder what is beside it.
 export const named = (name, className = "") => element("bdi", { className }, name);
 
+// A category in a tree: indented under its parent, or else after the names of its ancestors.
+export function placed({ name, path = [name] }, isIndented) {
+  const own = named(path.at(-1));
+  return isIndented ? [own] : [...path.slice(0, -1).flatMap((above) => [named(above, "faint"), " › "]), own];
+}
+
+export function indented(made, { path }) {
+  made.style.paddingInlineStart = `${1.5 * (path.length - 1)}em`;
+  return made;
+}
+
+export const isTree = (categories) => categories.some(({ path }) => path.length > 1);
+
 export const number = (value) => value.toLocaleString("en");
 
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;

@@ -162,8 +162,9 @@ onProgress(reporting(async ({ has_model: hasModel }) => {
 }));
 
 // The box follows the labels, also back after an undo, until the person sets it.
-onProgress(({ several }) => {
-  $("several").checked = sessionStorage.several ? sessionStorage.several === "true" : several;
+onProgress(({ several, one_each: oneEach }) => {
+  $("several").parentElement.hidden = oneEach;
+  $("several").checked = !oneEach && (sessionStorage.several ? sessionStorage.several === "true" : several);
 });
 $("several").onchange = () => {
   sessionStorage.several = $("several").checked;

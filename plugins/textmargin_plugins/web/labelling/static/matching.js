@@ -20,8 +20,8 @@ export function completes(name, typed) {
 export function matching(categories, typed) {
   if (!typed) return categories;
   const words = (plain(typed) || typed).split(" ");
-  const rank = ({ name, description }) => {
-    const own = ` ${plain(name)}`, all = `${own} ${name.toLowerCase()} ${plain(description)}`;
+  const rank = ({ name, description, path = [] }) => {
+    const own = ` ${plain(name)}`, all = `${own} ${name.toLowerCase()} ${plain(description)} ${plain(path.join(" "))}`;
     return [
       sameName(name, typed),
       own === ` ${plain(typed)}`,
