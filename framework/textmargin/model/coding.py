@@ -15,7 +15,7 @@ from scipy import sparse
 
 from textmargin.contracts.learning import ShortlistLearner
 from textmargin.data.labels import Labels, Schema
-from textmargin.data.shortlist import KEPT, Shortlist
+from textmargin.data.shortlist import KEPT, Shortlist, as_marks
 from textmargin.data.tree import ROOT, Tree
 from textmargin.errors import ConfigError, setting
 from textmargin.runtime.abilities import supports
@@ -44,7 +44,7 @@ class Coding:
     def encode(self, labels: Labels) -> Labels:
         if self.is_flat:
             return labels
-        marks = self._tree.with_ancestors(labels.marks).multiply(self._is_learnt)
+        marks = (labels.marks @ self._implied).multiply(self._is_learnt)
         marks = sparse.csc_array(marks, dtype=bool)
         marks.eliminate_zeros()
         return Labels(Schema(labels.names, False, True), marks, labels.status)
@@ -66,7 +66,7 @@ class Coding:
     @functools.cached_property
     def terms(self) -> sparse.csr_array:
         """Categories by the learner's columns: the factors of each category's sum."""
-        ancestry = self._tree.ancestry.astype(np.float32)
+        ancestry = self._implied.astype(np.float32)
         if self.schema.order:  # every step speaks for the categories above it, and against the rest
             return sparse.csr_array((ancestry.toarray() - 0.5) * self._is_learnt, dtype=np.float32)
         itself = sparse.eye_array(len(self.support), dtype=np.float32, format="csr")
@@ -85,8 +85,21 @@ class Coding:
         return Tree(below.tolist(), self.schema.names)
 
     @functools.cached_property
+    def _implied(self) -> sparse.csr_array:
+        """Categories by the learner's columns: those that a label counts for.
+
+        An inner node that is a label itself is learnt without its descendants. As the easier
+        problem it would otherwise outscore them all.
+        """
+        ancestry = self._tree.ancestry
+        if self.schema.order:
+            return ancestry
+        itself = sparse.eye_array(len(self.support), dtype=bool)
+        return as_marks(ancestry.multiply(self.support == 0) + itself)
+
+    @functools.cached_property
     def _totals(self) -> np.ndarray:
-        return self.support @ self._tree.ancestry
+        return self.support @ self._implied
 
     @functools.cached_property
     def _stand_ins(self) -> np.ndarray:
@@ -94,7 +107,8 @@ class Coding:
         tree, stand_ins = self._tree, np.arange(len(self.support))
         for node in np.argsort(-tree.depths, kind="stable").tolist():
             parent = tree.parents[node]
-            if parent != ROOT and self._totals[parent] == self._totals[node]:
+            is_implied = parent != ROOT and (self.schema.order or not self.support[parent])
+            if is_implied and self._totals[parent] == self._totals[node]:
                 stand_ins[parent] = stand_ins[node]
         return stand_ins
 

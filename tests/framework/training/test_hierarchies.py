@@ -170,7 +170,7 @@ def test_a_path_with_a_gap_or_a_wrong_separator_is_refused():
 def test_the_commands_work_on_levels(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     frame = tickets(350, 0).drop(columns="label")
-    frame.loc[0, ["top", "mid", "low"]] = "misc", "", ""
+    frame.loc[0, ["text", "top", "mid", "low"]] = "bank bankcard bankcardlost", "misc", "", ""
     frame.to_csv("a.csv", index=False)
     tickets(700, 1).drop(columns="label").to_csv("b.csv", index=False)
     levels = ["--level-column=top", "--level-column=mid", "--level-column=low"]
@@ -244,3 +244,17 @@ def test_an_order_must_have_every_label_once(tagged_tickets):
         tm.train(ratings(50, 0), order=[*SCALE, "Bad"])
     with pytest.raises(tm.DataError, match="needs one label for each"):
         tm.train(tagged_tickets, order="account<billing<shipping")
+
+
+def test_a_few_labels_that_stop_at_a_parent_do_not_take_its_childrens_documents():
+    def rows(size, seed):
+        rng = np.random.default_rng(seed)
+        for row in range(size):
+            area, topic = row % 3, row % 24
+            words = [f"area{area}"] * 3 + [f"t{topic}x{n}" for n in rng.integers(0, 12, 3)]
+            yield {"text": " ".join(words), "label": f"{area}/{topic}"}
+
+    frame, test = pd.DataFrame(rows(240, 0)), pd.DataFrame(rows(120, 1))
+    whole = tm.evaluate(by_paths(frame), test).accuracy
+    frame.loc[:5, "label"] = frame["label"].str[0]
+    assert tm.evaluate(by_paths(frame), test).accuracy > whole - 0.05 > 0.8
