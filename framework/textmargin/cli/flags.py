@@ -69,7 +69,7 @@ Memory = Annotated[str | None, _option("memory")]
 Seed = Annotated[int | None, _option("seed")]
 
 
-@attrs.frozen
+@attrs.frozen(eq=False, repr=False, slots=False)
 class FlagGroup:
     """Flags that go together. Each field is a flag, named as the keyword that it stands for."""
 
@@ -114,7 +114,8 @@ def _flags_for(*groups: type) -> Callable[[G], G]:
                     fields[name] = Annotated[declared.flag_type | None, _option(name)]
                     setattr(cls, name, None)
         cls.__annotations__ = fields
-        return attrs.frozen(cls)
+        # Every command builds every group, and these methods would be half of that time.
+        return attrs.frozen(cls, eq=False, repr=False, slots=False)
 
     return with_fields
 

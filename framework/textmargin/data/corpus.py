@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
 import attrs
@@ -162,7 +162,10 @@ class Corpus:
         if (marked := indicator_labels(values)) is not None:
             self._labels, self._status = marked, np.zeros(len(marked), np.int8)
         else:
-            blank = np.fromiter(map(is_blank, values), bool)
+            are_lists = set(map(type, values)) == {list}  # which are never blank
+            blank = np.fromiter(
+                repeat(False) if are_lists else map(is_blank, values), bool, len(values)
+            )
             was = self.status if len(blank) == len(self._labels) else self._own_status(len(blank))
             self._labels = [as_labels(value) for value in values]
             self._status = np.where(blank, np.maximum(was, Status.BLANK), was).astype(np.int8)

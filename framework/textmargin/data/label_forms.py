@@ -27,8 +27,6 @@ def is_missing(value: Any) -> bool:
 
 
 def is_blank(value: Any) -> bool:
-    if type(value) is list:
-        return False
     return not value.strip() if isinstance(value, str) else is_missing(value)
 
 

@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Callable
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import attrs
 import numpy as np
@@ -23,8 +23,7 @@ class CountScaling(Protocol):
         """A new value for each stored count."""
 
 
-@attrs.frozen(eq=False)
-class Formula:
+class Formula(NamedTuple):
     """A weigher as plain numbers, for a linear model's compiled pass."""
 
     levels: Callable[[np.ndarray], np.ndarray]

@@ -22,6 +22,8 @@ from textmargin_plugins.svm.text_pass import running
 from textmargin_plugins.tokenizers.chars import Chars
 from textmargin_plugins.tokenizers.splitting import KINDS, fold
 from textmargin_plugins.tokenizers.words import Words
+from textmargin_plugins.web.serving.models import load_warm
+from textmargin_plugins.web.serving.settings import Settings
 
 # Elsewhere SciPy may be compiled to round a product and a sum together.
 ROUNDING = 0 if platform.machine() in ("x86_64", "AMD64") else 1e-5
@@ -178,3 +180,8 @@ def test_what_the_pass_assumes_of_unicode_and_the_stemmers():
     words += [x + x for x in words]
     for language in Stemmer.algorithms():
         assert Words(stem=language, stop_words=True)._terms_of(words) == words
+
+
+def test_the_server_starts_it_before_the_first_request(tickets, tmp_path):
+    tm.train(tickets, learner="linear-svm").save(tmp_path / "m")
+    assert load_warm(Settings(tmp_path / "m")).model.pipeline.text_pass.is_running

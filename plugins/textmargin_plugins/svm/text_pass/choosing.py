@@ -13,9 +13,10 @@ from textmargin_plugins.svm.text_pass.unfit import Unfit
 if TYPE_CHECKING:
     from textmargin_plugins.svm.text_pass.running import CompiledPass
 
-# In characters that the general path would read meanwhile: a call to it, laying out a feature for
-# the pass, and loading the pass without and with numba.
-_CALL, _FEATURE, _LOADING, _LOADING_NUMBA = 1000, 1, 100_000, 2_000_000
+# In the time that the general path takes over a character for single words: a call to it, laying
+# out a feature for the pass, and loading the pass without and with numba.
+_CALL, _FEATURE, _LOADING, _LOADING_NUMBA = 4000, 2, 400_000, 8_000_000
+_CHARACTER_NGRAM = 3
 
 
 def is_described(block: Any) -> bool:
@@ -29,6 +30,11 @@ def is_described(block: Any) -> bool:
     )
 
 
+def _cost_per_character(block: Any) -> int:
+    shortest, longest = block.tokenizer.sizes
+    return (longest - shortest + 1) * (1 if block.tokenizer.reader.of_words else _CHARACTER_NGRAM)
+
+
 class TextPass:
     """It declines texts until the general path has spent as long on them as starting would take."""
 
@@ -36,6 +42,7 @@ class TextPass:
         self._blocks, self._weights, self._biases = blocks, weights, biases
         self._compiled: CompiledPass | None = None
         self._work = -_FEATURE * sum(block.width for block in blocks)
+        self._per_character = sum(map(_cost_per_character, blocks))
         self._starting = threading.Lock()
         self._is_fit, self.is_running = True, False
 
@@ -56,7 +63,7 @@ class TextPass:
 
     def _start_for(self, texts: Sequence[str]) -> "CompiledPass | None":
         if self._is_fit:
-            self._work += _CALL + sum(map(len, texts))
+            self._work += _CALL + self._per_character * sum(map(len, texts))
             if self._work >= (_LOADING if "numba" in sys.modules else _LOADING_NUMBA):
                 self.start()
         return self._compiled

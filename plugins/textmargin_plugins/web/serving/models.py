@@ -19,7 +19,7 @@ POLL_SECONDS = 0.5
 # Large inputs take compiled paths and build tables that small ones do not.
 _WARMING_WORDS = 5000
 # A linear model starts its compiled pass after so much text. Blanks cost other models little.
-_WARMING_BLANKS = 200_000
+_WARMING_BLANKS, _WARMING_TEXTS = 200_000, 45
 _log = logging.getLogger("textmargin")
 
 Stamp = tuple[int, ...] | None
@@ -66,7 +66,8 @@ def _warm(model: tm.Model, jobs: int | None) -> None:
     with logs.collecting():
         tm.answers(model, [short], top=1, jobs=jobs)
         tm.answers(model, [long, *[short] * 40], jobs=jobs)
-        tm.answers(model, [" " * _WARMING_BLANKS] * 12, jobs=jobs)
+        if not model.config.kernels:
+            tm.answers(model, [" " * _WARMING_BLANKS] * _WARMING_TEXTS, jobs=jobs)
         model.corpus([{"text": short}])
         tm.explain(model, short)
 
