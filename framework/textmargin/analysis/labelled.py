@@ -23,6 +23,7 @@ def labelled_corpus(
     categories: list[str],
     remembered: Layout | None,
     registry: Registry,
+    target: str | None = None,
     **more: Any,
 ) -> Corpus:
     """The documents that somebody has judged, read and spelt as the training data was.
@@ -47,7 +48,8 @@ def labelled_corpus(
         raise DataError("no document has a label", cure=cure)
     if corpus.blank_labels is None and remembered is not None:
         corpus.blank_labels = remembered.blank_labels
-    corpus.judgements().report_unjudged("measuring", needs_two=len(categories) == 1)
+    work = "measuring" if target is None else f"measuring {target!r}"
+    corpus.judgements().report_unjudged(work, needs_two=len(categories) == 1)
     return corpus.only_labelled()
 
 
@@ -61,7 +63,7 @@ def corpus_for(
     elif target in data.columns and not (data.layout and data.layout.label_columns == (target,)):
         data = labelled_by(data, str(target), settings, registry)
     return labelled_corpus(
-        data, settings, purpose, model.categories, model.layout, registry, **more
+        data, settings, purpose, model.categories, model.layout, registry, target, **more
     )
 
 

@@ -27,13 +27,17 @@ def command(
     model: Annotated[
         Path | None, Option("--model", metavar="MODEL", help="Its features make the vectors.")
     ] = None,
+    targets: Annotated[
+        list[str] | None, Option("--target", metavar="NAME", help="The one whose labels to write.")
+    ] = None,
 ) -> None:
     """Write the ids, texts and labels in another format, or as a model's vectors."""
     from textmargin.analysis.conversion import holds_vectors, write_documents
     from textmargin.components.registry import Registry
     from textmargin.io.reading import Reading
+    from textmargin.io.targets import for_target
     from textmargin.io.writing import DEFAULT_VECTOR_WRITER, DEFAULT_WRITER, open_target, writer_for
-    from textmargin.model.model import load
+    from textmargin.model.model import load, only_targets
 
     output, registry = None if str(output) == "-" else output, Registry.discover()
     check_output(output, [model, *data, *reading.files()])
@@ -46,8 +50,11 @@ def command(
     name = registry.spec(writer)
     if model and not holds_vectors(writer):
         raise ConfigError(f"--model makes vectors, which {name} cannot hold; leave it out")
-    features = load(model, registry) if model else None
+    features = only_targets(load(model, registry), targets) if model else None
+    if len(targets or ()) > 1 or (features and features.targets):
+        raise ConfigError("convert writes the labels of one target", cure="name it with --target")
+    settings = for_target(reading.keywords(), targets[0] if targets and not features else None)
     remembered = features.layout if features else None
-    source = Reading(data, remembered=remembered, registry=registry, **reading.keywords())
+    source = Reading(data, remembered=remembered, registry=registry, **settings)
     with open_target(output) as file:
         write_documents(source.documents(), writer, name, file, features)

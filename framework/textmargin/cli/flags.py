@@ -64,6 +64,7 @@ Targets = Annotated[
     list[str] | None,
     Option("--target", metavar="NAME", help="Only this one of the model's targets; repeatable."),
 ]
+TargetColumns = Annotated[list[str] | None, _option("targets")]
 Jobs = Annotated[int | None, _option("jobs")]
 Memory = Annotated[str | None, _option("memory")]
 Seed = Annotated[int | None, _option("seed")]

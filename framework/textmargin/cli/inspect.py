@@ -11,19 +11,37 @@ _SHOWN = 10
 
 @flags.with_flags
 def command(
-    data: flags.ManyData, given: flags.LabelledReadingFlags, json: flags.Json = False
+    data: flags.ManyData,
+    given: flags.LabelledReadingFlags,
+    targets: flags.TargetColumns = None,
+    json: flags.Json = False,
 ) -> None:
     """Show how a file is read: its categories, empty documents and conflicting duplicates."""
     from textmargin.analysis.inspection import summarise
-    from textmargin.io.reading import Reading, describe
+    from textmargin.io.reading import Reading
+    from textmargin.io.targets import check_rereadable, for_target
 
     check_output(None, [*data, *given.files()])
-    reading = Reading(data, **given.keywords())
-    summary = summarise(reading.documents())
+    if len(targets := targets or []) > 1:
+        check_rereadable(data)
+    each = {}
+    for name in targets or [""]:
+        reading = Reading(data, optional=targets, **for_target(given.keywords(), name))
+        summary = summarise(reading.documents())
+        each[name] = {"detected": reading.detected, **summary}
     if json:
-        print_json({"detected": reading.detected, **summary})
+        print_json(next(iter(each.values())) | ({"targets": each} if len(each) > 1 else {}))
         return
-    for line in dict.fromkeys(map(describe, reading.detected)):
+    for number, (name, summary) in enumerate(each.items()):
+        if len(each) > 1:
+            print(f"{chr(10) if number else ''}== {printable(name)} ==")
+        _print_reading(summary)
+
+
+def _print_reading(summary: dict[str, Any]) -> None:
+    from textmargin.io.detection import describe
+
+    for line in dict.fromkeys(map(describe, summary["detected"])):
         print(f"read as: {printable(line)}")
     _print_summary(summary)
     if not summary["categories"]:

@@ -12,7 +12,7 @@ import attrs
 from textmargin.components.registry import Registry
 from textmargin.data.corpus import Corpus
 from textmargin.data.layout import Layout
-from textmargin.errors import DataError
+from textmargin.errors import ConfigError, DataError, setting
 from textmargin.io.paths import are_paths, expand
 from textmargin.io.reading import Reading
 
@@ -25,6 +25,16 @@ def check_rereadable(data: Any) -> None:
             raise DataError(
                 "each target is read in turn, which a pipe cannot serve", cure="name a file"
             )
+
+
+def for_target(settings: Mapping[str, Any], target: str | None) -> dict[str, Any]:
+    """The keywords of `read`, with a target's column for the labels."""
+    if target and "label_column" in settings:
+        raise ConfigError(
+            f"give either {setting('targets')} or {setting('label_column')}, not both"
+        )
+    is_column = target and "level_columns" not in settings
+    return {**settings, "label_column": target} if is_column else dict(settings)
 
 
 def with_settings(corpus: Corpus, reading: dict[str, Any], remembered: Layout | None) -> Corpus:

@@ -106,12 +106,13 @@ def write_beside(
     file: IO[bytes],
     inputs: Sequence[Row] = (),
     choices: Mapping[str, Sequence[str]] | None = None,
+    first: Sequence[str] = (),
 ) -> None:
     """A table of the user's cells with ours after them.
 
     `inputs` is what was detected in the input files; it may be filled while `rows` is read.
     """
-    theirs: dict[str, Any] = {}
+    theirs: dict[str, Any] = dict.fromkeys(first)
     ours: dict[str, Any] = {}
     count = 0
     # The last record may bring a new column, so the rows wait in a private file until the end.

@@ -14,11 +14,13 @@ from scipy import sparse
 from textmargin.components.registry import Registry
 from textmargin.contracts.config import Config
 from textmargin.contracts.learning import DualScorer
+from textmargin.data.cells import cell_text
 from textmargin.data.corpus import Corpus, as_corpus
 from textmargin.data.layout import Layout
 from textmargin.data.shortlist import Shortlist, as_shortlist
 from textmargin.errors import ConfigError, PluginError, listed, unknown_name, warn
-from textmargin.features.extraction import Shared
+from textmargin.features.extraction import Shared, cells_of
+from textmargin.features.values import encode_values
 from textmargin.io.batching import BATCH_CHARACTERS
 from textmargin.io.rows import are_rows, column_key
 from textmargin.model.description import ModelInfo, describe_model, describe_stored
@@ -192,6 +194,17 @@ class Model:
 
         how: dict[str, Any] = {"remembered": self.layout, "wanted": self.columns, "labelled": False}
         return Reading(documents, registry=self.pipeline.registry, **how, **columns).corpus()
+
+    def unknown_values(self, documents: Any) -> dict[str, list[str]]:
+        """For each feature column, the values that it never saw, which count for nothing."""
+        corpus, found = self.corpus(documents), dict[str, set[str]]()
+        for own in (x for each in self._pipelines for x in each.featurizer.extractors):
+            if own.block.holds_values:
+                cells = cells_of(own.block, corpus)
+                sizes = np.diff(encode_values(cells, own.index, own.knots, own.width).indptr)
+                unknown = {cell_text(cells[row]) for row in np.flatnonzero(sizes == 0)}
+                found[str(own.block.column)] = unknown & found.get(str(own.block.column), unknown)
+        return {column: sorted(values) for column, values in found.items() if values}
 
     def _warn_of_absent_columns(self, corpus: Corpus) -> None:
         names = {x.column for own in self._pipelines for x in own.method.features if x.holds_values}

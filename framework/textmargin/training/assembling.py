@@ -41,7 +41,7 @@ def assemble(
     may_use_blanks = config.labeller is not None or supports(config.learner, Tuner)
     may_use_blanks = may_use_blanks or unlabelled is not None
     if data.labels.names:
-        work = "training and measuring"
+        work = "training and measuring" + (f" {request.target!r}" if request.other_targets else "")
         work += ", except as unlabelled texts" if may_use_blanks else ""
         data.labels.report_unjudged(work, needs_two=not descriptions)
     positions = np.flatnonzero(data.labels.judged)

@@ -96,7 +96,8 @@ def _configs(requests: Sequence[Request], datasets: Sequence[Dataset]) -> list[C
     for request, data in zip(requests, datasets, strict=True):
         config = _with_labeller(request, data)
         if request.earlier is not None:
-            _refuse_to_forget(request.earlier, data)
+            with naming_target(request):
+                _refuse_to_forget(request.earlier, data)
         if config.folds == 0 and data.splitting.description:
             warn("the group or time column has no effect, since there are no folds")
         for name, _ in config.recall:

@@ -18,6 +18,7 @@ from textmargin.data.label_forms import spelling_key
 from textmargin.data.tree import ROOT, Tree
 from textmargin.errors import ConfigError, DataError, setting
 from textmargin.io.categories import Category, arranged, read_category_rows
+from textmargin.io.targets import for_target
 from textmargin.model.model import Model, load
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.files import PathLike
@@ -46,9 +47,7 @@ class Request:
 
     @property
     def reading(self) -> dict[str, Any]:
-        column = {} if self.target is None else {"label_column": self.target}
-        has_levels = "level_columns" in self.settings
-        return given(self.settings, ReadSettings) | ({} if has_levels else column)
+        return for_target(given(self.settings, ReadSettings), self.target)
 
     @property
     def running(self) -> dict[str, Any]:
@@ -123,10 +122,6 @@ def _request(
     targets: Sequence[str | None],
     registry: Registry,
 ) -> Request:
-    if target is not None and "label_column" in settings:
-        raise ConfigError(
-            f"give either {setting('targets')} or {setting('label_column')}, not both"
-        )
     descriptions, parents, orders = {}, {}, _orders(settings.get("order"))
     if earlier is not None:
         schema, descriptions = earlier.pipeline.schema, dict(earlier.pipeline.facts.descriptions)

@@ -68,7 +68,7 @@ def refuse_columns(source: Source, options: ReadOptions, format: str) -> None:
 
 
 def ignore_separator(source: Source, options: ReadOptions, reason: str) -> None:
-    if options.label_separator is not None:
+    if options.label_separator not in (None, "none"):
         warn(f"{source.name}: {setting('label_separator')} has no effect, since {reason}")
 
 

@@ -169,3 +169,27 @@ def test_sheets_for_two_targets_both_count(cli, make_frame, tmp_path, monkeypatc
     cli("train", "a.csv", "team.csv", "priority.csv", *FLAGS, "-o", "m.tm")
     expected = tm.train(right, targets=TARGETS, **LINEAR)
     assert tm.answers(tm.load("m.tm"), right["text"]) == tm.answers(expected, right["text"])
+
+
+def test_inspect_convert_and_warnings_tell_targets_apart(
+    cli, model, make_frame, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    model.save("m.tm")
+    frame = make_frame(60, 1)
+    frame.loc[:9, "priority"] = None
+    frame.to_csv("a.csv", index=False)
+    found = json.loads(cli("inspect", "a.csv", *FLAGS[:2], "--json").out)["targets"]
+    assert found["priority"]["categories"] == frame["priority"].value_counts().to_dict()
+    assert "== team ==" in cli("inspect", "a.csv", *FLAGS[:2]).out
+    last = json.loads(cli("convert", "a.csv", "--target=priority").out.splitlines()[-1])
+    assert last["labels"] == [frame["priority"][59]]
+    assert "name it with --target" in cli("convert", "a.csv", "--model=m.tm").err
+    assert 'is "high"' in cli("convert", "a.csv", "--model=m.tm", "--target=priority").out
+    assert "measuring 'priority'" in cli("evaluate", "m.tm", "a.csv").err
+    assert "measuring 'priority'" in cli("train", "a.csv", *FLAGS, "-o", "n.tm").err
+    assert cli("compress", "m.tm", "--size", (tmp_path / "m.tm").stat().st_size - 1).code == 0
+    assert (tmp_path / "m.small.tm").stat().st_size < (tmp_path / "m.tm").stat().st_size
+    for _ in range(2):  # the second replaces the first, which holds no work
+        assert cli("evaluate", "m.tm", "a.csv", "--target=team", "--mistakes=no.csv").code == 0
+    assert pd.read_csv("no.csv").columns[:3].tolist() == ["text", "team", "suggested"]

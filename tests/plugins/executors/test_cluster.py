@@ -359,3 +359,29 @@ def test_workers_with_an_address_is_a_warning(client):
     joining = Dask(client.scheduler.address, workers=7)
     with pytest.warns(tm.TextmarginWarning, match="no effect"), joining.start(Context(), {}):
         pass
+
+
+@pytest.mark.filterwarnings("ignore::textmargin.TextmarginWarning")
+def test_targets_levels_and_an_order_are_as_on_threads(client, make_tickets, cli, tmp_path):
+    tickets, sizes = make_tickets(120, seed=4), ["small", "medium", "large", None] * 30
+    frame = pd.DataFrame({"team": np.ravel(tickets.labels), "size": sizes})
+    frame["text"] = [f"{text} {size}" for text, size in zip(tickets.texts, sizes, strict=True)]
+    frame["area"] = np.where(frame["team"] == "shipping", "goods", "money")
+    frame.loc[:39, "size"] = None  # so that one file has no label for this target
+    for part in range(3):
+        frame[40 * part : 40 * part + 40].to_csv(tmp_path / f"part{part}.csv", index=False)
+    files, executor = str(tmp_path / "part*.csv"), f"dask:address={client.scheduler.address}"
+    targets = {"size": {"order": "small<medium<large"}, "team": {"level_columns": ["area", "team"]}}
+    method = {"targets": targets, "learner": "linear-svm", "folds": 2}
+    local, remote = (tm.train(files, executor=each, **method) for each in (None, executor))
+    for name, own in local.targets.items():
+        assert remote.targets[name].info() == own.info()
+        assert remote.targets[name].scores(frame) == pytest.approx(own.scores(frame), abs=1e-3)
+    assert remote.targets["team"].path("money > billing") == ["money", "billing"]
+    remote.save(tmp_path / "m.tm")
+    for folder, flags in (("here", []), ("there", ["--executor", executor])):
+        assert cli("predict", tmp_path / "m.tm", files, "-o", tmp_path / folder, *flags).code == 0
+    here, there = (
+        [x.read_text() for x in sorted((tmp_path / y).iterdir())] for y in ("here", "there")
+    )
+    assert here == there and len(here) == 3 and "money > billing" in here[0]

@@ -66,6 +66,10 @@ def write_sheet(
         key = Key(kind, *identity(document), column_digest(column or ""), seal)
         row[added_name(KEY, taken)] = str(key)
     offered = {column: categories} if column else {}
+    if not rows:  # it still says what it is
+        texts = map(str, layout.text_columns) if layout and layout.text_columns else ["text"]
+        own = [*texts, *(label_names(layout) or [LABEL]), guess_column]
+        taken = dict.fromkeys([*own, *([] if suspicion is None else [doubt_column]), KEY])
     write_rows(path, writer, rows, list(taken), inputs, offered)
 
 
@@ -103,8 +107,8 @@ def write_rows(
         if supports(writer, RecordWriter):
             writer.write_records(records, file)
         elif supports(writer, TableWriter):
-            rows: Any = ((dict.fromkeys(first) | dict(flattened(row)), {}) for row in records)
-            write_beside(rows, writer, file, inputs, offered)
+            rows: Any = ((dict(flattened(row)), {}) for row in records)
+            write_beside(rows, writer, file, inputs, offered, first)
 
 
 def is_untouched(rows: Sequence[Row]) -> bool:

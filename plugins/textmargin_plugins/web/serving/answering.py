@@ -68,6 +68,9 @@ def _read(model: tm.Model, documents: Any) -> _Read:
     # Each request is a table of its own, since the reader finds columns from the rows it is given.
     with logs.collecting() as warnings:
         corpus = model.corpus(documents)
+    for column, values in model.unknown_values(corpus).items():
+        some = ", ".join(repr(value[:60]) for value in values[:5])
+        warnings.append(f"the model never saw {some} in {column!r}, so it counts for nothing")
     return _Read(corpus.texts, corpus.ids, corpus.columns, warnings)
 
 

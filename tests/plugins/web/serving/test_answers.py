@@ -211,3 +211,10 @@ def test_targets_are_counted_and_show_no_training_document(serve, saved, metric,
     (answer,) = client.post("/predict", json={"texts": [asked["text"]]}).json()["predictions"]
     assert answer["targets"]["team"]["path"] == answer["path"] == ["goods", "shipping"]
     assert metric(client, "target_labels_total", target="size", category="small") == 1
+
+
+def test_a_misspelt_value_is_told(serve, saved):
+    rows = [*ROWS, ROWS[0] | {"product": "biling"}, ROWS[0] | {"product": "Billing"}]
+    assert serve(saved.table).post("/predict", json={"documents": rows}).json()["warnings"] == [
+        "the model never saw 'biling' in 'product', so it counts for nothing"
+    ]
