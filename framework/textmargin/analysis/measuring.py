@@ -110,6 +110,8 @@ class Evaluation(Figures):
         }
 
     def __repr__(self) -> str:
+        if self.targets:
+            return "\n".join(f"{name}: {own!r}" for name, own in self.targets.items())
         return (
             f"<Evaluation: {self['documents']:,} documents, accuracy {self['accuracy']:.1%}, "
             f"micro-F1 {self['micro']['f1']:.1%}, macro-F1 {self['macro']['f1']:.1%}"

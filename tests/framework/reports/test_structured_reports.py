@@ -64,6 +64,7 @@ def test_one_page_has_every_target(cli, model, make_frame, tmp_path, monkeypatch
     page = (tmp_path / "one.html").read_text("utf-8")
     assert rows_of(page, "categories") == rows_of(urgency, "categories")
     shown = tm.evaluate(model, test)._repr_html_()
+    assert "urgency: <Evaluation" in repr(tm.evaluate(model, test))
     assert "hierarchical F1" in shown and "0.044 steps" in shown and "<i>" not in shown
     assert shown.index(">low<") < shown.index(">medium<") < shown.index(">high<")
 
