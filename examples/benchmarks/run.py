@@ -12,6 +12,7 @@ import assembly
 import costs
 import distributed_training
 import embedding
+import exporting
 import few_labels
 import labelling
 import latency
@@ -62,6 +63,7 @@ BENCHMARKS = {
     "order": structure.order,
     "targets": structure.targets,
     "serving": serving.requests,
+    "export": exporting.agreement,
     "labelling": labelling.next_document,
 }
 
