@@ -50,13 +50,13 @@ def word_weights(
     pipeline: Pipeline, features: Features, columns: Sequence[int], top: int
 ) -> list[list[WordWeight]]:
     """For each of these categories, the words of the one text in `features`, heaviest first."""
-    (text,), jobs = features.texts, resolve_jobs(None)
+    (text,), jobs, extractors = features.texts, resolve_jobs(None), pipeline.featurizer.extractors
     counts = count_words(text)
     spellings = collections.defaultdict(list)
     for spelling in counts:
         spellings[spelling.casefold()].append(spelling)
     is_short = len(text) * len(spellings) <= _EXACT_CHARACTERS
-    if is_short or not pipeline.featurizer.extractors:
+    if is_short or not extractors:
         places = _all_places(text if is_short else text[:_OPENING])
         places = places if is_short else places[:_OPENING_WORDS]
         trials = pipeline.featurizer.extract(
@@ -64,9 +64,7 @@ def word_weights(
         )
         blocks = [
             _less_in_column(each, whole, text, places) if each.block.column else trial
-            for each, whole, trial in zip(
-                pipeline.featurizer.extractors, features.blocks, trials.blocks, strict=True
-            )
+            for each, whole, trial in zip(extractors, features.blocks, trials.blocks, strict=True)
         ]
         trials = Features(blocks, trials.texts)
     else:
@@ -80,9 +78,7 @@ def word_weights(
             _less_in_column(extractor, whole, text, places)
             if extractor.block.column
             else _less_each_word(extractor, whole, text, places, occurrences)
-            for extractor, whole in zip(
-                pipeline.featurizer.extractors, features.blocks, strict=True
-            )
+            for extractor, whole in zip(extractors, features.blocks, strict=True)
         ]
         trials = Features(blocks, [""] * len(places))
     if not places:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any, NotRequired, TypedDict, Unpack
+from collections.abc import Sequence
+from typing import NotRequired, TypedDict, Unpack
 
 import attrs
 import numpy as np
 
 from textmargin.analysis.breakdowns import lowest_scores, names_in
+from textmargin.analysis.sheets import sheet_writer, write_corrections
 from textmargin.components.defaults import DEFAULT_FOLDS
 from textmargin.components.registry import Registry
 from textmargin.components.settings import Settings
@@ -17,8 +18,9 @@ from textmargin.data.corpus import Corpus
 from textmargin.data.shortlist import column_counts, row_counts
 from textmargin.errors import ConfigError, warn
 from textmargin.io.paths import Data
+from textmargin.runtime.files import PathLike
 from textmargin.training.entry import open_trainers
-from textmargin.training.request import ConfigSource, one_request, requests_for
+from textmargin.training.request import ConfigSource, Request, one_request, requests_for
 from textmargin.training.trainer import Trainer
 
 # Alphas are in-sample and saturate, so they only order documents whose scores are alike.
@@ -51,34 +53,33 @@ def audit(
     **settings: Unpack[Settings],
 ) -> list[Suspect]:
     """The documents most likely mislabelled, the most suspect first. The rest is as for `train`."""
-    return [
-        each for found in find_suspects(data, top, config, registry, settings) for each in found[0]
-    ]
+    return find_suspects(data, top, requests_for(config, settings, registry))
 
 
 def find_suspects(
-    data: Corpus | Data,
-    top: int,
-    config: ConfigSource,
-    registry: Registry | None,
-    settings: Mapping[str, Any],
-    for_sheet: bool = False,
-) -> list[tuple[list[Suspect], Corpus, list[str]]]:
-    """For each target: its suspects, those documents whole, and all its categories."""
+    data: Corpus | Data, top: int, requests: Sequence[Request], sheet: PathLike | None = None
+) -> list[Suspect]:
+    """Each target's in turn. With `sheet`, their whole rows are written there to be corrected."""
     if not isinstance(top, int | np.integer) or top < 1:
         raise ConfigError(f"top must be at least 1, not {top!r}")
-    requests = requests_for(config, settings, registry)
-    if for_sheet:
-        one_request(requests, "a sheet")
-    with open_trainers(data, requests, keep_fields=for_sheet) as trainers:
-        found = [_suspects(trainer, asked, top) for trainer, asked in trainers]
-    for request, (suspects, _, _) in zip(requests, found, strict=True):
-        for suspect in suspects if request.other_targets else ():
-            suspect["target"] = str(request.target)
+    if sheet is not None:
+        sheet_writer(sheet, one_request(requests, "a sheet").registry)
+    found: list[Suspect] = []
+    with open_trainers(data, requests, keep_fields=sheet is not None) as trainers:
+        for request, (trainer, asked) in zip(requests, trainers, strict=True):
+            suspects, documents = _suspects(trainer, asked, top)
+            if request.other_targets:
+                suspects = [{**each, "target": str(request.target)} for each in suspects]
+            found += suspects
+    if sheet is not None:
+        suggested, suspicion = [x["suggested"] for x in found], [x["suspicion"] for x in found]
+        write_corrections(
+            sheet, trainer.registry, documents, suggested, suspicion, trainer.categories
+        )
     return found
 
 
-def _suspects(trainer: Trainer, asked: Config, top: int) -> tuple[list[Suspect], Corpus, list[str]]:
+def _suspects(trainer: Trainer, asked: Config, top: int) -> tuple[list[Suspect], Corpus]:
     asked = attrs.evolve(asked, precision=None, recall=(), exemplars=0)
     if asked.folds in (0, 1):
         warn(f"audit needs a score for every document, so it uses {DEFAULT_FOLDS} folds")
@@ -115,4 +116,4 @@ def _suspects(trainer: Trainer, asked: Config, top: int) -> tuple[list[Suspect],
         }
         for row, identifier, text in zip(rows, documents.ids, documents.texts, strict=True)
     ]
-    return found, documents, model.categories
+    return found, documents

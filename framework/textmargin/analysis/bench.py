@@ -18,11 +18,10 @@ from textmargin.analysis.structure import structure_figures
 from textmargin.components.defaults import fill_defaults
 from textmargin.contracts.config import Config, Tuner
 from textmargin.data.cells import as_groups
-from textmargin.data.corpus import Corpus
+from textmargin.data.corpus import Corpus, missing_column
 from textmargin.data.uncertainty import usual_labels
 from textmargin.errors import DataError, setting
 from textmargin.io.paths import Data
-from textmargin.io.targets import labelled_by
 from textmargin.runtime.abilities import supports
 from textmargin.training.cache import FeatureCache
 from textmargin.training.dataset import Dataset
@@ -51,15 +50,20 @@ class Bench:
     @classmethod
     def by_test(cls, data: Dataset, request: Request, test: Corpus | Data) -> Bench:
         names, group_column = data.labels.names, request.config.group_column
-        if isinstance(test, Corpus) and request.target is not None:
-            test = labelled_by(test, request.target, request.reading, request.registry)
+        reading = request.reading
+        if isinstance(test, Corpus):
+            if request.target is not None and request.target not in test.columns:
+                raise missing_column(request.target)
+            separator = reading.get("label_separator") if request.target else None
+            reading = {"label_separator": separator}  # the others are for the training files
         corpus = labelled_corpus(
             test,
-            {} if isinstance(test, Corpus) else request.reading,
+            reading,
             "test on",
             names,
             data.documents.layout,
             request.registry,
+            request.target,
             wanted=request.feature_columns,
             optional=list(filter(None, [group_column])),
         )

@@ -8,16 +8,18 @@ from typing import Any, Unpack
 import attrs
 import numpy as np
 
-from textmargin.analysis.labelled import corpus_for, data_by_target, trained_share
+from textmargin.analysis.labelled import corpus_for, labelled_targets, trained_share
 from textmargin.analysis.outcomes import lean_batches
 from textmargin.components.aims import checked_aims, recall_table
 from textmargin.components.settings import ReadSettings
 from textmargin.data.corpus import Corpus
+from textmargin.data.labels import check_category
 from textmargin.data.shortlist import row_counts
-from textmargin.errors import DataError, listed, unknown_name, warn
+from textmargin.errors import DataError, listed, warn
 from textmargin.io.paths import Data
 from textmargin.model.calibration import Calibration
 from textmargin.model.model import Model, check_model, model_of, only_targets
+from textmargin.model.pipeline import Pipeline
 from textmargin.model.policy import Sample, fit_policy
 from textmargin.model.predictions import join_predictions
 
@@ -40,21 +42,18 @@ def calibrate(
     Of several targets, all are calibrated unless `targets` names some.
     """
     check_model(model)
-    chosen, recalls = only_targets(model, targets), recall_table(recall)
-    if not model.targets:
-        return _calibrated(model, corpus, precision, recalls, jobs, reading)
-    data = {str(chosen.pipeline.target): corpus}
-    if chosen.targets:
-        data = data_by_target(chosen, corpus, reading)
-    parts = model.targets
+    recalls = recall_table(recall)
+    chosen = labelled_targets(only_targets(model, targets), corpus, reading)
     for name in recalls:
-        if not any(parts[target].pipeline.schema.has(name) for target in data):
-            raise unknown_name("category", name, [x for t in data for x in parts[t].categories])
-    for target, own in data.items():
-        aims = {name: x for name, x in recalls.items() if parts[target].pipeline.schema.has(name)}
+        check_category(name, [own.pipeline.schema for own in chosen])
+    pipelines = {each.target: each for each in model._pipelines}
+    for own in chosen:
+        aims = {name: x for name, x in recalls.items() if own.pipeline.schema.has(name)}
         if aims or precision is not None or not recalls:
-            parts[target] = _calibrated(parts[target], own, precision, aims, jobs, reading)
-    return model_of([part.pipeline for part in parts.values()])
+            pipelines[own.pipeline.target] = _calibrated(
+                own, corpus, precision, aims, jobs, reading
+            )
+    return model_of(list(pipelines.values()))
 
 
 def _calibrated(
@@ -64,7 +63,7 @@ def _calibrated(
     recall: Mapping[str, float],
     jobs: int | None,
     reading: Mapping[str, Any],
-) -> Model:
+) -> Pipeline:
     schema, earlier = model.pipeline.schema, model.config
     asked = {schema.names[schema.column(name)]: x for name, x in recall.items()}
     has_new_aim = precision is not None or bool(asked)
@@ -97,4 +96,4 @@ def _calibrated(
         sample = Sample(scores, probabilities, truth, predictions.in_scope)
         policy = fit_policy(schema, sample, precision, recalls)
     answerer = attrs.evolve(answerer, calibration=calibration, policy=policy)
-    return Model(attrs.evolve(model.pipeline, answerer=answerer, name=None))
+    return attrs.evolve(model.pipeline, answerer=answerer, name=None)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import math
 from collections.abc import Mapping
 from typing import Any, TypedDict, Unpack
@@ -30,6 +29,8 @@ from textmargin.training.request import ConfigSource, Request, are_own_folds, re
 
 # Only names: the components come from plugins.
 DEFAULT_LEARNERS = ("bayes", "rocchio", "knn", "linear-svm", "svm")
+_USUAL_KEYS = ("accuracy", "micro", "macro", "intervals", "beats_baseline")
+_STRUCTURE_KEYS = ("levels", "hierarchical_f1", "ordinal")
 
 
 class LearnerResult(TypedDict):
@@ -54,8 +55,6 @@ class Comparison(Figures):
     def __init__(self, figures: dict[str, Any], evaluations: Mapping[str, Evaluation]) -> None:
         super().__init__(figures)
         self.evaluations = evaluations
-        self.targets: Mapping[str, Comparison] = {}
-        """Each target's, if there are several. The rest then repeats the first."""
         self.best: str = figures["best"]
         """By micro-F1."""
         self.learners: Mapping[str, LearnerResult] = figures["learners"]
@@ -65,7 +64,7 @@ class Comparison(Figures):
         return f"<Comparison by micro-F1: {', '.join(scores)}>"
 
     def _repr_html_(self) -> str:
-        each = (self.targets or {"": self}).items()
+        each = self.targets.items() or [("", self)]
         return "".join(comparison_html(own, name) for name, own in each)
 
 
@@ -107,11 +106,7 @@ def compare(
             else:
                 bench = Bench.by_test(data, request, test)
             results[str(request.target)] = _comparison(bench, own, data, test is None)
-    whole = copy.copy(next(iter(results.values())))
-    if len(results) > 1:
-        whole.targets = results
-        whole._figures = {**whole, "targets": {name: dict(own) for name, own in results.items()}}
-    return whole
+    return Comparison._of_targets(results) if len(results) > 1 else results.popitem()[1]
 
 
 def _comparison(
@@ -179,8 +174,5 @@ def _default_learners(settings: Mapping[str, Any], registry: Registry) -> list[A
 def _row(evaluation: Evaluation) -> dict[str, Any]:
     figures = evaluation.to_dict()
     present = {name: row["f1"] for name, row in figures["categories"].items() if row["support"]}
-    keys = "accuracy", "micro", "macro", "intervals", "beats_baseline"
-    structure = "levels", "hierarchical_f1", "ordinal"
-    return {key: figures[key] for key in (*keys, *structure) if key in figures} | {
-        "categories": present
-    }
+    row = {key: figures[key] for key in _USUAL_KEYS + _STRUCTURE_KEYS if key in figures}
+    return row | {"categories": present}

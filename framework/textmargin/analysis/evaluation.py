@@ -10,7 +10,7 @@ from typing import Any, Never, Unpack
 import numpy as np
 
 from textmargin.analysis import breakdowns
-from textmargin.analysis.labelled import corpus_for, data_by_target, trained_share
+from textmargin.analysis.labelled import corpus_for, labelled_targets, trained_share
 from textmargin.analysis.measuring import (
     DEFAULT_EVALUATORS,
     SUMMARY_KEYS,
@@ -30,13 +30,7 @@ from textmargin.data.layout import Layout
 from textmargin.data.outcome import Outcome
 from textmargin.data.shortlist import column_counts
 from textmargin.data.uncertainty import usual_labels
-from textmargin.errors import (
-    DataError,
-    listed,
-    setting,
-    unknown_name,
-    warn,
-)
+from textmargin.errors import DataError, listed, setting, unknown_name, warn
 from textmargin.features.extraction import texts_of
 from textmargin.io.paths import Data
 from textmargin.model.model import Model, check_model, only_targets
@@ -69,12 +63,16 @@ def evaluate(
     """
     check_model(model)
     refuse_misplaced(misplaced)
+    if against is not None:
+        check_model(against)
     model = only_targets(model, targets)
     if model.targets:
         each = {}
-        for name, data in data_by_target(model, corpus, reading).items():
-            own, older = model.targets[name], _same_target(against, name, is_only=False)
-            labelled = evaluation_corpus(own, data, reading, by, older)
+        for own in labelled_targets(model, corpus, reading):
+            name = str(own.pipeline.target)
+            older = _same_target(against, name)
+            labelled = evaluation_corpus(own, corpus, reading, by, older)
+            has_label = _spelt_as(out_of_scope, labelled) in labelled.categories
             each[name] = evaluate(
                 own,
                 labelled,
@@ -82,14 +80,16 @@ def evaluate(
                 min_confidence=min_confidence,
                 by=by,
                 against=older,
-                out_of_scope=out_of_scope if out_of_scope in labelled.categories else None,
+                out_of_scope=out_of_scope if has_label else None,
                 jobs=jobs,
             )
         for key, value in (("against", against), ("scope", out_of_scope)):
             if value is not None and not any(key in own for own in each.values()):
                 raise DataError(f"{value!r} suits none of the model's targets")
-        return Evaluation.of_targets(each)
-    against = _same_target(against, model.pipeline.target, is_only=True)
+        return Evaluation._of_targets(each)
+    if against is not None and against.targets:
+        names = [model.pipeline.target or next(iter(against.targets))]
+        against = only_targets(against, names)
     registry = model.pipeline.registry
     measuring = build_evaluators(evaluators, registry)
     by = None if by is None else column_name(by, "by")
@@ -133,15 +133,13 @@ def evaluate(
     return evaluation
 
 
-def _same_target(older: Model | None, target: str | None, is_only: bool) -> Model | None:
+def _same_target(older: Model | None, target: str) -> Model | None:
     """The part of an older model that predicts the same as a target, if it has one."""
     if older is None:
         return None
-    check_model(older)
     if older.targets:
-        return older.targets.get(target or next(iter(older.targets)))
-    columns = older.layout.label_columns if older.layout else ()
-    return older if is_only or target in columns else None
+        return older.targets.get(target)
+    return older if older.layout and target in older.layout.label_columns else None
 
 
 def _baseline(model: Model, outcome: Outcome) -> np.ndarray:
@@ -161,10 +159,7 @@ def evaluation_corpus(
     keep_fields: bool = False,
 ) -> Corpus:
     """The labelled documents, with every column that the evaluation needs."""
-    wanted: list[str] = []
-    if against is not None:
-        check_model(against)
-        wanted = [*against.columns, *_other_texts(against, model)]
+    wanted = [] if against is None else [*against.columns, *_other_texts(against, model)]
     return corpus_for(
         model,
         data,
@@ -178,13 +173,9 @@ def evaluation_corpus(
 
 
 def _other_texts(old: Model, new: Model) -> list[str]:
-    if (
-        old.layout is None
-        or new.layout is None
-        or old.layout.text_columns == new.layout.text_columns
-    ):
-        return []
-    return list(map(str, old.layout.text_columns))
+    if old.layout and new.layout and old.layout.text_columns != new.layout.text_columns:
+        return list(map(str, old.layout.text_columns))
+    return []
 
 
 def _as_trained(corpus: Corpus, model: Model) -> Corpus:
@@ -199,13 +190,19 @@ def _as_trained(corpus: Corpus, model: Model) -> Corpus:
     return own
 
 
+def _spelt_as(label: str | None, corpus: Corpus) -> str | None:
+    if label is None:
+        return None
+    return respellings({str(label): 1}, corpus.categories).get(str(label), str(label))
+
+
 def _less_out_of_scope(
     corpus: Corpus, label: str | None, model: Model
 ) -> tuple[Corpus, np.ndarray | None]:
     """The right answer for those documents is no label, unless the model knows that very one."""
+    label = _spelt_as(label, corpus)
     if label is None:
         return corpus, None
-    label = respellings({str(label): 1}, corpus.categories).get(str(label), str(label))
     if label not in corpus.categories:
         raise unknown_name("label", label, corpus.categories)
     outside = np.array([label in labels for labels in corpus.labels])

@@ -14,7 +14,8 @@ from textmargin.analysis.attribution import WordWeight, word_weights
 from textmargin.contracts.learning import InfluenceScorer, WeightedScorer
 from textmargin.data.cells import cell_text
 from textmargin.data.corpus import Corpus
-from textmargin.errors import ConfigError, DataError, PluginError, unknown_name
+from textmargin.data.labels import check_category
+from textmargin.errors import ConfigError, DataError, PluginError
 from textmargin.features.extraction import cells_of
 from textmargin.features.featurizer import Features
 from textmargin.features.views import FeatureNames
@@ -109,14 +110,12 @@ def explain_document(model: Model, document: Corpus, category: str | None, top: 
 
 
 def with_category(model: Model, category: str | None) -> dict[str, Model]:
-    """The targets that have a category, or all of them."""
+    """The targets that have a category, or all of them. A model's only one has no name."""
+    targets = model.targets or {"": model}
     if category is None:
-        return model.targets
-    found = {name: own for name, own in model.targets.items() if own.pipeline.schema.has(category)}
-    if not found:
-        known = [name for own in model.targets.values() for name in own.categories]
-        raise unknown_name("category", category, known)
-    return found
+        return targets
+    check_category(category, [own.pipeline.schema for own in targets.values()])
+    return {name: own for name, own in targets.items() if own.pipeline.schema.has(category)}
 
 
 def _column_weights(
@@ -136,7 +135,7 @@ def _column_weights(
 
 def top_terms(model: Model, category: str, top: int = 10) -> list[tuple[str, float]]:
     """The terms that speak most for a category, with their weights. Rare ones are left out."""
-    model = next(iter(with_category(model, category).values())) if model.targets else model
+    model = next(iter(with_category(model, category).values()))
     pipeline, totals = model.pipeline, collections.defaultdict[str, float](float)
     parts = pipeline.scoring.parts_of(pipeline.schema.column(category))
     for head, own in itertools.groupby(parts, lambda part: part[0]):

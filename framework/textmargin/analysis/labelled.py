@@ -11,8 +11,8 @@ from textmargin.data.corpus import Corpus
 from textmargin.data.layout import Layout
 from textmargin.errors import ConfigError, DataError, listed, setting, warn
 from textmargin.io.paths import Data, is_readable
-from textmargin.io.reading import Reading, checked_reading, warn_of_reading
-from textmargin.io.targets import check_rereadable, labelled_by, with_settings
+from textmargin.io.reading import Reading, checked_reading
+from textmargin.io.targets import check_rereadable, for_target, read_again, warn_of_unused
 from textmargin.model.model import Model
 
 
@@ -23,7 +23,7 @@ def labelled_corpus(
     categories: list[str],
     remembered: Layout | None,
     registry: Registry,
-    target: str | None = None,
+    target: str | None,
     **more: Any,
 ) -> Corpus:
     """The documents that somebody has judged, read and spelt as the training data was.
@@ -32,8 +32,10 @@ def labelled_corpus(
     """
     reading = checked_reading(settings)
     if isinstance(data, Corpus):
-        corpus = with_settings(data, reading, remembered).respelt(categories)
-        warn_of_reading(reading)
+        is_read = data.layout is not None and data.layout.label_columns == (target,)
+        column = target if target in data.columns and not is_read else None
+        corpus = read_again(data, column, reading, remembered, registry).respelt(categories)
+        warn_of_unused(reading, column)
     elif is_readable(data):
         how = {"labelled": True, "remembered": remembered, "registry": registry, **reading, **more}
         corpus = Reading(data, **how).corpus().respelt(categories)
@@ -58,55 +60,44 @@ def corpus_for(
 ) -> Corpus:
     more["wanted"] = [*model.columns, *more.get("wanted", ())]
     registry, target = model.pipeline.registry, model.pipeline.target
-    if not isinstance(data, Corpus):
-        settings = _with_column(model, settings)
-    elif target in data.columns and not (data.layout and data.layout.label_columns == (target,)):
-        data = labelled_by(data, str(target), settings, registry)
+    settings = settings if isinstance(data, Corpus) else _with_column(model, settings)
     return labelled_corpus(
         data, settings, purpose, model.categories, model.layout, registry, target, **more
     )
 
 
-def data_by_target(
-    model: Model, data: Corpus | Data, settings: Mapping[str, Any]
-) -> dict[str, Corpus | Data]:
-    """For a model of several targets: the data for each that has any labels there."""
+def labelled_targets(model: Model, data: Corpus | Data, settings: Mapping[str, Any]) -> list[Model]:
+    """Each of a model's targets that has any labels in the data; or itself, if it has only one."""
+    if not model.targets:
+        return [model]
     if settings.get("label_column") is not None:
         raise ConfigError(
             f"{setting('label_column')} does not say which of the model's targets it holds",
             cure=f"name that one with {setting('targets')}",
         )
     check_rereadable(data)
-    found: dict[str, Any] = {}
-    registry = model.pipeline.registry
-    for name, own in model.targets.items():
-        if isinstance(data, Corpus):
-            labelled: Any = (
-                labelled_by(data, name, settings, registry) if name in data.columns else None
-            )
-            has_labels = labelled is not None and any(labelled.labels)
-        else:
-            labelled = data
-            how: Any = {"remembered": own.layout, "registry": registry, "quiet": True}
-            reading = Reading(data, may_lack_labels=True, **how, **_with_column(own, settings))
-            has_labels = any(document.labels for document in reading.documents())
-        if has_labels:
-            found[name] = labelled
-    if not found:
-        raise DataError(
-            f"the data has no labels in any of the columns {listed(list(model.targets))}"
-        )
-    if absent := [name for name in model.targets if name not in found]:
+    absent = [name for name, own in model.targets.items() if not _has_labels(own, data, settings)]
+    if len(absent) == len(model.targets):
+        raise DataError(f"the data has no labels in any of the columns {listed(absent)}")
+    if absent:
         warn(f"the data has no labels for {listed(absent)}")
-    return found
+    return [own for name, own in model.targets.items() if name not in absent]
+
+
+def _has_labels(model: Model, data: Corpus | Data, settings: Mapping[str, Any]) -> bool:
+    registry, target = model.pipeline.registry, model.pipeline.target
+    if isinstance(data, Corpus):
+        if target not in data.columns:
+            return False
+        return any(read_again(data, target, settings, None, registry).labels)
+    how = {"remembered": model.layout, "registry": registry, **_with_column(model, settings)}
+    documents = Reading(data, may_lack_labels=True, quiet=True, **how).documents()
+    return any(document.labels for document in documents)
 
 
 def _with_column(model: Model, settings: Mapping[str, Any]) -> dict[str, Any]:
     """No other column may be taken for a target's, since it could be another target's."""
-    reading, layout = checked_reading(settings), model.layout
-    if model.pipeline.target is not None and not (layout and layout.level_columns):
-        return {"label_column": model.pipeline.target} | reading
-    return reading
+    return for_target({}, model.pipeline.target, model.layout) | checked_reading(settings)
 
 
 def trained_share(model: Model, corpus: Corpus) -> float | None:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterator, Mapping, Sequence
-from types import MappingProxyType
-from typing import Any, NotRequired, TypedDict
+from typing import Any, NotRequired, Self, TypedDict
 
 import numpy as np
 
@@ -16,9 +15,7 @@ from textmargin.data.corpus import Corpus
 from textmargin.data.outcome import Outcome
 from textmargin.data.shortlist import column_counts
 from textmargin.data.uncertainty import Baseline, Quality, judge
-from textmargin.errors import (
-    PluginError,
-)
+from textmargin.errors import PluginError
 
 # Only names: the components come from plugins.
 DEFAULT_EVALUATORS = ("accuracy", "f1", "breakeven", "confidence", "precision-at")
@@ -48,6 +45,15 @@ class Figures(Mapping[str, Any]):
 
     def __init__(self, figures: dict[str, Any]) -> None:
         self._figures = figures
+        self.targets: Mapping[str, Self] = {}
+        """Each target's, if there are several. The rest then repeats the first."""
+
+    @classmethod
+    def _of_targets(cls, targets: Mapping[str, Self]) -> Self:
+        whole = copy.copy(next(iter(targets.values())))
+        whole.targets = targets
+        whole._figures = {**whole, "targets": {name: dict(own) for name, own in targets.items()}}
+        return whole
 
     def __getitem__(self, key: str) -> Any:
         return self._figures[key]
@@ -66,8 +72,6 @@ class Figures(Mapping[str, Any]):
 class Evaluation(Figures):
     """What `textmargin evaluate --json` prints, and the `outcome` that it was measured on."""
 
-    targets: Mapping[str, Evaluation] = MappingProxyType({})
-    """Each target's, if the model has several. The rest then repeats the first."""
     target: str | None = None
     """The one that was measured, if the model was trained with `targets`."""
     corpus: Corpus | None = None
@@ -89,13 +93,6 @@ class Evaluation(Figures):
         self.baseline: Baseline = figures["baseline"]
         self.intervals: Mapping[str, list[float]] = figures["intervals"]
         """The 95 % intervals of `accuracy`, `micro_f1` and `macro_f1`."""
-
-    @classmethod
-    def of_targets(cls, targets: Mapping[str, Evaluation]) -> Evaluation:
-        whole = copy.copy(next(iter(targets.values())))
-        whole.targets = targets
-        whole._figures = {**whole, "targets": {name: dict(own) for name, own in targets.items()}}
-        return whole
 
     def quality(self) -> Quality:
         """The three main figures, with their intervals and the baseline."""
@@ -119,7 +116,7 @@ class Evaluation(Figures):
         )
 
     def _repr_html_(self) -> str:
-        each = (self.targets or {"": self}).items()
+        each = self.targets.items() or [("", self)]
         return "".join(evaluation_html(own, own.quality(), name) for name, own in each)
 
 

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import itertools
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, Unpack
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple, Unpack
 
 import attrs
 import numpy as np
 from scipy import sparse
 
+from textmargin.analysis.sheets import sheet_writer
 from textmargin.components.defaults import DEFAULTS
 from textmargin.components.registry import Registry
 from textmargin.components.running import running
@@ -22,16 +24,19 @@ from textmargin.data.corpus import Corpus, Document, as_corpus
 from textmargin.data.counts import TermStatistics
 from textmargin.data.layout import Layout
 from textmargin.data.vectors import as_vectors
-from textmargin.errors import ConfigError, DataError, PluginError, setting, warn
+from textmargin.errors import ConfigError, DataError, PluginError, note, setting, warn
 from textmargin.features.extraction import count_terms, embed
 from textmargin.features.values import unit_rows
 from textmargin.io.categories import Categories
 from textmargin.io.paths import Data, are_texts
-from textmargin.io.reading import Reading, warn_of_reading
+from textmargin.io.reading import Reading
+from textmargin.io.rows import as_columns
 from textmargin.io.sampling import BYTES_PER_CHARACTER, sample_documents
-from textmargin.io.targets import check_rereadable, labelled_by
+from textmargin.io.sheets.writing import write_sheet
+from textmargin.io.targets import check_rereadable, read_again, warn_of_unused
 from textmargin.model.model import Model, check_model, only_targets
 from textmargin.runtime.context import Context
+from textmargin.runtime.files import PathLike
 from textmargin.training.entry import train
 from textmargin.training.request import ConfigSource, Request, one_request, requests_for
 
@@ -45,17 +50,12 @@ _MAX_LABELLED = 20_000
 _SHORT_TEXT, _MAX_CHARACTERS_FOR_RUNS = 500, 3_000_000
 
 
-@attrs.frozen(eq=False)
-class Suggestions:
-    """The picks, the most useful first, and what a sheet of them needs."""
-
-    positions: list[int]
-    documents: list[Document]
-    guesses: list[list[str]]
-    categories: list[str]
-    layout: Layout | None
-    detected: list[dict[str, Any]]
+class Pick(NamedTuple):
+    position: int
+    document: Document
+    guess: list[str]
     target: str | None
+    """The one that it would help, if picks are made for several."""
 
 
 def suggest(
@@ -75,11 +75,11 @@ def suggest(
     other keywords are for that, as in `train`. No two picks have the same text.
     """
     keywords = {**settings, "categories": categories}
-    found = find_suggestions(corpus, model, n, sampler, config, registry, keywords)
-    return [each.positions[place] for each, place in in_turns(found, n)]
+    picks = find_picks(corpus, model, n, sampler, config, registry, keywords)
+    return [pick.position for pick in picks]
 
 
-def find_suggestions(
+def find_picks(
     data: Corpus | Data,
     model: Model | None,
     n: int,
@@ -87,62 +87,57 @@ def find_suggestions(
     config: ConfigSource,
     registry: Registry | None,
     settings: Mapping[str, Any],
-    for_sheet: bool = False,
-) -> list[Suggestions]:
-    """For each target that has unlabelled documents."""
+    sheet: PathLike | None = None,
+) -> list[Pick]:
+    """The targets take turns. With `sheet`, the picks' rows are written there to be filled in."""
     if not isinstance(n, int | np.integer) or n < 1:
         raise ConfigError(f"n must be a whole number, at least 1, not {n!r}")
-    models: Mapping[Any, Model] = {}
     if model is not None:
         check_model(model)
-        registry, models = registry or model.pipeline.registry, model.targets
-    if model is not None and model.pipeline.target is not None:
-        model = only_targets(model, settings.get("targets"))
-        models = model.targets or {model.pipeline.target: model}
-        settings = {**settings, "targets": list(models)}
+        registry = registry or model.pipeline.registry
+        if model.pipeline.target is not None:
+            model = only_targets(model, settings.get("targets"))
+            settings = {**settings, "targets": [each.target for each in model._pipelines]}
     requests = requests_for(config, settings, registry)
-    if for_sheet:
-        one_request(requests, "a sheet")
+    if sheet is not None:
+        sheet_writer(sheet, one_request(requests, "a sheet").registry)
     picking = requests[0].registry.build("sampler", sampler or DEFAULTS["sampler"])
     found, refusals = [], []
     for request in requests:
+        own = model.targets[str(request.target)] if model and model.targets else model
         try:
-            own = models.get(request.target, model)
-            found.append(_suggestions(data, own, n, picking, request, for_sheet))
+            found.append(_picks(data, own, n, picking, request, sheet))
         except _AllLabelled as error:
             refusals.append(error)
     if not found:
         raise refusals[0]
-    return found
-
-
-def in_turns(found: Sequence[Suggestions], n: int) -> list[tuple[Suggestions, int]]:
-    """Up to `n` different documents, each as a place among one target's picks."""
-    picks: dict[int, tuple[Suggestions, int]] = {}
-    for place in range(n):
-        for each in found:
-            if place < len(each.positions):
-                picks.setdefault(each.positions[place], (each, place))
-    return list(picks.values())[:n]
+    by_position: dict[int, Pick] = {}
+    for turn in itertools.zip_longest(*found):
+        for pick in filter(None, turn):
+            by_position.setdefault(pick.position, pick)
+    return list(by_position.values())[:n]
 
 
 class _AllLabelled(DataError):
     pass
 
 
-def _suggestions(
+def _picks(
     data: Corpus | Data,
     model: Model | None,
     n: int,
     picking: Sampler,
     request: Request,
-    keep_fields: bool,
-) -> Suggestions:
+    sheet: PathLike | None,
+) -> list[Pick]:
     asked, named, reading = request.config, request.descriptions, request.reading
     registry, apart = request.registry, (*reading, "categories", "order")
     merged = {key: x for key, x in request.settings.items() if key not in apart}
-    if isinstance(data, Corpus) and request.target in data.columns:
-        data = labelled_by(data, reading.pop("label_column"), reading, registry)
+    if isinstance(data, Corpus) or are_texts(data):
+        data = as_corpus(data)
+        target = request.target if request.target in data.columns else None
+        data = read_again(data, target, reading, None, registry)
+        warn_of_unused(reading, target)
     elif request.other_targets:
         check_rereadable(data)
     if model is not None and (unused := merged.keys() - {"seed", *request.running}):
@@ -151,7 +146,7 @@ def _suggestions(
     resources = {key: merged[key] for key in ("jobs", "memory") if key in merged}
     with running(registry, seed=asked.seed, **resources) as context:
         context = attrs.evolve(context, training=True)
-        source = _Source(data, reading, used, model, registry, keep_fields)
+        source = _Source(data, reading, used, model, registry, keep_fields=sheet is not None)
         positions, pool, labelled = source.split(n, used, context)
         if model is None and _can_train(labelled, named, used):
             model = _quick_model(labelled, named, merged, registry)
@@ -166,12 +161,29 @@ def _suggestions(
     guesses: list[list[str]] = [[] for _ in rows]
     if model is not None:
         guesses = list(map(sorted, model.classify(candidates.subset(rows)).guessed_labels))
-    known = {*named, *(model.categories if model else ())}
-    known.update(labelled.respelt(known).categories)
-    picked = [positions[row] for row in rows], [pool[row] for row in rows]
-    return Suggestions(
-        *picked, guesses, sorted(known), source.layout, source.detected, request.target
-    )
+    if sheet is not None:
+        known = {*named, *(model.categories if model else ())}
+        known.update(labelled.respelt(known).categories)
+        documents, layout = [pool[row] for row in rows], _with_label_columns(source.layout, reading)
+        writer = sheet_writer(sheet, registry)
+        write_sheet(sheet, writer, documents, guesses, None, layout, sorted(known), source.detected)
+        note(
+            f"wrote {len(rows):,} documents to {sheet}. Fill in their labels, then give it to "
+            "train or suggest beside your other files"
+        )
+    target = request.target if request.other_targets else None
+    return [
+        Pick(positions[x], pool[x], guess, target) for x, guess in zip(rows, guesses, strict=True)
+    ]
+
+
+def _with_label_columns(layout: Layout | None, reading: Mapping[str, Any]) -> Layout:
+    """Where the data has none yet, the sheet gets those that the user named."""
+    if layout and layout.label_columns:
+        return layout
+    levels = as_columns(reading.get("level_columns"))
+    named = levels or as_columns(reading.get("label_column"))
+    return attrs.evolve(layout or Layout(), label_columns=named, level_columns=levels)
 
 
 class _Source:
@@ -190,9 +202,8 @@ class _Source:
         self.detected: list[dict[str, Any]] = []
         self._reading: Reading | None = None
         self._labelled: list[Document] = []
-        if isinstance(data, Corpus) or are_texts(data):
-            warn_of_reading(reading)
-            self._documents: Iterable[Document] = as_corpus(data).documents()
+        if isinstance(data, Corpus):
+            self._documents: Iterable[Document] = data.documents()
             return
         columns = [block.column for block in config.features if block.column is not None]
         self._reading = Reading(
@@ -214,12 +225,9 @@ class _Source:
         size = max(_MAX_EMBEDDED if embeds else _MAX_TEXTS, n)
         characters = min(_MAX_CHARACTERS, context.memory // BYTES_PER_CHARACTER)
         sample = sample_documents(self._unlabelled(), size, characters, context.seed)
-        if (
-            self._reading
-            and (own := self._reading.layout)
-            and (own.label_columns or not self.layout)
-        ):
-            self.layout = own
+        found = self._reading.layout if self._reading else None
+        if found and (found.label_columns or not self.layout):
+            self.layout = found
         done = set(map(fingerprint_of, self._labelled))
         pairs = zip(sample.positions, sample.documents, strict=True)
         fresh = [pair for pair in pairs if fingerprint_of(pair[1]) not in done]
@@ -259,11 +267,10 @@ def _quick_model(
 ) -> Model:
     method = {key: x for key, x in settings.items() if key not in ("precision", "recall")}
     learner = method.get("learner", None if "kernel" in method else DEFAULTS["learner"])
-    if (
-        isinstance(learner, str)
-        and (spec := parse_spec(learner, "learner"))[0] == DEFAULTS["learner"]
-    ):
-        method["learner"] = {"name": spec[0], "seconds": 2} | spec[1]
+    if isinstance(learner, str):
+        name, options = parse_spec(learner, "learner")
+        if name == DEFAULTS["learner"]:
+            method["learner"] = {"name": name, "seconds": 2} | options
     method.pop("labeller", None)
     # A model for picking is bound to have few labels, and nobody will rely on it.
     with warnings.catch_warnings(action="ignore"):

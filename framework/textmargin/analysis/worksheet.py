@@ -11,7 +11,6 @@ from typing import Any, Unpack, cast
 import attrs
 import numpy as np
 
-from textmargin.components.merging import as_list
 from textmargin.components.registry import Registry
 from textmargin.components.settings import ReadSettings
 from textmargin.contracts.files import RecordWriter
@@ -68,8 +67,7 @@ class Worksheet:
         requests = requests_for(None, checked_reading(settings) | asked, registry)
         request = one_request(requests, "labelling")
         settings = cast(ReadSettings, request.reading)
-        levels = tuple(as_list(settings.get("level_columns") or []))
-        hierarchy = Hierarchy.of(settings, levels, None, None)
+        hierarchy = Hierarchy.of(settings, None, None)
         separator = hierarchy.separator
         descriptions, self.parents = request.named(separator)
         self.categories, self.order = dict(descriptions), next(iter(request.orders), [])
@@ -83,7 +81,7 @@ class Worksheet:
         self.corpus = corpus.respelt([*self.categories, *self.parents.values(), *self.order])
         self._layout, self._detected = reading.layout or Layout(), reading.detected
         if separator:
-            levels = self._layout.level_columns or levels
+            levels = self._layout.level_columns or hierarchy.levels
             if hierarchy.reader_settings(settings):  # also where there are no labels yet
                 self._layout = attrs.evolve(self._layout, label_separator="none")
             self._layout = attrs.evolve(

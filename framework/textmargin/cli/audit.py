@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from textmargin.cli import flags
-from textmargin.cli.output import print_json, print_table
+from textmargin.cli.output import print_json, print_records
 from textmargin.runtime.files import check_output
 
 
@@ -25,37 +25,28 @@ def command(
 ) -> None:
     """List the documents most likely mislabelled, with a suggested label."""
     from textmargin.analysis.auditing import find_suspects
-    from textmargin.analysis.sheets import sheet_writer, write_corrections
-    from textmargin.components.registry import Registry
+    from textmargin.training.request import requests_for
 
-    registry = Registry.discover()
     for path in (None, output):
         check_output(path, [*data, categories, *method.files(), *reading.files()])
-    if output is not None:
-        sheet_writer(output, registry)
     settings = method.keywords() | targets.keywords() | running.keywords() | reading.keywords()
     settings["categories"] = categories
-    found = find_suspects(data, top, settings.pop("config", None), registry, settings, bool(output))
-    suspects = [each for own, _, _ in found for each in own]
-    if output is not None:
-        _, documents, names = found[0]
-        suggested = [each["suggested"] for each in suspects]
-        suspicion = [each["suspicion"] for each in suspects]
-        write_corrections(output, registry, documents, suggested, suspicion, names)
+    requests = requests_for(settings.pop("config", None), settings, None)
+    suspects = find_suspects(data, top, requests, output)
     if as_json:
         print_json(suspects)
     elif not suspects:
         print("No label is contradicted by the other documents.")
     else:
-        rows = (
-            [
-                *([each["target"]] if "target" in each else []),
-                each["id"],
-                f"{each['suspicion']:.2f}",
-                *(", ".join(labels) or "(none)" for labels in (each["labels"], each["suggested"])),
-                " ".join(each["text"].split())[:70],
-            ]
+        rows = [
+            {
+                "target": each.get("target"),
+                "id": each["id"],
+                "suspicion": f"{each['suspicion']:.2f}",
+                "labelled": ", ".join(each["labels"]) or "(none)",
+                "suggested": ", ".join(each["suggested"]) or "(none)",
+                "text": " ".join(each["text"].split())[:70],
+            }
             for each in suspects
-        )
-        first = ["target"] if "target" in suspects[0] else []
-        print_table([*first, "id", "suspicion", "labelled", "suggested", "text"], rows)
+        ]
+        print_records(rows)

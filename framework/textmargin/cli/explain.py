@@ -40,9 +40,7 @@ def command(
     if data is None and not text:
         terms = {
             f"{target}: {name}" if target else name: top_terms(own, name, top)
-            for target, own in (
-                with_category(loaded, category) if loaded.targets else {"": loaded}
-            ).items()
+            for target, own in with_category(loaded, category).items()
             for name in (own.categories if category is None else [category])
         }
         if as_json:

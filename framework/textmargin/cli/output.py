@@ -7,7 +7,7 @@ import re
 import sys
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from textmargin.runtime.context import Advance, progress_display
@@ -42,10 +42,18 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     print(tabulate(body, header, disable_numparse=True, colalign=sides or None))
 
 
+def print_records(records: Sequence[Mapping[str, object]]) -> None:
+    """Print a table with their keys as its header, less those whose value is None."""
+    header = [key for key, value in records[0].items() if value is not None]
+    print_table(header, ([record[key] for key in header] for record in records))
+
+
 def print_by_target(result: Any, show: Callable[[Any], object]) -> None:
     """Show a result or, if it has `targets`, each of those under its name."""
     for number, (name, own) in enumerate(result.targets.items()):
-        print(f"{chr(10) if number else ''}== {printable(name)} ==")
+        if number:
+            print()
+        print(f"== {printable(name)} ==")
         show(own)
     if not result.targets:
         show(result)

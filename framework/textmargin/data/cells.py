@@ -153,12 +153,9 @@ def _is_day_first(texts: Sequence[str], column: str) -> bool:
     unsettled = next((match[0] for match in found if int(match[1]) != int(match[3])), None)
     short = [m for m in found if len(m[4]) == 2 and len(m[1]) == 2 and int(m[3]) <= 12]
     firsts, lasts = ([int(m[part]) for m in short] or [0] for part in (1, 4))
+    are_all_short = bool(short) and len(short) == len(found)
     # Years are closer together than days are.
-    if (
-        short
-        and len(short) == len(found)
-        and (short[0][2] == "-" or np.ptp(firsts) < np.ptp(lasts))
-    ):
+    if are_all_short and (short[0][2] == "-" or np.ptp(firsts) < np.ptp(lasts)):
         fault = f"{short[0][0]} could start with the year or the day"
     elif day_first and month_first:
         fault = f"{day_first} has the day first, but {month_first} the month"

@@ -87,6 +87,12 @@ class Schema:
         return chosen
 
 
+def check_category(name: str, schemas: Sequence[Schema]) -> None:
+    """Refuse a name that none of the targets has."""
+    if not any(schema.has(name) for schema in schemas):
+        raise unknown_name("category", name, [x for schema in schemas for x in schema.names])
+
+
 @attrs.frozen(eq=False)
 class Labels:
     """For each document and category: yes, no, or not judged."""

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import attrs
 import numpy as np
@@ -35,15 +37,16 @@ class Tree:
     @classmethod
     def of_paths(cls, labels: Sequence[str], separator: str) -> tuple[list[str], list[str], Tree]:
         """The names of all the nodes, the node of each label, and the tree."""
-        parts = [_prefixes(label, separator) for label in labels]
-        nodes = {own[-1][0]: own[-1][1:] for own in reversed(parts)}  # a label names its own node
-        for key, name, own_name in (part for own in parts for part in own):
-            nodes.setdefault(key, (name, own_name))
-        keys = sorted(nodes, key=nodes.__getitem__)
-        column_of = {key: column for column, key in enumerate(keys)}
-        parents = [column_of.get(key[:-1], ROOT) for key in keys]
-        tree = cls(parents, [nodes[key][1] for key in keys], separator)
-        return [nodes[key][0] for key in keys], [nodes[own[-1][0]][0] for own in parts], tree
+        paths = [_nodes_on(label, separator) for label in labels]
+        nodes: dict[tuple[str, ...], _Node] = {}
+        # The labels come first, so that a node which is one is spelt as that label.
+        for node in itertools.chain([path[-1] for path in paths], *paths):
+            nodes.setdefault(node.key, node)
+        ordered = sorted(nodes.values())
+        column_of = {node.key: column for column, node in enumerate(ordered)}
+        parents = [column_of.get(node.key[:-1], ROOT) for node in ordered]
+        tree = cls(parents, [node.own_name for node in ordered], separator)
+        return [node.name for node in ordered], [nodes[path[-1].key].name for path in paths], tree
 
     @classmethod
     def of_parents(
@@ -64,7 +67,7 @@ class Tree:
         column_of = {tuple(map(spelling_key, self.path(x))): x for x in range(size)}
         parents = []
         for name in names[size:]:
-            known = [column_of[key] for key, _, _ in _prefixes(name, separator) if key in column_of]
+            known = [column_of[x.key] for x in _nodes_on(name, separator) if x.key in column_of]
             parents.append(known[-1] if known else ROOT)
         return Tree([*self.parents, *parents], [*self.own_names, *names[size:]], self.separator)
 
@@ -106,7 +109,11 @@ class Tree:
         """With each node at least as high as its descendants, and listed if one of them is."""
         if scores.is_whole:
             return Shortlist.whole(self.raise_values(scores, scores.scores))
-        rows, columns, values = self._spread(scores, scores.scores)
+        # Each listed score stands once for its own node, and once for each ancestor.
+        rows, places = np.nonzero(scores.columns >= 0)
+        lineages = self.ancestry[scores.columns[rows, places]]
+        counts, columns = np.diff(lineages.indptr), lineages.indices
+        rows, values = rows.repeat(counts), scores.scores[rows, places].repeat(counts)
         order = np.lexsort((-values, columns, rows))
         is_highest = np.diff(rows[order] * len(self.parents) + columns[order], prepend=-1) != 0
         kept = order[is_highest]
@@ -138,25 +145,22 @@ class Tree:
         parents = np.array([*self.parents, ROOT])
         if scores.is_whole:
             return parents[:-1]
-        rows, size = np.arange(len(scores))[:, None], len(parents)
-        keys, wanted = (rows * size + x % size for x in (scores.columns, parents[scores.columns]))
-        order = np.argsort(keys, axis=None)
-        found = order[np.minimum(np.searchsorted(keys.ravel()[order], wanted), keys.size - 1)]
-        return np.where(parents[scores.columns] == ROOT, ROOT, found % keys.shape[1])
-
-    def _spread(self, scores: Shortlist, values: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Each listed value's row, once for its own column and once for each ancestor's."""
-        rows, places = np.nonzero(scores.columns >= 0)
-        lineages = self.ancestry[scores.columns[rows, places]]
-        counts = np.diff(lineages.indptr)
-        return rows.repeat(counts), lineages.indices, values[rows, places].repeat(counts)
+        return scores._places_of(parents[scores.columns])
 
 
-def _prefixes(label: str, separator: str) -> list[tuple[tuple[str, ...], str, str]]:
-    """For each node on a path: a key that all its spellings share, its name, and its own name."""
-    parts, key, found = label.split(separator), tuple[str, ...](), []
+class _Node(NamedTuple):
+    name: str
+    own_name: str
+    key: tuple[str, ...]
+    """The same for all its spellings."""
+
+
+def _nodes_on(label: str, separator: str) -> list[_Node]:
+    """From the root down."""
+    parts, nodes = label.split(separator), []
+    key: tuple[str, ...] = ()
     for count, part in enumerate(parts, 1):
         if part.strip():
             key += (spelling_key(part),)
-            found.append((key, separator.join(parts[:count]).strip(), part.strip()))
-    return found or [((label,), label, label)]
+            nodes.append(_Node(separator.join(parts[:count]).strip(), part.strip(), key))
+    return nodes or [_Node(label, label, (label,))]

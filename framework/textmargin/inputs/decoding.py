@@ -2,10 +2,9 @@
 
 import codecs
 import io
-import warnings
 from collections.abc import Callable, Iterable, Iterator
 
-from textmargin.errors import ConfigError, DataError, TextmarginWarning, setting
+from textmargin.errors import ConfigError, DataError, setting, warn
 from textmargin.inputs.limits import check_document_size
 
 _ENCODINGS = [
@@ -100,11 +99,9 @@ class Decoder:
             return
         self.encoding, self._decoder = encoding, codecs.getincrementaldecoder(encoding)()
         if not encoding.startswith("utf") and not self._quiet:
-            warnings.warn(
+            warn(
                 f"{self._name} is not UTF-8{place} and was read as {encoding}, which is a guess; "
-                f"name its encoding with {setting('encoding')}",
-                TextmarginWarning,
-                stacklevel=2,
+                f"name its encoding with {setting('encoding')}"
             )
 
     def _undecodable(self, line: int) -> DataError:

@@ -33,6 +33,12 @@ def is_url(path: str) -> bool:
     return re.match(r"[a-z][\w+]+://", path) is not None
 
 
+def is_pipe(path: str) -> bool:
+    """Whether it can be read only once."""
+    is_on_disk = os.path.isfile(path) or os.path.isdir(path)
+    return path == "-" or (os.path.exists(path) and not is_on_disk)
+
+
 @attrs.frozen(kw_only=True)
 class ReadOptions:
     """What the user said about the data. A column is a name, or a number from 1."""
@@ -54,9 +60,6 @@ class ReadOptions:
     """How many cores a reader may use."""
     blank_labels: str | None = None
     """What the user said that a blank label means. Leave it to textmargin to apply."""
-    level_columns: tuple[str | int, ...] = ()
-    path_separator: str | None = None
-    """These two describe a hierarchy, which textmargin builds from what a reader yields."""
 
 
 class Source:
@@ -90,23 +93,21 @@ class Source:
         self._archive: Source | None = None
         self._inner = ""  # the path within the archive
         self._depth = 0
-        self._is_pipe = False
+        self._is_pipe = is_pipe(path)
         self._pipe: IO[bytes] | None = None
         self._resources = contextlib.ExitStack()
         self._is_folder = path != "-" and os.path.isdir(path)
         self._open_raw: Callable[[], Any] = partial(open, path, "rb")
         note_input(path)
         if path == "-":
-            self._is_pipe = True
             self._open_raw = lambda: contextlib.nullcontext(sys.stdin.buffer)
         elif self.url:
             self._open_raw = io.BytesIO
-        elif os.path.exists(path):
-            self._is_pipe = not (self._is_folder or os.path.isfile(path))
-        elif holder := next(filter(os.path.isfile, self._path.parents), None):
+        elif not os.path.exists(path):
+            holder = next(filter(os.path.isfile, self._path.parents), None)
+            if holder is None:
+                raise DataError(f"{path} does not exist")
             self._enter(Source(holder, encoding), self._path.relative_to(holder).as_posix())
-        else:
-            raise DataError(f"{path} does not exist")
 
     def __enter__(self) -> Source:
         return self

@@ -5,13 +5,12 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-import warnings
 from pathlib import Path
 from typing import Any
 
 from textmargin.components.registry import Registry
 from textmargin.contracts.files import NamedReader, Reader
-from textmargin.errors import ConfigError, DataError, TextmarginError, TextmarginWarning, setting
+from textmargin.errors import ConfigError, DataError, TextmarginError, setting, warn
 from textmargin.inputs.source import Source
 from textmargin.runtime.abilities import supports
 
@@ -74,11 +73,7 @@ def _sniff(reader: NamedReader, source: Source) -> float:
     except TextmarginError:
         raise
     except Exception as error:  # one broken plugin must not stop the others from reading
-        warnings.warn(
-            f"reader {type(reader).__name__} failed on {source.name}: {error!r}",
-            TextmarginWarning,
-            stacklevel=3,
-        )
+        warn(f"reader {type(reader).__name__} failed on {source.name}: {error!r}")
         return 0
 
 

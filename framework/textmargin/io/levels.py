@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -13,11 +14,10 @@ from textmargin.data.layout import Layout
 from textmargin.data.tree import LEVEL_SEPARATOR
 from textmargin.errors import ConfigError, DataError, setting
 from textmargin.inputs.source import Source
-from textmargin.io.rows import ColumnPicker
+from textmargin.io.rows import ColumnPicker, as_columns
 
 # A reader could take these for what separates one label from the next.
-_LABEL_SEPARATORS = "|;,#"
-_BLANK = ("", "null", "NULL", "NaN", "\\N", "#N/A")
+_LABEL_SEPARATORS = ("|", ";", ",", "#")
 
 
 @attrs.frozen
@@ -27,12 +27,9 @@ class Hierarchy:
 
     @classmethod
     def of(
-        cls,
-        settings: Mapping[str, Any],
-        levels: tuple[str | int, ...],
-        remembered: Layout | None,
-        labelled: bool | None,
+        cls, settings: Mapping[str, Any], remembered: Layout | None, labelled: bool | None
     ) -> Hierarchy:
+        levels = as_columns(settings.get("level_columns"))
         separator, has_column = settings.get("path_separator"), bool(settings.get("label_column"))
         if separator is not None and not (isinstance(separator, str) and separator):
             raise ConfigError(f"{setting('path_separator')} must be some text, not {separator!r}")
@@ -57,15 +54,11 @@ class Hierarchy:
     def reader_settings(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         """A reader needs to find only the top level, and must leave a path whole."""
         if self.levels:
-            return {"label_column": self.levels[0], "label_separator": "none"}
-        may_be_split = self.separator is not None and self.separator.strip() in set(
-            _LABEL_SEPARATORS
-        )
-        return (
-            {"label_separator": "none"}
-            if may_be_split and not settings.get("label_separator")
-            else {}
-        )
+            return {"label_column": self.levels[:1], "label_separator": "none"}
+        may_be_split = (self.separator or "").strip() in _LABEL_SEPARATORS
+        if may_be_split and not settings.get("label_separator"):
+            return {"label_separator": "none"}
+        return {}
 
     def labelled(self, documents: Iterable[Document], source: Source) -> Iterator[Document]:
         """With their whole paths. The source's layout is completed too."""
@@ -82,17 +75,22 @@ class Hierarchy:
         source.detected["labels"] = list(columns)
         picker = ColumnPicker(self.names[1:], (), source.name)
         for document in documents:
-            lower = [cell_text(cell) for cell in picker.pick(document.fields).values()]
-            cells = [next(iter(document.labels), ""), *("" if x in _BLANK else x for x in lower)]
-            path = cells[: [*cells, ""].index("")]
-            if any(cells[len(path) :]) or len(document.labels) > 1:
+            lower = map(_level_name, picker.pick(document.fields).values())
+            cells = [next(iter(document.labels), ""), *lower]
+            path = list(itertools.takewhile(bool, cells))
+            if len(document.labels) > 1 or any(cells[len(path) :]):
+                column = self.names[0 if len(document.labels) > 1 else len(path)]
                 raise DataError(
-                    f"{source.name}: the document {document.id} needs one name in "
-                    f"{self.names[len(path) if len(document.labels) < 2 else 0]!r}, for its path "
-                    "to be whole"
+                    f"{source.name}: the document {document.id} needs one name in {column!r}, "
+                    "for its path to be whole"
                 )
             # A name that has the separator in it must stay one level.
             path = [name.replace(LEVEL_SEPARATOR, "\u00a0> ") for name in path]
             document.labels = [LEVEL_SEPARATOR.join(path)] if path else ()
             yield document
-        picker.absent()
+        picker.absent()  # refuses a level that no row had
+
+
+def _level_name(cell: Any) -> str:
+    """As in any column of labels, NA is a name: that of a region, say."""
+    return "NA" if cell == "NA" else cell_text(cell)

@@ -72,12 +72,8 @@ def expand(paths: Paths) -> list[str]:
 def _matches(name: str) -> list[str]:
     if re.match(r"(https?|ftp|s3|gs|hdfs)://", name):
         raise DataError(f"{name} is neither a file nor a database", cure="download it first")
-    if (
-        name == "-"
-        or is_url(name)
-        or os.path.exists(name)
-        or any(map(os.path.isfile, Path(name).parents))
-    ):
+    is_in_archive = any(map(os.path.isfile, Path(name).parents))
+    if name == "-" or is_url(name) or os.path.exists(name) or is_in_archive:
         return [name]
     if not re.search(r"[*?[]", name):
         raise DataError(f"{name} does not exist")

@@ -5,9 +5,8 @@ from __future__ import annotations
 import collections
 import contextlib
 import itertools
-import logging
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Unpack
 
 import attrs
@@ -16,27 +15,17 @@ from textmargin.components.registry import Registry
 from textmargin.components.settings import Columns, ReadSettings, given
 from textmargin.contracts.files import NamedReader, RecordReader, SplittingReader
 from textmargin.data.corpus import Corpus, Document, labels_of
-from textmargin.data.label_forms import respellings
 from textmargin.data.labels import check_blank_labels
 from textmargin.data.layout import Layout
-from textmargin.errors import (
-    ConfigError,
-    DataError,
-    listed,
-    note,
-    setting,
-    unknown_name,
-    warn,
-    without_password,
-)
+from textmargin.errors import DataError, listed, note, setting, unknown_name, warn, without_password
 from textmargin.inputs.decoding import check_encoding
 from textmargin.inputs.source import ReadOptions, Source
 from textmargin.io.detection import describe, open_source
-from textmargin.io.label_warnings import HollowRows, UnreadableFiles
 from textmargin.io.levels import Hierarchy
+from textmargin.io.notices import HollowRows, UnreadableFiles, note_spellings, warn_of_stand_ins
 from textmargin.io.paths import Data, expand
-from textmargin.io.rows import ColumnPicker, are_rows, by_own_names, rows_of
-from textmargin.io.sheets.columns import has_sheet_header, may_be_sheet
+from textmargin.io.rows import ColumnPicker, are_rows, as_columns, by_own_names, rows_of
+from textmargin.io.sheets.columns import is_sheet_among, may_be_sheet
 from textmargin.io.sheets.merging import FileRead, labelled_files, merged, warn_of_other_columns
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.machine import resolve_jobs
@@ -44,7 +33,6 @@ from textmargin.runtime.machine import resolve_jobs
 # Only a name: the component comes from a plugin.
 ROWS_READER = "jsonl"
 _ROWS_TO_FIND_COLUMNS = 1000
-_log = logging.getLogger("textmargin")
 
 
 def read(
@@ -64,13 +52,8 @@ def read(
     further ones to keep in `Corpus.columns`. In place of a path it takes a data frame, or a list
     of dictionaries from column to value.
     """
-    how: Any = {
-        "labelled": labelled,
-        "columns": columns,
-        "remembered": remembered,
-        "registry": registry,
-    }
-    return Reading(path, **how, **checked_reading(settings)).corpus()
+    reading: Any = checked_reading(settings) | {"remembered": remembered, "registry": registry}
+    return Reading(path, labelled=labelled, columns=columns, **reading).corpus()
 
 
 def stream(
@@ -83,13 +66,8 @@ def stream(
     **settings: Unpack[ReadSettings],
 ) -> Iterator[Document]:
     """Like `read`, a document at a time, in constant memory wherever the format allows."""
-    how: Any = {
-        "labelled": labelled,
-        "columns": columns,
-        "remembered": remembered,
-        "registry": registry,
-    }
-    return Reading(path, **how, **checked_reading(settings)).documents()
+    reading: Any = checked_reading(settings) | {"remembered": remembered, "registry": registry}
+    return Reading(path, labelled=labelled, columns=columns, **reading).documents()
 
 
 def checked_reading(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -97,11 +75,6 @@ def checked_reading(settings: Mapping[str, Any]) -> dict[str, Any]:
     if unknown := settings.keys() - ReadSettings.__optional_keys__:
         raise unknown_name("setting", min(unknown), ReadSettings.__optional_keys__)
     return given(settings, ReadSettings)
-
-
-def warn_of_reading(reading: Mapping[str, Any]) -> None:
-    if reading:
-        warn(f"{listed(list(reading))} has no effect on a Corpus, which has been read already")
 
 
 @attrs.frozen
@@ -153,20 +126,22 @@ class Reading:
             check_encoding(self._encoding)
         self._rows = path if are_rows(path) else None
         self._quiet = quiet or self._rows is not None or piece is not None
-        if self._rows is not None:
-            for key in ("text_column", "label_column", "level_columns"):
-                settings[key] = by_own_names(_as_columns(settings.get(key)), path)  # type: ignore[arg-type]
-            path = ["the table"]
-            for name in (name for name in ("format", "encoding") if settings.pop(name, None)):  # type: ignore[misc]
-                warn(f"{name} has no effect on a table that is in memory")
-        self.paths = expand(path) if self._rows is None else list(map(str, path))  # type: ignore[arg-type]
-        self._hierarchy = Hierarchy.of(
-            settings, _as_columns(settings.get("level_columns")), remembered, labelled
-        )
-        settings |= self._hierarchy.reader_settings(settings)  # type: ignore[typeddict-item]
+        named = [path] if isinstance(path, str | os.PathLike) else path
+        keys = "text_column", "label_column", "level_columns"
+        how: dict[str, Any] = {**settings, **{key: as_columns(settings.get(key)) for key in keys}}
+        if self._rows is None:
+            self.paths = expand(path)
+        else:
+            self.paths = named = ["the table"]
+            for key in ("format", "encoding"):
+                if settings.get(key):
+                    warn(f"{key} has no effect on a table that is in memory")
+            how |= {key: by_own_names(how[key], path) for key in keys} | {"format": ROWS_READER}
+        self._hierarchy = Hierarchy.of(how, remembered, labelled)
+        how |= self._hierarchy.reader_settings(how)
         optional = [*optional, *self._hierarchy.names[1:]]
         self._unmissed, wanted = set(optional) - set(wanted), [*wanted, *optional]
-        self._columns, self._wanted = list(map(str, _as_columns(columns))), wanted
+        self._columns, self._wanted = list(map(str, as_columns(columns))), wanted
         self._keep_fields, self._keep_unreadable = keep_fields, keep_unreadable
         self._needs_labels = labelled and not may_lack_labels and part is None and not piece
         self._found: set[str] = set()
@@ -175,15 +150,14 @@ class Reading:
         self.detected: list[dict[str, Any]] = []
         self.layout: Layout | None = None
         """That of the first table with labels, or else of the first table."""
-        named = [path] if isinstance(path, str | os.PathLike) else path
         self.name = listed(["stdin" if x == "-" else without_password(str(x)) for x in named], 3)
         self._registry = registry or Registry.discover()
-        format = settings.get("format") if self._rows is None else ROWS_READER
+        format = how.get("format")
         self._reader = None if format is None else self._registry.build("reader", format)
         self._options = ReadOptions(
-            text_columns=_as_columns(settings.get("text_column")),
-            label_columns=_as_columns(settings.get("label_column")),
-            label_separator=settings.get("label_separator"),
+            text_columns=how["text_column"],
+            label_columns=how["label_column"],
+            label_separator=how.get("label_separator"),
             labelled=labelled,
             keep_fields=keep_fields or bool(self._columns or wanted or self._hierarchy.names),
             remembered=remembered,
@@ -234,7 +208,6 @@ class Reading:
     def _as_written(self) -> Iterator[Document]:
         categories: set[str] = set()
         several = len(self.paths) > 1 or self._part is not None
-        blank_is = None if self._blank_labels is None else self._blank_labels == "none"
         empty, kinds, hollow = [], set(), HollowRows()
         unreadable = UnreadableFiles(self._keep_unreadable, are_several=several)
         for path in self.paths:
@@ -252,45 +225,33 @@ class Reading:
                 self._announce(source, reader)
                 picker = ColumnPicker(self._columns, self._wanted, source.name)
                 picker.paths = dict(self._column_paths) if self._piece else picker.paths
-                review, count = source.detected.get("review"), 0
-                # Nobody has judged the rows of a table with no labels, or those skipped in a sheet.
-                is_bare = (
-                    not source.layout.label_columns if source.layout else first.labelled is False
-                )
-                unjudged = is_bare and self._options.may_lack_labels
-                unjudged = unjudged or (review == "suggestions" and not self._blanks_were_named)
+                blank_is, count = self._meaning_of_blank(source, first), 0
+                review, file = source.detected.get("review"), source.name if source.url else path
                 for count, document in enumerate(itertools.chain([first], documents), 1):
                     if picker.names:
                         document.columns = picker.pick(document.fields)
                         if count == _ROWS_TO_FIND_COLUMNS:
-                            picker.absent()
+                            picker.absent()  # refuses early what the end would
                     if several:
-                        document.id = (
-                            f"{self._part or (source.name if source.url else path)}:{document.id}"
-                        )
+                        document.id = f"{self._part or file}:{document.id}"
                     if type(document.labels) is str:
                         document.labels = labels_of(document)
                     if document.labelled is None:
-                        document.labelled = False if unjudged else blank_is
+                        document.labelled = blank_is
                         if self._options.labelled is not False:
                             hollow.note(document)
                     categories.update(document.labels)
                     yield document
                 self.detected[-1].update(source.detected)
+                is_category = "label_from_name" in source.detected
                 self._files.append(
-                    FileRead(
-                        source.name,
-                        count,
-                        source.layout,
-                        source.columns,
-                        review,
-                        "label_from_name" in source.detected,
-                    )
+                    FileRead(source.name, count, source.layout, source.columns, review, is_category)
                 )
                 self._note_columns(picker, source.name)
                 self._column_paths = picker.paths
-        unreadable.report(is_all=len(empty) == len(self.paths) and self._part is None)
-        if len(empty) == len(self.paths) and self._part is None and not self._piece:
+        has_nothing = len(empty) == len(self.paths) and self._part is None
+        unreadable.report(is_all=has_nothing)
+        if has_nothing and not self._piece:
             raise DataError(f"{self.name} is empty: it holds no documents")
         if empty := [name for name in empty if name not in unreadable.sources]:
             warn(f"no documents in {listed(empty)}")
@@ -302,7 +263,16 @@ class Reading:
             )
         if categories:
             hollow.report(self.name)
-        _note_spellings(categories, self.name)
+        note_spellings(categories, self.name)
+
+    def _meaning_of_blank(self, source: Source, first: Document) -> bool | None:
+        """Nobody has judged the rows of a table with no labels, or those skipped in a sheet."""
+        is_bare = not source.layout.label_columns if source.layout else first.labelled is False
+        if is_bare and self._options.may_lack_labels:
+            return False
+        if source.detected.get("review") == "suggestions" and not self._blanks_were_named:
+            return False
+        return None if self._blank_labels is None else self._blank_labels == "none"
 
     def _open(
         self, path: str, opened: contextlib.ExitStack
@@ -318,7 +288,7 @@ class Reading:
             )
         if self._rows is None:
             source, reader = open_source(path, self._encoding, reader, self._registry, opened)
-            if self._reader and len(self.paths) > 1 and _is_sheet(source, self.paths):
+            if self._reader and len(self.paths) > 1 and is_sheet_among(source, self.paths):
                 # The format that the user named is the data's, which a sheet need not share.
                 source, reader = open_source(path, None, None, self._registry, opened)
             if self._piece and supports(able := reader, SplittingReader):
@@ -340,61 +310,9 @@ class Reading:
         facts = {"format": self._registry.spec(reader), **source.detected}
         if not self.detected or {**self.detected[-1], "file": ""} != {**facts, "file": ""}:
             if not self._quiet:
-                _log.info("%s: %s", source.name, describe(facts))
-            self._compare_with_remembered(source)
+                note(f"{source.name}: {describe(facts)}")
+            warn_of_stand_ins(source, self._options)
         self.detected.append({"file": source.name, **facts})
         own, first = source.layout, self.layout
         if first is None or (own and own.label_columns and not first.label_columns):
             self.layout = own
-
-    def _compare_with_remembered(self, source: Source) -> None:
-        options, trained, used = self._options, self._options.remembered, source.layout
-        if trained is None or used is None:
-            return
-        roles = [("text", options.text_columns, trained.text_columns, used.text_columns)]
-        if options.labelled is not False and used.label_columns:
-            roles.append(
-                ("label", options.label_columns, trained.label_columns, used.label_columns)
-            )
-        for role, named, before, now in roles:
-            if before and not named and _plain(before) != _plain(now):
-                warn(
-                    f"{source.name} lacks the model's {role} column {_shown(before)}, so "
-                    f"{_shown(now)} is read in its place; name another with "
-                    + setting(f"{role}_column")
-                )
-
-
-def _is_sheet(source: Source, paths: Sequence[str]) -> bool:
-    """Whether it has the column that textmargin adds, or is a workbook among other files."""
-    if source.suffix == ".xlsx":
-        return not all(path.lower().endswith(".xlsx") for path in paths)
-    return has_sheet_header(source)
-
-
-def _note_spellings(labels: Iterable[object], name: str) -> None:
-    if changes := respellings(dict.fromkeys(map(str, labels), 1)):
-        pairs = [f"{one!r} and {other!r}" for one, other in changes.items()]
-        note(
-            f"{name}: spellings of one label are one category, unless "
-            f"{setting('categories')} names both: {listed(pairs, 3)}"
-        )
-
-
-def _plain(columns: Sequence[str | int]) -> list[str]:
-    return [str(column).strip().casefold() for column in columns]
-
-
-def _shown(columns: Sequence[str | int]) -> str:
-    return " + ".join(map(repr, columns[:6])) + (" + ..." if len(columns) > 6 else "")
-
-
-def _as_columns(columns: Columns) -> tuple[str | int, ...]:
-    if columns is None:
-        return ()
-    names = (
-        tuple(columns) if isinstance(columns, Iterable) and type(columns) is not str else (columns,)
-    )
-    if not all(isinstance(name, str | int) for name in names):
-        raise ConfigError(f"a column is given by its name or number, not {columns!r:.60}")
-    return names

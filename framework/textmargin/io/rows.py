@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from textmargin.data.label_forms import is_missing
-from textmargin.errors import DataError, listed
+from textmargin.errors import ConfigError, DataError, listed
 
 Row = Mapping[str, Any]
 
@@ -21,10 +21,21 @@ def are_rows(data: object) -> bool:
     return hasattr(type(data), "columns")
 
 
-def by_own_names(columns: Sequence[str | int], data: Any) -> list[str | int]:
+def as_columns(columns: Any) -> tuple[str | int, ...]:
+    """From None, or one or several names and numbers."""
+    if columns is None:
+        return ()
+    is_several = isinstance(columns, Iterable) and not isinstance(columns, str)
+    names = tuple(columns) if is_several else (columns,)
+    if not all(isinstance(name, str | int) for name in names):
+        raise ConfigError(f"a column is given by its name or number, not {columns!r:.60}")
+    return names
+
+
+def by_own_names(columns: Sequence[str | int], data: Any) -> tuple[str | int, ...]:
     """Where a frame's columns are called 0, 1 and 2, such a number is a name and not a place."""
     names = data[0] if isinstance(data, list | tuple) else getattr(data, "axes", [()])[-1]
-    return [str(x) if type(x) is int and x in list(names) else x for x in columns]
+    return tuple(str(x) if type(x) is int and x in list(names) else x for x in columns)
 
 
 def rows_of(data: Any) -> Iterator[dict[str, Any]]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,36 +11,44 @@ import attrs
 from textmargin.components.registry import Registry
 from textmargin.data.corpus import Corpus
 from textmargin.data.layout import Layout
-from textmargin.errors import ConfigError, DataError, setting
+from textmargin.errors import ConfigError, DataError, listed, setting, warn
+from textmargin.inputs.source import is_pipe
 from textmargin.io.paths import are_paths, expand
 from textmargin.io.reading import Reading
 
 
 def check_rereadable(data: Any) -> None:
-    for path in expand(data) if are_paths(data) else ():
-        if path == "-" or (
-            os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
-        ):
-            raise DataError(
-                "each target is read in turn, which a pipe cannot serve", cure="name a file"
-            )
+    if are_paths(data) and any(map(is_pipe, expand(data))):
+        raise DataError(
+            "each target is read in turn, which a pipe cannot serve", cure="name a file"
+        )
 
 
-def for_target(settings: Mapping[str, Any], target: str | None) -> dict[str, Any]:
-    """The keywords of `read`, with a target's column for the labels."""
+def for_target(
+    settings: Mapping[str, Any], target: str | None, trained: Layout | None = None
+) -> dict[str, Any]:
+    """The keywords of `read`, with a target's column for the labels, unless it has levels."""
     if target and "label_column" in settings:
         raise ConfigError(
             f"give either {setting('targets')} or {setting('label_column')}, not both"
         )
-    is_column = target and "level_columns" not in settings
-    return {**settings, "label_column": target} if is_column else dict(settings)
+    has_levels = "level_columns" in settings or (trained and trained.level_columns)
+    return {**settings, "label_column": target} if target and not has_levels else dict(settings)
 
 
-def with_settings(corpus: Corpus, reading: dict[str, Any], remembered: Layout | None) -> Corpus:
-    """A copy under those settings that still apply once it is read, which leave `reading`."""
+def read_again(
+    corpus: Corpus,
+    target: str | None,
+    reading: Mapping[str, Any],
+    remembered: Layout | None,
+    registry: Registry,
+) -> Corpus:
+    """A copy with a target's labels, under those keywords of `read` that can still apply."""
+    if target is not None:
+        corpus = _labelled_by(corpus, target, reading.get("label_separator"), registry)
     corpus, layout = copy.copy(corpus), corpus.layout or Layout()
-    corpus.blank_labels = reading.pop("blank_labels", corpus.blank_labels)
-    separator = reading.pop("path_separator", layout.path_separator)
+    corpus.blank_labels = reading.get("blank_labels", corpus.blank_labels)
+    separator = reading.get("path_separator", layout.path_separator)
     if remembered is not None:
         corpus.blank_labels = corpus.blank_labels or remembered.blank_labels
         separator = separator or remembered.path_separator
@@ -50,12 +57,18 @@ def with_settings(corpus: Corpus, reading: dict[str, Any], remembered: Layout | 
     return corpus
 
 
-def labelled_by(
-    corpus: Corpus, target: str, reading: Mapping[str, Any], registry: Registry
-) -> Corpus:
+def warn_of_unused(reading: Mapping[str, Any], target: str | None) -> None:
+    """Of the keywords that `read_again` cannot apply."""
+    used = ["blank_labels", "path_separator"]
+    if target is not None:
+        used += ["label_column", "label_separator"]
+    if unused := [name for name in reading if name not in used]:
+        warn(f"{listed(unused)} has no effect on a Corpus, which has been read already")
+
+
+def _labelled_by(corpus: Corpus, target: str, separator: str | None, registry: Registry) -> Corpus:
     """With the labels that one of its `columns` holds, read as a table's cells would be."""
     rows = [{"text": "-", "label": cell} for cell in corpus.column(target)]
-    separator = reading.get("label_separator")
     cells = Reading(
         rows, text_column="text", label_column="label", label_separator=separator, registry=registry
     ).corpus()

@@ -41,7 +41,7 @@ def read_pipelines(file: IO[bytes], name: str, registry: Registry) -> list[Pipel
         restorer = Restorer(content["state_versions"], registry)
         pipelines = [Pipeline.restore(state, restorer, registry) for state in content["targets"]]
         check_parts_fit(pipelines)
-        changed = _changed_stems(pipelines[0].featurizer.extractors)
+        changed = _changed_stems([x for each in pipelines for x in each.featurizer.extractors])
     except (ModelFileError, MemoryError):
         raise
     except PluginError as error:

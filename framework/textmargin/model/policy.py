@@ -85,9 +85,8 @@ def fit_policy(
         replaces = None
         if schema.tree is not None and schema.single:  # a surer threshold gives the parent instead
             is_true = scores.gather(schema.tree.with_ancestors(sample.truth))
-            parents = np.broadcast_to(schema.tree.parent_places(scores), guesses.shape)[
-                rows, places
-            ]
+            parents = np.broadcast_to(schema.tree.parent_places(scores), guesses.shape)
+            parents = parents[rows, places]
             entry_of = (np.cumsum(guesses) - 1).reshape(guesses.shape)
             replaces = np.where(parents == ROOT, -1, entry_of[rows, parents])
         right = is_true[rows, places]

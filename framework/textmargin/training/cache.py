@@ -68,13 +68,11 @@ class FeatureCache:
         for extracted in self._extracted:
             if extracted.extractor.block == source:
                 return extracted
-        if self._within is not None and block.column in (
-            None,
-            *self._within[0].data.documents.columns,
-        ):
+        if self._within is not None:
             whole, rows = self._within
-            self._extracted.append(whole.extracted(block).rows(rows, self.context))
-            return self._extracted[-1]
+            if block.column is None or block.column in whole.data.documents.columns:
+                self._extracted.append(whole.extracted(block).rows(rows, self.context))
+                return self._extracted[-1]
         if block.column is not None and block.column not in self.data.documents.columns:
             raise missing_column(block.column)
         title = "" if block.tokenizer is None else self.registry.spec(block.tokenizer)

@@ -14,7 +14,8 @@ from textmargin.components.registry import Registry
 from textmargin.components.settings import SETTINGS, Settings
 from textmargin.contracts.config import Config, Tuner
 from textmargin.data.corpus import Corpus
-from textmargin.errors import ConfigError, DataError, listed, note, setting, unknown_name, warn
+from textmargin.data.labels import check_category
+from textmargin.errors import ConfigError, DataError, listed, note, setting, warn
 from textmargin.io.paths import Data
 from textmargin.model.model import Model, model_of
 from textmargin.runtime.abilities import supports
@@ -101,8 +102,7 @@ def _configs(requests: Sequence[Request], datasets: Sequence[Dataset]) -> list[C
         if config.folds == 0 and data.splitting.description:
             warn("the group or time column has no effect, since there are no folds")
         for name, _ in config.recall:
-            if not any(schema.has(name) for schema in schemas):
-                raise unknown_name("category", name, [x for each in schemas for x in each.names])
+            check_category(name, schemas)
         recall = tuple(aim for aim in config.recall if data.labels.schema.has(aim[0]))
         configs.append(attrs.evolve(config, recall=recall))
     return configs

@@ -29,10 +29,8 @@ def fit_scoring(features: FeatureCache, method: Method) -> tuple[Featurizer, Sco
     ]
     extractors, heads = _drop_unselected(extractors, heads)
     joined = data.documents.layout.text_columns if data.documents.layout else ()
-    support, coding = (
-        as_learnt(data.labels, method.learner).support,
-        Coding.of(data.labels, method.learner),
-    )
+    support = as_learnt(data.labels, method.learner).support
+    coding = Coding.of(data.labels, method.learner)
     return Featurizer(extractors, joined), Scoring(heads, len(data), support, coding)
 
 

@@ -12,8 +12,8 @@ from textmargin.components.running import running
 from textmargin.data.corpus import Corpus, Document, as_corpus
 from textmargin.errors import ConfigError, DataError, setting
 from textmargin.io.paths import are_texts, is_readable
-from textmargin.io.reading import Reading, warn_of_reading
-from textmargin.io.targets import check_rereadable, labelled_by, with_settings
+from textmargin.io.reading import Reading
+from textmargin.io.targets import check_rereadable, read_again, warn_of_unused
 from textmargin.runtime.context import Context
 from textmargin.training.assembling import assemble
 from textmargin.training.dataset import Dataset
@@ -37,12 +37,10 @@ def open_datasets(
             with naming_target(request):
                 datasets.append(_dataset(data, request, keep_fields, context))
         for order in first.orders:
-            if not any(
-                dataset.labels.schema.order for dataset in datasets if dataset.labels.suits(order)
-            ):
-                raise DataError(
-                    f"{setting('order', '<'.join(order))} suits the labels of no target"
-                )
+            suited = [each.labels for each in datasets if each.labels.suits(order)]
+            if not any(labels.schema.order for labels in suited):
+                named = setting("order", "<".join(order))
+                raise DataError(f"{named} suits the labels of no target")
         yield datasets
 
 
@@ -74,12 +72,10 @@ def _partitions(data: Any, request: Request, keep_fields: bool, context: Context
         raise ConfigError("there is nothing to train on", cure=cure)
     if data is None or isinstance(data, Corpus):
         corpus = Corpus([]) if data is None else data
-        if request.target is not None and len(corpus):
-            corpus = labelled_by(corpus, reading.pop("label_column"), reading, request.registry)
-            reading.pop("label_separator", None)
-        corpus = with_settings(corpus, reading, remembered)
+        target = request.target if len(corpus) else None
+        corpus = read_again(corpus, target, reading, remembered, request.registry)
         if are_texts(request.settings.get("unlabelled")):
-            warn_of_reading(reading)
+            warn_of_unused(reading, target)
         return Partitions.of_corpus(corpus, context)
     if not is_readable(data):
         raise DataError(

@@ -66,7 +66,7 @@ class Partitions:
 
     @classmethod
     def of_parts(cls, parts: Sequence[Stored[Corpus]], context: Context) -> Partitions:
-        surveys = _each(_survey, None, parts, parts, context)
+        surveys = list(_nearest(context, parts).map(_survey, None, parts))
         if filled := [number for number, survey in enumerate(surveys) if len(survey.labels)]:
             parts = [parts[number] for number in filled]  # an empty file has no features to join
             surveys = [surveys[number] for number in filled]
@@ -103,7 +103,7 @@ class Partitions:
 
     def gather(self, rows: np.ndarray, context: Context) -> Corpus:
         """The documents in these ascending rows, in this process."""
-        parts = self._each(_take, None, self.split_rows(rows), context)
+        parts = list(_nearest(context, self.parts).map(_take, None, self.split_rows(rows)))
         if len(parts) == 1:
             return parts[0]
         documents = (each for part in parts for each in part.documents())
@@ -119,13 +119,10 @@ class Partitions:
         """Every document's cell in one of the `columns`; for None, its id."""
         if name is not None and name not in self.columns:
             raise missing_column(name)
-        return list(itertools.chain(*self._each(_cells, name, self.parts, context)))
+        return list(itertools.chain(*_nearest(context, self.parts).map(_cells, name, self.parts)))
 
     def fingerprints(self, context: Context) -> np.ndarray:
-        return np.concatenate(self._each(_fingerprints, None, self.parts, context))
-
-    def _each(self, work: Any, shared: Any, tasks: Sequence[Any], context: Context) -> list[Any]:
-        return _each(work, shared, tasks, self.parts, context)
+        return np.concatenate([*_nearest(context, self.parts).map(_fingerprints, None, self.parts)])
 
     def examples(self, rows: np.ndarray, context: Context) -> Examples:
         found = list(itertools.chain(*context.map(_excerpts, None, self.split_rows(rows))))
@@ -144,12 +141,10 @@ def split_rows(parts: Sequence[T], starts: np.ndarray, rows: np.ndarray) -> list
     return [(part, group - start) for part, group, start in triples if len(group)]
 
 
-def _each(
-    work: Any, shared: Any, tasks: Sequence[Any], parts: Sequence[Any], context: Context
-) -> list[Any]:
+def _nearest(context: Context, parts: Sequence[Stored[Corpus]]) -> Context:
     """For light work, which is not worth sending to a cluster if the parts are here."""
-    local = all(isinstance(part, Held) for part in parts)
-    return list((attrs.evolve(context, pool=None) if local else context).map(work, shared, tasks))
+    are_here = all(isinstance(part, Held) for part in parts)
+    return attrs.evolve(context, pool=None) if are_here else context
 
 
 class _Survey(NamedTuple):

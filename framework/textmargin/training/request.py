@@ -47,7 +47,10 @@ class Request:
 
     @property
     def reading(self) -> dict[str, Any]:
-        return for_target(given(self.settings, ReadSettings), self.target)
+        trained = None
+        if self.earlier is not None and self.earlier.pipeline.target == self.target:
+            trained = self.earlier.layout
+        return for_target(given(self.settings, ReadSettings), self.target, trained)
 
     @property
     def running(self) -> dict[str, Any]:
@@ -79,31 +82,30 @@ def requests_for(
     registry = registry or Registry.discover()
     if isinstance(config, str | os.PathLike) and _is_model_file(config):
         config = load(config, registry)
-    keywords, models = dict(keywords), config.targets if isinstance(config, Model) else {}
-    from_keywords, from_config = _targets(keywords.pop("targets", None)), {}
-    if not isinstance(config, Model):
+    keywords = dict(keywords)
+    in_keywords = _targets(keywords.pop("targets", None))
+    if isinstance(config, Model):
+        in_config: dict[str, Mapping[str, Any]] = {name: {} for name in config.targets}
+    else:
         config = merge_settings(config, {"preset": keywords.pop("preset", None)}, registry)
-        from_config = _targets(config.pop("targets", None))
-    names: Sequence[str | None] = list(from_keywords or from_config or models) or [None]
-    layers = []
-    for name in names:
-        earlier = models.get(name or "", config) if isinstance(config, Model) else None
+        in_config = _targets(config.pop("targets", None))
+    names = list(in_keywords or in_config)
+    tables: dict[int, list[Category]] = {}  # by their source, read once since it may be a pipe
+    requests = []
+    for name in names or [""]:
+        earlier = config.targets.get(name, config) if isinstance(config, Model) else None
         settings: Any = earlier.config if earlier else config
-        for layer in (from_config.get(name or "", {}), keywords, from_keywords.get(name or "", {})):
+        for layer in (in_config.get(name, {}), keywords, in_keywords.get(name, {})):
             settings = merge_settings(settings, layer, registry)
-        layers.append((name, settings, earlier))
-    tables: dict[int, list[Category]] = {}  # each is read once, as it may be a pipe
-    for _, settings, _ in layers:
-        if "categories" in settings and id(settings["categories"]) not in tables:
-            rows = read_category_rows(settings["categories"], registry)
-            tables[id(settings["categories"])] = rows
-            _check_targets_of(rows, names, is_shared=len(layers) > 1 and "categories" in keywords)
-    return [
-        _request(
-            name, settings, tables.get(id(settings.get("categories"))), earlier, names, registry
+        source = settings.get("categories")
+        if source is not None and id(source) not in tables:
+            tables[id(source)] = rows = read_category_rows(source, registry)
+            _check_targets_of(rows, names, is_shared=len(names) > 1 and "categories" in keywords)
+        target = name if names else None
+        requests.append(
+            _request(target, settings, tables.get(id(source)), earlier, names, registry)
         )
-        for name, settings, earlier in layers
-    ]
+    return requests
 
 
 def one_request(requests: Sequence[Request], purpose: str) -> Request:
@@ -119,7 +121,7 @@ def _request(
     settings: Any,
     rows: list[Category] | None,
     earlier: Model | None,
-    targets: Sequence[str | None],
+    targets: Sequence[str],
     registry: Registry,
 ) -> Request:
     descriptions, parents, orders = {}, {}, _orders(settings.get("order"))
@@ -130,11 +132,8 @@ def _request(
             pairs = zip(schema.names, schema.tree.parents, strict=True)
             parents = {name: schema.names[parent] for name, parent in pairs if parent != ROOT}
     if rows is not None:
-        own = [
-            row
-            for row in rows
-            if not row.target or _is_for(row, target or settings.get("label_column"))
-        ]
+        column = target or settings.get("label_column")
+        own = [row for row in rows if not row.target or _is_for(row, column)]
         if target is None and not own:
             raise DataError(
                 f"the categories are for the targets {sorted({row.target for row in rows})}",
@@ -143,7 +142,7 @@ def _request(
         descriptions, parents = arranged(own)
     own_folds = settings.pop("folds") if are_own_folds(settings.get("folds")) else None
     config = build_config(settings, registry)
-    others = [name for name in targets if name is not None and name != target]
+    others = [name for name in targets if name != target]
     return Request(
         settings,
         config,
@@ -173,14 +172,14 @@ def _is_for(row: Category, target: Any) -> bool:
     return spelling_key(row.target) in (spelling_key(str(name)) for name in as_list(target))
 
 
-def _check_targets_of(rows: Sequence[Category], targets: Sequence[Any], is_shared: bool) -> None:
+def _check_targets_of(rows: Sequence[Category], targets: Sequence[str], is_shared: bool) -> None:
     if is_shared and (row := next((row for row in rows if not row.target), None)):
         raise DataError(
             f"{row.place}: {row.name!r} has no target",
             cure="with several targets, give the categories a column 'target'",
         )
     named = {row.target for row in rows if row.target}
-    if targets != [None] and named and not any(_is_for(row, list(targets)) for row in rows):
+    if targets and named and not any(_is_for(row, targets) for row in rows):
         raise DataError(
             f"the categories are for the targets {sorted(named)}, and for none of these"
         )

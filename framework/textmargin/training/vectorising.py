@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
+import operator
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -10,13 +13,12 @@ import numpy as np
 from scipy import sparse
 
 from textmargin.contracts.config import Block
-from textmargin.contracts.features import TallyingSelector
+from textmargin.contracts.features import Tally, TallyingSelector
 from textmargin.contracts.problem import VectorStore
 from textmargin.errors import DataError, PluginError
 from textmargin.features.views import FeatureNames, View, block_scales, join_blocks
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import Context, Stored
-from textmargin.training.tallying import tally
 from textmargin.training.vocabulary import Extracted
 
 
@@ -76,7 +78,9 @@ def _select(
         return distinct
 
     if context.is_remote and supports(block.selector, TallyingSelector):
-        totals = tally(raw.parts, raw.starts, targets, context)
+        by_row, spans = sparse.csr_array(targets), itertools.pairwise(raw.starts)
+        tasks = [(part, by_row[a:b]) for part, (a, b) in zip(raw.parts, spans, strict=True)]
+        totals = functools.reduce(operator.add, context.map_groups(_tally, None, tasks))
         chosen = block.selector.select_from_tally(totals, context)
     else:
         chosen = block.selector.select(VectorStore(raw.parts, width).matrix(), targets, context)
@@ -85,3 +89,8 @@ def _select(
     if len(chosen) != targets.shape[1]:
         raise PluginError(f"{name}.select must give one selection, or one for each category")
     return [checked(columns) for columns in chosen]
+
+
+def _tally(_: None, tasks: list[tuple[Stored[Any], sparse.csr_array]], __: Context) -> Tally:
+    """The documents that each term shares with each category, counted where they are."""
+    return functools.reduce(operator.add, (Tally.of(part.get(), own) for part, own in tasks))

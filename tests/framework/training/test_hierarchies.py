@@ -258,3 +258,18 @@ def test_a_few_labels_that_stop_at_a_parent_do_not_take_its_childrens_documents(
     whole = tm.evaluate(by_paths(frame), test).accuracy
     frame.loc[:5, "label"] = frame["label"].str[0]
     assert tm.evaluate(by_paths(frame), test).accuracy > whole - 0.05 > 0.8
+
+
+def test_a_level_may_be_called_na():
+    frame = tickets(140, 0).replace({"mid": {"visa": "NA"}})
+    model = tm.train(frame, text_column="text", level_columns=["top", "mid", "low"], **LINEAR)
+    assert model.path("trip > NA") == ["trip", "NA"]
+
+
+def test_a_target_with_level_columns_is_trained_again_from_its_model():
+    frame = tickets(140, 0).drop(columns="label").assign(size=["small", "large"] * 70)
+    targets = {"topic": {"level_columns": ["top", "mid", "low"]}, "size": {}}
+    model = tm.train(frame, text_column="text", targets=targets, **LINEAR)
+    assert tm.train(frame, config=model).info() == model.info()
+    with pytest.raises(tm.DataError, match="no column 'topic'"):
+        tm.train(tm.Corpus(frame["text"]), targets=targets, **LINEAR)

@@ -193,3 +193,23 @@ def test_inspect_convert_and_warnings_tell_targets_apart(
     for _ in range(2):  # the second replaces the first, which holds no work
         assert cli("evaluate", "m.tm", "a.csv", "--target=team", "--mistakes=no.csv").code == 0
     assert pd.read_csv("no.csv").columns[:3].tolist() == ["text", "team", "suggested"]
+
+
+def test_an_older_model_that_lacks_the_target_is_refused(model, make_frame):
+    older = tm.train(make_frame(60, 0), targets=TARGETS[:2], **LINEAR)
+    with pytest.raises(tm.ConfigError, match="unknown target 'tags'"):
+        tm.evaluate(model, make_frame(30, 1), targets=["tags"], against=older)
+
+
+def test_the_label_for_out_of_scope_may_have_another_spelling(model, make_frame):
+    test = make_frame(30, 1)
+    test.loc[:4, "team"] = "Other"
+    found = tm.evaluate(model, test, out_of_scope="other")
+    assert found.targets["team"]["scope"]["out_of_scope_documents"] == 5
+
+
+def test_a_separator_that_splits_a_corpus_column_is_not_called_unused(model, make_frame, recwarn):
+    frame = make_frame(60, 1)
+    corpus = tm.Corpus(frame["text"], columns={name: frame[name] for name in TARGETS})
+    tm.evaluate(model, corpus, label_separator="|")
+    assert not [each for each in recwarn if "no effect" in str(each.message)]

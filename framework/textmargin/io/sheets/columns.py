@@ -7,13 +7,12 @@ the labels if there was none, and the key. The first release wrote no key.
 from __future__ import annotations
 
 import hashlib
-import os
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from textmargin.data.cells import cell_text
-from textmargin.inputs.source import Source
+from textmargin.inputs.source import Source, is_pipe
 
 KEY, SUGGESTED, SUSPICION = "textmargin_key", "suggested", "suspicion"
 
@@ -124,7 +123,7 @@ def own_cells(fields: Mapping[str, Any]) -> dict[str, Any]:
 
 def may_be_sheet(path: str) -> bool:
     """A quick look, which uses up nothing of a pipe."""
-    if path == "-" or (os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))):
+    if is_pipe(path):
         return True
     with Source(path) as source:
         if source.url or source.suffix not in _TEXT_SUFFIXES:
@@ -132,6 +131,9 @@ def may_be_sheet(path: str) -> bool:
         return "\n" not in source.sample or _IN_HEADER.search(source.sample) is not None
 
 
-def has_sheet_header(source: Source) -> bool:
+def is_sheet_among(source: Source, paths: Sequence[str]) -> bool:
+    """Whether it has the column that textmargin adds, or is a workbook among other files."""
+    if source.suffix == ".xlsx":
+        return not all(path.lower().endswith(".xlsx") for path in paths)
     header = source.sample.partition("\n")[0]
     return source.suffix in _TEXT_SUFFIXES and _IN_HEADER.search(header) is not None

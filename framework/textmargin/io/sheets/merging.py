@@ -116,11 +116,10 @@ def _replayed(spool: IO[bytes], files: Sequence[FileRead]) -> Iterator[tuple[Fil
     has_pool = sum(file.is_category for file in files) == 1
     has_pool = has_pool and any(file.review == "suggestions" for file in files)
     for file in files:
-        is_mistaken = (bool(file.labels) and file not in labelled) or (
-            has_pool and file.is_category
-        )
+        has_false_labels = bool(file.labels) and file not in labelled
+        is_pool = has_pool and file.is_category
         for document in itertools.islice(documents, file.documents):
-            if is_mistaken:
+            if has_false_labels or is_pool:
                 document.labels, document.labelled = (), False
             yield file, document
 

@@ -1,10 +1,11 @@
-"""Noticing rows and files that are not documents."""
+"""What reading notices and tells the user: empty rows, unreadable files, spellings and columns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from textmargin.data.corpus import Document
-from textmargin.errors import DataError, warn
-from textmargin.inputs.source import Source
+from textmargin.data.label_forms import respellings
+from textmargin.errors import DataError, listed, note, setting, warn
+from textmargin.inputs.source import ReadOptions, Source
 
 _NAMED_FILES = 10
 
@@ -58,3 +59,37 @@ class UnreadableFiles:
             warn(f"{fate}, since {reason}")
         if (more := len(self._reasons) - _NAMED_FILES) > 0:
             warn(f"{more:,} more files could not be read; predict gives the reason for each")
+
+
+def note_spellings(labels: Iterable[object], name: str) -> None:
+    if changes := respellings(dict.fromkeys(map(str, labels), 1)):
+        pairs = [f"{one!r} and {other!r}" for one, other in changes.items()]
+        note(
+            f"{name}: spellings of one label are one category, unless "
+            f"{setting('categories')} names both: {listed(pairs, 3)}"
+        )
+
+
+def warn_of_stand_ins(source: Source, options: ReadOptions) -> None:
+    """Of columns that were read in place of those that a model remembers."""
+    trained, used = options.remembered, source.layout
+    if trained is None or used is None:
+        return
+    roles = [("text", options.text_columns, trained.text_columns, used.text_columns)]
+    if options.labelled is not False and used.label_columns:
+        roles.append(("label", options.label_columns, trained.label_columns, used.label_columns))
+    for role, named, before, now in roles:
+        if before and not named and _plain(before) != _plain(now):
+            warn(
+                f"{source.name} lacks the model's {role} column {_shown(before)}, so "
+                f"{_shown(now)} is read in its place; name another with "
+                + setting(f"{role}_column")
+            )
+
+
+def _plain(columns: Sequence[str | int]) -> list[str]:
+    return [str(column).strip().casefold() for column in columns]
+
+
+def _shown(columns: Sequence[str | int]) -> str:
+    return " + ".join(map(repr, columns[:6])) + (" + ..." if len(columns) > 6 else "")
