@@ -207,8 +207,8 @@ class Model:
         return {column: sorted(values) for column, values in found.items() if values}
 
     def _warn_of_absent_columns(self, corpus: Corpus) -> None:
-        names = {x.column for own in self._pipelines for x in own.method.features if x.holds_values}
-        if absent := sorted(map(repr, names.difference(corpus.columns))):
+        names = (x.column for own in self._pipelines for x in own.method.features if x.holds_values)
+        if absent := [repr(name) for name in dict.fromkeys(names) if name not in corpus.columns]:
             warn(
                 f"the model also reads the column {listed(absent)}, which these documents lack, "
                 "so it counts as missing"
