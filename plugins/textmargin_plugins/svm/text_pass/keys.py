@@ -15,7 +15,6 @@ COLUMN_BITS = np.uint64(24)
 _COLUMN, _LOW_HALF = np.uint64(2**24 - 1), np.uint64(2**32 - 1)
 _GOLDEN, _HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
 _PRIME = 2_038_075_199
-_BYTE_CHECKSUMS = np.array([256 << 32 | x for x in range(256)], np.uint64)
 _MAX_MOVES = 500
 
 
@@ -48,14 +47,17 @@ def joined(first: np.uint64, second: np.uint64) -> np.uint64:
 
 @compiled
 def character_checksum(character: np.uint64) -> np.uint64:
+    """Up to three bytes are less than the prime, so they need no division."""
     code = np.int64(character)
     if code < 0x80:
-        return _BYTE_CHECKSUMS[code]
-    following = 1 + (code >= 0x800) + (code >= 0x10000)
-    checksum = _BYTE_CHECKSUMS[np.uint8(0xFF80 >> following | code >> 6 * following)]
-    for place in range(following - 1, -1, -1):
-        checksum = joined(checksum, _BYTE_CHECKSUMS[0x80 | code >> 6 * place & 0x3F])
-    return checksum
+        return np.uint64(256 << 32 | code)
+    if code < 0x800:
+        return np.uint64(256**2 << 32 | 0xC080 | code >> 6 << 8 | code & 0x3F)
+    last_two = 0x8080 | (code >> 6 & 0x3F) << 8 | code & 0x3F
+    if code < 0x10000:
+        return np.uint64(256**3 << 32 | 0xE00000 | code >> 12 << 16 | last_two)
+    spelt = 0xF0800000 | code >> 18 << 24 | (code >> 12 & 0x3F) << 16 | last_two
+    return np.uint64(256**4 % _PRIME << 32 | spelt % _PRIME)
 
 
 @compiled

@@ -189,11 +189,13 @@ class _Worker:
 
     def _normalised(self, texts: Sequence[str]) -> list[str]:
         normal = list(texts)
+        met: list[str] = []
         for row in self.scratch.is_odd[: len(texts)].nonzero()[0].tolist():
             if (text := self._readers[0].normalised(texts[row])) is None:
                 raise Unfit
             normal[row] = text
-            _learn_characters(self._tables, self._readers, texts[row] + text)
+            met += texts[row], text
+        _learn_characters(self._tables, self._readers, "".join(met))
         self.scratch.ends[: len(texts)] = list(itertools.accumulate(map(len, normal)))
         return normal
 
