@@ -10,7 +10,7 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
@@ -60,6 +60,12 @@ class ReadOptions:
     """How many cores a reader may use."""
     blank_labels: str | None = None
     """What the user said that a blank label means. Leave it to textmargin to apply."""
+    path_separator: str | None = None
+    """What joins the levels of a label that is a path. textmargin builds the hierarchy."""
+    paths: Sequence[str] = attrs.field(default=(), repr=False)
+    """All that are read in turn, this one included, so that a reader can work ahead."""
+    shared: dict[str, Any] = attrs.field(factory=dict, eq=False, repr=False)
+    """What a reader keeps from one of those to the next, under a key of its own."""
 
 
 class Source:

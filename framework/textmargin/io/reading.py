@@ -165,6 +165,8 @@ class Reading:
             other_columns=(*self._columns, *wanted),
             may_lack_labels=may_lack_labels or bool(labelled and (len(self.paths) > 1 or part)),
             blank_labels=self._blank_labels,
+            path_separator=self._hierarchy.separator,
+            paths=tuple(self.paths),
         )
 
     def corpus(self) -> Corpus:

@@ -55,7 +55,7 @@ class _Worker:
             self.kill()
 
 
-# One is kept between readings, since each file of a glob is a reading of its own.
+# One is kept between readings, for a program that reads one file after another.
 _spare: collections.deque[_Worker] = collections.deque()
 
 

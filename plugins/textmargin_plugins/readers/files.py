@@ -62,9 +62,12 @@ class FileReader:
             return
         size = file.seek(0, 2) if content is None else len(content)
         if size > MAX_DOCUMENT_SIZE:
-            raise DataError(
-                f"{name} is over the limit of {MAX_DOCUMENT_SIZE >> 20} MB for one document"
-            )
+            too_large = f"is over the limit of {MAX_DOCUMENT_SIZE >> 20} MB for one document"
+            if kind == kinds.TEXT:  # more likely a whole data set
+                raise DataError(f"{name} {too_large}")
+            document.unreadable = too_large  # such as a scan, or a mail with a film
+            yield document
+            return
         if content is None:
             file.seek(0)
             content = file.read()

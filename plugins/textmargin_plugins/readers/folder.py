@@ -66,8 +66,7 @@ def read_folder(
     places: dict[str, list[str]] = {}
 
     def items() -> Iterator[Document | Unextracted]:
-        count = len(source.paths)
-        with progress("reading", count if count < 100 else None) as advance:
+        with progress("reading", _count_files(source)) as advance:
             for path, file in source.binary_files():
                 if not _MAIL_INDEX.search(path):
                     kind, content = kind_and_content(path, file)
@@ -90,6 +89,19 @@ def read_folder(
             files
         )
     return itertools.chain(_labelled(files, folders, places, source), unreadable)
+
+
+def _count_files(source: Source) -> int | None:
+    """None for a large archive, which would have to be unpacked twice."""
+    if len(source.paths) < 100:
+        return len(source.paths)
+    if not os.path.isdir(source.name):
+        return None
+    count = 0
+    for _, folders, files in os.walk(source.name):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        count += sum(not name.startswith(".") for name in files)
+    return count
 
 
 def mailbox_name(path: str) -> str:

@@ -6,12 +6,15 @@ from collections.abc import Iterator
 import attrs
 
 from textmargin import DataError, Document
+from textmargin.protocols import progress
 from textmargin.sources import ReadOptions, Source
 from textmargin_plugins.readers import kinds
 from textmargin_plugins.readers.common import ignore_encoding, ignore_separator, refuse_columns
-from textmargin_plugins.readers.extracting import extracted
-from textmargin_plugins.readers.files import FileReader
+from textmargin_plugins.readers.extracting import Unextracted, extracted
+from textmargin_plugins.readers.files import FileReader, kind_of_file
 from textmargin_plugins.readers.folder import mailbox_name, read_folder, takes_own_name
+
+_AHEAD = "documents ahead"
 
 
 def _kind(source: Source) -> str:
@@ -62,4 +65,47 @@ class SingleDocument:
             ignore_encoding(source, kind.upper())
         if source.paths and not source.head:
             raise DataError(f"{source.name} is a folder, and not one document")
+        if len(options.paths) > 1 and (found := _take(source, options)):
+            return iter([found])
         return _documents(source, options, kind)
+
+
+def _take(source: Source, options: ReadOptions) -> Document | None:
+    """The document of one among many files, which are extracted ahead of their turn."""
+    if _AHEAD not in options.shared:
+        paths = [path for path in options.paths if _is_extracted(path)]
+        ahead = _extracted_files(paths, source.encoding, options.jobs)
+        options.shared[_AHEAD] = set(paths), ahead
+    waiting, ahead = options.shared[_AHEAD]
+    while source.name in waiting:
+        document = next(ahead)
+        waiting.discard(path := document.id)
+        if not waiting:
+            ahead.close()
+        if path == source.name:
+            document.id = os.path.basename(path)
+            return document
+    return None
+
+
+def _is_extracted(path: str) -> bool:
+    """Any other file, such as a compressed one, is left to its own turn."""
+    try:
+        if not os.path.isfile(path) or path.lower().endswith(".gz"):
+            return False
+        with open(path, "rb") as file:
+            return kind_of_file(path, file) in (kinds.PDF, kinds.DOCX, kinds.HTML)
+    except OSError:
+        return False
+
+
+def _extracted_files(paths: list[str], encoding: str | None, jobs: int) -> Iterator[Document]:
+    def items() -> Iterator[Document | Unextracted]:
+        for path in paths:
+            with Source(path, encoding) as source, source.binary() as file:
+                yield from FileReader(source, ReadOptions(jobs=1)).read(path, _kind(source), file)
+
+    with progress("reading", len(paths)) as advance:
+        for document in extracted(items(), jobs):
+            advance(1)
+            yield document

@@ -1,8 +1,10 @@
 """PDF, Word and HTML files. The PDFs are put together here, from the format's specification."""
 
+import contextlib
 import html
 import io
 import json
+import threading
 import zipfile
 import zlib
 
@@ -13,7 +15,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import textmargin as tm
-from textmargin_plugins.readers import extracting
+from textmargin.io.reading import Reading
+from textmargin_plugins.readers import extracting, single_files
 from textmargin_plugins.readers.web_pages import page_text
 
 PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
@@ -162,3 +165,33 @@ def test_a_folder_of_every_kind_trains_and_predicts(cli, tmp_path, tickets, monk
     assert len(rows["predicted"].dropna()) == 36
     last = json.loads(cli("predict", "m.tm", "all/billing/*", "--json").out.splitlines()[-1])
     assert (last["labels"], last["unreadable"]) == ([], "the file is an image")
+
+
+def test_a_list_of_files_is_extracted_side_by_side_and_counted(tmp_path, monkeypatch):
+    files = {"1.pdf": pdf("one"), "2.docx": word("two"), "3.txt": b"three", "4.pdf": pdf()}
+    for name, content in (files | {"5.html": b"<p>five", "6.pdf": pdf("six")}).items():
+        (tmp_path / name).write_bytes(content)
+    both, extract, steps = threading.Barrier(2, timeout=30), extracting._Worker.extract, []
+
+    def extract_together(worker, task):
+        if task.document.id.endswith(("1.pdf", "2.docx")):
+            both.wait()
+        return extract(worker, task)
+
+    def display(title, total):
+        return contextlib.nullcontext(lambda amount: steps.append((amount, total)))
+
+    monkeypatch.setattr(extracting._Worker, "extract", extract_together)
+    monkeypatch.setattr(single_files, "progress", display)
+    with pytest.warns(tm.TextmarginWarning, match="4.pdf is a PDF with no text"):
+        corpus = Reading(tmp_path / "*", jobs=2).corpus()
+    assert corpus.texts == ["one", "two", "three", "five", "six"]
+    assert corpus.ids[0] == f"{tmp_path / '1.pdf'}:1.pdf" and steps == [(1, 5)] * 5
+
+
+def test_a_huge_scan_costs_only_itself(tmp_path, monkeypatch):
+    monkeypatch.setattr("textmargin_plugins.readers.files.MAX_DOCUMENT_SIZE", 99)
+    (tmp_path / "a.pdf").write_bytes(pdf("one"))
+    (tmp_path / "b.txt").write_text("two")
+    with pytest.warns(tm.TextmarginWarning, match="a.pdf is over the limit"):
+        assert tm.read(tmp_path).texts == ["two"]
