@@ -17,6 +17,7 @@ from textmargin_plugins.readers.labels import LabelParser
 Example = tuple[str | None, str]
 """An intent and a text. None is a counterexample, which belongs to no intent."""
 
+_INTENT_FILE = re.compile(r"\bintents/.*\.json$")
 _ES_PHRASES = re.compile(r"(.*\bintents/[^/]+)_usersays_[\w-]+\.json")
 _CX_PHRASES = re.compile(r"(.*\bintents/([^/]+))/trainingPhrases/[\w-]+\.json")
 
@@ -57,9 +58,10 @@ class Watson:
     """The intents of a Watson Assistant workspace or skill. Counterexamples are in no category."""
 
     def sniff(self, source: Source) -> float:
-        return (
-            0.93 if has_keys(source, "intents", "examples") and '"intent"' in source.sample else 0
-        )
+        has_intents = has_keys(source, "intents", "examples") and '"intent"' in source.sample
+        # A long dialog, or a few dozen actions, can come before the intents.
+        is_skill = has_keys(source, "workspace", "actions", "steps")
+        return 0.93 if has_intents or is_skill or has_keys(source, "dialog_nodes") else 0
 
     def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
         return intent_documents(_watson(source), "watson", source, options)
@@ -82,7 +84,10 @@ class Luis:
     """The utterances of a LUIS app, or of a Conversational Language Understanding project."""
 
     def sniff(self, source: Source) -> float:
-        is_app = has_keys(source, "intents") and '"luis_schema_version"' in source.sample
+        # Long lists of entities can come before the utterances.
+        is_app = has_keys(source) and '"luis_schema_version"' in source.sample
+        is_app = is_app or has_keys(source, "intents", "closedLists")
+        is_app = is_app or (has_keys(source, "assets") and '"projectKind"' in source.sample)
         return 0.94 if is_app or has_keys(source, "intents", "utterances") else 0
 
     def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
@@ -93,39 +98,55 @@ class Luis:
 
 @attrs.frozen
 class Dialogflow:
-    """The training phrases of a Dialogflow ES or CX agent, zipped or unpacked, in all languages."""
+    """The training phrases of a Dialogflow ES or CX agent. A fallback's are in no category."""
 
     def sniff(self, source: Source) -> float:
+        if has_keys(source, "userSays"):
+            return 0.93
         has_agent = any(re.fullmatch(r"([^/]+/)?agent\.json", path) for path in source.paths)
         has_phrases = any(
             _ES_PHRASES.fullmatch(x) or _CX_PHRASES.fullmatch(x) for x in source.paths
         )
         # The phrases may come after the first hundred files.
-        return 0.96 if has_phrases or (has_agent and len(source.paths) == 100) else 0
+        has_intents = len(source.paths) == 100 or any(map(_INTENT_FILE.search, source.paths))
+        return 0.96 if has_phrases or (has_agent and has_intents) else 0
 
     def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
-        if source.head and not source.paths:
+        if source.paths:
+            return intent_documents(_agent(source), "dialogflow", source, options)
+        if not has_keys(source, "userSays"):
             raise DataError(f"{source.name} is not an agent", cure="name its zip file or folder")
-        return intent_documents(_dialogflow(source), "dialogflow", source, options)
+        examples = (x for _, intent in objects(source) for x in _own_phrases(intent))
+        return intent_documents(examples, "dialogflow", source, options)
 
 
-def _dialogflow(source: Source) -> Iterator[Example]:
+def _agent(source: Source) -> Iterator[Example]:
     files: dict[str, Any] = {}
     for path, content in source.files():
-        if re.search(r"\bintents/.*\.json$", path):
+        if _INTENT_FILE.search(path):
             with _naming_damage(f"{source.name}/{path}"):
                 files[path] = json.loads(content)
     for path in sorted(files):
         # A file's name loses characters that its intent's name has.
         if found := _ES_PHRASES.fullmatch(path):
-            name = files.get(f"{found[1]}.json", {}).get("name", found[1].rpartition("/")[2])
-            phrases = [phrase["data"] for phrase in files[path]]
+            intent = {"name": found[1].rpartition("/")[2], **files.get(f"{found[1]}.json", {})}
+            yield from _own_phrases(intent | {"userSays": files[path]})
         elif found := _CX_PHRASES.fullmatch(path):
-            name = files.get(f"{found[1]}/{found[2]}.json", {}).get("displayName", found[2])
-            phrases = [phrase["parts"] for phrase in files[path].get("trainingPhrases", ())]
-        else:
-            continue
-        yield from ((name, "".join(part.get("text", "") for part in parts)) for parts in phrases)
+            intent = files.get(f"{found[1]}/{found[2]}.json", {})
+            name = None if intent.get("isFallback") else intent.get("displayName", found[2])
+            yield from ((name, _joined(x["parts"])) for x in files[path].get("trainingPhrases", ()))
+        elif "userSays" in files[path]:
+            yield from _own_phrases(files[path])
+
+
+def _own_phrases(intent: dict[str, Any]) -> Iterator[Example]:
+    """Those inside an ES intent, as in an old agent or an intent that is downloaded by itself."""
+    name = None if intent.get("fallbackIntent") else intent["name"]
+    return ((name, _joined(phrase["data"])) for phrase in intent["userSays"])
+
+
+def _joined(parts: list[dict[str, Any]]) -> str:
+    return "".join(part.get("text") or "" for part in parts)
 
 
 @contextlib.contextmanager

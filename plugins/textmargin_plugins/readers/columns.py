@@ -9,7 +9,7 @@ from typing import Any
 from textmargin import DataError
 from textmargin.sources import Source
 from textmargin_plugins.readers import names
-from textmargin_plugins.readers.common import MISSING, as_text
+from textmargin_plugins.readers.common import MISSING, as_text, without_exponent
 from textmargin_plugins.readers.labels import YES_AND_NO
 
 MAX_COLUMNS = 16_384
@@ -74,7 +74,7 @@ class Column:
     @cached_property
     def is_marks(self) -> bool:
         """Whether it says yes or no. A few other cells are allowed here, to be refused by line."""
-        counts = Counter(value.lower().removesuffix(".0") for value in self.values)
+        counts = Counter(without_exponent(x).lower().removesuffix(".0") for x in self.values)
         return any(counts[yes] + counts[no] >= 0.8 * len(self.values) for yes, no in YES_AND_NO)
 
     @property

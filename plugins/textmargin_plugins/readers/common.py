@@ -1,8 +1,10 @@
 """Small things that several readers need."""
 
 import datetime
+import decimal
 import io
 import itertools
+import re
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
@@ -21,6 +23,9 @@ MISSING = frozenset(
     ("", NULL, "#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!")
 )
 """Cells that hold no value: blank, NULL, or a spreadsheet's error."""
+
+# With the sign, which a code such as 1E5 lacks.
+_EXPONENT = re.compile(r"-?\d(\.\d{1,20})?[eE][-+][01]?\d")
 
 
 def take_sample(items: Iterator[T], size_of: Callable[[T], int], source: Source | None) -> list[T]:
@@ -55,6 +60,11 @@ def as_text(value: Any) -> str:
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return str(value.date())
     return str(value)
+
+
+def without_exponent(cell: str) -> str:
+    """1.0E+00, as a spreadsheet or NumPy writes a number, is 1."""
+    return f"{decimal.Decimal(cell).normalize():f}" if _EXPONENT.fullmatch(cell) else cell
 
 
 def refuse_columns(source: Source, options: ReadOptions, format: str) -> None:

@@ -168,6 +168,19 @@ def count_titles(rows: list[Row]) -> int:
     return 0 if any(x in below.distinct or NUMBER.fullmatch(x) for x in values) else lone
 
 
+def count_lone_texts(rows: list[tuple[int, Row]]) -> tuple[int, bool]:
+    """Lone cells above rows that all have more, and whether a gap sets them apart as titles."""
+    lone = len(list(itertools.takewhile(lambda x: filled(x[1]) == filled(x[1][:1]) == 1, rows)))
+    body = rows[lone:]
+    if not 0 < lone < len(body) - 1 or any(filled(row) < 2 for _, row in body):
+        return 0, False
+    gaps = [
+        after - place > 1 + sum(cell.count("\n") for cell in row)
+        for (place, row), (after, _) in itertools.pairwise(rows[lone - 1 :])
+    ]
+    return lone, gaps[0] and not any(gaps[1:])
+
+
 def are_names(row: Row, known: int) -> bool:
     cells = [cell.strip() for cell in row if cell.strip()]
     sentences = sum(

@@ -11,7 +11,7 @@ from textmargin.sources import ReadOptions, Source
 from textmargin_plugins.readers.annotated import with_labels
 from textmargin_plugins.readers.common import Oddities, as_text
 from textmargin_plugins.readers.json_files import first_record, objects
-from textmargin_plugins.readers.labels import BLANK, UNLABELLED, Judgement, Labels
+from textmargin_plugins.readers.labels import BLANK, UNLABELLED, Judgement, Labels, path_label
 from textmargin_plugins.readers.records import read_records
 
 Task = dict[str, Any]
@@ -36,7 +36,7 @@ class LabelStudio:
             records = ((number, _record(task, number, source)) for number, task in objects(source))
             return read_records(records, "task", source, _about_data(options))
         tasks = [
-            (number, _record(task, number, source), _answers(task, number, source))
+            (number, _record(task, number, source), _answers(task, number, source, options))
             for number, task in objects(source)
         ]
         records = ((number, record) for number, record, _ in tasks)
@@ -73,12 +73,15 @@ def _about_data(options: ReadOptions) -> ReadOptions:
     )
 
 
-def _answers(task: Task, number: int, source: Source) -> list[Answer]:
+def _answers(task: Task, number: int, source: Source, options: ReadOptions) -> list[Answer]:
     """The annotations that count: those marked as ground truth, or else all that are not skips."""
     try:
         annotations = task.get("annotations", task.get("completions")) or []
         done = [x for x in annotations if not (x.get("was_cancelled") or x.get("skipped"))]
-        return [_answer(x["result"]) for x in [x for x in done if x.get("ground_truth")] or done]
+        counting = [x for x in done if x.get("ground_truth")] or done
+        return [_answer(x["result"], options.path_separator) for x in counting]
+    except ValueError as error:
+        raise DataError(f"{source.name}, task {number}: {error}") from None
     except (AttributeError, KeyError, TypeError):
         raise DataError(
             f"{source.name}, task {number}: the annotations are not as Label Studio exports them",
@@ -86,14 +89,14 @@ def _answers(task: Task, number: int, source: Source) -> list[Answer]:
         ) from None
 
 
-def _answer(results: list[dict[str, Any]]) -> Answer:
+def _answer(results: list[dict[str, Any]], path_separator: str | None) -> Answer:
     answer: Answer = {}
     for result in results:
         value = result.get("value", {})
         if "start" in value or not ("choices" in value or "taxonomy" in value):
             answer[_OTHER_WORK] = ()  # a span, a comment or a relation
             continue
-        paths = ("/".join(map(as_text, path)) for path in value.get("taxonomy", ()))
+        paths = (path_label(path, path_separator) for path in value.get("taxonomy", ()))
         labels = (*map(as_text, value.get("choices", ())), *paths)
         answer[str(result["from_name"])] = tuple(
             dict.fromkeys(filter(None, map(str.strip, labels)))

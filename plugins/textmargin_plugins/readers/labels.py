@@ -13,7 +13,8 @@ import attrs
 from textmargin import DataError, setting
 from textmargin.sources import ReadOptions, Source
 from textmargin_plugins.readers import names
-from textmargin_plugins.readers.common import MISSING, as_text, warn
+from textmargin_plugins.readers.common import MISSING, as_text, warn, without_exponent
+from textmargin_plugins.readers.label_spellings import Spellings
 
 Labels = tuple[str, ...]
 Judgement = tuple[Labels, bool | None]
@@ -30,8 +31,6 @@ _BITS = {"0": False, "0.": False, "0.0": False, "false": False}
 _BITS |= {"1": True, "1.": True, "1.0": True, "true": True}
 _QUOTED = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\""""
 _QUOTED_LIST = re.compile(rf"[\[({{]\s*(?:(?:{_QUOTED})\s*(?:,\s*)?)+[\])}}]")
-_NAN = frozenset(("nan", "NaN"))
-_WHOLE_FLOAT = re.compile(r"-?\d+\.0")
 _URIS = re.compile(r"(?:<\w+:[^\s<>]++>[\s,;|]*+)++")
 # A span marks words, not documents, and beside a score or value a category may not apply.
 _QUALIFIERS = frozenset(
@@ -50,7 +49,7 @@ def marked(cells: Iterable[tuple[str, str]]) -> Judgement:
     for name, written in cells:
         if (cell := written.strip()) in MISSING:
             continue
-        mark, labelled = _MARKS.get(cell.lower()), True
+        mark, labelled = _MARKS.get(without_exponent(cell).lower()), True
         if mark is None:
             raise ValueError(
                 f"{name!r} has {cell[:40]!r} where 0 or 1 is expected; mend it, or name the "
@@ -62,7 +61,7 @@ def marked(cells: Iterable[tuple[str, str]]) -> Judgement:
 
 
 def says_yes(cell: Any) -> bool:
-    return _MARKS.get(as_text(cell).strip().lower(), False)
+    return _MARKS.get(without_exponent(as_text(cell).strip()).lower(), False)
 
 
 def pooled(judgements: Sequence[Judgement]) -> Judgement:
@@ -105,6 +104,17 @@ def _are_paths(items: Any) -> bool:
     return isinstance(items, list | tuple) and all(
         type(path) is list and all(type(name) is str for name in path) for path in items
     )
+
+
+def path_label(path: Sequence[Any], separator: str | None) -> str:
+    """A taxonomy's path as one label, which `separator` splits into the same levels again."""
+    levels = list(map(as_text, path))
+    if separator and (name := next((x for x in levels if separator in x), None)):
+        raise ValueError(
+            f"{separator!r} would split the name {name!r} of a taxonomy; any other will do, as in "
+            + setting("path_separator", " :: " if ">" in name else " > ")
+        )
+    return (separator or "/").join(levels)
 
 
 def _bits(items: Sequence[Any]) -> list[bool | None]:
@@ -159,7 +169,10 @@ class LabelParser(dict[str, Judgement]):
     ) -> None:
         self._source, self._empty_is_blank = source, empty_is_blank
         values = list(sample)
-        cells = {value.strip() for value in values if type(value) is str}
+        written = Counter(value.strip() for value in values if type(value) is str)
+        self._spellings = Spellings(written, commas_separate=options.label_separator == ",")
+        self._path_separator = options.path_separator
+        cells = set(map(self._spellings.of_cell, written))
         literals = {cell: _literal(cell) for cell in cells}
         self._cells = {cell for cell in cells if literals[cell] is None}
         self._is_given = options.label_separator is not None
@@ -171,9 +184,6 @@ class LabelParser(dict[str, Judgement]):
         self._kept_whole: set[str] = set()
         lists = [x for x in (*values, *literals.values()) if type(x) is list]
         self._width = _one_hot_width(lists) if self._cells <= MISSING else None
-        # pandas writes whole numbers as 1.0 beside a missing one.
-        numbers = self._cells - MISSING - _NAN
-        self._are_floats = bool(numbers) and all(map(_WHOLE_FLOAT.fullmatch, numbers))
         if self._width:
             source.detected["one_hot_lists"] = True
         if self._separator and self._is_given and lists and self._cells <= MISSING:
@@ -230,7 +240,7 @@ class LabelParser(dict[str, Judgement]):
             items = [item.get(key) for item in items]
             items = [x for item in items for x in (item if _are_paths(item) else [item])]
         if _are_paths(items):  # those of a taxonomy, as Label Studio has them
-            return _distinct("/".join(path) for path in items)
+            return _distinct(path_label(path, self._path_separator) for path in items)
         if any(isinstance(item, dict | list | tuple) for item in items):
             raise ValueError(
                 f"the labels are nested; name their key with {setting('label_column')}, as in "
@@ -239,13 +249,12 @@ class LabelParser(dict[str, Judgement]):
         return _distinct(items)
 
     def __missing__(self, written: str) -> Judgement:
-        cell = written.strip()
-        if cell in MISSING or (self._are_floats and cell in _NAN):
-            judgement = BLANK
-        elif self._are_floats and _WHOLE_FLOAT.fullmatch(cell):
-            judgement = (cell.removesuffix(".0"),), True
+        cell = self._spellings.of_cell(written.strip())
         # An empty list is how "no category" is written, whatever the separator.
-        elif (self._literals or cell == "[]") and (literal := _literal(cell)) is not None:
+        may_be_literal = self._literals or cell == "[]" or '{"taxonomy":' in cell
+        if cell in MISSING:
+            judgement = BLANK
+        elif may_be_literal and (literal := _literal(cell)) is not None:
             judgement = self.of(literal)
         else:
             if len(self._cells) < _MAX_REMEMBERED:
@@ -254,6 +263,7 @@ class LabelParser(dict[str, Judgement]):
                 if separator in cell:
                     self._decide(separator)
             labels = _distinct(cell.split(self._separator) if self._separator else [cell])
+            labels = _distinct(map(self._spellings.of_label, labels))
             judgement = (labels, True) if labels else BLANK
         if len(self) < _MAX_REMEMBERED:
             self[written] = judgement
@@ -275,6 +285,13 @@ class LabelParser(dict[str, Judgement]):
 
     def finish(self) -> None:
         """Check the choice of separator against the whole file."""
+        for label, usual in list(self._spellings.changed.items())[:3]:
+            warn(f"{self._source.name}: the label {label!r} was read as {usual!r}")
+        if (stray := self._spellings.stray) and self[stray][0] == (stray,):
+            warn(
+                f"{self._source.name}: the label {stray[:80]!r} is a category of its own, though "
+                "the other labels are numbers"
+            )
         if self._is_given or not (self._detecting or self._separator):
             return
         cells = self._cells

@@ -22,6 +22,7 @@ _METADATA_NAMES = (
     "LocationAccuracy Q_RecaptchaScore"
 )
 _METADATA = (*_METADATA_NAMES.split(), "Duration (in seconds)")
+_CODES = ("ResponseId", "StartDate", "RecordedDate")
 _IMPORT_ID = re.compile(r"""\{"*'?ImportId['"]""")
 _ID = re.compile(r"\bResponse[ _]?Id\b", re.IGNORECASE)
 _OLD_HEADERS = re.compile(r"\bResponseID\W+ResponseSet\b")
@@ -40,7 +41,9 @@ class Qualtrics:
         elif start.lstrip().startswith(("{", "[")) or not _ID.search(start[:9999]):
             return 0
         # The id is named in both headers, and in two spellings unlike in a header that is repeated.
-        has_two = len(set(_ID.findall(start))) > 1 and re.search(r"\bR_\w", start)
+        # In another language only the codes of the first header are known.
+        has_two = len(set(_ID.findall(start))) > 1 or all(code in start for code in _CODES)
+        has_two = has_two and re.search(r"\bR_\w", start) is not None
         return 1 if _IMPORT_ID.search(start) or _OLD_HEADERS.search(start) or has_two else 0
 
     def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
@@ -64,6 +67,12 @@ def _with_one_header(rows: Rows, options: ReadOptions) -> tuple[Rows, ReadOption
         ]
     codes = {names.plain(q): code for q, code in zip(questions, header, strict=False)}
     codes |= {names.plain(code): code for code in header}
+
+    # Further columns are picked from a row by name, so each is called as the user calls it.
+    for name in options.other_columns:
+        if (code := codes.get(names.plain(name))) and names.plain(code) != names.plain(name):
+            header = [name if cell == code else cell for cell in header]
+            codes = {key: name if cell == code else cell for key, cell in codes.items()}
 
     def by_code(columns: tuple[str | int, ...]) -> tuple[str | int, ...]:
         return tuple(codes.get(names.plain(x), x) if isinstance(x, str) else x for x in columns)

@@ -15,21 +15,26 @@ from textmargin_plugins.readers.json_files import objects
 _ENTITY = re.compile(r"\[([^\[\]]++)\](?:\([^()]++\)|\{[^{}]++\}|\[(?:[\s,]*+\{[^{}]*+\})++\s*+\])")
 _NLU_KEY = re.compile(r"(?<![^\r\n])nlu:[ \t]*+[#\r\n]")
 _ITEM = re.compile(r"[\r\n][ \t]*+(- +)?(intent|synonym|regex|lookup):")
+_HEADING = re.compile(r"##\s*(intent|synonym|regex|lookup):(.+)")
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 
 
 @attrs.frozen
 class Rasa:
-    """The examples of each intent in Rasa's YAML or JSON, without their entity annotations."""
+    """The examples of each intent in Rasa's YAML, JSON or Markdown, without entity marks."""
 
     def sniff(self, source: Source) -> float:
         if has_keys(source, "rasa_nlu_data"):
             return 0.95
+        if _is_markdown(source):
+            return 0.9
         return 0.9 if _NLU_KEY.search(source.sample) and _ITEM.search(source.sample) else 0
 
     def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
         if has_keys(source, "rasa_nlu_data"):
             return intent_documents(_json_examples(source), "rasa", source, options)
-        examples = ((intent, _ENTITY.sub(r"\1", text)) for intent, text in _examples(source))
+        marked = _markdown_examples(source) if _is_markdown(source) else _examples(source)
+        examples = ((intent, _ENTITY.sub(r"\1", text)) for intent, text in marked)
         return intent_documents(examples, "rasa", source, options)
 
 
@@ -38,6 +43,20 @@ def _json_examples(source: Source) -> Iterator[Example]:
         for key in ("common_examples", "intent_examples", "entity_examples"):
             for example in whole["rasa_nlu_data"].get(key) or ():
                 yield example.get("intent") or "", example["text"]
+
+
+def _is_markdown(source: Source) -> bool:
+    return _HEADING.match(_COMMENT.sub("", source.sample).lstrip()) is not None
+
+
+def _markdown_examples(source: Source) -> Iterator[tuple[str, str]]:
+    intent = None
+    for line in map(str.strip, re.split(r"[\r\n]", _COMMENT.sub("", _whole_text(source)))):
+        if line.startswith("##"):
+            heading = _HEADING.match(line)
+            intent = heading[2] if heading and heading[1] == "intent" else None
+        elif intent and line.startswith(("-", "*", "+")):
+            yield intent, line[1:]
 
 
 def _examples(source: Source) -> Iterator[tuple[str, str]]:
@@ -90,8 +109,8 @@ def _whole_text(source: Source) -> str:
         size += len(block)
         if size > MAX_DOCUMENT_SIZE:
             raise DataError(
-                f"{source.name} is over the limit of {MAX_DOCUMENT_SIZE // 2**20} MB for a YAML "
-                "file",
+                f"{source.name} is over the limit of {MAX_DOCUMENT_SIZE // 2**20} MB for Rasa's "
+                "data",
                 cure="split it",
             )
     return "".join(blocks)

@@ -24,12 +24,14 @@ _SINGLE = {
 _LISTS = {"authors": ("AU", "A1"), "keywords": ("KW",), "notes": ("N1",)}
 _KNOWN_TAGS = {tag for tags in (*_SINGLE.values(), *_LISTS.values()) for tag in tags}
 _DECISION = re.compile(r"ASReview_(relevant|irrelevant|not_seen)")
-_INCLUDED = {"relevant": "1", "irrelevant": "0"}
+_RAYYAN = re.compile(r"RAYYAN-INCLUSION: \{([^{}]*+)\}")
+_VOTE = re.compile(r'=>\s*+"(\w+)"')
+_INCLUDED = {"relevant": "1", "irrelevant": "0", "Included": "1", "Excluded": "0"}
 
 
 @attrs.frozen
 class Ris:
-    """References: title and abstract as the text, and ASReview's decisions as 1 and 0."""
+    """References: title and abstract as the text, and screening decisions as 1 and 0."""
 
     def sniff(self, source: Source) -> float:
         tags = [found[1] for found in map(_TAGGED.match, sample_lines(source, 30)) if found]
@@ -61,6 +63,8 @@ def _references(source: Source) -> Iterator[tuple[int, dict[str, list[str]]]]:
                 oddities.note("the reference has no ER line", start)
             yield start, {name: ["\n".join(x) for x in values] for name, values in tags.items()}
             tags = {}
+        if found and not tags and tag != "TY" and tag not in _KNOWN_TAGS and start:
+            continue  # Ovid names the journal once more after ER
         if found and tag != "ER":
             if not tags:
                 start, size = number, 0
@@ -89,6 +93,13 @@ def _record(tags: dict[str, list[str]]) -> dict[str, Any]:
         record[name] = [
             x for tag in own for lines in tags.get(tag, ()) for x in lines.split("\n") if x
         ]
-    decisions = _DECISION.findall(" ".join(record["notes"]))
-    record["included"] = _INCLUDED.get(decisions[-1]) if decisions else None
+    record["included"] = _decision(" ".join(record["notes"]))
     return record | {tag: "; ".join(x) for tag, x in tags.items() if tag not in _KNOWN_TAGS}
+
+
+def _decision(notes: str) -> str | None:
+    """ASReview's last, or Rayyan's if its reviewers agree."""
+    if decisions := _DECISION.findall(notes):
+        return _INCLUDED.get(decisions[-1])
+    votes = set(_VOTE.findall(" ".join(_RAYYAN.findall(notes))))
+    return _INCLUDED.get(votes.pop()) if len(votes) == 1 else None

@@ -13,6 +13,7 @@ from textmargin_plugins.readers.common import NULL, Oddities, take_sample, warn
 from textmargin_plugins.readers.header import (
     Row,
     are_names,
+    count_lone_texts,
     count_titles,
     filled,
     find_header,
@@ -139,9 +140,7 @@ class Table:
             position, certain = find_header(rows, self._options, forced=bool(has_header))
         self._source.detected["header"] = position is not None
         if position is None:
-            if titles := count_titles(rows):
-                warn(f"{self._place(self._sample[0][0])}: skipped {titles} title rows from here")
-                del self._sample[:titles]
+            self._take_titles(rows)
             return []
         start, are_documents = rows_above(rows, position)
         if start < position:
@@ -160,6 +159,19 @@ class Table:
             )
         del self._sample[position], self._sample[:titles]
         return rows[position]
+
+    def _take_titles(self, rows: list[Row]) -> None:
+        """In a table with no header, a title looks like a text that has no label yet."""
+        place = self._place(self._sample[0][0])
+        lone, are_apart = count_lone_texts(self._sample)
+        if titles := count_titles(rows) or (lone if are_apart else 0):
+            warn(f"{place}: skipped {titles} title rows from here")
+            del self._sample[:titles]
+        elif lone:
+            warn(
+                f"{place}: only the {lone} rows at the top have a single cell. They were read as "
+                "documents; if they are a title, delete them or leave an empty row below them"
+            )
 
     def _columns(self) -> list[Column]:
         """Every column but the unnamed ones on the right that are mostly empty."""

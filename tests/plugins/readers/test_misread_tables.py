@@ -93,3 +93,52 @@ def test_only_columns_that_answer_one_question_are_pooled():
     assert tm.read(table.assign(priority=["b", "c"]), label_column=both).labels[0] == ["a", "b"]
     series = table.rename(columns={"team": "tag1", "priority": "tag2"})
     assert tm.read(series, label_column=["tag1", "tag2"]).labels[0] == ["a", "low"]
+
+
+@pytest.mark.parametrize("top", ["Repairs in May,\n,\n", "Repairs in May\n\n"])
+def test_a_title_that_stands_apart_is_no_document(read, top):
+    with pytest.warns(tm.TextmarginWarning, match="line 1: skipped 1 title"):
+        assert read("a.csv", top + "\n".join(rows(8))) == read("b.csv", "\n".join(rows(8)))
+
+
+def test_a_lone_first_cell_that_may_be_a_text_is_kept_and_named(read):
+    with pytest.warns(tm.TextmarginWarning, match="line 1: .* if they are a title"):
+        assert len(read("a.csv", "\n".join(["Repairs in May,", *rows(8)]))) == 9
+    assert len(read("a.csv", "\n".join(["a tap,", "", *rows(8), "no label either,"]))) == 10
+
+
+def labels_read(read, cells, **how):
+    content = "text\tlabel\n" + "".join(f"text {n}\t{x}\n" for n, x in enumerate(cells))
+    return ["+".join(labels) for _, labels in read("a.tsv", content, **how)]
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        ("0E-01 1.0E+01 2.5e-01 10", "0,10,0.25,10"),
+        ("0,0 1,0 2,0 NaN", "0,1,2,"),
+        ("- 1 2 NaN", ",1,2,"),
+        ("- + - +", "-,+,-,+"),
+        ("1E5 007 1.10 1.1", "1E5,007,1.10,1.1"),
+        ("1,0 1 0 2,0 2", "1+0,1,0,2+0,2"),
+    ],
+)
+def test_numbers_as_labels(read, cells, expected):
+    assert labels_read(read, cells.split()) == expected.split(",")
+
+
+def test_a_named_separator_is_no_decimal_comma(read):
+    assert labels_read(read, ["1,0", "2,0"], label_separator=",") == ["1+0", "2+0"]
+
+
+def test_a_stray_word_among_numbers_and_a_stray_full_stop_are_named(read):
+    with pytest.warns(tm.TextmarginWarning, match="'about 1' is a category of its own"):
+        labels_read(read, [*"0101010101", "about 1"])
+    with pytest.warns(tm.TextmarginWarning, match="was read as"):
+        found = labels_read(read, ["fees.", "fees", "fees", "misc.", "misc.", "misc"])
+    assert found == ["fees"] * 3 + ["misc."] * 3
+
+
+def test_marks_as_numpy_writes_them(read):
+    lines = [f"text {n},{n % 2:.18e},{1 - n % 2:.18e}" for n in range(2)]
+    assert read("a.csv", "\n".join(["text,a,b", *lines])) == [("text 0", ["b"]), ("text 1", ["a"])]

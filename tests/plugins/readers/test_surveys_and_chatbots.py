@@ -5,6 +5,7 @@ import zipfile
 
 import openpyxl
 import pytest
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -38,6 +39,8 @@ def export(kind, intents):
         if kind == "es":
             files[f"intents/{n}.json"] = {"name": name}
             files[f"intents/{n}_usersays_pt-br.json"] = [{"data": x} for x in parts]
+        elif kind == "old es":
+            files[f"intents/{n}.json"] = {"name": name, "userSays": [{"data": x} for x in parts]}
         else:
             files[f"intents/{n}/{n}.json"] = {"displayName": name}
             files[f"intents/{n}/trainingPhrases/en.json"] = {
@@ -53,10 +56,21 @@ def export(kind, intents):
         "clu": {"assets": {"intents": named, "utterances": flat}},
         "rasa": {"rasa_nlu_data": {"regex_features": [{"name": "a"}], "common_examples": flat}},
     }
+    if kind == "markdown":
+        blocks = (
+            f"## intent:{x}\n" + "".join(f"- [{y}](a)\n" for y in intents[x]) for x in intents
+        )
+        return "<!-- a note -->\n" + "## synonym:a\n- b\n".join(blocks)
+    if kind == "yaml":
+        blocks = ("".join(f"- [{y}](a)\n" for y in intents[x]) for x in intents)
+        nlu = [{"intent": x, "examples": y} for x, y in zip(intents, blocks, strict=True)]
+        return yaml.dump({"nlu": nlu}, sort_keys=False)
     return json.dumps(whole[kind]) if kind in whole else zipped(files)
 
 
-@pytest.mark.parametrize("kind", ["es", "cx", "watson", "luis", "clu", "rasa"])
+@pytest.mark.parametrize(
+    "kind", ["es", "old es", "cx", "watson", "luis", "clu", "rasa", "markdown", "yaml"]
+)
 @given(INTENTS)
 def test_a_chatbots_examples_read_back(read, kind, intents):
     expected = [(text, [name]) for name, texts in intents.items() for text in texts]
@@ -69,6 +83,32 @@ def test_watsons_counterexamples_are_in_no_category(stream):
         "counterexamples": [{"text": "c"}],
     }
     assert stream("a.json", json.dumps(skill)).labels == [(["a"], True), ([], True)]
+
+
+def test_dialogflows_negative_examples_are_in_no_category(stream):
+    intent = {"name": "Other", "fallbackIntent": True}
+    phrases = [{"data": [{"text": "a"}]}]
+    es = {"intents/a.json": intent, "intents/a_usersays_en.json": phrases}
+    cx = {
+        "intents/a/a.json": {"displayName": "Other", "isFallback": True},
+        "intents/a/trainingPhrases/en.json": {"trainingPhrases": [{"parts": [{"text": "a"}]}]},
+    }
+    for content in zipped(es), zipped(cx), json.dumps(intent | {"userSays": phrases}):
+        assert stream("export", content).labels == [([], True)]
+
+
+@pytest.mark.parametrize("kind", ["actions", "dialog", "luis", "clu"])
+def test_examples_are_found_after_a_long_start(read, kind):
+    long = [{"steps": [{"text": "word " * 60_000}]}]
+    intents = {"intents": [{"intent": "a", "examples": [{"text": "b"}]}]}
+    utterances = {"utterances": [{"intent": "a", "text": "b"}]}
+    whole = {
+        "actions": {"workspace": {"actions": long, **intents}},
+        "dialog": {"dialog_nodes": long, **intents},
+        "luis": {"intents": [{"name": "a"}], "closedLists": long, **utterances},
+        "clu": {"assets": {"projectKind": "Conversation", "entities": long, **utterances}},
+    }
+    assert read("a.json", json.dumps(whole[kind])) == [("b", ["a"])]
 
 
 def test_a_damaged_export_is_named(read):
@@ -109,6 +149,21 @@ def test_references_by_their_keywords_and_a_cut_file(read):
         read("a.ris", content + content[:20])
 
 
+def test_what_ovid_writes_between_references_is_no_reference(read):
+    one = "1.\nTY  - JOUR\nT1  - A title\nER  -\nNL  - J Short\n\nLink to the full text: none\n\n"
+    assert read("a.ris", one * 2) == [("A title", [])] * 2
+
+
+@pytest.mark.parametrize(
+    ("votes", "labels"),
+    [("Included Included", ["1"]), ("Excluded", ["0"]), ("Included Excluded", []), ("Maybe", [])],
+)
+def test_rayyans_decision_is_that_of_all_its_reviewers(read, votes, labels):
+    note = ", ".join(f'"Jo {n}"=>"{vote}"' for n, vote in enumerate(votes.split()))
+    content = f"TY  - JOUR\nTI  - A\nN1  - RAYYAN-INCLUSION: {{{note}}} | RAYYAN-LABELS: b\nER  -"
+    assert read("a.ris", content) == [("A", labels)]
+
+
 ANSWERS = [(f"the answer number {n} is written here", "ab"[n % 2]) for n in range(6)]
 SURVEY = [
     ["StartDate", "Status", "Finished", "ResponseId", "Q1", "Q2"],
@@ -146,6 +201,34 @@ def as_workbook(rows):
 @pytest.mark.parametrize("how", [{}, {"text_column": "What is wrong?", "label_column": "Q2"}])
 def test_qualtrics(read, content, how):
     assert read("survey", content, **how) == [(text, [label]) for text, label in ANSWERS]
+
+
+def test_a_survey_in_another_language_and_a_further_column_by_its_question(tmp_path):
+    rows = [[*row, "RecordedDate" if n == 0 else "", "Q3"] for n, row in enumerate(SURVEY)]
+    rows[1][3], rows[1][-1] = "Antwort-ID", "Wo wohnen Sie?"
+    (path := tmp_path / "a.xlsx").write_bytes(as_workbook(rows[:2] + rows[3:]))
+    corpus = tm.read(path, columns=["Wo wohnen Sie?"])
+    assert corpus.texts == [text for text, _ in ANSWERS]
+    assert list(corpus.columns["Wo wohnen Sie?"]) == ["Q3"] * 6
+
+
+@pytest.mark.parametrize("name", ["full.json", "min.json", "a.csv"])
+@pytest.mark.parametrize("separator", [" > ", "|"])
+def test_a_taxonomy_trains_as_a_hierarchy(read, tmp_path, name, separator):
+    paths = [["post", "torn/wet"], ["money", "fees"]]
+    values = [(text, {"taxonomy": [paths[n % 2]]}) for n, (text, _) in enumerate(ANSWERS)]
+    results = [(text, [{"from_name": "area", "value": x}]) for text, x in values]
+    content = {
+        "full.json": json.dumps(
+            [{"data": {"text": text}, "annotations": [{"result": x}]} for text, x in results]
+        ),
+        "min.json": json.dumps([{"text": text, "area": [x]} for text, x in values]),
+        "a.csv": as_csv([["text", "area"], *([text, json.dumps([x])] for text, x in values)]),
+    }[name]
+    with pytest.raises(tm.DataError, match="would split the name 'torn/wet'"):
+        read(name, content, path_separator="/")
+    model = tm.train(tmp_path / name, path_separator=separator, learner="bayes", folds=0)
+    assert set(model.categories) == {"post", "money", *map(separator.join, paths)}
 
 
 @pytest.mark.parametrize("wrapped", [True, False])
