@@ -9,7 +9,7 @@ from typing import Any
 import attrs
 
 from textmargin import DataError, Document, setting
-from textmargin.sources import ReadOptions, Source
+from textmargin.sources import Layout, ReadOptions, Source
 from textmargin_plugins.readers.common import refuse_columns
 from textmargin_plugins.readers.json_files import objects
 from textmargin_plugins.readers.labels import LabelParser
@@ -25,7 +25,11 @@ _CX_PHRASES = re.compile(r"(.*\bintents/([^/]+))/trainingPhrases/[\w-]+\.json")
 def intent_documents(
     examples: Iterable[Example], format: str, source: Source, options: ReadOptions
 ) -> Iterator[Document]:
-    refuse_columns(source, options, format)
+    if options.text_columns not in ((), ("text",)) or options.label_columns not in (
+        (),
+        ("intent",),
+    ):
+        refuse_columns(source, options, format)
     try:
         pairs = [(name and name.strip(), (text or "").strip()) for name, text in examples]
     except (AttributeError, KeyError, TypeError) as error:
@@ -36,6 +40,7 @@ def intent_documents(
             f"{source.name} is not as {format} exports it, since {fault}",
             cure=f"name another format with {setting('format')}",
         ) from None
+    source.layout = Layout(["text"], ["intent"])
     # An intent is one label, whatever its name holds, unless the user says otherwise.
     parser = LabelParser(source, options, ()) if options.label_separator else None
     for number, (intent, text) in enumerate(pairs, 1):

@@ -1,19 +1,25 @@
 """The documents in one file of any kind: a text, a mail, a mailbox, a PDF, Word or HTML file."""
 
 import contextlib
+import itertools
 import re
 import zipfile
 from collections.abc import Iterable, Iterator
 from typing import IO
 
+import attrs
+
 from textmargin import DataError, Document, setting
-from textmargin.sources import MAX_DOCUMENT_SIZE, ReadOptions, Source
+from textmargin.sources import MAX_DOCUMENT_SIZE, Layout, ReadOptions, Source
 from textmargin_plugins.readers import kinds
 from textmargin_plugins.readers.extracting import Unextracted
 from textmargin_plugins.readers.labels import LabelParser, pooled
 from textmargin_plugins.readers.messages import Mail, decoded, mbox_messages
 
 _HEAD = 2**16
+_SAMPLED_FILES = 100
+# In a model's layout, this tells a mail's "Subject" from a table's.
+_OF_MAIL = "mail."
 _DECLARED_CHARSET = re.compile(
     rb"""<(?:meta|\?xml)[^>]*?(?:charset|encoding)=["']?([\w-]+)""", re.I
 )
@@ -34,6 +40,37 @@ def kind_and_content(path: str, file: IO[bytes]) -> tuple[str, bytes | None]:
             members = archive.namelist()
     file.seek(0)
     return kinds.kind_of(path, head, members), head if len(head) < _HEAD else None
+
+
+def with_remembered_headers(source: Source, options: ReadOptions) -> ReadOptions:
+    """Those that a model was trained on, if the first mails here have them."""
+    old = options.remembered
+    if old and old.text_columns and all(str(x).startswith(_OF_MAIL) for x in old.text_columns):
+        heads = [source.head]
+        if source.paths:
+            files = itertools.islice(source.binary_files(), _SAMPLED_FILES)
+            heads = [_start(file) for _, file in files]
+
+        def has(header: str | int) -> bool:
+            line = re.compile(rb"^%s:" % re.escape(str(header).encode()), re.I | re.M)
+            return header == "body" or any(map(line.search, heads))
+
+        text = tuple(str(column).removeprefix(_OF_MAIL) for column in old.text_columns)
+        if not options.text_columns and has("From") and all(map(has, text)):
+            options = attrs.evolve(options, text_columns=text)
+        is_wanted = options.labelled is not False and not options.label_columns
+        if is_wanted and old.label_columns and all(map(has, old.label_columns)):
+            options = attrs.evolve(options, label_columns=old.label_columns)
+    if options.text_columns or options.label_columns:
+        named = [f"{_OF_MAIL}{x}" for x in options.text_columns or ("Subject", "body")]
+        source.layout = Layout(named, options.label_columns)
+    return options
+
+
+def _start(file: IO[bytes]) -> bytes:
+    with contextlib.suppress(PermissionError):
+        return file.read(_HEAD)
+    return b""
 
 
 class FileReader:
@@ -117,7 +154,8 @@ class FileReader:
             values = [by_name.get(column.casefold(), "") for column in self._label_columns]
             document.labels, document.labelled = pooled([self._parser[x] for x in values])
         if self._options.keep_fields:
-            document.fields = {"id": name, "text": document.text, **cells}
+            whole_id = f"{self._source.name}:{name}" if len(self._options.paths) > 1 else name
+            document.fields = {"id": whole_id, "text": document.text, **cells}
         return document
 
     def checked(self, documents: Iterable[Document]) -> Iterator[Document]:

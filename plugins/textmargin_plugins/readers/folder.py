@@ -15,7 +15,7 @@ from textmargin.sources import ReadOptions, Source, path_order
 from textmargin_plugins.readers import kinds, names
 from textmargin_plugins.readers.common import ignore_separator, warn
 from textmargin_plugins.readers.extracting import Unextracted, extracted
-from textmargin_plugins.readers.files import FileReader, kind_and_content
+from textmargin_plugins.readers.files import FileReader, kind_and_content, with_remembered_headers
 
 _SPLITS = {"train", "training", "test", "testing", "dev", "val", "valid", "validation"}
 _DATA_SUFFIXES = {".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx", ".xls", ".gz"}
@@ -57,6 +57,7 @@ class Folder:
 def read_folder(
     source: Source, options: ReadOptions, text_is_mail: bool = False
 ) -> Iterator[Document]:
+    options = with_remembered_headers(source, options)
     if not options.label_columns:
         ignore_separator(source, options, "the labels are the names of folders")
     if options.labelled:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import attrs
 
 from textmargin import Document
-from textmargin.sources import ReadOptions, Source
+from textmargin.sources import Layout, ReadOptions, Source
 from textmargin_plugins.readers import names
 from textmargin_plugins.readers.delimited import Csv
 from textmargin_plugins.readers.excel import Excel
@@ -68,21 +68,14 @@ def _with_one_header(rows: Rows, options: ReadOptions) -> tuple[Rows, ReadOption
     codes = {names.plain(q): code for q, code in zip(questions, header, strict=False)}
     codes |= {names.plain(code): code for code in header}
 
-    # Further columns are picked from a row by name, so each is called as the user calls it.
-    for name in options.other_columns:
-        if (code := codes.get(names.plain(name))) and names.plain(code) != names.plain(name):
-            header = [name if cell == code else cell for cell in header]
-            codes = {key: name if cell == code else cell for key, cell in codes.items()}
-
-    def by_code(columns: tuple[str | int, ...]) -> tuple[str | int, ...]:
-        return tuple(codes.get(names.plain(x), x) if isinstance(x, str) else x for x in columns)
-
-    options = attrs.evolve(
-        options,
-        text_columns=by_code(options.text_columns),
-        label_columns=by_code(options.label_columns),
-        other_columns=(*options.other_columns, *_METADATA),
-    )
+    # A column is called as the user calls it, so that a sheet made from these rows has that name.
+    old = options.remembered or Layout()
+    named = (*options.text_columns, *options.label_columns, *options.other_columns)
+    wanted = (*old.text_columns, *old.label_columns, *named)
+    renamed = {codes.get(names.plain(name)): name for name in wanted if isinstance(name, str)}
+    renamed = {x: name for x, name in renamed.items() if x and names.plain(x) != names.plain(name)}
+    header = [renamed.get(code, code) for code in header]
+    options = attrs.evolve(options, other_columns=(*options.other_columns, *_METADATA))
     body = [item for item in below if not any(item[1] is row for row in further)]
     return itertools.chain([(place, header)], body, rows), options
 

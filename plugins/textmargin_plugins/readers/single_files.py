@@ -11,7 +11,7 @@ from textmargin.sources import ReadOptions, Source
 from textmargin_plugins.readers import kinds
 from textmargin_plugins.readers.common import ignore_encoding, ignore_separator, refuse_columns
 from textmargin_plugins.readers.extracting import Unextracted, extracted
-from textmargin_plugins.readers.files import FileReader, kind_of_file
+from textmargin_plugins.readers.files import FileReader, kind_of_file, with_remembered_headers
 from textmargin_plugins.readers.folder import mailbox_name, read_folder, takes_own_name
 
 _AHEAD = "documents ahead"
@@ -40,6 +40,7 @@ class Mail:
         if source.paths:
             yield from read_folder(source, options, text_is_mail=True)
             return
+        options = with_remembered_headers(source, options)
         if not options.label_columns:
             ignore_separator(source, options, "no header is named for the labels")
         is_mailbox = _kind(source) == kinds.MBOX or source.head.startswith(b"From ")

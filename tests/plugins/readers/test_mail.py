@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import textmargin as tm
+from textmargin.sources import Layout
 from textmargin_plugins.readers import messages
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -182,3 +183,25 @@ def test_equal_texts_in_two_mailboxes_stay_two_mails(tmp_path):
     for name in "ab":
         save(mailbox.mbox(tmp_path / f"{name}.mbox"), [mail("Thanks", "")])
     assert tm.read(tmp_path).labels == [["a"], ["b"]]
+
+
+@pytest.mark.parametrize("named", ["in", "in/all.mbox"])
+def test_a_model_remembers_the_headers_that_it_was_trained_on(tmp_path, named):
+    mail = "From a\nFrom: a\nSubject: {0} {1}\nX-Team: {0}\n\nunread\n\n"
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/empty.mbox").touch()
+    (tmp_path / "in/all.mbox").write_text("".join(mail.format("ab"[n % 2], n) for n in range(4)))
+    trained = tm.read(tmp_path / named, text_column="Subject", label_column="X-Team")
+    again = tm.read(tmp_path / named, remembered=trained.layout, labelled=True)
+    assert again.texts == ["a 0", "b 1", "a 2", "b 3"] and again.categories == ["a", "b"]
+    (tmp_path / "c.mbox").write_text("From a\nFrom: a\nSubject: s\n\nunread\n")
+    other = tm.read(tmp_path / "c.mbox", remembered=trained.layout, labelled=True)
+    assert other.texts == ["s"] and other.categories == ["c"]
+    assert tm.read(tmp_path / "c.mbox", remembered=Layout(["Subject"])).texts == ["s\nunread"]
+
+
+def test_the_id_in_a_mails_row_names_its_mailbox(tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.mbox").write_text("From a\nFrom: a\nSubject: s\n\ntext\n")
+    corpus = tm.read(tmp_path / "*.mbox", columns=["id"])
+    assert list(corpus.columns["id"]) == corpus.ids

@@ -247,3 +247,14 @@ def test_label_studios_taxonomies_in_csv_and_json_min(read, wrapped):
     table = [list(tasks[0]), *((x | {"area": json.dumps(x["area"])}).values() for x in tasks)]
     expected = [(text, ["money/fees", "post"]) for text, _ in ANSWERS]
     assert read("a.json", json.dumps(tasks)) == read("a.csv", as_csv(table)) == expected
+
+
+def test_the_intent_is_the_column_of_labels(read, tmp_path):
+    assert read("a.json", export("luis", {"a": ["b"]}), label_column="intent") == [("b", ["a"])]
+    assert tm.read(tmp_path / "a.json").layout.label_columns == ("intent",)
+
+
+def test_a_column_that_is_named_by_its_question_keeps_that_name(stream):
+    first = stream("a.csv", as_csv(SURVEY), text_columns=("What is wrong?",), keep_fields=True)
+    again = stream("a.csv", as_csv(SURVEY), remembered=first.layout, keep_fields=True)
+    assert first.fields[0]["What is wrong?"] == ANSWERS[0][0] and again.fields == first.fields
