@@ -63,7 +63,7 @@ def with_remembered_headers(source: Source, options: ReadOptions) -> ReadOptions
             options = attrs.evolve(options, label_columns=old.label_columns)
     if options.text_columns or options.label_columns:
         named = [f"{_OF_MAIL}{x}" for x in options.text_columns or ("Subject", "body")]
-        source.layout = Layout(named, options.label_columns)
+        source.layout = Layout(tuple(named), options.label_columns)
     return options
 
 
