@@ -125,7 +125,10 @@ def best_dialect(lines: list[str], complete: bool, preferred: str) -> Trial:
             trial.separator in ("\t", preferred),
         )
 
-    return max(trials, key=rank)
+    best, usual = max(trials, key=rank), trials[present.index(preferred)]
+    # A rare bar or semicolon in a single column of texts is no separator.
+    is_one_column = usual.width == usual.regularity == 1 and not usual.broken
+    return usual if best.width == 1 and is_one_column else best
 
 
 def split_rows(

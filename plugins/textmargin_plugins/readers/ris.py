@@ -12,6 +12,7 @@ from textmargin_plugins.readers.common import Oddities, sample_lines
 from textmargin_plugins.readers.records import read_records
 
 _TAGGED = re.compile(r"\ufeff?([A-Z][A-Z0-9])[ \xa0]{1,2}[-–—](?:\s|$)")
+_LEAST_LINE_SIZE = 32  # even a short line takes that much memory, and as much time as a long one
 _SINGLE = {
     "id": ("ID",),
     "title": ("TI", "T1"),
@@ -72,7 +73,7 @@ def _references(source: Source) -> Iterator[tuple[int, dict[str, list[str]]]]:
             tags.setdefault(found[1], []).append(value)
         elif tags and line.strip():
             value.append(line.strip())
-        if tags and (size := size + len(line)) > MAX_DOCUMENT_SIZE:
+        if tags and (size := size + max(len(line), _LEAST_LINE_SIZE)) > MAX_DOCUMENT_SIZE:
             raise DataError(
                 f"{source.name}, line {start}: the reference is over the limit of "
                 f"{MAX_DOCUMENT_SIZE >> 20} MB for one document"

@@ -142,3 +142,9 @@ def test_a_stray_word_among_numbers_and_a_stray_full_stop_are_named(read):
 def test_marks_as_numpy_writes_them(read):
     lines = [f"text {n},{n % 2:.18e},{1 - n % 2:.18e}" for n in range(2)]
     assert read("a.csv", "\n".join(["text,a,b", *lines])) == [("text 0", ["b"]), ("text 1", ["a"])]
+
+
+def test_a_rare_bar_in_a_single_column_is_text(read):
+    texts = ["cold, again", "the norm |x| of it", "a tap", "no light"]
+    content = "text\n" + "".join(f'"{x}"\n' if "," in x else f"{x}\n" for x in texts)
+    assert read("a.csv", content) == [(text, []) for text in texts]
