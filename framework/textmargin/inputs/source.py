@@ -60,6 +60,8 @@ class ReadOptions:
     """How many cores a reader may use."""
     blank_labels: str | None = None
     """What the user said that a blank label means. Leave it to textmargin to apply."""
+    level_columns: tuple[str | int, ...] = ()
+    """No reader needs it, but every part of a `Layout` can be given back as an option."""
     path_separator: str | None = None
     """What joins the levels of a label that is a path. textmargin builds the hierarchy."""
     paths: Sequence[str] = attrs.field(default=(), repr=False)

@@ -44,7 +44,8 @@ def kind_and_content(path: str, file: IO[bytes]) -> tuple[str, bytes | None]:
 
 def with_remembered_headers(source: Source, options: ReadOptions) -> ReadOptions:
     """Those that a model was trained on, if the first mails here have them."""
-    old = options.remembered
+    given = tuple(str(column).removeprefix(_OF_MAIL) for column in options.text_columns)
+    old, options = options.remembered, attrs.evolve(options, text_columns=given)
     if old and old.text_columns and all(str(x).startswith(_OF_MAIL) for x in old.text_columns):
         heads = [source.head]
         if source.paths:

@@ -194,6 +194,7 @@ def test_a_model_remembers_the_headers_that_it_was_trained_on(tmp_path, named):
     trained = tm.read(tmp_path / named, text_column="Subject", label_column="X-Team")
     again = tm.read(tmp_path / named, remembered=trained.layout, labelled=True)
     assert again.texts == ["a 0", "b 1", "a 2", "b 3"] and again.categories == ["a", "b"]
+    assert tm.read(tmp_path / named, text_column=trained.layout.text_columns).texts == again.texts
     (tmp_path / "c.mbox").write_text("From a\nFrom: a\nSubject: s\n\nunread\n")
     other = tm.read(tmp_path / "c.mbox", remembered=trained.layout, labelled=True)
     assert other.texts == ["s"] and other.categories == ["c"]
