@@ -1,5 +1,6 @@
 """The command line. These names are for plugins that add a command."""
 
+from textmargin.cli.commands import core_commands
 from textmargin.cli.flags import (
     AimFlags,
     Categories,
@@ -19,7 +20,7 @@ from textmargin.cli.flags import (
     TargetFlags,
     with_flags,
 )
-from textmargin.cli.output import print_json, print_table, printable
+from textmargin.cli.output import print_json, print_summary, print_table, printable
 from textmargin.errors import wording_settings
 from textmargin.runtime.files import check_output
 
@@ -41,7 +42,9 @@ __all__ = [
     "SharedMethodFlags",
     "TargetFlags",
     "check_output",
+    "core_commands",
     "print_json",
+    "print_summary",
     "print_table",
     "printable",
     "with_flags",

@@ -12,9 +12,12 @@ GROUPS = {
     OTHER_PLUGINS: (),
     "For researchers and plugin authors": ("compare", "reproduce", "components", "new-plugin"),
 }
-_FROM_PLUGINS = ("label", "serve", "export", "reproduce")
-# Each is the function `command` in the module of its name.
-COMMANDS = tuple(name for names in GROUPS.values() for name in names if name not in _FROM_PLUGINS)
+_FROM_PLUGINS = ("demo", "label", "serve", "export", "reproduce", "new-plugin")
+
+
+def core_commands() -> list[str]:
+    """The commands of textmargin's core, whose names no plugin can take."""
+    return [name for names in GROUPS.values() for name in names if name not in _FROM_PLUGINS]
 
 
 def group_of(command: str) -> str:

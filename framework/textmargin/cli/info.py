@@ -3,7 +3,7 @@ from typing import Annotated, Any
 import typer
 
 from textmargin.cli import flags
-from textmargin.cli.output import print_json, print_table, printable
+from textmargin.cli.output import print_json, print_summary, print_table, printable
 from textmargin.errors import ConfigError
 
 _LISTED_ITEMS = 5
@@ -24,7 +24,6 @@ def command(
 ) -> None:
     """Show how a model was trained, and what it learnt for each category."""
     from textmargin.model.model import load, only_targets
-    from textmargin.model.summary import summary_lines
 
     if sum(map(bool, (config, show, rules, as_json))) > 1:
         raise ConfigError("give only one of --config, --show, --rules and --json")
@@ -39,7 +38,8 @@ def command(
     elif show or rules:
         _print_fact(categories, (show or "rules").replace(" ", "_").replace("-", "_"))
     else:
-        print(*map(printable, summary_lines(info)), "", sep="\n")
+        print_summary(info)
+        print()
         keys = list(dict.fromkeys(key for facts in categories.values() for key in facts))
         print_table(
             ["category", *(key.replace("_", " ") for key in keys)],

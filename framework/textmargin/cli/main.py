@@ -13,7 +13,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from textmargin.cli.commands import COMMANDS, group_of, in_order
+from textmargin.cli.commands import core_commands, group_of, in_order
 from textmargin.cli.output import messages_on_stderr, printable
 from textmargin.components.settings import flag_of
 from textmargin.errors import TextmarginError, wording_settings
@@ -47,12 +47,12 @@ def _root(
 
 
 def _own_command(name: str) -> Callable[..., None]:
-    return import_module(f"textmargin.cli.{name.replace('-', '_')}").command
+    return import_module(f"textmargin.cli.{name}").command
 
 
 def _commands(wanted: str) -> dict[str, Callable[..., None]]:
     """Only the wanted command if there is one by that name, since loading all slows start-up."""
-    if wanted in COMMANDS:
+    if wanted in core_commands():
         return {wanted: _own_command(wanted)}
     from textmargin.components.registry import Registry
 
@@ -60,7 +60,7 @@ def _commands(wanted: str) -> dict[str, Callable[..., None]]:
     added = {entry.name: entry.value for entry in registry.entries("command")}
     if wanted in added:
         return {wanted: registry.entry("command", wanted).value}
-    commands = added | {name: _own_command(name) for name in COMMANDS}
+    commands = added | {name: _own_command(name) for name in core_commands()}
     return {name: commands[name] for name in in_order(commands)}
 
 

@@ -1,5 +1,7 @@
 """Results on stdout; notes, warnings and progress on stderr."""
 
+from __future__ import annotations
+
 import contextlib
 import json
 import logging
@@ -8,9 +10,12 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from textmargin.runtime.context import Advance, progress_display
+
+if TYPE_CHECKING:
+    from textmargin.model.description import ModelInfo
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _NUMBER = re.compile(r"[-+(]?[\d.,]+(e[-+]?\d+)?\)?( ?[%sx×])?( \([\d.]+\))?|-|")
@@ -46,6 +51,14 @@ def print_records(records: Sequence[Mapping[str, object]]) -> None:
     """Print a table with their keys as its header, less those whose value is None."""
     header = [key for key, value in records[0].items() if value is not None]
     print_table(header, ([record[key] for key in header] for record in records))
+
+
+def print_summary(info: ModelInfo, indent: str = "") -> None:
+    """Print what `train` says of a model, from its `info()`."""
+    from textmargin.model.summary import summary_lines
+
+    for line in summary_lines(info):
+        print(indent + printable(line))
 
 
 def print_by_target(result: Any, show: Callable[[Any], object]) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from textmargin.cli import flags
-from textmargin.cli.output import printable
+from textmargin.cli.output import print_summary
 from textmargin.runtime.files import check_model_output
 
 
@@ -16,12 +16,11 @@ def command(
     data: flags.AnyData = None,
 ) -> None:
     """Learn a model from labelled documents, or from few and the names of the categories."""
-    from textmargin.model.summary import summary_lines
     from textmargin.training.entry import train
 
     started = time.perf_counter()
     check_model_output(output, [*(data or ()), *given.files()])
     model = train(data or None, **given.keywords())
     model.save(output)
-    print(*map(printable, summary_lines(model.info())), sep="\n")
+    print_summary(model.info())
     print(f"Saved {output} after {time.perf_counter() - started:.1f} s.")

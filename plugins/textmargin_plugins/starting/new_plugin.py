@@ -1,3 +1,5 @@
+"""The `new-plugin` command."""
+
 import re
 import shlex
 import string
@@ -7,8 +9,8 @@ from typing import Annotated
 
 import typer
 
-from textmargin.cli.commands import COMMANDS
-from textmargin.errors import ConfigError, TextmarginError, unknown_name
+from textmargin import ConfigError, Registry, TextmarginError
+from textmargin.cli import core_commands
 
 _PREFIX = "textmargin-"
 _VALID_NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*")
@@ -51,7 +53,7 @@ def command(
     }
     for path, template in templates.items():
         (name / path).parent.mkdir(parents=True, exist_ok=True)
-        text = resources.files("textmargin.cli").joinpath(f"templates/{template}.txt")
+        text = resources.files(__package__).joinpath(f"templates/{template}.txt")
         content = string.Template(text.read_text("utf-8")).substitute(words)
         (name / path).write_text(content, "utf-8")
     (name / module / "py.typed").touch()
@@ -64,20 +66,23 @@ def command(
 
 def _words(folder: str, kind: str) -> dict[str, str]:
     """What the templates' placeholders stand for."""
-    from textmargin.components.registry import KINDS, Registry
-
-    if kind not in (*KINDS, "tuner"):
-        raise unknown_name("kind of component", kind, (*KINDS, "tuner"))
     name = folder.removeprefix(_PREFIX)
     hook = "learner" if kind == "tuner" else kind
+    try:
+        taken = {entry.name for entry in Registry.discover().entries(hook)}
+    except ConfigError as error:  # it lists the registry's kinds, where a tuner is a learner
+        raise ConfigError(f"{error}, or tuner") from None
     if not _VALID_NAME.fullmatch(name):
         raise ConfigError(
             f"'{folder}' cannot name a plugin; start with a letter, and use only letters, digits "
             "and hyphens"
         )
-    taken = {entry.name for entry in Registry.discover().entries(hook)}
     # The bundled components' own package is textmargin_plugins.
-    if name in taken or name.lower() == "plugins" or (kind == "command" and name in COMMANDS):
+    if (
+        name in taken
+        or name.lower() == "plugins"
+        or (kind == "command" and name in core_commands())
+    ):
         raise ConfigError(f"the name '{name}' is taken; choose another for this {kind}")
     parts = re.split("[-_]", name.lower())
     use = _USES.get(kind, f"textmargin train DATA -o MODEL --{kind} $name")

@@ -1,3 +1,5 @@
+"""The `demo` command. Listing the commands imports this, so it imports little."""
+
 import csv
 import io
 import os
@@ -6,16 +8,12 @@ import shutil
 import sys
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from textmargin.cli.output import print_table
-from textmargin.errors import PluginError, TextmarginError
-from textmargin.runtime.files import atomic_write
-
-if TYPE_CHECKING:
-    from textmargin.data.corpus import Corpus
+import textmargin as tm
+from textmargin.cli import print_summary, print_table
 
 _QUESTIONS = (
     "design a low-pass filter",
@@ -31,28 +29,22 @@ def command(
     ] = Path("demo-output"),
 ) -> None:
     """Train, evaluate and predict on real text, with nothing to download."""
-    from textmargin.analysis.evaluation import evaluate
-    from textmargin.io.reading import read
-    from textmargin.model.model import load
-    from textmargin.model.summary import summary_lines
-    from textmargin.training.entry import train
-
     try:
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise TextmarginError(f"cannot make the folder {out}: {error.strerror}") from error
+        raise tm.TextmarginError(f"cannot make the folder {out}: {error.strerror}") from error
     print("Which part of SciPy does a description belong to?\n")
     _write_data(out)
 
     print("\n2. Training. The first run also compiles the solvers.", flush=True)
     started = time.perf_counter()
-    train(out / "train.csv").save(out / "scipy.tm")
-    seconds, model = time.perf_counter() - started, load(out / "scipy.tm")
-    print(*(f"   {line}" for line in summary_lines(model.info())), sep="\n")
+    tm.train(out / "train.csv").save(out / "scipy.tm")
+    seconds, model = time.perf_counter() - started, tm.load(out / "scipy.tm")
+    print_summary(model.info(), indent="   ")
     print(f"   Saved {out / 'scipy.tm'} after {seconds:.1f} s.")
 
-    test = read(out / "test.csv")
-    evaluation = evaluate(model, test)
+    test = tm.read(out / "test.csv")
+    evaluation = tm.evaluate(model, test)
     print(
         f"\n3. On the {len(test)} held-out descriptions: accuracy {evaluation['accuracy']:.1%}, "
         f"macro-F1 {evaluation['macro']['f1']:.1%}."
@@ -62,7 +54,7 @@ def command(
 
         write_evaluation_report(out / "report.html", model, test, evaluation)
         print(f"   Curves and the worst mistakes are in {out / 'report.html'}.")
-    except PluginError:
+    except tm.PluginError:
         print("   For a report in HTML too, in textmargin's folder: pip install '.[reports]'")
 
     print("\n4. Routing new questions:\n")
@@ -81,11 +73,11 @@ def command(
 def _write_data(out: Path) -> None:
     import numpy as np
 
-    from textmargin.cli.demo_corpus import scipy_descriptions
-    from textmargin.data.folds import stratified_folds
+    from textmargin_plugins.starting.demo_corpus import scipy_descriptions
 
     corpus = scipy_descriptions()
-    held = stratified_folds(corpus.targets(corpus.categories), _HELD_OUT_ONE_IN, seed=0) == 0
+    with tm.open_trainer(corpus, folds=_HELD_OUT_ONE_IN) as (trainer, config):
+        held = trainer.folds(config) == 0
     _write_csv(out / "train.csv", corpus.subset(np.flatnonzero(~held)))
     _write_csv(out / "test.csv", corpus.subset(np.flatnonzero(held)))
     print(
@@ -94,11 +86,11 @@ def _write_data(out: Path) -> None:
     )
 
 
-def _write_csv(path: Path, corpus: "Corpus") -> None:
+def _write_csv(path: Path, corpus: "tm.Corpus") -> None:
     table = io.StringIO()
     rows = zip(corpus.texts, (labels[0] for labels in corpus.labels), strict=True)
     csv.writer(table, lineterminator="\n").writerows([("text", "label"), *rows])
-    with atomic_write(path) as file:
+    with tm.atomic_write(path) as file:
         file.write(table.getvalue().encode())
 
 

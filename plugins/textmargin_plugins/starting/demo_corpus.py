@@ -5,8 +5,7 @@ import re
 import warnings
 from importlib import import_module
 
-from textmargin.data.corpus import Corpus
-from textmargin.errors import DataError
+from textmargin import Corpus, DataError
 
 _SUBPACKAGES = (
     "fft",
