@@ -124,6 +124,10 @@ def evaluate(
         extras["by"] = _by_value(outcome, corpus.column(by), usual, groups, registry)
     if against is not None:
         as_before = _as_trained(corpus, against).respelt(against.categories)
+        if set(as_before.categories).isdisjoint(against.categories):
+            raise DataError(
+                f"the older model has none of these labels: {listed(corpus.categories)}"
+            )
         names = list(dict.fromkeys([*against.categories, *as_before.categories]))
         before = try_model(against, as_before, names, jobs).outcome
         extras["against"] = breakdowns.against(outcome, before, corpus, groups)

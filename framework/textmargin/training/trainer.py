@@ -186,6 +186,8 @@ class Trainer:
         features, schema = self._features.for_fitting(), data.labels.schema
         if method.labeller is not None:
             features = self._guesser.extend(method, np.arange(self.n_documents))
+            if method.precision is not None:
+                warn("the precision is for new texts, not the unlabelled ones that it learns from")
         sample = ExemplarSample.draw(features, method)
         featurizer, scoring = fit_scoring(features, method)
         scope = fit_scope(sample, featurizer, schema, held_scores, self.context)

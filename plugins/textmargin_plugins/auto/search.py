@@ -71,7 +71,8 @@ class Search(Trials):
             self.best = self.best.with_kernel()
         if self.whole.n_unlabelled:
             # Choices made on few labels are mostly luck, and do not carry over to many more texts.
-            self.best = consider_unlabelled(self, self.best if asked.kernels else self._first)
+            plain = self.best if asked.kernels else self._first
+            self.best = consider_unlabelled(self, plain, self._aims["precision"] is not None)
         config = self.config(self.best)
         folds = self.final_folds(config) if asked.folds is None else asked.folds
         final = self.final_cost(config)

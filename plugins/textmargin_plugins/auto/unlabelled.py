@@ -14,7 +14,7 @@ from textmargin_plugins.auto.trials import Trials, goal_of
 _BUDGETS, _FITS_TO_LABEL = 4, 2
 
 
-def consider_unlabelled(trials: Trials, plain: Recipe) -> Recipe:
+def consider_unlabelled(trials: Trials, plain: Recipe, has_precision: bool) -> Recipe:
     """The best recipe, or `plain` with a labeller. The work is beyond the search's budget."""
     whole, asked = trials.whole, trials.asked
     labeller = asked.labeller or whole.registry.build("labeller", "neighbours")
@@ -24,6 +24,8 @@ def consider_unlabelled(trials: Trials, plain: Recipe) -> Recipe:
     cost = _FITS_TO_LABEL * (trials.folds + 1) * seconds(trials.costs.training(config, total))
     if asked.labeller is not None:
         use, reason = True, "a labeller was named"
+    elif has_precision:  # a model is too sure of the labels that it guessed for them
+        use, reason = False, "the precision would not hold for those very texts"
     elif is_on_text(asked.kernels):
         use, reason = False, "a kernel on raw text cannot use them"
     elif not trials.goals:

@@ -116,3 +116,11 @@ def test_sign_test_pairs_mappings_by_name():
     assert result == {"wins": 0, "losses": 0, "ties": 2, "p_value": 1}
     with pytest.raises(tm.DataError, match="same categories"):
         tm.sign_test({"a": 1}, {"b": 1})
+
+
+def test_an_older_model_of_other_categories_is_no_comparison(tickets):
+    older = tm.train(
+        tm.Corpus(tickets.texts, [f"old {x}" for (x,) in tickets.labels]), learner="bayes"
+    )
+    with pytest.raises(tm.DataError, match="older model has none of these labels"):
+        tm.evaluate(tm.train(tickets, learner="bayes"), tickets, against=older)

@@ -237,3 +237,13 @@ def test_next_weeks_labels_repeat_the_method(cli, tickets, tmp_path, monkeypatch
     old, new = tm.load("old.tm"), tm.load("new.tm")
     assert "auto:" not in repeated.err and (new.config, new.layout) == (old.config, old.layout)
     assert new.predict("a subpoena") == [["legal"]] and new.info()["documents"] == 94
+
+
+def test_under_a_precision_auto_learns_no_guess_of_its_own():
+    few, pool = wordy(45, 0), wordy(600, 1).texts
+    assert tm.train(few, unlabelled=pool).info()["unlabelled"]
+    assert not tm.train(few, unlabelled=pool, precision=0.6).info()["unlabelled"]
+    with pytest.warns(tm.TextmarginWarning, match="precision is for new texts"):
+        assert tm.train(few, unlabelled=pool, precision=0.6, labeller="neighbours").info()[
+            "unlabelled"
+        ]
