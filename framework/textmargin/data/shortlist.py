@@ -112,16 +112,12 @@ class Shortlist:
 
     def values_in(self, other: Shortlist) -> np.ndarray:
         """Its scores in the places of another; minus infinity for a category that it lacks."""
-        places = self._places_of(other.columns)
-        return np.where(places >= 0, np.take_along_axis(self.scores, places, 1), -np.inf)
-
-    def _places_of(self, columns: np.ndarray) -> np.ndarray:
-        """For some categories of each document, their places; -1 for one that is not listed."""
         rows, places = np.nonzero(self.columns >= 0)
         cells = places + 1, (rows, self.columns[rows, places])
         place_of = sparse.csr_array(cells, (len(self), self.n_categories))
-        found = place_of[np.arange(len(self))[:, None], columns].toarray()
-        return np.where(columns >= 0, found - 1, -1)
+        rows = np.arange(len(self))[:, None]
+        found = place_of[rows, other.columns].toarray() * (other.columns >= 0)
+        return np.where(found > 0, self.scores[rows, found - 1], -np.inf)
 
     def gather(self, marks: sparse.csr_array) -> np.ndarray:
         """For each place, its cell in a boolean matrix of documents by categories."""

@@ -145,7 +145,12 @@ class Tree:
         parents = np.array([*self.parents, ROOT])
         if scores.is_whole:
             return parents[:-1]
-        return scores._places_of(parents[scores.columns])
+        # A key stands for a row and a node in it. An empty place is the node after the last.
+        wanted, starts = parents[scores.columns], np.arange(len(scores))[:, None] * len(parents)
+        keys = (starts + scores.columns % len(parents)).ravel()
+        order = np.argsort(keys)
+        found = order[np.searchsorted(keys[order], starts + wanted).clip(max=len(keys) - 1)]
+        return np.where(wanted == ROOT, ROOT, found % wanted.shape[1])
 
 
 class _Node(NamedTuple):
