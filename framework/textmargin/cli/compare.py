@@ -54,7 +54,7 @@ def command(
     if as_json:
         print_json(comparison.to_dict())
     else:
-        print_by_target(comparison, _print_comparison)
+        print_by_target(comparison.targets or {"": comparison}, _print_comparison)
     if report is not None:
         from textmargin.reports import write_comparison_report
 

@@ -85,4 +85,6 @@ def command(
     else:
         from textmargin.cli.evaluation_text import print_evaluation
 
-        print_by_target(evaluation, lambda own: print_evaluation(own, by))
+        print_by_target(
+            evaluation.targets or {"": evaluation}, lambda own: print_evaluation(own, by)
+        )

@@ -3,7 +3,7 @@
 from typing import Any
 
 from textmargin.cli import flags
-from textmargin.cli.output import print_json, print_table, printable
+from textmargin.cli.output import print_by_target, print_json, print_table, printable
 from textmargin.runtime.files import check_output
 
 _SHOWN = 10
@@ -31,11 +31,8 @@ def command(
         each[name] = {"detected": reading.detected, **summary}
     if json:
         print_json(next(iter(each.values())) | ({"targets": each} if len(each) > 1 else {}))
-        return
-    for number, (name, summary) in enumerate(each.items()):
-        if len(each) > 1:
-            print(f"{chr(10) if number else ''}== {printable(name)} ==")
-        _print_reading(summary)
+    else:
+        print_by_target(each if len(each) > 1 else {"": each[name]}, _print_reading)
 
 
 def _print_reading(summary: dict[str, Any]) -> None:

@@ -61,14 +61,13 @@ def print_summary(info: ModelInfo, indent: str = "") -> None:
         print(indent + printable(line))
 
 
-def print_by_target(result: Any, show: Callable[[Any], object]) -> None:
-    """Show a result or, if it has `targets`, each of those under its name."""
-    for number, (name, own) in enumerate(result.targets.items()):
+def print_by_target(results: Mapping[str, Any], show: Callable[[Any], object]) -> None:
+    """Show each result under its target's name, if it has one."""
+    for number, (name, result) in enumerate(results.items()):
         if number:
             print()
-        print(f"== {printable(name)} ==")
-        show(own)
-    if not result.targets:
+        if name:
+            print(f"== {printable(name)} ==")
         show(result)
 
 
