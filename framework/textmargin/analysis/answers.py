@@ -60,6 +60,7 @@ class Asking:
 
     top: int | None = None
     min_confidence: float | None = None
+    in_scope: bool = True
 
 
 def answers(
@@ -88,7 +89,7 @@ def answers(
 def _answers_of(
     model: Model, batch: Predictions, asking: Asking, in_full: bool
 ) -> Iterator[Answer]:
-    """`in_full` adds the score of every category, and `in_scope`."""
+    """`in_full` adds the score of every category."""
     if targets := model.targets:
         each = [_answers_of(own, batch.targets[x], asking, in_full) for x, own in targets.items()]
         for found in zip(*each, strict=True):
@@ -126,7 +127,7 @@ def _answers_of(
         )
     if model.calibrated or asking.min_confidence is not None:
         columns["confidence"] = _rounded(batch.confidence)
-    if in_full:
+    if asking.in_scope:
         columns["in_scope"] = _rounded(batch.in_scope)
     if batch.may_abstain:
         columns["abstained"] = batch.abstained.tolist()
@@ -153,6 +154,8 @@ def _cells(answer: Answer, score: float) -> dict[str, Any]:
     cells: dict[str, Any] = {"predicted": labels_cell(answer["labels"]), "score": round(score, 4)}
     if "confidence" in answer:
         cells["confidence"] = round(answer["confidence"], 4)
+    if "in_scope" in answer:
+        cells["in_scope"] = round(answer["in_scope"], 4)
     for rank, entry in enumerate(answer.get("top", ()), 1):
         cells[f"top_{rank}"] = entry["label"]
         cells[f"top_{rank}_probability"] = round(entry["probability"], 4)
@@ -234,7 +237,7 @@ class AnswerStream:
         self._model, self._documents, self._asking, self._jobs = model, documents, asking, jobs
 
     def as_json(self, render: Render) -> Iterator[Any]:
-        """With the score of every category, and `in_scope`."""
+        """With the score of every category."""
         return self._rendered(_Work(self._model, self._asking, True, render, self._jobs))
 
     def as_cells(self, render: Render) -> Iterator[Any]:

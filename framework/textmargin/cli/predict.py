@@ -73,7 +73,7 @@ def command(
     if text:
         reading.warn_if_given("with --text")
     paths, registry = [] if text else _paths(data), Registry.discover()
-    asking = Asking(top, min_confidence)
+    asking = Asking(top, min_confidence, in_scope=output is not None or json)
 
     if executor or part_format or _is_folder(output, is_glob=paths not in ([], [data])):
         if (

@@ -71,6 +71,13 @@ def test_csv_keeps_the_users_columns_and_guards_formulas(cli, model, data, tmp_p
     assert (rows[1][1], len(rows)) == ("'=parcel, courier", 3)
 
 
+def test_a_table_has_in_scope(cli, model, data, tmp_path):
+    assert cli("predict", model, data, "-o", tmp_path / "out.csv").code == 0
+    rows = list(csv.DictReader(io.StringIO((tmp_path / "out.csv").read_text())))
+    expected = tm.load(model).classify(["refund the invoice", "=parcel, courier", ""]).in_scope
+    assert [float(row["in_scope"]) for row in rows] == pytest.approx(expected, abs=1e-4)
+
+
 def test_csv_opens_as_the_input_did(cli, model, tmp_path):
     (tmp_path / "in.csv").write_bytes("Text;Ort\ncafé refund;Köln\n".encode("cp1252"))
     cli("predict", model, tmp_path / "in.csv", "-o", tmp_path / "out.csv")

@@ -15,6 +15,7 @@ from textmargin import Answer
 FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
+_LEVELS = (0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99)
 
 
 class Metrics:
@@ -25,6 +26,11 @@ class Metrics:
 
         def counter(name: str, meaning: str, *labels: str) -> prometheus.Counter:
             return prometheus.Counter(name, meaning, labels, "textmargin", registry=registry)
+
+        def levels(name: str, meaning: str, *labels: str) -> prometheus.Histogram:
+            return prometheus.Histogram(
+                name, meaning, labels, "textmargin", registry=registry, buckets=_LEVELS
+            )
 
         self.requests = counter("requests", "Requests answered.", "route", "status")
         self.seconds = prometheus.Histogram(
@@ -43,6 +49,10 @@ class Metrics:
         )
         self._target_abstained = counter("target_abstained", "Likewise, abstentions.", "target")
         self._unknown = counter("no_known_terms", "Documents with no term that the model knows.")
+        self._confidence = levels("confidence", "How sure the model is of each answer.")
+        self._in_scope = levels("in_scope", "How much each document is like the training data.")
+        target_confidence = levels("target_confidence", "Confidence by target.", "target")
+        target_in_scope = levels("target_in_scope", "Likewise, in_scope.", "target")
         self._reloads = counter("reloads", "New model files, in each worker.", "outcome")
         self.waiting = prometheus.Gauge(
             "textmargin_waiting_requests",
@@ -60,6 +70,8 @@ class Metrics:
             self._reloads.labels(outcome)  # a rate needs the zero before the first one
         # Finding a series takes several times as long as adding to it.
         self._of_label = functools.cache(lambda label: self._labels.labels(_encodable(label)))
+        self._confidence_of = functools.cache(lambda x: target_confidence.labels(_encodable(x)))
+        self._in_scope_of = functools.cache(lambda x: target_in_scope.labels(_encodable(x)))
         self._of_request = functools.cache(
             lambda route, status: (self.requests.labels(route, status), self.seconds.labels(route))
         )
@@ -79,7 +91,9 @@ class Metrics:
                 self._abstained.inc()
             if answer.get("no_known_terms"):
                 self._unknown.inc()
+            _observe(answer, self._confidence, self._in_scope)
             for target, own in answer.get("targets", {}).items():
+                _observe(own, self._confidence_of(target), self._in_scope_of(target))
                 for label in own["labels"]:
                     self._target_labels.labels(_encodable(target), _encodable(label)).inc()
                 if own.get("abstained"):
@@ -95,6 +109,14 @@ class Metrics:
         if FOLDER_VARIABLE in os.environ:
             multiprocess.MultiProcessCollector(registry := prometheus.CollectorRegistry())
         return prometheus.generate_latest(registry)
+
+
+def _observe(
+    answer: Answer, confidence: prometheus.Histogram, in_scope: prometheus.Histogram
+) -> None:
+    in_scope.observe(answer["in_scope"])
+    if "confidence" in answer:  # a model without folds has none
+        confidence.observe(answer["confidence"])
 
 
 def _encodable(name: str) -> str:

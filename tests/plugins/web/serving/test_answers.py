@@ -152,6 +152,19 @@ def test_metrics_count_what_happened(serve, saved, metric):
     assert "my-own-words" not in client.get("/metrics").text
 
 
+def test_metrics_have_histograms_of_the_answers(serve, saved, metric):
+    client = serve(saved.abstaining)
+    client.post("/predict", json={"texts": TEXTS})
+    answers = tm.answers(tm.load(saved.abstaining), TEXTS)
+    for name in ("confidence", "in_scope"):
+        values = [answer[name] for answer in answers]
+        assert metric(client, f"{name}_count") == len(TEXTS) and max(values) > 0.01
+        for bound in (0.01, 0.5, 0.9):
+            below = sum(value <= bound for value in values)
+            assert metric(client, f"{name}_bucket", le=str(bound)) == below
+        assert metric(client, f"{name}_sum") == pytest.approx(sum(values))
+
+
 def test_the_openapi_description_is_true(serve, saved, tickets, tmp_path):
     tm.train(tickets, learner="svm").save(kernel := tmp_path / "kernel.tm")
     calls = [
