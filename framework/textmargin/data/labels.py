@@ -112,7 +112,7 @@ class Labels:
         sizes = sizes[status == Status.JUDGED]
         empty = np.count_nonzero(sizes == 0)
         # An odd document with no label would otherwise leave every unsure text without one.
-        are_odd = len(names) > 1 and len(sizes) >= 20 and empty < np.clip(len(sizes) / 100, 2, 10)
+        are_odd = len(names) > 1 and len(sizes) >= 50 and empty < np.clip(len(sizes) / 100, 2, 10)
         schema = Schema(names, bool((sizes == 1).all()), bool(empty and not are_odd))
         return cls(schema, marks, status)
 
