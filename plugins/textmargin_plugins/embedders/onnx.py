@@ -1,10 +1,7 @@
 """Sentence embeddings from a transformer in ONNX form."""
 
-import collections
-import functools
 import warnings
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from collections.abc import Sequence
 from typing import Literal
 
 import attrs
@@ -13,7 +10,7 @@ import numpy as np
 from textmargin import ConfigError, TextmarginWarning, option
 from textmargin.protocols import Context
 from textmargin_plugins.embedders import conventions
-from textmargin_plugins.embedders.caching import CACHE_HELP, Batches, embed_once
+from textmargin_plugins.embedders.caching import CACHE_HELP
 from textmargin_plugins.embedders.files import (
     MODEL_HELP,
     REVISION_HELP,
@@ -21,24 +18,11 @@ from textmargin_plugins.embedders.files import (
     ModelFiles,
     lasting_name,
 )
-from textmargin_plugins.embedders.onnx_network import Network, open_network, unit_rows
+from textmargin_plugins.embedders.onnx_network import Network, open_network
+from textmargin_plugins.embedders.onnx_running import Method, embed_texts
 from textmargin_plugins.embedders.store import EmbeddingStore
 
-# Small batches keep a layer's activations in the CPU's cache.
-_TOKENS_PER_BATCH = 512
-
 Pooling = Literal["auto", "mean", "first", "last", "max", "weighted", "network"]
-
-
-@attrs.frozen
-class _Method:
-    """How texts are embedded, once the model's conventions have filled the open options."""
-
-    max_tokens: int
-    pooling: str
-    prompt: str
-    lowercase: bool
-    pieces: int
 
 
 @attrs.frozen
@@ -69,17 +53,10 @@ class OnnxEmbedder:
     def embed(self, texts: Sequence[str], context: Context) -> np.ndarray:
         network = self._network()
         method = self._method(network)
-        limit = method.max_tokens * method.pieces * conventions.CHARACTERS_PER_TOKEN
-        texts = [" ".join(text.split())[:limit].encode(errors="replace").decode() for text in texts]
         kind = "onnx, each text alone" if network.mixes_texts else "onnx"
         identity = kind, network.sha256, *attrs.astuple(method)
         store = EmbeddingStore(identity) if self.cache else None
-        threads = ThreadPoolExecutor(context.jobs)
-        try:
-            compute = functools.partial(_compute, network, method, threads)
-            return embed_once(texts, compute, store, context)
-        finally:
-            threads.shutdown(cancel_futures=True)
+        return embed_texts(network, method, texts, store, context)
 
     def _network(self) -> Network:
         files = ModelFiles.of(self.model, self.revision, self.sha256)
@@ -87,17 +64,17 @@ class OnnxEmbedder:
         files.check_hash(self.sha256, network.sha256, network.graph_sha256)
         return network
 
-    def _method(self, network: Network) -> _Method:
+    def _method(self, network: Network) -> Method:
         if self.pooling == "network" and not network.pools:
             raise ConfigError(f"pooling=network needs a sentence_embedding output in {self.file}")
         files, max_tokens = network.files, self.max_tokens
         if self.sha256 is not None and self.pooling != "auto" and max_tokens is not None:
             # A trained model has recorded its method. Version 0.1 had no prompt or lower-casing.
             prompt, lowercase = self.prompt or "", bool(self.lowercase)
-            return _Method(max_tokens, self.pooling, prompt, lowercase, self.pieces)
+            return Method(max_tokens, self.pooling, prompt, lowercase, self.pieces)
         given = self.prompt
         prompt = conventions.default_prompt(files) if given is None else conventions.spaced(given)
-        return _Method(
+        return Method(
             conventions.default_tokens(files, network.tokens.truncation)
             if max_tokens is None
             else conventions.capped_tokens(files, max_tokens),
@@ -119,37 +96,3 @@ class OnnxEmbedder:
                 stacklevel=2,
             )
         return self.pooling
-
-
-def _compute(network: Network, method: _Method, threads: Executor, texts: list[str]) -> Batches:
-    prompt, inputs = method.prompt, [method.prompt + text for text in texts]
-    if method.lowercase:
-        prompt, inputs = prompt.lower(), [text.lower() for text in inputs]
-    windows = network.tokens.split(inputs, prompt, method.max_tokens, method.pieces)
-    batches = list(_batches(windows, 1 if network.mixes_texts else _TOKENS_PER_BATCH))
-    results = threads.map(lambda batch: network.run(batch[1], method.pooling), batches)
-    weighted = collections.defaultdict(list)
-    for (owners, ids), vectors in zip(batches, results, strict=True):
-        finished, rows = [], []
-        for owner, vector in zip(owners, vectors, strict=True):
-            weighted[owner].append(vector * ids.shape[1])
-            if len(weighted[owner]) == len(windows[owner]):
-                parts = weighted.pop(owner)
-                finished.append(texts[owner])
-                rows.append(vector if len(parts) == 1 else unit_rows(np.sum(parts, axis=0)))
-        yield finished, np.array(rows)
-
-
-def _batches(
-    windows: list[list[list[int]]], tokens: int
-) -> Iterator[tuple[Sequence[int], np.ndarray]]:
-    """Windows of equal length, which need no padding, with the number of each one's text."""
-    by_length = collections.defaultdict(list)
-    for owner, own in enumerate(windows):
-        for window in own:
-            by_length[len(window)].append((owner, window))
-    for length, pairs in by_length.items():
-        step = max(tokens // max(length, 1), 1)
-        for start in range(0, len(pairs), step):
-            owners, rows = zip(*pairs[start : start + step], strict=True)
-            yield owners, np.array(rows, np.int64)

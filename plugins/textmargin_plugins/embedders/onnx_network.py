@@ -39,40 +39,31 @@ _LOCATION = re.compile(
 )
 
 
-class Network:
-    def __init__(self, files: ModelFiles, file: str) -> None:
-        tokenizer = files.get("tokenizer.json")
-        if not files.is_folder:
-            # Hugging Face's cache keeps each commit's files in snapshots/COMMIT.
-            files = attrs.evolve(files, revision=tokenizer.parent.name)
-        self.files, weights = files, files.get(file)
-        digest = hashlib.sha256(tokenizer.read_bytes())
-        _feed(digest, weights)
-        self.graph_sha256 = digest.hexdigest()  # all that models saved by version 0.1 record
-        for name in _external_files(weights):
-            _feed(digest, self._beside(weights, file, name))
-        self.sha256 = digest.hexdigest()
-        self.mixes_texts = _rounds_by_range(weights)
-        """Whether a text's vector would depend on the others in its batch."""
+class Graph:
+    """A network that is ready to run."""
 
+    mixes_texts = False
+    """Whether a text's vector would depend on the others in its batch."""
+
+    def __init__(self, graph: Path | bytes, tokenizer: bytes, title: str) -> None:
         runtime = _runtime()
         settings = runtime.SessionOptions()
         settings.intra_op_num_threads = 1  # whole batches go to threads, which scales better
         settings.log_severity_level = 4
         try:
-            self.tokens = TokenWindows(tokenizer)
-            self._session = runtime.InferenceSession(weights, settings, ["CPUExecutionProvider"])
+            self.tokens = TokenWindows(tokenizer.decode())
+            self._session = runtime.InferenceSession(graph, settings, ["CPUExecutionProvider"])
         except PluginError:
             raise
         except Exception as error:  # both libraries raise plain exceptions
-            raise ConfigError(f"cannot load the embedding model {weights}: {error}") from error
+            raise ConfigError(f"cannot load {title}: {error}") from error
         self._inputs = {
             each.name: np.int32 if each.type == "tensor(int32)" else np.int64
             for each in self._session.get_inputs()
         }
         if unknown := [name for name in self._inputs if name not in _INPUTS]:
             raise ConfigError(
-                f"the embedding model {weights} needs the input '{unknown[0]}'; export it for "
+                f"{title} needs the input '{unknown[0]}'; export it for "
                 "feature extraction, or use the embedder 'sentence-transformers'"
             )
         first, *others = self._session.get_outputs()
@@ -98,6 +89,25 @@ class Network:
                 f"the embedding model failed; is max_tokens too high? {error}"
             ) from error
         return unit_rows(_POOL[pooling](vectors) if vectors.ndim == 3 else vectors)
+
+
+class Network(Graph):
+    """A graph in a folder or on Hugging Face."""
+
+    def __init__(self, files: ModelFiles, file: str) -> None:
+        tokenizer = files.get("tokenizer.json")
+        if not files.is_folder:
+            # Hugging Face's cache keeps each commit's files in snapshots/COMMIT.
+            files = attrs.evolve(files, revision=tokenizer.parent.name)
+        self.files, weights = files, files.get(file)
+        digest = hashlib.sha256(tokenizer.read_bytes())
+        _feed(digest, weights)
+        self.graph_sha256 = digest.hexdigest()  # all that models saved by version 0.1 record
+        for name in _external_files(weights):
+            _feed(digest, self._beside(weights, file, name))
+        self.sha256 = digest.hexdigest()
+        self.mixes_texts = _rounds_by_range(weights)
+        super().__init__(weights, tokenizer.read_bytes(), f"the embedding model {weights}")
 
     def _beside(self, weights: Path, file: str, name: str) -> Path:
         if Path(name).is_absolute() or ".." in Path(name).parts:

@@ -1,16 +1,14 @@
 """Turning texts into the token numbers that an ONNX network reads."""
 
-from pathlib import Path
-
 from textmargin import ConfigError, require
 
 
 class TokenWindows:
     """A model's tokenizer.json, under tokenizers 0.x or 1.x."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, definition: str) -> None:
         library = require("tokenizers", "hybrid")
-        tokenizer = library.Tokenizer.from_file(str(path))
+        tokenizer = library.Tokenizer.from_str(definition)
         cut = tokenizer.truncation
         self.truncation: int | None
         if hasattr(tokenizer, "compile"):  # since 1.0
