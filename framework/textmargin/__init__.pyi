@@ -5,6 +5,8 @@ from .analysis.auditing import audit as audit
 from .analysis.calibrating import calibrate as calibrate
 from .analysis.comparison import Comparison as Comparison
 from .analysis.comparison import compare as compare
+from .analysis.discovery.entry import discover as discover
+from .analysis.discovery.result import Discovery as Discovery
 from .analysis.evaluation import evaluate as evaluate
 from .analysis.explanation import Explanation as Explanation
 from .analysis.explanation import explain as explain

@@ -70,7 +70,14 @@ from textmargin.contracts.learning import (
 )
 from textmargin.contracts.problem import Part, Problem, Workload
 from textmargin.contracts.state import Exporter, State, VersionedState
-from textmargin.contracts.unlabelled import Choices, Labeller, PartlyLabelled, Sampler
+from textmargin.contracts.unlabelled import (
+    Choices,
+    Clusterer,
+    Labeller,
+    PartlyLabelled,
+    Points,
+    Sampler,
+)
 from textmargin.data.counts import Counts, Spellings, TermStatistics
 from textmargin.data.outcome import Outcome
 from textmargin.data.shortlist import Shortlist
@@ -91,6 +98,7 @@ __all__ = [
     "BlockKernel",
     "Choices",
     "CitingScorer",
+    "Clusterer",
     "CompressibleScorer",
     "Context",
     "CountingTokenizer",
@@ -125,6 +133,7 @@ __all__ = [
     "Part",
     "PartlyLabelled",
     "PinnableEmbedder",
+    "Points",
     "Pool",
     "Problem",
     "PrunableScorer",

@@ -38,7 +38,7 @@ def _holds_no_work(path: PathLike, registry: Registry) -> bool:
     reading = Reading(path, registry=registry, part="may be empty", quiet=True, **how)
     try:
         with warnings.catch_warnings(action="ignore"):
-            return is_untouched([document.fields or {} for document in reading.documents()])
+            return is_untouched(document.fields or {} for document in reading.documents())
     except DataError:
         return False
 

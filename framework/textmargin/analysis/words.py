@@ -44,6 +44,14 @@ def _pattern() -> Any:
     return regex.compile(_WORD, regex.VERSION1)
 
 
+@functools.lru_cache(4096)
+def is_unspaced(character: str) -> bool:
+    """Whether its script is written without spaces between words."""
+    import regex
+
+    return regex.match(_UNSPACED, character) is not None
+
+
 def word_spans(text: str) -> Iterator[Span]:
     """Runs of letters. A symbol stands alone, as does a syllable of a script without spaces."""
     return (match.span() for match in _pattern().finditer(text))

@@ -6,7 +6,7 @@ OTHER_PLUGINS = "From your plugins"
 # The order of the help. A name that no module or plugin offers is left out of it.
 GROUPS = {
     "Start": ("demo", "inspect", "convert"),
-    "Label": ("suggest", "label", "audit"),
+    "Label": ("discover", "suggest", "label", "audit"),
     "Train and measure": ("train", "evaluate", "calibrate", "explain", "info"),
     "Use a model": ("predict", "serve", "compress", "export"),
     OTHER_PLUGINS: (),

@@ -28,6 +28,7 @@ DEFAULTS = {
     "decision": "threshold",
     "labeller": "neighbours",
     "sampler": "margin",
+    "clusterer": "spectral",
     "executor": "threads",
 }
 DEFAULT_FOLDS = 5

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from textmargin.contracts.kernels import Kernel
     from textmargin.contracts.learning import Decision, Evaluator, Learner
     from textmargin.contracts.state import Exporter
-    from textmargin.contracts.unlabelled import Labeller, Sampler
+    from textmargin.contracts.unlabelled import Clusterer, Labeller, Sampler
 
 hookspec = pluggy.HookspecMarker("textmargin")
 hookimpl = pluggy.HookimplMarker("textmargin")
@@ -75,6 +75,11 @@ def textmargin_labellers() -> Mapping[str, type[Labeller]]:
 @hookspec
 def textmargin_samplers() -> Mapping[str, type[Sampler]]:
     """Ways to pick the documents to label next."""
+
+
+@hookspec
+def textmargin_clusterers() -> Mapping[str, type[Clusterer]]:
+    """Ways to group documents that have no labels."""
 
 
 @hookspec

@@ -30,6 +30,7 @@ ENTRY_METHODS = {
     "decision": ("fit",),
     "labeller": ("label",),
     "sampler": ("pick",),
+    "clusterer": ("cluster",),
     "evaluator": ("measure",),
     "executor": ("start",),
     "exporter": ("export",),

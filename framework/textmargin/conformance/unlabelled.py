@@ -1,4 +1,4 @@
-"""Checks of labellers and samplers."""
+"""Checks of labellers, samplers and clusterers."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from textmargin.analysis.discovery.grouping import checked_groups
 from textmargin.analysis.suggestion import checked_picks
 from textmargin.conformance.subject import (
     Check,
@@ -20,7 +21,7 @@ from textmargin.conformance.subject import (
     sample_vectors,
 )
 from textmargin.contracts.problem import Problem
-from textmargin.contracts.unlabelled import Choices, PartlyLabelled
+from textmargin.contracts.unlabelled import Choices, PartlyLabelled, Points
 from textmargin.errors import PluginError
 from textmargin.runtime.context import Context
 from textmargin.training.guessing import checked_guesses
@@ -97,6 +98,41 @@ def _sampler_repeatable(subject: Subject) -> None:
     expect(same(first, second), "the same choices gave other picks the second time")
 
 
+def _groups(subject: Subject, vectors: Any, n: int | None, embedding: slice | None = None) -> Any:
+    with _as_faults():
+        return checked_groups(subject.component, Points(vectors, embedding), n, Context(jobs=1))
+
+
+def _clusterer_output(subject: Subject) -> None:
+    """For one document and for many, with an embedding, and with documents that have no term."""
+    vectors = sample_vectors()[0]
+    size, width = vectors.shape
+    for n in (None, 1, 5, size):
+        _groups(subject, vectors, n)
+    for n in (None, 1):
+        _groups(subject, vectors[:1], n)
+    for n in (None, 2):
+        _groups(subject, vectors, n, slice(width // 2, width))
+        _groups(subject, vectors[:4] * 0, n)
+
+
+def _clusterer_finds(subject: Subject) -> None:
+    vectors, targets = sample_vectors()
+    groups, topics = _groups(subject, vectors, targets.shape[1]), targets.toarray()
+    agreeing = sum(topics[groups == group].sum(axis=0).max() for group in np.unique(groups))
+    expect(agreeing > 0.8 * len(groups), "its groups mix topics that are easy to tell apart")
+
+
+def _clusterer_input(subject: Subject) -> None:
+    expect_unchanged(lambda vectors: _groups(subject, vectors, 3), sample_vectors()[0])
+
+
+def _clusterer_repeatable(subject: Subject) -> None:
+    for n in (None, 5):
+        first, second = (_groups(subject, sample_vectors()[0], n) for _ in range(2))
+        expect(same(first, second), "the same points gave other groups the second time")
+
+
 CHECKS: dict[str, dict[str, Check]] = {
     "labeller": {
         "output": _labeller_output,
@@ -107,5 +143,11 @@ CHECKS: dict[str, dict[str, Check]] = {
         "output": _sampler_output,
         "input": _sampler_input,
         "repeatable": _sampler_repeatable,
+    },
+    "clusterer": {
+        "output": _clusterer_output,
+        "finds": _clusterer_finds,
+        "input": _clusterer_input,
+        "repeatable": _clusterer_repeatable,
     },
 }

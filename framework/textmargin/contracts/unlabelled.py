@@ -66,3 +66,24 @@ class Sampler(Protocol):
 
     def pick(self, choices: Choices, n: int, context: Context, /) -> np.ndarray:
         """`n` different rows of `choices.vectors`, the most useful first. There are that many."""
+
+
+@attrs.frozen(eq=False)
+class Points:
+    """What a clusterer groups: documents in a random order, of which no two have the same text."""
+
+    vectors: sparse.csr_array
+    """A dot product says how alike two documents are. One that is like no other may be all 0."""
+    embedding: slice | None = None
+    """The last columns, if they hold an embedding."""
+
+
+class Clusterer(Protocol):
+    """Puts documents that are alike into groups."""
+
+    def cluster(self, points: Points, n: int | None, context: Context, /) -> np.ndarray:
+        """For each row, its group's number from 0.
+
+        With `n`, which is at most the number of rows, there must be just that many groups. With
+        None it chooses how many, and may give -1 to a document that fits none.
+        """

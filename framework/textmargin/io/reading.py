@@ -272,7 +272,8 @@ class Reading:
         is_bare = not source.layout.label_columns if source.layout else first.labelled is False
         if is_bare and self._options.may_lack_labels:
             return False
-        if source.detected.get("review") == "suggestions" and not self._blanks_were_named:
+        is_open = source.detected.get("review") in ("suggestions", "additions")
+        if is_open and not self._blanks_were_named:
             return False
         return None if self._blank_labels is None else self._blank_labels == "none"
 

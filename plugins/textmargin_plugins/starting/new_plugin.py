@@ -22,6 +22,7 @@ _USES = {
     "exporter": "textmargin export MODEL -o model.$name",
     "labeller": "textmargin train DATA -o MODEL --unlabelled TEXTS --labeller $name",
     "sampler": "textmargin suggest DATA --sampler $name",
+    "clusterer": "textmargin discover DATA --clusterer $name",
     "tuner": "textmargin train DATA -o MODEL --learner $name",
     "command": "textmargin $name DATA",
 }

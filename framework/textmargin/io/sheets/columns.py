@@ -1,7 +1,8 @@
 """The columns that make a table a sheet.
 
 After the user's own come `suggested`, `suspicion` if the rows are to be corrected, a column for
-the labels if there was none, and the key. The first release wrote no key.
+the labels if there was none, and the key. The first release wrote no key. A sheet of groups adds
+only the labels and the key.
 """
 
 from __future__ import annotations
@@ -16,7 +17,8 @@ from textmargin.inputs.source import Source, is_pipe
 
 KEY, SUGGESTED, SUSPICION = "textmargin_key", "suggested", "suspicion"
 
-_KEY_CELL = re.compile(r"(fix|new)-(\w{12})(\w{4})(\w{4})-(\w{8})")
+_KEY_CELL = re.compile(r"(fix|new|all|gap)-(\w{12})(\w{4})(\w{4})-(\w{8})")
+_KINDS = {"fix": "corrections", "new": "suggestions", "all": "suggestions", "gap": "additions"}
 _IN_HEADER = re.compile(rf'(?im)(^|[,;\t|"]) *({KEY}|{SUGGESTED}(_\d+)?) *([,;\t|"]|\r?$)')
 _TEXT_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".txt")
 _WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -26,7 +28,8 @@ class Key(NamedTuple):
     """A row's cell in the key column. All but `kind` are digests, which no spreadsheet respells."""
 
     kind: str
-    """Is "fix" for a row to correct, and "new" for one to label."""
+    """Is "fix" for a row to correct, and "new" for one to label. A grouped row has "all", or "gap"
+    if only what a model does not cover was grouped."""
     text: str
     id: str
     label_column: str
@@ -50,7 +53,7 @@ class SheetColumns(NamedTuple):
     """What textmargin added to a table that it wrote for a person to go through."""
 
     kind: str
-    """Is "corrections" or "suggestions"."""
+    """Is "corrections" or "suggestions"; or "additions", for new rows beside a model's data."""
     added: list[str]
     """The columns that hold neither text nor labels."""
     labels: str | None
@@ -70,10 +73,10 @@ def sheet_columns(columns: Mapping[str, Sequence[Any]]) -> SheetColumns | None:
     key_column, suggested = _last(KEY, columns), _last(SUGGESTED, columns)
     keys = filter(None, map(Key.read, columns[key_column] if key_column else ()))
     if key := next(keys, None):
-        added = [key_column, suggested, _last(SUSPICION, columns) if key.kind == "fix" else None]
+        added = [key_column, suggested if key.kind in ("fix", "new") else None]
+        added.append(_last(SUSPICION, columns) if key.kind == "fix" else None)
         labels = next((x for x in columns if column_digest(x) == key.label_column), None)
-        kind = "corrections" if key.kind == "fix" else "suggestions"
-        return SheetColumns(kind, list(filter(None, added)), labels)
+        return SheetColumns(_KINDS[key.kind], list(filter(None, added)), labels)
     last = list(columns)[-3:]
     if suggested is None or suggested not in last:
         return None

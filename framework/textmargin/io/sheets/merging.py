@@ -63,13 +63,14 @@ def _text_digest(document: Document) -> str:
 
 def labelled_files(files: Sequence[FileRead]) -> list[FileRead]:
     """A column that a sheet carries beside its labels was taken for labels by mistake."""
-    sheets = [each for each in files if each.review]
+    sheets = [each for each in files if each.review and each.review != "additions"]
     carried = {name for sheet in sheets for name in sheet.columns}
     carried -= {name for sheet in sheets for name in sheet.labels}
     return [each for each in files if not carried.issuperset(each.labels)]
 
 
 def warn_of_other_columns(files: Sequence[FileRead]) -> None:
+    files = [each for each in files if each.review != "additions"]  # its key names its column
     names = [[name.strip().casefold() for name in each.labels] for each in files]
     if odd := [each for each, own in zip(files, names, strict=True) if own != names[0]]:
         warn(

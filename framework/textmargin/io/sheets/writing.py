@@ -61,9 +61,11 @@ def write_sheet(
             if "." in column and column not in taken:  # a path through a list of objects
                 row.pop(column.rpartition(".")[0], None)
             row[column] = _label_cell(row.get(column), document, layout)
-    kind, seal = "new" if suspicion is None else "fix", _seal(rows)
+    kind, seal = "new" if suspicion is None else "fix", Seal()
+    for row in rows:
+        seal.add(row)
     for row, document in zip(rows, documents, strict=True):
-        key = Key(kind, *identity(document), column_digest(column or ""), seal)
+        key = Key(kind, *identity(document), column_digest(column or ""), str(seal))
         row[added_name(KEY, taken)] = str(key)
     offered = {column: categories} if column else {}
     if not rows:  # it still says what it is
@@ -111,15 +113,30 @@ def write_rows(
             write_beside(rows, writer, file, inputs, offered, first)
 
 
-def is_untouched(rows: Sequence[Row]) -> bool:
+def is_untouched(rows: Iterable[Row]) -> bool:
     """Whether these rows, read from a file, are a sheet just as it was written."""
-    seal = _seal([{name: x for name, x in row.items() if not Key.read(x)} for row in rows])
-    return all(key is not None and key.seal == seal for key in map(Key.of_row, rows))
+    seal, written = Seal(), set()
+    for row in rows:
+        if (key := Key.of_row(row)) is None:
+            return False
+        written.add(key.seal)
+        seal.add(row)
+    return written <= {str(seal)}
 
 
-def _seal(rows: Sequence[Row]) -> str:
-    cells = (sorted((x.strip(), _plain(row[x])) for x in row if _plain(row[x])) for row in rows)
-    return digest(json.dumps(sorted(cells)), 8)
+class Seal:
+    """A digest of rows in any order, less their keys."""
+
+    def __init__(self) -> None:
+        self._total = 0
+
+    def add(self, row: Row) -> None:
+        cells = ((name.strip(), _plain(cell)) for name, cell in row.items())
+        filled = sorted(pair for pair in cells if pair[1] and not Key.read(pair[1]))
+        self._total += int(digest(json.dumps(filled), 8), 16)
+
+    def __str__(self) -> str:
+        return f"{self._total % 16**8:08x}"
 
 
 def _plain(cell: Any) -> str:

@@ -1,0 +1,1 @@
+"""Proposing categories for documents that have none."""

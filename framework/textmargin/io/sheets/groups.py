@@ -1,0 +1,63 @@
+"""The sheet of `discover`, whose labels are the names of groups. It may have any number of rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from textmargin.contracts.files import Writer
+from textmargin.data.corpus import Document
+from textmargin.data.layout import Layout
+from textmargin.io.rows import Row, column_key
+from textmargin.io.sheets.columns import KEY, Key, added_name, column_digest, own_cells
+from textmargin.io.sheets.merging import identity, label_names
+from textmargin.io.sheets.writing import Seal, flattened, write_rows
+from textmargin.io.spool import Spool
+from textmargin.io.writing import fields_of
+from textmargin.runtime.files import PathLike
+
+GROUP = "group"
+
+
+def write_groups(
+    path: PathLike,
+    writer: Writer,
+    grouped: Iterable[tuple[Document, str | None]],
+    names: Sequence[str],
+    trained: Layout | None,
+    inputs: Sequence[Row],
+) -> str:
+    """Write each document's row with its group, if any, and return the groups' column.
+
+    `trained` is the layout of a model's training data, if the rows are to be added to that.
+    """
+    taken: dict[str, Any] = {}
+    with Spool[tuple[Row, str | None, tuple[str, str]]]() as spool:
+        spool.extend((_row(each, taken), name, identity(each)) for each, name in grouped)
+        column, key_column = _group_column(taken, trained), added_name(KEY, taken)
+        seal = Seal()
+        for row, name, _ in spool:
+            seal.add({**row, column: name})
+        kind, ending = "all" if trained is None else "gap", (column_digest(column), str(seal))
+        records = (
+            {**row, column: name, key_column: str(Key(kind, *digests, *ending))}
+            for row, name, digests in spool
+        )
+        header = [*(taken or ["text"]), column, key_column]
+        write_rows(path, writer, records, header, inputs, {column: sorted(names)})
+    return column
+
+
+def _row(document: Document, taken: dict[str, Any]) -> Row:
+    """Its columns are added to `taken`."""
+    row = dict(flattened(own_cells(fields_of(document))))
+    taken.update(row)
+    return row
+
+
+def _group_column(taken: Row, trained: Layout | None) -> str:
+    """Where it is free, the column that the model's labels were in, so that one flag reads both."""
+    named = label_names(trained)
+    if len(named) == 1 and column_key(named[0], taken) is None:
+        return named[0]
+    return added_name(GROUP, taken)
