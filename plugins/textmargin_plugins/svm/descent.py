@@ -14,7 +14,6 @@ would for one. A document is shrunk away when it rests at a bound in every lane.
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -76,9 +75,12 @@ def descend(
         tie[0], order = np.float32(rough_bias) ** 2, np.arange(size)
     given = (aligned_zeros(0),) * 2 if scales is None else (scales, aligned_zeros(size))
     arrays = *vectors.arrays, vectors.squared_lengths, signed_costs, alphas, weights, tie
-    converged = run_epochs(
-        _epoch, (*arrays, *given), order, extremes, hinge, tolerance, max_epochs, seed, check
-    )
+    order, random_state = order.astype(np.uint32), random_state_of(seed)
+
+    def epoch(active: int) -> int:
+        return _epoch(*arrays, *given, order, active, extremes, hinge, random_state)
+
+    converged = run_epochs(epoch, len(order), extremes, tolerance, max_epochs, check)
     if tidy:
         weights[:-1] = 0
         _accumulate(*vectors.arrays, signed_costs, alphas, weights)
@@ -102,20 +104,22 @@ def scores_of(vectors: Rows, rows: np.ndarray, weights: np.ndarray) -> np.ndarra
     return scores
 
 
+def random_state_of(seed: int) -> np.ndarray:
+    return np.random.SeedSequence(seed).generate_state(1, np.uint64) | np.uint64(1)
+
+
 def run_epochs(
-    epoch: Callable[..., int],
-    arrays: tuple[Any, ...],
-    rows: np.ndarray,
+    epoch: Callable[[int], int],
+    size: int,
     extremes: np.ndarray,
-    hinge: bool,
     tolerance: float,
     max_epochs: int,
-    seed: int,
     check: Callable[[], None],
 ) -> np.ndarray:
-    """Over the `rows` that take part. Gives whether each lane converged."""
-    order, size = rows.astype(np.uint32), len(rows)
-    random_state = np.random.SeedSequence(seed).generate_state(1, np.uint64) | np.uint64(1)
+    """Over the `size` documents that take part. Gives whether each lane converged.
+
+    An `epoch` is told how many are active, sets the `extremes`, and gives how many stay active.
+    """
     extremes[0], extremes[1] = _HUGE, -_HUGE
     active, recheck_below, visits = size, np.inf, 0
     converged = np.full(extremes.shape[1], not size)
@@ -123,7 +127,7 @@ def run_epochs(
         check()
         whole = active == size
         visits += active + size // 100  # an epoch has its own cost, however few it visits
-        active = epoch(*arrays, order, active, extremes, hinge, random_state)
+        active = epoch(active)
         gaps = extremes[0] - extremes[1]
         gap = gaps.max()
         if whole:

@@ -69,7 +69,8 @@ class LinearSVM:
         place = np.argsort([category for group in groups for category, _ in group])[source]
         weights: Any
         if isinstance(blocks[0], np.ndarray):
-            weights = np.hstack(blocks).take(place, axis=1) * sign
+            weights = np.hstack(blocks).take(place, axis=1)
+            weights[:, sign < 0] *= -1
         else:
             weights = sparse.hstack(blocks, format="csc")
             del blocks
@@ -171,7 +172,10 @@ def _solve(problem: Problem, task: _Task, context: Context) -> tuple[np.ndarray,
     from textmargin_plugins.svm.single_descent import descend_one
 
     learner, lanes, folds = task
-    solve, width = (descend, _LANES) if len(lanes) > 1 else (descend_one, 1)
+    # Several problems, or several folds of one, keep the cores busy without being halved.
+    is_alone = folds is None and len(distinct_problems(problem)[0]) == 1
+    alone = functools.partial(descend_one, cores=context.jobs if is_alone else None)
+    solve, width = (descend, _LANES) if len(lanes) > 1 else (alone, 1)
     costs = aligned_zeros(problem.n_documents, width)
     for lane, (category, fold) in enumerate(lanes):
         taking_part = None if folds is None else folds != fold

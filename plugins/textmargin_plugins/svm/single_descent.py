@@ -2,19 +2,27 @@
 
 With so few problems that most lanes would be empty, this is quicker: the coefficients take a
 sixteenth of the processor's cache, and each problem can have a core.
+
+A few documents, such as near copies, converge far more slowly than the rest and would decide when
+to stop. So after each epoch, those with the steepest gradients get a second step.
 """
 
+import functools
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from scipy import sparse
 
 from textmargin.compiling import compiled
-from textmargin_plugins.svm.descent import bias_tie, run_epochs, shuffle
+from textmargin_plugins.svm.descent import bias_tie, random_state_of, run_epochs, shuffle
 from textmargin_plugins.svm.dots import Rows
+from textmargin_plugins.svm.halves import Halves
 from textmargin_plugins.svm.lanes import LANES, prefetch
 
 _HUGE = 1e18
+# A gradient is steep if it is this many times the mean, as about one in twenty is.
+_STEEP = 2.5
 
 
 def descend_one(
@@ -27,8 +35,9 @@ def descend_one(
     check: Callable[[], None],
     scales: np.ndarray | None = None,
     tidy: bool = True,
+    cores: int | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """As `descend`, with one lane."""
+    """As `descend`, with one lane. With `cores`, of any number, a large problem is halved."""
     matrix = vectors.matrix
     size, width = matrix.shape
     if scales is not None:
@@ -37,43 +46,63 @@ def descend_one(
         vectors = Rows(sparse.csr_array(parts, matrix.shape))
     weights, alphas = np.zeros(width + 1, np.float32), np.zeros(size, np.float32)
     costs, tie = np.ascontiguousarray(signed_costs[:, 0]), bias_tie(np.abs(signed_costs))[:, 0]
-    arrays = *vectors.arrays, vectors.squared_lengths, costs, alphas, weights, tie.astype(float)
-    order, extremes = np.flatnonzero(costs), np.zeros((2, 1), np.float32)
-    converged = run_epochs(
-        _epoch, arrays, order, extremes, hinge, tolerance, max_epochs, seed, check
-    )
+    slopes, whole_step = np.zeros(size, np.float32), np.float32(1)
+    arrays = *vectors.arrays, vectors.squared_lengths, costs, alphas, slopes
+    visit = functools.partial(_visit, *arrays, hinge)
+    order, extremes = np.flatnonzero(costs).astype(np.uint32), np.zeros((2, 1), np.float32)
+    bias_square, random_state, halves = float(tie[0]), random_state_of(seed), None
+
+    def epoch(active: int) -> int:
+        centre = weights[-1]
+        weights[-1], tie[2] = centre + tie[1] * (centre - tie[2]), centre
+        shuffle(order, active, random_state)
+        if halves is not None and halves.repay(active):
+            kept = halves.visit(order[:active], extremes, bias_square)
+        else:
+            kept = visit(order[:active], extremes, weights, whole_step, bias_square)
+        visit(_steepest(order[:kept], slopes), extremes.copy(), weights, whole_step, bias_square)
+        return kept
+
+    with ThreadPoolExecutor(1, "textmargin") as helper:  # which starts no thread until it is used
+        if cores is not None:
+            halves = Halves(visit, weights, matrix.nnz / size, helper if cores > 1 else None)
+        converged = run_epochs(epoch, len(order), extremes, tolerance, max_epochs, check)
     if tidy:
-        weights[:-1] = np.copysign(alphas, costs) @ vectors.matrix
+        weights[:-1] = 0
+        _accumulate(*vectors.arrays, np.copysign(alphas, costs), weights)
     if scales is not None:
         weights[:-1] *= roots
     return weights[:, None], converged
 
 
 @compiled
-def _epoch(
+def _visit(
     starts: np.ndarray,
     columns: np.ndarray,
     values: np.ndarray,
     squared_lengths: np.ndarray,
     signed_costs: np.ndarray,
     alphas: np.ndarray,
-    weights: np.ndarray,
-    tie: np.ndarray,
-    order: np.ndarray,
-    active: int,
-    extremes: np.ndarray,
+    slopes: np.ndarray,
     hinge: bool,
-    random_state: np.ndarray,
+    order: np.ndarray,
+    extremes: np.ndarray,
+    weights: np.ndarray,
+    sigma: np.float32,
+    bias_square: float,
 ) -> int:
-    shuffle(order, active, random_state)
+    """As an epoch in `descent.py`. Each step counts `sigma` times in the `weights`."""
     last_highest, last_lowest, highest, lowest = extremes[0, 0], extremes[1, 0], 0.0, 0.0
-    bias_square, centre, kept = tie[0], np.float64(weights[-1]), 0
-    bias, tie[2] = centre + tie[1] * (centre - tie[2]), centre
-    for place in range(active):
+    bias, kept = np.float64(weights[-1]), 0
+    for place in range(len(order)):
         row = order[place]
-        if place + 4 < active:
-            prefetch(starts, order[place + 4])
-            soon = order[place + 2]
+        if place + 4 < len(order):
+            soon, later = order[place + 2], order[place + 4]
+            prefetch(starts, later)
+            prefetch(alphas, later)
+            prefetch(slopes, later)
+            prefetch(signed_costs, later)
+            prefetch(squared_lengths, later)
             for at in range(starts[soon], starts[soon + 1], np.uint64(LANES)):
                 prefetch(columns, at)
                 prefetch(values, at)
@@ -88,15 +117,38 @@ def _epoch(
         if (at_floor and slope > last_highest) or (at_limit and slope < last_lowest):
             continue
         order[place], order[kept] = order[kept], row
-        kept += 1
+        kept, slopes[row] = kept + 1, 0
         if (at_floor and slope >= 0) or (at_limit and slope <= 0):
             continue
         highest, lowest = max(highest, slope), min(lowest, slope)
+        slopes[row] = abs(slope)
         curvature = squared_lengths[row] + bias_square + diagonal
         alphas[row] = min(max(alpha - slope / curvature, 0), limit)
         step = np.float32((alphas[row] - alpha) * sign)
         bias += step * bias_square
+        step *= sigma
         for at in range(starts[row], starts[row + 1]):
             weights[columns[at]] += values[at] * step
     weights[-1], extremes[0, 0], extremes[1, 0] = bias, highest, lowest
     return kept
+
+
+@compiled
+def _steepest(rows: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    total, count, found = 0.0, 0, np.empty_like(rows)
+    for row in rows:
+        total += slopes[row]
+    for row in rows:
+        found[count] = row
+        count += slopes[row] * len(rows) > _STEEP * total
+    return found[:count]
+
+
+@compiled
+def _accumulate(
+    starts: np.ndarray, columns: np.ndarray, values: np.ndarray, steps: np.ndarray, out: np.ndarray
+) -> None:
+    for row in np.flatnonzero(steps):
+        step = steps[row]
+        for at in range(starts[row], starts[row + 1]):
+            out[columns[at]] += values[at] * step

@@ -1,3 +1,5 @@
+import threading
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,7 +9,7 @@ from sklearn.svm import LinearSVC
 
 import textmargin as tm
 from textmargin.protocols import Context, Problem
-from textmargin_plugins.svm import linear_svm
+from textmargin_plugins.svm import halves, linear_svm
 from textmargin_plugins.svm.linear_svm import LinearSVM
 
 
@@ -122,3 +124,43 @@ def test_the_tie_on_the_bias_leaves_the_optimum_where_a_column_could_stand_in(ca
     dense[:, 0] = 1
     scorer = LinearSVM(tol=1e-4).fit(Problem(dense, truth), Context())
     assert scorer.biases[0] == pytest.approx(peer(dense, truth[:, 0]).intercept_[0], abs=0.01)
+
+
+@pytest.fixture
+def halved(monkeypatch):
+    """Halves even a small problem, and lists the thread of each half-epoch."""
+    threads, visit = [], halves.Halves._visit_half
+    monkeypatch.setattr(halves, "_MIN_ENTRIES", 0)
+    monkeypatch.setattr(
+        halves.Halves,
+        "_visit_half",
+        lambda *given: threads.append(threading.get_ident()) or visit(*given),
+    )
+    return threads
+
+
+@pytest.mark.parametrize("loss", ["squared-hinge", "hinge"])
+@pytest.mark.parametrize("shape", ["plain", "copies", "all alike"])
+def test_halves_reach_liblinears_optimum_on_any_number_of_cores(halved, loss, shape):
+    _, dense, truth = problem_of(400, 1, seed=8)
+    if shape == "copies":  # both halves then take the same steps
+        dense, truth = np.tile(dense[:20], (20, 1)), np.tile(truth[:20], (20, 1))
+    elif shape == "all alike":
+        dense = dense + 0.3
+    learner, problem = LinearSVM(loss=loss, tol=1e-4, max_iter=10**5), Problem(dense, truth)
+    one = learner.fit(problem, Context(jobs=1))
+    assert len(set(halved)) == 1
+    two = learner.fit(problem, Context(jobs=2))
+    assert len(set(halved)) == 2
+    assert one.converged.all()
+    assert (one.weights == two.weights).all() and one.biases == two.biases
+    expected = peer(dense, truth[:, 0], loss=loss.replace("-", "_")).decision_function(dense)
+    assert two.scores(problem.vectors)[:, 0] == pytest.approx(expected, abs=0.01)
+
+
+def test_halves_that_stall_leave_the_rest_to_one_core(halved, monkeypatch):
+    monkeypatch.setattr(halves, "_add_changes", lambda weights, copies: None)
+    monkeypatch.setattr(halves.Halves, "_visit_half", lambda self, rows, *_: len(rows))
+    problem, dense, truth = problem_of(200, 1, seed=9)
+    scores = LinearSVM().fit(problem, Context()).scores(problem.vectors)[:, 0]
+    assert scores == pytest.approx(peer(dense, truth[:, 0]).decision_function(dense), abs=0.01)

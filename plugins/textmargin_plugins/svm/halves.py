@@ -1,0 +1,78 @@
+"""One linear SVM on two cores: each descends through half of the documents (Ma et al. 2015).
+
+For an epoch each half has its own copy of the coefficients, and then their changes are added up.
+Both would correct the same common terms, and overshoot together. So in its own copy each half
+counts a step σ times, as if it saw the other's coming. That takes about a sixth more epochs.
+
+The halves are drawn anew in each epoch, since fixed ones take twenty times the epochs. They follow
+from the seed, so one core gives the same model as two.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import Executor
+
+import numpy as np
+
+from textmargin.compiling import compiled
+
+# 2 is the safe value, but takes 60 % more epochs. The bias, which every document has, needs it.
+_SIGMA = np.float32(1.5)
+# If the gap sets no record for this many epochs, one core goes on alone, which always converges.
+_PATIENCE = 10
+# With fewer entries than these, an epoch does not repay waking a thread and copying coefficients.
+_MIN_ENTRIES, _MIN_ENTRIES_PER_COEFFICIENT = 100_000, 3
+
+Visit = Callable[[np.ndarray, np.ndarray, np.ndarray, np.float32, float], int]
+"""From rows, extremes, coefficients, σ and the square of the bias's feature.
+
+It moves the rows that stay active to the front, and counts them.
+"""
+
+
+class Halves:
+    """`helper` runs the second half; without one, the caller's thread runs both."""
+
+    def __init__(
+        self, visit: Visit, weights: np.ndarray, row_entries: float, helper: Executor | None
+    ) -> None:
+        self._visit, self._weights, self._helper = visit, weights, helper
+        self._row_entries = row_entries
+        self._copies = np.empty((2, len(weights)), np.float32)
+        self._least_gap, self._stalled = np.inf, 0
+
+    def repay(self, n_rows: int) -> bool:
+        fewest = max(_MIN_ENTRIES, _MIN_ENTRIES_PER_COEFFICIENT * len(self._weights))
+        return n_rows * self._row_entries >= fewest and self._stalled < _PATIENCE
+
+    def visit(self, rows: np.ndarray, extremes: np.ndarray, bias_square: float) -> int:
+        middle, others = len(rows) // 2, extremes.copy()
+        second = rows[middle:], others, self._copies[1], bias_square
+        helped = self._helper and self._helper.submit(self._visit_half, *second)
+        kept = self._visit_half(rows[:middle], extremes, self._copies[0], bias_square)
+        more = helped.result() if helped else self._visit_half(*second)
+        _add_changes(self._weights, self._copies)
+        _rotate(rows[kept : middle + more], middle - kept)
+        highest, lowest = max(extremes[0, 0], others[0, 0]), min(extremes[1, 0], others[1, 0])
+        extremes[0, 0], extremes[1, 0] = highest, lowest
+        self._stalled = 0 if highest - lowest < self._least_gap else self._stalled + 1
+        self._least_gap = min(highest - lowest, self._least_gap)
+        return kept + more
+
+    def _visit_half(
+        self, rows: np.ndarray, extremes: np.ndarray, copy: np.ndarray, bias_square: float
+    ) -> int:
+        copy[:] = self._weights
+        return self._visit(rows, extremes, copy, _SIGMA, 2 * bias_square)
+
+
+def _rotate(rows: np.ndarray, count: int) -> None:
+    """Move the first `count` to the end."""
+    rows[:] = np.concatenate([rows[count:], rows[:count]])
+
+
+@compiled
+def _add_changes(weights: np.ndarray, copies: np.ndarray) -> None:
+    for column in range(len(weights) - 1):
+        old = weights[column]
+        weights[column] += (copies[0, column] - old + (copies[1, column] - old)) / _SIGMA
+    weights[-1] = (copies[0, -1] + copies[1, -1]) / 2
