@@ -77,30 +77,32 @@ class Registry:
 
     def __init__(self) -> None:
         self.failures: list[str] = []
-        self._manager = pluggy.PluginManager("textmargin")
-        self._manager.add_hookspecs(hookspecs)
         self._origins: dict[str, tuple[str, str]] = {}
         self._offered: dict[str, list[Entry]] = {}
         self._added: dict[tuple[str, str], Entry] = {}
         self._installed: set[str] = set()
         self._hidden: set[tuple[str, str]] = set()  # in a copy, what a wrapper hook took away
 
+    @functools.cached_property
+    def _manager(self) -> pluggy.PluginManager:
+        return _manager_of([])
+
     @classmethod
     def discover(cls) -> "Registry":
         """A registry of every installed plugin. One that fails to load is a warning."""
-        registry = cls()
-        for point, distribution, version in _entry_points(tuple(map(_stamp, sys.path))):
-            try:
-                registry.register(point.load(), distribution, version)
-            except (Exception, SystemExit) as error:
-                registry._report_failure(f"'{point.name}' from {distribution}", error)
-        registry._installed = set(registry._origins)
+        found, registry = _discovered(tuple(map(_stamp, sys.path))), cls()
+        registry._manager, registry._origins = found._manager, dict(found._origins)
+        registry._installed, registry.failures = set(found._origins), list(found.failures)
+        if found.failures:
+            _discovered.cache_clear()  # so that the next call tries, and warns, again
         return registry
 
     def register(self, plugin: object, distribution: str = LOCAL, version: str = "") -> None:
         """Add a module or object that implements hooks."""
         if self._manager.is_registered(plugin):
             return
+        if self._installed:  # discovered registries share their manager
+            self._manager = _manager_of(self._manager.list_name_plugin())
         name = f"{distribution} {len(self._origins)}"
         self._origins[name] = distribution, version
         try:
@@ -224,9 +226,28 @@ def _stamp(folder: str) -> tuple[str, int | None]:
         return folder, None
 
 
+def _manager_of(plugins: Iterable[tuple[str, object]]) -> pluggy.PluginManager:
+    manager = pluggy.PluginManager("textmargin")
+    manager.add_hookspecs(hookspecs)
+    for name, plugin in plugins:
+        manager.register(plugin, name)
+    return manager
+
+
 @functools.lru_cache(1)
-def _entry_points(_stamps: object) -> list[tuple[metadata.EntryPoint, str, str]]:
-    """Each with its distribution and version. Finding them can take longer than a small fit."""
+def _discovered(_stamps: object) -> Registry:
+    """Kept, since finding and checking the plugins can take longer than a small fit."""
+    registry = Registry()
+    for point, distribution, version in _entry_points():
+        try:
+            registry.register(point.load(), distribution, version)
+        except (Exception, SystemExit) as error:
+            registry._report_failure(f"'{point.name}' from {distribution}", error)
+    return registry
+
+
+def _entry_points() -> list[tuple[metadata.EntryPoint, str, str]]:
+    """Each with its distribution and version."""
     points = metadata.entry_points(group="textmargin")
     owners = {id(point.dist): point.dist for point in points}
     about: Any = {key: owner.metadata if owner else {} for key, owner in owners.items()}

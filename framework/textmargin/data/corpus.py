@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, repeat
@@ -93,13 +94,12 @@ class Corpus:
         else:
             self.texts = _as_texts(texts)
         size = len(self.texts)
-        self.ids: list[str] = list(
-            map(str, range(1, size + 1) if ids is None else _as_list(ids, "ids"))
-        )
+        self._given_size = size
+        if ids is not None:
+            self.ids = list(map(str, _as_list(ids, "ids")))
         check_blank_labels(blank_labels)
         self.blank_labels = blank_labels
         """What the user said that a blank means, if anything."""
-        self._labels: list[list[str]] = [[] for _ in range(size)]
         self._status = _ONE_BLANK.repeat(size)
         # For the rows that were respelt: their labels as written, and as they then became.
         self._written: dict[int, tuple[list[str], list[str]]] = {}
@@ -113,6 +113,16 @@ class Corpus:
             self.columns = {str(name): _as_list(x, name) for name, x in columns.items()}
         if labels is not None or ids is not None or columns is not None:
             self._check_lengths()
+
+    @functools.cached_property
+    def ids(self) -> list[str]:
+        """A name for each document; by default its number, from 1."""
+        return list(map(str, range(1, self._given_size + 1)))
+
+    @functools.cached_property
+    def _labels(self) -> list[list[str]]:
+        """Made when first read, since so many lists take longer than predicting does."""
+        return [[] for _ in range(self._given_size)]
 
     def _check_lengths(self) -> None:
         size, lengths = len(self.texts), {"labels": len(self._labels), "ids": len(self.ids)}
@@ -195,6 +205,13 @@ class Corpus:
         corpus._merge_spellings()
         return corpus
 
+    def _with_classes(self, labels: list[list[str]], names: Collection[str]) -> Corpus:
+        """A copy in which every document is judged. `labels` has only `names`, and is kept."""
+        corpus = copy.copy(self)
+        corpus._labels, corpus._written, corpus.spelt_as = labels, {}, names
+        corpus._status = np.full(len(labels), Status.JUDGED, np.int8)
+        return corpus
+
     def with_labels_of(self, other: Corpus) -> Corpus:
         """A copy with the labels of as many other documents."""
         corpus = copy.copy(self)
@@ -215,6 +232,8 @@ class Corpus:
     def status(self) -> np.ndarray:
         """For each document without a label: 0 if it was judged, 1 if blank, 2 if not judged."""
         status = self._own_status(len(self._labels))
+        if not status.any():
+            return status.copy()
         return np.where(list(map(bool, self._labels)), Status.JUDGED, status).astype(np.int8)
 
     @property

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from textmargin.data.corpus import Corpus
+from textmargin.data.label_forms import as_labels
 from textmargin.errors import DataError, TextmarginError
 
 
@@ -31,8 +32,9 @@ def text_corpus(X: Any) -> Corpus:
 
 def with_labels(corpus: Corpus, labels: list[list[str]], classes: list[str]) -> Corpus:
     """In scikit-learn every row is labelled, and classes that differ only in case are still two."""
-    labelled = Corpus(corpus.texts if corpus.vectors is None else corpus.vectors, labels)
-    return labelled.respelt(classes)
+    if not all(map(str.strip, classes)):  # a blank is no category
+        labels = list(map(as_labels, labels))
+    return corpus._with_classes(labels, classes)
 
 
 def takes_texts(tags: Any) -> Any:

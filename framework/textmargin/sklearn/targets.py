@@ -89,8 +89,8 @@ def _read_array(y: Any) -> tuple[Targets, list[list[str]]]:
     if len(classes) == 1:
         raise DataError(f"y has only one class, {classes[0]}; training needs at least two")
     targets = Targets(classes, "values")
-    names = targets.names
-    return targets, [[names[place]] for place in places.tolist()]
+    lists = [[name] for name in targets.names]  # shared, since nothing changes them
+    return targets, [lists[place] for place in places.tolist()]
 
 
 def _read_indicator(y: Any) -> tuple[Targets, list[list[str]]]:

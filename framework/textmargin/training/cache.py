@@ -76,7 +76,8 @@ class FeatureCache:
         if block.column is not None and block.column not in self.data.documents.columns:
             raise missing_column(block.column)
         title = "" if block.tokenizer is None else self.registry.spec(block.tokenizer)
-        counting = Counting(self.data.text_counts, self._term_weights)
+        as_text = None if block.tokenizer is None else self.data.text_counts
+        counting = Counting(as_text, self._term_weights)
         self._extracted.append(
             extract_block(source, self.data.documents, counting, self.context, title)
         )

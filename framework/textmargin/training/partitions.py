@@ -26,6 +26,8 @@ T = TypeVar("T")
 
 PART_SIZE = 20_000
 _EXCERPT_LENGTH = 160
+# With more than this, NumPy's fingerprints would take a quarter of a linear SVM's time.
+_MANY_ENTRIES = 200_000
 
 
 @attrs.frozen(eq=False)
@@ -177,7 +179,12 @@ def _cells(name: str | None, part: Stored[Corpus], _: Context) -> list[Any]:
 
 
 def _fingerprints(_: None, part: Stored[Corpus], __: Context) -> np.ndarray:
-    return fingerprints(part.get())
+    corpus = part.get()
+    if corpus.vectors is None or corpus.vectors.nnz < _MANY_ENTRIES:
+        return fingerprints(corpus)
+    from textmargin.training.vector_prints import vector_fingerprints
+
+    return vector_fingerprints(corpus.vectors)
 
 
 def _take(_: None, task: tuple[Stored[Corpus], np.ndarray], __: Context) -> Corpus:

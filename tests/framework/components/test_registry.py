@@ -151,3 +151,16 @@ def test_listing_commands_import_nothing_heavy(arguments):
     )
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_a_plugin_registered_by_hand_stays_in_its_own_registry():
+    class Plugin:
+        @tm.hookimpl
+        def textmargin_presets(self):
+            return {"mine": {}}
+
+    before, own = tm.Registry.discover(), tm.Registry.discover()
+    own.register(Plugin())
+    names = [{x.name for x in r.entries("preset")} for r in (own, before, tm.Registry.discover())]
+    assert names[0] - names[1] == {"mine"}
+    assert names[1] == names[2] == names[0] - {"mine"}
