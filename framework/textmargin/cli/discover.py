@@ -9,7 +9,8 @@ from typer import Option
 
 from textmargin.cli import flags
 from textmargin.cli.output import print_table
-from textmargin.runtime.files import check_output
+from textmargin.errors import ConfigError, note, require
+from textmargin.runtime.files import check_kind, check_output
 
 _TERMS_SHOWN, _EXAMPLE_CHARACTERS = 3, 60
 
@@ -61,8 +62,13 @@ def command(
     from textmargin.model.model import load
 
     inputs = [*data, model, *reading.files()]
-    check_output(None, inputs)
-    check_output(output, inputs)
+    for path in (None, output, report):
+        check_output(path, inputs)
+    if report is not None:
+        if output is not None and output.resolve() == report.resolve():
+            raise ConfigError("-o and --report name the same file")
+        check_kind(report, "report")
+        require("jinja2", "reports")
     found = discover(
         [name if is_url(name) else Path(name) for name in data],
         n,
@@ -77,6 +83,11 @@ def command(
         memory=memory,
         **reading.keywords(),
     )
+    if report is not None:
+        from textmargin.reports import write_discovery_report
+
+        write_discovery_report(report, found)
+        note(f"wrote {report}")
     if as_json:
         json.dump(dict(found), sys.stdout, indent=2)  # piece by piece, as there may be millions
         print()

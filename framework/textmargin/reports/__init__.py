@@ -6,6 +6,7 @@ from pathlib import PurePath
 from typing import Any
 
 from textmargin.analysis.comparison import Comparison
+from textmargin.analysis.discovery.result import Discovery
 from textmargin.analysis.measuring import Evaluation
 from textmargin.data.corpus import Corpus
 from textmargin.data.uncertainty import describe_baseline
@@ -15,6 +16,7 @@ from textmargin.model.model import Model
 from textmargin.model.notebook import place_on
 from textmargin.model.summary import describe_policy
 from textmargin.reports._curves import Curve, accuracy_by_share, curves, micro_curves
+from textmargin.reports._map import group_map, nearest_groups
 from textmargin.reports._mistakes import confused_pairs, worst_mistakes
 from textmargin.reports._pages import write_page
 from textmargin.reports._verdict import HEADLINES, findings, gravest
@@ -25,6 +27,7 @@ __all__ = [
     "confused_pairs",
     "micro_curves",
     "write_comparison_report",
+    "write_discovery_report",
     "write_evaluation_report",
     "write_page",
 ]
@@ -96,6 +99,19 @@ def _comparison_section(comparison: Comparison) -> dict[str, Any]:
         "n_categories": sum(bool(row["support"]) for row in best["categories"].values()),
         "pairs": confused_pairs(best.outcome, _scale(best)),
     }
+
+
+def write_discovery_report(path: PathLike, discovery: Discovery) -> None:
+    """The page for a result of `textmargin.discover`."""
+    check_kind(path, "report")
+    write_page(
+        path,
+        "discovery.html",
+        found=discovery,
+        data_name=_file_names(discovery.name),
+        map=group_map(discovery),
+        nearest=nearest_groups(discovery),
+    )
 
 
 def _file_names(paths: str | None) -> str:

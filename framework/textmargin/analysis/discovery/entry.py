@@ -44,6 +44,8 @@ _SAMPLED_TEXTS, _SAMPLED_CHARACTERS = 10_000, 10_000_000
 # A text is grouped by this much of its start.
 _CHARACTERS_READ = 3000
 _BATCH = 1000
+# A text that is like no other is a group by itself if its copies are this share of the documents.
+_MANY_COPIES = 0.01
 _EXAMPLES, _EXAMPLE_CHARACTERS = 5, 300
 
 
@@ -200,6 +202,10 @@ def _discovery(
         numbers[numbers == LEFT_OVER] = np.bincount(numbers[numbers != LEFT_OVER]).argmax()
     sizes = np.bincount(numbers[numbers != LEFT_OVER], minlength=count)
     order = np.argsort(-sizes, kind="stable")
+    if not must_fit:
+        fewest = np.where(order < grouping.proper, 2, max(_MANY_COPIES * len(numbers), 2))
+        order = order[sizes[order] >= fewest]
+        numbers[~np.isin(numbers, order)] = LEFT_OVER
     members = [grouping.members(group) for group in order]
     texts = [[grouping.sample[row].text for row in rows] for rows in members]
     terms = own_terms(texts, registry)

@@ -27,7 +27,9 @@ LEFT_OVER = -1
 class Grouping:
     sample: Sequence[Document]
     groups: np.ndarray
-    """For each document of the sample."""
+    """For each document of the sample. One that fits none has a group for its own copies."""
+    proper: int
+    """How many groups the clusterer found. They come first."""
     space: Space
     means: sparse.csr_array
     """A vector of unit length for each group."""
@@ -48,14 +50,15 @@ class Grouping:
         # How BLAS rounds depends on its number of threads, and the groups must not.
         with threadpool_limits(1, "blas"):
             groups = checked_groups(clusterer, points, n, context)
-        rows = np.flatnonzero(groups != LEFT_OVER)
-        shape = groups.max() + 1, len(groups)
-        members = sparse.csr_array((np.ones(len(rows), np.float32), (groups[rows], rows)), shape)
-        means, typicality = unit_rows(members @ points.vectors), np.zeros(len(groups))
-        for group in range(shape[0]):
+        proper, is_alone = int(groups.max()) + 1, groups == LEFT_OVER
+        groups[is_alone] = proper + np.arange(np.count_nonzero(is_alone))
+        marks = np.ones(len(groups), np.float32), (groups, np.arange(len(groups)))
+        means = unit_rows(sparse.csr_array(marks) @ points.vectors)
+        typicality = np.zeros(len(groups))
+        for group in range(proper):
             own = np.flatnonzero(groups == group)
             typicality[own] = points.vectors[own] @ means[[group]].toarray()[0]
-        return cls(sample, groups, space, means, typicality)
+        return cls(sample, groups, proper, space, means, typicality)
 
     def members(self, group: int) -> np.ndarray:
         return np.flatnonzero(self.groups == group)
@@ -65,14 +68,18 @@ class Grouping:
         known = dict(zip(map(fingerprint_of, self.sample), self.groups.tolist(), strict=True))
         return known | {0: LEFT_OVER}  # an empty text
 
+    @functools.cached_property
+    def _by_column(self) -> sparse.csr_array:
+        return self.means[: self.proper].T.tocsr()
+
     def assign(self, documents: Sequence[Document], context: Context) -> np.ndarray:
         """A text of the sample has its own group, and any other that of the nearest mean."""
         known = [self._group_of_text.get(fingerprint_of(each)) for each in documents]
         groups = np.array([LEFT_OVER if group is None else group for group in known], np.int32)
         rows = [row for row, group in enumerate(known) if group is None]
-        if rows and self.means.shape[0]:
+        if rows and self.proper:
             corpus = Corpus.from_documents(documents[row] for row in rows)
-            likeness = (self.space.vectors(corpus, context) @ self.means.T).toarray()
+            likeness = (self.space.vectors(corpus, context) @ self._by_column).toarray()
             groups[rows] = np.where(likeness.max(axis=1) > 0, likeness.argmax(axis=1), LEFT_OVER)
         return groups
 

@@ -1,0 +1,86 @@
+"""A map of groups: a circle for each, as large as the group and near those most like it."""
+
+from __future__ import annotations
+
+import textwrap
+from typing import NamedTuple
+from unicodedata import east_asian_width
+
+import numpy as np
+
+from textmargin.analysis.discovery.naming import JOINER
+from textmargin.analysis.discovery.result import Discovery
+
+_MOST_DRAWN = 200
+_MEAN_RADIUS, _LEAST_RADIUS, _GAP = 50.0, 22.0, 3.0
+_ROUNDS, _LAST_ROUNDS, _PULL, _PULLED_BY = 300, 150, 0.08, 3
+_WIDTH_TO_HEIGHT, _LEAST_WIDTH = 1.5, 800
+_LINE_LETTERS, _LINES, _LARGEST_FONT, _LETTER_WIDTH = 13, 4, 17.0, 0.58
+
+
+class Circle(NamedTuple):
+    x: float
+    y: float
+    radius: float
+    lines: list[str]
+    font_size: float
+
+
+class GroupMap(NamedTuple):
+    circles: list[Circle]
+    """For the largest groups, in their order."""
+    view_box: str
+
+
+def nearest_groups(found: Discovery) -> list[int]:
+    """For each group, the other that is most like it; none if there is no other."""
+    return _nearest(found.likeness, 1).ravel().tolist()
+
+
+def _nearest(likeness: np.ndarray, count: int) -> np.ndarray:
+    others = likeness - 3 * np.eye(len(likeness))
+    return np.argsort(-others, axis=1, kind="stable")[:, : min(count, len(likeness) - 1)]
+
+
+def group_map(found: Discovery) -> GroupMap | None:
+    groups = found.groups[:_MOST_DRAWN]
+    if len(groups) < 2:
+        return None
+    sizes = np.array([group["size"] for group in groups])
+    radii = np.maximum(_MEAN_RADIUS * np.sqrt(sizes / sizes.mean()), _LEAST_RADIUS)
+    centres = _layout(found.likeness[: len(groups), : len(groups)], radii)
+    low, high = (centres - radii[:, None]).min(axis=0), (centres + radii[:, None]).max(axis=0)
+    width, height = max(high[0] - low[0], _LEAST_WIDTH) + 30, high[1] - low[1] + 30
+    left, top = (low + high) / 2 - (width / 2, height / 2)
+    circles = [
+        _circle(x, y, radius, group["name"])
+        for (x, y), radius, group in zip(centres.tolist(), radii.tolist(), groups, strict=True)
+    ]
+    return GroupMap(circles, f"{left:.0f} {top:.0f} {width:.0f} {height:.0f}")
+
+
+def _layout(likeness: np.ndarray, radii: np.ndarray) -> np.ndarray:
+    """Classical scaling to start; then circles move toward their like, and out of one another."""
+    centring = np.eye(len(radii)) - 1 / len(radii)
+    centres = np.linalg.eigh(centring @ likeness @ centring).eigenvectors[:, :-3:-1]
+    centres = centres + np.random.default_rng(0).normal(0, 1e-3, centres.shape)
+    centres *= _MEAN_RADIUS * len(radii) * np.array([_WIDTH_TO_HEIGHT, 1]) * 0.7
+    nearest, apart = _nearest(likeness, _PULLED_BY), radii[:, None] + radii + _GAP
+    np.fill_diagonal(apart, 0)
+    for turn in range(_ROUNDS + _LAST_ROUNDS):
+        if turn < _ROUNDS:
+            centres += _PULL * (centres[nearest].mean(axis=1) - centres)
+            centres *= 0.998, 0.993  # toward the middle, and wider than high
+        offsets = centres[:, None] - centres
+        distances = np.maximum(np.linalg.norm(offsets, axis=2), 1e-6)
+        overlaps = np.maximum(apart - distances, 0) / distances
+        centres += (offsets * overlaps[:, :, None]).sum(axis=1) / 2
+    return centres
+
+
+def _circle(x: float, y: float, radius: float, name: str) -> Circle:
+    parts = (textwrap.wrap(x, _LINE_LETTERS, break_long_words=False) for x in name.split(JOINER))
+    lines = [line for part in parts for line in part][:_LINES]
+    letters = max(sum(1 + (east_asian_width(x) == "W") for x in line) for line in lines)
+    diagonal = float(np.hypot(_LETTER_WIDTH * letters, len(lines)))
+    return Circle(x, y, radius, lines, min(1.95 * radius / diagonal, _LARGEST_FONT))
