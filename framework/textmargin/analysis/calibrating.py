@@ -22,6 +22,7 @@ from textmargin.model.model import Model, check_model, model_of, only_targets
 from textmargin.model.pipeline import Pipeline
 from textmargin.model.policy import Sample, fit_policy
 from textmargin.model.predictions import join_predictions
+from textmargin.model.reference import Reference, rows_to_read
 
 
 def calibrate(
@@ -39,7 +40,8 @@ def calibrate(
     The model's earlier aims are set again too; an aim of 0 drops one. A document whose labels the
     model does not know is out of scope: any answer to it is wrong. If the sample cannot show that
     an aim is reached, it raises `DataError`. With no new aim, the probabilities are fitted again.
-    Of several targets, all are calibrated unless `targets` names some.
+    Of several targets, all are calibrated unless `targets` names some. A model that has no
+    summaries for `monitor`, such as a compressed one, gets them from this sample.
     """
     check_model(model)
     recalls = recall_table(recall)
@@ -96,4 +98,10 @@ def _calibrated(
         sample = Sample(scores, probabilities, truth, predictions.in_scope)
         policy = fit_policy(schema, sample, precision, recalls)
     answerer = attrs.evolve(answerer, calibration=calibration, policy=policy)
-    return attrs.evolve(model.pipeline, answerer=answerer, name=None)
+    facts = model.pipeline.facts
+    if facts.reference is None:
+        read = rows_to_read(len(corpus), sum(map(len, corpus.texts)) / len(corpus))
+        texts = [corpus.texts[row] for row in read]
+        reference = Reference.of(scores, truth, calibration, schema, texts)
+        facts = attrs.evolve(facts, reference=reference)
+    return attrs.evolve(model.pipeline, answerer=answerer, facts=facts, name=None)

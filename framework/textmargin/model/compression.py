@@ -103,7 +103,7 @@ def _file_size(pipeline: Pipeline) -> int:
 def _changed(pipeline: Pipeline, heads: list[Head], **parts: Any) -> Pipeline:
     scoring = attrs.evolve(pipeline.scoring, heads=heads)
     examples = _only(pipeline.facts.examples, scoring.cited_rows())
-    facts = attrs.evolve(pipeline.facts, estimate=None, examples=examples)
+    facts = attrs.evolve(pipeline.facts, estimate=None, reference=None, examples=examples)
     return attrs.evolve(pipeline, scoring=scoring, facts=facts, name=None, **parts)
 
 

@@ -54,6 +54,7 @@ def _check_pipeline(pipeline: Pipeline) -> None:
     if pipeline.answerer.calibration is not None:
         _require(_are_numbers(attrs.astuple(pipeline.answerer.calibration)), "probabilities")
     _check_facts(pipeline)
+    _check_reference(pipeline)
     _check_scope(pipeline)
     _check_policy(pipeline)
     # Scoring an empty document makes each fitted part check its shape against its neighbours'.
@@ -140,6 +141,25 @@ def _check_facts(pipeline: Pipeline) -> None:
         _require(np.isin(pipeline.scoring.cited_rows(), rows).all(), "examples")
 
 
+def _check_reference(pipeline: Pipeline) -> None:
+    if (own := pipeline.facts.reference) is None:
+        return
+    counts = own.support, own.guessed
+    for values in (*counts, own.usual_clarity, own.usual_doubt, own.factors, own.separation):
+        _require(values.shape == (len(pipeline.schema.names),), "summaries")
+        _require(np.isfinite(values).all(), "summaries")
+    _require(_is_count(own.documents) and own.support.any() and own.factors.min() > 0, "summaries")
+    _require(own.cuts.ndim == 1 and own.doubt_counts.shape == (len(own.cuts) + 1,), "summaries")
+    _require(all(_are_counts(x, own.documents) for x in (*counts, own.doubt_counts)), "summaries")
+    figures = own.accuracy, own.sure_margin, own.sure_share, own.sure_weight
+    _require(_are_numbers([*figures, *attrs.astuple(own.calibration)]), "summaries")
+    if (words := own.words) is not None:
+        _require(_is_count(words.texts) and words.texts and _is_count(words.ceiling), "words")
+        _require(_are_places(words.hashes, 2**32), "words")
+        _require(words.counts.shape == words.hashes.shape, "words")
+        _require(_are_counts(words.counts, words.texts), "words")
+
+
 def _check_scope(pipeline: Pipeline) -> None:
     scope = pipeline.answerer.scope
     for mean, deviation in (pair for pair in (scope.score, scope.likeness) if pair is not None):
@@ -187,6 +207,10 @@ def _is_list_of(values: Any, *kinds: type) -> bool:
 
 def _are_numbers(values: Iterable[Any]) -> bool:
     return all(type(value) in (int, float) and math.isfinite(value) for value in values)
+
+
+def _are_counts(counts: Any, most: int) -> bool:
+    return counts.dtype.kind in "iu" and bool(((counts >= 0) & (counts <= most)).all())
 
 
 def _are_places(places: Any, limit: Any) -> bool:

@@ -12,6 +12,7 @@ from scipy import sparse
 from textmargin.contracts.state import State
 from textmargin.data.layout import Layout
 from textmargin.data.uncertainty import Baseline
+from textmargin.model.reference import Reference
 from textmargin.model.restoring import fields_of, from_fields
 from textmargin.model.sketch import Sketch
 
@@ -64,12 +65,15 @@ class Facts:
     """The documents that the scorers store."""
     layout: Layout | None = None
     sketch: Sketch | None = None
+    reference: Reference | None = None
 
     def state(self) -> State:
         nested = {"layout": fields_of(self.layout), "sketch": fields_of(self.sketch)}
+        nested["reference"] = None if self.reference is None else self.reference.state()
         return attrs.asdict(self, recurse=False) | nested
 
     @classmethod
     def restore(cls, state: State) -> Facts:
         layout, sketch = from_fields(Layout, state["layout"]), from_fields(Sketch, state["sketch"])
-        return cls(**{**state, "layout": layout, "sketch": sketch})
+        reference = Reference.restore(state["reference"]) if state.get("reference") else None
+        return cls(**{**state, "layout": layout, "sketch": sketch, "reference": reference})

@@ -22,6 +22,7 @@ from textmargin.model.facts import Estimate, Examples, Facts
 from textmargin.model.model import Model
 from textmargin.model.pipeline import Pipeline
 from textmargin.model.policy import Policy, Sample, fit_policy
+from textmargin.model.reference import Reference, rows_to_read
 from textmargin.model.sketch import Sketch
 from textmargin.runtime.abilities import supports
 from textmargin.training.cache import FeatureCache
@@ -202,10 +203,21 @@ class Trainer:
             examples=_stored_examples(features.data, scoring.cited_rows(), method),
             layout=data.documents.layout,
             sketch=Sketch.of(data.fingerprints[: data.n_labelled]),
+            reference=self._reference(held, held_scores, calibration),
         )
         answerer = Answerer(schema, rule, calibration, scope, policy)
         pinned = attrs.evolve(method, features=featurizer.blocks)
         return Model(Pipeline(pinned, featurizer, scoring, answerer, facts, self.registry))
+
+    def _reference(
+        self, held: HeldOut | None, scores: Shortlist | None, calibration: Calibration | None
+    ) -> Reference | None:
+        if held is None or scores is None or calibration is None:
+            return None
+        read = held.rows[rows_to_read(len(held.rows), self.n_characters / self.n_documents)]
+        texts = self.documents(read).texts if self.has_text else []
+        schema = self._features.data.labels.schema
+        return Reference.of(scores, held.true_labels, calibration, schema, texts)
 
     def _thresholds(
         self, method: Method, held: HeldOut | None

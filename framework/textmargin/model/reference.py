@@ -1,0 +1,246 @@
+"""What a model made of documents that it had not seen, for `monitor` to compare new ones with.
+
+It holds totals only. They are of the scores before any aim, and it has its own copy of the curve
+from scores to probabilities, so they stay true when the model is calibrated again.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import attrs
+import numpy as np
+from scipy import sparse
+
+from textmargin.contracts.state import State
+from textmargin.data.labels import Schema
+from textmargin.data.shortlist import KEPT, Shortlist, column_counts, row_counts
+from textmargin.model.calibration import Calibration
+from textmargin.model.restoring import fields_of, from_fields
+from textmargin.model.word_counts import READ_CHARACTERS, WordCounts
+
+LEAST_DOCUMENTS = 20
+DOUBT_SHARES = (0.025, 0.05, 0.1, 0.2)
+"""A text's doubt is how many of these least clear shares of the held-out documents it is in."""
+# These keep the summaries to a few hundredths of a second.
+_MOST_DOCUMENTS, _MOST_TEXTS, _MOST_CHARACTERS = 20_000, 4000, 300_000
+_LIKELIEST, _SCALING_ROUNDS = 10, 10
+# With fewer categories, the spread of a text's scores says nothing.
+_MANY_CATEGORIES = 8
+# A category with fewer documents has no figures of its own. The others' are drawn toward the
+# overall mean as if by this many more documents.
+_OWN_FIGURES, _SHRINKAGE = 5, 20
+# The least gap in accuracy between sure and unsure answers at which their shares count in full.
+_TELLING_GAP = 0.4
+
+
+@attrs.frozen(eq=False)
+class Signs:
+    """What monitoring needs of each document's scores."""
+
+    guesses: sparse.csr_array
+    best: np.ndarray
+    """The category with the highest score."""
+    margin: np.ndarray
+    """How far the scores are from giving another answer."""
+    clarity: np.ndarray
+    """How far the best score stands out."""
+    likeliest: Shortlist
+
+    @classmethod
+    def of(cls, scores: Shortlist, schema: Schema) -> Signs:
+        listed = scores.best(KEPT) if scores.scores.shape[1] > KEPT else scores
+        likeliest = listed.best(_LIKELIEST)
+        top = likeliest.scores
+        if schema.single:
+            margin = top[:, 0] - top[:, :2].min(axis=1)
+        else:
+            margin = np.abs(listed.scores).min(axis=1)
+        if listed.scores.shape[1] >= _MANY_CATEGORIES:
+            # A fold's model gives smaller scores than the final one, and the ratio cancels that.
+            spread = np.maximum(listed.scores.std(axis=1), 1e-6)
+            clarity = (top[:, 0] - listed.scores.mean(axis=1)) / spread
+        else:
+            clarity = np.abs(top[:, 0]) if schema.may_be_empty else top[:, 0]
+        guesses = listed.scatter(schema.choose(listed.scores))
+        return cls(guesses, likeliest.columns[:, 0], margin, clarity, likeliest)
+
+    @classmethod
+    def stacked(cls, parts: Sequence[Signs]) -> Signs:
+        return cls(
+            sparse.vstack([part.guesses for part in parts], format="csr"),
+            np.concatenate([part.best for part in parts]),
+            np.concatenate([part.margin for part in parts]),
+            np.concatenate([part.clarity for part in parts]),
+            Shortlist.stacked([part.likeliest for part in parts]),
+        )
+
+    def __getitem__(self, rows: np.ndarray) -> Signs:
+        return Signs(*(part[rows] for part in attrs.astuple(self, recurse=False)))
+
+    def __len__(self) -> int:
+        return len(self.best)
+
+    def chances(self, calibration: Calibration, schema: Schema) -> sparse.csr_array:
+        """Documents by categories: the probabilities of the likeliest, as a document's own."""
+        found = calibration.probabilities(self.likeliest, attrs.evolve(schema, tree=None))
+        rows, places = np.nonzero(self.likeliest.columns >= 0)
+        cells = found[rows, places].clip(1e-9, 1 - 1e-9)
+        columns = self.likeliest.columns[rows, places]
+        return sparse.csr_array((cells, (rows, columns)), self.guesses.shape)
+
+
+def reweighted(chances: sparse.csr_array, factors: np.ndarray, single: bool) -> sparse.csr_array:
+    """With each category's odds multiplied by its factor."""
+    weights = chances.data * factors[chances.indices]
+    if single:
+        rows = np.repeat(np.arange(chances.shape[0]), row_counts(chances))
+        totals = np.bincount(rows, weights)[rows]
+    else:
+        totals = weights + 1 - chances.data
+    return sparse.csr_array((weights / totals, chances.indices, chances.indptr), chances.shape)
+
+
+@attrs.frozen(eq=False)
+class Reference:
+    """Each array has an entry for every category, unless it says otherwise."""
+
+    documents: int
+    support: np.ndarray
+    guessed: np.ndarray
+
+    accuracy: float
+    sure_margin: float
+    """As many documents had a margin above this as were right (Garg et al. 2022)."""
+    sure_share: float
+    sure_weight: float
+    """How much of a change in that share is taken for a change in accuracy."""
+
+    usual_clarity: np.ndarray
+    """Of the documents whose best category it is."""
+    cuts: np.ndarray
+    """For each of `DOUBT_SHARES`, how far from the usual clarity it begins."""
+    doubt_counts: np.ndarray
+    """For each degree of doubt, its documents."""
+    usual_doubt: np.ndarray
+    """Of the documents that are truly in the category."""
+
+    calibration: Calibration
+    factors: np.ndarray
+    """On the odds, so that a category's probabilities add up to its support."""
+    separation: np.ndarray
+    """From 0 to 1, how well those probabilities tell the category from the rest."""
+
+    words: WordCounts | None
+
+    @classmethod
+    def of(
+        cls,
+        scores: Shortlist,
+        truth: sparse.csr_array,
+        calibration: Calibration,
+        schema: Schema,
+        texts: Sequence[str],
+    ) -> Reference | None:
+        """From scores with no aim, and the texts in `rows_to_read`. None if there are too few."""
+        if len(scores) < LEAST_DOCUMENTS or not truth.nnz:
+            return None
+        if len(scores) > _MOST_DOCUMENTS:
+            rows = _some_rows(len(scores), _MOST_DOCUMENTS)
+            scores, truth = scores[rows], truth[rows]
+        signs, size = Signs.of(scores, schema), len(scores)
+        support, is_right = column_counts(truth), row_counts(signs.guesses != truth) == 0
+        sure_margin = round(float(np.quantile(signs.margin, 1 - is_right.mean())), 3)
+        is_sure = signs.margin >= sure_margin
+        gap = _mean(is_right[is_sure], 1.0) - _mean(is_right[~is_sure], 0.0)
+
+        usual_clarity = _means(signs.clarity, np.arange(size), signs.best, len(support))
+        lead = signs.clarity - usual_clarity[signs.best]
+        cuts = np.quantile(lead, DOUBT_SHARES).round(3)
+        doubt = _doubt(lead, cuts)
+        rows, columns = truth.nonzero()
+
+        chances = signs.chances(calibration, schema)
+        wanted = support * (size / support.sum() if schema.single else 1)
+        factors = _matching_factors(chances, wanted, schema.single)
+        separation = separation_of(reweighted(chances, factors, schema.single))
+        return cls(
+            documents=size,
+            support=support.astype(np.int32),
+            guessed=column_counts(signs.guesses).astype(np.int32),
+            accuracy=float(is_right.mean()),
+            sure_margin=sure_margin,
+            sure_share=float(is_sure.mean()),
+            sure_weight=float(np.clip(gap / _TELLING_GAP, 0, 1)),
+            usual_clarity=usual_clarity,
+            cuts=cuts,
+            doubt_counts=np.bincount(doubt, minlength=len(cuts) + 1),
+            usual_doubt=_means(doubt, rows, columns, len(support)),
+            calibration=calibration,
+            factors=factors,
+            separation=_coarse(np.where(support >= _OWN_FIGURES, separation, 0)),
+            words=WordCounts.of(texts) if any(texts) else None,
+        )
+
+    def state(self) -> State:
+        nested = {"calibration": fields_of(self.calibration), "words": fields_of(self.words)}
+        return attrs.asdict(self, recurse=False) | nested
+
+    @classmethod
+    def restore(cls, state: State) -> Reference:
+        words = from_fields(WordCounts, state["words"])
+        return cls(**{**state, "calibration": Calibration(**state["calibration"]), "words": words})
+
+    def doubt(self, signs: Signs) -> np.ndarray:
+        """For each document, from 0 to 4."""
+        return _doubt(signs.clarity - self.usual_clarity[signs.best], self.cuts)
+
+    def chances(self, signs: Signs, schema: Schema) -> sparse.csr_array:
+        """Documents by categories: probabilities, if the shares are still those of `support`."""
+        return reweighted(signs.chances(self.calibration, schema), self.factors, schema.single)
+
+
+def rows_to_read(documents: int, mean_length: float) -> np.ndarray:
+    """Ascending: those of some documents whose words to count."""
+    enough = _MOST_CHARACTERS / min(mean_length + 1, READ_CHARACTERS)
+    return _some_rows(documents, min(int(enough), _MOST_TEXTS))
+
+
+def separation_of(chances: sparse.csr_array) -> np.ndarray:
+    """For each category, the variance of its probabilities over that of perfect ones."""
+    size = chances.shape[0]
+    mean, mean_square = chances.sum(axis=0) / size, chances.power(2).sum(axis=0) / size
+    return np.clip((mean_square - mean**2) / np.maximum(mean * (1 - mean), 1e-12), 0, 1)
+
+
+def _some_rows(documents: int, size: int) -> np.ndarray:
+    return np.sort(np.random.default_rng(0).permutation(documents)[:size])
+
+
+def _doubt(lead: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    return len(cuts) - np.searchsorted(cuts, lead, side="right")
+
+
+def _mean(values: np.ndarray, if_empty: float) -> float:
+    return float(values.mean()) if len(values) else if_empty
+
+
+def _means(values: np.ndarray, rows: np.ndarray, columns: np.ndarray, width: int) -> np.ndarray:
+    """For each category, of the values in the rows that are paired with it."""
+    rows, columns, overall = rows[columns >= 0], columns[columns >= 0], values.mean()
+    counts = np.bincount(columns, minlength=width)
+    excess = np.bincount(columns, values[rows] - overall, width) * (counts >= _OWN_FIGURES)
+    return _coarse(overall + excess / (counts + _SHRINKAGE))
+
+
+def _matching_factors(chances: sparse.csr_array, wanted: np.ndarray, single: bool) -> np.ndarray:
+    """By iterative scaling. One imagined document keeps a rare category's factor near 1."""
+    factors, is_own = np.ones(len(wanted)), wanted >= _OWN_FIGURES
+    for _ in range(_SCALING_ROUNDS):
+        found = reweighted(chances, factors, single).sum(axis=0)
+        factors *= np.where(is_own, (wanted + 1) / (found + factors), 1)
+    return _coarse(np.maximum(factors, 0.01))
+
+
+def _coarse(values: np.ndarray) -> np.ndarray:
+    return values.round(3).astype(np.float32)
