@@ -26,6 +26,7 @@ lint: $(VENV)/.has-dev
 
 bench: $(VENV)/.has-dev
 	$(BIN)/python -m pip install -r examples/benchmarks/requirements.txt
+	$(BIN)/python -m pip install --no-deps bertopic
 	$(BIN)/python examples/benchmarks/run.py $(BENCH)
 
 # The demo installs only the extra that it uses, so that it starts sooner.

@@ -10,6 +10,7 @@ import sys
 import answering
 import assembly
 import costs
+import discovery
 import distributed_training
 import embedding
 import exporting
@@ -56,6 +57,8 @@ BENCHMARKS = {
     "large-pool": few_labels.large_pool,
     "picking": few_labels.picking,
     "networks": few_labels.networks,
+    "discover": discovery.groups,
+    "discover-large": discovery.million,
     "out-of-scope": answering.out_of_scope,
     "chatbot": answering.chatbot,
     "promises": answering.promises,

@@ -22,6 +22,8 @@ _NEIGHBOURS_PER_MEMBER = 0.8
 _MOST_GROUPS, _CUTS_TRIED = 200, 40
 # Modularity merges small groups, so a finer cut is taken if it is nearly as good.
 _NEARLY_BEST = 0.985
+# A document is left over if its nearest neighbour is only this much as close as is usual.
+_LONELY = 0.25
 _SPARE_DIMENSIONS, _ROUNDS, _STEPS_IN_A_ROUND = 30, 8, 8
 _HOPS = 3
 _K_MEANS_ROUNDS = 15
@@ -49,7 +51,8 @@ class Spectral:
             places = _unit(np.hstack([places, _smoothed(graph, embeddings)]))
         groups = _k_means(places, _cut(_ward_tree(places, count, context), count))
         if n is None:
-            groups[neighbours.likeness[:, 0] <= 0] = -1
+            closest = neighbours.likeness[:, 0]
+            groups[closest <= max(_LONELY * np.median(closest), 0)] = -1
         return groups
 
 

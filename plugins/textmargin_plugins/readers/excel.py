@@ -13,6 +13,7 @@ from textmargin import DataError, Document, TextmarginError, option, require, se
 from textmargin.sources import ReadOptions, Source
 from textmargin_plugins.readers.common import as_text, ignore_encoding, warn
 from textmargin_plugins.readers.header import MAX_TITLE_ROWS, Row, known_names
+from textmargin_plugins.readers.struck import without_struck_labels
 from textmargin_plugins.readers.tables import Prepare, Rows, Table
 
 MAX_CELLS = 50_000_000
@@ -51,7 +52,8 @@ class Excel:
             if sheet is None:
                 return
             source.detected["sheet"] = sheet.name
-            rows: Rows = enumerate(_rows(sheet, _merged_cells(sheet, file, source)), 1)
+            cells = _rows(sheet, _merged_cells(sheet, file, source))
+            rows: Rows = enumerate(without_struck_labels(cells, sheet.name, file, source), 1)
             if prepare:
                 rows, options = prepare(rows, options)
             table = Table(rows, source, options, header=self.header, unit="row", joiner=" ")

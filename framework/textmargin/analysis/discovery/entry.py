@@ -94,7 +94,10 @@ def discover(
         sample = sample_documents(enumerate(wanted), _SAMPLED_TEXTS, characters, seed).documents
         _check_sample(sample, model, embedding, output)
         if n is not None and 0 < len(sample) < n:
-            warn(f"there are only {len(sample):,} different texts, so no more groups than that")
+            warn(
+                f"there can be no more groups than different texts, of which {len(sample):,} were "
+                f"found or fit in {setting('memory')}"
+            )
             n = len(sample)
         grouping = None
         if sample:

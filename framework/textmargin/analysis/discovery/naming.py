@@ -9,16 +9,23 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
-from textmargin.analysis.words import is_unspaced, word_spans
+from textmargin.analysis.words import Span, is_unspaced, word_spans
 from textmargin.components.registry import Registry
 
 JOINER = " / "
 """Texts seldom have it, so replacing a name throughout a sheet changes nothing else."""
 # Only a name: the component comes from a plugin.
 _CONTENT_WORDS = "words:stem=none,stop_words=true,digits=false"
-_TERMS, _TERMS_IN_A_NAME = 10, 2
+_TERMS = 10
 _TEXTS_READ, _CHARACTERS_READ = 200, 1000
 _LONGEST_WORD, _MOST_WORDS, _MOST_SYLLABLES = 30, 3, 4
+_LEAST_LIFT, _SHARE_POWER = 2.0, 0.6
+# Texts imagined outside each group, and those of them that have any term.
+_PRIOR_TEXTS, _PRIOR_HAVING = 20, 2
+# In so small a group, the terms of a single text count too.
+_FEW_TEXTS = 5
+# A run of syllables that is this often inside a longer one is taken for a piece of a word.
+_MOSTLY = 0.7
 # A phrase says more than one of its words, and is preferred unless it is much rarer.
 _PHRASE_BONUS = 1.15
 # Words that begin with so many of the same letters are taken for forms of one word.
@@ -47,7 +54,7 @@ def own_terms(groups: Sequence[Sequence[str]], registry: Registry) -> list[list[
 def _terms_in(text: str, has_content: Callable[[str], bool]) -> Iterator[str]:
     """Its words, and runs of them that no punctuation breaks and no function word ends."""
     text = unicodedata.normalize("NFKC", " ".join(text[:_CHARACTERS_READ].split())).lower()
-    spans = list(word_spans(text))
+    spans = _with_hyphens(text)
     can_end = [b - a <= _LONGEST_WORD and has_content(text[a:b]) for a, b in spans]
     for first, (start, end) in enumerate(spans):
         if not can_end[first]:
@@ -63,18 +70,42 @@ def _terms_in(text: str, has_content: Callable[[str], bool]) -> Iterator[str]:
                 yield text[start : spans[last][1]]
 
 
+def _with_hyphens(text: str) -> list[Span]:
+    """The places of its words, of which "top-up" is one."""
+    spans: list[Span] = []
+    for start, end in word_spans(text):
+        is_joined = spans and text[spans[-1][1] : start] == "-" and not is_unspaced(text[start])
+        spans.append((spans.pop()[0] if is_joined else start, end))
+    return spans
+
+
 def _ranked(tally: Counter[str], size: int, overall: Counter[str], total: int) -> list[str]:
+    def lift(term: str) -> float:
+        """How many times as common it is in the group as outside."""
+        outside = (overall[term] - tally[term] + _PRIOR_HAVING) / (total - size + _PRIOR_TEXTS)
+        return tally[term] / size / outside
+
+    def is_own(term: str) -> bool:
+        """This needs no list of a language's function words, which are as common everywhere."""
+        words = term.split()
+        return min(lift(words[0]), lift(words[-1])) >= _LEAST_LIFT
+
     def score(term: str) -> float:
-        inside = tally[term] / size
-        outside = (overall[term] - tally[term] + 1) / (total - size + 2)
-        # With the plain share in place of its root, any language's function words would lead.
-        value = math.sqrt(inside) * math.log(1 + inside / outside)
+        value = (tally[term] / size) ** _SHARE_POWER * math.log(1 + lift(term))
         if is_unspaced(term[0]):
-            return value / 2 if len(term) == 1 else value
+            is_piece = len(term) == 1 or within[term] >= _MOSTLY * tally[term]
+            return value / 2 if is_piece else value
         return value * _PHRASE_BONUS if " " in term else value
 
+    def rank(term: str) -> tuple[bool, bool, float, int, str]:
+        return tally[term] == 1, not is_own(term), -score(term), -len(term), term
+
     shared = [term for term, count in tally.items() if count > 1]
-    return sorted(shared or tally, key=lambda term: (-score(term), -len(term), term))
+    within: Counter[str] = Counter()  # the count of the commonest run that is a syllable longer
+    for term in shared:
+        for piece in (term[1:], term[:-1]) if is_unspaced(term[0]) else ():
+            within[piece] = max(within[piece], tally[term])
+    return sorted(tally if size <= _FEW_TEXTS else shared, key=rank)
 
 
 def _distinct(terms: Sequence[str]) -> list[str]:
@@ -82,7 +113,8 @@ def _distinct(terms: Sequence[str]) -> list[str]:
     kept: list[str] = []
     seen: set[str] = set()
     for term in terms:
-        parts = set(term) if is_unspaced(term[0]) else {_root(word) for word in term.split()}
+        words = term.replace("-", " ").split()
+        parts = set(term) if is_unspaced(term[0]) else set(map(_root, words))
         if seen.isdisjoint(parts):
             kept.append(term)
             seen |= parts
@@ -98,12 +130,14 @@ def _root(word: str) -> str:
 def names_for(terms: Sequence[Sequence[str]]) -> list[str]:
     """No name is part of another, so that one can be replaced without touching the rest."""
     names: list[str] = []
+    used: set[frozenset[str]] = set()
     for own in terms:
-        longer = (own[:size] for size in range(_TERMS_IN_A_NAME, len(own) + 1))
-        numbered = ([f"group {number}", *own[:1]] for number in itertools.count(len(names) + 1))
-        options = (
-            JOINER.join(parts if len(parts) > 1 else [*parts, "no terms"])
-            for parts in itertools.chain(longer, numbered)
-        )
-        names.append(next(x for x in options if not any(x in y or y in x for y in names)))
+        numbers = itertools.count(len(names) + 1)
+        numbered = ((f"group {x}", own[0] if own else "no terms") for x in numbers)
+        for pair in itertools.chain(itertools.combinations(own, 2), numbered):
+            name = JOINER.join(pair)
+            if frozenset(pair) not in used and not any(name in x or x in name for x in names):
+                break
+        names.append(name)
+        used.add(frozenset(pair))
     return names

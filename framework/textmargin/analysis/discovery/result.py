@@ -55,7 +55,7 @@ class Discovery(Figures):
         """The counts, in a sentence."""
         grouped = self.documents - self.covered - len(self.left_over)
         groups = "1 group" if len(self.groups) == 1 else f"{len(self.groups):,} groups"
-        line = f"{groups} with {grouped:,} of the {self.documents:,} documents"
+        line = f"{groups} with {grouped:,} of {self.documents:,} documents"
         if self.covered:
             line += f"; the model covers {self.covered:,}"
         if self.left_over:

@@ -21,6 +21,8 @@ from textmargin.runtime.context import Context
 _WORDS, _CHARACTERS, _WEIGHTING = "words", "chars", "tfidf:sublinear=true,smooth=true"
 # Short texts share few whole words, so runs of characters count too.
 _SHORT_TEXT = 300
+# A term of one text alone is only noise; but among so few texts, it shows that two are unlike.
+_FEW_TEXTS = 500
 # The embedding's part in a dot product, beside the terms.
 _EMBEDDING_SHARE = 0.7
 
@@ -45,7 +47,7 @@ class Space:
         blocks: list[tuple[Extractor, Weigher | None]] = []
         counts = []
         for spec in (_WORDS, _CHARACTERS) if is_short else (_WORDS,):
-            extractor, own = _shared_terms(registry.build("tokenizer", spec), sample)
+            extractor, own = _counted(registry.build("tokenizer", spec), sample)
             weigher = registry.build("weighting", _WEIGHTING).fit(TermStatistics.of(own))
             blocks.append((extractor, weigher))
             counts.append(own)
@@ -79,15 +81,15 @@ class Space:
         return as_vectors(sparse.hstack(parts, format="csr"))
 
 
-def _shared_terms(tokenizer: Tokenizer, sample: Corpus) -> tuple[Extractor, sparse.csr_array]:
-    """A term of one document alone makes it like no other."""
+def _counted(tokenizer: Tokenizer, sample: Corpus) -> tuple[Extractor, sparse.csr_array]:
     counts = count_terms(tokenizer, sample.texts)
-    shared = np.flatnonzero(np.bincount(counts.matrix.indices) > 1).tolist()
-    shared.sort(key=counts.terms.__getitem__)
+    fewest = 1 if len(sample) < _FEW_TEXTS else 2
+    kept = np.flatnonzero(np.bincount(counts.matrix.indices) >= fewest).tolist()
+    kept.sort(key=counts.terms.__getitem__)
     places = np.full(len(counts.terms), -1)
-    places[shared] = np.arange(len(shared))
-    matrix = move_columns(counts.matrix, places, len(shared))
-    terms = [counts.terms[column] for column in shared]
+    places[kept] = np.arange(len(kept))
+    matrix = move_columns(counts.matrix, places, len(kept))
+    terms = [counts.terms[column] for column in kept]
     return Extractor(Block(tokenizer), matrix.shape[1], terms), matrix
 
 
