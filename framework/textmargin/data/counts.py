@@ -72,6 +72,14 @@ def merge_spellings(parts: Iterable[Spellings]) -> Spellings:
     return Spellings(list(place_of), stems, documents)
 
 
+class SharedTexts(list[str]):
+    """Texts that several tokenizers will count. They may keep common work in its `memo`."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        super().__init__(texts)
+        self.memo: dict[object, object] = {}
+
+
 @attrs.frozen(eq=False)
 class Counts:
     """How often each term occurs in each of some texts."""

@@ -15,8 +15,9 @@ from textmargin.data.labels import Labels
 from textmargin.model.coding import as_learnt
 from textmargin.runtime.context import Context, Stored
 from textmargin.training.dataset import Dataset
+from textmargin.training.partitions import Partitions
 from textmargin.training.vectorising import Vectorised, vectorise
-from textmargin.training.vocabulary import Counting, Extracted, extract_block
+from textmargin.training.vocabulary import Counting, Extracted, extract_block, for_counting
 
 
 class FeatureCache:
@@ -34,6 +35,7 @@ class FeatureCache:
         self.data, self.context, self.registry = data, data.context, registry
         self._extracted: list[Extracted] = []
         self._vectorised: tuple[tuple[Block, ...], list[Vectorised]] | None = None
+        self._counted: Partitions | None = None
         self._term_weights: np.ndarray | None = None
 
     def subset(self, rows: np.ndarray) -> FeatureCache:
@@ -78,13 +80,15 @@ class FeatureCache:
         title = "" if block.tokenizer is None else self.registry.spec(block.tokenizer)
         as_text = None if block.tokenizer is None else self.data.text_counts
         counting = Counting(as_text, self._term_weights)
-        self._extracted.append(
-            extract_block(source, self.data.documents, counting, self.context, title)
-        )
+        documents = self.data.documents
+        if block.tokenizer is not None:
+            documents = self._counted = self._counted or for_counting(documents, self.context)
+        self._extracted.append(extract_block(source, documents, counting, self.context, title))
         return self._extracted[-1]
 
     def forget_counts(self) -> None:
         self._extracted.clear()
+        self._counted = None
 
     def problems(self, method: Method) -> Iterator[tuple[Vectorised, Problem]]:
         """What the learner has to solve. A category on every document or on none is in none."""

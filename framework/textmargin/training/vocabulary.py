@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import copy
 import functools
 import itertools
 from collections.abc import Callable, Iterable, Sequence
@@ -18,6 +19,7 @@ from textmargin.data.corpus import Corpus
 from textmargin.data.counts import (
     MIN_TEXTS,
     Counts,
+    SharedTexts,
     TermStatistics,
     counted_spellings,
     merge_spellings,
@@ -37,12 +39,14 @@ from textmargin.features.extraction import (
 from textmargin.features.terms import HiddenTerms, choose_terms
 from textmargin.features.values import learn_values
 from textmargin.runtime.abilities import supports
-from textmargin.runtime.context import Context, Stored
+from textmargin.runtime.context import Context, Held, Stored
 from textmargin.training.partitions import Partitions, split_rows
 
 # Vectors wider than this, and than four times their entries, keep only the columns in use.
 _NARROW = 2**16
 _MANY_COPIES = 0.1
+# The work that tokenizers share takes up to ten bytes a character.
+_SHARED_CHARACTERS = 30_000_000
 
 
 @attrs.frozen(eq=False)
@@ -86,6 +90,16 @@ class Counting(NamedTuple):
             (part, Counting(*(None if each is None else each[start:end] for each in self)))
             for part, (start, end) in zip(parts, itertools.pairwise(starts), strict=True)
         ]
+
+
+def for_counting(data: Partitions, context: Context) -> Partitions:
+    """The same documents, in which one block's tokenizer can leave its work for the next."""
+    if context.is_remote or data.characters > _SHARED_CHARACTERS:
+        return data
+    corpora = [copy.copy(part.get()) for part in data.parts]
+    for corpus in corpora:
+        corpus.texts = SharedTexts(corpus.texts)
+    return attrs.evolve(data, parts=list(map(Held, corpora)))
 
 
 def extract_block(

@@ -14,7 +14,13 @@ from textmargin_plugins.tokenizers.char_index import CharIndex
 from textmargin_plugins.tokenizers.reading import CharacterReader
 from textmargin_plugins.tokenizers.rules import RULES, Rules
 from textmargin_plugins.tokenizers.splitting import fold
-from textmargin_plugins.tokenizers.streams import char_stream, count_ngrams, ngrams, side_by_side
+from textmargin_plugins.tokenizers.streams import (
+    char_stream,
+    count_ngrams,
+    ngrams,
+    once,
+    side_by_side,
+)
 from textmargin_plugins.tokenizers.variants import FOLD_HELP, fold_variants
 from textmargin_plugins.tokenizers.word_terms import MIN_DF_HELP
 
@@ -51,7 +57,8 @@ class Chars:
         return ngrams(list(self._padded(text)), self.min_n, self.ngrams, "")
 
     def count(self, texts: Sequence[str]) -> Counts:
-        stream = char_stream(list(map(self._padded, texts)))
+        rules = type(self), self.fold
+        stream = once(texts, rules, lambda: char_stream(list(map(self._padded, texts))))
         return side_by_side(count_ngrams(stream, self.min_n, self.ngrams, ""))
 
     def column_finder(self, terms: Sequence[str]) -> Callable[[str], np.ndarray] | None:

@@ -1,4 +1,4 @@
-"""Compiled hash tables that give numbers to distinct chunks and keys, for large inputs."""
+"""Compiled loops for large inputs, which number distinct chunks and keys, and count them."""
 
 from collections.abc import Sequence
 
@@ -118,3 +118,62 @@ def _assign(
             slots[slot] = count
         numbers[at] = slots[slot] - _ONE
     return count
+
+
+def extend(
+    grams: np.ndarray,
+    gram_starts: np.ndarray,
+    items: np.ndarray,
+    item_starts: np.ndarray,
+    ahead: int,
+    base: int,
+) -> np.ndarray:
+    """A key for each n-gram but a text's last: its number, and the item that is `ahead` of it."""
+    keys = np.empty(len(grams), np.int64)
+    return keys[: _extend(grams, gram_starts, items, item_starts + ahead, base, keys)]
+
+
+@compiled
+def _extend(
+    grams: np.ndarray,
+    gram_starts: np.ndarray,
+    items: np.ndarray,
+    item_starts: np.ndarray,
+    base: int,
+    keys: np.ndarray,
+) -> int:
+    count = 0
+    for text in range(len(gram_starts) - 1):
+        for offset in range(gram_starts[text + 1] - gram_starts[text] - 1):
+            head, tail = grams[gram_starts[text] + offset], items[item_starts[text] + offset]
+            keys[count] = np.int64(head) * base + np.int64(tail)
+            count += 1
+    return count
+
+
+def tally(numbers: np.ndarray, starts: np.ndarray, width: int) -> tuple[np.ndarray, ...]:
+    """The arrays of a sparse matrix of how often each text has each number."""
+    counts, columns = np.empty(len(numbers), np.float32), np.empty(len(numbers), np.uint32)
+    ends = np.zeros(len(starts), np.int32)
+    _tally(numbers, starts, np.zeros(width, np.int32), counts, columns, ends)
+    return counts[: ends[-1]], columns[: ends[-1]].view(np.int32), ends
+
+
+@compiled
+def _tally(
+    numbers: np.ndarray,
+    starts: np.ndarray,
+    seen: np.ndarray,
+    counts: np.ndarray,
+    columns: np.ndarray,
+    ends: np.ndarray,
+) -> None:
+    used = 0
+    for text in range(len(starts) - 1):
+        for number in numbers[starts[text] : starts[text + 1]]:
+            columns[used] = number
+            used += seen[number] == 0  # a branch here could not be predicted
+            seen[number] += 1
+        for at in range(ends[text], used):
+            counts[at], seen[columns[at]] = seen[columns[at]], 0
+        ends[text + 1] = used

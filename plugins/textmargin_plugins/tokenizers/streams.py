@@ -4,7 +4,8 @@ import collections
 import itertools
 import operator
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import attrs
 import numpy as np
@@ -12,6 +13,8 @@ from scipy import sparse
 
 from textmargin.protocols import Counts
 from textmargin_plugins.tokenizers.splitting import CHUNK_TABLE, encode, split_chunk
+
+T = TypeVar("T")
 
 # Sizes from which compiled code repays loading numba, and calling it once loaded.
 _WORTH_LOADING, _WORTH_CALLING = 8_000_000, 20_000
@@ -39,6 +42,11 @@ class Stream:
     starts: np.ndarray
     """Where each text's run begins, and where the last ends."""
 
+    def arrays(self) -> tuple[np.ndarray, np.ndarray]:
+        """The numbers and starts, in the types that compiled code takes."""
+        numbers = self.numbers.astype(np.int32, copy=False).view(np.uint32)
+        return numbers, self.starts.astype(np.int64, copy=False)
+
     def matrix(self) -> sparse.csr_array:
         """Texts by names, with an entry for each occurrence."""
         return _rows(self.numbers, self.starts, len(self.names))
@@ -61,6 +69,14 @@ def _starts(sizes: Sequence[int] | np.ndarray) -> np.ndarray:
 
 def _numbering() -> collections.defaultdict:
     return collections.defaultdict(itertools.count().__next__)
+
+
+def once(texts: Sequence[str], key: object, compute: Callable[[], T]) -> T:
+    """Kept in the `memo` of training texts, for the next tokenizer that counts them."""
+    memo: dict[object, T] = getattr(texts, "memo", {})
+    if (__package__, key) not in memo:
+        memo[__package__, key] = compute()
+    return memo[__package__, key]
 
 
 def chunk_stream(texts: Sequence[str]) -> Stream:
@@ -143,25 +159,44 @@ def count_ngrams(
     Each is numbered as a pair: the (n-1)-gram that starts it, and its last item.
     """
     found = []
-    grams, places = stream, np.arange(len(stream.numbers))
+    grams, base = stream, max(len(stream.names), 1)
     for size in range(1, longest + 1):
         if size > 1:
-            lengths = np.diff(grams.starts)
-            extends = np.ones(len(places), bool)
-            extends[grams.starts[1:][lengths > 0] - 1] = False
-            places, base = places[extends], max(len(stream.names), 1)
-            keys = grams.numbers[extends] * np.int64(base) + stream.numbers[places + size - 1]
-            distinct, numbers = _number_keys(keys)
-            heads = map(grams.names.__getitem__, (distinct // base).tolist())
-            tails = map(stream.names.__getitem__, (distinct % base).tolist())
-            names = list(map(joiner.join, zip(heads, tails, strict=True)))
-            grams = Stream(names, numbers, _starts(np.maximum(lengths - 1, 0)))
+            distinct, numbers = _number_keys(_extended(grams, stream, size))
+            heads = np.array(grams.names, object)[distinct // base]
+            tails = np.array([joiner + name for name in stream.names], object)[distinct % base]
+            starts = _starts(np.maximum(np.diff(grams.starts) - 1, 0))
+            grams = Stream((heads + tails).tolist(), numbers, starts)
         if size >= shortest:
-            width = len(grams.names)
-            # A sparse product adds up repeats in linear time; sum_duplicates would sort.
-            identity = _rows(np.arange(width), np.arange(width + 1), width)
-            found.append((grams.names, grams.matrix() @ identity))
+            found.append((grams.names, _tallied(grams)))
     return found
+
+
+def _extended(grams: Stream, items: Stream, size: int) -> np.ndarray:
+    """The key of each n-gram of this size, from those of the size before."""
+    base = max(len(items.names), 1)
+    if _compile_for(len(grams.numbers)):
+        from textmargin_plugins.tokenizers.hashing import extend
+
+        return extend(*grams.arrays(), *items.arrays(), size - 1, base)
+    lengths = np.maximum(np.diff(grams.starts) - 1, 0)
+    starts = _starts(lengths)
+    heads, tails = (
+        np.arange(starts[-1]) + np.repeat(each.starts[:-1] - starts[:-1], lengths)
+        for each in (grams, items)
+    )
+    return grams.numbers[heads] * np.int64(base) + items.numbers[tails + size - 1]
+
+
+def _tallied(stream: Stream) -> sparse.csr_array:
+    """Texts by names, with one entry for all the occurrences."""
+    width = len(stream.names)
+    if _compile_for(len(stream.numbers)) and len(stream.numbers) < 2**31:
+        from textmargin_plugins.tokenizers.hashing import tally
+
+        return sparse.csr_array(tally(*stream.arrays(), width), (len(stream.starts) - 1, width))
+    # A sparse product adds up repeats in linear time; sum_duplicates would sort.
+    return stream.matrix() @ _rows(np.arange(width), np.arange(width + 1), width)
 
 
 def side_by_side(counted: Sequence[tuple[Sequence[str], sparse.csr_array]]) -> Counts:

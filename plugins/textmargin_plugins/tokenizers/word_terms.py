@@ -6,15 +6,18 @@ from collections.abc import Callable, Mapping, Sequence
 
 import attrs
 import numpy as np
+from scipy import sparse
 
 from textmargin.protocols import Counts, Spellings
 from textmargin_plugins.tokenizers.reading import WordReader
 from textmargin_plugins.tokenizers.splitting import split_words
 from textmargin_plugins.tokenizers.stop_words import STOP_WORDS
 from textmargin_plugins.tokenizers.streams import (
+    Stream,
     chunk_stream,
     count_ngrams,
     ngrams,
+    once,
     side_by_side,
     term_table,
     word_table,
@@ -76,19 +79,22 @@ class WordTerms(abc.ABC):
         return terms if longest == 1 else ngrams(terms, shortest, longest, " ")
 
     def count(self, texts: Sequence[str]) -> Counts:
-        chunks = chunk_stream(texts)
-        words = word_table(chunks.names)
-        stems = self._terms_of(list(words.names))
-        terms = term_table(stems)
-        by_word = chunks.matrix() @ words.matrix()
-        documents = np.bincount(by_word.indices, minlength=len(stems))
+        chunks = once(texts, "chunks", lambda: chunk_stream(texts))
+        words = once(texts, "words", lambda: word_table(chunks.names))
+        by_word = once(texts, "by word", lambda: chunks.matrix() @ words.matrix())
+        rules = object() if self.reader is None else self.reader.settings
+        terms, spellings = once(texts, rules, lambda: self._stemmed(words, by_word))
         shortest, longest = self.sizes
         counted = [(terms.names, by_word @ terms.matrix())] if shortest == 1 else []
         if longest > 1:
             stream = chunks.replaced(words.replaced(terms))
             counted += count_ngrams(stream, max(shortest, 2), longest, joiner=" ")
-        spellings = Spellings(words.names, stems, documents)
         return attrs.evolve(side_by_side(counted), spellings=spellings)
+
+    def _stemmed(self, words: Stream, by_word: sparse.csr_array) -> tuple[Stream, Spellings]:
+        stems = self._terms_of(list(words.names))
+        documents = np.bincount(by_word.indices, minlength=len(stems))
+        return term_table(stems), Spellings(words.names, stems, documents)
 
     def changed_stems(self, spellings: Mapping[str, str], /) -> list[str]:
         """The stems that their spellings no longer give, among an even sample of a model's."""

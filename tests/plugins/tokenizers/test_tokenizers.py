@@ -8,9 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import textmargin as tm
+from textmargin.data.counts import SharedTexts
 from textmargin.sklearn import TextVectorizer
 from textmargin.training import partitions
-from textmargin_plugins.tokenizers import streams
+from textmargin_plugins.tokenizers import streams, word_terms
 from textmargin_plugins.tokenizers.chars import Chars
 from textmargin_plugins.tokenizers.porter import Porter
 from textmargin_plugins.tokenizers.words import Words
@@ -164,3 +165,18 @@ def test_an_unchanged_library_changes_no_stem(texts):
     tokenizers = [Words(language, ngrams=2) for language in (None, *Stemmer.algorithms())]
     for tokenizer in (*tokenizers, Porter(), Words(stop_words=True, digits=False)):
         assert tokenizer.changed_stems(tokenizer.count(texts * 3).spellings) == []
+
+
+def test_tokenizers_that_share_their_work_count_as_they_do_alone(monkeypatch):
+    texts = ["The runners ran 2 races", "", "Running, the 外卖 runner", "يٰ ran the races ran"]
+    specs = ["words", "words:ngrams=2,min_n=2", "words:stem=none", "words:digits=false", "porter"]
+    specs += ["words:stop_words=true", "words:fold=false", "chars", "chars:fold=false,ngrams=2"]
+    tokenizers = [tm.Registry.discover().build("tokenizer", spec) for spec in specs]
+    alone, shared, splits = [each.count(texts) for each in tokenizers], SharedTexts(texts), []
+    split = streams.chunk_stream
+    monkeypatch.setattr(word_terms, "chunk_stream", lambda x: splits.append(x) or split(x))
+    for tokenizer, expected in zip(tokenizers, alone, strict=True):
+        counts = tokenizer.count(shared)
+        assert counts.terms == expected.terms
+        assert (counts.matrix != expected.matrix).nnz == 0
+    assert len(splits) == 1
