@@ -87,7 +87,7 @@ class Shortlist:
     def best(self, count: int) -> Shortlist:
         """Each document's `count` highest scores, the highest first."""
         if count < self.scores.shape[1] // 4:
-            places = np.sort(np.argpartition(self.scores, -count, axis=1)[:, -count:], axis=1)
+            places = _top_places(self.scores, count)
             order = np.argsort(-np.take_along_axis(self.scores, places, 1), 1, kind="stable")
             places = np.take_along_axis(places, order, 1)
         else:
@@ -179,3 +179,12 @@ def column_counts(marks: sparse.csr_array) -> np.ndarray:
 
 def columns_in(marks: sparse.csr_array, row: int) -> list[int]:
     return marks.indices[marks.indptr[row] : marks.indptr[row + 1]].tolist()
+
+
+def _top_places(scores: np.ndarray, count: int) -> np.ndarray:
+    """Ascending in each row. Partitioning the values is several times quicker than the places."""
+    is_top = scores >= np.partition(scores, -count, axis=1)[:, [-count]]
+    tied = np.flatnonzero(np.count_nonzero(is_top, axis=1) != count)
+    is_top[tied] = False
+    is_top[tied[:, None], np.argpartition(scores[tied], -count, axis=1)[:, -count:]] = True
+    return np.flatnonzero(is_top).reshape(-1, count) % scores.shape[1]

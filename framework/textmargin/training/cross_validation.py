@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import functools
 import itertools
+from collections.abc import MutableMapping
 from typing import Any, cast
+from weakref import WeakKeyDictionary
 
 import attrs
 import numpy as np
@@ -70,6 +72,7 @@ class CrossValidator:
     ) -> None:
         self._features, self._guesser, self._data = features, guesser, features.data
         self._known: list[tuple[Any, HeldOut]] = []
+        self._predicted: MutableMapping[HeldOut, tuple[Any, sparse.csr_array]] = WeakKeyDictionary()
         self._folds = functools.cache(functools.partial(_assign_folds, features.data, split_copies))
 
     def folds(self, config: Config, every_document: bool = False) -> np.ndarray:
@@ -118,15 +121,10 @@ class CrossValidator:
 
     def estimate(self, method: Method, first_fold: bool = False, tuned: bool = False) -> Estimate:
         held, data = self._first_fold(method) if first_fold else self.held_out(method), self._data
-        scores, truth, schema = held.shortlist, held.true_labels, data.labels.schema
-        adjusted = np.zeros(scores.scores.shape, np.float32)
-        # The decision learns from these same scores, so each half is judged by the other's rule.
-        half = stratified_folds(truth, 2, method.seed) == 0
-        for judged, rest in itertools.permutations(map(np.flatnonzero, (half, ~half))):
-            rule = fit_rule(method.decision, scores[rest], truth[rest], schema)
-            adjusted[judged] = apply_rule(rule, scores[judged]).scores
-        scores = consistent(scores.with_scores(adjusted), schema)
-        predicted = scores.scatter(schema.choose(scores.scores))
+        truth, schema = held.true_labels, data.labels.schema
+        if held not in self._predicted or self._predicted[held][0] != method.decision:
+            self._predicted[held] = method.decision, _predicted(held, method, schema)
+        predicted = self._predicted[held][1]
         names, groups = data.labels.names, data.splitting.groups
         usual = usual_labels(data.labelled_support, data.n_labelled, schema.single)
         groups = None if groups is None else groups[held.rows]
@@ -161,7 +159,8 @@ class CrossValidator:
             return None
         scores = np.zeros((np.count_nonzero(folds >= 0), len(support)), np.float32)
         for group, problem in self._features.problems(method):
-            scores[:, group.categories] = learner.cross_scores(problem, folds, context)
+            columns = slice(None) if len(group.categories) == len(support) else group.categories
+            scores[:, columns] = learner.cross_scores(problem, folds, context)
         fill_constants(scores, support, size)
         return Shortlist.whole(scores)
 
@@ -179,6 +178,18 @@ class CrossValidator:
         return list(
             context.map(_score, (featurizer, scoring, self._data.labels.schema, too_wide), tasks)
         )
+
+
+def _predicted(held: HeldOut, method: Method, schema: Schema) -> sparse.csr_array:
+    """The decision learns from these same scores, so each half is judged by the other's rule."""
+    scores, truth = held.shortlist, held.true_labels
+    adjusted = np.zeros(scores.scores.shape, np.float32)
+    half = stratified_folds(truth, 2, method.seed) == 0
+    for judged, rest in itertools.permutations(map(np.flatnonzero, (half, ~half))):
+        rule = fit_rule(method.decision, scores[rest], truth[rest], schema)
+        adjusted[judged] = apply_rule(rule, scores[judged]).scores
+    scores = consistent(scores.with_scores(adjusted), schema)
+    return scores.scatter(schema.choose(scores.scores))
 
 
 def _key(method: Method, all_periods: bool) -> tuple[Config, bool]:

@@ -165,12 +165,13 @@ class _Tally:
             cells, own = cells[own], None
         sums = np.bincount(cells, own, self._size).reshape(-1, _STEPS).astype(float)
         # Not by BLAS, whose threads take far longer to wake than this does, and then spin.
-        return np.asarray(np.einsum("cs,st->ct", sums, _blurred_steps()))
+        return np.asarray(sparse.csr_array(sums) @ _blurred_steps())
 
 
 @functools.cache
 def _blurred_steps() -> np.ndarray:
     """How much a score in each step of the grid counts as being above each threshold."""
-    from scipy.ndimage import gaussian_filter1d
-
-    return gaussian_filter1d(np.tri(_STEPS), _BLUR, mode="nearest")
+    reach = round(4 * _BLUR)  # as in scipy.ndimage, which takes a tenth of a second to import
+    bell = np.exp(-0.5 * (np.arange(-reach, reach + 1) / _BLUR) ** 2)
+    steps = np.pad(np.tri(_STEPS), ((0, 0), (reach, reach)), "edge")
+    return np.array([np.convolve(row, bell / bell.sum(), "valid") for row in steps])

@@ -13,7 +13,19 @@ from scipy import sparse
 from textmargin.compiling import compiled
 from textmargin.protocols import Problem
 from textmargin_plugins.svm.dots import Rows
-from textmargin_plugins.svm.lanes import aligned_zeros
+from textmargin_plugins.svm.lanes import (
+    LANES,
+    add,
+    aligned_zeros,
+    broadcast,
+    div,
+    load,
+    maximum,
+    minimum,
+    mul,
+    store,
+    sub,
+)
 from textmargin_plugins.svm.shared import Lane
 
 # Documents added to each count, so that r is near 1 for a term that is too rare to judge.
@@ -43,12 +55,11 @@ def term_scales(
     `shares` has the part of all documents that each lane's category has. A column with negative
     values, such as an embedding's, is no term, and keeps a scale of 1. It writes over `inside`.
     """
-    _to_odds_ratios(inside, totals, shares.astype(np.float32))
-    scales = np.log(inside, out=inside)
-    scales *= contrast
-    scales += 1 - contrast
-    scales[negatives > 0] = 1
-    return scales
+    to_ratios = _to_ratios_in_lanes if len(shares) == LANES else _to_odds_ratios
+    to_ratios(inside, totals, shares.astype(np.float32))
+    _to_scales(inside.reshape(-1).view(np.int32), np.float32(contrast))
+    inside[negatives > 0] = 1
+    return inside
 
 
 def lane_scales(
@@ -93,20 +104,45 @@ def _count_terms(
     out: np.ndarray,
 ) -> None:
     for row in rows:
-        for at in range(starts[row], starts[row + 1]):
-            out[columns[at], lane] += counts[row] * (values[at] != 0)
+        count = np.float32(counts[row])
+        if count > 0:
+            for at in range(starts[row], starts[row + 1]):
+                out[columns[at], lane] += count * np.float32(values[at] != 0)
+
+
+def _to_odds_ratios(inside: np.ndarray, totals: np.ndarray, shares: np.ndarray) -> None:
+    """Each ratio or its inverse, whichever is greater. `totals` may have one column for all."""
+    expected = totals * shares
+    above = (inside + _PRIOR) * (totals - expected + _PRIOR)
+    below = (expected + _PRIOR) * (np.maximum(totals - inside, 0) + _PRIOR)
+    inside[:] = np.maximum(above, below) / np.minimum(above, below)
 
 
 @compiled
-def _to_odds_ratios(inside: np.ndarray, totals: np.ndarray, shares: np.ndarray) -> None:
-    """Each ratio or its inverse, whichever is greater. `totals` may have one column for all."""
-    prior, line = np.float32(_PRIOR), np.empty(len(shares), np.float32)
+def _to_ratios_in_lanes(inside: np.ndarray, totals: np.ndarray, shares: np.ndarray) -> None:
+    """The same, in vector registers. The arrays are float32, in C order."""
+    prior, zero, share = broadcast(_PRIOR), broadcast(0), load(shares, 0)
     for term in range(len(inside)):
-        for lane in range(len(shares)):
-            line[lane] = totals[term, lane] if totals.shape[1] > 1 else totals[term, 0]
-        for lane in range(len(shares)):
-            found, total = inside[term, lane], line[lane]
-            expected = total * shares[lane]
-            above = (found + prior) * (total - expected + prior)
-            below = (expected + prior) * (max(total - found, np.float32(0)) + prior)
-            inside[term, lane] = max(above, below) / min(above, below)
+        total = load(totals, term) if totals.shape[1] > 1 else broadcast(totals[term, 0])
+        found, expected = load(inside, term), mul(total, share)
+        above = mul(add(found, prior), add(sub(total, expected), prior))
+        below = mul(add(expected, prior), add(maximum(sub(total, found), zero), prior))
+        store(inside, term, div(maximum(above, below), minimum(above, below)))
+
+
+@compiled
+def _to_scales(bits: np.ndarray, contrast: np.float32) -> None:
+    """1 − c + c ln r for each float32 r, in place. NumPy's logarithm takes five times as long.
+
+    With r = 2ᵉ(1 + m), ln r = e ln 2 + 2 artanh(m / (2 + m)), whose series is cut at 10⁻⁶.
+    """
+    real = np.float32
+    for at in range(len(bits)):
+        exponent = real(np.int32(bits[at] >> 23)) - real(127)
+        mantissa = real(np.int32(bits[at] & 0x7FFFFF)) * real(2.0**-23)
+        z = mantissa / (real(2) + mantissa)
+        series = real(2 / 9)
+        for coefficient in (2 / 7, 2 / 5, 2 / 3, 2.0):
+            series = series * z * z + real(coefficient)
+        logarithm = exponent * real(0.6931471805599453) + series * z
+        bits[at] = real(real(1) - contrast + contrast * logarithm).view(np.int32)

@@ -36,11 +36,13 @@ from textmargin_plugins.svm.lanes import (
 )
 
 _HUGE = 1e18
-# The coefficients of more features than this overflow the processor's cache, so the next document's
-# first few are asked for early.
-_CACHED_FEATURES, _PREFETCHED = 16_384, np.uint64(32)
+# The coefficients of more features than this overflow the processor's cache, so they are asked for
+# some entries ahead.
+_CACHED_FEATURES, _AHEAD = 65_536, np.uint64(32)
 # Shrunk documents are looked at again each time the gap has fallen by this factor.
 _RECHECK_FACTOR = 0.1
+# A loose tolerance can be met sooner, but held-out quality then falls by half a point.
+_FEWEST_EPOCHS = 3
 # ρ is this share of ΣC, up to a limit: the loss must be able to pull the bias against it.
 _TIE_SHARE, _STRONGEST_TIE = 0.01, 20.0
 
@@ -56,6 +58,7 @@ def descend(
     scales: np.ndarray | None = None,
     rough_bias: float | None = None,
     tidy: bool = True,
+    confirm: bool = True,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Coefficients, with the bias in the last row, and whether each lane converged.
 
@@ -64,13 +67,14 @@ def descend(
 
     `rough_bias` is for a caller that stops early and drops small coefficients. It takes the place
     of the last feature's 1. `tidy` clears the rounding errors of alphas that returned to zero.
+    `confirm` is as in `run_epochs`.
     """
     size, width = vectors.matrix.shape
     weights, alphas, extremes = aligned_zeros(width + 1), aligned_zeros(size), aligned_zeros(2)
     tie = aligned_zeros(3)
     if rough_bias is None:
         costs = np.abs(signed_costs)
-        tie[:], order = bias_tie(costs), np.flatnonzero(costs @ np.ones(LANES, np.float32))
+        tie[:], order = bias_tie(costs), np.flatnonzero(np.einsum("ij->i", costs))
     else:
         tie[0], order = np.float32(rough_bias) ** 2, np.arange(size)
     given = (aligned_zeros(0),) * 2 if scales is None else (scales, aligned_zeros(size))
@@ -80,7 +84,7 @@ def descend(
     def epoch(active: int) -> int:
         return _epoch(*arrays, *given, order, active, extremes, hinge, random_state)
 
-    converged = run_epochs(epoch, len(order), extremes, tolerance, max_epochs, check)
+    converged = run_epochs(epoch, len(order), extremes, tolerance, max_epochs, check, confirm)
     if tidy:
         weights[:-1] = 0
         _accumulate(*vectors.arrays, signed_costs, alphas, weights)
@@ -115,22 +119,30 @@ def run_epochs(
     tolerance: float,
     max_epochs: int,
     check: Callable[[], None],
+    confirm: bool = True,
 ) -> np.ndarray:
     """Over the `size` documents that take part. Gives whether each lane converged.
 
     An `epoch` is told how many are active, sets the `extremes`, and gives how many stay active.
+    Without `confirm`, it stops with no last look at the documents that were shrunk away.
     """
     extremes[0], extremes[1] = _HUGE, -_HUGE
     active, recheck_below, visits = size, np.inf, 0
     converged = np.full(extremes.shape[1], not size)
+    epochs = 0
     while visits < max_epochs * size:
         check()
+        epochs += 1
         whole = active == size
         visits += active + size // 100  # an epoch has its own cost, however few it visits
         active = epoch(active)
         gaps = extremes[0] - extremes[1]
         gap = gaps.max()
-        if whole:
+        if not confirm:
+            converged = gaps <= tolerance
+            if converged.all() and epochs >= _FEWEST_EPOCHS:
+                break
+        elif whole:
             converged, recheck_below = gaps <= tolerance, max(_RECHECK_FACTOR * gap, tolerance)
             if converged.all():
                 break
@@ -181,15 +193,12 @@ def _epoch(
     bias_square, centre, kept = load(tie, 0), load(weights, len(weights) - 1), 0
     bias = add(centre, mul(load(tie, 1), sub(centre, load(tie, 2))))  # for the new b₀
     store(tie, 2, centre)
+    last = np.uint64(len(columns) - 1)
     for place in range(active):
         row = order[place]
         if place + 6 < active:
             prefetch(starts, order[place + 6])
-            soon, following = order[place + 3], order[place + 1]
-            if len(weights) > _CACHED_FEATURES:
-                first = starts[following]
-                for at in range(first, min(starts[following + 1], first + _PREFETCHED)):
-                    prefetch(weights, np.uint64(columns[at]) * np.uint64(LANES))
+            soon = order[place + 3]
             prefetch(alphas, soon * LANES)
             prefetch(signed_costs, soon * LANES)
             if len(scales):
@@ -200,6 +209,8 @@ def _epoch(
         score = bias
         for at in range(starts[row], starts[row + 1]):
             score = add(score, mul(broadcast(values[at]), load(weights, columns[at])))
+            if len(weights) > _CACHED_FEATURES:
+                prefetch(weights, np.uint64(columns[min(at + _AHEAD, last)]) * np.uint64(LANES))
             if len(scales):
                 prefetch(scales, np.uint64(columns[at]) * np.uint64(LANES))
 

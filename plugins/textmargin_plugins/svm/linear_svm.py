@@ -34,6 +34,8 @@ if TYPE_CHECKING:  # they load numba
 _LANES = 16
 # Up to this many problems are quicker one by one than side by side.
 _ALONE = 3
+# At a tolerance this loose, making sure that it holds would take two epochs in five.
+_ROUGH = 1.0
 # Coefficients are sparse only if a dense matrix would be larger than this.
 _DENSE_BYTES = 16_000_000
 
@@ -47,7 +49,7 @@ class LinearSVM:
     C: float = option(1.0, C_HELP, above=0)
     loss: Literal["squared-hinge", "hinge"] = option("squared-hinge", "How errors are charged.")
     class_weight: ClassWeight = option(1.0, CLASS_WEIGHT_HELP, above=0)
-    tol: float = option(1e-3, TOL_HELP, above=0)
+    tol: float = option(1e-3, f"{TOL_HELP} From 1 up, folds stop a little sooner.", above=0)
     max_iter: int = option(1000, "The most work, in passes over all documents.", above=0)
     drop: float = option(0.0, "Set coefficients smaller than this to 0, to save space.", at_least=0)
     spread: bool | None = option(
@@ -182,19 +184,21 @@ def _solve(problem: Problem, task: _Task, context: Context) -> tuple[np.ndarray,
         costs[:, lane] = signed_costs(
             problem, category, learner.C, learner.class_weight, taking_part
         )
-    scales = None
+    scales, is_rough = None, folds is not None and learner.tol >= _ROUGH
     if learner.contrast:
         scales = lane_scales(problem, _rows(problem), lanes, folds, width, learner.contrast)
     return solve(
         _rows(problem),
         costs,
         hinge=learner.loss == "hinge",
-        tolerance=learner.tol,
+        # An epoch about halves the gap that it measured, which is near enough for a fold.
+        tolerance=learner.tol * (2 if is_rough else 1),
         max_epochs=learner.max_iter,
         seed=context.seed,
         check=context.check,
         scales=scales,
         tidy=folds is None,
+        confirm=not is_rough,
     )
 
 

@@ -35,6 +35,7 @@ def descend_one(
     check: Callable[[], None],
     scales: np.ndarray | None = None,
     tidy: bool = True,
+    confirm: bool = True,
     cores: int | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """As `descend`, with one lane. With `cores`, of any number, a large problem is halved."""
@@ -66,7 +67,7 @@ def descend_one(
     with ThreadPoolExecutor(1, "textmargin") as helper:  # which starts no thread until it is used
         if cores is not None:
             halves = Halves(visit, weights, matrix.nnz / size, helper if cores > 1 else None)
-        converged = run_epochs(epoch, len(order), extremes, tolerance, max_epochs, check)
+        converged = run_epochs(epoch, len(order), extremes, tolerance, max_epochs, check, confirm)
     if tidy:
         weights[:-1] = 0
         _accumulate(*vectors.arrays, np.copysign(alphas, costs), weights)

@@ -27,3 +27,12 @@ def test_lists_of_several_lengths_stack_with_empty_places():
     assert both.score_of(2).tolist() == [-5, -np.inf]
     assert both.scatter(np.ones((2, 2), bool)).toarray().tolist() == [[0, 0, 1], [1, 1, 0]]
     assert both.renumbered(np.array([3, 2, 0]), 4).columns.tolist() == [[0, -1], [2, 3]]
+
+
+def test_the_best_of_many_scores_are_the_highest_with_or_without_ties():
+    scores = np.random.default_rng(0).normal(size=(40, 60)).astype(np.float32)
+    scores[::2] = scores[::2].round()
+    best = Shortlist.whole(scores).best(5)
+    assert (best.scores == -np.sort(-scores, axis=1)[:, :5]).all()
+    assert (np.take_along_axis(scores, best.columns, 1) == best.scores).all()
+    assert all(len(set(row)) == 5 for row in best.columns.tolist())

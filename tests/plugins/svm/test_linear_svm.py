@@ -9,7 +9,7 @@ from sklearn.svm import LinearSVC
 
 import textmargin as tm
 from textmargin.protocols import Context, Problem
-from textmargin_plugins.svm import halves, linear_svm
+from textmargin_plugins.svm import contrast, halves, linear_svm
 from textmargin_plugins.svm.linear_svm import LinearSVM
 
 
@@ -83,11 +83,11 @@ def test_stopping_early_is_reported():
         )
 
 
-def naive_bayes_scales(dense, inside, contrast):
+def naive_bayes_scales(dense, inside, share):
     found, total = (dense[inside] != 0).sum(axis=0), (dense != 0).sum(axis=0)
     expected = total * inside.mean()
     ratio = (found + 2) / (expected + 2) * (total - expected + 2) / (total - found + 2)
-    return np.where((dense < 0).any(axis=0), 1, 1 - contrast + contrast * np.abs(np.log(ratio)))
+    return np.where((dense < 0).any(axis=0), 1, 1 - share + share * np.abs(np.log(ratio)))
 
 
 @pytest.mark.parametrize("spread", [False, True])
@@ -164,3 +164,24 @@ def test_halves_that_stall_leave_the_rest_to_one_core(halved, monkeypatch):
     problem, dense, truth = problem_of(200, 1, seed=9)
     scores = LinearSVM().fit(problem, Context()).scores(problem.vectors)[:, 0]
     assert scores == pytest.approx(peer(dense, truth[:, 0]).decision_function(dense), abs=0.01)
+
+
+@pytest.mark.parametrize("categories", [1, 8], ids=["alone", "in lanes"])
+def test_rough_folds_rank_documents_as_exact_ones_do(categories):
+    problem, _, _ = problem_of(900, categories, seed=10)
+    folds = np.arange(900) % 3
+    rough, exact = (LinearSVM(tol=x).cross_scores(problem, folds, Context()) for x in (1, 1e-3))
+    assert not np.allclose(rough, exact, atol=1e-3)
+    assert min(np.corrcoef(a, b)[0, 1] for a, b in zip(rough.T, exact.T, strict=True)) > 0.9
+
+
+@pytest.mark.parametrize("lanes", [1, 16])
+def test_scales_are_those_of_numpys_logarithm(lanes):
+    rng = np.random.default_rng(11)
+    dense = rng.random((4000, 50)) < np.geomspace(1e-3, 0.9, 50)
+    inside = np.column_stack([dense[:, 3 * lane + 2] for lane in range(lanes)])
+    found = np.ascontiguousarray(dense.T.astype(np.float32) @ inside)
+    totals = dense.sum(axis=0, dtype=np.float32)[:, None]
+    scales = contrast.term_scales(found, totals, inside.mean(axis=0), np.zeros(50), 0.8)
+    expected = [naive_bayes_scales(dense, own, 0.8) for own in inside.T]
+    assert pytest.approx(np.array(expected), abs=1e-4) == scales.T
