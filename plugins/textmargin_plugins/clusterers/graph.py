@@ -29,6 +29,13 @@ class Neighbours:
         rows, likeness = zip(*context.map(_nearest, shared, spans, "comparing"), strict=True)
         return cls(np.vstack(rows), np.vstack(likeness))
 
+    def among(self, kept: np.ndarray) -> "Neighbours":
+        """Of these documents only. A neighbour that is gone counts as not alike."""
+        places = np.full(len(self.rows), -1)
+        places[kept] = np.arange(len(kept))
+        rows = places[self.rows[kept]]
+        return Neighbours(np.maximum(rows, 0), np.where(rows >= 0, self.likeness[kept], 0))
+
     def graph(self, count: int) -> sparse.csr_array:
         """Symmetric weights, which fall with a neighbour's rank to 0 after `count`."""
         size, count = len(self.rows), min(count, self.rows.shape[1])

@@ -203,6 +203,15 @@ def labelling(rows, category=lambda: 0):
     return only("labeller", label=label)
 
 
+def clustering(groups):
+    return only("clusterer", cluster=lambda points, n, _: groups(points.vectors.shape[0], n or 1))
+
+
+def doubling_vectors(points, n, context):
+    points.vectors.data *= 2
+    return np.arange(points.vectors.shape[0]) % (n or 1)
+
+
 def sorting_scores(choices, n, context):
     if choices.scores is not None:
         choices.scores.sort(axis=0)
@@ -266,6 +275,11 @@ FAULTS = [
     ("output", "different rows", *only("sampler", pick=lambda _, n, __: np.zeros(n, int))),
     ("input", "changed its input", *only("sampler", pick=sorting_scores)),
     ("repeatable", SECOND, *only("sampler", pick=lambda _, n, __: random.sample(range(72), n))),
+    ("output", "asked for 5 groups", *clustering(lambda size, n: np.zeros(size, int))),
+    ("output", "a whole number", *clustering(lambda size, n: np.zeros(size))),
+    ("finds", "mix topics", *clustering(lambda size, n: np.arange(size) * n // size)),
+    ("repeatable", SECOND, *clustering(lambda size, n: RNG.sample([*np.arange(size) % n], size))),
+    ("input", "changed its input", *only("clusterer", cluster=doubling_vectors)),
     ("takes_weights", "repeated rows", "learner", faulty("learner", "linear-svm", fit=unweighted)),
     ("read_records", "for each", "reader", faulty("reader", "jsonl", read_records=lambda *_: [])),
     ("options", "must be @attrs.frozen", "tokenizer", Mutable),

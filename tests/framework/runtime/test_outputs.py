@@ -56,6 +56,8 @@ def other_group():
         ("predict m.tm data.csv -o out.xlsx", "m.tm"),
         ("convert data.csv -o out.jsonl.gz", "data.csv"),
         ("evaluate m.tm data.csv --report out.html", "data.csv"),
+        ("discover data.csv -o out.csv", "data.csv"),
+        ("discover data.csv --report out.html", "data.csv"),
         ("suggest data.csv --sampler random -o out.csv", "data.csv"),
     ],
 )

@@ -116,7 +116,7 @@ def _embedder(
     blocks = build_config(asked, registry).features
     if preset is not None and all(block.embedder is None for block in blocks):
         warn(f"the preset {preset!r} has no effect here, since it names no embedder")
-    blocks += () if model is None else model.config.features
+    blocks += () if model is None else model.pipeline.featurizer.blocks
     return next((block.embedder for block in blocks if block.embedder is not None), None)
 
 
@@ -262,6 +262,9 @@ def _write(
     names = [group["name"] for group in found.groups]
     trained = None if model is None else model.layout or Layout()
     column = write_groups(path, sheet_writer(path, registry), rows, names, trained, inputs)
+    if not found.groups:
+        note(f"wrote {found.documents - found.covered:,} rows to {path}, none of them in a group")
+        return
     beside = "" if model is None else " beside the model's training data"
     note(
         f"wrote {found.documents - found.covered:,} rows to {path}, with their groups in "

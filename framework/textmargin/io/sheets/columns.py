@@ -8,6 +8,7 @@ only the labels and the key.
 from __future__ import annotations
 
 import hashlib
+import itertools
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -76,6 +77,10 @@ def sheet_columns(columns: Mapping[str, Sequence[Any]]) -> SheetColumns | None:
         added = [key_column, suggested if key.kind in ("fix", "new") else None]
         added.append(_last(SUSPICION, columns) if key.kind == "fix" else None)
         labels = next((x for x in columns if column_digest(x) == key.label_column), None)
+        if labels is None and key.kind == "all":  # the groups' column has been given a new heading
+            labels = next(
+                (x for x, after in itertools.pairwise(columns) if after == key_column), None
+            )
         return SheetColumns(_KINDS[key.kind], list(filter(None, added)), labels)
     last = list(columns)[-3:]
     if suggested is None or suggested not in last:

@@ -34,7 +34,8 @@ def write_groups(
     taken: dict[str, Any] = {}
     with Spool[tuple[Row, str | None, tuple[str, str]]]() as spool:
         spool.extend((_row(each, taken), name, identity(each)) for each, name in grouped)
-        column, key_column = _group_column(taken, trained), added_name(KEY, taken)
+        column, *below = _label_columns(taken, trained)
+        key_column = added_name(KEY, taken)
         seal = Seal()
         for row, name, _ in spool:
             seal.add({**row, column: name})
@@ -43,7 +44,7 @@ def write_groups(
             {**row, column: name, key_column: str(Key(kind, *digests, *ending))}
             for row, name, digests in spool
         )
-        header = [*(taken or ["text"]), column, key_column]
+        header = [*(taken or ["text"]), column, *below, key_column]
         write_rows(path, writer, records, header, inputs, {column: sorted(names)})
     return column
 
@@ -55,9 +56,13 @@ def _row(document: Document, taken: dict[str, Any]) -> Row:
     return row
 
 
-def _group_column(taken: Row, trained: Layout | None) -> str:
-    """Where it is free, the column that the model's labels were in, so that one flag reads both."""
+def _label_columns(taken: Row, trained: Layout | None) -> list[str]:
+    """Where they are free, the model's own, so that the same flags read the sheet and its data.
+
+    In a hierarchy, a group starts as a new category at the top.
+    """
     named = label_names(trained)
-    if len(named) == 1 and column_key(named[0], taken) is None:
-        return named[0]
-    return added_name(GROUP, taken)
+    is_one_label = len(named) == 1 or (trained is not None and trained.level_columns)
+    if is_one_label and not any(column_key(name, taken) for name in named):
+        return named
+    return [added_name(GROUP, taken)]

@@ -1,0 +1,64 @@
+"""How many groups there are.
+
+Of the cuts of a tree, the one with about the best modularity (Newman and Girvan) is taken.
+Modularity favours groups of one size, so it splits a large one; such pieces are joined again.
+"""
+
+import math
+
+import numpy as np
+from scipy import sparse
+
+from textmargin.protocols import Context, Points
+from textmargin_plugins.clusterers.graph import Neighbours
+from textmargin_plugins.clusterers.steps import cut, eigenvectors, members_of, smoothed, ward_tree
+
+_MOST_GROUPS, _CUTS_TRIED = 200, 40
+# Modularity also merges small groups, so a finer cut is taken if it is nearly as good.
+_NEARLY_BEST = 0.975
+# Two groups are one if they have this share of the edges between them that a random split would,
+_MIXED = 0.2
+# and if their means lie in one direction from the centre, which keeps loose groups from chaining.
+_ALIKE = 0.1
+
+
+def likely_number(points: Points, neighbours: Neighbours, context: Context) -> int:
+    size = len(neighbours.rows)
+    # Among a handful of documents, two make a group; among more, it takes eight on average.
+    most = min(max(size // 8, min(size // 2, 5)), 3 * math.isqrt(size), _MOST_GROUPS)
+    graph = neighbours.graph(min(max(round(0.7 * math.sqrt(size)), 12), 25, size // 2))
+    if most < 2 or not graph.sum():
+        return 1
+    tree = ward_tree(smoothed(graph, eigenvectors(graph, most, context)), most, context)
+    rows = slice(len(tree) + 1)
+    graph, counts = graph[rows, rows], np.geomspace(1, most, _CUTS_TRIED).round().astype(int)
+    quality = np.array([modularity(graph, cut(tree, count)) for count in counts])
+    count = counts[quality >= _NEARLY_BEST * max(quality.max(), 0) - 1e-6].max()
+    return _after_joining(graph, points.vectors[rows], cut(tree, count))
+
+
+def modularity(graph: sparse.csr_array, groups: np.ndarray) -> float:
+    """The share of the graph's weight that is within groups, less what chance would put there."""
+    members = members_of(groups)
+    shares = (members @ graph @ members.T).toarray() / max(graph.sum(), 1e-9)
+    return float(np.trace(shares) - np.square(shares.sum(axis=1)).sum())
+
+
+def _after_joining(graph: sparse.csr_array, vectors: sparse.csr_array, groups: np.ndarray) -> int:
+    members = members_of(groups)
+    edges, sums = (members @ graph @ members.T).toarray(), members @ vectors
+    centring = np.eye(len(edges)) - members.sum(axis=1)[:, None] / len(groups)
+    dots = centring @ (sums @ sums.T).toarray() @ centring.T
+    while True:
+        ends = np.diag(edges)[:, None] + edges  # each group's share of the graph of a pair
+        mixing = edges * (ends + ends.T) / np.maximum(ends * ends.T, 1e-12)
+        lengths = np.sqrt(np.maximum(np.diag(dots), 1e-12))
+        mixing *= dots > _ALIKE * np.outer(lengths, lengths)
+        np.fill_diagonal(mixing, 0)
+        if mixing.max() < _MIXED:
+            return len(edges)
+        kept, gone = np.unravel_index(mixing.argmax(), mixing.shape)
+        joining = np.eye(len(edges))
+        joining[kept, gone] = 1
+        joining = np.delete(joining, gone, axis=0)
+        edges, dots = joining @ edges @ joining.T, joining @ dots @ joining.T

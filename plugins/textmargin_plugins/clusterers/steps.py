@@ -1,0 +1,77 @@
+"""Coordinates from a graph, and groups from coordinates."""
+
+import math
+
+import numpy as np
+from scipy import sparse
+from scipy.cluster import hierarchy
+from scipy.spatial.distance import squareform
+
+from textmargin.protocols import Context
+
+_SPARE_DIMENSIONS, _ROUNDS, _STEPS_IN_A_ROUND = 30, 8, 8
+_HOPS = 3
+_K_MEANS_ROUNDS = 15
+# Ward's method holds the distance of every pair, so it sees only this many documents.
+_MOST_IN_TREE, _BYTES_PER_PAIR = 5000, 24
+
+
+def eigenvectors(graph: sparse.csr_array, count: int, context: Context) -> np.ndarray:
+    """By subspace iteration, which unlike Lanczos's method copes with a graph in several pieces."""
+    scale = 1 / np.sqrt(np.maximum(graph.sum(axis=1), 1e-9))
+    graph = sparse.csr_array(graph.multiply(scale[:, None]).multiply(scale), dtype=np.float32)
+    shape = len(scale), min(count + _SPARE_DIMENSIONS, len(scale))
+    basis = np.random.default_rng(context.seed).standard_normal(shape, np.float32)
+    for _ in range(_ROUNDS):
+        context.check()
+        for _ in range(_STEPS_IN_A_ROUND):
+            basis = (basis + graph @ basis) / 2
+        basis = np.linalg.qr(basis).Q
+    rotation = np.linalg.eigh(basis.T @ (graph @ basis)).eigenvectors
+    return unit(basis @ rotation[:, -count:])
+
+
+def smoothed(graph: sparse.csr_array, embeddings: np.ndarray) -> np.ndarray:
+    for _ in range(_HOPS):
+        embeddings = graph @ embeddings / np.maximum(graph.sum(axis=1), 1e-9)[:, None]
+    return unit(embeddings)
+
+
+def ward_tree(places: np.ndarray, count: int, context: Context) -> np.ndarray:
+    """Of the first rows, which are a random sample."""
+    affordable = math.isqrt(context.memory // _BYTES_PER_PAIR)
+    places = places[: max(min(_MOST_IN_TREE, affordable), count)]
+    cosines = squareform(places @ places.T, checks=False)
+    return hierarchy.linkage(np.sqrt(np.maximum(2 - 2 * cosines, 0)), "ward")
+
+
+def cut(tree: np.ndarray, count: int) -> np.ndarray:
+    """Just `count` groups, even where several merges are at one height."""
+    in_turn = tree.copy()
+    in_turn[:, 2] = np.arange(1, len(tree) + 1)
+    return hierarchy.fcluster(in_turn, len(tree) + 1 - count, "distance") - 1
+
+
+def k_means(places: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """Spherical, from the groups of the first rows. It stops before a group would be empty."""
+    groups = _nearest_mean(places, start)
+    groups[: len(start)] = start
+    for _ in range(_K_MEANS_ROUNDS):
+        moved = _nearest_mean(places, groups)
+        if np.array_equal(moved, groups) or len(np.unique(moved)) <= start.max():
+            break
+        groups = moved
+    return groups
+
+
+def _nearest_mean(places: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    return (places @ unit(members_of(groups) @ places[: len(groups)]).T).argmax(axis=1)
+
+
+def members_of(groups: np.ndarray) -> sparse.csr_array:
+    """Groups by documents."""
+    return sparse.csr_array((np.ones(len(groups), np.float32), (groups, np.arange(len(groups)))))
+
+
+def unit(rows: np.ndarray) -> np.ndarray:
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-9)
