@@ -13,7 +13,7 @@ test: $(VENV)/.has-dev
 	$(BIN)/python -m pytest -n 2 --dist worksteal $(TESTS)
 
 # PyTorch is large and the networks come from Hugging Face, so this is not part of "test".
-test-torch: $(VENV)/.has-dev $(VENV)/.has-sentence-transformers
+test-torch: $(VENV)/.has-dev $(VENV)/.has-fine-tuning
 	$(BIN)/python -m pytest tests/plugins/embedders/test_*.py
 
 lint: $(VENV)/.has-dev
@@ -30,7 +30,7 @@ bench: $(VENV)/.has-dev
 	$(BIN)/python examples/benchmarks/run.py $(BENCH)
 
 # The demo installs only the extra that it uses, so that it starts sooner.
-$(addprefix $(VENV)/.has-,reports dev sentence-transformers): $(VENV)/.has-%: pyproject.toml | $(BIN)/pip
+$(addprefix $(VENV)/.has-,reports dev fine-tuning): $(VENV)/.has-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e '.[$*]'
 	@touch $@
 

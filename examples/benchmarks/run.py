@@ -3,6 +3,7 @@
 Each prints a table and writes it to bench-output/NAME.json.
 """
 
+import functools
 import json
 import os
 import sys
@@ -15,6 +16,7 @@ import distributed_training
 import embedding
 import exporting
 import few_labels
+import finetuning
 import labelling
 import latency
 import many_categories
@@ -51,6 +53,11 @@ BENCHMARKS = {
     "costs": costs.rates,
     "budget": costs.budget,
     "hybrid": quality.hybrid,
+    **{
+        f"fine-tuned-{name}": functools.partial(finetuning.whole, name)
+        for name in ("sst2", "goemotions", "banking77")
+    },
+    "setfit": finetuning.against_setfit,
     "embedding": embedding.speed,
     "audit": quality.audit,
     "few-labels": few_labels.few_labels,

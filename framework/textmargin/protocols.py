@@ -36,6 +36,7 @@ from textmargin.contracts.files import (
     TableWriter,
     Writer,
 )
+from textmargin.contracts.finetuning import Finetuner, FinetuningJob, TunedEmbedder
 from textmargin.contracts.kernels import (
     BlockKernel,
     DotKernel,
@@ -115,6 +116,8 @@ __all__ = [
     "Executor",
     "Exporter",
     "FilteringTokenizer",
+    "Finetuner",
+    "FinetuningJob",
     "FiniteKernel",
     "GroupingPool",
     "Held",
@@ -166,6 +169,7 @@ __all__ = [
     "TextScorer",
     "ThresholdRule",
     "Tokenizer",
+    "TunedEmbedder",
     "Tuner",
     "VersionedState",
     "Weigher",

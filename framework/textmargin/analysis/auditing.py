@@ -64,6 +64,7 @@ def find_suspects(
         raise ConfigError(f"top must be at least 1, not {top!r}")
     if sheet is not None:
         sheet_writer(sheet, one_request(requests, "a sheet").registry)
+    requests = [request.without_finetuner("audit") for request in requests]
     found: list[Suspect] = []
     with open_trainers(data, requests, keep_fields=sheet is not None) as trainers:
         for request, (trainer, asked) in zip(requests, trainers, strict=True):

@@ -94,6 +94,7 @@ def compare(
     own_folds: Any = None if is_count else folds
     requests, configs = [], []
     for request in requests_for(config, {**settings, "categories": categories}, registry):
+        request = request.without_finetuner("compare")
         configs.append(_configs(learners, request))
         # A tuner may use more of the data than the others do.
         greediest = max(configs[-1].values(), key=lambda each: supports(each.learner, Tuner))

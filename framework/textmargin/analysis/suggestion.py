@@ -98,7 +98,7 @@ def find_picks(
         if model.pipeline.target is not None:
             model = only_targets(model, settings.get("targets"))
             settings = {**settings, "targets": [each.target for each in model._pipelines]}
-    requests = requests_for(config, settings, registry)
+    requests = [x.without_finetuner("suggest") for x in requests_for(config, settings, registry)]
     if sheet is not None:
         sheet_writer(sheet, one_request(requests, "a sheet").registry)
     picking = requests[0].registry.build("sampler", sampler or DEFAULTS["sampler"])

@@ -12,7 +12,7 @@ from textmargin.components.merging import SHARED_KINDS, as_list, block_tables, h
 from textmargin.components.registry import Registry
 from textmargin.components.settings import SETTINGS, column_name
 from textmargin.components.specs import expand_candidates
-from textmargin.contracts.config import BLOCK_KINDS, Block, Config, Tuner
+from textmargin.contracts.config import BLOCK_KINDS, OPTIONAL_KINDS, Block, Config, Tuner
 from textmargin.errors import ConfigError, unknown_name, warn
 from textmargin.runtime.abilities import supports
 
@@ -32,7 +32,7 @@ def build_config(settings: Mapping[str, Any], registry: Registry) -> Config:
         )
     fields = {}
     for name, value in settings.items():
-        if name in ("decision", "labeller"):
+        if name in OPTIONAL_KINDS:
             fields[name] = registry.build(name, value)
         elif check := SETTINGS[name].check:
             fields[name] = check(value, name)

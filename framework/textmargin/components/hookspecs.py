@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from textmargin.contracts.executors import Executor
     from textmargin.contracts.features import Embedder, Selector, Tokenizer, Weighting
     from textmargin.contracts.files import NamedReader, Writer
+    from textmargin.contracts.finetuning import Finetuner
     from textmargin.contracts.kernels import Kernel
     from textmargin.contracts.learning import Decision, Evaluator, Learner
     from textmargin.contracts.state import Exporter
@@ -40,6 +41,11 @@ def textmargin_tokenizers() -> Mapping[str, type[Tokenizer]]:
 @hookspec
 def textmargin_embedders() -> Mapping[str, type[Embedder]]:
     """Ways to turn a text straight into a dense vector."""
+
+
+@hookspec
+def textmargin_finetuners() -> Mapping[str, type[Finetuner]]:
+    """Ways to make an embedder learn from the labels."""
 
 
 @hookspec

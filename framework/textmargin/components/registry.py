@@ -23,6 +23,7 @@ ENTRY_METHODS = {
     "writer": ("write_table", "write_records", "write_documents"),
     "tokenizer": ("tokens",),
     "embedder": ("embed",),
+    "finetuner": ("fit",),
     "selector": ("select",),
     "weighting": ("fit",),
     "kernel": ("from_dots", "block", "text_block"),

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from textmargin.contracts.config import Block, Tuner
     from textmargin.contracts.executors import Executor
     from textmargin.contracts.features import Embedder, Selector, Tokenizer, Weighting
+    from textmargin.contracts.finetuning import Finetuner
     from textmargin.contracts.kernels import Kernel
     from textmargin.contracts.learning import Decision, Learner
     from textmargin.contracts.unlabelled import Labeller
@@ -185,6 +186,14 @@ class MethodSettings(SharedMethodSettings, total=False):
     learner: Annotated[
         "Spec | Learner | Tuner[Any] | None",
         Setting("Such as svm:C=10. The default is auto.", "SPEC", estimators="all"),
+    ]
+    finetuner: Annotated[
+        "Spec | Finetuner | None",
+        Setting(
+            "How the embedder learns from the labels, such as supervised:minutes=20.",
+            "SPEC",
+            estimators="text",
+        ),
     ]
     folds: Annotated[
         "Folds",

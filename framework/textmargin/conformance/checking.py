@@ -14,6 +14,7 @@ from textmargin.conformance import (
     abilities,
     features,
     files,
+    finetuning,
     kernels,
     learning,
     services,
@@ -27,7 +28,7 @@ from textmargin.runtime.files import PathLike
 
 CHECKS: dict[str, dict[str, Check]] = {
     kind: checks | abilities.CHECKS.get(kind, {})
-    for module in (files, features, kernels, learning, services, unlabelled)
+    for module in (files, features, finetuning, kernels, learning, services, unlabelled)
     for kind, checks in module.CHECKS.items()
 }
 
@@ -43,8 +44,8 @@ def check_component(
     """Raise AssertionError, naming each check that fails, unless a component keeps its protocol.
 
     `component` is a spec, an instance, or a class to try with its defaults. A reader needs an
-    `example` file in its format. `skip` names checks that do not apply. A kernel that is not
-    positive semi-definite gets a `TextmarginWarning`.
+    `example` file in its format, and a finetuner may name an embedder there. `skip` names checks
+    that do not apply. A kernel that is not positive semi-definite gets a `TextmarginWarning`.
     """
     __tracebackhide__ = True
     if kind not in KINDS:

@@ -7,11 +7,13 @@ from typing import Any, Protocol, TypeVar, runtime_checkable
 import attrs
 
 from textmargin.contracts.features import Embedder, Selector, Tokenizer, Weighting
+from textmargin.contracts.finetuning import Finetuner
 from textmargin.contracts.kernels import Kernel
 from textmargin.contracts.learning import Decision, Learner
 from textmargin.contracts.unlabelled import Labeller
 
 BLOCK_KINDS = ("tokenizer", "embedder", "selector", "weighting")
+OPTIONAL_KINDS = ("decision", "labeller", "finetuner")
 ROLES = ("group_column", "time_column", "weight_column")
 TrainerT = TypeVar("TrainerT", contravariant=True)
 
@@ -82,11 +84,13 @@ class Config:
     """The most training documents of a category that `in_scope` rests on, as means of five."""
     keep_excerpts: bool = False
     """Whether a model that stores documents also keeps the start of each one's text."""
+    finetuner: Finetuner | None = None
+    """How the embedder learns from the labels; with None it stays frozen."""
 
     def components(self) -> list[Any]:
         """Every component in it."""
         in_blocks = [part for block in self.features for part in block.components().values()]
-        optional = [part for part in (self.decision, self.labeller) if part is not None]
+        optional = [part for kind in OPTIONAL_KINDS if (part := getattr(self, kind)) is not None]
         return [*in_blocks, self.learner, *self.kernels, *optional]
 
     def roles(self) -> dict[str, str]:
@@ -105,6 +109,7 @@ class Config:
             "kernel": [table(kernel) for kernel in self.kernels],
             "decision": self.decision and table(self.decision),
             "labeller": self.labeller and table(self.labeller),
+            "finetuner": self.finetuner and table(self.finetuner),
             "features": [
                 ({} if block.column is None else {"column": block.column})
                 | {"weight": block.weight}
@@ -125,6 +130,7 @@ class Config:
             blocks = [f"{b.weight:g} x {s}" for b, s in zip(self.features, blocks, strict=True)]
         lines = {
             "features": "; ".join(blocks),
+            "finetuner": "" if self.finetuner is None else registry.spec(self.finetuner),
             "learner": registry.spec(self.learner),
             "kernel": "; ".join(map(registry.spec, self.kernels)),
             "decision": "" if self.decision is None else registry.spec(self.decision),
@@ -144,7 +150,9 @@ class Method(Config):
     @property
     def reads_labels(self) -> bool:
         """Whether a stage before the learner does, and so is fitted again inside each fold."""
-        return self.labeller is not None or any(block.reads_labels for block in self.features)
+        stages = self.labeller, self.finetuner
+        in_blocks = any(block.reads_labels for block in self.features)
+        return in_blocks or any(stage is not None for stage in stages)
 
     def as_config(self) -> Config:
         """For users and tuners, who may open a choice again."""

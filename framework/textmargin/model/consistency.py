@@ -44,6 +44,7 @@ def _check_pipeline(pipeline: Pipeline) -> None:
     _require(_is_count(config.seed) and _is_count(config.folds), "settings")
     _require(all(_are_numbers([b.weight]) and b.weight > 0 for b in config.features), "blocks")
     _require(all(attrs.has(type(component)) for component in config.components()), "components")
+    _require((config.finetuner is None) == (pipeline.tuned is None), "tuned networks")
     for extractor in pipeline.featurizer.extractors:
         _check_extractor(extractor)
     for head in pipeline.scoring.heads:

@@ -49,6 +49,8 @@ class ModelInfo(TypedDict):
     """Those that the user labelled."""
     unlabelled: int
     """Those that it also learnt from, under labels that it gave them itself."""
+    finetuned: int | None
+    """Those that its network was tuned on: 0 if that showed no gain, None with no finetuner."""
     terms: int
     single_label: bool
     calibrated: bool
@@ -147,6 +149,7 @@ def _describe_target(pipeline: Pipeline) -> ModelInfo:
     return {
         "documents": facts.documents,
         "unlabelled": facts.guessed,
+        "finetuned": None if pipeline.tuned is None else pipeline.tuned.documents,
         "terms": sum(each.given_width or each.width for each in pipeline.featurizer.extractors),
         "single_label": answerer.schema.single,
         "calibrated": answerer.calibration is not None,

@@ -9,6 +9,7 @@ from textmargin.components.registry import Registry
 from textmargin.contracts.features import StemmingTokenizer
 from textmargin.errors import ModelFileError, PluginError, listed, warn
 from textmargin.features.extraction import Extractor
+from textmargin.features.tuned import Tuned
 from textmargin.model.consistency import check_parts_fit
 from textmargin.model.container import read_archive, write_archive
 from textmargin.model.pipeline import Pipeline
@@ -20,7 +21,16 @@ from textmargin.runtime.files import PathLike, note_input
 def write_pipelines(pipelines: Sequence[Pipeline], file: IO[bytes], registry: Registry) -> None:
     versions = state_versions(part for each in pipelines for part in each.method.components())
     targets = [pipeline.state() for pipeline in pipelines]
-    write_archive(file, {"state_versions": versions, "targets": targets}, registry)
+    tuned = [
+        {
+            "targets": [place for place, each in enumerate(pipelines) if each.tuned is network],
+            "documents": network.documents,
+            "state": network.embedder.state(),
+        }
+        for network in dict.fromkeys(each.tuned for each in pipelines)
+        if network is not None
+    ]
+    write_archive(file, {"state_versions": versions, "targets": targets, "tuned": tuned}, registry)
 
 
 def load_pipelines(path: PathLike, registry: Registry) -> list[Pipeline]:
@@ -40,6 +50,11 @@ def read_pipelines(file: IO[bytes], name: str, registry: Registry) -> list[Pipel
         content = read_archive(file, name, registry)
         restorer = Restorer(content["state_versions"], registry)
         pipelines = [Pipeline.restore(state, restorer, registry) for state in content["targets"]]
+        for record in content.get("tuned", []):
+            finetuner = pipelines[record["targets"][0]].method.finetuner
+            tuned = Tuned(restorer.restore(finetuner, record["state"]), int(record["documents"]))
+            for place in record["targets"]:
+                pipelines[place] = pipelines[place].with_tuned(tuned)
         check_parts_fit(pipelines)
         changed = _changed_stems([x for each in pipelines for x in each.featurizer.extractors])
     except (ModelFileError, MemoryError):

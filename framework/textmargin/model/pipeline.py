@@ -17,6 +17,7 @@ from textmargin.data.labels import Schema
 from textmargin.data.tree import Tree
 from textmargin.features.extraction import Shared
 from textmargin.features.featurizer import Features, Featurizer
+from textmargin.features.tuned import Tuned
 from textmargin.features.views import FeatureNames
 from textmargin.model.answerer import Answerer
 from textmargin.model.facts import Facts
@@ -70,6 +71,17 @@ class Pipeline:
             registry,
             target=state["name"],
         )
+
+    @property
+    def tuned(self) -> Tuned | None:
+        embedders = (block.embedder for block in self.featurizer.blocks)
+        return next((each for each in embedders if isinstance(each, Tuned)), None)
+
+    def with_tuned(self, tuned: Tuned) -> Pipeline:
+        extractors = [
+            attrs.evolve(x, block=tuned.put_in(x.block)) for x in self.featurizer.extractors
+        ]
+        return attrs.evolve(self, featurizer=attrs.evolve(self.featurizer, extractors=extractors))
 
     @property
     def schema(self) -> Schema:

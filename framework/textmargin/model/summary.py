@@ -56,6 +56,11 @@ def _summary(info: ModelInfo) -> dict[str, str]:
     if info["chosen_by"]:
         lines["chosen by"] = info["chosen_by"]
     lines |= info["method"] | _estimate(info)
+    if (tuned_on := info["finetuned"]) is not None:
+        outcome = (
+            f"tuned on {tuned_on:,} texts" if tuned_on else "no gain, so the network is frozen"
+        )
+        lines["finetuner"] += f"; {outcome}"
     if weak := info["weak_categories"]:
         lines["weak"] = (
             f"{len(weak):,} of the categories cannot be relied on until they have more labelled "

@@ -29,6 +29,7 @@ from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import Context, Stored, progress
 from textmargin.training.cache import FeatureCache
 from textmargin.training.dataset import Dataset
+from textmargin.training.finetuning import Finetuning, Trial
 from textmargin.training.fitting import fit_scoring
 from textmargin.training.guessing import Guesser
 
@@ -68,14 +69,21 @@ class CrossValidator:
     """It remembers the scores of the last three methods."""
 
     def __init__(
-        self, features: FeatureCache, guesser: Guesser, split_copies: bool = False
+        self,
+        features: FeatureCache,
+        guesser: Guesser,
+        finetuning: Finetuning,
+        split_copies: bool = False,
     ) -> None:
+        self._finetuning = finetuning
         self._features, self._guesser, self._data = features, guesser, features.data
         self._known: list[tuple[Any, HeldOut]] = []
         self._predicted: MutableMapping[HeldOut, tuple[Any, sparse.csr_array]] = WeakKeyDictionary()
         self._folds = functools.cache(functools.partial(_assign_folds, features.data, split_copies))
 
     def folds(self, config: Config, every_document: bool = False) -> np.ndarray:
+        if config.finetuner is not None:
+            return self._finetuning.folds(self._data, config, every_document)
         return self._folds(config.folds or 1, config.seed, every_document)
 
     def held_out(self, method: Method, every_document: bool = False) -> HeldOut:
@@ -83,7 +91,7 @@ class CrossValidator:
         for known, held in self._known:
             if known == key:
                 return held
-        held = self._held_out(method, self.folds(method, every_document))
+        held = self._held_out(method, self.folds(method, every_document), every_document)
         self._known = [*self._known, (key, held)][-_REMEMBERED:]
         return held
 
@@ -113,14 +121,34 @@ class CrossValidator:
                 return HeldOut(held.rows[own], held.shortlist[own], held.true_labels[own])
         return self._held_out(method, folds)
 
-    def _held_out(self, method: Method, folds: np.ndarray) -> HeldOut:
+    def _held_out(self, method: Method, folds: np.ndarray, every_document: bool = False) -> HeldOut:
         rows, targets = np.flatnonzero(folds >= 0), self._data.labels.marks
         if not len(rows):
             raise DataError(f"no document can be held out: {self.obstacle(method)}")
-        return HeldOut(rows, self._scores(method, folds), as_marks(targets)[rows])
+        if method.finetuner is not None and self._finetuning.tunes_once(method):
+            method = self._finetuning.applied(method, None)
+        if method.finetuner is None:
+            return HeldOut(rows, self._scores(method, folds), as_marks(targets)[rows])
+        parts = [
+            self._scores(
+                self._finetuning.applied(method, fold, every_document),
+                np.where(folds == fold, 0, NEVER_HELD_OUT).astype(np.int32),
+            )
+            for fold in np.unique(folds[rows]).tolist()
+        ]
+        return HeldOut(rows, _in_order(parts, folds[rows]), as_marks(targets)[rows])
+
+    def finetuning_trial(self, method: Method) -> Trial:
+        frozen = attrs.evolve(method, finetuner=None)
+        on_same_folds = self._estimate(frozen, self._held_out(frozen, self.folds(method)), True)
+        return Trial(on_same_folds, self.estimate(method, tuned=True))
 
     def estimate(self, method: Method, first_fold: bool = False, tuned: bool = False) -> Estimate:
-        held, data = self._first_fold(method) if first_fold else self.held_out(method), self._data
+        held = self._first_fold(method) if first_fold else self.held_out(method)
+        return self._estimate(method, held, tuned)
+
+    def _estimate(self, method: Method, held: HeldOut, tuned: bool) -> Estimate:
+        data = self._data
         truth, schema = held.true_labels, data.labels.schema
         if held not in self._predicted or self._predicted[held][0] != method.decision:
             self._predicted[held] = method.decision, _predicted(held, method, schema)
@@ -145,7 +173,7 @@ class CrossValidator:
                 rest, rows = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
                 parts += self._fold_scores(method, rest, rows, too_wide)
                 advance(1)
-        return Shortlist.stacked(parts)[np.argsort(np.argsort(held, kind="stable"))]
+        return _in_order(parts, held)
 
     def _at_once(self, method: Method, folds: np.ndarray, too_wide: bool) -> Shortlist | None:
         """By the learner's own quicker way, if it has one."""
@@ -190,6 +218,10 @@ def _predicted(held: HeldOut, method: Method, schema: Schema) -> sparse.csr_arra
         adjusted[judged] = apply_rule(rule, scores[judged]).scores
     scores = consistent(scores.with_scores(adjusted), schema)
     return scores.scatter(schema.choose(scores.scores))
+
+
+def _in_order(by_fold: list[Shortlist], folds: np.ndarray) -> Shortlist:
+    return Shortlist.stacked(by_fold)[np.argsort(np.argsort(folds, kind="stable"))]
 
 
 def _key(method: Method, all_periods: bool) -> tuple[Config, bool]:

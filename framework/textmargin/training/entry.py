@@ -21,6 +21,7 @@ from textmargin.model.model import Model, model_of
 from textmargin.runtime.abilities import supports
 from textmargin.training.cache import shared_caches
 from textmargin.training.dataset import Dataset
+from textmargin.training.finetuning import shared_finetunings, shows_gain
 from textmargin.training.loading import naming_target, open_datasets
 from textmargin.training.request import ConfigSource, Request, one_request, requests_for
 from textmargin.training.trainer import Trainer
@@ -42,13 +43,17 @@ def train(
     refuse_misplaced(misplaced)
     requests = requests_for(config, settings, registry)
     with open_trainers(data, requests) as trainers:
-        pipelines = []
+        pipelines, keep_tuned = [], None
+        if len(trainers) > 1 and all(x.finetuner and x.folds != 0 for _, x in trainers):
+            # One verdict for all, so that the model holds and runs one network.
+            keep_tuned = shows_gain([own.finetuning_trial(asked) for own, asked in trainers])
         for request in requests:
             trainer, asked = trainers.pop(0)  # which frees the vectors of the one before
             if len(requests) > 1:
                 note(f"training the target {request.target!r}")
             with naming_target(request):
-                pipelines.append(attrs.evolve(trainer.fit(asked).pipeline, target=request.target))
+                pipeline = trainer.fit(asked, keep_tuned).pipeline
+                pipelines.append(attrs.evolve(pipeline, target=request.target))
         return model_of(pipelines)
 
 
@@ -88,7 +93,8 @@ def open_trainers(
     with open_datasets(data, requests, keep_fields) as datasets:
         configs = _configs(requests, datasets)
         caches = shared_caches(datasets, requests[0].registry)
-        yield [(Trainer(cache), config) for cache, config in zip(caches, configs, strict=True)]
+        trainers = map(Trainer, caches, shared_finetunings(datasets, configs))
+        yield list(zip(trainers, configs, strict=True))
 
 
 def _configs(requests: Sequence[Request], datasets: Sequence[Dataset]) -> list[Config]:

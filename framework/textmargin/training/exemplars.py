@@ -10,12 +10,13 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from textmargin.contracts.config import Method
+from textmargin.contracts.config import Block, Method
 from textmargin.data.copies import first_copies
 from textmargin.data.corpus import Corpus
 from textmargin.data.labels import Labels, Schema
 from textmargin.data.shortlist import Shortlist
 from textmargin.features.featurizer import Featurizer
+from textmargin.features.tuned import Tuned
 from textmargin.features.values import unit_rows
 from textmargin.model.scope import Exemplars, Scope, best_scores, mean_and_deviation
 from textmargin.runtime.context import Context
@@ -40,7 +41,7 @@ class ExemplarSample:
     @classmethod
     def draw(cls, features: FeatureCache, method: Method) -> ExemplarSample | None:
         data, blocks = features.data, list(enumerate(method.features))
-        dense = [n for n, block in blocks if block.embedder is not None and block.column is None]
+        dense = [n for n, block in blocks if _is_frozen_embedding(block) and block.column is None]
         terms = [n for n, block in blocks if block.tokenizer is not None and block.column is None]
         if not (method.exemplars and (dense or terms)):
             return None
@@ -58,6 +59,12 @@ class ExemplarSample:
             embeddings = extracted.rows(rows, context).matrix(context)
         documents = data.documents.gather(rows, context)
         return cls([*dense, *terms][0], documents, owners[rows], embeddings)
+
+
+def _is_frozen_embedding(block: Block) -> bool:
+    """A tuned network puts its own documents closer to their category than it does new texts."""
+    embedder = block.embedder
+    return embedder is not None and not (isinstance(embedder, Tuned) and embedder.documents)
 
 
 def fit_scope(

@@ -19,7 +19,7 @@ def fit_scoring(features: FeatureCache, method: Method) -> tuple[Featurizer, Sco
     """The stages that give raw scores."""
     data, problems = features.data, features.problems(method)
     extractors = [
-        attrs.evolve(features.extracted(block).extractor, block=_pinned(block))
+        attrs.evolve(features.extracted(block).extractor, block=pinned(block))
         for block in method.features
     ]
     features.forget_counts()  # they are as large as the vectors, and no longer needed
@@ -34,7 +34,7 @@ def fit_scoring(features: FeatureCache, method: Method) -> tuple[Featurizer, Sco
     return Featurizer(extractors, joined), Scoring(heads, len(data), support, coding)
 
 
-def _pinned(block: Block) -> Block:
+def pinned(block: Block) -> Block:
     if supports(block.embedder, PinnableEmbedder):
         return attrs.evolve(block, embedder=block.embedder.pinned())
     return block

@@ -16,7 +16,8 @@ from textmargin.components.settings import ReadSettings, RunningSettings, column
 from textmargin.contracts.config import Config, Tuner
 from textmargin.data.label_forms import spelling_key
 from textmargin.data.tree import ROOT, Tree
-from textmargin.errors import ConfigError, DataError, setting
+from textmargin.errors import ConfigError, DataError, setting, warn
+from textmargin.features.tuned import block_to_tune
 from textmargin.io.categories import Category, arranged, read_category_rows
 from textmargin.io.targets import for_target
 from textmargin.model.model import Model, load
@@ -65,6 +66,16 @@ class Request:
         if is_joined and supports(self.config.learner, Tuner):
             columns += map(str, self.settings["text_column"])
         return columns
+
+    def without_finetuner(self, command: str) -> Request:
+        """For a command that trains many models, or must be quick."""
+        if self.config.finetuner is None:
+            return self
+        warn(f"the finetuner has no effect in {command}, which uses the frozen network")
+        settings = {name: value for name, value in self.settings.items() if name != "finetuner"}
+        return attrs.evolve(
+            self, settings=settings, config=attrs.evolve(self.config, finetuner=None)
+        )
 
     def named(self, separator: str | None) -> tuple[Mapping[str, str], Mapping[str, str]]:
         """The descriptions and parents, under the names that the labels have."""
@@ -142,6 +153,8 @@ def _request(
         descriptions, parents = arranged(own)
     own_folds = settings.pop("folds") if are_own_folds(settings.get("folds")) else None
     config = build_config(settings, registry)
+    if config.finetuner is not None:
+        block_to_tune(config.features)
     others = [name for name in targets if name != target]
     return Request(
         settings,

@@ -29,7 +29,8 @@ from textmargin.training.cache import FeatureCache
 from textmargin.training.cross_validation import CrossValidator, HeldOut
 from textmargin.training.dataset import Dataset
 from textmargin.training.exemplars import ExemplarSample, fit_scope
-from textmargin.training.fitting import fit_scoring
+from textmargin.training.finetuning import Finetuning, Trial, shows_gain
+from textmargin.training.fitting import fit_scoring, pinned
 from textmargin.training.guessing import Guesser
 
 
@@ -40,9 +41,11 @@ class Trainer:
     differ in little cost little.
     """
 
-    def __init__(self, features: FeatureCache) -> None:
+    def __init__(self, features: FeatureCache, finetuning: Finetuning | None = None) -> None:
+        self._finetuning = finetuning or Finetuning([features.data])
+        self._planned: tuple[Config, Method] | None = None
         self._features, self._guesser = features, Guesser(features)
-        self._validator = CrossValidator(features, self._guesser)
+        self._validator = CrossValidator(features, self._guesser, self._finetuning)
         data = features.data
         self.context = features.context
         """Where its work runs."""
@@ -156,27 +159,58 @@ class Trainer:
         return self._method(config).as_config()
 
     def _method(self, config: Config) -> Method:
+        if config.finetuner is None:
+            return self._frozen_method(config)
+        n_folds = self._finetuning.n_folds(self._for_data(config))
+        return attrs.evolve(self._frozen_method(config), finetuner=config.finetuner, folds=n_folds)
+
+    def _frozen_method(self, config: Config) -> Method:
+        """A tuner chooses with the frozen network, which lets every document judge."""
+        if self._planned is not None and self._planned[0] is config:
+            return self._planned[1]
+        open_choices = attrs.evolve(self._for_data(config), finetuner=None)
+        if config.labeller is not None and not self.n_unlabelled:
+            warn("the labeller has no effect, since there are no unlabelled documents")
+            open_choices = attrs.evolve(open_choices, labeller=None)
+        if supports(config.learner, Tuner):
+            open_choices = cast(Tuner[Trainer], config.learner).plan(self, open_choices)
+        method = fill_defaults(open_choices, self.registry, self.has_text)
+        if config.finetuner is not None:
+            self._planned = config, method
+        return method
+
+    def _for_data(self, config: Config) -> Config:
         data = self._features.data
         if config.roles().items() - data.roles.items():
             raise ConfigError("a group, time or weight column must be named to open_trainer")
         config = attrs.evolve(config, **data.roles)  # type: ignore[arg-type]
         if data.splitting.given is not None:
             config = attrs.evolve(config, folds=max(len(np.unique(data.splitting.given)), 2))
-        if config.labeller is not None and not self.n_unlabelled:
-            warn("the labeller has no effect, since there are no unlabelled documents")
-            config = attrs.evolve(config, labeller=None)
-        if supports(config.learner, Tuner):
-            config = cast(Tuner[Trainer], config.learner).plan(self, config)
-        return fill_defaults(config, self.registry, self.has_text)
+        return config
 
-    def fit(self, config: Config) -> Model:
-        """Train on all the documents."""
+    def finetuning_trial(self, config: Config) -> Trial | None:
+        """Estimates with the `frozen` and the `tuned` network; None if there can be none."""
+        if self.why_no_estimate(self._for_data(config)) is not None:
+            return None
+        self._finetuning.tuned(self._for_data(config), 0)  # first, since it says how long it takes
+        return self._validator.finetuning_trial(self._method(config))
+
+    def fit(self, config: Config, keep_tuned: bool | None = None) -> Model:
+        """Train on all the documents. By default a tuned network is kept if it shows a gain."""
         tuner = self.registry.spec(config.learner) if supports(config.learner, Tuner) else None
-        method, data = self._method(config), self._features.data
+        if config.finetuner is not None and keep_tuned is None:
+            keep_tuned = config.folds == 0 or shows_gain([self.finetuning_trial(config)])
+        chosen, data = self._method(config), self._features.data
+        # What the held-out scores are of, and what is fitted to all the documents.
+        method = final = chosen
+        if config.finetuner is not None and keep_tuned:
+            final = self._finetuning.applied(chosen, None)
+        elif config.finetuner is not None:
+            method, final = self._frozen_method(config), self._finetuning.frozen(chosen)
         obstacle = self.why_no_estimate(method) if method.folds or not data.n_labelled else None
         estimate = held = None
         if method.folds and obstacle is None:
-            estimate = self._validator.estimate(method, tuned=tuner is not None)
+            estimate = self._validator.estimate(method, tuned=tuner is not None or bool(keep_tuned))
             held = self._validator.held_out(method)
             if data.documents.reviewed:
                 warn(INFLATED)
@@ -186,11 +220,11 @@ class Trainer:
 
         features, schema = self._features.for_fitting(), data.labels.schema
         if method.labeller is not None:
-            features = self._guesser.extend(method, np.arange(self.n_documents))
+            features = self._guesser.extend(final, np.arange(self.n_documents))
             if method.precision is not None:
                 warn("the precision is for new texts, not the unlabelled ones that it learns from")
-        sample = ExemplarSample.draw(features, method)
-        featurizer, scoring = fit_scoring(features, method)
+        sample = ExemplarSample.draw(features, final)
+        featurizer, scoring = fit_scoring(features, final)
         scope = fit_scope(sample, featurizer, schema, held_scores, self.context)
         facts = Facts(
             documents=data.n_labelled,
@@ -206,8 +240,8 @@ class Trainer:
             reference=self._reference(held, held_scores, calibration),
         )
         answerer = Answerer(schema, rule, calibration, scope, policy)
-        pinned = attrs.evolve(method, features=featurizer.blocks)
-        return Model(Pipeline(pinned, featurizer, scoring, answerer, facts, self.registry))
+        chosen = attrs.evolve(chosen, features=tuple(map(pinned, chosen.features)))
+        return Model(Pipeline(chosen, featurizer, scoring, answerer, facts, self.registry))
 
     def _reference(
         self, held: HeldOut | None, scores: Shortlist | None, calibration: Calibration | None
@@ -226,7 +260,7 @@ class Trainer:
         schema = self._features.data.labels.schema
         if method.folds and held is None:
             # If each category is one text repeated, its copies can still set the scores' scale.
-            lenient = CrossValidator(self._features, self._guesser, split_copies=True)
+            lenient = CrossValidator(self._features, self._guesser, self._finetuning, True)
             held = None if lenient.obstacle(method) else lenient.held_out(method)
         if held is None:
             none = np.zeros((0, len(schema.names)), np.float32)

@@ -14,6 +14,13 @@ def textmargin_embedders() -> dict[str, Any]:
 
 
 @textmargin.hookimpl
+def textmargin_finetuners() -> dict[str, Any]:
+    from textmargin_plugins.embedders.finetuning.supervised import Supervised
+
+    return {"supervised": Supervised}
+
+
+@textmargin.hookimpl
 def textmargin_presets() -> dict[str, Any]:
     def preset(embeddings: str, extra: str, embedder: str, learner: str = "auto") -> dict[str, str]:
         summary = f"Words plus {embeddings}, tuned by auto. Needs the '{extra}' extra."
@@ -22,6 +29,12 @@ def textmargin_presets() -> dict[str, Any]:
     by_name = "sentence-transformers:model=sentence-transformers/"
     return {
         "hybrid": preset("sentence embeddings", "hybrid", "onnx"),
+        "fine-tuned": {
+            **preset(
+                "embeddings that learn from the labels", "fine-tuning", "sentence-transformers"
+            ),
+            "finetuner": "supervised",
+        },
         "hybrid-large": preset(
             "a larger network's embeddings", "sentence-transformers", f"{by_name}all-mpnet-base-v2"
         ),

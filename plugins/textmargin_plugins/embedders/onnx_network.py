@@ -46,7 +46,7 @@ class Graph:
     """Whether a text's vector would depend on the others in its batch."""
 
     def __init__(self, graph: Path | bytes, tokenizer: bytes, title: str) -> None:
-        runtime = _runtime()
+        runtime = import_runtime()
         settings = runtime.SessionOptions()
         settings.intra_op_num_threads = 1  # whole batches go to threads, which scales better
         settings.log_severity_level = 4
@@ -122,7 +122,7 @@ def open_network(files: ModelFiles, file: str) -> Network:
     return Network(files, file)
 
 
-def _runtime() -> Any:
+def import_runtime() -> Any:
     """onnxruntime, with the telemetry that its official builds send to Microsoft turned off."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, as the library is imported
     runtime = require("onnxruntime", "hybrid")

@@ -1,7 +1,9 @@
 """Sentence embeddings from any model that sentence-transformers loads."""
 
+import contextlib
 import functools
 from collections.abc import Sequence
+from typing import Any
 
 import attrs
 import numpy as np
@@ -55,6 +57,11 @@ class SentenceTransformerEmbedder:
             network.run, max_tokens=max_tokens, prompt=prompt, jobs=context.jobs
         )
         return embed_once(texts, run, EmbeddingStore(identity) if self.cache else None, context)
+
+    def own_copy(self, jobs: int) -> contextlib.AbstractContextManager[Any]:
+        """Its `SentenceTransformer`, for a finetuner to change."""
+        network = self._network()
+        return network.own_copy(self._max_tokens(network), jobs)
 
     def _network(self) -> Network:
         files = ModelFiles.of(self.model, self.revision, self.sha256)

@@ -1,6 +1,7 @@
 """A sentence-transformers network: its files, their hash, and running it."""
 
 import contextlib
+import copy
 import fnmatch
 import functools
 import hashlib
@@ -23,7 +24,7 @@ _FILES = ("*.json", "*.txt", "*.model", "*.codes", "*.jinja", "*.safetensors")
 _IGNORED = ("onnx/*", "openvino/*", "checkpoint*/*", ".*")
 _TOKENS_PER_BATCH = 1024
 # PyTorch's thread count belongs to the process, and a network's max_seq_length to the network.
-_lock = threading.Lock()
+_lock = threading.RLock()
 
 
 class Network:
@@ -61,6 +62,12 @@ class Network:
                 options = {"show_progress_bar": False, "normalize_embeddings": True}
                 vectors = model.encode(batch, prompt=prompt, batch_size=len(batch), **options)
             yield batch, np.asarray(vectors, np.float32)
+
+    @contextlib.contextmanager
+    def own_copy(self, max_tokens: int | None, jobs: int) -> Iterator[Any]:
+        """A network that may be changed. No other runs while it is in use."""
+        with self._prepared(max_tokens, jobs) as model:
+            yield copy.deepcopy(model).float()
 
     @contextlib.contextmanager
     def _prepared(self, max_tokens: int | None, jobs: int) -> Iterator[Any]:

@@ -20,6 +20,7 @@ _USES = {
     "candidate": "textmargin train DATA -o MODEL --learner auto:candidates=true",
     "evaluator": "textmargin evaluate MODEL DATA --evaluator $name",
     "exporter": "textmargin export MODEL -o model.$name",
+    "finetuner": "textmargin train DATA -o MODEL --preset hybrid --finetuner $name",
     "labeller": "textmargin train DATA -o MODEL --unlabelled TEXTS --labeller $name",
     "sampler": "textmargin suggest DATA --sampler $name",
     "clusterer": "textmargin discover DATA --clusterer $name",

@@ -68,8 +68,8 @@ def example_for(reader, folder):
 @pytest.mark.filterwarnings("ignore:Sigmoid.*semi-definite")
 @pytest.mark.parametrize(("kind", "name"), BUNDLED)
 def test_bundled_component_conforms(kind, name, tmp_path):
-    if kind == "embedder":
-        pytest.skip("it needs weights, so the embedder's own tests check it")
+    if kind in ("embedder", "finetuner"):
+        pytest.skip("it needs weights, so its own tests check it")
     check_component(
         kind,
         f"{name}:k=12" if kind == "selector" else name,

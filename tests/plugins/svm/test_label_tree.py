@@ -187,6 +187,8 @@ def test_no_command_holds_documents_by_categories(learner, cli, tmp_path, monkey
         ),
     )
     assert cli("train", "d.jsonl", "-o", "m.tm", "--learner", learner).code == 0
+    # First, since compiling would count as the command's memory.
+    assert cli("evaluate", "m.tm", "d.jsonl", "--report", "r.html").code == 0
     tracemalloc.start()
     try:
         assert cli("evaluate", "m.tm", "d.jsonl", "--mistakes", "wrong.csv").code == 0
@@ -194,7 +196,6 @@ def test_no_command_holds_documents_by_categories(learner, cli, tmp_path, monkey
     finally:
         tracemalloc.stop()
     assert peak < 9000 * 1500 * 5  # a score and a mark for each
-    assert cli("evaluate", "m.tm", "d.jsonl", "--report", "r.html").code == 0
     assert (
         cli("compare", "d.jsonl", "--learner", learner, "--folds", 2, "--report", "c.html").code
         == 0

@@ -1,0 +1,1 @@
+"""Fine-tuning a sentence-transformers network on the labels."""

@@ -1,0 +1,128 @@
+"""Gradient descent on a network, within a time."""
+
+import logging
+import math
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from textmargin import ConfigError
+from textmargin.protocols import Context, FinetuningJob, progress
+from textmargin_plugins.embedders.conventions import spaced
+from textmargin_plugins.embedders.finetuning.encoder import Encoder
+from textmargin_plugins.embedders.finetuning.losses import TargetLoss
+from textmargin_plugins.embedders.finetuning.packed import PackedNetwork
+from textmargin_plugins.embedders.finetuning.packing import pack, traced
+from textmargin_plugins.embedders.finetuning.schedule import Schedule, batches, forecast
+from textmargin_plugins.embedders.sentence_transformer import SentenceTransformerEmbedder
+
+_BATCH, _SMALL_BATCH, _FEW_TEXTS = 32, 16, 2000
+_EPOCHS, _MOST_EPOCHS, _FEWEST_STEPS = 3, 10, 100
+# This rate suits so many weights. A larger network takes less, by the square root of its size.
+_RATE, _WEIGHTS_FOR_RATE = 1e-4, 11e6
+_STATIC_RATE, _HEAD_RATE = 0.01, 1e-3
+
+_log = logging.getLogger("textmargin")
+
+
+class Settings(NamedTuple):
+    seconds: float
+    """For all the jobs together."""
+    epochs: float | None
+    rate: float | None
+
+
+def tune(
+    embedder: SentenceTransformerEmbedder, job: FinetuningJob, settings: Settings, context: Context
+) -> PackedNetwork:
+    with embedder.own_copy(context.jobs) as model, torch.random.fork_rng():
+        torch.manual_seed(context.seed)  # for dropout
+        encoder = Encoder(model, embedder.prompt and spaced(embedder.prompt))
+        texts = list(dict.fromkeys(text for problem in job.problems for text in problem.texts))
+        if not texts:
+            return pack(traced(encoder), encoder)
+        descent = _Descent(encoder, texts, settings, job.share, context)
+        if job.is_first:
+            _log.info(forecast(descent.schedule, descent.steps_per_epoch, job.share))
+        template = traced(encoder)
+        pack(template, encoder)  # a network that cannot be packed is refused before the work
+        frozen, place_of = embedder.embed(texts, context), {x: n for n, x in enumerate(texts)}
+        losses = [
+            TargetLoss(problem, np.array([place_of[text] for text in problem.texts]), frozen)
+            for problem in job.problems
+        ]
+        descent.run(torch.nn.ModuleList(losses).to(model.device))
+        return pack(template, encoder)
+
+
+class _Descent:
+    def __init__(
+        self,
+        encoder: Encoder,
+        texts: Sequence[str],
+        settings: Settings,
+        share: float,
+        context: Context,
+    ) -> None:
+        self._encoder, self._context, self._tokens = encoder, context, encoder.tokenise(texts)
+        self._weights = encoder.unfreeze(self._tokens)
+        self._rate = settings.rate or self._default_rate()
+        self._lengths = np.array([len(each) for each in self._tokens])
+        self._size = _SMALL_BATCH if len(texts) < _FEW_TEXTS else _BATCH
+        self.steps_per_epoch = math.ceil(len(texts) / self._size)
+        usual = min(max(_EPOCHS, _FEWEST_STEPS / self.steps_per_epoch), _MOST_EPOCHS)
+        wanted = math.ceil((settings.epochs or usual) * self.steps_per_epoch)
+        self.schedule = Schedule(wanted, settings.seconds * share, self._step_seconds())
+
+    def run(self, losses: torch.nn.ModuleList) -> None:
+        groups = [{"params": self._weights}, {"params": list(losses.parameters())}]
+        optimiser, schedule = torch.optim.Adam(groups, fused=True), self.schedule
+        order, shown = batches(self._lengths, self._size, self._context.seed), 0
+        self._encoder.train()
+        with progress("fine-tuning", 100) as advance:
+            while schedule.steps_left:
+                self._context.check()
+                started, rows, factor = time.monotonic(), next(order), schedule.next_rate()
+                for group, rate in zip(
+                    optimiser.param_groups, (self._rate, _HEAD_RATE), strict=True
+                ):
+                    group["lr"] = rate * factor
+                vectors = self._vectors(rows)
+                torch.stack([loss(vectors, rows) for loss in losses]).sum().backward()
+                if not torch.nn.utils.clip_grad_norm_(self._weights, 1.0).isfinite():
+                    raise ConfigError(
+                        "fine-tuning diverged", cure="give the finetuner a lower rate"
+                    )
+                optimiser.step()
+                optimiser.zero_grad()
+                schedule.record(time.monotonic() - started)
+                advance(round(100 * schedule.position) - shown)
+                shown = round(100 * schedule.position)
+        self._encoder.eval()
+
+    def _vectors(self, rows: np.ndarray) -> torch.Tensor:
+        return self._encoder(*self._encoder.padded([self._tokens[row] for row in rows]))
+
+    def _step_seconds(self) -> float:
+        """Timed on texts of the mean length. The first try also starts PyTorch's threads."""
+        usual = np.argsort(np.abs(self._lengths - self._lengths.mean()), kind="stable")[
+            : self._size
+        ]
+        self._encoder.train()
+        times = [time.monotonic()]
+        for _ in range(3):
+            self._vectors(usual).sum().backward()
+            torch.nn.utils.clip_grad_norm_(self._weights, 1.0).item()  # which waits for a GPU
+            self._encoder.zero_grad()
+            times.append(time.monotonic())
+        self._encoder.eval()
+        return (times[-1] - times[1]) / 2
+
+    def _default_rate(self) -> float:
+        if self._encoder.is_static:
+            return _STATIC_RATE * float(self._weights[0].detach().std())
+        size = sum(weights.numel() for weights in self._weights)
+        return _RATE * min(math.sqrt(_WEIGHTS_FOR_RATE / size), 1)
