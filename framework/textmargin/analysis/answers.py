@@ -139,11 +139,13 @@ def _answers_of(
 def _named_scores(scores: Shortlist, names: Sequence[str]) -> Iterator[dict[str, float]]:
     if scores.is_whole:
         parts = (scores.scores[at : at + _ROUNDED] for at in range(0, len(scores), _ROUNDED))
-        return (dict(zip(names, row, strict=True)) for part in parts for row in _rounded(part))
-    return (
-        {names[n]: x for n, x in zip(own.tolist(), _rounded(row), strict=True) if n >= 0}
-        for own, row in zip(scores.columns, scores.scores, strict=True)
-    )
+        blank = dict.fromkeys(names, 0.0)  # a copy is filled sooner than a new one grows
+        for row in itertools.chain.from_iterable(map(_rounded, parts)):
+            (named := blank.copy()).update(zip(names, row, strict=True))
+            yield named
+        return
+    for own, listed in zip(scores.columns, scores.scores, strict=True):
+        yield {names[n]: x for n, x in zip(own.tolist(), _rounded(listed), strict=True) if n >= 0}
 
 
 def _rounded(values: np.ndarray) -> list[Any]:

@@ -23,6 +23,8 @@ _MIDPOINT, _STEEPNESS = -1.645, 2.0
 # The standard deviation of the sum of both signs, which correlate at about 0.6.
 _SUM_DEVIATION = 1.8
 _BYTE = 127
+# Up to this many are multiplied sooner than SciPy makes its matrices, as in a server's batches.
+_FEW_ENTRIES = 1000
 _NEAREST_DOCUMENTS, _NEAREST_GROUPS = 3, 1
 
 
@@ -57,12 +59,16 @@ class Exemplars:
             known = raw @ self._is_known / np.maximum(lengths, 1e-9)
         nearest = _NEAREST_DOCUMENTS if self.are_documents else _NEAREST_GROUPS
         total = np.sort(cosines, axis=1)[:, -nearest:].sum(axis=1)
-        counts = np.minimum(np.diff(self.starts)[owners], nearest)
+        counts = np.minimum(self._sizes[owners], nearest)
         return np.where(counts > 0, known * total / np.maximum(counts, 1), np.nan)
+
+    @functools.cached_property
+    def _sizes(self) -> np.ndarray:
+        return np.diff(self.starts)
 
     @property
     def _slots(self) -> int:
-        return max(int(np.diff(self.starts).max()), 1)
+        return max(int(self._sizes.max()), 1)
 
     def _dense_cosines(self, raw: sparse.csr_array, owners: np.ndarray) -> np.ndarray:
         # Whole numbers multiply exactly, so a result does not depend on the rest of its batch.
@@ -79,6 +85,8 @@ class Exemplars:
         wanted = owners[rows].astype(np.int64) * raw.shape[1] + raw.indices
         places = np.searchsorted(keys, wanted)
         found = np.flatnonzero(keys[places] == wanted)
+        if len(found) <= _FEW_ENTRIES:
+            return _product(rows[found], places[found], values[found], len(owners), by_key)
         arrays = values[found], places[found], np.searchsorted(found, raw.indptr)
         return (sparse.csr_array(arrays, (len(owners), len(keys))) @ by_key).toarray()
 
@@ -109,6 +117,19 @@ class Exemplars:
         keys = np.append(keys, np.iinfo(np.int64).max)  # so that every search ends at some key
         cells = values, (places, rows - self.starts[owners])
         return keys, sparse.csr_array(cells, (len(keys), self._slots))
+
+
+def _product(
+    rows: np.ndarray, columns: np.ndarray, values: np.ndarray, size: int, right: sparse.csr_array
+) -> np.ndarray:
+    """Of the matrix that has these entries with `right`, added up in the order that SciPy would."""
+    starts = right.indptr[columns]
+    counts = right.indptr[columns + 1] - starts
+    at = np.arange(counts.sum()) + (starts - counts.cumsum() + counts).repeat(counts)
+    cells = (rows * right.shape[1]).repeat(counts) + right.indices[at]
+    product = np.zeros(size * right.shape[1], np.float32)
+    np.add.at(product, cells, values.repeat(counts) * right.data[at])
+    return product.reshape(size, right.shape[1])
 
 
 def _as_bytes(raw: sparse.csr_array) -> np.ndarray:

@@ -25,7 +25,7 @@ from textmargin import ConfigError
 _SHARED_FILES = Path(__file__).parent / "static"
 # Named here, since Windows guesses them from its registry, and browsers refuse a wrong one.
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
-_BODY_PAUSE_SECONDS = 30
+_BODY_PAUSE_SECONDS, _STALLED = 30, "the body has stalled"
 _BACKLOG, _DRAIN_SECONDS = 2048, 25
 # Above the minute that proxies keep a connection, or they might send on one as it closes.
 _IDLE_SECONDS = 75
@@ -77,14 +77,15 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def run(app: ASGIApp, listener: socket.socket, workers: int = 1) -> None:
+def run(app: ASGIApp, listener: socket.socket, workers: int = 1, http: Any = "auto") -> None:
     """Serve until Ctrl-C, SIGTERM or SIGHUP, finish the requests in hand, and return.
 
-    `workers` is how many processes share the socket.
+    `workers` is how many processes share the socket, and `http` is uvicorn's protocol.
     """
     config = uvicorn.Config(
         app,
         workers=workers,  # on Windows, only one kind of event loop can share a socket
+        http=http,
         log_level="warning",
         access_log=False,  # an address may hold a token or a user's words
         server_header=False,
@@ -185,6 +186,21 @@ class LocalOnly:
         await app(scope, receive, send)
 
 
+async def _unless_stalled(receive: Receive) -> Message:
+    """As under `asyncio.timeout`, which takes a twentieth of a prediction's time."""
+    task, loop = asyncio.current_task(), asyncio.get_running_loop()
+    assert task is not None
+    timer = loop.call_later(_BODY_PAUSE_SECONDS, task.cancel, _STALLED)
+    try:
+        return await receive()
+    except asyncio.CancelledError as error:
+        if error.args == (_STALLED,) and not task.uncancel():
+            raise TimeoutError from None
+        raise
+    finally:
+        timer.cancel()
+
+
 @attrs.frozen
 class BodyLimit:
     """Stops the reading of a body that is too large, chunked or not, or has stalled.
@@ -205,8 +221,7 @@ class BodyLimit:
         async def receive_within_limits() -> Message:
             nonlocal size, is_whole
             try:
-                async with asyncio.timeout(None if is_whole else _BODY_PAUSE_SECONDS):
-                    message = await receive()
+                message = await (receive() if is_whole else _unless_stalled(receive))
             except TimeoutError:
                 cause = f"no more of the request's body came for {_BODY_PAUSE_SECONDS} seconds"
                 raise HTTPException(408, cause, {"Connection": "close"}) from None

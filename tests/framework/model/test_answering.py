@@ -9,6 +9,7 @@ from sklearn.metrics import precision_score, recall_score, roc_auc_score
 from sklearn.metrics.pairwise import cosine_similarity
 
 import textmargin as tm
+from textmargin.model import scope
 from textmargin.model.policy import lower_bound, reach_precision
 from textmargin.model.scope import Exemplars
 from textmargin.model.sketch import Sketch
@@ -51,6 +52,13 @@ def test_in_scope_does_not_depend_on_the_batch(model, monkeypatch):
     assert [model.classify(text).in_scope[0] for text in texts] == together.tolist()
     monkeypatch.setattr(tm.Model, "batch_size", 4)
     assert model.classify(texts).in_scope.tolist() == together.tolist()
+
+
+def test_few_texts_have_the_in_scope_that_scipy_gives(model, monkeypatch):
+    texts = noisy(40, 1, outside=5).texts
+    few = model.classify(texts).in_scope
+    monkeypatch.setattr(scope, "_FEW_ENTRIES", -1)
+    assert model.classify(texts).in_scope == pytest.approx(few, abs=1e-6)
 
 
 def test_likeness_is_the_cosine_to_the_nearest_of_the_category():

@@ -15,6 +15,13 @@ _SHOWN_FAULTS, _SHOWN_CHARACTERS = 3, 80
 def parse(body: bytes, schema: type[Schema]) -> Schema:
     """The body as a request, or a 422 that says what is wrong with it."""
     try:
+        return schema.model_validate_json(body)
+    except ValidationError:
+        return _parse_in_python(body, schema)
+
+
+def _parse_in_python(body: bytes, schema: type[Schema]) -> Schema:
+    try:
         # Unlike quicker parsers, this takes what `predict` takes: pandas' NaN for an empty cell,
         # and the half of an emoji that JavaScript leaves when it cuts a string.
         value = json.loads(body.decode("utf-8-sig"))

@@ -13,6 +13,7 @@ from textmargin_plugins.web.serving.answering import Question
 from textmargin_plugins.web.serving.service import Service
 
 VERSION_HEADER = "X-Model-Version"
+_VERSION_KEY = VERSION_HEADER.lower().encode()
 
 
 @attrs.frozen
@@ -93,4 +94,18 @@ async def _body(request: Request) -> bytes:
 
 
 def _json(value: Any, version: str) -> Response:
-    return Response(bodies.encode(value), 200, {VERSION_HEADER: version}, "application/json")
+    return _JsonResponse(bodies.encode(value), version)
+
+
+class _JsonResponse(Response):
+    """Starlette's own constructor takes as long as encoding an answer does."""
+
+    status_code, background = 200, None
+
+    def __init__(self, body: bytes, version: str) -> None:
+        self.body = body
+        self.raw_headers = [
+            (_VERSION_KEY, version.encode()),
+            (b"content-length", b"%d" % len(body)),
+            (b"content-type", b"application/json"),
+        ]

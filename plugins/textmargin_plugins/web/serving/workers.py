@@ -5,6 +5,7 @@ replacement cannot load the model.
 """
 
 import contextlib
+import gc
 import logging
 import multiprocessing
 import os
@@ -24,11 +25,14 @@ from textmargin import TextmarginError
 from textmargin_plugins.web import hosting
 from textmargin_plugins.web.serving import logs
 from textmargin_plugins.web.serving.app import create_app
+from textmargin_plugins.web.serving.connections import JoiningProtocol
 from textmargin_plugins.web.serving.metrics import FOLDER_VARIABLE
 from textmargin_plugins.web.serving.models import load_warm
 from textmargin_plugins.web.serving.settings import Settings
 
 _RESTART_SECONDS = 1.0
+# At Python's own 700, the collector goes through the requests of every batch, and frees nothing.
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
 _log = logging.getLogger("textmargin")
 
 
@@ -46,9 +50,11 @@ def run(settings: Settings, listener: socket.socket, ready: Callable[[], None]) 
 
 
 def _serve(settings: Settings, listener: socket.socket, ready: Callable[[], None]) -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     with logs.holding_warnings():
         # The model gets no name here, so that its memory is freed when another replaces it.
-        hosting.run(create_app(settings, load_warm(settings), ready), listener, settings.workers)
+        app = create_app(settings, load_warm(settings), ready)
+        hosting.run(app, listener, settings.workers, JoiningProtocol)
 
 
 class _Supervisor:

@@ -15,6 +15,7 @@ import uvicorn
 import textmargin as tm
 from textmargin_plugins.web import hosting
 from textmargin_plugins.web.serving import app, logs, models
+from textmargin_plugins.web.serving.connections import JoiningProtocol
 from textmargin_plugins.web.serving.settings import Settings
 
 PATIENCE = 120
@@ -98,7 +99,9 @@ def serve(monkeypatch):
             settings = Settings(model, local_only="token" not in chosen, **chosen)
             listener = stack.enter_context(hosting.listen("127.0.0.1", 0))
             served = app.create_app(settings, models.load_warm(settings), lambda: None)
-            server = uvicorn.Server(uvicorn.Config(served, log_config=None, ws="none"))
+            server = uvicorn.Server(
+                uvicorn.Config(served, log_config=None, ws="none", http=JoiningProtocol)
+            )
             thread = threading.Thread(target=server.run, args=([listener.dup()],), daemon=True)
             thread.start()
             stack.callback(thread.join, PATIENCE)
