@@ -18,7 +18,7 @@ from textmargin.components.running import running
 from textmargin.contracts.files import RecordWriter, TableWriter, Writer
 from textmargin.data.corpus import Document
 from textmargin.errors import TextmarginError
-from textmargin.io.writing import fields_of, open_target, write_beside
+from textmargin.io.writing import Chunk, chunks_of, fields_of, open_target, write_chunks
 from textmargin.model.model import Model
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import Context
@@ -38,7 +38,8 @@ def write_answers(
     if supports(writer, RecordWriter):
         write_records(answers, writer, file, _merged_records)
     elif supports(writer, TableWriter):
-        write_beside(answers.as_cells(_beside_fields), writer, file, inputs)
+        chunks = answers.as_cells(functools.partial(_chunks, writer, inputs))
+        write_chunks(chunks, writer, file, inputs)
 
 
 def write_records(
@@ -65,8 +66,10 @@ def _merged_records(pairs: Iterable[tuple[Document, Answer]]) -> Iterator[dict[s
     return itertools.starmap(_merged, pairs)
 
 
-def _beside_fields(pairs: Iterable[tuple[Document, Any]]) -> Iterator[tuple[Any, Any]]:
-    return ((fields_of(document), cells) for document, cells in pairs)
+def _chunks(
+    writer: TableWriter, inputs: Sequence[Mapping[str, Any]], pairs: Iterable[tuple[Document, Any]]
+) -> Iterator[Chunk]:
+    return chunks_of(((fields_of(document), cells) for document, cells in pairs), writer, inputs)
 
 
 def _merged(document: Document, answer: Answer) -> dict[str, Any]:

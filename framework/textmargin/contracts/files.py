@@ -74,7 +74,11 @@ class _Format(Protocol):
 
 @runtime_checkable
 class TableWriter(_Format, Protocol):
-    """A format of rows and columns. It serves `convert`, `predict` and every other command."""
+    """A format of rows and columns. It serves `convert`, `predict` and every other command.
+
+    If it has a method `prepare(table)`, that may be given a few rows early, in another process.
+    What it returns must pickle, and may then come among the `rows` in place of those.
+    """
 
     def write_table(self, table: Table, file: IO[bytes], /) -> None: ...
 

@@ -12,7 +12,7 @@ import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from textmargin.components.registry import Registry
 from textmargin.contracts.files import RecordWriter, Table, TableWriter, Writer
@@ -112,29 +112,71 @@ def write_beside(
 
     `inputs` is what was detected in the input files; it may be filled while `rows` is read.
     """
-    theirs: dict[str, Any] = dict.fromkeys(first)
-    ours: dict[str, Any] = {}
-    count = 0
+    write_chunks(chunks_of(rows, writer, inputs), writer, file, inputs, choices, first)
+
+
+class Chunk(NamedTuple):
+    """A few rows of `write_beside`, under only their own columns. Any process can make one."""
+
+    theirs: list[str]
+    ours: list[str]
+    pickled_rows: bytes
+    prepared: Any
+    """What the writer made of the rows, if it can do that early."""
+
+
+def chunks_of(
+    rows: Iterable[tuple[Row, Row]], writer: TableWriter, inputs: Sequence[Row]
+) -> Iterator[Chunk]:
+    prepare = getattr(writer, "prepare", lambda _: None)
+    copies = ((dict(fields), added) for fields, added in rows)
+    while some := list(itertools.islice(copies, _ROWS_AT_ONCE)):
+        theirs, ours = (
+            list(dict.fromkeys(itertools.chain(*each))) for each in zip(*some, strict=True)
+        )
+        cells = [[*map(fields.get, theirs), *map(added.get, ours)] for fields, added in some]
+        table = Table(_header(theirs, ours), cells, {}, inputs[0] if inputs else {})
+        yield Chunk(theirs, ours, pickle.dumps(cells), prepare(table))
+
+
+def write_chunks(
+    chunks: Iterable[Chunk],
+    writer: TableWriter,
+    file: IO[bytes],
+    inputs: Sequence[Row],
+    choices: Mapping[str, Sequence[str]] | None = None,
+    first: Sequence[str] = (),
+) -> None:
+    theirs, ours, count = dict.fromkeys(first), dict[str, None](), 0
     # The last record may bring a new column, so the rows wait in a private file until the end.
     with tempfile.TemporaryFile() as spool:
-        copies = ((dict(fields), added) for fields, added in rows)
-        while some := list(itertools.islice(copies, _ROWS_AT_ONCE)):
-            for fields, added in some:
-                theirs.update(fields)
-                ours.update(added)
-            pickle.dump(some, spool)
+        for chunk in chunks:
+            theirs |= dict.fromkeys(chunk.theirs)
+            ours |= dict.fromkeys(chunk.ours)
+            pickle.dump(chunk, spool)
             count += 1
         spool.seek(0)
-        header = list(theirs)
-        for name in ours:
-            header.append(unused_name(name, header))
-        cells = (
-            [*map(fields.get, theirs), *map(added.get, ours)]
-            for some in map(pickle.load, itertools.repeat(spool, count))
-            for fields, added in some
-        )
+        header, spooled = _header(theirs, ours), map(pickle.load, itertools.repeat(spool, count))
+        rows = (row for chunk in spooled for row in _rows_under(chunk, list(theirs), list(ours)))
         offered = {name: x for name, x in (choices or {}).items() if name in header}
-        writer.write_table(Table(header, cells, offered, inputs[0] if inputs else {}), file)
+        writer.write_table(Table(header, rows, offered, inputs[0] if inputs else {}), file)
+
+
+def _header(theirs: Iterable[str], ours: Iterable[str]) -> list[str]:
+    header = list(theirs)
+    for name in ours:
+        header.append(unused_name(name, header))
+    return header
+
+
+def _rows_under(chunk: Chunk, theirs: list[str], ours: list[str]) -> Iterator[Any]:
+    if chunk.prepared is not None and (chunk.theirs, chunk.ours) == (theirs, ours):
+        yield chunk.prepared
+        return
+    for cells in pickle.loads(chunk.pickled_rows):
+        fields = dict(zip(chunk.theirs, cells, strict=False))
+        added = dict(zip(chunk.ours, cells[len(chunk.theirs) :], strict=True))
+        yield [*map(fields.get, theirs), *map(added.get, ours)]
 
 
 def unused_name(name: str, taken: Collection[str]) -> str:

@@ -2,10 +2,12 @@
 
 import codecs
 import csv
+import io
+import itertools
 import logging
 import re
-from types import SimpleNamespace
-from typing import IO, ClassVar
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO, Any, ClassVar, NamedTuple
 
 import attrs
 
@@ -15,6 +17,14 @@ from textmargin_plugins.writers.text import as_cell, encoded
 # The last kind is what a reader would take for a guarded cell, and so shorten.
 _FORMULA = re.compile(r"\t|(\r\s*)?[=+\-@]|'+[=+\-@\t\r]")
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?")
+_ROWS_AT_ONCE = 32
+
+
+class _Lines(NamedTuple):
+    """Rows as they will stand in the file."""
+
+    content: bytes
+    guarded: int
 
 
 @attrs.frozen
@@ -24,7 +34,10 @@ class Csv:
     suffixes: ClassVar = (".csv",)
 
     def write_table(self, table: Table, file: IO[bytes]) -> None:
-        _write(table, file, ";" if table.like.get("separator") == ";" else ",")
+        _write(table, file, _comma(table))
+
+    def prepare(self, table: Table) -> _Lines:
+        return _lines(table.rows, _comma(table))
 
 
 @attrs.frozen
@@ -36,23 +49,44 @@ class Tsv:
     def write_table(self, table: Table, file: IO[bytes]) -> None:
         _write(table, file, "\t")
 
+    def prepare(self, table: Table) -> _Lines:
+        return _lines(table.rows, "\t")
 
-def _write(table: Table, file: IO[bytes], separator: str) -> None:
-    if "sheet" in table.like or table.like.get("encoding", "ascii") not in ("ascii", "utf-8"):
-        file.write(codecs.BOM_UTF8)  # it came from Excel, which needs this to recognise UTF-8
-    sink = SimpleNamespace(write=lambda line: file.write(encoded(line)))
+
+def _comma(table: Table) -> str:
+    return ";" if table.like.get("separator") == ";" else ","
+
+
+def _lines(rows: Iterable[Sequence[Any]], separator: str) -> _Lines:
+    sink, guarded = io.StringIO(), 0
     writer = csv.writer(sink, delimiter=separator)
-    writer.writerow(map(_guarded, table.header))
     # Lines of a TSV cell can pass for rows with stray quotes; quoting every cell rules that out.
     careful = csv.writer(sink, delimiter=separator, quoting=csv.QUOTE_ALL)
-    guarded = 0
-    for row in table.rows:
+    for row in rows:
         cells = given = [value if type(value) is str else as_cell(value) for value in row]
         if any(map(_FORMULA.match, given)):
             cells = [_guarded(cell) for cell in given]
             guarded += sum(cell != before for cell, before in zip(cells, given, strict=True))
         has_tab = separator == "\t" and any("\t" in cell for cell in cells)
         (careful if has_tab else writer).writerow(cells)
+    return _Lines(encoded(sink.getvalue()), guarded)
+
+
+def _prepared(rows: Iterable[Any], separator: str) -> Iterator[_Lines]:
+    for kind, run in itertools.groupby(rows, type):
+        while some := list(itertools.islice(run, _ROWS_AT_ONCE)):
+            yield from some if kind is _Lines else [_lines(some, separator)]
+
+
+def _write(table: Table, file: IO[bytes], separator: str) -> None:
+    if "sheet" in table.like or table.like.get("encoding", "ascii") not in ("ascii", "utf-8"):
+        file.write(codecs.BOM_UTF8)  # it came from Excel, which needs this to recognise UTF-8
+    csv.writer(header := io.StringIO(), delimiter=separator).writerow(map(_guarded, table.header))
+    file.write(encoded(header.getvalue()))
+    guarded = 0
+    for lines in _prepared(table.rows, separator):
+        file.write(lines.content)
+        guarded += lines.guarded
     if guarded:
         logging.getLogger("textmargin").info(
             f"cells with an apostrophe in front, so that a spreadsheet runs no formula: "
