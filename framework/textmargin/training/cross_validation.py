@@ -21,6 +21,7 @@ from textmargin.data.shortlist import Shortlist, as_marks, column_counts, is_too
 from textmargin.data.uncertainty import judge, usual_labels
 from textmargin.errors import DataError
 from textmargin.features.featurizer import Featurizer
+from textmargin.model.calibration import Calibration
 from textmargin.model.coding import Coding, as_learnt, best_few
 from textmargin.model.deciding import apply_rule, consistent, fit_rule
 from textmargin.model.facts import Estimate
@@ -138,10 +139,20 @@ class CrossValidator:
         ]
         return HeldOut(rows, _in_order(parts, folds[rows]), as_marks(targets)[rows])
 
-    def finetuning_trial(self, method: Method) -> Trial:
-        frozen = attrs.evolve(method, finetuner=None)
-        on_same_folds = self._estimate(frozen, self._held_out(frozen, self.folds(method)), True)
-        return Trial(on_same_folds, self.estimate(method, tuned=True))
+    def finetuning_trial(self, frozen: Method, tuned: Method) -> Trial:
+        on_same_folds = self._estimate(frozen, self._held_out(frozen, self.folds(tuned)), True)
+        return Trial(on_same_folds, self.estimate(tuned, tuned=True))
+
+    def brier_score(self, method: Method) -> float:
+        """The squared error of its probabilities, which on few documents is steadier than F1."""
+        held, schema = self.held_out(method), self._data.labels.schema
+        rule = fit_rule(method.decision, held.shortlist, held.true_labels, schema)
+        scores = consistent(apply_rule(rule, held.shortlist), schema)
+        found = Calibration.fit(scores, held.true_labels, schema).probabilities(scores, schema)
+        truth = held.true_labels
+        if schema.tree is not None:
+            truth = schema.tree.with_ancestors(truth)
+        return float(np.square(found - scores.gather(truth)).sum(axis=1).mean())
 
     def estimate(self, method: Method, first_fold: bool = False, tuned: bool = False) -> Estimate:
         held = self._first_fold(method) if first_fold else self.held_out(method)

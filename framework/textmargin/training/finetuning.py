@@ -145,6 +145,22 @@ def _with(method: Method, tuned: Tuned) -> Method:
     return attrs.evolve(method, features=tuple(map(tuned.put_in, method.features)), finetuner=None)
 
 
+def lighter_embeddings(method: Method) -> list[Method]:
+    """The method, and the same with less weight on the embedding.
+
+    A tuned network gets its own documents nearly all right, so at the frozen one's weight the
+    learner may see no need for the terms.
+    """
+    methods = []
+    for factor in (1, 1 / 4, 1 / 16):
+        blocks = (
+            block if block.embedder is None else attrs.evolve(block, weight=block.weight * factor)
+            for block in method.features
+        )
+        methods.append(attrs.evolve(method, features=tuple(blocks)))
+    return methods
+
+
 def shared_finetunings(datasets: Sequence[Dataset], configs: Sequence[Config]) -> list[Finetuning]:
     """One for each target; the same one, unless they differ in how they are tuned or split."""
     ways = [(config.finetuner, config.roles(), config.folds, config.seed) for config in configs]

@@ -29,7 +29,7 @@ from textmargin.training.cache import FeatureCache
 from textmargin.training.cross_validation import CrossValidator, HeldOut
 from textmargin.training.dataset import Dataset
 from textmargin.training.exemplars import ExemplarSample, fit_scope
-from textmargin.training.finetuning import Finetuning, Trial, shows_gain
+from textmargin.training.finetuning import Finetuning, Trial, lighter_embeddings, shows_gain
 from textmargin.training.fitting import fit_scoring, pinned
 from textmargin.training.guessing import Guesser
 
@@ -43,7 +43,7 @@ class Trainer:
 
     def __init__(self, features: FeatureCache, finetuning: Finetuning | None = None) -> None:
         self._finetuning = finetuning or Finetuning([features.data])
-        self._planned: tuple[Config, Method] | None = None
+        self._planned: tuple[Config, Method, Method] | None = None
         self._features, self._guesser = features, Guesser(features)
         self._validator = CrossValidator(features, self._guesser, self._finetuning)
         data = features.data
@@ -161,23 +161,27 @@ class Trainer:
     def _method(self, config: Config) -> Method:
         if config.finetuner is None:
             return self._frozen_method(config)
-        n_folds = self._finetuning.n_folds(self._for_data(config))
-        return attrs.evolve(self._frozen_method(config), finetuner=config.finetuner, folds=n_folds)
+        return self._both_methods(config)[1]
+
+    def _both_methods(self, config: Config) -> tuple[Method, Method]:
+        """With the frozen network, on which a tuner chooses, and with the tuned one."""
+        if self._planned is None or self._planned[0] is not config:
+            frozen = self._frozen_method(attrs.evolve(config, finetuner=None))
+            n_folds = self._finetuning.n_folds(self._for_data(config))
+            tuned = attrs.evolve(frozen, finetuner=config.finetuner, folds=n_folds)
+            if supports(config.learner, Tuner) and n_folds and not self.why_no_estimate(tuned):
+                tuned = min(lighter_embeddings(tuned), key=self._validator.brier_score)
+            self._planned = config, frozen, tuned
+        return self._planned[1:]
 
     def _frozen_method(self, config: Config) -> Method:
-        """A tuner chooses with the frozen network, which lets every document judge."""
-        if self._planned is not None and self._planned[0] is config:
-            return self._planned[1]
-        open_choices = attrs.evolve(self._for_data(config), finetuner=None)
+        config = self._for_data(config)
         if config.labeller is not None and not self.n_unlabelled:
             warn("the labeller has no effect, since there are no unlabelled documents")
-            open_choices = attrs.evolve(open_choices, labeller=None)
+            config = attrs.evolve(config, labeller=None)
         if supports(config.learner, Tuner):
-            open_choices = cast(Tuner[Trainer], config.learner).plan(self, open_choices)
-        method = fill_defaults(open_choices, self.registry, self.has_text)
-        if config.finetuner is not None:
-            self._planned = config, method
-        return method
+            config = cast(Tuner[Trainer], config.learner).plan(self, config)
+        return fill_defaults(config, self.registry, self.has_text)
 
     def _for_data(self, config: Config) -> Config:
         data = self._features.data
@@ -193,7 +197,7 @@ class Trainer:
         if self.why_no_estimate(self._for_data(config)) is not None:
             return None
         self._finetuning.tuned(self._for_data(config), 0)  # first, since it says how long it takes
-        return self._validator.finetuning_trial(self._method(config))
+        return self._validator.finetuning_trial(*self._both_methods(config))
 
     def fit(self, config: Config, keep_tuned: bool | None = None) -> Model:
         """Train on all the documents. By default a tuned network is kept if it shows a gain."""
@@ -206,7 +210,9 @@ class Trainer:
         if config.finetuner is not None and keep_tuned:
             final = self._finetuning.applied(chosen, None)
         elif config.finetuner is not None:
-            method, final = self._frozen_method(config), self._finetuning.frozen(chosen)
+            method = self._both_methods(config)[0]
+            chosen = attrs.evolve(chosen, features=method.features)
+            final = self._finetuning.frozen(chosen)
         obstacle = self.why_no_estimate(method) if method.folds or not data.n_labelled else None
         estimate = held = None
         if method.folds and obstacle is None:
