@@ -161,7 +161,11 @@ class Method(Config):
 
 @runtime_checkable
 class Tuner(Protocol[TrainerT]):
-    """Named as a learner, it chooses the other components by trying them on a `Trainer`."""
+    """Named as a learner, it chooses the other components by trying them on a `Trainer`.
+
+    It chooses with the frozen network. A fine-tuned one is then tried at lower weights too, unless
+    the tuner's attribute `fixes_weights` is true.
+    """
 
     def plan(self, trainer: TrainerT, config: Config, /) -> Config:
         """`config` with an ordinary learner, and whatever else the user left open, filled in."""

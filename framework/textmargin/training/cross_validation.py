@@ -82,6 +82,10 @@ class CrossValidator:
         self._predicted: MutableMapping[HeldOut, tuple[Any, sparse.csr_array]] = WeakKeyDictionary()
         self._folds = functools.cache(functools.partial(_assign_folds, features.data, split_copies))
 
+    def splitting_copies(self) -> CrossValidator:
+        """One that may hold out a text whose copy it trains on."""
+        return CrossValidator(self._features, self._guesser, self._finetuning, split_copies=True)
+
     def folds(self, config: Config, every_document: bool = False) -> np.ndarray:
         if config.finetuner is not None:
             return self._finetuning.folds(self._data, config, every_document)

@@ -9,28 +9,16 @@ import numpy as np
 
 from textmargin.components.defaults import fill_defaults
 from textmargin.contracts.config import Block, Config, Method, Tuner
-from textmargin.contracts.learning import Rule
 from textmargin.data.corpus import Corpus
 from textmargin.data.folds import Splitting
-from textmargin.data.shortlist import Shortlist
-from textmargin.errors import ConfigError, DataError, setting, warn
-from textmargin.io.sheets import INFLATED
-from textmargin.model.answerer import Answerer
-from textmargin.model.calibration import Calibration
-from textmargin.model.deciding import apply_rule, consistent, fit_rule
-from textmargin.model.facts import Estimate, Examples, Facts
+from textmargin.errors import ConfigError, warn
+from textmargin.model.facts import Estimate, Examples
 from textmargin.model.model import Model
-from textmargin.model.pipeline import Pipeline
-from textmargin.model.policy import Policy, Sample, fit_policy
-from textmargin.model.reference import Reference, rows_to_read
-from textmargin.model.sketch import Sketch
 from textmargin.runtime.abilities import supports
 from textmargin.training.cache import FeatureCache
 from textmargin.training.cross_validation import CrossValidator, HeldOut
-from textmargin.training.dataset import Dataset
-from textmargin.training.exemplars import ExemplarSample, fit_scope
 from textmargin.training.finetuning import Finetuning, Trial, lighter_embeddings, shows_gain
-from textmargin.training.fitting import fit_scoring, pinned
+from textmargin.training.finishing import Plan, finish
 from textmargin.training.guessing import Guesser
 
 
@@ -169,7 +157,9 @@ class Trainer:
             frozen = self._frozen_method(attrs.evolve(config, finetuner=None))
             n_folds = self._finetuning.n_folds(self._for_data(config))
             tuned = attrs.evolve(frozen, finetuner=config.finetuner, folds=n_folds)
-            if supports(config.learner, Tuner) and n_folds and not self.why_no_estimate(tuned):
+            is_fixed = getattr(config.learner, "fixes_weights", False)
+            is_open = supports(config.learner, Tuner) and not is_fixed
+            if is_open and n_folds and not self.why_no_estimate(tuned):
                 tuned = min(lighter_embeddings(tuned), key=self._validator.brier_score)
             self._planned = config, frozen, tuned
         return self._planned[1:]
@@ -204,90 +194,14 @@ class Trainer:
         tuner = self.registry.spec(config.learner) if supports(config.learner, Tuner) else None
         if config.finetuner is not None and keep_tuned is None:
             keep_tuned = config.folds == 0 or shows_gain([self.finetuning_trial(config)])
-        chosen, data = self._method(config), self._features.data
-        # What the held-out scores are of, and what is fitted to all the documents.
-        method = final = chosen
-        if config.finetuner is not None and keep_tuned:
-            final = self._finetuning.applied(chosen, None)
-        elif config.finetuner is not None:
-            method = self._both_methods(config)[0]
-            chosen = attrs.evolve(chosen, features=method.features)
-            final = self._finetuning.frozen(chosen)
-        obstacle = self.why_no_estimate(method) if method.folds or not data.n_labelled else None
-        estimate = held = None
-        if method.folds and obstacle is None:
-            estimate = self._validator.estimate(method, tuned=tuner is not None or bool(keep_tuned))
-            held = self._validator.held_out(method)
-            if data.documents.reviewed:
-                warn(INFLATED)
-        if held is None and (method.precision is not None or method.recall):
-            raise DataError(f"a precision or recall cannot be promised: {obstacle}")
-        rule, calibration, policy, held_scores = self._thresholds(method, held)
-
-        features, schema = self._features.for_fitting(), data.labels.schema
-        if method.labeller is not None:
-            features = self._guesser.extend(final, np.arange(self.n_documents))
-            if method.precision is not None:
-                warn("the precision is for new texts, not the unlabelled ones that it learns from")
-        sample = ExemplarSample.draw(features, final)
-        featurizer, scoring = fit_scoring(features, final)
-        scope = fit_scope(sample, featurizer, schema, held_scores, self.context)
-        facts = Facts(
-            documents=data.n_labelled,
-            support=data.labelled_support,
-            descriptions=data.descriptions,
-            guessed=len(features.data) - len(data),
-            tuner=tuner,
-            estimate=estimate,
-            no_estimate=obstacle,
-            examples=_stored_examples(features.data, scoring.cited_rows(), method),
-            layout=data.documents.layout,
-            sketch=Sketch.of(data.fingerprints[: data.n_labelled]),
-            reference=self._reference(held, held_scores, calibration),
-        )
-        answerer = Answerer(schema, rule, calibration, scope, policy)
-        chosen = attrs.evolve(chosen, features=tuple(map(pinned, chosen.features)))
-        return Model(Pipeline(chosen, featurizer, scoring, answerer, facts, self.registry))
-
-    def _reference(
-        self, held: HeldOut | None, scores: Shortlist | None, calibration: Calibration | None
-    ) -> Reference | None:
-        if held is None or scores is None or calibration is None:
-            return None
-        read = held.rows[rows_to_read(len(held.rows), self.n_characters / self.n_documents)]
-        texts = self.documents(read).texts if self.has_text else []
-        schema = self._features.data.labels.schema
-        return Reference.of(scores, held.true_labels, calibration, schema, texts)
-
-    def _thresholds(
-        self, method: Method, held: HeldOut | None
-    ) -> tuple[Rule, Calibration | None, Policy | None, Shortlist | None]:
-        """What is learnt from the held-out scores, and those scores as the rule adjusts them."""
-        schema = self._features.data.labels.schema
-        if method.folds and held is None:
-            # If each category is one text repeated, its copies can still set the scores' scale.
-            lenient = CrossValidator(self._features, self._guesser, self._finetuning, True)
-            held = None if lenient.obstacle(method) else lenient.held_out(method)
-        if held is None:
-            none = np.zeros((0, len(schema.names)), np.float32)
-            return method.decision.fit(none, none.astype(bool), schema.single), None, None, None
-        rule = fit_rule(method.decision, held.shortlist, held.true_labels, schema)
-        scores, policy = consistent(apply_rule(rule, held.shortlist), schema), None
-        calibration = Calibration.fit(scores, held.true_labels, schema)
-        if method.precision is not None or method.recall:
-            sample = Sample(
-                scores, calibration.probabilities(scores, schema), held.true_labels, None
-            )
-            policy = fit_policy(schema, sample, method.precision, method.recall)
-        return rule, calibration, policy, scores
-
-
-def _stored_examples(data: Dataset, rows: np.ndarray, method: Method) -> Examples | None:
-    if not len(rows):
-        if method.keep_excerpts:
-            warn(f"{setting('keep_excerpts', True)} has no effect: this model stores no documents")
-        return None
-    examples = data.documents.examples(rows, data.context)
-    if not method.keep_excerpts:
-        examples["excerpts"] = [""] * len(rows)
-    return examples
+        if config.finetuner is None:
+            method = self._method(config)
+            plan = Plan(method, method, method, tuner)
+        elif keep_tuned:
+            _, tuned = self._both_methods(config)
+            plan = Plan(tuned, tuned, self._finetuning.applied(tuned, None), tuner)
+        else:
+            frozen, tuned = self._both_methods(config)
+            recorded = attrs.evolve(tuned, features=frozen.features)
+            plan = Plan(recorded, frozen, self._finetuning.frozen(recorded), tuner)
+        return finish(plan, self._features, self._validator, self._guesser)

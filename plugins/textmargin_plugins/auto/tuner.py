@@ -33,6 +33,10 @@ class Auto:
     )
     portable: bool = option(False, "Choose only among the methods that can be exported.")
 
+    @property
+    def fixes_weights(self) -> bool:
+        return self.embedding is not None
+
     def plan(self, trainer: Trainer, config: Config) -> Config:
         from textmargin_plugins.auto.costs import Costs
         from textmargin_plugins.auto.search import Search

@@ -234,3 +234,17 @@ def test_the_checks_find_a_state_that_is_lost():
     check_component("finetuner", ByHeart)
     with pytest.raises(AssertionError, match="otherwise after save and load"):
         check_component("finetuner", Forgetful(generalises=True))
+
+
+def test_a_tuned_embedding_that_only_misleads_loses_weight_unless_that_is_named(settings, tickets):
+    def weight(learner, **more):
+        with tm.open_trainer(tickets, **settings | {"learner": learner} | more) as (
+            trainer,
+            config,
+        ):
+            return trainer.plan(config).features[-1].weight
+
+    assert weight("auto:seconds=1") < weight("auto:seconds=1", finetuner=None)
+    assert weight("auto:seconds=1,embedding=3") == weight(
+        "auto:seconds=1,embedding=3", finetuner=None
+    )

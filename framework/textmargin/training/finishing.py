@@ -1,0 +1,129 @@
+"""From a method to the whole model: its estimate, thresholds, final fit and facts."""
+
+from __future__ import annotations
+
+import attrs
+import numpy as np
+
+from textmargin.contracts.config import Method
+from textmargin.contracts.learning import Rule
+from textmargin.data.labels import Schema
+from textmargin.data.shortlist import Shortlist
+from textmargin.errors import DataError, setting, warn
+from textmargin.io.sheets import INFLATED
+from textmargin.model.answerer import Answerer
+from textmargin.model.calibration import Calibration
+from textmargin.model.deciding import apply_rule, consistent, fit_rule
+from textmargin.model.facts import Examples, Facts
+from textmargin.model.model import Model
+from textmargin.model.pipeline import Pipeline
+from textmargin.model.policy import Policy, Sample, fit_policy
+from textmargin.model.reference import Reference, rows_to_read
+from textmargin.model.sketch import Sketch
+from textmargin.training.cache import FeatureCache
+from textmargin.training.cross_validation import CrossValidator, HeldOut
+from textmargin.training.dataset import Dataset
+from textmargin.training.exemplars import ExemplarSample, fit_scope
+from textmargin.training.fitting import fit_scoring, pinned
+from textmargin.training.guessing import Guesser
+
+
+@attrs.frozen
+class Plan:
+    """The three methods are the same, unless there is a finetuner."""
+
+    recorded: Method
+    """What the model says of itself, and what training it again repeats."""
+    measured: Method
+    """What the held-out scores are of."""
+    fitted: Method
+    """What is fitted to all the documents."""
+    tuner: str | None
+
+    @property
+    def was_chosen(self) -> bool:
+        """Whether it won on the held-out documents, which flatters its estimate."""
+        return self.tuner is not None or self.recorded.finetuner is not None
+
+
+def finish(plan: Plan, cache: FeatureCache, validator: CrossValidator, guesser: Guesser) -> Model:
+    method, data = plan.measured, cache.data
+    obstacle = validator.obstacle(method) if method.folds or not data.n_labelled else None
+    estimate = held = None
+    if method.folds and obstacle is None:
+        estimate = validator.estimate(method, tuned=plan.was_chosen)
+        held = validator.held_out(method)
+        if data.documents.reviewed:
+            warn(INFLATED)
+    if held is None and (method.precision is not None or method.recall):
+        raise DataError(f"a precision or recall cannot be promised: {obstacle}")
+    rule, calibration, policy, held_scores = _thresholds(
+        validator, data.labels.schema, method, held
+    )
+
+    features, schema = cache.for_fitting(), data.labels.schema
+    if method.labeller is not None:
+        features = guesser.extend(plan.fitted, np.arange(len(data)))
+        if method.precision is not None:
+            warn("the precision is for new texts, not the unlabelled ones that it learns from")
+    sample = ExemplarSample.draw(features, plan.fitted)
+    featurizer, scoring = fit_scoring(features, plan.fitted)
+    scope = fit_scope(sample, featurizer, schema, held_scores, data.context)
+    facts = Facts(
+        documents=data.n_labelled,
+        support=data.labelled_support,
+        descriptions=data.descriptions,
+        guessed=len(features.data) - len(data),
+        tuner=plan.tuner,
+        estimate=estimate,
+        no_estimate=obstacle,
+        examples=_stored_examples(features.data, scoring.cited_rows(), method),
+        layout=data.documents.layout,
+        sketch=Sketch.of(data.fingerprints[: data.n_labelled]),
+        reference=_reference(data, held, held_scores, calibration),
+    )
+    answerer = Answerer(schema, rule, calibration, scope, policy)
+    recorded = attrs.evolve(plan.recorded, features=tuple(map(pinned, plan.recorded.features)))
+    return Model(Pipeline(recorded, featurizer, scoring, answerer, facts, cache.registry))
+
+
+def _reference(
+    data: Dataset, held: HeldOut | None, scores: Shortlist | None, calibration: Calibration | None
+) -> Reference | None:
+    if held is None or scores is None or calibration is None:
+        return None
+    read = held.rows[rows_to_read(len(held.rows), data.documents.characters / len(data))]
+    texts = data.documents.gather(read, data.context).texts if data.documents.has_text else []
+    schema = data.labels.schema
+    return Reference.of(scores, held.true_labels, calibration, schema, texts)
+
+
+def _thresholds(
+    validator: CrossValidator, schema: Schema, method: Method, held: HeldOut | None
+) -> tuple[Rule, Calibration | None, Policy | None, Shortlist | None]:
+    """What is learnt from the held-out scores, and those scores as the rule adjusts them."""
+    if method.folds and held is None:
+        # If each category is one text repeated, its copies can still set the scores' scale.
+        lenient = validator.splitting_copies()
+        held = None if lenient.obstacle(method) else lenient.held_out(method)
+    if held is None:
+        none = np.zeros((0, len(schema.names)), np.float32)
+        return method.decision.fit(none, none.astype(bool), schema.single), None, None, None
+    rule = fit_rule(method.decision, held.shortlist, held.true_labels, schema)
+    scores, policy = consistent(apply_rule(rule, held.shortlist), schema), None
+    calibration = Calibration.fit(scores, held.true_labels, schema)
+    if method.precision is not None or method.recall:
+        sample = Sample(scores, calibration.probabilities(scores, schema), held.true_labels, None)
+        policy = fit_policy(schema, sample, method.precision, method.recall)
+    return rule, calibration, policy, scores
+
+
+def _stored_examples(data: Dataset, rows: np.ndarray, method: Method) -> Examples | None:
+    if not len(rows):
+        if method.keep_excerpts:
+            warn(f"{setting('keep_excerpts', True)} has no effect: this model stores no documents")
+        return None
+    examples = data.documents.examples(rows, data.context)
+    if not method.keep_excerpts:
+        examples["excerpts"] = [""] * len(rows)
+    return examples
