@@ -13,6 +13,8 @@ from textmargin.protocols import Context, Points
 from textmargin_plugins.clusterers.graph import Neighbours
 from textmargin_plugins.clusterers.steps import cut, eigenvectors, members_of, smoothed, ward_tree
 
+# The neighbours for so many documents. More of them give fewer and larger groups.
+_SIZES, _NEIGHBOURS = (300, 1300, 4500, 10_000), (12, 25, 25, 70)
 _MOST_GROUPS, _CUTS_TRIED = 200, 40
 # Modularity also merges small groups, so a finer cut is taken if it is nearly as good.
 _NEARLY_BEST = 0.975
@@ -26,7 +28,7 @@ def likely_number(points: Points, neighbours: Neighbours, context: Context) -> i
     size = len(neighbours.rows)
     # Among a handful of documents, two make a group; among more, it takes eight on average.
     most = min(max(size // 8, min(size // 2, 5)), 3 * math.isqrt(size), _MOST_GROUPS)
-    graph = neighbours.graph(min(max(round(0.7 * math.sqrt(size)), 12), 25, size // 2))
+    graph = neighbours.graph(min(round(np.interp(size, _SIZES, _NEIGHBOURS)), size // 2))
     if most < 2 or not graph.sum():
         return 1
     tree = ward_tree(smoothed(graph, eigenvectors(graph, most, context)), most, context)

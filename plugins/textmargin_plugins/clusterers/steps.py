@@ -3,9 +3,8 @@
 import math
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 from scipy.cluster import hierarchy
-from scipy.spatial.distance import squareform
 
 from textmargin.protocols import Context
 
@@ -13,7 +12,8 @@ _SPARE_DIMENSIONS, _ROUNDS, _STEPS_IN_A_ROUND = 30, 8, 8
 _HOPS = 3
 _K_MEANS_ROUNDS = 15
 # Ward's method holds the distance of every pair, so it sees only this many documents.
-_MOST_IN_TREE, _BYTES_PER_PAIR = 5000, 24
+_MOST_IN_TREE, _BYTES_PER_PAIR, _SHARE_OF_MEMORY = 5000, 8, 0.15
+_ROWS_AT_ONCE = 200
 
 
 def eigenvectors(graph: sparse.csr_array, count: int, context: Context) -> np.ndarray:
@@ -26,7 +26,7 @@ def eigenvectors(graph: sparse.csr_array, count: int, context: Context) -> np.nd
         context.check()
         for _ in range(_STEPS_IN_A_ROUND):
             basis = (basis + graph @ basis) / 2
-        basis = np.linalg.qr(basis).Q
+        basis = linalg.qr(basis, mode="economic")[0]  # NumPy's would work in float64
     rotation = np.linalg.eigh(basis.T @ (graph @ basis)).eigenvectors
     return unit(basis @ rotation[:, -count:])
 
@@ -39,10 +39,15 @@ def smoothed(graph: sparse.csr_array, embeddings: np.ndarray) -> np.ndarray:
 
 def ward_tree(places: np.ndarray, count: int, context: Context) -> np.ndarray:
     """Of the first rows, which are a random sample."""
-    affordable = math.isqrt(context.memory // _BYTES_PER_PAIR)
+    affordable = int(math.sqrt(_SHARE_OF_MEMORY * context.memory / _BYTES_PER_PAIR))
     places = places[: max(min(_MOST_IN_TREE, affordable), count)]
-    cosines = squareform(places @ places.T, checks=False)
-    return hierarchy.linkage(np.sqrt(np.maximum(2 - 2 * cosines, 0)), "ward")
+    distances, end = np.empty(len(places) * (len(places) - 1) // 2), 0
+    for start in range(0, len(places), _ROWS_AT_ONCE):
+        cosines = places[start : start + _ROWS_AT_ONCE] @ places[start:].T
+        above = cosines[np.triu(np.ones(cosines.shape, bool), 1)]
+        distances[end : end + len(above)] = np.sqrt(np.maximum(2 - 2 * above, 0))
+        end += len(above)
+    return hierarchy.linkage(distances, "ward")
 
 
 def cut(tree: np.ndarray, count: int) -> np.ndarray:

@@ -22,8 +22,8 @@ _LONGEST_WORD, _MOST_WORDS, _MOST_SYLLABLES = 30, 3, 4
 _LEAST_LIFT, _SHARE_POWER = 2.0, 0.6
 # Texts imagined outside each group, and those of them that have any term.
 _PRIOR_TEXTS, _PRIOR_HAVING = 20, 2
-# In so small a group, the terms of a single text count too.
-_FEW_TEXTS = 5
+# Where a group's texts share so few terms, those of a single text count too.
+_FEW_TERMS = 20
 # A run of syllables that is this often inside a longer one is taken for a piece of a word.
 _MOSTLY = 0.7
 # A phrase says more than one of its words, and is preferred unless it is much rarer.
@@ -105,7 +105,7 @@ def _ranked(tally: Counter[str], size: int, overall: Counter[str], total: int) -
     for term in shared:
         for piece in (term[1:], term[:-1]) if is_unspaced(term[0]) else ():
             within[piece] = max(within[piece], tally[term])
-    return sorted(tally if size <= _FEW_TEXTS else shared, key=rank)
+    return sorted(tally if len(shared) < _FEW_TERMS else shared, key=rank)
 
 
 def _distinct(terms: Sequence[str]) -> list[str]:
