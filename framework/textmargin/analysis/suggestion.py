@@ -142,6 +142,8 @@ def _picks(
         check_rereadable(data)
     if model is not None and (unused := merged.keys() - {"seed", *request.running}):
         warn(f"{', '.join(sorted(unused))} has no effect, since the model is given")
+    if "order" in request.settings:
+        warn(f"{setting('order')} has no effect on which documents are suggested")
     used = asked if model is None else model.config
     resources = {key: merged[key] for key in ("jobs", "memory") if key in merged}
     with running(registry, seed=asked.seed, **resources) as context:

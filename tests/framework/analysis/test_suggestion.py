@@ -94,3 +94,8 @@ def test_json_has_a_line_for_each(cli, pool):
     lines = [json.loads(x) for x in cli("suggest", "pool.csv", "-n", 4, "--json").out.splitlines()]
     assert [list(pool)[int(line["id"][1:])] for line in lines] == [line["text"] for line in lines]
     assert len(lines) == 4
+
+
+def test_an_order_is_not_ignored_in_silence(tickets):
+    with pytest.warns(tm.TextmarginWarning, match="has no effect on which documents"):
+        tm.suggest(tickets.texts, n=3, order="low<high")

@@ -214,9 +214,10 @@ class _Rows:
         pairs = [(_answer(self._first[x]), _answer(row)) for x, row in self.current.items()]
         if self.used:
             changed = sum(old not in (None, new) for old, new in pairs)
+            filled = sum(old is None and new is not None for old, new in pairs)
             note(
                 f"{len(self.used):,} rows were replaced by the same rows in a reviewed sheet, "
-                f"which changed the labels of {changed:,}"
+                f"which labelled {filled:,} and changed the labels of {changed:,}"
             )
 
 

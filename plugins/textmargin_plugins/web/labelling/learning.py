@@ -160,7 +160,11 @@ class ActiveLearner:
     def _quick(self) -> dict[str, Any]:
         has_own = self.preset_settings.get("learner", "auto") != "auto"
         has_own = has_own or "kernel" in self.preset_settings
-        return {"preset": self.preset, "learner": None if has_own else _QUICK_LEARNER}
+        # Fine-tuning takes minutes, so only the Train button does it.
+        method = {
+            k: x for k, x in self.preset_settings.items() if k not in ("summary", "finetuner")
+        }
+        return {"config": method, "learner": None if has_own else _QUICK_LEARNER}
 
     def _training_labels(self, snapshot: Snapshot) -> dict[int, Labels]:
         """All but the random picks and their copies."""

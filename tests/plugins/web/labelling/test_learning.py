@@ -109,3 +109,8 @@ def test_review_gets_every_likely_mistake(make_tickets):
     wrong = {row: labels[row + 1] for row in range(0, 490, 7)}
     found = learner_of(tickets.texts, "paper").audit(Snapshot(labels | wrong, {}, {}))
     assert len({row for row, _ in found} & set(wrong)) > 60
+
+
+def test_rounds_do_not_wait_for_fine_tuning():
+    method = learner_of(["a text"], "fine-tuned")._quick()["config"]
+    assert method["embedder"] == "sentence-transformers" and "finetuner" not in method
