@@ -188,6 +188,7 @@ def test_train_takes_the_edited_csv(beside, heading, rows, cli):
     assert "would be lost" in cli("discover", "data.csv", "-o", "groups.csv").err
 
 
+@pytest.mark.filterwarnings("ignore:.*neither text nor a label")
 def test_a_workbook_is_merged_and_struck_through(rows, cli):
     assert cli("discover", "data.csv", "-n", 5, "-o", "groups.xlsx").code == 0
     assert cli("discover", "data.csv", "-o", "groups.xlsx").code == 0  # nobody had changed it
@@ -220,6 +221,7 @@ def test_a_sheet_that_lost_rows_is_not_replaced(rows, cli):
         ("--target size --target team", {}),
         ("--level-column area --level-column team", {}),
         ("--label-column tags", {}),
+        ("--label-column path --path-separator /", {}),
         ("", {"label": "stale"}),
     ],
 )
@@ -232,6 +234,7 @@ def test_only_what_a_model_lacks_is_grouped(flags, own_column, make_tickets, cli
             "area": x[0],
             "size": str(n % 2),
             "tags": f"{x}|{x[0]}",
+            "path": f"{x[0]}/{x}",
             "label": x,
         }
         for n, (text, x) in enumerate(zip(known.texts, topics(known), strict=True))
@@ -250,6 +253,7 @@ def test_only_what_a_model_lacks_is_grouped(flags, own_column, make_tickets, cli
     assert cli(*train, "g.csv").code == 0
     model = tm.load("m.tm")
     garden, bill = model.targets.get("team", model).predict(["roses hedge", "invoice refund"])
+    assert ("/" in group["name"]) != ("/" in flags)
     assert garden == [group["name"]] and any("billing" in label for label in bill)
 
 

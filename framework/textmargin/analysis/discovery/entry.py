@@ -102,10 +102,12 @@ def discover(
         grouping = None
         if sample:
             grouping = Grouping.fit(sample, n, clustering, embedding, registry, context)
-        found = _discovery(grouping, spool, is_open, n is not None, source.name, registry, context)
+        trained = None if model is None else model.layout or Layout()
+        found = _discovery(grouping, spool, is_open, n is not None, trained, registry, context)
+        found.name = source.name
         if output is not None:
             names = itertools.compress(found.labels, is_open)
-            _write(output, zip(spool, names, strict=True), found, source, model, registry)
+            _write(output, zip(spool, names, strict=True), found, source, trained, registry)
     return found
 
 
@@ -113,7 +115,10 @@ def _embedder(
     preset: str | None, embedder: Spec | Embedder | None, model: Model | None, registry: Registry
 ) -> Embedder | None:
     asked = merge_settings(None, {"preset": preset, "embedder": embedder}, registry)
-    blocks = build_config(asked, registry).features
+    config = build_config(asked, registry)
+    blocks = config.features
+    if config.finetuner is not None:
+        warn("fine-tuning needs labels, so the preset's network is used as it is")
     if preset is not None and all(block.embedder is None for block in blocks):
         warn(f"the preset {preset!r} has no effect here, since it names no embedder")
     blocks += () if model is None else model.pipeline.featurizer.blocks
@@ -191,14 +196,14 @@ def _discovery(
     spool: Spool[Document],
     is_open: Sequence[int],
     must_fit: bool,
-    name: str | None,
+    trained: Layout | None,
     registry: Registry,
     context: Context,
 ) -> Discovery:
     """With `must_fit`, a document that is like no other goes to the largest group."""
     if grouping is None:
         empty = [document.id for document in spool]
-        return Discovery([], empty, [None] * len(is_open), np.zeros((0, 0)), name)
+        return Discovery([], empty, [None] * len(is_open), np.zeros((0, 0)))
     ids, numbers = _assigned(grouping, spool, context)
     count = grouping.means.shape[0]
     if must_fit:
@@ -212,6 +217,7 @@ def _discovery(
     members = [grouping.members(group) for group in order]
     texts = [[grouping.sample[row].text for row in rows] for rows in members]
     terms = own_terms(texts, registry)
+    names = names_for(terms, trained)
     groups = [
         Group(
             name=title,
@@ -220,14 +226,14 @@ def _discovery(
             examples=_examples(grouping, rows),
             ids=ids[numbers == group].tolist(),
         )
-        for group, rows, own, title in zip(order, members, terms, names_for(terms), strict=True)
+        for group, rows, own, title in zip(order, members, terms, names, strict=True)
     ]
     titles = np.full(count + 1, None)  # the last is for LEFT_OVER
-    titles[order] = [group["name"] for group in groups]
+    titles[order] = names
     labels = np.full(len(is_open), None)
     labels[np.array(is_open, bool)] = titles[numbers]
     likeness = (grouping.means[order] @ grouping.means[order].T).toarray()
-    return Discovery(groups, ids[numbers == LEFT_OVER].tolist(), labels.tolist(), likeness, name)
+    return Discovery(groups, ids[numbers == LEFT_OVER].tolist(), labels.tolist(), likeness)
 
 
 def _assigned(
@@ -255,17 +261,16 @@ def _write(
     rows: Iterable[tuple[Document, str | None]],
     found: Discovery,
     source: Corpus | Reading,
-    model: Model | None,
+    trained: Layout | None,
     registry: Registry,
 ) -> None:
     inputs = source.detected if isinstance(source, Reading) else [source.detected or {}]
     names = [group["name"] for group in found.groups]
-    trained = None if model is None else model.layout or Layout()
     column = write_groups(path, sheet_writer(path, registry), rows, names, trained, inputs)
     if not found.groups:
         note(f"wrote {found.documents - found.covered:,} rows to {path}, none of them in a group")
         return
-    beside = "" if model is None else " beside the model's training data"
+    beside = "" if trained is None else " beside the model's training data"
     note(
         f"wrote {found.documents - found.covered:,} rows to {path}, with their groups in "
         f"{column!r}. Replace a name to rename its group, give two groups one name to merge them, "

@@ -5,12 +5,14 @@ from __future__ import annotations
 import functools
 import itertools
 import math
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from textmargin.analysis.words import Span, is_unspaced, word_spans
 from textmargin.components.registry import Registry
+from textmargin.data.layout import Layout
 
 JOINER = " / "
 """Texts seldom have it, so replacing a name throughout a sheet changes nothing else."""
@@ -127,8 +129,12 @@ def _root(word: str) -> str:
     return word.removesuffix("s")[:_SAME_START]
 
 
-def names_for(terms: Sequence[Sequence[str]]) -> list[str]:
-    """No name is part of another, so that one can be replaced without touching the rest."""
+def names_for(terms: Sequence[Sequence[str]], layout: Layout | None = None) -> list[str]:
+    """No name is part of another, so that one can be replaced without touching the rest.
+
+    Nor is any split by the separators of `layout`, under which it will be read as a label.
+    """
+    separators = {layout.label_separator, layout.path_separator} - {"none"} if layout else ()
     names: list[str] = []
     used: set[frozenset[str]] = set()
     for own in terms:
@@ -136,6 +142,8 @@ def names_for(terms: Sequence[Sequence[str]]) -> list[str]:
         numbered = ((f"group {x}", own[0] if own else "no terms") for x in numbers)
         for pair in itertools.chain(itertools.combinations(own, 2), numbered):
             name = JOINER.join(pair)
+            if any(x and x in name for x in separators):
+                name = re.sub("[ /-]+", "_", name)
             if frozenset(pair) not in used and not any(name in x or x in name for x in names):
                 break
         names.append(name)

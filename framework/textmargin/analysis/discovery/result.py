@@ -32,7 +32,6 @@ class Discovery(Figures):
         left_over: list[str],
         labels: list[str | None],
         likeness: np.ndarray,
-        name: str | None = None,
     ) -> None:
         covered = len(labels) - len(left_over) - sum(group["size"] for group in groups)
         counts = {"documents": len(labels), "covered": covered}
@@ -48,7 +47,7 @@ class Discovery(Figures):
         """For each document, its group's name, or None."""
         self.likeness: np.ndarray = likeness
         """Groups by groups: the cosine of their means."""
-        self.name: str | None = name
+        self.name: str | None = None
         """The paths that the documents were read from."""
 
     def summary(self) -> str:
