@@ -43,7 +43,7 @@ SUPPORTING = """### Types that appear above
 Their keys and members are public, but these names are not for importing.
 """
 # Users are given these objects; their constructors are private.
-NOT_CONSTRUCTED = {"Comparison", "Evaluation", "Figures", "Trainer"}
+NOT_CONSTRUCTED = {"Comparison", "Evaluation", "Figures", "Monitoring", "Trainer"}
 # Names with no docstring of their own in the source.
 NOTES = {
     "hookimpl": "The decorator for a plugin's hooks; see [Plugins](plugins.md).",

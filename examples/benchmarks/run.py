@@ -20,6 +20,7 @@ import finetuning
 import labelling
 import latency
 import many_categories
+import monitoring
 import quality
 import scale
 import serving
@@ -72,6 +73,10 @@ BENCHMARKS = {
     "hierarchies": structure.hierarchies,
     "order": structure.order,
     "targets": structure.targets,
+    "false-alarms": monitoring.false_alarms,
+    "new-intents": monitoring.new_intents,
+    "estimated-accuracy": monitoring.accuracy,
+    "shares": monitoring.shares,
     "serving": serving.requests,
     "export": exporting.agreement,
     "labelling": labelling.next_document,

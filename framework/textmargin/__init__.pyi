@@ -12,6 +12,8 @@ from .analysis.explanation import Explanation as Explanation
 from .analysis.explanation import explain as explain
 from .analysis.explanation import top_terms as top_terms
 from .analysis.measuring import Evaluation as Evaluation
+from .analysis.monitoring.entry import monitor as monitor
+from .analysis.monitoring.result import Monitoring as Monitoring
 from .analysis.significance import sign_test as sign_test
 from .analysis.suggestion import suggest as suggest
 from .analysis.worksheet import Worksheet as Worksheet

@@ -10,6 +10,7 @@ from typing import Any, Never, Unpack
 import numpy as np
 
 from textmargin.analysis import breakdowns
+from textmargin.analysis.gate import Gate
 from textmargin.analysis.labelled import corpus_for, labelled_targets, trained_share
 from textmargin.analysis.measuring import (
     DEFAULT_EVALUATORS,
@@ -49,6 +50,7 @@ def evaluate(
     against: Model | None = None,
     out_of_scope: str | None = None,
     targets: Sequence[str] | None = None,
+    require: str | Sequence[str] | None = None,
     jobs: int | None = None,
     **reading: Unpack[ReadSettings],
 ) -> Evaluation:
@@ -58,7 +60,8 @@ def evaluate(
     one of the same name. `min_confidence` adds `answered`: the result of abstaining below it. `by`
     is a column, for the measures of each of its values; `against` is an older model to compare
     with; `out_of_scope` is the label of documents that should get no answer; `targets` are
-    those to measure, if not all.
+    those to measure, if not all. `require` has conditions such as "accuracy>=0.9" and "not-worse",
+    which decide the result's `passed`.
     A file is read as the model's training data was, unless the keywords of `read` say otherwise.
     """
     check_model(model)
@@ -66,6 +69,8 @@ def evaluate(
     if against is not None:
         check_model(against)
     model = only_targets(model, targets)
+    asked = {"evaluators": evaluators, "min_confidence": min_confidence, "by": by}
+    gate = Gate.of(require, model, asked | {"against": against, "out_of_scope": out_of_scope})
     if model.targets:
         each = {}
         for own in labelled_targets(model, corpus, reading):
@@ -86,7 +91,7 @@ def evaluate(
         for key, value in (("against", against), ("scope", out_of_scope)):
             if value is not None and not any(key in own for own in each.values()):
                 raise DataError(f"{value!r} suits none of the model's targets")
-        return Evaluation._of_targets(each)
+        return gate.judged(Evaluation._of_targets(each))
     if against is not None and against.targets:
         names = [model.pipeline.target or next(iter(against.targets))]
         against = only_targets(against, names)
@@ -134,7 +139,7 @@ def evaluate(
     evaluation = measure(outcome, measuring, extras, usual, groups)
     evaluation.target, evaluation.by_column, evaluation.corpus = model.pipeline.target, by, measured
     evaluation.older_name = None if against is None else against.pipeline.name
-    return evaluation
+    return gate.judged(evaluation)
 
 
 def _same_target(older: Model | None, target: str) -> Model | None:

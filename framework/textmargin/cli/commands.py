@@ -8,7 +8,7 @@ GROUPS = {
     "Start": ("demo", "inspect", "convert"),
     "Label": ("discover", "suggest", "label", "audit"),
     "Train and measure": ("train", "evaluate", "calibrate", "explain", "info"),
-    "Use a model": ("predict", "serve", "compress", "export"),
+    "Use a model": ("predict", "serve", "monitor", "compress", "export"),
     OTHER_PLUGINS: (),
     "For researchers and plugin authors": ("compare", "reproduce", "components", "new-plugin"),
 }

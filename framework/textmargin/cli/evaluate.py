@@ -1,12 +1,19 @@
+import os
+import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from textmargin.cli import flags
-from textmargin.cli.output import print_by_target, print_json
+from textmargin.cli.output import print_by_target, print_json, printable
 from textmargin.errors import ConfigError, require, setting, warn
 from textmargin.runtime.files import check_kind, check_output
+
+if TYPE_CHECKING:
+    from textmargin.analysis.measuring import Evaluation
+
+FAILED_CONDITION = 1
 
 
 @flags.with_flags
@@ -35,6 +42,15 @@ def command(
         Path | None,
         typer.Option(metavar="FILE", help="Write the wrong rows to a sheet that train reads back."),
     ] = None,
+    conditions: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--require",
+            metavar="CONDITION",
+            help="Exit with 1 unless it holds: such as 'accuracy>=0.9', "
+            "'categories.NAME.recall>=0.8', aims or not-worse; repeat for several.",
+        ),
+    ] = None,
     targets: flags.Targets = None,
     report: flags.Report = None,
     as_json: flags.Json = False,
@@ -43,6 +59,7 @@ def command(
     """Measure a model on labelled documents that it was not trained on."""
     from textmargin.analysis import sheets
     from textmargin.analysis.evaluation import evaluate, evaluation_corpus
+    from textmargin.analysis.gate import Gate
     from textmargin.model.model import load, only_targets
 
     for path in (None, report, mistakes):
@@ -57,21 +74,19 @@ def command(
                 "a sheet corrects one target", cure=f"name it with {setting('targets')}"
             )
         sheets.sheet_writer(mistakes, loaded.pipeline.registry)
+    asked: dict[str, Any] = {
+        "evaluators": evaluator,
+        "min_confidence": min_confidence,
+        "by": by,
+        "against": older,
+        "out_of_scope": out_of_scope,
+    }
+    Gate.of(conditions, loaded, asked)  # refuses a misspelt one before the data is read
     corpus: Any = data
     settings = reading.keywords()
     if not loaded.targets:
         corpus, settings = evaluation_corpus(loaded, data, settings, by, older, bool(mistakes)), {}
-    evaluation = evaluate(
-        loaded,
-        corpus,
-        evaluators=evaluator,
-        min_confidence=min_confidence,
-        by=by,
-        against=older,
-        out_of_scope=out_of_scope,
-        jobs=jobs,
-        **settings,
-    )
+    evaluation = evaluate(loaded, corpus, require=conditions, jobs=jobs, **asked, **settings)
     if mistakes is not None:
         sheets.write_mistakes(mistakes, loaded.pipeline.registry, corpus, evaluation.outcome)
         if out_of_scope is not None and out_of_scope not in loaded.categories:
@@ -80,6 +95,29 @@ def command(
         from textmargin.reports import write_evaluation_report
 
         write_evaluation_report(report, loaded, corpus, evaluation)
+    try:
+        _print(evaluation, as_json, by)
+        sys.stdout.flush()
+    except BrokenPipeError:  # a reader that stops early must not open the gate
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    if evaluation.passed is not None:
+        _print_requirements(evaluation)
+    if evaluation.passed is False:
+        raise typer.Exit(FAILED_CONDITION)
+
+
+def _print_requirements(evaluation: "Evaluation") -> None:
+    from textmargin.analysis.gate import describe
+
+    results = evaluation["requirements"]
+    for result in results:
+        if not result["passed"]:
+            print(f"failed: {printable(describe(result))}", file=sys.stderr)
+    passed = sum(result["passed"] for result in results)
+    print(f"{passed:,} of {len(results):,} requirements passed", file=sys.stderr)
+
+
+def _print(evaluation: "Evaluation", as_json: bool, by: str | None) -> None:
     if as_json:
         print_json(evaluation.to_dict())
     else:

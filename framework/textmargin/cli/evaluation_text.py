@@ -19,6 +19,7 @@ _SHOWN_APART = (
     "beats_baseline",
     "trained_on",
     "hierarchical_f1",
+    "passed",
 )
 _LISTED_CHANGES, _FEW_CATEGORIES, _WEAKEST = 40, 5, 10
 

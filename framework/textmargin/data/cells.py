@@ -6,7 +6,7 @@ import datetime
 import math
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,11 @@ _DIGIT_FORMS = (
     ["%Y.%W"],
 )
 _NO_YEAR = datetime.datetime(4, 1, 1)
+_WEEK = re.compile(r"(\d{4})[- ]?W(\d\d?)", re.IGNORECASE)
+_QUARTER = re.compile(r"(\d{4})[-/ ]?Q([1-4])|Q([1-4])[-/ ]?(\d{4})", re.IGNORECASE)
+# The number for 1970 and the seconds in a step: of Unix's clocks, and of a spreadsheet's days.
+_CLOCKS = (0, 1.0), (0, 1e-3), (0, 1e-6), (0, 1e-9), (25_569, 86_400.0)
+_CLOCK_RANGE = 3.2e8, 4.1e9  # from 1980 to 2100
 
 
 def cell_text(cell: Any) -> str:
@@ -81,18 +86,41 @@ def as_times(cells: Sequence[Any], ids: Sequence[str], column: str) -> np.ndarra
     times = {text: cell_number(text) for text in distinct}
     spelt = _digits_as_dates(distinct, list(times.values()), column)
     if spelt != distinct or any(map(math.isnan, times.values())):
-        day_first = _is_day_first(spelt, column)
-        for text, date in zip(distinct, spelt, strict=True):
-            try:
-                times[text] = _seconds(date, day_first)
-            except (ValueError, OverflowError):
-                raise DataError(
-                    f"document {ids[texts.index(text)]}: {text[:40]!r} in {column!r} is not a date",
-                    cure="write it as 2024-03-31",
-                ) from None
+        times = _parsed(dict(zip(distinct, spelt, strict=True)), texts, ids, column)
     if blanks := texts.count(""):
         warn(f"{blanks:,} documents have no date in {column!r}, and count as the earliest")
     return np.array([times.get(text, -math.inf) for text in texts])
+
+
+def as_dates(texts: Sequence[str], ids: Sequence[str], column: str) -> np.ndarray | None:
+    """Seconds since 1970, for cells that are not blank. None if they are numbers, but no dates."""
+    distinct = list(dict.fromkeys(texts))
+    numbers = np.array(list(map(cell_number, distinct)))
+    spelt = _digits_as_dates(distinct, [math.nan] * len(distinct), column)
+    if spelt != distinct or np.isnan(numbers).any():
+        times = _parsed(dict(zip(distinct, spelt, strict=True)), texts, ids, column)
+        return np.array([times[text] for text in texts])
+    for zero, step in _CLOCKS:
+        seconds = (numbers - zero) * step
+        if _CLOCK_RANGE[0] <= seconds.min() and seconds.max() < _CLOCK_RANGE[1]:
+            return (np.array(list(map(cell_number, texts))) - zero) * step
+    return None
+
+
+def _parsed(
+    spelt: Mapping[str, str], texts: Sequence[str], ids: Sequence[str], column: str
+) -> dict[str, float]:
+    """The seconds of each different text, from its spelling as a date."""
+    day_first, times = _is_day_first(list(spelt.values()), column), {}
+    for text, date in spelt.items():
+        try:
+            times[text] = _seconds(date, day_first)
+        except (ValueError, OverflowError):
+            raise DataError(
+                f"document {ids[texts.index(text)]}: {text[:40]!r} in {column!r} is not a date",
+                cure="write it as 2024-03-31",
+            ) from None
+    return times
 
 
 def _digits_as_dates(texts: list[str], numbers: list[float], column: str) -> list[str]:
@@ -169,6 +197,10 @@ def _is_day_first(texts: Sequence[str], column: str) -> bool:
 def _seconds(text: str, day_first: bool) -> float:
     from dateutil import parser
 
+    if week := _WEEK.fullmatch(text):
+        text = datetime.date.fromisocalendar(int(week[1]), int(week[2]), 1).isoformat()
+    elif quarter := _QUARTER.fullmatch(text):
+        text = f"{quarter[1] or quarter[4]}-{3 * int(quarter[2] or quarter[3]) - 2:02}-01"
     day_first = day_first and _day_and_month(text) is not None
     with warnings.catch_warnings(action="ignore"):  # a zone's name, such as CET, counts as UTC
         time = parser.parse(text, default=_NO_YEAR, dayfirst=day_first)

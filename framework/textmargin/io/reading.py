@@ -6,7 +6,7 @@ import collections
 import contextlib
 import itertools
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Unpack
 
 import attrs
@@ -170,7 +170,11 @@ class Reading:
         )
 
     def corpus(self) -> Corpus:
-        corpus = Corpus.from_documents(self.documents(), self._blank_labels, self._keep_fields)
+        return self.corpus_of(self.documents())
+
+    def corpus_of(self, documents: Iterable[Document]) -> Corpus:
+        """Of some of its `documents`."""
+        corpus = Corpus.from_documents(documents, self._blank_labels, self._keep_fields)
         corpus.layout, corpus.name = self.layout, self.name
         if self._hierarchy.separator is not None:  # also for a format that is no table
             separator = self._hierarchy.separator

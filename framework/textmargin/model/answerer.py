@@ -70,6 +70,10 @@ class Answerer:
             likeness = exemplars.likeness(raw, lengths, owners)
         return self.scope.in_scope(best, likeness)
 
+    def without_aim(self, scores: Shortlist) -> Shortlist:
+        """Adjusted scores, as they would be with no aim of recall."""
+        return self._moved(scores, -1)
+
     def _moved(self, scores: Shortlist, direction: int) -> Shortlist:
         if self.policy is None or self.policy.offsets is None:
             return scores

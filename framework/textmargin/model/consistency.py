@@ -146,7 +146,8 @@ def _check_reference(pipeline: Pipeline) -> None:
     if (own := pipeline.facts.reference) is None:
         return
     counts = own.support, own.guessed
-    for values in (*counts, own.usual_clarity, own.usual_doubt, own.factors, own.separation):
+    means = [x for x in (own.usual_scores, own.usual_clarity, own.usual_doubt) if x is not None]
+    for values in (*counts, *means, own.usual_surplus, own.factors, own.separation):
         _require(values.shape == (len(pipeline.schema.names),), "summaries")
         _require(np.isfinite(values).all(), "summaries")
     _require(_is_count(own.documents) and own.support.any() and own.factors.min() > 0, "summaries")

@@ -25,8 +25,8 @@ DOUBT_SHARES = (0.025, 0.05, 0.1, 0.2)
 # These keep the summaries to a few hundredths of a second.
 _MOST_DOCUMENTS, _MOST_TEXTS, _MOST_CHARACTERS = 20_000, 4000, 300_000
 _LIKELIEST, _SCALING_ROUNDS = 10, 10
-# With fewer categories, the spread of a text's scores says nothing.
-_MANY_CATEGORIES = 8
+# The spread of a text's scores says nothing with fewer categories, and more may be on shortlists.
+_SPREAD_CATEGORIES = range(8, 4 * KEPT + 1)
 # A category with fewer documents has no figures of its own. The others' are drawn toward the
 # overall mean as if by this many more documents.
 _OWN_FIGURES, _SHRINKAGE = 5, 20
@@ -48,22 +48,20 @@ class Signs:
     likeliest: Shortlist
 
     @classmethod
-    def of(cls, scores: Shortlist, schema: Schema) -> Signs:
-        listed = scores.best(KEPT) if scores.scores.shape[1] > KEPT else scores
-        likeliest = listed.best(_LIKELIEST)
-        top = likeliest.scores
+    def of(cls, scores: Shortlist, schema: Schema, usual_scores: np.ndarray | None) -> Signs:
+        likeliest = scores.best(_LIKELIEST)
+        top, best = likeliest.scores, likeliest.columns[:, 0]
         if schema.single:
             margin = top[:, 0] - top[:, :2].min(axis=1)
         else:
-            margin = np.abs(listed.scores).min(axis=1)
-        if listed.scores.shape[1] >= _MANY_CATEGORIES:
-            # A fold's model gives smaller scores than the final one, and the ratio cancels that.
-            spread = np.maximum(listed.scores.std(axis=1), 1e-6)
-            clarity = (top[:, 0] - listed.scores.mean(axis=1)) / spread
-        else:
+            margin = np.abs(scores.scores).min(axis=1)
+        if usual_scores is None:
             clarity = np.abs(top[:, 0]) if schema.may_be_empty else top[:, 0]
-        guesses = listed.scatter(schema.choose(listed.scores))
-        return cls(guesses, likeliest.columns[:, 0], margin, clarity, likeliest)
+        else:  # a fold's model gives smaller scores than the final one, and the ratio cancels that
+            centred = scores.scores - usual_scores
+            lead = top[:, 0] - usual_scores[best] - centred.mean(axis=1)
+            clarity = lead / np.maximum(centred.std(axis=1), 1e-6)
+        return cls(scores.scatter(schema.choose(scores.scores)), best, margin, clarity, likeliest)
 
     @classmethod
     def stacked(cls, parts: Sequence[Signs]) -> Signs:
@@ -115,7 +113,11 @@ class Reference:
     sure_share: float
     sure_weight: float
     """How much of a change in that share is taken for a change in accuracy."""
+    usual_surplus: np.ndarray
+    """How much more often a category's documents are right than their being sure would say."""
 
+    usual_scores: np.ndarray | None
+    """The means, if clarity is measured against the spread of a text's scores."""
     usual_clarity: np.ndarray
     """Of the documents whose best category it is."""
     cuts: np.ndarray
@@ -148,14 +150,19 @@ class Reference:
         if len(scores) > _MOST_DOCUMENTS:
             rows = _some_rows(len(scores), _MOST_DOCUMENTS)
             scores, truth = scores[rows], truth[rows]
-        signs, size = Signs.of(scores, schema), len(scores)
+        usual_scores = None
+        if schema.single and scores.is_whole and scores.n_categories in _SPREAD_CATEGORIES:
+            usual_scores = _coarse(scores.scores.mean(axis=0, dtype=np.float64))
+        signs, size = Signs.of(scores, schema, usual_scores), len(scores)
         support, is_right = column_counts(truth), row_counts(signs.guesses != truth) == 0
         sure_margin = round(float(np.quantile(signs.margin, 1 - is_right.mean())), 3)
         is_sure = signs.margin >= sure_margin
         gap = _mean(is_right[is_sure], 1.0) - _mean(is_right[~is_sure], 0.0)
+        sure_weight = float(np.clip(gap / _TELLING_GAP, 0, 1))
+        surplus = is_right - sure_weight * is_sure
 
         usual_clarity = _means(signs.clarity, np.arange(size), signs.best, len(support))
-        lead = signs.clarity - usual_clarity[signs.best]
+        lead = _leads(signs, usual_clarity)
         cuts = np.quantile(lead, DOUBT_SHARES).round(3)
         doubt = _doubt(lead, cuts)
         rows, columns = truth.nonzero()
@@ -171,7 +178,9 @@ class Reference:
             accuracy=float(is_right.mean()),
             sure_margin=sure_margin,
             sure_share=float(is_sure.mean()),
-            sure_weight=float(np.clip(gap / _TELLING_GAP, 0, 1)),
+            sure_weight=sure_weight,
+            usual_surplus=_means(surplus - surplus.mean(), rows, columns, len(support)),
+            usual_scores=usual_scores,
             usual_clarity=usual_clarity,
             cuts=cuts,
             doubt_counts=np.bincount(doubt, minlength=len(cuts) + 1),
@@ -215,6 +224,13 @@ def separation_of(chances: sparse.csr_array) -> np.ndarray:
 
 def _some_rows(documents: int, size: int) -> np.ndarray:
     return np.sort(np.random.default_rng(0).permutation(documents)[:size])
+
+
+def _leads(signs: Signs, usual_clarity: np.ndarray) -> np.ndarray:
+    """Each document's clarity less the usual, as if it had had no part in that, like a new one."""
+    counts = np.bincount(signs.best + 1)[signs.best + 1]
+    own_part = (counts >= _OWN_FIGURES) / (counts + _SHRINKAGE)
+    return np.asarray((signs.clarity - usual_clarity[signs.best]) / (1 - own_part))
 
 
 def _doubt(lead: np.ndarray, cuts: np.ndarray) -> np.ndarray:

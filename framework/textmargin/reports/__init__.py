@@ -8,6 +8,7 @@ from typing import Any
 from textmargin.analysis.comparison import Comparison
 from textmargin.analysis.discovery.result import Discovery
 from textmargin.analysis.measuring import Evaluation
+from textmargin.analysis.monitoring.result import Monitoring
 from textmargin.data.corpus import Corpus
 from textmargin.data.uncertainty import describe_baseline
 from textmargin.errors import DataError
@@ -19,7 +20,8 @@ from textmargin.reports._curves import Curve, accuracy_by_share, curves, micro_c
 from textmargin.reports._map import group_map, nearest_groups
 from textmargin.reports._mistakes import confused_pairs, worst_mistakes
 from textmargin.reports._pages import write_page
-from textmargin.reports._verdict import HEADLINES, findings, gravest
+from textmargin.reports._trends import trends
+from textmargin.reports._verdict import HEADLINES, failed_requirements, findings, gravest
 from textmargin.runtime.files import PathLike, check_kind
 
 __all__ = [
@@ -29,6 +31,7 @@ __all__ = [
     "write_comparison_report",
     "write_discovery_report",
     "write_evaluation_report",
+    "write_monitoring_report",
     "write_page",
 ]
 
@@ -51,6 +54,9 @@ def write_evaluation_report(
         )
         for name, own in (evaluation.targets or {"": evaluation}).items()
     }
+    first = next(iter(sections.values()))
+    first["findings"] = [*failed_requirements(evaluation), *first["findings"]]
+    first["level"] = gravest(first["findings"])
     write_page(
         path,
         "evaluation.html",
@@ -111,6 +117,21 @@ def write_discovery_report(path: PathLike, discovery: Discovery) -> None:
         data_name=_file_names(discovery.name),
         map=group_map(discovery),
         nearest=nearest_groups(discovery),
+    )
+
+
+def write_monitoring_report(path: PathLike, monitoring: Monitoring) -> None:
+    """The page for a result of `textmargin.monitor`, with every target."""
+    check_kind(path, "report")
+    each = monitoring.targets or {"": monitoring}
+    write_page(
+        path,
+        "monitoring.html",
+        whole=monitoring,
+        sections={name: (own, trends(own)) for name, own in each.items()},
+        model_name=_file_names(monitoring.model_name),
+        data_name=_file_names(monitoring.data_name),
+        listed=_LISTED_CATEGORIES,
     )
 
 

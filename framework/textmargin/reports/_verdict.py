@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
+from textmargin.analysis.gate import describe
 from textmargin.analysis.measuring import Evaluation
 from textmargin.data.uncertainty import describe_baseline, describe_share, wilson
 from textmargin.errors import listed
@@ -31,6 +32,11 @@ def findings(evaluation: Evaluation, older_name: str) -> list[Finding]:
         found.append(_of_older_model(evaluation, older_name))
     found += [_of_baseline(evaluation), *_of_slices(evaluation)]
     return first + sorted(found, key=_rank)
+
+
+def failed_requirements(evaluation: Evaluation) -> list[Finding]:
+    failed = (result for result in evaluation.get("requirements", ()) if not result["passed"])
+    return [Finding("bad", f"It fails the requirement {describe(x)}.") for x in failed]
 
 
 def gravest(found: Sequence[Finding]) -> str:

@@ -1,0 +1,1 @@
+"""Watching a deployed model on documents that have no labels."""

@@ -1,0 +1,75 @@
+"""How accurate a model is now: estimated from its scores, or measured on some labelled rows."""
+
+from __future__ import annotations
+
+from typing import TypedDict
+
+import numpy as np
+from scipy import sparse
+
+from textmargin.analysis.monitoring.drift import exact_bounds
+from textmargin.model.reference import Reference
+
+_TAIL = 0.025
+# From this many labelled rows on, they are likely to be nearer the truth than the estimate is.
+_ENOUGH_LABELS = 100
+_UNLIKE = 0.001
+
+
+class Measured(TypedDict):
+    """The accuracy on the labelled rows, with its exact 95 % interval."""
+
+    documents: int
+    accuracy: float
+    low: float
+    high: float
+
+
+def estimate_accuracy(
+    reference: Reference, margins: np.ndarray, shift: np.ndarray | float, gain: float
+) -> float:
+    """By the share of sure answers (Garg et al. 2022).
+
+    `shift` is the change in each category's share, since some are easier than they look. `gain` is
+    what an aim of recall adds to the probability of an answer being right.
+    """
+    change = np.mean(margins >= reference.sure_margin) - reference.sure_share
+    change = reference.sure_weight * change + np.sum(shift * reference.usual_surplus) + gain
+    return float(np.clip(reference.accuracy + change, 0, 1))
+
+
+def chance_right(chances: sparse.csr_array, guesses: sparse.csr_array, single: bool) -> np.ndarray:
+    """For each document, the probability that it has exactly these labels."""
+    if single:
+        return np.asarray(chances.multiply(guesses).sum(axis=1))
+    absent, odds = chances.copy(), chances.copy()
+    absent.data = np.log1p(-chances.data.clip(max=1 - 1e-9))
+    odds.data = np.log(chances.data.clip(1e-12)) - absent.data
+    return np.exp(absent.sum(axis=1) + odds.multiply(guesses).sum(axis=1))
+
+
+def measure_accuracy(is_right: np.ndarray) -> Measured | None:
+    if not len(is_right):
+        return None
+    (low,), (high,) = exact_bounds(np.array([is_right.sum()]), len(is_right), _TAIL)
+    accuracy = float(is_right.mean())
+    return Measured(documents=len(is_right), accuracy=accuracy, low=float(low), high=float(high))
+
+
+def best_accuracy(estimate: float | None, measured: Measured | None) -> float | None:
+    """A few labelled rows overrule the estimate only if it is outside their interval."""
+    if measured is None:
+        return estimate
+    is_credible = estimate is not None and measured["low"] <= estimate <= measured["high"]
+    if is_credible and measured["documents"] < _ENOUGH_LABELS:
+        return estimate
+    return measured["accuracy"]
+
+
+def look_random(labelled: np.ndarray, others: np.ndarray) -> bool:
+    """By the margins of both. Rows picked for their doubt, as `suggest` does, fail this."""
+    from scipy.stats import mannwhitneyu
+
+    if not (len(labelled) and len(others)):
+        return True
+    return not mannwhitneyu(labelled, others).pvalue < _UNLIKE
