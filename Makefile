@@ -24,7 +24,11 @@ lint: $(VENV)/.has-dev
 	$(BIN)/python docs/write_components.py --check
 	$(BIN)/python docs/write_api.py --check
 
+# PyTorch is installed only if a benchmark that will run needs it.
 bench: $(VENV)/.has-dev
+ifneq ($(filter fine-tuned-% setfit networks,$(or $(BENCH),setfit)),)
+	$(BIN)/python -m pip install -e '.[fine-tuning]' setfit
+endif
 	$(BIN)/python -m pip install -r examples/benchmarks/requirements.txt
 	$(BIN)/python -m pip install --no-deps bertopic
 	$(BIN)/python examples/benchmarks/run.py $(BENCH)
