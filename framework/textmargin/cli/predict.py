@@ -13,6 +13,7 @@ from typer import Option
 
 from textmargin.cli import flags
 from textmargin.cli.output import print_table, printable
+from textmargin.cli.starting import postpone_numpy_tools
 from textmargin.errors import ConfigError
 from textmargin.runtime.files import check_output
 
@@ -56,6 +57,8 @@ def command(
     jobs: flags.Jobs = None,
 ) -> None:
     """Label new documents with a trained model."""
+    if text:
+        postpone_numpy_tools()
     from textmargin.analysis import prediction_files
     from textmargin.analysis.answers import AnswerStream, Asking
     from textmargin.components.registry import Registry

@@ -31,8 +31,6 @@ from textmargin_plugins.web.serving.models import load_warm
 from textmargin_plugins.web.serving.settings import Settings
 
 _RESTART_SECONDS = 1.0
-# At Python's own 700, the collector goes through the requests of every batch, and frees nothing.
-_OBJECTS_BETWEEN_COLLECTIONS = 10_000
 _log = logging.getLogger("textmargin")
 
 
@@ -50,7 +48,6 @@ def run(settings: Settings, listener: socket.socket, ready: Callable[[], None]) 
 
 
 def _serve(settings: Settings, listener: socket.socket, ready: Callable[[], None]) -> None:
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     with logs.holding_warnings():
         # The model gets no name here, so that its memory is freed when another replaces it.
         app = create_app(settings, load_warm(settings), ready)
@@ -120,6 +117,7 @@ class _Supervisor:
 
 def _work(settings: Settings, listener: socket.socket, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the supervisor's to pass on
+    gc.set_threshold(50_000)  # as the command does; at 700 it would search every batch's requests
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     _log.addHandler(logging.StreamHandler())
     _log.setLevel(logging.INFO)
