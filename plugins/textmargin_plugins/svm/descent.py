@@ -67,7 +67,7 @@ def descend(
 
     `rough_bias` is for a caller that stops early and drops small coefficients. It takes the place
     of the last feature's 1. `tidy` clears the rounding errors of alphas that returned to zero.
-    `confirm` is as in `run_epochs`.
+    `confirm` is as in `run_epochs`; without it, b₀ starts as the best model of only a bias.
     """
     size, width = vectors.matrix.shape
     weights, alphas, extremes = aligned_zeros(width + 1), aligned_zeros(size), aligned_zeros(2)
@@ -75,6 +75,9 @@ def descend(
     if rough_bias is None:
         costs = np.abs(signed_costs)
         tie[:], order = bias_tie(costs), np.flatnonzero(np.einsum("ij->i", costs))
+        if not confirm:  # so few epochs from b₀ = 0 would judge a high C too harshly
+            tie[2] = np.einsum("ij->j", signed_costs) / (np.einsum("ij->j", costs) + 0.5)
+            weights[-1] = tie[1] * tie[2]
     else:
         tie[0], order = np.float32(rough_bias) ** 2, np.arange(size)
     given = (aligned_zeros(0),) * 2 if scales is None else (scales, aligned_zeros(size))

@@ -170,7 +170,7 @@ def _spread(
 def _solve(problem: Problem, task: _Task, context: Context) -> tuple[np.ndarray, np.ndarray]:
     from textmargin_plugins.svm.contrast import lane_scales
     from textmargin_plugins.svm.descent import descend
-    from textmargin_plugins.svm.lanes import aligned_zeros
+    from textmargin_plugins.svm.lanes import aligned_empty
     from textmargin_plugins.svm.single_descent import descend_one
 
     learner, lanes, folds = task
@@ -178,12 +178,15 @@ def _solve(problem: Problem, task: _Task, context: Context) -> tuple[np.ndarray,
     is_alone = folds is None and len(distinct_problems(problem)[0]) == 1
     alone = functools.partial(descend_one, cores=context.jobs if is_alone else None)
     solve, width = (descend, _LANES) if len(lanes) > 1 else (alone, 1)
-    costs = aligned_zeros(problem.n_documents, width)
+    by_lane = np.zeros((width, problem.n_documents), np.float32)
     for lane, (category, fold) in enumerate(lanes):
         taking_part = None if folds is None else folds != fold
-        costs[:, lane] = signed_costs(
+        by_lane[lane] = signed_costs(
             problem, category, learner.C, learner.class_weight, taking_part
         )
+    costs = aligned_empty(problem.n_documents, width)
+    costs[:] = by_lane.T
+    del by_lane
     scales, is_rough = None, folds is not None and learner.tol >= _ROUGH
     if learner.contrast:
         scales = lane_scales(problem, _rows(problem), lanes, folds, width, learner.contrast)
@@ -235,4 +238,5 @@ def _score_folds(problem: Problem, task: _Task, context: Context) -> list[np.nda
         scores = scores_of(_rows(problem), held, weights)
     else:
         scores = problem.vectors[held] @ weights[:-1] + weights[-1]
-    return [scores[folds[held] == fold, lane] for lane, (_, fold) in enumerate(lanes)]
+    places = {fold: np.flatnonzero(folds[held] == fold) for fold in {fold for _, fold in lanes}}
+    return [scores[:, lane].take(places[fold]) for lane, (_, fold) in enumerate(lanes)]
