@@ -116,12 +116,12 @@ class Search(Trials):
             self.attempt(weighting=FLATTER_WEIGHTING)
         self.attempt(chars=0.0 if self.best.chars else 1.0)
         if not self.attempt(pairs=0.0 if self.best.pairs else 0.5):
-            self.walk("pairs", 1.5)
+            self.walk("pairs", 2)  # the gain of a smaller step is lost in the noise
         self.reserved = 0
         if try_kernels:
             self._improve_kernel()
-        # These seldom help, so they get only what the others left of the first half.
-        self.reserved = self.search_cost / 2
+        # These seldom help, so they get only what the others left of the first 60 %.
+        self.reserved = 0.4 * self.search_cost
         self.attempt(class_weight=3.0, cost=self.best.cost / 2)
         self.attempt(char_sizes=(1, 3))
         self.attempt(char_sizes=(2, 5))

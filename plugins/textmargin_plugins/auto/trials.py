@@ -14,7 +14,7 @@ from textmargin_plugins.auto.recipe import Recipe
 
 _MACRO_SHARE = 0.25
 # Shares of the budget: for trials after the first; and for one with five folds, and with three.
-_SEARCH_SHARE, _FIVE_FOLD_SHARE, _THREE_FOLD_SHARE = 0.15, 0.0125, 0.18
+_SEARCH_SHARE, _FIVE_FOLD_SHARE, _THREE_FOLD_SHARE = 0.125, 0.0125, 0.18
 _SMALLEST_SAMPLE, _MAX_SCORES = 1000, 20_000_000
 _LONGEST_WALK, _FILTERED_ENTRIES = 4, 30
 # One fold screens a recipe if it has this many documents, and takes at most this share of the time.
@@ -89,6 +89,9 @@ class Trials:
         if goal is None or goal <= self.goals[self.best] + needed:
             return False
         self.best = recipe
+        # A search that still finds gains should go on, so the trials that found them are free.
+        documents = self.sample.n_documents
+        self.allowance += seconds(self.costs.trial(self.config(recipe), documents, self.folds))
         return True
 
     def gain_needed(self, recipe: Recipe, rival: Recipe) -> float:
@@ -130,7 +133,7 @@ class Trials:
 
     @property
     def search_cost(self) -> float:
-        """What the trials after the first may take."""
+        """What the trials after the first may take, apart from those that help."""
         embeds = any(block.embedder is not None for block in self.asked.features)
         # Embedding so many texts takes minutes, beside which a short search would save little.
         waited = embeds and self.whole.n_documents >= _LARGE_MODEL

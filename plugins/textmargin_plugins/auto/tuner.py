@@ -18,7 +18,7 @@ class Auto:
 
     seconds: float = option(
         40.0,
-        "The most time, as work that two laptop cores would do; the search gets about a sixth.",
+        "The most time, as work that two laptop cores would do; the search gets an eighth or so.",
         above=0,
     )
     kernels: bool | None = option(
