@@ -59,8 +59,9 @@ class Signs:
             clarity = np.abs(top[:, 0]) if schema.may_be_empty else top[:, 0]
         else:  # a fold's model gives smaller scores than the final one, and the ratio cancels that
             centred = scores.scores - usual_scores
-            lead = top[:, 0] - usual_scores[best] - centred.mean(axis=1)
-            clarity = lead / np.maximum(centred.std(axis=1), 1e-6)
+            spread = np.maximum(centred.std(axis=1), 1e-6)
+            clarity = (top[:, 0] - usual_scores[best] - centred.mean(axis=1)) / spread
+            margin = margin / spread
         return cls(scores.scatter(schema.choose(scores.scores)), best, margin, clarity, likeliest)
 
     @classmethod
@@ -117,7 +118,7 @@ class Reference:
     """How much more often a category's documents are right than their being sure would say."""
 
     usual_scores: np.ndarray | None
-    """The means, if clarity is measured against the spread of a text's scores."""
+    """The means, if margin and clarity are measured against the spread of a text's scores."""
     usual_clarity: np.ndarray
     """Of the documents whose best category it is."""
     cuts: np.ndarray

@@ -164,7 +164,7 @@ def test_a_word_that_new_shares_cannot_explain_stops_the_correction():
 def test_accuracy_follows_a_shift_to_harder_texts():
     world = World([0.1] * 10, lead=4)
     pool, truth = world.draw(40_000)
-    margins = world.signs(pool).margin
+    margins = np.diff(np.sort(pool.scores)[:, -2:])[:, 0]
     rows = world.rng.random(len(margins)) < np.exp(-margins)
     right = truth[rows, pool.scores[rows].argmax(axis=1)].mean()
     assert world.reference.accuracy - right > 0.06

@@ -30,7 +30,7 @@ from textmargin.model.pipeline import Pipeline
 from textmargin.model.word_counts import count_words
 from textmargin.runtime.files import PathLike
 
-_TEXTS_IN_A_GROUP, _MOST_GROUPS, _SMALLEST = 6, 120, 3
+_TEXTS_IN_A_GROUP, _MOST_GROUPS, _SMALLEST = 6, 60, 3
 # Of a group's mean doubt, plus the standard errors by which its word has spread.
 _LEAST_EVIDENCE = 3.5
 # A word speaks for a group if this share of its texts have it.
