@@ -1,12 +1,15 @@
 """Predicting with the default model, beside fastText: many texts, one text, and a million."""
 
 import functools
+import json
+import random
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from harness import COMMAND, JOBS, OUTPUT, Row, corpus, recombined, run_measured, timed
+from harness import COMMAND, JOBS, OUTPUT, Row, corpus, run_measured, timed
 from quality import fast_text_model, fast_text_words
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
@@ -71,12 +74,23 @@ def one_text() -> Iterator[Row]:
             yield {"corpus": name, "who": who, **figures}
 
 
+def queries(size: int) -> Path:
+    """JSON Lines, each with the start of one of banking77's queries and the end of another."""
+    rng, words = random.Random(0), [text.split() for text in corpus("banking77", "train").texts]
+    with open(path := OUTPUT / "queries.jsonl", "w") as file:
+        for first, second in (rng.sample(words, 2) for _ in range(size)):
+            text = " ".join(first[: len(first) // 2] + second[len(second) // 2 :])
+            print(json.dumps({"text": text}), file=file)
+    return path
+
+
 def two_cores() -> Iterator[Row]:
     """The command, with banking77's model. The peak is that of its first process."""
     tm.train(corpus("banking77", "train"), jobs=JOBS).save(model := OUTPUT / "two-cores.tm")
     for size in (100_000, 1_000_000):
+        data = queries(size)
         for output in ("stdout", "predictions.jsonl", "predictions.csv"):
-            command = [*COMMAND, "predict", model, recombined(size)]
+            command = [*COMMAND, "predict", model, data]
             command += [] if output == "stdout" else ["-o", OUTPUT / output]
             (one, _), (two, peak) = (run_measured([*command, "--jobs", x]) for x in (1, 2))
             (OUTPUT / output).unlink(missing_ok=True)

@@ -1,9 +1,10 @@
 """`textmargin serve` beside scikit-learn, for single texts from 32 clients on loopback.
 
-Each server is one process on FastAPI and uvicorn, and gives the label and all 77 scores. The peer
-is `TfidfVectorizer` and `LinearSVC` at their defaults. It runs twice: with a call for each request,
-as such servers are usually written, and behind the batcher that `serve` uses. It has no guards,
-metrics, confidence or `in_scope`.
+Each server is one process on uvicorn, and gives the label and all 77 scores. The peer is
+`TfidfVectorizer` and `LinearSVC` at their defaults, on FastAPI. It runs three times: with a call
+for each request, as such servers are usually written; behind the batcher that `serve` uses; and
+also sending each answer in one write, as `serve` does. It has no guards, metrics, confidence or
+`in_scope`.
 
 For a short trial: python examples/benchmarks/serving.py REQUESTS
 """
@@ -34,10 +35,11 @@ from sklearn.svm import LinearSVC
 import textmargin as tm
 from textmargin_plugins.web import hosting
 from textmargin_plugins.web.serving.batching import Batcher
+from textmargin_plugins.web.serving.connections import JoiningProtocol
 
 CLIENTS, REQUESTS, STAGES = 32, 100_000, 10
 # The peers get this many times fewer, since only our memory is in question.
-FEWER = 10
+FEWER = 5
 OURS, PEER = OUTPUT / "serving.tm", OUTPUT / "serving.pickle"
 _LENGTH = re.compile(rb"content-length: (\d+)")
 
@@ -51,6 +53,7 @@ def requests(count: int = REQUESTS) -> Iterator[Row]:
     commands = {
         "scikit-learn": [sys.executable, __file__, "peer"],
         "scikit-learn, batched": [sys.executable, __file__, "batched-peer"],
+        "scikit-learn, batched, one write": [sys.executable, __file__, "batched-joined-peer"],
         "textmargin": [*COMMAND, "serve", str(OURS), "--port", "0"],
     }
     with contextlib.ExitStack() as stack:
@@ -127,7 +130,7 @@ def started(command: list[str], test: tm.Corpus) -> Iterator[Server]:
             process.terminate()
 
 
-def serve_peer(batched: bool) -> None:
+def serve_peer(batched: bool, joined: bool) -> None:
     pipeline = pickle.loads(PEER.read_bytes())
     names = pipeline.classes_.tolist()
 
@@ -150,13 +153,13 @@ def serve_peer(batched: bool) -> None:
     app.add_route("/predict", predict, ["POST"])
     with hosting.listen("127.0.0.1", 0) as listener:
         print(hosting.address(listener), flush=True)
-        hosting.run(app, listener)
+        hosting.run(app, listener, http=JoiningProtocol if joined else "auto")
 
 
 if __name__ == "__main__":
     (argument,) = sys.argv[1:] or [str(REQUESTS)]
     if argument.endswith("peer"):
-        serve_peer(batched=argument == "batched-peer")
+        serve_peer(batched="batched" in argument, joined="joined" in argument)
     else:
         OUTPUT.mkdir(exist_ok=True)
         print(json.dumps(list(requests(int(argument))), indent=1))
