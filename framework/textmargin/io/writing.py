@@ -28,7 +28,7 @@ _COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 # A separator would split the label, a bracket would begin a list, and a sign a formula.
 _NOT_PLAIN = re.compile(r"[|;,\n]|^[\[({]|^'*[=+\-@\t\r]")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
-_ROWS_AT_ONCE = 32
+_ROWS_AT_ONCE = 256
 
 Row = Mapping[str, Any]
 

@@ -10,8 +10,8 @@ from textmargin_plugins.writers.delimited import Csv, Tsv
 @pytest.mark.parametrize("writer", [Csv(), Tsv()])
 @pytest.mark.parametrize("late", [{}, {"late": "x"}, {"label": "theirs"}])
 def test_rows_that_were_prepared_early_stand_under_the_final_header(writer, late):
-    theirs = [{"text": f"a,\t{n}", "n": n} for n in range(100)]
-    theirs[32:64] = [dict(reversed(row.items())) for row in theirs[32:64]]
+    theirs = [{"text": f"a,\t{n}", "n": n} for n in range(800)]
+    theirs[256:512] = [dict(reversed(row.items())) for row in theirs[256:512]]
     theirs[-1] |= late
     write_beside([(row, {"label": "=x"}) for row in theirs], writer, file := io.BytesIO())
     separator = "," if writer == Csv() else "\t"
