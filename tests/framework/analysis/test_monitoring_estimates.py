@@ -78,6 +78,16 @@ def test_a_huge_sample_does_not_reveal_the_folds():
     assert world.alarm(scores.with_scores(1.15 * scores.scores)).signs == []
 
 
+def test_nor_those_of_a_weak_model_that_nearly_always_gives_one_answer():
+    world, bias = World([0.85, 0.15], lead=0.6), np.array([1.8, 0], np.float32)
+    scores, truth = world.draw(20_000, bias=bias)
+    truth = sparse.csr_array(truth)
+    calibration = Calibration.fit(scores, truth, world.schema)
+    world.reference = Reference.of(scores, truth, calibration, world.schema, [])
+    scores = world.draw(100_000)[0]
+    assert world.alarm(scores.with_scores(1.15 * scores.scores + bias)).signs == []
+
+
 def test_texts_of_no_category_and_a_new_mix_raise_it():
     world = World([0.05] * 20, lead=4.5)
     strange = np.where(np.arange(1000) < 130, 0, 4.5)

@@ -26,6 +26,9 @@ _FOR_DOUBT, _FOR_CATEGORIES, _FOR_WORDS = 0.6, 0.2, 0.2
 _DOUBT_OF_FOLDS, _LEAST_DOUBT = 0.02, 0.07
 # A share must grow by a factor, and then by a margin.
 _CATEGORY_CHANGE, _WORD_CHANGE = (1.1, 0.01), (1.5, 0.001)
+# A weak model differs more from its folds. Between these separations, the allowance for doubt and
+# the factor for categories grow by up to so much.
+_WEAK, _MORE_DOUBT, _MORE_CHANGE = (0.1, 0.6), 0.12, 0.4
 # Once the alarm is raised, what passes these lesser tests is named too.
 _CATEGORY_HINT, _WORD_HINT = 0.01, 0.001
 _NAMED = 10
@@ -113,8 +116,12 @@ def find_drift(
     """With no change, it finds a sign with at most this `chance`."""
     counts = reference.doubt_counts.copy()
     counts[-1] += 1  # the degrees were cut to fit these very documents, which flatters them by one
-    signs = ["doubt"] if doubt_rose(counts, doubt, chance * _FOR_DOUBT) else []
-    odd_categories = categories.alarming(chance * _FOR_CATEGORIES, *_CATEGORY_CHANGE)
+    separation = np.average(reference.separation, weights=reference.support)
+    weakness = float(np.interp(separation, _WEAK, (1, 0)))
+    has_doubt = doubt_rose(counts, doubt, chance * _FOR_DOUBT, weakness * _MORE_DOUBT)
+    signs, (factor, margin) = ["doubt"] if has_doubt else [], _CATEGORY_CHANGE
+    factor += weakness * _MORE_CHANGE
+    odd_categories = categories.alarming(chance * _FOR_CATEGORIES, factor, margin)
     odd_words = words.alarming(chance * _FOR_WORDS, *_WORD_CHANGE) if words else np.zeros(0, bool)
     if odd_categories.any():
         signs.append("categories")
@@ -126,15 +133,15 @@ def find_drift(
     return Drift(signs, categories.moves(odd_categories, _CATEGORY_HINT), moved_words)
 
 
-def doubt_rose(counts: np.ndarray, doubt: np.ndarray, chance: float) -> bool:
+def doubt_rose(counts: np.ndarray, doubt: np.ndarray, chance: float, slack: float = 0.0) -> bool:
     """A permutation test: would as many documents, drawn from both samples, be this doubtful?"""
     degrees, size, size_before = np.arange(len(counts)), len(doubt), int(counts.sum())
-    if doubt.mean() - counts @ degrees / size_before < _LEAST_DOUBT:
+    if doubt.mean() - counts @ degrees / size_before < _LEAST_DOUBT + slack:
         return False
     pooled = counts + np.bincount(doubt, minlength=len(counts))
     draws = max(int(50 / chance), 10_000)
     totals = np.random.default_rng(0).multivariate_hypergeometric(pooled, size, draws) @ degrees
-    allowance = _DOUBT_OF_FOLDS * size * size_before / (size + size_before)
+    allowance = (_DOUBT_OF_FOLDS + slack) * size * size_before / (size + size_before)
     return bool(np.mean(totals >= doubt.sum() - allowance) <= chance)
 
 
