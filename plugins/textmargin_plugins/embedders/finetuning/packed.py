@@ -1,6 +1,7 @@
 """A tuned network as a model file holds it, which runs without PyTorch."""
 
 import functools
+import zlib
 from collections.abc import Sequence
 
 import attrs
@@ -12,6 +13,7 @@ from textmargin_plugins.embedders.onnx_running import Method, embed_texts
 
 # The key under which an ONNX tensor names a file. A string has only this one encoding there.
 _FILE_KEY = b"location"
+_MAX_EXPANSION = 100
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -29,13 +31,13 @@ class PackedNetwork:
 
     @classmethod
     def restore(cls, state: State) -> "PackedNetwork":
-        graph, tokenizer = state["graph"].tobytes(), state["tokenizer"].tobytes()
+        graph, tokenizer = _inflated(state["graph"]), _inflated(state["tokenizer"])
         return cls(graph, tokenizer, int(state["max_tokens"]), str(state["prompt"]))
 
     def state(self) -> State:
         return {
-            "graph": np.frombuffer(self.graph, np.uint8),
-            "tokenizer": np.frombuffer(self.tokenizer, np.uint8),
+            "graph": _deflated(self.graph),
+            "tokenizer": _deflated(self.tokenizer),
             "max_tokens": self.max_tokens,
             "prompt": self.prompt,
         }
@@ -55,3 +57,17 @@ class PackedNetwork:
 
 def reading_method(max_tokens: int, prompt: str) -> Method:
     return Method(max_tokens, pooling="network", prompt=prompt, lowercase=False, pieces=1)
+
+
+def _deflated(content: bytes) -> np.ndarray:
+    # Rounded weights have no repeats to find, but small values are the commonest.
+    deflater = zlib.compressobj(strategy=zlib.Z_HUFFMAN_ONLY)
+    return np.frombuffer(deflater.compress(content) + deflater.flush(), np.uint8)
+
+
+def _inflated(stored: np.ndarray) -> bytes:
+    inflater = zlib.decompressobj()
+    content = inflater.decompress(stored.tobytes(), _MAX_EXPANSION * stored.nbytes)
+    if not inflater.eof:
+        raise ValueError("its network is cut short, or unpacks to too much")
+    return content
