@@ -49,7 +49,8 @@ class Halves:
         second = rows[middle:], others, self._copies[1], bias_square
         helped = self._helper and self._helper.submit(self._visit_half, *second)
         kept = self._visit_half(rows[:middle], extremes, self._copies[0], bias_square)
-        more = helped.result() if helped else self._visit_half(*second)
+        # On a busy machine the helper may not have started yet.
+        more = helped.result() if helped and not helped.cancel() else self._visit_half(*second)
         _add_changes(self._weights, self._copies)
         _rotate(rows[kept : middle + more], middle - kept)
         highest, lowest = max(extremes[0, 0], others[0, 0]), min(extremes[1, 0], others[1, 0])

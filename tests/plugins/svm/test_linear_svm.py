@@ -1,4 +1,5 @@
 import threading
+from concurrent.futures import Future
 
 import numpy as np
 import pytest
@@ -131,6 +132,7 @@ def halved(monkeypatch):
     """Halves even a small problem, and lists the thread of each half-epoch."""
     threads, visit = [], halves.Halves._visit_half
     monkeypatch.setattr(halves, "_MIN_ENTRIES", 0)
+    monkeypatch.setattr(Future, "cancel", lambda _: False)  # so that the helper surely takes part
     monkeypatch.setattr(
         halves.Halves,
         "_visit_half",
