@@ -175,6 +175,8 @@ def test_no_command_holds_documents_by_categories(learner, cli, tmp_path, monkey
         "training.cross_validation._BATCH_CELLS",
     ):
         monkeypatch.setattr(f"textmargin.{name}", 100_000)
+    # A dense copy of the coefficients is features by categories, whatever the documents.
+    monkeypatch.setattr("textmargin_plugins.svm.linear_scorer._DENSE_COPY_BYTES", 100_000)
     corpus = catalogue(9000, 1500, 0, most=1)
     corpus.labels[5] = ["c0900"]
     rows = ({"text": x, "labels": y} for x, y in zip(corpus.texts, corpus.labels, strict=True))
