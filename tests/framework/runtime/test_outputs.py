@@ -58,6 +58,8 @@ def other_group():
         ("evaluate m.tm data.csv --report out.html", "data.csv"),
         ("discover data.csv -o out.csv", "data.csv"),
         ("discover data.csv --report out.html", "data.csv"),
+        ("monitor m.tm data.csv -o out.csv", "data.csv"),
+        ("monitor m.tm data.csv --report out.html", "m.tm"),
         ("suggest data.csv --sampler random -o out.csv", "data.csv"),
     ],
 )
