@@ -133,6 +133,14 @@ class SharedMethodSettings(TypedDict, total=False):
         "Spec | Embedder | None",
         Setting("Sentence embeddings to add beside the terms.", "SPEC", estimators="text"),
     ]
+    finetuner: Annotated[
+        "Spec | Finetuner | None",
+        Setting(
+            "How the embedder learns from the labels, such as supervised:minutes=20.",
+            "SPEC",
+            estimators="text",
+        ),
+    ]
     selector: Annotated[
         "Spec | Selector | None",
         Setting("Which terms to keep, such as ig:k=1000.", "SPEC", estimators="all"),
@@ -186,14 +194,6 @@ class MethodSettings(SharedMethodSettings, total=False):
     learner: Annotated[
         "Spec | Learner | Tuner[Any] | None",
         Setting("Such as svm:C=10. The default is auto.", "SPEC", estimators="all"),
-    ]
-    finetuner: Annotated[
-        "Spec | Finetuner | None",
-        Setting(
-            "How the embedder learns from the labels, such as supervised:minutes=20.",
-            "SPEC",
-            estimators="text",
-        ),
     ]
     folds: Annotated[
         "Folds",
