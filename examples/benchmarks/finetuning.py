@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 
 import numpy as np
-from harness import COMMAND, JOBS, OUTPUT, Row, corpus, corpus_path, run_measured
+from harness import COMMAND, JOBS, OUTPUT, Row, corpus, corpus_path, run_measured, timed
 from quality import measures
 
 import textmargin as tm
@@ -22,15 +22,14 @@ def trained(name: str, data: object, preset: str | None) -> Row:
         flags += ["--embedder", "sentence-transformers:cache=false"]
     seconds, _ = run_measured([*COMMAND, "train", data, "-o", path, "--jobs", JOBS, *flags])
     model, test = tm.load(path), corpus(name, "test")
-    model.predict(test.texts[:5])
-    started = time.perf_counter()
     predicted = model.predict(test)
+    predicting, _ = timed(lambda: model.predict(test.texts[:1000]), patience=4)
     return {
         "corpus": name,
         "who": preset or "terms",
         **measures(name, predicted),
         "seconds": seconds,
-        "texts_a_second": len(test) / (time.perf_counter() - started),
+        "texts_a_second": 1000 / predicting,
         "megabytes": path.stat().st_size / 1e6,
         "tuned_on": model.info()["finetuned"],
     }
