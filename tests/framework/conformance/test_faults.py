@@ -136,6 +136,22 @@ class LosesItsOption:
         return lengths(texts, context) * self.size
 
 
+@attrs.frozen
+class Scaled:
+    factor: float = 1.0
+    by_batch: bool = False
+
+    def embed(self, texts, context):
+        return lengths(texts, context) * self.factor * (len(texts) if self.by_batch else 1)
+
+    def state(self):
+        return {"factor": self.factor}
+
+
+def finetuner(fit=Scaled, restore=Scaled):
+    return only("finetuner", fit=lambda *_: fit(), restore=lambda state: restore(**state))
+
+
 def tokenizer(spec="words", **faults):
     return "tokenizer", faulty("tokenizer", spec, **faults)
 
@@ -301,6 +317,9 @@ FAULTS = [
     ("empty", "shape (0,)", *only("embedder", embed=lambda x, _: np.array([[len(t)] for t in x]))),
     ("saved", RELOADED, "embedder", LosesItsOption),
     ("pinned", "pinning it again", "embedder", NeverPinned),
+    ("output", BATCH, *finetuner(fit=lambda: Scaled(by_batch=True))),
+    ("repeatable", SECOND, *finetuner(fit=lambda: Scaled(next(CALLS)))),
+    ("saved", "after save and load", *finetuner(restore=lambda factor: Scaled(-factor))),
     ("output", "column numbers", *only("selector", select=lambda counts, *_: [counts.shape[1]])),
     ("input", CHANGED, *only("selector", select=sorting_in_place)),
     ("repeatable", SECOND, *only("selector", select=lambda *_: [next(CALLS) % 5])),
@@ -452,7 +471,9 @@ def role(kind, component):
 
 
 @pytest.fixture
-def example(tmp_path):
+def example(tmp_path, kind):
+    if kind == "finetuner":  # whose example is an embedder
+        return None
     (tmp_path / "example.csv").write_text(
         "text,label\n" + "late parcel,post\nrefund me,money\n" * 2
     )
@@ -476,6 +497,7 @@ def test_every_failing_check_is_reported():
     ("kind", "component"),
     [
         tokenizer(),
+        finetuner(),
         weighting(),
         learner(),
         svm(),
