@@ -170,8 +170,19 @@ class Trainer:
             warn("the labeller has no effect, since there are no unlabelled documents")
             config = attrs.evolve(config, labeller=None)
         if supports(config.learner, Tuner):
-            config = cast(Tuner[Trainer], config.learner).plan(self, config)
+            config = cast(Tuner[Trainer], config.learner).plan(self._without_tree(), config)
         return fill_defaults(config, self.registry, self.has_text)
+
+    def _without_tree(self) -> Trainer:
+        """With one path each, a tuner chooses as for a flat model, so that a tree can only add.
+
+        A greedy search over other scores would end elsewhere, by chance as often worse as better.
+        """
+        labels = self._features.data.labels
+        if labels.schema.tree is None or not labels.schema.single:
+            return self
+        flat = labels.only(np.flatnonzero(labels.support))
+        return Trainer(self._features.relabelled(np.arange(self.n_documents), flat))
 
     def _for_data(self, config: Config) -> Config:
         data = self._features.data

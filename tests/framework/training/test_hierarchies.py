@@ -2,6 +2,7 @@
 
 import json
 
+import attrs
 import numpy as np
 import pandas as pd
 import pytest
@@ -273,3 +274,20 @@ def test_a_target_with_level_columns_is_trained_again_from_its_model():
     assert tm.train(frame, config=model).info() == model.info()
     with pytest.raises(tm.DataError, match="no column 'topic'"):
         tm.train(tm.Corpus(frame["text"]), targets=targets, **LINEAR)
+
+
+def test_a_tuner_chooses_for_a_tree_as_for_its_leaves():
+    seen = []
+
+    @attrs.frozen
+    class Watching:
+        def plan(self, trainer, config):
+            seen.append(trainer.categories)
+            return attrs.evolve(config, learner=trainer.registry.build("learner", "linear-svm"))
+
+    registry = tm.Registry.discover()
+    registry.add("learner", "watching", Watching)
+    corpus = tm.Corpus(["red apple", "ripe pear", "old oak"] * 5, ["f/a", "f/p", "t/o"] * 5)
+    model = tm.train(corpus, path_separator="/", learner="watching", registry=registry)
+    assert seen == [["f/a", "f/p", "t/o"]]
+    assert model.categories == ["f", "f/a", "f/p", "t", "t/o"]
