@@ -64,6 +64,8 @@ class Trainer:
         """False if the documents are vectors."""
         self.single_label = data.labels.schema.single
         """Whether each document has exactly one label."""
+        self.order = data.labels.schema.order
+        """The scale of ordered categories, the lowest first; otherwise empty."""
 
     def subset(self, rows: np.ndarray) -> Trainer:
         """A trainer on the documents in these ascending rows, which makes its own folds."""

@@ -14,7 +14,9 @@ _TINY, _SMALL, _SMALL_WITH_FEW_LABELS = 200, 1000, 2000
 _FINAL_SHARE = 0.6
 _COMMONEST = 60
 # With fewer documents for each category than this, an embedding says more than the terms do.
-_FEW_LABELS, _EMBEDDING_FOR_FEW = 20, 1.5
+_FEW_LABELS, _EMBEDDING_FOR_FEW = 20, 2.1
+# A handful of documents against hundreds would hardly move a category's SVM.
+_WEIGHT_FOR_FEW, _COST_FOR_FEW = 10.0, 0.5
 
 
 def first_recipe(trials: Trials, embedding: float | None) -> Recipe:
@@ -27,6 +29,8 @@ def first_recipe(trials: Trials, embedding: float | None) -> Recipe:
     )
     if embedding or has_few_labels(whole):
         plain = attrs.evolve(plain, embedding=embedding or _EMBEDDING_FOR_FEW)
+    if _has_few_positives(whole):
+        plain = attrs.evolve(plain, class_weight=_WEIGHT_FOR_FEW, cost=_COST_FOR_FEW)
     embeds = any(block.embedder is not None for block in trials.asked.features)
     can_judge_terms = whole.has_text and whole.support.mean() >= _FEW_LABELS
     contrast = CONTRAST if can_judge_terms and not embeds else 0.0
@@ -67,6 +71,12 @@ def min_df_for(trainer: Trainer, documents: int) -> tuple[int, int]:
 
 def has_few_labels(trainer: Trainer) -> bool:
     return trainer.n_documents < _FEW_LABELS * len(trainer.categories)
+
+
+def _has_few_positives(whole: Trainer) -> bool:
+    """With one label each, a weight raises all categories alike; on a scale it would not."""
+    has_many_rivals = whole.single_label and len(whole.categories) > _WEIGHT_FOR_FEW
+    return has_many_rivals and has_few_labels(whole) and not whole.order
 
 
 def _language(probe: Trainer) -> str | None:

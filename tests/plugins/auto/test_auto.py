@@ -211,3 +211,15 @@ def test_each_tokenizer_names_the_rate_for_its_terms(tickets):
     assert rates == [
         f"{x} counted" for x in ("words", "words", "word n-grams", "character n-grams")
     ]
+
+
+@pytest.mark.parametrize(
+    ("categories", "each", "is_scale", "weight"),
+    [(11, 3, False, 10), (10, 3, False, 1), (11, 20, False, 1), (11, 3, True, 1)],
+)
+def test_few_documents_among_many_categories_weigh_more(categories, each, is_scale, weight):
+    names = [f"c{n:02}" for n in range(categories)]
+    texts = [f"{name} about w{n}" for name in names for n in range(each)]
+    corpus = tm.Corpus(texts, np.repeat(names, each).tolist())
+    model = tm.train(corpus, order=names if is_scale else None, learner="auto:seconds=0.001")
+    assert model.config.learner.class_weight == weight
