@@ -163,13 +163,26 @@ def _is_folder(output: str | None, is_glob: bool) -> bool:
 
 def _print_answers(answers: "AnswerStream", aligned: bool) -> None:
     """In columns if the rows are few; otherwise with tabs, as they come."""
+    if not aligned:
+        for number, (header, lines) in enumerate(answers.as_cells(_lines)):
+            sys.stdout.write(lines if number else header + lines)
+        return
     rows = _under_header(answers.as_cells(_rows))
-    first = list(itertools.islice(rows, _ALIGNED_ROWS if aligned else 0))
+    first = list(itertools.islice(rows, _ALIGNED_ROWS))
     if 0 < len(first) < _ALIGNED_ROWS:
         print_table(first[0], first[1:])
         return
-    for row in itertools.chain(first, rows):
-        print("\t".join(map(_as_tsv_cell, row)))
+    sys.stdout.writelines(map(_line, itertools.chain(first, rows)))
+
+
+def _lines(pairs: Iterable[tuple["Document", Any]]) -> Iterator[tuple[str, str]]:
+    """A batch's header, and the rest as one string, which another process sends quickly."""
+    header, *lines = map(_line, _rows(pairs))
+    yield header, "".join(lines)
+
+
+def _line(row: Sequence[str]) -> str:
+    return "\t".join(map(_as_tsv_cell, row)) + "\n"
 
 
 def _as_tsv_cell(text: str) -> str:
