@@ -18,8 +18,9 @@ PAIRS_FOR_EACH_TEXT = 5
 
 def trained(name: str, data: object, preset: str | None) -> Row:
     path, flags = OUTPUT / f"{name}-{preset}.tm", ["--preset", preset] if preset else []
-    if preset == "fine-tuned":  # the time includes embedding the texts with the frozen network
-        flags += ["--embedder", "sentence-transformers:cache=false"]
+    if preset:  # so that the times include embedding
+        embedder = "onnx" if preset == "hybrid" else "sentence-transformers"
+        flags += ["--embedder", f"{embedder}:cache=false"]
     seconds, _ = run_measured([*COMMAND, "train", data, "-o", path, "--jobs", JOBS, *flags])
     model, test = tm.load(path), corpus(name, "test")
     predicted = model.predict(test)
