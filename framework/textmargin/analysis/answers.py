@@ -20,7 +20,7 @@ from textmargin.model.predictions import Predictions
 from textmargin.runtime.machine import resolve_jobs
 
 # Helpers take a second to start, and more of them would only wait for the reader.
-_WORTH_SHARING, _MAX_HELPERS, _SMALLER = 20_000, 3, 5
+_WORTH_SHARING, _MAX_HELPERS, _SMALLER = 5000, 3, 5
 _ROUNDED = 64
 
 Render = Callable[[Iterable[tuple[Document, Any]]], Iterable[Any]]
@@ -215,6 +215,11 @@ class _Work:
         rows = zip(batch, lines, _best_scores(predictions), strict=True)
         pairs = _json_pairs(rows) if self.in_full else _cell_pairs(rows)
         return self.render(pairs), len(batch), unknown
+
+    def warm_up(self) -> None:
+        for each in self.model.targets.values() or [self.model]:
+            each.pipeline.text_pass.start()
+        self([Document("1", "a text")])
 
     def __call__(self, batch: list[Document]) -> tuple[Iterable[Any], int, int]:
         rendered, size, unknown = self.lazily(batch)

@@ -20,7 +20,8 @@ _SWITCH_SECONDS = 0.0005
 def shared_map(work: Callable[[Any], Any], tasks: Iterable[Any], helpers: int) -> Iterator[Any]:
     """The results in order. This process does each task for which no helper is free.
 
-    It also does again any that a helper fails in, so an error is raised here as usual.
+    It also does again any that a helper fails in, so an error is raised here as usual. A helper
+    first calls the work's `warm_up`, if it has one, so that no result waits for that.
     """
     waiting: collections.deque[tuple[Any, Future[bytes] | None]] = collections.deque()
     with contextlib.ExitStack() as stack:
@@ -95,6 +96,8 @@ def serve() -> None:
     requests, answers, sending = sys.stdin.buffer, sys.stdout.buffer, ThreadPoolExecutor(1)
     sys.stdout = sys.stderr  # so that nothing is printed among the answers
     work, result = pickle.load(requests), None
+    if hasattr(work, "warm_up"):
+        work.warm_up()
     while True:
         sending.submit(_write, answers, pickle.dumps(result))
         result = work(pickle.load(requests))
