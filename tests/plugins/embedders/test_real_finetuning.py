@@ -121,10 +121,17 @@ def test_it_keeps_to_its_budget_and_stops_on_ctrl_c(tiny, tmp_path):
     ]
     command += ["--embedder", f"sentence-transformers:model={tiny.model}"]
     command += ["--finetuner", "supervised:epochs=1000000,minutes=60"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as child:
+
+    def hear_ctrl_c():  # a background job ignores it
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    child = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=hear_ctrl_c)
+    try:
         assert "about 60 minutes, its budget" in next(x for x in child.stderr if "fine-tuning" in x)
         time.sleep(5)
         child.send_signal(signal.SIGINT)
-        assert "Traceback" not in child.stderr.read() and child.wait() == 130
+        assert "Traceback" not in child.communicate(timeout=60)[1] and child.returncode == 130
+    finally:
+        child.kill()
     assert not list(tmp_path.glob("*.tm*"))
     Supervised(minutes=0.01, epochs=1e6).fit(job(tiny, riddles(100, 0)), Context())
