@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import errno
 import ipaddress
+import logging
 import os
 import signal
 import socket
@@ -96,6 +97,8 @@ def run(app: ASGIApp, listener: socket.socket, workers: int = 1, http: Any = "au
         timeout_graceful_shutdown=_DRAIN_SECONDS,
     )
     server = uvicorn.Server(config)
+    # A second Ctrl-C cancels its tasks, which it would report with tracebacks.
+    logging.getLogger("uvicorn.error").addFilter(lambda _: not server.force_exit)
     # uvicorn raises the signal again once it has stopped, and the command's own handler would then
     # end the process as a failure, before the caller could tidy up.
     with on_stop_signals(server.handle_exit):

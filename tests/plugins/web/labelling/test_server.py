@@ -1,7 +1,9 @@
 """The real command, in a process of its own."""
 
 import contextlib
+import signal
 import sys
+import time
 
 import psutil
 import pytest
@@ -68,6 +70,18 @@ def test_labels_wait_for_no_worker_and_survive_kill_9(
     assert labels_in(tmp_path / "out.csv") == expected
     assert data.read_bytes() == before
     assert {x.name for x in tmp_path.iterdir()} == {"data.csv", "out.csv", "out.csv.sqlite"}
+
+
+def test_a_second_request_to_stop_shows_no_traceback(start, write_data, tickets, tmp_path, capfd):
+    write_data(tickets.texts, tickets.labels[:3])
+    server = start()
+    row = label_next(server.client, "new")
+    server.process.terminate()
+    time.sleep(0.02)  # uvicorn waits a tenth of a second as it stops
+    server.process.send_signal(signal.SIGINT)
+    server.process.wait()
+    assert "Traceback" not in capfd.readouterr().err
+    assert labels_in(tmp_path / "out.csv")[row] == ["new"]
 
 
 def test_nothing_is_read_or_changed_without_the_token_host_and_origin(start, write_data):
