@@ -48,9 +48,11 @@ class Excel:
             if source.paths:  # listing them has checked the unpacked size
                 _check_extent(file, source)
                 file.seek(0)
-            sheet = self._sheet(calamine.CalamineWorkbook.from_filelike(file), source)
-            if sheet is None:
+            workbook = calamine.CalamineWorkbook.from_filelike(file)
+            title = self._title(workbook, source)
+            if title is None:
                 return
+            sheet = workbook.get_sheet_by_name(title, load_merged_cells=not _is_ods(source))
             source.detected["sheet"] = sheet.name
             cells = _rows(sheet, _merged_cells(sheet, file, source))
             rows: Rows = enumerate(without_struck_labels(cells, sheet.name, file, source), 1)
@@ -64,18 +66,19 @@ class Excel:
                     }
                 yield document
 
-    def _sheet(self, workbook: Any, source: Source) -> Any:
+    def _title(self, workbook: Any, source: Source) -> str | None:
+        """Of the sheet to read; None if all are empty."""
         titles = workbook.sheet_names
         if self.sheet is not None:
             by_number = {str(number): title for number, title in enumerate(titles, 1)}
             title = self.sheet if self.sheet in titles else by_number.get(self.sheet)
             if title is None:
                 raise DataError(f"{source.name} has no sheet {self.sheet!r}, only {titles}")
-            return workbook.get_sheet_by_name(title)
+            return title
         shown = [s.name for s in workbook.sheets_metadata if "Hidden" not in str(s.visible)]
         ranks = {}
         for title in shown:
-            sheet = workbook.get_sheet_by_name(title)
+            sheet = workbook.get_sheet_by_name(title, load_merged_cells=False)
             if sheet.start is not None:
                 top = [list(map(as_text, row)) for row in sheet.to_python(nrows=MAX_TITLE_ROWS)]
                 ranks[title] = min(2, max(map(known_names, top), default=0)), sheet.width > 1
@@ -87,7 +90,7 @@ class Excel:
                 f"{source.name}: read the sheet {chosen!r} and not {', '.join(others)}; choose "
                 f"with {setting('format', 'excel:sheet=NAME')}"
             )
-        return workbook.get_sheet_by_name(chosen)
+        return chosen
 
 
 class _TypedCell(str):
@@ -115,10 +118,14 @@ def _rows(sheet: Any, merged: Iterable[_Span]) -> Iterator[Row]:
         yield [cell if type(cell) is str else _TypedCell.of(cell) for cell in row]
 
 
+def _is_ods(source: Source) -> bool:
+    return "content.xml" in source.paths
+
+
 def _merged_cells(sheet: Any, file: IO[bytes], source: Source) -> list[_Span]:
-    """The first and last cell of each. calamine reports those of .xlsx and .xls only."""
-    if "content.xml" not in source.paths:
-        return sheet.merged_cell_ranges or []
+    """The first and last cell of each. calamine reports those of Excel's formats only."""
+    if not _is_ods(source):
+        return sheet.merged_cell_ranges
     with zipfile.ZipFile(file) as archive:
         if not any(map(_MERGED_ROWS.search, _overlapping_blocks(archive, "content.xml"))):
             return []
