@@ -46,6 +46,45 @@ def invented_tickets(size, seed, multi_label=False):
     return tm.Corpus(texts, labels)
 
 
+def invented_words(count, seed):
+    """Words that no stemmer changes, and that no other text has."""
+    rng = random.Random(seed)
+    return ["".join(rng.choices("bcdfghjkmnpqrtvwxz", k=7)) for _ in range(count)]
+
+
+def invented_notes(size, seed):
+    """Two categories. One word of each text gives its own away 7 times in 10, the rest never."""
+    rng = random.Random(seed)
+    vocabulary = invented_words(2000, 0)
+    texts, labels = [], []
+    for _ in range(size):
+        label = rng.choice(["north", "south"])
+        hint = label if rng.random() < 0.7 else {"north": "south", "south": "north"}[label]
+        words = [*rng.choices(vocabulary, k=11), hint]
+        rng.shuffle(words)
+        texts.append(" ".join(words))
+        labels.append(label)
+    return tm.Corpus(texts, labels)
+
+
+def in_threads(corpus, replies):
+    """Each text as a mail, followed by replies that quote all before them."""
+    answers = ["Thanks, noted.", "Any news on this?", "Please see below.", "Looking into it."]
+    texts, labels = [], []
+    for number, (text, own) in enumerate(zip(corpus.texts, corpus.labels, strict=True)):
+        for reply in range(replies + 1):
+            texts.append(text)
+            labels.append(own)
+            quoted = "\n".join(f"> {line}" for line in text.splitlines())
+            text = f"{answers[(number + reply) % 4]}\n\nOn Monday, a colleague wrote:\n{quoted}"
+    return tm.Corpus(texts, labels)
+
+
+@pytest.fixture(scope="session")
+def invent():
+    return SimpleNamespace(words=invented_words, notes=invented_notes, threads=in_threads)
+
+
 @pytest.fixture(autouse=True)
 def no_earlier_inputs():
     forget_inputs()

@@ -176,7 +176,7 @@ class SameLength:
 @pytest.fixture
 def by_length():
     """The label shows only in the spaces before the full stop, which no bundled feature sees."""
-    texts = [f"some words {row // 3}" + " " * (row % 3) + "." for row in range(30)]
+    texts = [f"some words {'klmnopqrst'[row // 3]}" + " " * (row % 3) + "." for row in range(30)]
     return tm.Corpus(texts, list("abc") * 10)
 
 

@@ -11,6 +11,7 @@ from .analysis.evaluation import evaluate as evaluate
 from .analysis.explanation import Explanation as Explanation
 from .analysis.explanation import explain as explain
 from .analysis.explanation import top_terms as top_terms
+from .analysis.inspection import families as families
 from .analysis.measuring import Evaluation as Evaluation
 from .analysis.monitoring.entry import monitor as monitor
 from .analysis.monitoring.result import Monitoring as Monitoring

@@ -11,14 +11,14 @@ import attrs
 import numpy as np
 
 from textmargin.analysis.evaluation import warn_of_unseen
-from textmargin.analysis.labelled import labelled_corpus
+from textmargin.analysis.labelled import groups_in, labelled_corpus
 from textmargin.analysis.measuring import Evaluation, build_evaluators, measure
 from textmargin.analysis.outcomes import pooled, try_model
 from textmargin.analysis.structure import structure_figures
 from textmargin.components.defaults import fill_defaults
 from textmargin.contracts.config import Config, Tuner
-from textmargin.data.cells import as_groups
 from textmargin.data.corpus import Corpus, missing_column
+from textmargin.data.families import families_of, with_groups
 from textmargin.data.uncertainty import usual_labels
 from textmargin.errors import DataError, setting
 from textmargin.io.paths import Data
@@ -45,7 +45,7 @@ class Bench:
     """The rows to train on, and the documents to test on."""
     order: np.ndarray
     """Puts the splits' test documents back in their original order."""
-    groups: np.ndarray | None
+    families: np.ndarray
 
     @classmethod
     def by_test(cls, data: Dataset, request: Request, test: Corpus | Data) -> Bench:
@@ -68,10 +68,10 @@ class Bench:
             optional=list(filter(None, [group_column])),
         )
         warn_of_unseen(unseen := sorted(set(corpus.categories) - set(names)))
-        groups = as_groups(corpus.columns[group_column]) if group_column in corpus.columns else None
+        families = with_groups(families_of(corpus), groups_in(corpus, group_column))
         trainer = Trainer(FeatureCache(data, request.registry))
         splits = [(np.arange(len(data)), corpus)]
-        return cls(trainer, [*names, *unseen], splits, np.arange(len(corpus)), groups)
+        return cls(trainer, [*names, *unseen], splits, np.arange(len(corpus)), families)
 
     @classmethod
     def by_folds(cls, data: Dataset, request: Request, n_folds: Any) -> Bench:
@@ -86,11 +86,9 @@ class Bench:
                 "cross-validation needs two categories with at least two documents each",
                 cure=f"add documents, or name test data with {setting('test')}",
             )
-        held, groups = np.flatnonzero(folds >= 0), data.splitting.groups
+        held = np.flatnonzero(folds >= 0)
         order = np.argsort(np.argsort(folds[held], kind="stable"))
-        return cls(
-            trainer, trainer.categories, splits, order, None if groups is None else groups[held]
-        )
+        return cls(trainer, trainer.categories, splits, order, data.families[held])
 
     def run(self, config: Config) -> tuple[Evaluation, dict[str, float]]:
         """The evaluation of all test documents together, and the mean times of a split."""
@@ -119,7 +117,7 @@ class Bench:
         usual = usual_labels(support, trainer.n_documents, trainer.single_label)
         extras = {"no_known_term": unknown} | structure_figures(model.pipeline.schema, outcome)
         evaluators = build_evaluators(None, trainer.registry)
-        evaluation = measure(outcome, evaluators, extras, usual, self.groups)
+        evaluation = measure(outcome, evaluators, extras, usual, self.families)
         seconds = {"train_seconds": training, "predict_seconds": predicting}
         return evaluation, {key: total / len(self.splits) for key, total in seconds.items()}
 

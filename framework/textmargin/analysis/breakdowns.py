@@ -9,34 +9,10 @@ import numpy as np
 from scipy import sparse
 
 from textmargin.analysis.outcomes import Trial
-from textmargin.analysis.significance import PairedTest, paired_test
-from textmargin.data.corpus import Corpus
 from textmargin.data.outcome import Outcome
-from textmargin.data.shortlist import Shortlist, as_marks, column_counts, columns_in, row_counts
-from textmargin.data.uncertainty import wilson
+from textmargin.data.shortlist import Shortlist, as_marks, columns_in, row_counts
+from textmargin.data.uncertainty import share_interval
 from textmargin.model.policy import Policy
-
-_EXCERPT_LENGTH = 160
-
-
-class Change(TypedDict):
-    """A document to which two models give different labels."""
-
-    id: str
-    text: str
-    labels: list[str]
-    before: list[str]
-    after: list[str]
-    change: str
-    """One of "better" and "worse", or "neither" if both are wrong."""
-
-
-class Against(PairedTest):
-    """`better` and `worse` count the documents that only the new or the old model gets right."""
-
-    accuracy: float
-    """The old model's."""
-    changed: list[Change]
 
 
 class AimResult(TypedDict):
@@ -53,7 +29,7 @@ def names_in(marks: sparse.csr_array, row: int, categories: Sequence[str]) -> li
     return [categories[column] for column in columns_in(marks, row)]
 
 
-def answered(trial: Trial, min_confidence: float | None) -> dict[str, Any]:
+def answered(trial: Trial, min_confidence: float | None, families: np.ndarray) -> dict[str, Any]:
     """The result of abstaining below a confidence or, with None, as the model itself does."""
     right = trial.is_right()[trial.answered]
     figures = {
@@ -63,34 +39,46 @@ def answered(trial: Trial, min_confidence: float | None) -> dict[str, Any]:
     }
     if min_confidence is not None:
         return figures
-    count, hits = trial.sure_labels.nnz, trial.hits(trial.sure_labels).nnz
-    if not count:
+    if not trial.sure_labels.nnz:
         return figures | {"precision": None, "interval": None}
-    return figures | {"precision": hits / count, "interval": wilson(hits / count, count)}
+    precision, interval = _share_right(trial.sure_labels, trial.hits(trial.sure_labels), families)
+    return figures | {"precision": precision, "interval": interval}
 
 
-def aims(trial: Trial, policy: Policy) -> list[AimResult]:
+def aims(trial: Trial, policy: Policy, families: np.ndarray) -> list[AimResult]:
     """Each of the model's aims that these documents can test."""
-    outcome, hits = trial.outcome, column_counts(trial.hits(trial.given_labels))
-    support = column_counts(outcome.true_labels)
-    tests: list[tuple[str, str | None, float, int, int]] = []
+    hits = trial.hits(trial.given_labels)
+    results = []
+
+    def add(measure: str, category: str | None, aim: float, labels: Any, right: Any) -> None:
+        if labels.nnz:
+            value, interval = _share_right(labels, right, families)
+            results.append(
+                AimResult(
+                    measure=measure,
+                    category=category,
+                    aim=aim,
+                    value=value,
+                    interval=interval,
+                    missed=value < aim,
+                )
+            )
+
     if policy.precision is not None:
-        tests.append(("precision", None, policy.precision, hits.sum(), trial.given_labels.nnz))
+        add("precision", None, policy.precision, trial.given_labels, hits)
     for name, aim in policy.recall.items():
-        column = outcome.categories.index(name)
-        tests.append(("recall", name, aim, hits[column], support[column]))
-    return [
-        AimResult(
-            measure=measure,
-            category=category,
-            aim=aim,
-            value=float(right / count),
-            interval=wilson(float(right / count), int(count)),
-            missed=bool(right / count < aim),
-        )
-        for measure, category, aim, right, count in tests
-        if count
-    ]
+        column = [trial.outcome.categories.index(name)]
+        add("recall", name, aim, trial.outcome.true_labels[:, column], hits[:, column])
+    return results
+
+
+def _share_right(
+    labels: sparse.csr_array, right: sparse.csr_array, families: np.ndarray
+) -> tuple[float, list[float]]:
+    """The share of some labels that are also among the `right` ones, and its interval."""
+    rows, columns = labels.nonzero()
+    is_right = np.asarray(right[rows, columns], bool)
+    return float(is_right.mean()), share_interval(is_right, families[rows])
 
 
 def by_scope(trial: Trial, outside: np.ndarray, label: str) -> dict[str, Any]:
@@ -113,26 +101,6 @@ def by_scope(trial: Trial, outside: np.ndarray, label: str) -> dict[str, Any]:
         "out_of_scope_recall": float(refused[outside].mean()),
         "auroc": auroc,
     }
-
-
-def against(new: Outcome, old: Outcome, corpus: Corpus, groups: np.ndarray | None) -> Against:
-    """The two outcomes may have different categories."""
-    now, before, changed = new.exactly_right, old.exactly_right, []
-    for row in range(len(corpus)):
-        earlier, later = (names_in(x.given_labels, row, x.categories) for x in (old, new))
-        if set(earlier) != set(later):
-            changed.append(
-                Change(
-                    id=corpus.ids[row],
-                    text=corpus.texts[row][:_EXCERPT_LENGTH],
-                    labels=corpus.labels[row],
-                    before=earlier,
-                    after=later,
-                    change="better" if now[row] else "worse" if before[row] else "neither",
-                )
-            )
-    test = paired_test(now, before, groups)
-    return {**test, "accuracy": float(before.mean()), "changed": changed}
 
 
 def mistakes(outcome: Outcome) -> tuple[np.ndarray, np.ndarray]:

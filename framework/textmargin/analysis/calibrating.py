@@ -8,11 +8,18 @@ from typing import Any, Unpack
 import attrs
 import numpy as np
 
-from textmargin.analysis.labelled import corpus_for, labelled_targets, trained_share
+from textmargin.analysis.labelled import (
+    corpus_for,
+    group_column_of,
+    groups_in,
+    labelled_targets,
+    trained_share,
+)
 from textmargin.analysis.outcomes import lean_batches
 from textmargin.components.aims import checked_aims, recall_table
 from textmargin.components.settings import ReadSettings
 from textmargin.data.corpus import Corpus
+from textmargin.data.families import Relations, with_groups, with_small_groups
 from textmargin.data.labels import check_category
 from textmargin.data.shortlist import row_counts
 from textmargin.errors import DataError, listed, warn
@@ -23,6 +30,8 @@ from textmargin.model.pipeline import Pipeline
 from textmargin.model.policy import Sample, fit_policy
 from textmargin.model.predictions import join_predictions
 from textmargin.model.reference import Reference, rows_to_read
+from textmargin.model.scope import IN_SCOPE
+from textmargin.model.word_counts import WordCounts
 
 
 def calibrate(
@@ -72,7 +81,7 @@ def _calibrated(
     precision, recalls = checked_aims(
         earlier.precision if precision is None else precision, dict(earlier.recall) | asked
     )
-    corpus = corpus_for(model, data, reading, "calibrate on")
+    corpus = corpus_for(model, data, reading, "calibrate on", optional=group_column_of(model))
     if (share := trained_share(model, corpus)) is not None:
         raise DataError(
             f"the model was trained on about {share:.0%} of these documents, so it would promise "
@@ -93,15 +102,23 @@ def _calibrated(
     if calibration is None or not has_new_aim:
         usable = np.flatnonzero(row_counts(truth) == 1) if schema.single else np.arange(len(corpus))
         calibration = Calibration.fit(scores[usable], truth[usable], schema)
+    relations = Relations.of_corpus(corpus)
+    groups = groups_in(corpus, model.config.group_column)
     if precision is not None or recalls:
         probabilities = calibration.probabilities(scores, schema)
-        sample = Sample(scores, probabilities, truth, predictions.in_scope)
+        families = with_groups(relations.families, groups)
+        sample = Sample(
+            scores, probabilities, truth, families, predictions.in_scope, from_training=False
+        )
         policy = fit_policy(schema, sample, precision, recalls)
     answerer = attrs.evolve(answerer, calibration=calibration, policy=policy)
     facts = model.pipeline.facts
     if facts.reference is None:
         read = rows_to_read(len(corpus), sum(map(len, corpus.texts)) / len(corpus))
+        sources = with_small_groups(relations.families, groups)
         texts = [corpus.texts[row] for row in read]
-        reference = Reference.of(scores, truth, calibration, schema, texts)
+        words = WordCounts.of(texts, Relations(sources, relations.private).subset(read))
+        out_of_scope = float(np.mean(predictions.in_scope < IN_SCOPE))
+        reference = Reference.of(scores, truth, calibration, schema, sources, words, out_of_scope)
         facts = attrs.evolve(facts, reference=reference)
     return attrs.evolve(model.pipeline, answerer=answerer, facts=facts, name=None)

@@ -44,7 +44,7 @@ class LearnerResult(TypedDict):
     sign_test: SignTest | None
     """Against the best learner, over categories."""
     paired_test: PairedTest | None
-    """Against the best learner, over documents or groups, allowing for the number of learners."""
+    """Against the best learner, over families, allowing for the number of learners."""
     intervals: dict[str, list[float]]
     beats_baseline: bool
 
@@ -126,7 +126,7 @@ def _comparison(
         if name != best:
             own, of_best = (evaluations[each].outcome.exactly_right for each in (name, best))
             row["sign_test"] = sign_test(row["categories"], rows[best]["categories"])
-            row["paired_test"] = paired_test(own, of_best, bench.groups, pairs)
+            row["paired_test"] = paired_test(own, of_best, bench.families, pairs)
     figures = {
         "train": data.n_labelled,
         "documents": evaluations[best]["documents"],

@@ -10,8 +10,15 @@ from typing import Any, Never, Unpack
 import numpy as np
 
 from textmargin.analysis import breakdowns
+from textmargin.analysis.against import against_older
 from textmargin.analysis.gate import Gate
-from textmargin.analysis.labelled import corpus_for, labelled_targets, trained_share
+from textmargin.analysis.labelled import (
+    corpus_for,
+    group_column_of,
+    groups_in,
+    labelled_targets,
+    trained_share,
+)
 from textmargin.analysis.measuring import (
     DEFAULT_EVALUATORS,
     SUMMARY_KEYS,
@@ -24,8 +31,9 @@ from textmargin.analysis.structure import structure_figures
 from textmargin.components.registry import Registry
 from textmargin.components.settings import ReadSettings, column_name
 from textmargin.contracts.config import Block
-from textmargin.data.cells import as_groups, cell_text
+from textmargin.data.cells import cell_text
 from textmargin.data.corpus import Corpus
+from textmargin.data.families import families_of, with_groups
 from textmargin.data.label_forms import respellings
 from textmargin.data.layout import Layout
 from textmargin.data.outcome import Outcome
@@ -115,18 +123,17 @@ def evaluate(
     warn_of_unseen(unseen)
     extras: dict[str, Any] = {"no_known_term": trial.n_unknown}
     extras |= structure_figures(model.pipeline.schema, outcome, trial.given_labels)
+    families = with_groups(families_of(corpus), groups_in(corpus, model.config.group_column))
     if (share := trained_share(model, corpus)) is not None:
         extras["trained_on"] = share
     if (policy := model.pipeline.answerer.policy) is not None:
-        extras["aims"] = breakdowns.aims(trial, policy)
+        extras["aims"] = breakdowns.aims(trial, policy, families)
     if min_confidence is not None or outcome.guesses is not None:
-        extras["answered"] = breakdowns.answered(trial, min_confidence)
+        extras["answered"] = breakdowns.answered(trial, min_confidence, families)
     if outside is not None:
         extras["scope"] = breakdowns.by_scope(trial, outside, str(out_of_scope))
-    group_column = model.config.group_column
-    groups = as_groups(corpus.columns[group_column]) if group_column in corpus.columns else None
     if by is not None:
-        extras["by"] = _by_value(outcome, corpus.column(by), usual, groups, registry)
+        extras["by"] = _by_value(outcome, corpus.column(by), usual, families, registry)
     if against is not None:
         as_before = _as_trained(corpus, against).respelt(against.categories)
         if set(as_before.categories).isdisjoint(against.categories):
@@ -135,8 +142,10 @@ def evaluate(
             )
         names = list(dict.fromkeys([*against.categories, *as_before.categories]))
         before = try_model(against, as_before, names, jobs).outcome
-        extras["against"] = breakdowns.against(outcome, before, corpus, groups)
-    evaluation = measure(outcome, measuring, extras, usual, groups)
+        extras["against"] = against_older(
+            outcome, before, corpus, families, trained_share(against, as_before)
+        )
+    evaluation = measure(outcome, measuring, extras, usual, families)
     evaluation.target, evaluation.by_column, evaluation.corpus = model.pipeline.target, by, measured
     evaluation.older_name = None if against is None else against.pipeline.name
     return gate.judged(evaluation)
@@ -176,7 +185,7 @@ def evaluation_corpus(
         "evaluate on",
         columns=by,
         wanted=wanted,
-        optional=list(filter(None, [model.config.group_column])),
+        optional=group_column_of(model),
         keep_fields=keep_fields,
     )
 
@@ -225,7 +234,7 @@ def _by_value(
     outcome: Outcome,
     cells: Sequence[Any],
     usual: np.ndarray,
-    groups: np.ndarray | None,
+    families: np.ndarray,
     registry: Registry,
 ) -> dict[str, Any]:
     rows_of = collections.defaultdict(list)
@@ -238,8 +247,7 @@ def _by_value(
         )
     measuring, found = [registry.build("evaluator", name) for name in DEFAULT_EVALUATORS[:3]], {}
     for value, rows in sorted(rows_of.items(), key=lambda item: (-len(item[1]), item[0])):
-        own_groups = None if groups is None else groups[rows]
-        figures = measure(outcome.subset(np.array(rows)), measuring, {}, usual, own_groups)
+        figures = measure(outcome.subset(np.array(rows)), measuring, {}, usual, families[rows])
         found[value] = {key: figures[key] for key in SUMMARY_KEYS}
     return found
 

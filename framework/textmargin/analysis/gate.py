@@ -14,6 +14,7 @@ from typing import Any, TypedDict
 import attrs
 import numpy as np
 
+from textmargin.analysis.against import describe_lost, why_incomparable
 from textmargin.analysis.measuring import SUMMARY_KEYS, Evaluation, build_evaluators, measure
 from textmargin.data.outcome import Outcome
 from textmargin.data.shortlist import Shortlist, column_counts
@@ -23,6 +24,7 @@ from textmargin.model.model import Model
 _CONDITION = re.compile(r"(.+?)\s*(>=|<=|>|<)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e-?\d+)?)\s*(%?)")
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _NOT_WORSE, _AIMS, _BEATS_BASELINE, _EVERY = "not-worse", "aims", "beats-baseline", "*"
+_TRAINED_ON = "trained_on"
 _SHARE = re.compile(
     r"(.*[._])?(accuracy|precision|recall|f1|breakeven|share|auroc|low|high|kappa|trained_on"
     r"|calibration_error|p_value|at\.\d)"
@@ -61,18 +63,26 @@ class _Condition:
     comparison: str = ">="
     bound: float = 0.0
 
-    def results(self, evaluation: Evaluation | None) -> Iterator[Requirement]:
+    def holds(self, value: float) -> bool:
+        return bool(_COMPARISONS[self.comparison](round(value, 12), self.bound))
+
+    def results(
+        self, evaluation: Evaluation | None, overlap: _Condition | None
+    ) -> Iterator[Requirement]:
+        """`overlap` is the user's own bound on the share of training documents, if any."""
         target = self.model.pipeline.target
-        for passed, value, finding in self._judge(evaluation):
+        for passed, value, finding in self._judge(evaluation, overlap):
             yield Requirement(
                 condition=self.text, target=target, passed=passed, value=value, finding=finding
             )
 
-    def _judge(self, evaluation: Evaluation | None) -> Iterator[tuple[bool, float | None, str]]:
+    def _judge(
+        self, evaluation: Evaluation | None, overlap: _Condition | None
+    ) -> Iterator[tuple[bool, float | None, str]]:
         if evaluation is None:
             yield False, None, "the data has no labels for this target"
         elif self.path == (_NOT_WORSE,):
-            yield _not_worse(evaluation)
+            yield _not_worse(evaluation, overlap)
         elif self.path == (_AIMS,):
             yield from _aims(evaluation, self.model)
         elif self.path == (_BEATS_BASELINE,):
@@ -85,8 +95,7 @@ class _Condition:
                 if (found := measured.get(path)) is None:
                     yield False, None, f"{'.'.join(path)} cannot be measured on these documents"
                 else:
-                    passed = _COMPARISONS[self.comparison](round(found, 12), self.bound)
-                    yield passed, found, f"{'.'.join(path)} is {found:.6g}"
+                    yield self.holds(found), found, f"{'.'.join(path)} is {found:.6g}"
 
     def _paths(self, evaluation: Evaluation) -> list[Path]:
         if self.path[1:2] != (_EVERY,):
@@ -120,10 +129,30 @@ class Gate:
         for condition in self.conditions:
             target = str(condition.model.pipeline.target)
             own = evaluation.targets.get(target) if evaluation.targets else evaluation
-            results += condition.results(own)
+            results += condition.results(own, self._overlap(condition.model.pipeline.target))
         if self.conditions:
-            evaluation._add_requirements(results)
+            evaluation._add_requirements([*self._on_new_documents(evaluation), *results])
         return evaluation
+
+    def _overlap(self, target: str | None) -> _Condition | None:
+        own = (each for each in self.conditions if each.model.pipeline.target == target)
+        return next((each for each in own if each.path == (_TRAINED_ON,)), None)
+
+    def _on_new_documents(self, evaluation: Evaluation) -> Iterator[Requirement]:
+        """Figures on training documents show nothing, unless the user allows a share of those."""
+        asked = {condition.model.pipeline.target for condition in self.conditions}
+        for own in evaluation.targets.values() or [evaluation]:
+            if _TRAINED_ON in own and own.target in asked and not self._overlap(own.target):
+                share = own[_TRAINED_ON]
+                yield Requirement(
+                    condition="new documents",
+                    target=own.target,
+                    passed=False,
+                    value=share,
+                    finding=f"the model was trained on about {share:.0%} of these, so its figures "
+                    "are too high. Measure it on others; or, if real traffic repeats so many "
+                    f"texts, also require a bound such as '{_TRAINED_ON}<0.5'",
+                )
 
 
 def describe(result: Requirement) -> str:
@@ -201,7 +230,7 @@ def _offered(model: Model, asked: Mapping[str, Any]) -> set[Path]:
     evaluators = build_evaluators(asked["evaluators"], model.pipeline.registry)
     trial = dict(measure(outcome, evaluators, {}, np.zeros(1, int)))
     trial["categories"].pop("")
-    trial |= {"no_known_term": 0, "trained_on": 0, _BEATS_BASELINE: 0}
+    trial |= {"no_known_term": 0, _TRAINED_ON: 0, _BEATS_BASELINE: 0}
     if asked["by"] is not None:
         trial["by"] = {_EVERY: {key: trial[key] for key in SUMMARY_KEYS}}
     if asked["against"] is not None:
@@ -244,14 +273,24 @@ def _measured(evaluation: Evaluation, model: Model) -> dict[Path, float]:
             documents = given[column] if key == "precision" else support[column]
             if key != "support" and not documents:
                 found.pop(("categories", name, key), None)
+    if "against" in evaluation and why_incomparable(evaluation["against"]):
+        found = {path: value for path, value in found.items() if path[0] != "against"}
     if model.pipeline.facts.sketch is not None:
-        found.setdefault(("trained_on",), 0.0)
+        found.setdefault((_TRAINED_ON,), 0.0)
     return found
 
 
-def _not_worse(evaluation: Evaluation) -> tuple[bool, float | None, str]:
+def _not_worse(
+    evaluation: Evaluation, overlap: _Condition | None
+) -> tuple[bool, float | None, str]:
     if (against := evaluation.get("against")) is None:
         return False, None, "the older model does not have this target"
+    if against["lost"]:
+        return False, None, describe_lost(against)
+    if overlap is not None and overlap.holds(against["trained_on"] or 0):
+        against = against | {"trained_on": None}
+    if reason := why_incomparable(against):
+        return False, None, reason
     fall = round((against["worse"] - against["better"]) / evaluation.documents, 12)
     p_value = against["p_value"]
     finding = (

@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from textmargin.components.registry import Registry
+from textmargin.data.cells import as_groups
 from textmargin.data.copies import fingerprints
 from textmargin.data.corpus import Corpus
 from textmargin.data.layout import Layout
@@ -48,6 +51,13 @@ def labelled_corpus(
     if not any(corpus.labels):
         cure = f"name the labels' column with {setting('label_column')}"
         raise DataError("no document has a label", cure=cure)
+    if corpus.predicted:
+        raise DataError(
+            f"there are no labels to {purpose} in {corpus.name}, only the answers that predict "
+            "wrote, with which a model would agree by itself",
+            cure="give it a column of true labels. If somebody has checked every one of these "
+            f"answers, name their column with {setting('label_column')}",
+        )
     if corpus.blank_labels is None and remembered is not None:
         corpus.blank_labels = remembered.blank_labels
     work = "measuring" if target is None else f"measuring {target!r}"
@@ -98,6 +108,15 @@ def _has_labels(model: Model, data: Corpus | Data, settings: Mapping[str, Any]) 
 def _with_column(model: Model, settings: Mapping[str, Any]) -> dict[str, Any]:
     """No other column may be taken for a target's, since it could be another target's."""
     return for_target({}, model.pipeline.target, model.layout) | checked_reading(settings)
+
+
+def group_column_of(model: Model) -> list[str]:
+    """To read as an optional column, if the model was trained with one."""
+    return list(filter(None, [model.config.group_column]))
+
+
+def groups_in(corpus: Corpus, column: str | None) -> np.ndarray | None:
+    return as_groups(corpus.columns[column]) if column in corpus.columns else None
 
 
 def trained_share(model: Model, corpus: Corpus) -> float | None:

@@ -21,6 +21,7 @@ from textmargin.errors import PluginError
 DEFAULT_EVALUATORS = ("accuracy", "f1", "breakeven", "confidence", "precision-at")
 SUMMARY_KEYS = (
     "documents",
+    "families",
     "accuracy",
     "micro",
     "macro",
@@ -107,6 +108,7 @@ class Evaluation(Figures):
         """The three main figures, with their intervals and the baseline."""
         return {
             "documents": self.documents,
+            "families": self["families"],
             "accuracy": self.accuracy,
             "micro_f1": self.micro["f1"],
             "macro_f1": self.macro["f1"],
@@ -144,7 +146,7 @@ def measure(
     evaluators: Sequence[Evaluator],
     extras: Mapping[str, Any],
     usual: np.ndarray,
-    groups: np.ndarray | None = None,
+    families: np.ndarray | None = None,
 ) -> Evaluation:
     """`usual` has the columns of the baseline's labels."""
     figures: dict[str, Any] = {"documents": len(outcome.shortlist)}
@@ -157,8 +159,10 @@ def measure(
     counts = column_counts(outcome.true_labels)[never_seen].tolist()
     unseen = {outcome.categories[c]: n for c, n in zip(never_seen, counts, strict=True) if n}
     answers = outcome.true_labels, outcome.given_labels, outcome.categories
-    quality: Any = judge(*answers, usual, groups, every_category=not outcome.one_label_each)
-    figures |= {key: quality[key] for key in ("baseline", "intervals", "beats_baseline")}
+    quality: Any = judge(*answers, usual, families, every_category=not outcome.one_label_each)
+    figures |= {
+        key: quality[key] for key in ("families", "baseline", "intervals", "beats_baseline")
+    }
     figures |= {"unseen_labels": unseen, **extras}
     figures["categories"] = figures.pop("categories", {})  # the long part goes last
     return Evaluation(figures, outcome)

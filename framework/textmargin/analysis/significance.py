@@ -6,6 +6,7 @@ from typing import TypedDict
 
 import numpy as np
 
+from textmargin.data.families import are_unrelated
 from textmargin.errors import DataError
 
 _EXACT_STEPS = 50_000_000
@@ -49,19 +50,19 @@ class PairedTest(TypedDict):
 
 
 def paired_test(
-    first: np.ndarray, second: np.ndarray, groups: np.ndarray | None = None, pairs: int = 1
+    first: np.ndarray, second: np.ndarray, families: np.ndarray | None = None, pairs: int = 1
 ) -> PairedTest:
     """McNemar's exact test, given whether each of two models got each document right.
 
-    Related documents are right or wrong together, so a group is one observation. If the two were
+    Related documents are right or wrong together, so a family is one observation. If the two were
     picked from several `pairs` by their results, Bonferroni's correction allows for that.
     """
     better, worse = int(np.sum(first & ~second)), int(np.sum(second & ~first))
-    if groups is None:
+    if families is None or are_unrelated(families):
         p_value = binomial_test(better, worse)
     else:
-        group_of = np.unique(groups, return_inverse=True)[1]
-        p_value = _sign_flip_test(np.bincount(group_of, first.astype(int) - second).astype(int))
+        family_of = np.unique(families, return_inverse=True)[1]
+        p_value = _sign_flip_test(np.bincount(family_of, first.astype(int) - second).astype(int))
     return {"better": better, "worse": worse, "p_value": min(p_value * pairs, 1.0)}
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import itertools
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Unpack, cast
 
@@ -23,15 +22,24 @@ from textmargin.io.levels import Hierarchy
 from textmargin.io.paths import Data
 from textmargin.io.reading import Reading, checked_reading
 from textmargin.io.rows import ColumnPicker
-from textmargin.io.sheets.columns import SUGGESTED, added_name, own_cells
-from textmargin.io.sheets.merging import label_names
+from textmargin.io.sheets.columns import (
+    KEY,
+    SUGGESTED,
+    Key,
+    added_name,
+    column_digest,
+    columns_digest,
+    own_cells,
+)
+from textmargin.io.sheets.merging import identity, label_names
 from textmargin.io.sheets.writing import LABEL, readable_cell, write_rows
 from textmargin.io.writing import unused_name, writer_for
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.files import PathLike
 from textmargin.training.request import one_request, requests_for
 
-_ROWS_THAT_READERS_SAMPLE = 1000
+# In place of a seal, so that no command takes a person's labels for a sheet that it may replace.
+_NEVER_UNTOUCHED = "00000000"
 
 Row = Mapping[str, Any]
 
@@ -91,7 +99,7 @@ class Worksheet:
         self.corpus.name = reading.name
         if self.corpus.vectors is not None:
             raise DataError("the documents are vectors, so there is no text for a person to read")
-        self._text_column, named = settings.get("text_column"), settings.get("label_column")
+        named = settings.get("label_column")
         self._named = [named] if isinstance(named, str | int) else list(named or ())
         self._columns = {name for row in range(len(corpus)) for name in self._fields(row)}
 
@@ -114,10 +122,10 @@ class Worksheet:
         """Write every row, so that `train` reads exactly `labels`. The file appears once whole.
 
         `labels` are by position, from 0. An empty list is "in no category", and a row that is
-        left out is not labelled yet. They go in the input's own label column, if it had just one
-        and that was named or would be found again, and otherwise in `label`. The column `suggested`
-        has the guesses that the person was shown. Other columns keep their names, so beside one of
-        the same name ours is `label_2` or `suggested_2`. A path goes in any `level_columns`.
+        left out is not labelled yet. They go in the input's own label column, if it had just one,
+        and otherwise in `label`. The column `suggested` has the guesses that the person was shown,
+        and `textmargin_key` says where the labels are. Other columns keep their names, so beside
+        one of the same name ours is `label_2` or `suggested_2`. A path goes in any `level_columns`.
         """
         writer = writer_for(path, self._registry, rows=True)
         if self._layout.level_columns:
@@ -125,31 +133,19 @@ class Worksheet:
             write_rows(path, writer, rows, (), self._detected, {})
             return
         column, as_lists = self._column(), supports(writer, RecordWriter)
-        records = self._records(column, labels, suggested or {}, as_lists, len(self.corpus))
+        records = self._records(column, labels, suggested or {}, as_lists)
         offered = {column: sorted({name for names in labels.values() for name in names})}
         write_rows(path, writer, records, (), self._detected, offered)
 
     def _column(self) -> str:
-        """The user's own name for it, if they named it or a reader would find it again."""
+        """The user's own name for it, if the labels were in one plain column."""
         own = self._layout.label_columns or self._named
         other = unused_name(LABEL, self._columns - set(own))
         if len(own) != 1 or not isinstance(name := own[0], str):
             return other
         if "." in name and name not in self._fields(0) and self._layout.label_columns:
             return other  # a path into nested records
-        if self._named:
-            return name
-        # Tried on the input's own labels, so that the name stays the same from write to write.
-        first = self.corpus.labels[:_ROWS_THAT_READERS_SAMPLE]
-        labels = {row: names for row, names in enumerate(first) if names}
-        start = list(self._records(name, labels, labels or {0: ["a"]}, False, len(first)))
-        reading = Reading(start, registry=self._registry, text_column=self._text_column)
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                next(reading.documents())
-        except DataError:
-            return other
-        return name if reading.layout and reading.layout.label_columns == (name,) else other
+        return name
 
     def _fields(self, row: int) -> Row:
         fields = self.corpus.fields[row] if self.corpus.fields else None
@@ -163,22 +159,23 @@ class Worksheet:
         labels: Mapping[int, Sequence[str]],
         suggested: Mapping[int, Sequence[str]],
         as_lists: bool,
-        count: int,
     ) -> Iterator[Row]:
         old = [name for name in label_names(self._layout) if name != column]
         guess_column = added_name(SUGGESTED, self._columns)
-        for row in range(count):
+        key_column = added_name(KEY, self._columns)
+        others = columns_digest({*self._columns, guess_column} - set(old), column)
+        for row, document in enumerate(self.corpus.documents()):
             record = dict(self._fields(row))
             for name in old:
                 record = _without(record, name)
-            if self._named:  # at the end, readers know it whatever its name
+            if self._named:  # the columns to fill in go side by side, at the end
                 record.pop(column, None)
             record[column] = self._cell(labels.get(row), as_lists)
-            # Just before the labels, since a reader may take the column after it for them.
             cells = list(record.items())
             guess = guess_column, self._cell(suggested.get(row), as_lists)
             cells.insert(list(record).index(column), guess)
-            yield dict(cells)
+            key = Key("new", *identity(document), column_digest(column), _NEVER_UNTOUCHED, others)
+            yield dict(cells) | {key_column: str(key)}
 
     def _records_by_level(
         self, labels: Mapping[int, Sequence[str]], suggested: Mapping[int, Sequence[str]]

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from textmargin.analysis.against import Against, describe_lost, why_incomparable
 from textmargin.analysis.measuring import Evaluation
 from textmargin.analysis.structure import structure_lines
 from textmargin.cli.output import print_table, printable
@@ -13,6 +14,7 @@ from textmargin.data.uncertainty import describe_baseline, describe_share
 _SHARES = ("precision", "recall", "f1", "breakeven")
 _SHOWN_APART = (
     "documents",
+    "families",
     "accuracy",
     "calibration_error",
     "no_known_term",
@@ -56,6 +58,8 @@ def _alerts(evaluation: Evaluation) -> Iterator[str]:
             f"The model was trained on about {share:.0%} of these documents, so these figures are "
             "too high. Measure on others, or see its estimate with textmargin info."
         )
+    if evaluation.get("against", {}).get("lost"):
+        yield f"Beware: {describe_lost(evaluation['against'])}."
     for result in evaluation.get("aims", ()):
         if result["missed"]:
             chance = ", though that may be chance" if result["interval"][1] >= result["aim"] else ""
@@ -157,7 +161,9 @@ def _scope(scope: Mapping[str, Any]) -> dict[str, str]:
     return lines
 
 
-def _against(against: Mapping[str, Any]) -> str:
+def _against(against: Against) -> str:
+    if reason := why_incomparable(against):
+        return f"no verdict, since {reason}"
     better, worse, p_value = against["better"], against["worse"], against["p_value"]
     verdict = f"this model is {'better' if better > worse else 'worse'}"
     return (
@@ -169,8 +175,11 @@ def _against(against: Mapping[str, Any]) -> str:
 
 def _summary(evaluation: Evaluation) -> list[str]:
     quality = evaluation.quality()
+    size = f"{evaluation.documents:,}"
+    if evaluation["families"] < evaluation.documents:
+        size += f" in {evaluation['families']:,} families"
     lines = {
-        "documents": f"{evaluation['documents']:,}; the intervals are 95%",
+        "documents": f"{size}; the intervals are 95%",
         "accuracy": f"{describe_share(quality, 'accuracy')} have exactly the right labels",
         "micro-F1": describe_share(quality, "micro_f1"),
         "macro-F1": describe_share(quality, "macro_f1"),

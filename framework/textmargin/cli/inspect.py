@@ -7,6 +7,7 @@ from textmargin.cli.output import print_by_target, print_json, print_table, prin
 from textmargin.runtime.files import check_output
 
 _SHOWN = 10
+_SHOWN_RELATIVES = 4
 
 
 @flags.with_flags
@@ -16,7 +17,7 @@ def command(
     targets: flags.TargetColumns = None,
     json: flags.Json = False,
 ) -> None:
-    """Show how a file is read: its categories, empty documents and conflicting duplicates."""
+    """Show how a file is read: its categories, empty documents, duplicates and families."""
     from textmargin.analysis.inspection import summarise
     from textmargin.io.reading import Reading
     from textmargin.io.targets import check_rereadable, for_target
@@ -57,6 +58,7 @@ def _print_summary(summary: dict[str, Any]) -> None:
     print(f"with several labels: {summary['multi_label']:,}")
     print(f"empty: {len(empty):,}" + (f" (id {_some(empty)})" if empty else ""))
     print(f"duplicates: {summary['duplicates']:,}")
+    print(f"families: {summary['families']:,}{_in_families(summary['related'])}")
     print(f"texts with conflicting labels: {len(conflicts):,}")
     if summary["categories"]:
         print()
@@ -68,6 +70,22 @@ def _print_summary(summary: dict[str, Any]) -> None:
         print_table(("conflicting text", "id: labels"), map(_conflict_row, conflicts[:_SHOWN]))
     if conflicts[_SHOWN:]:
         print(f"and {len(conflicts) - _SHOWN:,} more; --json lists them all")
+    if related := summary["related"]:
+        print()
+        print_table(("largest families", "documents", "ids"), map(_family_row, related[:_SHOWN]))
+    if related[_SHOWN:]:
+        print(f"and {len(related) - _SHOWN:,} more; --json lists them all")
+
+
+def _in_families(related: list[dict[str, Any]]) -> str:
+    if not related:
+        return ""
+    size = sum(len(family["ids"]) for family in related)
+    return f" ({size:,} documents are copies of another, quote it, or are in its thread)"
+
+
+def _family_row(family: dict[str, Any]) -> tuple[str, str, str]:
+    return family["text"][:50], f"{len(family['ids']):,}", _some(family["ids"], _SHOWN_RELATIVES)
 
 
 def _meaning_of_no_label(summary: dict[str, Any]) -> str:
@@ -82,5 +100,5 @@ def _conflict_row(conflict: dict[str, Any]) -> tuple[str, str]:
     return conflict["text"][:50], _some(copies)
 
 
-def _some(items: list[str]) -> str:
-    return printable(", ".join(items[:_SHOWN])) + (", ..." if items[_SHOWN:] else "")
+def _some(items: list[str], count: int = _SHOWN) -> str:
+    return printable(", ".join(items[:count])) + (", ..." if len(items) > count else "")

@@ -105,7 +105,11 @@ def textmargin_exporters() -> Mapping[str, type[Exporter]]:
 
 @hookspec
 def textmargin_presets() -> Mapping[str, Mapping[str, Any]]:
-    """Named settings: the keys of a config file, and a `summary`."""
+    """Named settings: the keys of a config file, and a `summary`.
+
+    A preset that works with only some learners has `learners` too. That maps each one's name to
+    the `options` that it then gets, and to further settings, which the user's own override.
+    """
 
 
 @hookspec

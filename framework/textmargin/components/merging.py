@@ -27,6 +27,7 @@ def merge_settings(config: Any, keywords: Mapping[str, Any], registry: Registry)
     preset = from_keywords.get("preset") or from_config.get("preset")
     settings = dict(registry.entry("preset", preset).value) if preset else {}
     settings.pop("summary", None)
+    depends_on_learner = settings.pop("learners", None) is not None
     for layer in (from_config, from_keywords):
         _clear_blocks(settings, layer)
         if "learner" in layer and not takes_kernel(registry.build("learner", layer["learner"])):
@@ -37,7 +38,29 @@ def merge_settings(config: Any, keywords: Mapping[str, Any], registry: Registry)
             layer["recall"] = recall_table(settings.get("recall")) | recall_table(layer["recall"])
         settings |= layer
     settings.pop("preset", None)
+    if depends_on_learner:  # which a later layer may still change; see `fitted_to_preset`
+        settings["preset"] = preset
     return settings
+
+
+def fitted_to_preset(settings: Mapping[str, Any], registry: Registry) -> dict[str, Any]:
+    """After the last merge: with what the preset's `learners` has for the learner that is named."""
+    fitted = dict(settings)
+    if (preset := fitted.pop("preset", None)) is None:
+        return fitted
+    learners = registry.entry("preset", preset).value["learners"]
+    learner = registry.build("learner", fitted["learner"])
+    name = registry.spec(learner).partition(":")[0]
+    if name not in learners:
+        raise ConfigError(
+            f"the preset {preset!r} cannot go with the learner {name!r}",
+            cure=f"leave out one of them, or name {' or '.join(learners)}",
+        )
+    further = dict(learners[name])
+    fitted["learner"] = registry.table(learner) | further.pop("options", {})
+    if "features" in fitted:
+        further.pop("tokenizer", None)
+    return further | fitted
 
 
 def _clear_blocks(settings: dict[str, Any], layer: Mapping[str, Any]) -> None:

@@ -114,6 +114,7 @@ def _exporter_output(subject: Subject) -> None:
 def _preset_output(subject: Subject) -> None:
     settings = dict(subject.component)
     expect(settings.pop("summary", None), "it needs a summary")
+    settings.pop("learners", None)
     build_config(merge_settings(settings, {}, subject.registry), subject.registry)
 
 

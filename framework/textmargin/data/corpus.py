@@ -52,6 +52,8 @@ class Document:
     """Its cells in the further columns that were asked for; textmargin fills this in."""
     unreadable: str | None = None
     """Why its file has no text, such as "is an image". Only `predict` keeps such a document."""
+    thread: Sequence[str] = ()
+    """For a mail, its own id and those of the mails it answers. Sharing one makes a family."""
 
 
 class Corpus:
@@ -71,6 +73,8 @@ class Corpus:
     """The paths that it was read from."""
     reviewed = False
     """Whether some labels came from a sheet that showed a model's suggestions."""
+    predicted = False
+    """Whether some labels are the answers that `predict` wrote, in a column that nobody named."""
     fields: list[Mapping[str, Any] | None] | None = None
     """Each document's record as the user wrote it, if those were kept."""
     detected: Mapping[str, Any] | None = None
@@ -120,6 +124,11 @@ class Corpus:
         return list(map(str, range(1, self._given_size + 1)))
 
     @functools.cached_property
+    def threads(self) -> dict[int, Sequence[str]]:
+        """For the rows that are mails, their `Document.thread`."""
+        return {}
+
+    @functools.cached_property
     def _labels(self) -> list[list[str]]:
         """Made when first read, since so many lists take longer than predicting does."""
         return [[] for _ in range(self._given_size)]
@@ -144,6 +153,8 @@ class Corpus:
         for document in documents:
             if corpus.fields is not None:
                 corpus.fields.append(document.fields)
+            if document.thread:
+                corpus.threads[len(corpus.texts)] = document.thread
             corpus.texts.append(document.text)
             corpus._labels.append(labels_of(document))
             corpus.ids.append(str(document.id))
@@ -268,6 +279,8 @@ class Corpus:
         part.ids = [self.ids[row] for row in rows]
         part.columns = {name: [x[row] for row in rows] for name, x in self.columns.items()}
         part.fields = self.fields and [self.fields[row] for row in rows]
+        mails = enumerate(rows if self.threads else ())
+        part.threads = {new: self.threads[row] for new, row in mails if row in self.threads}
         part._labels = [self._labels[row] for row in rows]
         part._status = self._own_status(len(self._labels))[places]
         respelt = enumerate(rows if self._written else ())
@@ -296,7 +309,14 @@ class Corpus:
             cells = {name: x[row] for name, x in self.columns.items()}
             fields = self.fields[row] if self.fields else None
             yield Document(
-                self.ids[row], text, self.labels[row], vector, fields, labelled[row], cells
+                self.ids[row],
+                text,
+                self.labels[row],
+                vector,
+                fields,
+                labelled[row],
+                cells,
+                thread=self.threads.get(row, ()),
             )
 
     def only_labelled(self) -> Corpus:

@@ -7,13 +7,14 @@ import itertools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 import attrs
 import numpy as np
 from scipy import sparse
 
-MIN_TEXTS = 3
-"""A model shows a term or a spelling only if this many different texts have it."""
+MIN_FAMILIES = 3
+"""A model shows a term or a spelling only if this many families have it."""
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -26,10 +27,12 @@ class Spellings(Mapping[str, str]):
     """Each word's stem; empty if the word is dropped."""
     documents: np.ndarray
     """For each word, the documents that have it."""
+    occurrences: sparse.csr_array | None = None
+    """Texts by words. With it, training need not search the texts for the words again."""
 
     @functools.cached_property
     def _chosen(self) -> dict[str, str]:
-        common = np.flatnonzero(self.documents >= MIN_TEXTS).tolist()
+        common = np.flatnonzero(self.documents >= MIN_FAMILIES).tolist()
         common.sort(key=self.words.__getitem__, reverse=True)  # a tie goes to the first in order
         ranked = np.take(common, self.documents[common].argsort(kind="stable")).tolist()
         stems, words = map(self.stems.__getitem__, ranked), map(self.words.__getitem__, ranked)
@@ -46,14 +49,16 @@ class Spellings(Mapping[str, str]):
         return len(self._chosen)
 
 
-def counted_spellings(spellings: Mapping[str, str], texts: Sequence[str]) -> Spellings:
-    """A tokenizer's spellings, with how many of the texts have each."""
-    if isinstance(spellings, Spellings):
-        return spellings
+def counted_spellings(
+    spellings: Mapping[str, str], texts: Sequence[str], rows: np.ndarray
+) -> Spellings:
+    """A tokenizer's spellings for the texts, with how many of those in these rows have each."""
+    if isinstance(spellings, Spellings) and spellings.occurrences is not None:
+        found = np.bincount(spellings.occurrences[rows].indices, minlength=len(spellings.words))
+        return Spellings(spellings.words, spellings.stems, found)
     documents: Counter[str] = Counter()
-    if spellings:
-        for text in texts:
-            documents.update(set(re.findall(r"\w+", text.casefold())))
+    for row in rows.tolist() if spellings else ():
+        documents.update(set(re.findall(r"\w+", texts[row].casefold())))
     stem_of = {word: stem for stem, word in spellings.items()}
     found = np.array([documents[word.casefold()] for word in stem_of], np.int64)
     return Spellings(list(stem_of), list(stem_of.values()), found)
@@ -77,7 +82,7 @@ class SharedTexts(list[str]):
 
     def __init__(self, texts: Iterable[str]) -> None:
         super().__init__(texts)
-        self.memo: dict[object, object] = {}
+        self.memo: dict[object, Any] = {}
 
 
 @attrs.frozen(eq=False)

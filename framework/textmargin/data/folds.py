@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from textmargin.data.cells import as_groups, as_times
-from textmargin.data.copies import first_copies
+from textmargin.data.families import are_unrelated, first_members, with_groups
 from textmargin.errors import ConfigError, DataError, warn
 
 NEVER_HELD_OUT = -1
@@ -86,26 +86,33 @@ class Splitting:
         return Splitting(*arrays, self.description)  # type: ignore[call-arg, arg-type]
 
     def folds(
-        self, targets: sparse.sparray, prints: np.ndarray, n_folds: int, seed: int
+        self, targets: sparse.sparray, families: np.ndarray, n_folds: int, seed: int
     ) -> np.ndarray:
-        """A fold from 0 for each document, which its copies share. There may be fewer folds.
+        """A fold from 0 for each document, which its family shares. There may be fewer folds.
 
         By time, the folds are periods, the earliest first.
         """
         if self.given is not None:
-            if count := int(np.count_nonzero(self.given != self.given[first_copies(prints)])):
-                warn(f"{count:,} documents have a copy in another fold, which inflates the result")
+            if count := int(np.count_nonzero(self.given != self.given[first_members(families)])):
+                warn(
+                    f"{count:,} documents have a copy or a close relative in another fold, which "
+                    "inflates the result"
+                )
             return renumbered(self.given)
         if self.times is not None:
             order = np.argsort(self.times, kind="stable")
-            # Documents of one moment stay together, and a copy goes back to its first period.
+            # Documents of one moment stay together, and a family goes back to its first period.
             earlier = np.searchsorted(self.times[order], self.times[order])
             periods = np.maximum(earlier * n_folds // len(order), earlier == earlier[-1])
-            return renumbered(periods[first_copies(prints[order])][np.argsort(order)])
-        first = first_copies(prints)
-        # A text that two groups share goes with the first, since merging them could leave one.
-        units = first if self.groups is None else self.groups[first]
-        return _deal(targets, units, n_folds, seed)
+            return renumbered(periods[first_members(families[order])][np.argsort(order)])
+        return _deal(targets, with_groups(families, self.groups), n_folds, seed)
+
+
+def halves(targets: sparse.sparray, families: np.ndarray, seed: int) -> np.ndarray:
+    """True for one half of the documents. A family is split only if it is the only one."""
+    if families.min() == families.max() or are_unrelated(families):
+        return stratified_folds(targets, 2, seed) == 0
+    return _deal(targets, families, 2, seed) == 0
 
 
 def _deal(targets: sparse.sparray, units: np.ndarray, n_folds: int, seed: int) -> np.ndarray:

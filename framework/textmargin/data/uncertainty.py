@@ -1,9 +1,9 @@
 """How far a measured figure can be trusted: its 95 % interval, and the trivial baseline.
 
 Each measure is a ratio of sums over documents, so its variance follows from each document's
-influence on it (the delta method). Related documents are added up first, as one observation. The
-interval is Wilson's, for the number of independent trials that would have that variance; for the
-accuracy of unrelated documents that is the usual Wilson interval.
+influence on it (the delta method). The documents of a family are added up first, as one
+observation. The interval is Wilson's, for the number of independent trials that would have that
+variance; for the accuracy of unrelated documents that is the usual Wilson interval.
 """
 
 from __future__ import annotations
@@ -15,7 +15,10 @@ from typing import TypedDict
 import numpy as np
 from scipy import sparse
 
+from textmargin.data.families import are_unrelated, family_sizes
+
 _Z = 1.959963984540054
+_HEAVIEST_FAMILY = 5  # in documents
 
 
 class Baseline(TypedDict):
@@ -33,6 +36,7 @@ class Quality(TypedDict):
     """Figures for some answers, with what it takes to judge them."""
 
     documents: int
+    families: int
     accuracy: float
     micro_f1: float
     macro_f1: float
@@ -48,7 +52,7 @@ def judge(
     predicted: sparse.csr_array,
     categories: Sequence[str],
     usual: np.ndarray,
-    groups: np.ndarray | None = None,
+    families: np.ndarray | None = None,
     every_category: bool = False,
     caution: float = 1.0,
 ) -> Quality:
@@ -62,18 +66,24 @@ def judge(
     cells = np.ones(size * len(usual)), np.tile(usual, size), np.arange(size + 1) * len(usual)
     trivial = _figures(true, sparse.csr_array(cells, true.shape), every_category)
     unlabelled = float(np.mean(np.diff(true.indptr) == 0))
-    quantile = _Z if groups is None else _student(len(np.unique(groups)) - 1)
+    if families is not None and are_unrelated(families):
+        families = None
+    n_families = size if families is None else len(np.unique(families))
+    quantile = _Z if families is None else _student(n_families - 1)
     intervals = {}
     for name, (value, influence) in own.items():
-        variance = _variance(influence, groups) * (quantile / _Z) ** 2
-        trials = value * (1 - value) / variance if variance > 1e-15 else size
-        # Several labels each are more evidence than one, but groups and rare categories are less.
-        is_capped = groups is not None or name == "macro_f1"
-        intervals[name] = wilson(value, min(trials, size) if is_capped else trials)
+        trials = _trials(value, _variance(influence, None), size)
+        if name == "macro_f1":  # several labels each are more evidence, but rare categories less
+            trials = min(trials, size)
+        if families is not None:
+            variance = _variance(influence, families) * (quantile / _Z) ** 2
+            trials = min(trials, _trials(value, variance, size / mean_family_size(families)))
+        intervals[name] = wilson(value, trials)
     (value, influence), (base, base_influence) = own["micro_f1"], trivial["micro_f1"]
-    error = math.sqrt(_variance(influence - base_influence, groups))
+    error = math.sqrt(_variance(influence - base_influence, families))
     return {
         "documents": size,
+        "families": n_families,
         "accuracy": own["accuracy"][0],
         "micro_f1": value,
         "macro_f1": own["macro_f1"][0],
@@ -104,6 +114,11 @@ def wilson(share: float, trials: float) -> list[float]:
     return [max((middle - half) / (1 + extra), 0.0), min((middle + half) / (1 + extra), 1.0)]
 
 
+def share_interval(is_right: np.ndarray, families: np.ndarray) -> list[float]:
+    """The 95 % interval of the share of some answers that is right, given each one's family."""
+    return wilson(float(is_right.mean()), len(is_right) / design_effect(is_right, families))
+
+
 def _figures(
     true: sparse.csr_array, given: sparse.csr_array, every_category: bool
 ) -> dict[str, tuple[float, np.ndarray]]:
@@ -122,10 +137,47 @@ def _figures(
     }
 
 
-def _variance(influence: np.ndarray, groups: np.ndarray | None) -> float:
-    if groups is None:
+def _trials(share: float, variance: float, if_constant: float) -> float:
+    """How many independent trials would give a share this variance."""
+    return share * (1 - share) / variance if variance > 1e-15 else if_constant
+
+
+def mean_family_size(families: np.ndarray) -> float:
+    """Of the family that a document is in. So many count as one, if relatives always agree."""
+    sizes = np.unique(families, return_counts=True)[1]
+    return float(np.square(sizes, dtype=float).sum() / len(families)) if len(families) else 1.0
+
+
+def alarm_weights(families: np.ndarray) -> np.ndarray:
+    """A weight for each document, under which they add up to so many independent ones.
+
+    Relatives are taken to agree in everything. A family weighs as much as a few documents at most,
+    so that a flood of copies does not drown all the others.
+    """
+    weights = np.minimum(_HEAVIEST_FAMILY / family_sizes(families), 1)
+    totals = np.bincount(np.unique(families, return_inverse=True)[1], weights)
+    return weights * weights.sum() / np.square(totals).sum()
+
+
+def design_effect(is_right: np.ndarray, families: np.ndarray) -> float:
+    """How many of some answers are as much evidence as one independent answer (Kish, 1965).
+
+    It is 1 if relatives are right or wrong independently, and their number if they always agree.
+    Few mistakes cannot tell which, so one is imagined that a whole family shares.
+    """
+    if are_unrelated(families):
+        return 1.0
+    most = mean_family_size(families)
+    deviations = is_right - is_right.mean()
+    by_family = np.bincount(np.unique(families, return_inverse=True)[1], deviations)
+    effect = (np.square(by_family).sum() + most) / (np.square(deviations).sum() + 1)
+    return float(np.clip(effect, 1, most))
+
+
+def _variance(influence: np.ndarray, families: np.ndarray | None) -> float:
+    if families is None:
         return float(np.square(influence).sum())
-    sums = np.bincount(np.unique(groups, return_inverse=True)[1], influence)
+    sums = np.bincount(np.unique(families, return_inverse=True)[1], influence)
     return float(np.square(sums).sum()) * len(sums) / max(len(sums) - 1, 1)
 
 

@@ -1,8 +1,9 @@
 """Which terms a model shows, which it hides as hashes, and finding the columns of both.
 
-A name or a number that few texts have says who wrote them. Such a word is kept only as a short
+A name or a number that few families have says who wrote them. Such a word is kept only as a short
 salted hash, since small corpora need their rare words. A rare number is dropped, because every
-number could be tried against a hash.
+number could be tried against a hash. Rare pairs and runs overlap, so their hashes could be chained
+into a text: they are kept only for a tokenizer whose `min_df` asks for them.
 """
 
 from __future__ import annotations
@@ -11,18 +12,21 @@ import bisect
 import hashlib
 import re
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import attrs
 import numpy as np
 
-from textmargin.data.counts import MIN_TEXTS
+from textmargin.data.counts import MIN_FAMILIES
+from textmargin.data.words import LONG_NUMBER_DIGITS, UNSPACED
 
 HIDDEN_NAME = "(rare term)"
 
 _NUMBER = re.compile(r"\b\d+\b|\d(?:\D*\d){3}")  # but not a word such as mp3
 # A phone or card number is private however many texts repeat it.
-_LONG_NUMBER = re.compile(r"\d(?:\W?\d){6}")
+_LONG_NUMBER = re.compile(rf"\d(?:[\W_]{{0,3}}\d){{{LONG_NUMBER_DIGITS - 1}}}")
+# A number that this many documents have may be a code, such as that of an error.
+_DOCUMENTS_OF_CODE = 10
 # About one unknown term in 2**10 is taken for a hidden one.
 _SPARE_BITS = 10
 # Until this many terms have been looked up, bisecting beats building a dictionary.
@@ -50,24 +54,26 @@ class HiddenTerms:
 def choose_terms(
     terms: Sequence[str],
     n_documents: np.ndarray,
-    n_texts: np.ndarray,
+    n_families: np.ndarray,
     min_df: int,
-    keeps_rare: bool,
+    kind: Literal["words", "runs", "values"],
 ) -> tuple[np.ndarray, list[str], HiddenTerms]:
     """The places in `terms` of a block's columns, its readable terms, and the hidden ones.
 
-    In `n_texts`, copies of a text count once. The order does not depend on that of `terms`.
+    `n_families` counts those that have a term in their own words. The order of the columns does
+    not depend on that of `terms`.
     """
     wanted = n_documents >= min_df
-    common = np.flatnonzero(wanted & (n_texts >= MIN_TEXTS)).tolist()
-    secret = _matching(_LONG_NUMBER, terms, common)
-    shown = sorted(set(common).difference(secret), key=terms.__getitem__)
+    common = np.flatnonzero(wanted & (n_families >= MIN_FAMILIES)).tolist()
+    long_numbers = _matching(_LONG_NUMBER, terms, common)
+    shown = sorted(set(common).difference(long_numbers), key=terms.__getitem__)
     readable = [terms[place] for place in shown]
-    if not keeps_rare:
+    rare = long_numbers + np.flatnonzero(wanted & (n_families < MIN_FAMILIES)).tolist()
+    if kind != "values":
+        rare = _without_chains(terms, rare, n_families, min_df, kind)
+    secret = _without_numbers(terms, rare, n_documents, n_families)
+    if not secret:
         return np.array(shown, np.int64), readable, HiddenTerms()
-    secret += np.flatnonzero(wanted & (n_texts < MIN_TEXTS) & (n_documents >= MIN_TEXTS)).tolist()
-    rare = np.flatnonzero(wanted & (np.maximum(n_texts, n_documents) < MIN_TEXTS)).tolist()
-    secret += set(rare).difference(_matching(_NUMBER, terms, rare))
     # The salt comes from the data, so that the same data gives the same model.
     seed = f"{len(terms)} {' '.join(readable)}".encode("utf-8", "surrogatepass")
     salt = int.from_bytes(hashlib.blake2b(seed, digest_size=8).digest()) >> 1 | 1
@@ -79,6 +85,35 @@ def choose_terms(
     is_own = sharing == 1
     places = np.array([*shown, *np.array(secret)[first[is_own]]], np.int64)
     return places, readable, attrs.evolve(hasher, hashes=hashes[is_own])
+
+
+def _without_chains(
+    terms: Sequence[str], rare: list[int], n_families: np.ndarray, min_df: int, kind: str
+) -> list[int]:
+    """Of the places of rare terms: the single words, and any pairs and runs that were asked for."""
+    # A pair or a run that is in nobody's own words may be made from a number or an address.
+    is_allowed = ((n_families > 0) & (min_df < MIN_FAMILIES)).tolist()
+    if kind == "runs":
+        return [place for place in rare if is_allowed[place]]
+    kept = [place for place in rare if is_allowed[place] or " " not in terms[place]]
+    # A script without spaces gives its pairs of characters as words, whether asked for or not.
+    return [place for place in kept if len(terms[place]) != 2 or not UNSPACED.match(terms[place])]
+
+
+def _without_numbers(
+    terms: Sequence[str], rare: list[int], n_documents: np.ndarray, n_families: np.ndarray
+) -> list[int]:
+    """Of the places of rare terms, those that are no number, or else may be a code."""
+    # In very few documents, it is enough to be half as common as the commonest term.
+    fewest = np.clip(n_documents.max(initial=0) / 2, MIN_FAMILIES, _DOCUMENTS_OF_CODE)
+
+    def is_code(place: int) -> bool:
+        # A short one that is in nobody's own words is a group of a long number.
+        is_whole = n_families[place] > 0 or _LONG_NUMBER.search(terms[place]) is not None
+        return is_whole and n_documents[place] >= fewest
+
+    numbers = {place for place in _matching(_NUMBER, terms, rare) if not is_code(place)}
+    return [place for place in rare if place not in numbers]
 
 
 def _matching(pattern: re.Pattern[str], terms: Sequence[str], places: list[int]) -> list[int]:

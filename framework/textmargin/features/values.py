@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from textmargin.data.cells import cell_number, cell_text
-from textmargin.data.counts import MIN_TEXTS
+from textmargin.data.counts import MIN_FAMILIES
 from textmargin.data.vectors import as_vectors
 from textmargin.features.terms import HiddenTerms, TermIndex, choose_terms
 
@@ -21,21 +21,31 @@ _NUMERIC_SHARE = 0.9
 _MAX_VALUES = 10_000
 
 
-def learn_values(cells: Sequence[Any]) -> tuple[list[str], HiddenTerms, np.ndarray]:
+def learn_values(
+    cells: Sequence[Any], families: np.ndarray
+) -> tuple[list[str], HiddenTerms, np.ndarray]:
     """The readable and the hidden values, and the knots that numbers are placed between.
 
     A missing value is the value "". Knots are quantiles, so scale and outliers do not matter.
     """
-    counts = collections.Counter(value for cell in cells for value in _values_of(cell))
+    pairs = [
+        (value, family)
+        for cell, family in zip(cells, families.tolist(), strict=True)
+        for value in _values_of(cell)
+    ]
+    counts = collections.Counter(value for value, _ in pairs)
     numbers = {value: x for value in counts if not np.isnan(x := cell_number(value))}
     repeats, knots = [counts[value] for value in numbers], np.zeros(0)
     if len(numbers) > _MAX_CODES and sum(repeats) >= _NUMERIC_SHARE * (counts.total() - counts[""]):
         knots = _knots(np.repeat(list(numbers.values()), repeats))
         for value in numbers:
             del counts[value]
-    kept = dict(counts.most_common(_MAX_VALUES)) | {"": MIN_TEXTS}
-    rows = np.array(list(kept.values()))
-    _, readable, hidden = choose_terms(list(kept), rows, rows, min_df=1, keeps_rare=True)
+    kept = dict(counts.most_common(_MAX_VALUES)) | {"": MIN_FAMILIES}
+    in_families = collections.Counter(value for value, _ in set(pairs))
+    in_families[""] = MIN_FAMILIES
+    n_documents = np.array(list(kept.values()))
+    n_families = np.array([in_families[value] for value in kept])
+    _, readable, hidden = choose_terms(list(kept), n_documents, n_families, 1, "values")
     return readable, hidden, knots
 
 

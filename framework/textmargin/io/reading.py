@@ -182,6 +182,7 @@ class Reading:
         corpus.detected = next(iter(self.detected), None)
         corpus.columns = {name: x for name, x in corpus.columns.items() if name in self._found}
         corpus.reviewed = any(each.review for each in self._files)
+        corpus.predicted = any("predictions" in facts for facts in self.detected)
         return corpus
 
     def pieces(self, size: int) -> list[Piece]:

@@ -120,6 +120,7 @@ def _check_facts(pipeline: Pipeline) -> None:
     _require(isinstance(facts.no_estimate, str | None), "estimates")
     if (sketch := facts.sketch) is not None:
         _require(_is_count(sketch.texts) and _are_numbers([sketch.agreement]), "signs")
+        _require(_is_count(sketch.n_buckets) and sketch.n_buckets, "signs")
         _require(sketch.signs.dtype == np.uint8, "signs")
         _require(sketch.signs.shape == (math.ceil(sketch.n_buckets / 8),), "signs")
     _require(_is_list_of(list(facts.descriptions.values()), str), "descriptions")
@@ -153,10 +154,13 @@ def _check_reference(pipeline: Pipeline) -> None:
     _require(_is_count(own.documents) and own.support.any() and own.factors.min() > 0, "summaries")
     _require(own.cuts.ndim == 1 and own.doubt_counts.shape == (len(own.cuts) + 1,), "summaries")
     _require(all(_are_counts(x, own.documents) for x in (*counts, own.doubt_counts)), "summaries")
-    figures = own.accuracy, own.sure_margin, own.sure_share, own.sure_weight
+    figures = own.accuracy, own.sure_margin, own.sure_share, own.sure_weight, own.out_of_scope
+    _require(_is_count(own.independent) and own.independent, "summaries")
     _require(_are_numbers([*figures, *attrs.astuple(own.calibration)]), "summaries")
     if (words := own.words) is not None:
-        _require(_is_count(words.texts) and words.texts and _is_count(words.ceiling), "words")
+        _require(_is_count(words.texts) and words.texts, "words")
+        ceilings = np.atleast_1d(words.ceiling)
+        _require(ceilings.ndim == 1 and ceilings.size and _are_counts(ceilings, 2**31), "words")
         _require(_are_places(words.hashes, 2**32), "words")
         _require(words.counts.shape == words.hashes.shape, "words")
         _require(_are_counts(words.counts, words.texts), "words")

@@ -27,6 +27,8 @@ class Estimate(TypedDict):
     accuracy: float
     micro_f1: float
     macro_f1: float
+    families: NotRequired[int]
+    """How many families those documents make. The intervals count each once."""
     baseline: NotRequired[Baseline]
     intervals: NotRequired[dict[str, list[float]]]
     beats_baseline: NotRequired[bool]

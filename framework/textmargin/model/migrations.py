@@ -38,6 +38,15 @@ def _from_version_2(manifest: Manifest) -> Manifest:
     return {"state_versions": manifest["state_versions"], "targets": [target]}
 
 
-MIGRATIONS: dict[int, Callable[[Manifest], Manifest]] = {1: _from_version_1, 2: _from_version_2}
+def _from_version_3(manifest: Manifest) -> Manifest:
+    """The new fields of the sketch and the summaries have defaults, which old pickles need too."""
+    return manifest
+
+
+MIGRATIONS: dict[int, Callable[[Manifest], Manifest]] = {
+    1: _from_version_1,
+    2: _from_version_2,
+    3: _from_version_3,
+}
 """Each turns a manifest of the version that is its key into one of the next version."""
 FORMAT_VERSION = max(MIGRATIONS) + 1

@@ -1,6 +1,6 @@
 """Opening models that a release pickled as plain objects, under the names of its private classes.
 
-The first release pickled every model so, and the second those that a model file cannot hold.
+The first release pickled every model so, and later ones those that a model file cannot hold.
 """
 
 import sys
@@ -52,7 +52,11 @@ def update_components(value: Any) -> None:
 
 
 def up_to_date(pipeline: Pipeline) -> Pipeline:
-    return from_old_parts(vars(pipeline)) if "heads" in vars(pipeline) else pipeline
+    if "heads" in vars(pipeline):
+        return from_old_parts(vars(pipeline))
+    add_new_fields(pipeline.facts.sketch)
+    add_new_fields(pipeline.facts.reference)
+    return pipeline
 
 
 def from_old_parts(parts: Mapping[str, Any]) -> Pipeline:

@@ -1,7 +1,7 @@
 """When a model answers: thresholds that reach a precision, or a category's recall.
 
 An aim counts as reached only if its one-sided Clopper-Pearson bound reaches it, so a small sample
-leads to a more careful threshold.
+leads to a more careful threshold. Relatives that are right or wrong together count as one.
 """
 
 from __future__ import annotations
@@ -16,13 +16,15 @@ from scipy import sparse
 from textmargin.data.labels import Schema
 from textmargin.data.shortlist import Shortlist
 from textmargin.data.tree import ROOT
+from textmargin.data.uncertainty import design_effect
 from textmargin.errors import DataError
+from textmargin.model.scope import IN_SCOPE
 
 CONFIDENCE_LEVEL = 0.9
 _SCOPE_WEIGHTS = (0.0, 0.25, 0.5, 1.0, 2.0)
 _ROUNDS = 100
-# A sample says nothing of texts unlike its own. Few of those like it fall below this `in_scope`.
-_LEAST_IN_SCOPE = 0.01
+# A sample of real traffic shows which texts to decline, except those unlike any of its own.
+_LEAST_IN_SCOPE_AFTER_SAMPLE = 0.01
 # Added to an offset, so that rounding to float32 loses no document.
 _SLACK = 1e-4
 
@@ -59,8 +61,11 @@ class Sample:
     scores: Shortlist
     probabilities: np.ndarray
     truth: sparse.csr_array
-    in_scope: np.ndarray | None
-    """None for held-out training documents, which are all in scope."""
+    families: np.ndarray
+    in_scope: np.ndarray
+    from_training: bool
+    """Whether they are held-out training documents. Those all fit some category, so they cannot
+    show what becomes of texts that fit none. Their `in_scope` rests on their scores alone."""
 
 
 def candidates(schema: Schema, scores: Shortlist, guesses: np.ndarray) -> np.ndarray:
@@ -73,42 +78,57 @@ def candidates(schema: Schema, scores: Shortlist, guesses: np.ndarray) -> np.nda
 def fit_policy(
     schema: Schema, sample: Sample, precision: float | None, recall: Sequence[tuple[str, float]]
 ) -> Policy:
-    scores, size, from_training = sample.scores, len(sample.scores), sample.in_scope is None
-    is_true = scores.gather(sample.truth)
     if precision is not None:
-        guesses = candidates(schema, scores, schema.choose(scores.scores))
-        if sample.in_scope is not None:
-            guesses &= sample.in_scope[:, None] >= _LEAST_IN_SCOPE
-        rows, places = np.nonzero(guesses)
-        probabilities = sample.probabilities[rows, places]
-        in_scope = None if sample.in_scope is None else sample.in_scope[rows]
-        replaces = None
-        if schema.tree is not None and schema.single:  # a surer threshold gives the parent instead
-            is_true = scores.gather(schema.tree.with_ancestors(sample.truth))
-            parents = np.broadcast_to(schema.tree.parent_places(scores), guesses.shape)
-            parents = parents[rows, places]
-            entry_of = (np.cumsum(guesses) - 1).reshape(guesses.shape)
-            replaces = np.where(parents == ROOT, -1, entry_of[rows, parents])
-        right = is_true[rows, places]
-        threshold, weight = reach_precision(precision, right, probabilities, in_scope, replaces)
-        answered = np.unique(rows[sureness(probabilities, in_scope, weight) >= threshold])
-        return Policy(
-            size,
-            from_training,
-            precision=precision,
-            threshold=threshold,
-            scope_weight=weight,
-            answered=len(answered) / size,
-            least_in_scope=_LEAST_IN_SCOPE,
-        )
+        return _for_precision(schema, sample, precision)
+    scores = sample.scores
     aims = {schema.names[schema.column(name)]: share for name, share in recall}
-    offsets = reach_recall(aims, schema, scores, sample.truth)
+    offsets = reach_recall(aims, schema, scores, sample.truth, sample.families)
     chosen = schema.choose(scores.with_scores(scores.scores + scores.in_places(offsets)).scores)
+    is_true = scores.gather(sample.truth)
     precisions = {
         name: float(is_true[chosen & (scores.columns == schema.column(name))].mean())
         for name in aims
     }
-    return Policy(size, from_training, recall=aims, offsets=offsets, precision_at_recall=precisions)
+    return Policy(
+        len(scores),
+        sample.from_training,
+        recall=aims,
+        offsets=offsets,
+        precision_at_recall=precisions,
+    )
+
+
+def _for_precision(schema: Schema, sample: Sample, precision: float) -> Policy:
+    scores = sample.scores
+    least_in_scope = IN_SCOPE if sample.from_training else _LEAST_IN_SCOPE_AFTER_SAMPLE
+    guesses = candidates(schema, scores, schema.choose(scores.scores))
+    if not sample.from_training:
+        guesses &= sample.in_scope[:, None] >= least_in_scope
+    rows, places = np.nonzero(guesses)
+    probabilities = sample.probabilities[rows, places]
+    in_scope = None if sample.from_training else sample.in_scope[rows]
+    is_true = scores.gather(sample.truth)
+    replaces = None
+    if schema.tree is not None and schema.single:  # a surer threshold gives the parent instead
+        is_true = scores.gather(schema.tree.with_ancestors(sample.truth))
+        parents = np.broadcast_to(schema.tree.parent_places(scores), guesses.shape)
+        parents = parents[rows, places]
+        entry_of = (np.cumsum(guesses) - 1).reshape(guesses.shape)
+        replaces = np.where(parents == ROOT, -1, entry_of[rows, parents])
+    threshold, weight = reach_precision(
+        precision, is_true[rows, places], sample.families[rows], probabilities, in_scope, replaces
+    )
+    is_answered = sureness(probabilities, in_scope, weight) >= threshold
+    is_answered &= sample.in_scope[rows] >= least_in_scope
+    return Policy(
+        len(scores),
+        sample.from_training,
+        precision=precision,
+        threshold=threshold,
+        scope_weight=weight,
+        answered=len(np.unique(rows[is_answered])) / len(scores),
+        least_in_scope=least_in_scope,
+    )
 
 
 def sureness(probabilities: np.ndarray, in_scope: np.ndarray | None, weight: float) -> np.ndarray:
@@ -122,16 +142,19 @@ def _log_odds(shares: np.ndarray) -> np.ndarray:
     return np.log(shares) - np.log1p(-shares)
 
 
-def lower_bound(successes: np.ndarray, trials: np.ndarray | int) -> np.ndarray:
+def lower_bound(successes: np.ndarray, trials: np.ndarray | int, effect: float = 1.0) -> np.ndarray:
+    """`effect` is the design effect: so many trials count as one."""
     from scipy.special import betaincinv
 
-    bound = betaincinv(np.maximum(successes, 1), trials - successes + 1, 1 - CONFIDENCE_LEVEL)
+    failures = (trials - successes) / effect
+    bound = betaincinv(np.maximum(successes, 1) / effect, failures + 1, 1 - CONFIDENCE_LEVEL)
     return np.where(successes > 0, bound, 0.0)
 
 
 def reach_precision(
     aim: float,
     right: np.ndarray,
+    families: np.ndarray,
     probabilities: np.ndarray,
     in_scope: np.ndarray | None,
     replaces: np.ndarray | None = None,
@@ -154,20 +177,25 @@ def reach_precision(
     if replaces is not None:
         is_new = replaces < 0
         gains -= right[replaces] & ~is_new
-    bounds = lower_bound(np.cumsum(gains[order])[ends], np.cumsum(is_new[order])[ends])
+    effect = design_effect(right[is_new], families[is_new])
+    bounds = lower_bound(np.cumsum(gains[order])[ends], np.cumsum(is_new[order])[ends], effect)
     if not (bounds >= aim).any():
         best = math.floor(1000 * bounds.max(initial=0)) / 10
         raise DataError(
             f"a precision of {_percent(aim)} cannot be reached: these {is_new.sum():,} answers can "
             f"promise {best}% at most. Lower the aim, or label more documents: it takes "
-            f"{_fewest(aim):,} even with no mistake"
+            f"{_fewest(aim):,} even with no mistake{_counting_families(int(is_new.sum()), effect)}"
         )
     last = ends[bounds >= aim][-1]
     return float(values[last : last + 2].mean() if last + 1 < len(values) else values[last]), weight
 
 
 def reach_recall(
-    aims: Mapping[str, float], schema: Schema, scores: Shortlist, truth: sparse.csr_array
+    aims: Mapping[str, float],
+    schema: Schema,
+    scores: Shortlist,
+    truth: sparse.csr_array,
+    families: np.ndarray,
 ) -> np.ndarray:
     """For each category, the least to add to its scores so that all the aims are reached."""
     needed = {}
@@ -176,12 +204,19 @@ def reach_recall(
         if schema.single and schema.tree is not None and column in schema.tree.parents:
             raise DataError(f"a recall is for a category with no children, and {name!r} has some")
         rows = truth[:, [column]].nonzero()[0]
-        enough = np.flatnonzero(lower_bound(np.arange(1, len(rows) + 1), len(rows)) >= aim)
+        leads = scores[rows].score_of(column)
+        if schema.single and len(rows):
+            leads = leads - _best_rival(scores[rows], np.zeros(len(schema.names)), column)
+        # Whether relatives are missed together is judged where the aim would be just reached.
+        is_found = leads > np.sort(leads)[: int((1 - aim) * len(rows))].max(initial=-np.inf)
+        effect = design_effect(is_found, families[rows])
+        enough = np.flatnonzero(lower_bound(np.arange(1, len(rows) + 1), len(rows), effect) >= aim)
         if not len(enough):
             raise DataError(
                 f"a recall of {_percent(aim)} for {name!r} cannot be reached: promising it takes "
                 f"at least {_fewest(aim):,} documents in that category, and there are "
-                f"{len(rows):,}. Lower the aim, or label more documents"
+                f"{len(rows):,}{_counting_families(len(rows), effect)}. Lower the aim, or label "
+                "more documents"
             )
         if np.isfinite(scores[rows].score_of(column)).sum() <= enough[0]:
             raise DataError(
@@ -219,6 +254,12 @@ def _reached(needed: Mapping[int, tuple[Shortlist, int]], offsets: np.ndarray) -
 
 def _fewest(aim: float) -> int:
     return math.ceil(math.log(1 - CONFIDENCE_LEVEL) / math.log(aim))
+
+
+def _counting_families(count: int, effect: float) -> str:
+    if round(count / effect) == count:
+        return ""
+    return f"; these count as {round(count / effect):,}, since some are related to each other"
 
 
 def _percent(share: float) -> str:

@@ -15,8 +15,10 @@ from scipy import sparse
 from textmargin.contracts.state import State
 from textmargin.data.labels import Schema
 from textmargin.data.shortlist import KEPT, Shortlist, column_counts, row_counts
+from textmargin.data.uncertainty import alarm_weights
 from textmargin.model.calibration import Calibration
 from textmargin.model.restoring import fields_of, from_fields
+from textmargin.model.scope import USUALLY_OUT_OF_SCOPE
 from textmargin.model.word_counts import READ_CHARACTERS, WordCounts
 
 LEAST_DOCUMENTS = 20
@@ -107,6 +109,7 @@ class Reference:
     documents: int
     support: np.ndarray
     guessed: np.ndarray
+    """Like `doubt_counts`, it is of documents that are weighted as for the alarm."""
 
     accuracy: float
     sure_margin: float
@@ -135,6 +138,14 @@ class Reference:
     """From 0 to 1, how well those probabilities tell the category from the rest."""
 
     words: WordCounts | None
+    independent: int = attrs.field()
+    """The sum of the documents' weights for the alarm."""
+    out_of_scope: float = USUALLY_OUT_OF_SCOPE
+    """The share of such documents that is taken to be out of scope."""
+
+    @independent.default
+    def _independent_in_format_3(self) -> int:
+        return self.documents
 
     @classmethod
     def of(
@@ -143,14 +154,19 @@ class Reference:
         truth: sparse.csr_array,
         calibration: Calibration,
         schema: Schema,
-        texts: Sequence[str],
+        families: np.ndarray,
+        words: WordCounts | None,
+        out_of_scope: float,
     ) -> Reference | None:
-        """From scores with no aim, and the texts in `rows_to_read`. None if there are too few."""
+        """From scores with no aim. None if there are too few documents."""
         if len(scores) < LEAST_DOCUMENTS or not truth.nnz:
             return None
         if len(scores) > _MOST_DOCUMENTS:
             rows = _some_rows(len(scores), _MOST_DOCUMENTS)
-            scores, truth = scores[rows], truth[rows]
+            scores = scores[rows]
+            truth = truth[rows]
+            families = families[rows]
+        weights = alarm_weights(families)
         usual_scores = None
         if schema.single and scores.is_whole and scores.n_categories in _SPREAD_CATEGORIES:
             usual_scores = _coarse(scores.scores.mean(axis=0, dtype=np.float64))
@@ -175,7 +191,7 @@ class Reference:
         return cls(
             documents=size,
             support=support.astype(np.int32),
-            guessed=column_counts(signs.guesses).astype(np.int32),
+            guessed=np.rint(weights @ signs.guesses).astype(np.int32),
             accuracy=float(is_right.mean()),
             sure_margin=sure_margin,
             sure_share=float(is_sure.mean()),
@@ -184,12 +200,14 @@ class Reference:
             usual_scores=usual_scores,
             usual_clarity=usual_clarity,
             cuts=cuts,
-            doubt_counts=np.bincount(doubt, minlength=len(cuts) + 1),
+            doubt_counts=doubt_counts(doubt, weights),
             usual_doubt=_means(doubt, rows, columns, len(support)),
             calibration=calibration,
             factors=factors,
             separation=_coarse(np.where(support >= _OWN_FIGURES, separation, 0)),
-            words=WordCounts.of(texts) if any(texts) else None,
+            words=words,
+            independent=round(weights.sum()),
+            out_of_scope=out_of_scope,
         )
 
     def state(self) -> State:
@@ -208,6 +226,12 @@ class Reference:
     def chances(self, signs: Signs, schema: Schema) -> sparse.csr_array:
         """Documents by categories: probabilities, if the shares are still those of `support`."""
         return reweighted(signs.chances(self.calibration, schema), self.factors, schema.single)
+
+
+def doubt_counts(doubt: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each degree, its documents' weights. They are whole, and add up to the rounded total."""
+    totals = np.bincount(doubt, weights, len(DOUBT_SHARES) + 1).cumsum()
+    return np.diff(np.rint(totals), prepend=0).astype(np.int64)
 
 
 def rows_to_read(documents: int, mean_length: float) -> np.ndarray:

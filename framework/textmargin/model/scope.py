@@ -18,6 +18,10 @@ from scipy import sparse
 from textmargin.data.labels import Schema
 from textmargin.data.shortlist import Shortlist
 
+IN_SCOPE = 0.5
+"""A text below this is unlike the training data."""
+USUALLY_OUT_OF_SCOPE = 0.05
+"""The scale is set so that about this share of familiar texts is below that."""
 # 95 % of a normal distribution lies above the point that gets 0.5.
 _MIDPOINT, _STEEPNESS = -1.645, 2.0
 # The standard deviation of the sum of both signs, which correlate at about 0.6.

@@ -82,6 +82,8 @@ def _estimate(info: ModelInfo) -> dict[str, str]:
     if "baseline" not in estimate:  # model format 1
         first = estimate["accuracy"] if single else estimate["micro_f1"]
         return {"estimate": f"{title} {first:.1%}, macro-F1 {estimate['macro_f1']:.1%}, {basis}"}
+    if (families := estimate.get("families", estimate["documents"])) < estimate["documents"]:
+        basis += f" in {families:,} families"
     basis += f", {estimate['split']}" if estimate["split"] else ""
     return {
         "estimate": f"{title} {describe_share(quality, name)}, "

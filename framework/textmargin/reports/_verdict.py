@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
+from textmargin.analysis.against import describe_lost, why_incomparable
 from textmargin.analysis.gate import describe
 from textmargin.analysis.measuring import Evaluation
-from textmargin.data.uncertainty import describe_baseline, describe_share, wilson
+from textmargin.data.uncertainty import describe_baseline, describe_share
 from textmargin.errors import listed
 
 HEADLINES = {
@@ -30,6 +31,8 @@ def findings(evaluation: Evaluation, older_name: str) -> list[Finding]:
     found = [_of_aim(aim) for aim in aims if not aim["missed"]]
     if "against" in evaluation:
         found.append(_of_older_model(evaluation, older_name))
+        if evaluation["against"]["lost"]:
+            found.append(Finding("bad", f"Beware: {describe_lost(evaluation['against'])}."))
     found += [_of_baseline(evaluation), *_of_slices(evaluation)]
     return first + sorted(found, key=_rank)
 
@@ -80,8 +83,10 @@ def _of_aim(result: Mapping[str, Any]) -> Finding:
 def _of_older_model(evaluation: Evaluation, name: str) -> Finding:
     against = evaluation["against"]
     older = f"the older model ({name})" if name else "the older model"
+    if reason := why_incomparable(against):
+        return Finding("unsure", f"There is no verdict against {older}, since {reason}.")
     better, worse = against["better"], against["worse"]
-    before = _with_interval(against["accuracy"], wilson(against["accuracy"], evaluation.documents))
+    before = _with_interval(against["accuracy"], against["interval"])
     figures = (
         f"accuracy {describe_share(evaluation.quality(), 'accuracy')} against {before}. "
         f"Documents newly right: {better:,}; newly wrong: {worse:,} (p = {against['p_value']:.2g})."

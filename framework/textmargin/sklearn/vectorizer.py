@@ -23,9 +23,10 @@ from textmargin.runtime.machine import resolve_jobs
 from textmargin.sklearn.inputs import as_data_errors, takes_texts, text_corpus, with_labels
 from textmargin.sklearn.saved_features import read_features, write_features
 from textmargin.sklearn.targets import read_targets
+from textmargin.training.counting import Counting
 from textmargin.training.partitions import Partitions
 from textmargin.training.vectorising import vectorise
-from textmargin.training.vocabulary import Counting, extract_block
+from textmargin.training.vocabulary import extract_block
 
 
 class TextVectorizer(TransformerMixin, BaseEstimator):

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import attrs
 import numpy as np
 
 from textmargin.contracts.config import Config, Tuner
 from textmargin.data.cells import as_weights
+from textmargin.data.copies import fingerprints
 from textmargin.data.corpus import Corpus, Document
 from textmargin.data.folds import Splitting, as_folds
 from textmargin.data.labels import Labels
@@ -19,7 +20,7 @@ from textmargin.io.categories import as_text
 from textmargin.io.sampling import BYTES_PER_CHARACTER, sample_documents
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import Context
-from textmargin.training.dataset import NAME, Dataset
+from textmargin.training.dataset import NAME, Dataset, relations_of
 from textmargin.training.leaks import warn_of_leaks
 from textmargin.training.partitions import PART_SIZE, Partitions
 from textmargin.training.request import Request
@@ -31,9 +32,13 @@ MAX_UNLABELLED, MAX_UNLABELLED_CHARACTERS = 20_000, 8_000_000
 
 
 def assemble(
-    data: Partitions, request: Request, context: Context, unlabelled: Iterable[Document] | None
+    data: Partitions,
+    request: Request,
+    context: Context,
+    unlabelled: Iterable[Document] | None,
+    earlier: Sequence[Dataset],
 ) -> Dataset:
-    """The documents to learn from, if they can be learnt from."""
+    """The documents to learn from, if they can be learnt from. `earlier` are other targets'."""
     config, own_folds = request.config, request.own_folds
     separator = data.layout.path_separator if data.layout else None
     descriptions, parents = request.named(separator)
@@ -64,15 +69,20 @@ def assemble(
             f"{odd:,} of {len(own):,} documents have no label or several, so the model may give a "
             "text any number of labels; if each should get one, correct or clear those rows"
         )
+    prints = own.fingerprints(context)
+    relations = relations_of(own, prints, earlier, context)
     if descriptions:
         named = Corpus(list(itertools.starmap(as_text, descriptions.items())), list(descriptions))
         named.ids = [f"name of {name}" for name in descriptions]
         own = own.followed_by(named, context)
         positions = np.append(positions, [NAME] * len(descriptions))
+        prints = np.append(prints, fingerprints(named))
+        relations = relations.followed_by(len(named))
     _check_categories(own, descriptions)
     own = attrs.evolve(own, labels=_arranged(own.labels, request, separator))
-    prints = own.fingerprints(context)
-    dataset = Dataset(own, positions, prints, context, splitting, config.roles(), descriptions)
+    dataset = Dataset(
+        own, positions, prints, relations, context, splitting, config.roles(), descriptions
+    )
     if request.other_targets:
         dataset = attrs.evolve(dataset, whole=data)
     if unlabelled is None and (data.labels.judged.all() or not may_use_blanks):

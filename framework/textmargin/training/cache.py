@@ -10,14 +10,18 @@ import numpy as np
 from textmargin.components.registry import Registry
 from textmargin.contracts.config import Block, Method
 from textmargin.contracts.problem import Problem, VectorStore
+from textmargin.data.cells import as_groups
 from textmargin.data.corpus import Corpus, missing_column
+from textmargin.data.families import Relations
+from textmargin.data.folds import Splitting
 from textmargin.data.labels import Labels
+from textmargin.data.spans import Spans
 from textmargin.model.coding import as_learnt
 from textmargin.runtime.context import Context, Stored
-from textmargin.training.dataset import Dataset
+from textmargin.training.dataset import Dataset, relations_of
 from textmargin.training.partitions import Partitions
 from textmargin.training.vectorising import Vectorised, vectorise
-from textmargin.training.vocabulary import Counting, Extracted, extract_block, for_counting
+from textmargin.training.vocabulary import Extracted, extract_block, for_counting
 
 
 class FeatureCache:
@@ -46,7 +50,10 @@ class FeatureCache:
         """Of a sample of the texts. The targets of a model all use the first one's."""
         owner = self if self._within is None else self._within[0]
         if owner._probe is None:
-            owner._probe = self.subset(self.data.sample_rows(size, self.context.seed))
+            sample = self.data.subset(self.data.sample_rows(size, self.context.seed))
+            # No model is made of it, and it must show all the terms that there are to count.
+            relations = Relations(sample.relations.families, Spans.none())
+            owner._probe = FeatureCache(attrs.evolve(sample, relations=relations), self.registry)
         return owner._probe
 
     def for_fitting(self) -> FeatureCache:
@@ -78,8 +85,8 @@ class FeatureCache:
         if block.column is not None and block.column not in self.data.documents.columns:
             raise missing_column(block.column)
         title = "" if block.tokenizer is None else self.registry.spec(block.tokenizer)
-        as_text = None if block.tokenizer is None else self.data.text_counts
-        counting = Counting(as_text, self._term_weights)
+        text_column = None if block.tokenizer is None else block.column
+        counting = self.data.counting(text_column, self._term_weights)
         documents = self.data.documents
         if block.tokenizer is not None:
             documents = self._counted = self._counted or for_counting(documents, self.context)
@@ -131,7 +138,13 @@ def shared_caches(datasets: Sequence[Dataset], registry: Registry) -> list[Featu
     positions = positions[(positions >= 0) & (positions < len(first.whole))]
     documents = first.whole.subset(positions, context) if len(positions) else first.documents
     prints = documents.fingerprints(context)
-    whole, caches = FeatureCache(Dataset(documents, positions, prints, context), registry), []
+    relations = relations_of(documents, prints, datasets, context)
+    splitting = Splitting()
+    if (group_column := first.roles.get("group_column")) in documents.columns:
+        splitting = Splitting(groups=as_groups(documents.column(group_column, context)))
+    every = Dataset(documents, positions, prints, relations, context, splitting)
+    whole = FeatureCache(every, registry)
+    caches = []
     for data in datasets:
         rows = np.searchsorted(positions, data.positions)
         # Named categories, or a sheet that edited a text, give a target documents of its own.

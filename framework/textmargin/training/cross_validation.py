@@ -15,7 +15,7 @@ from scipy import sparse
 from textmargin.contracts.config import Config, Method
 from textmargin.contracts.learning import CrossValidatingLearner, ShortlistLearner
 from textmargin.data.corpus import Corpus
-from textmargin.data.folds import NEVER_HELD_OUT, only_last, stratified_folds
+from textmargin.data.folds import NEVER_HELD_OUT, halves, only_last
 from textmargin.data.labels import Schema
 from textmargin.data.shortlist import Shortlist, as_marks, column_counts, is_too_wide
 from textmargin.data.uncertainty import judge, usual_labels
@@ -74,17 +74,19 @@ class CrossValidator:
         features: FeatureCache,
         guesser: Guesser,
         finetuning: Finetuning,
-        split_copies: bool = False,
+        split_families: bool = False,
     ) -> None:
         self._finetuning = finetuning
         self._features, self._guesser, self._data = features, guesser, features.data
         self._known: list[tuple[Any, HeldOut]] = []
         self._predicted: MutableMapping[HeldOut, tuple[Any, sparse.csr_array]] = WeakKeyDictionary()
-        self._folds = functools.cache(functools.partial(_assign_folds, features.data, split_copies))
+        self._folds = functools.cache(
+            functools.partial(_assign_folds, features.data, split_families)
+        )
 
-    def splitting_copies(self) -> CrossValidator:
-        """One that may hold out a text whose copy it trains on."""
-        return CrossValidator(self._features, self._guesser, self._finetuning, split_copies=True)
+    def splitting_families(self) -> CrossValidator:
+        """One that may hold out a text whose relatives it trains on."""
+        return CrossValidator(self._features, self._guesser, self._finetuning, split_families=True)
 
     def folds(self, config: Config, every_document: bool = False) -> np.ndarray:
         if config.finetuner is not None:
@@ -116,6 +118,11 @@ class CrossValidator:
             return None
         if data.splitting.description:
             return f"most categories held out ({data.splitting.description}) are in no other fold"
+        if 2 * len(np.unique(data.families)) <= data.n_labelled:
+            return (
+                "most categories have only one labelled text, with its copies and relatives, so "
+                "holding it out leaves them none"
+            )
         return "most categories have only one labelled text, so holding it out leaves them none"
 
     def _first_fold(self, method: Method) -> HeldOut:
@@ -165,14 +172,14 @@ class CrossValidator:
     def _estimate(self, method: Method, held: HeldOut, tuned: bool) -> Estimate:
         data = self._data
         truth, schema = held.true_labels, data.labels.schema
+        families = data.families[held.rows]
         if held not in self._predicted or self._predicted[held][0] != method.decision:
-            self._predicted[held] = method.decision, _predicted(held, method, schema)
+            self._predicted[held] = method.decision, _predicted(held, method, schema, families)
         predicted = self._predicted[held][1]
-        names, groups = data.labels.names, data.splitting.groups
+        names = data.labels.names
         usual = usual_labels(data.labelled_support, data.n_labelled, schema.single)
-        groups = None if groups is None else groups[held.rows]
         caution = (_MUTUAL_LUCK if method.folds > 1 else 1) * (_BEST_OF_MANY if tuned else 1)
-        quality: Any = judge(truth, predicted, names, usual, groups, caution=caution)
+        quality: Any = judge(truth, predicted, names, usual, families, caution=caution)
         weak = [names[column] for column in _weak(truth, predicted)]
         return cast(Estimate, quality | {"split": data.splitting.description, "weak": weak})
 
@@ -223,11 +230,13 @@ class CrossValidator:
         )
 
 
-def _predicted(held: HeldOut, method: Method, schema: Schema) -> sparse.csr_array:
+def _predicted(
+    held: HeldOut, method: Method, schema: Schema, families: np.ndarray
+) -> sparse.csr_array:
     """The decision learns from these same scores, so each half is judged by the other's rule."""
     scores, truth = held.shortlist, held.true_labels
     adjusted = np.zeros(scores.scores.shape, np.float32)
-    half = stratified_folds(truth, 2, method.seed) == 0
+    half = halves(truth, families, method.seed)
     for judged, rest in itertools.permutations(map(np.flatnonzero, (half, ~half))):
         rule = fit_rule(method.decision, scores[rest], truth[rest], schema)
         adjusted[judged] = apply_rule(rule, scores[judged]).scores
@@ -245,7 +254,7 @@ def _key(method: Method, all_periods: bool) -> tuple[Config, bool]:
 
 
 def _assign_folds(
-    data: Dataset, split_copies: bool, n_folds: int, seed: int, every_document: bool
+    data: Dataset, split_families: bool, n_folds: int, seed: int, every_document: bool
 ) -> np.ndarray:
     """A fold for each row. The documents that stand for names are never held out."""
     size, splitting = data.n_labelled, data.splitting
@@ -253,10 +262,10 @@ def _assign_folds(
     if size < 2:
         return folds
     targets = data.labels.marks[:size]
-    prints = np.zeros(size, np.int64) if split_copies else data.fingerprints[:size]
+    families = np.arange(size) if split_families else data.relations.families[:size]
     enough = max(_HELD_OUT_CELLS // len(data.labels.names), _HELD_OUT_LISTS)
     share = max(min(size // 5, enough), 1)
-    own = splitting.folds(targets, prints, n_folds if n_folds > 1 else size // share, seed)
+    own = splitting.folds(targets, families, n_folds if n_folds > 1 else size // share, seed)
     if splitting.given is None:
         if own.max() == 0:
             return folds

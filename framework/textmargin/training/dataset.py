@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Iterable, Mapping
 
 import attrs
 import numpy as np
 
-from textmargin.data.copies import fingerprints, first_copies
+from textmargin.data.copies import fingerprints
 from textmargin.data.corpus import Corpus
-from textmargin.data.counts import MIN_TEXTS
+from textmargin.data.families import Relations, with_groups, with_small_groups
 from textmargin.data.folds import Splitting, stratified_sample
 from textmargin.data.labels import Labels
 from textmargin.runtime.context import Context
+from textmargin.training.counting import Counting
 from textmargin.training.partitions import Partitions
 
 NAME, UNLABELLED = -1, -2
@@ -26,6 +28,7 @@ class Dataset:
     positions: np.ndarray
     """Each one's position in the user's data, which also has those not labelled yet."""
     fingerprints: np.ndarray
+    relations: Relations
     context: Context
     splitting: Splitting = attrs.field(factory=Splitting)
     """For the user's documents only."""
@@ -53,11 +56,26 @@ class Dataset:
     def labelled_support(self) -> np.ndarray:
         return self.labels[: self.n_labelled].support
 
-    @property
-    def text_counts(self) -> np.ndarray:
-        """How much each document counts toward making its terms readable; see `choose_terms`."""
-        is_first = first_copies(self.fingerprints) == np.arange(len(self))
-        return np.where(self.positions == NAME, MIN_TEXTS, is_first)
+    @functools.cached_property
+    def families(self) -> np.ndarray:
+        """For each labelled document, its family, which also holds its group."""
+        return with_groups(self.relations.families[: self.n_labelled], self.splitting.groups)
+
+    @functools.cached_property
+    def sources(self) -> np.ndarray:
+        """Every document's family, which holds its group only if that is small, as a customer's."""
+        families = self.relations.families
+        if (groups := self.splitting.groups) is None:
+            return families
+        labelled = with_small_groups(families[: len(groups)], groups)
+        return np.append(labelled, len(groups) + families[len(groups) :])
+
+    def counting(self, column: str | None, weights: np.ndarray | None) -> Counting:
+        """For the terms of the texts, or of one column."""
+        relations = self.relations
+        if column is not None:
+            relations = self.documents.relations(self.fingerprints, self.context, column)
+        return Counting(Relations(self.sources, relations.private), self.positions == NAME, weights)
 
     def subset(self, rows: np.ndarray) -> Dataset:
         return attrs.evolve(
@@ -65,16 +83,20 @@ class Dataset:
             documents=self.documents.subset(rows, self.context),
             positions=self.positions[rows],
             fingerprints=self.fingerprints[rows],
+            relations=self.relations.subset(rows),
             splitting=self.splitting.subset(rows[rows < self.n_labelled]),
         )
 
     def with_unlabelled(self) -> Dataset:
         """With its unlabelled documents as the last rows."""
+        documents = self.documents.followed_by(self.unlabelled, self.context)
+        prints = np.append(self.fingerprints, fingerprints(self.unlabelled))
         return attrs.evolve(
             self,
-            documents=self.documents.followed_by(self.unlabelled, self.context),
+            documents=documents,
             positions=np.append(self.positions, np.full(len(self.unlabelled), UNLABELLED)),
-            fingerprints=np.append(self.fingerprints, fingerprints(self.unlabelled)),
+            fingerprints=prints,
+            relations=documents.relations(prints, self.context),
         )
 
     def sample_rows(self, size: int, seed: int) -> np.ndarray:
@@ -93,3 +115,13 @@ class Dataset:
 
     def relabelled(self, labels: Labels) -> Dataset:
         return attrs.evolve(self, documents=attrs.evolve(self.documents, labels=labels))
+
+
+def relations_of(
+    documents: Partitions, prints: np.ndarray, known: Iterable[Dataset], context: Context
+) -> Relations:
+    """Targets that are labelled on the same texts find their families once."""
+    for data in known:
+        if np.array_equal(data.fingerprints[: data.n_labelled], prints):
+            return data.relations.subset(np.arange(len(prints)))
+    return documents.relations(prints, context)

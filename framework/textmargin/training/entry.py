@@ -134,6 +134,11 @@ def _refuse_to_forget(earlier: Model, data: Dataset) -> None:
             cure=f"{setting('config')} repeats a model's method, not its data, so give the earlier "
             "data too. To use the method alone, save it with: textmargin info MODEL --config",
         )
+    if lost and is_same_task:
+        warn(
+            f"no document here is labelled {listed(lost)}, so unlike the earlier model, this one "
+            "will not learn that"
+        )
 
 
 def _with_labeller(request: Request, data: Dataset) -> Config:

@@ -1,7 +1,7 @@
 """Making the exemplars that `in_scope` compares texts with, and setting its scale.
 
-An exemplar is the sum of at least five different texts that are alike. No text is in two, or their
-difference could give it away.
+An exemplar is the sum of at least five texts that are alike, each from another family. No text is
+in two, or their difference could give it away.
 """
 
 from __future__ import annotations
@@ -11,8 +11,8 @@ import numpy as np
 from scipy import sparse
 
 from textmargin.contracts.config import Block, Method
-from textmargin.data.copies import first_copies
 from textmargin.data.corpus import Corpus
+from textmargin.data.families import first_members
 from textmargin.data.labels import Labels, Schema
 from textmargin.data.shortlist import Shortlist
 from textmargin.features.featurizer import Featurizer
@@ -47,7 +47,7 @@ class ExemplarSample:
             return None
         length = data.documents.characters / len(data)
         limit = _MAX_DOCUMENTS if dense else min(_MAX_DOCUMENTS, _MAX_CHARACTERS / (length + 1))
-        is_first = first_copies(data.fingerprints) == np.arange(len(data))
+        is_first = first_members(data.relations.families) == np.arange(len(data))
         distinct = np.flatnonzero(is_first & (data.fingerprints != 0))
         owners = _rarest_categories(data.labels)
         rows = distinct[_draw(owners[distinct], method.exemplars, int(limit), method.seed)]

@@ -13,6 +13,8 @@ from scipy import sparse
 from textmargin.contracts.config import Config, Method
 from textmargin.contracts.finetuning import FinetuningJob
 from textmargin.contracts.problem import Problem
+from textmargin.data.copies import first_copies
+from textmargin.data.families import first_members, joined_families
 from textmargin.data.folds import NEVER_HELD_OUT, Splitting, only_last, stratified_sample
 from textmargin.errors import note
 from textmargin.features.extraction import texts_of
@@ -35,14 +37,14 @@ class Finetuning:
 
     def __init__(self, datasets: Sequence[Dataset]) -> None:
         self._datasets, self._context = datasets, datasets[0].context
-        self._prints = np.concatenate([x.fingerprints[: x.n_labelled] for x in datasets])
+        self._families = _joined_families(datasets)
         self._tuned: list[tuple[Any, Tuned]] = []
         self._folds = functools.cache(self._assign_folds)
 
     def n_folds(self, config: Config) -> int:
         if config.folds is not None:
             return config.folds
-        return _FOLDS_FOR_FEW if len(np.unique(self._prints)) < _FEW_DOCUMENTS else 1
+        return _FOLDS_FOR_FEW if len(np.unique(self._families)) < _FEW_DOCUMENTS else 1
 
     def folds(self, data: Dataset, config: Config, every_document: bool = False) -> np.ndarray:
         """As `Trainer.folds` gives them, for one of its datasets."""
@@ -101,8 +103,8 @@ class Finetuning:
 
     def _assign_folds(self, n_folds: int, seed: int, every_document: bool) -> list[np.ndarray]:
         """A document of several targets is its own copy here, and so is in one fold for all."""
-        datasets, joined = self._datasets, np.full(len(self._prints), NEVER_HELD_OUT, np.int32)
-        if len(np.unique(self._prints)) > 1:
+        datasets, joined = self._datasets, np.full(len(self._families), NEVER_HELD_OUT, np.int32)
+        if len(np.unique(self._families)) > 1:
             joined = self._joined_folds(n_folds, seed, every_document)
         each = np.split(joined, np.cumsum([data.n_labelled for data in datasets])[:-1])
         return [
@@ -115,12 +117,12 @@ class Finetuning:
         marks = sparse.block_diag([data.labels.marks[: data.n_labelled] for data in datasets])
         single = all(data.labels.schema.single for data in datasets)
         parts = _PARTS_FOR_ONE_LABEL if single else _PARTS_FOR_SEVERAL
-        parts = max(parts, len(np.unique(self._prints)) // _MOST_HELD_OUT)
+        parts = max(parts, len(self._families) // len(datasets) // _MOST_HELD_OUT)
         if n_folds == 1 and splitting.times is None:
-            found = splitting.folds(marks, self._prints, parts * _INNER_FOLDS, seed)
+            found = splitting.folds(marks, self._families, parts * _INNER_FOLDS, seed)
             folds = np.where(found % parts == 0, found // parts, NEVER_HELD_OUT)
         else:
-            found = splitting.folds(marks, self._prints, n_folds if n_folds > 1 else parts, seed)
+            found = splitting.folds(marks, self._families, n_folds if n_folds > 1 else parts, seed)
             is_latest = splitting.times is not None and not every_document
             folds = only_last(found) if is_latest else found
         if found.min() == found.max():  # holding that out would leave nothing
@@ -139,6 +141,19 @@ class Finetuning:
             return [cell for column in columns for cell in column]
 
         return Splitting.of(cells, lambda: cells(None), first.roles, None)
+
+
+def _joined_families(datasets: Sequence[Dataset]) -> np.ndarray:
+    """For the labelled documents of each target in turn."""
+    families = []
+    start = 0
+    for data in datasets:
+        families.append(start + first_members(data.relations.families[: data.n_labelled]))
+        start += data.n_labelled
+    if len(datasets) == 1:
+        return families[0]
+    prints = np.concatenate([data.fingerprints[: data.n_labelled] for data in datasets])
+    return joined_families(np.concatenate(families), first_copies(prints))
 
 
 def _with(method: Method, tuned: Tuned) -> Method:

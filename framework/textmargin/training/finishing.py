@@ -7,7 +7,7 @@ import numpy as np
 
 from textmargin.contracts.config import Method
 from textmargin.contracts.learning import Rule
-from textmargin.data.labels import Schema
+from textmargin.data.families import Relations
 from textmargin.data.shortlist import Shortlist
 from textmargin.errors import DataError, setting, warn
 from textmargin.io.sheets import INFLATED
@@ -19,7 +19,9 @@ from textmargin.model.model import Model
 from textmargin.model.pipeline import Pipeline
 from textmargin.model.policy import Policy, Sample, fit_policy
 from textmargin.model.reference import Reference, rows_to_read
+from textmargin.model.scope import USUALLY_OUT_OF_SCOPE, Scope, best_scores, mean_and_deviation
 from textmargin.model.sketch import Sketch
+from textmargin.model.word_counts import WordCounts
 from textmargin.training.cache import FeatureCache
 from textmargin.training.cross_validation import CrossValidator, HeldOut
 from textmargin.training.dataset import Dataset
@@ -57,9 +59,7 @@ def finish(plan: Plan, cache: FeatureCache, validator: CrossValidator, guesser: 
             warn(INFLATED)
     if held is None and (method.precision is not None or method.recall):
         raise DataError(f"a precision or recall cannot be promised: {obstacle}")
-    rule, calibration, policy, held_scores = _thresholds(
-        validator, data.labels.schema, method, held
-    )
+    rule, calibration, policy, held_scores = _thresholds(validator, data, method, held)
 
     features, schema = cache.for_fitting(), data.labels.schema
     if method.labeller is not None:
@@ -93,18 +93,30 @@ def _reference(
     if held is None or scores is None or calibration is None:
         return None
     read = held.rows[rows_to_read(len(held.rows), data.documents.characters / len(data))]
-    texts = data.documents.gather(read, data.context).texts if data.documents.has_text else []
-    schema = data.labels.schema
-    return Reference.of(scores, held.true_labels, calibration, schema, texts)
+    words = None
+    if data.documents.has_text:
+        relations = Relations(data.sources, data.relations.private).subset(read)
+        words = WordCounts.of(data.documents.gather(read, data.context).texts, relations)
+    empty = float(np.mean(data.fingerprints[held.rows] == 0))
+    return Reference.of(
+        scores,
+        held.true_labels,
+        calibration,
+        data.labels.schema,
+        families=data.sources[held.rows],
+        words=words,
+        out_of_scope=empty + (1 - empty) * USUALLY_OUT_OF_SCOPE,
+    )
 
 
 def _thresholds(
-    validator: CrossValidator, schema: Schema, method: Method, held: HeldOut | None
+    validator: CrossValidator, data: Dataset, method: Method, held: HeldOut | None
 ) -> tuple[Rule, Calibration | None, Policy | None, Shortlist | None]:
     """What is learnt from the held-out scores, and those scores as the rule adjusts them."""
+    schema = data.labels.schema
     if method.folds and held is None:
-        # If each category is one text repeated, its copies can still set the scores' scale.
-        lenient = validator.splitting_copies()
+        # If each category is one family, its members can still set the scores' scale.
+        lenient = validator.splitting_families()
         held = None if lenient.obstacle(method) else lenient.held_out(method)
     if held is None:
         none = np.zeros((0, len(schema.names)), np.float32)
@@ -113,7 +125,15 @@ def _thresholds(
     scores, policy = consistent(apply_rule(rule, held.shortlist), schema), None
     calibration = Calibration.fit(scores, held.true_labels, schema)
     if method.precision is not None or method.recall:
-        sample = Sample(scores, calibration.probabilities(scores, schema), held.true_labels, None)
+        best, _ = best_scores(scores, schema)
+        sample = Sample(
+            scores,
+            calibration.probabilities(scores, schema),
+            held.true_labels,
+            families=data.families[held.rows],
+            in_scope=Scope(mean_and_deviation(best)).in_scope(best, None),
+            from_training=True,
+        )
         policy = fit_policy(schema, sample, method.precision, method.recall)
     return rule, calibration, policy, scores
 

@@ -32,10 +32,11 @@ def open_datasets(
     with running(
         first.registry, seed=first.config.seed, components=components, **first.running
     ) as context:
-        context, datasets = attrs.evolve(context, training=True), []
+        context = attrs.evolve(context, training=True)
+        datasets: list[Dataset] = []
         for request in requests:
             with naming_target(request):
-                datasets.append(_dataset(data, request, keep_fields, context))
+                datasets.append(_dataset(data, request, keep_fields, context, datasets))
         for order in first.orders:
             suited = [each.labels for each in datasets if each.labels.suits(order)]
             if not any(labels.schema.order for labels in suited):
@@ -55,14 +56,16 @@ def naming_target(request: Request) -> Iterator[None]:
         raise DataError(f"target {request.target!r}: {error.args[0]}", cure=error.cure) from error
 
 
-def _dataset(data: Any, request: Request, keep_fields: bool, context: Context) -> Dataset:
+def _dataset(
+    data: Any, request: Request, keep_fields: bool, context: Context, earlier: Sequence[Dataset]
+) -> Dataset:
     parts = _partitions(data, request, keep_fields, context)
     known = [*request.descriptions, *request.parents.values()]
     known += data.spelt_as if isinstance(data, Corpus) else ()
     if request.earlier is not None and not known:
         known = request.earlier.categories
     parts = attrs.evolve(parts, labels=parts.labels.respelt(known))
-    return assemble(parts, request, context, _unlabelled(request, parts))
+    return assemble(parts, request, context, _unlabelled(request, parts), earlier)
 
 
 def _partitions(data: Any, request: Request, keep_fields: bool, context: Context) -> Partitions:

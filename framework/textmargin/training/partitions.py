@@ -10,10 +10,14 @@ import attrs
 import numpy as np
 from scipy import sparse
 
+from textmargin.contracts.config import Block
 from textmargin.data.copies import fingerprints
 from textmargin.data.corpus import Corpus, missing_column
+from textmargin.data.families import Relations
 from textmargin.data.labels import Labels
 from textmargin.data.layout import Layout
+from textmargin.data.shingles import Shingles, window_for
+from textmargin.features.extraction import texts_of
 from textmargin.inputs.source import is_url
 from textmargin.io.paths import Data, expand
 from textmargin.io.reading import Reading
@@ -28,6 +32,7 @@ PART_SIZE = 20_000
 _EXCERPT_LENGTH = 160
 # With more than this, NumPy's fingerprints would take a quarter of a linear SVM's time.
 _MANY_ENTRIES = 200_000
+_CHARACTERS_FOR_THREAD = 1_000_000
 
 
 @attrs.frozen(eq=False)
@@ -126,6 +131,26 @@ class Partitions:
     def fingerprints(self, context: Context) -> np.ndarray:
         return np.concatenate([*_nearest(context, self.parts).map(_fingerprints, None, self.parts)])
 
+    def relations(
+        self, prints: np.ndarray, context: Context, column: str | None = None
+    ) -> Relations:
+        """Of the texts, or of those in one of the `columns`. `prints` are the fingerprints."""
+        if not self.has_text:
+            return Relations.of_copies(prints)
+        # A part has pieces only so that one large part keeps every core busy.
+        n_pieces = 1 if context.is_remote else context.jobs
+        n_pieces = min(n_pieces, self.characters // _CHARACTERS_FOR_THREAD + 1)
+        tasks = [(part, piece, n_pieces) for part in self.parts for piece in range(n_pieces)]
+        shared = Block(column=column), window_for(self.characters)
+        shingles = Shingles.stacked(list(context.map(_shingles, shared, tasks)))
+        by_part = _nearest(context, self.parts).map(_threads, None, self.parts)
+        threads = {
+            start + row: names
+            for start, own in zip(self.starts.tolist(), by_part, strict=False)
+            for row, names in own.items()
+        }
+        return Relations.of(shingles, prints, threads)
+
     def examples(self, rows: np.ndarray, context: Context) -> Examples:
         found = list(itertools.chain(*context.map(_excerpts, None, self.split_rows(rows))))
         return {
@@ -185,6 +210,21 @@ def _fingerprints(_: None, part: Stored[Corpus], __: Context) -> np.ndarray:
     from textmargin.training.vector_prints import vector_fingerprints
 
     return vector_fingerprints(corpus.vectors)
+
+
+def _shingles(
+    shared: tuple[Block, int], task: tuple[Stored[Corpus], int, int], _: Context
+) -> Shingles:
+    block, window = shared
+    part, piece, n_pieces = task
+    texts = texts_of(block, part.get())
+    start = len(texts) * piece // n_pieces
+    end = len(texts) * (piece + 1) // n_pieces
+    return Shingles.of(texts[start:end], window)
+
+
+def _threads(_: None, part: Stored[Corpus], __: Context) -> dict[int, Sequence[str]]:
+    return part.get().threads
 
 
 def _take(_: None, task: tuple[Stored[Corpus], np.ndarray], __: Context) -> Corpus:

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import attrs
 
 from textmargin.components.building import build_config
-from textmargin.components.merging import as_list, merge_settings
+from textmargin.components.merging import as_list, fitted_to_preset, merge_settings
 from textmargin.components.registry import Registry
 from textmargin.components.settings import ReadSettings, RunningSettings, column_name, given
 from textmargin.contracts.config import Config, Tuner
@@ -108,6 +108,7 @@ def requests_for(
         settings: Any = earlier.config if earlier else config
         for layer in (in_config.get(name, {}), keywords, in_keywords.get(name, {})):
             settings = merge_settings(settings, layer, registry)
+        settings = fitted_to_preset(settings, registry)
         source = settings.get("categories")
         if source is not None and id(source) not in tables:
             tables[id(source)] = rows = read_category_rows(source, registry)

@@ -14,14 +14,13 @@ import numpy as np
 from scipy import sparse
 
 from textmargin.contracts.config import Block
-from textmargin.contracts.features import DiagnosingTokenizer, FilteringTokenizer
+from textmargin.contracts.features import DiagnosingTokenizer, FilteringTokenizer, SubwordTokenizer
 from textmargin.data.corpus import Corpus
 from textmargin.data.counts import (
-    MIN_TEXTS,
-    Counts,
+    MIN_FAMILIES,
     SharedTexts,
+    Spellings,
     TermStatistics,
-    counted_spellings,
     merge_spellings,
 )
 from textmargin.data.vectors import as_vectors
@@ -29,7 +28,6 @@ from textmargin.errors import DataError, setting
 from textmargin.features.extraction import (
     Extractor,
     compact,
-    count_terms,
     embed,
     move_columns,
     spellings_in,
@@ -40,11 +38,11 @@ from textmargin.features.terms import HiddenTerms, choose_terms
 from textmargin.features.values import learn_values
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import Context, Held, Stored
+from textmargin.training.counting import Counted, Counting, Witnesses, count_part
 from textmargin.training.partitions import Partitions, split_rows
 
 # Vectors wider than this, and than four times their entries, keep only the columns in use.
 _NARROW = 2**16
-_MANY_COPIES = 0.1
 # The work that tokenizers share takes up to ten bytes a character.
 _SHARED_CHARACTERS = 30_000_000
 
@@ -77,21 +75,6 @@ class Extracted:
         return as_vectors(sparse.vstack(list(context.map(_fetch, None, self.parts)), format="csr"))
 
 
-class Counting(NamedTuple):
-    """How much each document counts."""
-
-    as_text: np.ndarray | None = None
-    """Toward making its terms readable. With None, no term is hidden."""
-    weights: np.ndarray | None = None
-    """In the totals of terms."""
-
-    def by_part(self, parts: Sequence[Any], starts: np.ndarray) -> list[tuple[Any, Counting]]:
-        return [
-            (part, Counting(*(None if each is None else each[start:end] for each in self)))
-            for part, (start, end) in zip(parts, itertools.pairwise(starts), strict=True)
-        ]
-
-
 def for_counting(data: Partitions, context: Context) -> Partitions:
     """The same documents, in which one block's tokenizer can leave its work for the next."""
     if context.is_remote or data.characters > _SHARED_CHARACTERS:
@@ -108,21 +91,24 @@ def extract_block(
     """`title` names the block's tokenizer in errors."""
     if block.tokenizer is not None:
         return _extract_terms(block, data, counting, context, title)
-    extractor, parts = _extract_vectors(block, data, context)
+    extractor, parts = _extract_vectors(block, data, counting, context)
 
     @functools.cache
     def statistics() -> TermStatistics:
-        totals = list(context.map(_statistics, None, counting.by_part(parts, data.starts)))
+        tasks = list(zip(parts, counting.by_part(data.starts), strict=True))
+        totals = list(context.map(_statistics, None, tasks))
         return _add_up(totals, [np.arange(extractor.width)] * len(totals), extractor.width)
 
     return Extracted(extractor, parts, statistics, data.starts)
 
 
 def _extract_vectors(
-    block: Block, data: Partitions, context: Context
+    block: Block, data: Partitions, counting: Counting, context: Context
 ) -> tuple[Extractor, list[Stored[sparse.csr_array]]]:
     if block.holds_values:
-        values, hidden, knots = learn_values(data.column(block.column, context))
+        assert counting.relations is not None
+        cells = data.column(block.column, context)
+        values, hidden, knots = learn_values(cells, counting.relations.families)
         width = len(values) + len(hidden) + len(knots)
         extractor = Extractor(block, width, values, knots=knots, hidden=hidden)
         return extractor, context.keep(_extract, extractor, data.parts)
@@ -140,45 +126,50 @@ def _extract_vectors(
 class _Totals(NamedTuple):
     terms: Sequence[str]
     statistics: TermStatistics
-    n_texts: np.ndarray
-    """For each term, the different texts that have it."""
-    spellings: Any
+    witnesses: Witnesses
+    spellings: Spellings
 
 
 def _extract_terms(
     block: Block, data: Partitions, counting: Counting, context: Context, title: str
 ) -> Extracted:
     tokenizer = block.tokenizer
-    counted = context.keep(_count, block, data.parts, "counting terms")
-    each = context.map(_totals, None, counting.by_part(counted, data.starts))
-    (terms, statistics, n_texts, spellings), places = _merge(each, len(counted))
+    by_part = counting.by_part(data.starts)
+    to_count = list(zip(data.parts, by_part, strict=True))
+    counted = context.keep(_count, block, to_count, "counting terms")
+    to_add = [(part, own.weights) for part, own in zip(counted, by_part, strict=True)]
+    totals, places = _merge(context.map(_totals, None, to_add), len(counted))
+    terms = totals.terms
+    n_documents = totals.statistics.document_frequency
     min_df = tokenizer.min_df if supports(tokenizer, FilteringTokenizer) else 1
-    wanted = statistics.document_frequency >= min_df
-    if counting.as_text is None:
+    wanted = n_documents >= min_df
+    if counting.relations is None:
         kept = np.array(sorted(np.flatnonzero(wanted).tolist(), key=terms.__getitem__), np.int64)
         readable, hidden = [terms[place] for place in kept], HiddenTerms()
     else:
-        # Hashes slow every lookup, so a few copies of a text are no reason to have any.
-        keeps_rare = min_df < MIN_TEXTS or bool(np.mean(counting.as_text == 0) > _MANY_COPIES)
-        n_documents = statistics.document_frequency
-        kept, readable, hidden = choose_terms(terms, n_documents, n_texts, min_df, keeps_rare)
+        is_of_runs = supports(tokenizer, SubwordTokenizer)
+        kept, readable, hidden = choose_terms(
+            terms, n_documents, totals.witnesses.counts, min_df, "runs" if is_of_runs else "words"
+        )
     if not len(kept):
-        if not terms:
+        if not n_documents.any():
             cause = next(context.map(_why_empty, tokenizer, data.parts[:1]))
         elif wanted.any():
-            cause = f"no term is in {MIN_TEXTS} different texts, and rarer ones must stay private"
+            cause = (
+                f"no term is in {MIN_FAMILIES} unrelated texts, and rarer ones must stay private"
+            )
         else:
             cause = (
-                f"min_df={min_df} removed all {len(terms):,} terms, as none is in that many of "
-                f"the {len(data):,} documents; set min_df=1"
+                f"min_df={min_df} removed all {np.count_nonzero(n_documents):,} terms, as none is "
+                f"in that many of the {len(data):,} documents; set min_df=1"
             )
         raise DataError(f"the vocabulary is empty: in tokenizer '{title}', {cause}")
     final_column = np.full(len(terms), -1, np.int32)
     final_column[kept] = np.arange(len(kept))
     tasks = [(part, final_column[place]) for part, place in zip(counted, places, strict=True)]
-    spellings = spellings_in(readable, spellings)
+    spellings = spellings_in(readable, totals.spellings)
     extractor = Extractor(block, len(kept), readable, spellings, hidden=hidden)
-    of_kept = statistics.take(kept)
+    of_kept = totals.statistics.take(kept)
     return Extracted(
         extractor, context.keep(_align, len(kept), tasks), lambda: of_kept, data.starts
     )
@@ -192,15 +183,15 @@ def _merge(each: Iterable[_Totals], n_parts: int) -> tuple[_Totals, list[np.ndar
     column_of: dict[str, int] = collections.defaultdict(itertools.count().__next__)
     places: list[np.ndarray] = []
     spellings = []
-    total, n_texts = TermStatistics(0, np.zeros(0, np.int64), np.zeros(0)), np.zeros(0)
+    total = TermStatistics(0, np.zeros(0, np.int64), np.zeros(0))
+    witnesses = Witnesses(np.zeros((MIN_FAMILIES, 0), np.int32))
     for part in each:
         places.append(np.fromiter(map(column_of.__getitem__, part.terms), np.int32))
-        so_far = np.arange(len(n_texts))
+        so_far = np.arange(len(total.document_frequency))
         total = _add_up([total, part.statistics], [so_far, places[-1]], len(column_of))
-        n_texts = np.pad(n_texts, (0, len(column_of) - len(n_texts)))
-        n_texts[places[-1]] += part.n_texts
+        witnesses = witnesses.merged(part.witnesses, places[-1], len(column_of))
         spellings.append(part.spellings)
-    return _Totals(list(column_of), total, n_texts, merge_spellings(spellings)), places
+    return _Totals(list(column_of), total, witnesses, merge_spellings(spellings)), places
 
 
 def _add_up(totals: list[TermStatistics], places: list[np.ndarray], width: int) -> TermStatistics:
@@ -213,22 +204,17 @@ def _add_up(totals: list[TermStatistics], places: list[np.ndarray], width: int) 
     return TermStatistics(documents, document_frequency, total_frequency)
 
 
-def _count(block: Block, part: Stored[Corpus], _: Context) -> Counts:
+def _count(block: Block, task: tuple[Stored[Corpus], Counting], _: Context) -> Counted:
     assert block.tokenizer is not None
-    texts = texts_of(block, part.get())
-    counts = count_terms(block.tokenizer, texts)
-    return attrs.evolve(counts, spellings=counted_spellings(counts.spellings, texts))
+    part, counting = task
+    return count_part(block.tokenizer, texts_of(block, part.get()), counting)
 
 
-def _totals(_: None, task: tuple[Stored[Counts], Counting], __: Context) -> _Totals:
-    counts, (as_text, weights) = task[0].get(), task[1]
-    statistics = TermStatistics.of(counts.matrix, weights)
-    n_texts = statistics.document_frequency
-    if weights is not None:
-        n_texts = np.bincount(counts.matrix.indices, minlength=len(counts.terms))
-    if as_text is not None and len(odd := np.flatnonzero(as_text != 1)):
-        n_texts = n_texts + (as_text[odd] - 1) @ (counts.matrix[odd] != 0)
-    return _Totals(counts.terms, statistics, n_texts, counts.spellings)
+def _totals(_: None, task: tuple[Stored[Counted], np.ndarray | None], __: Context) -> _Totals:
+    part, weights = task
+    counted = part.get()
+    statistics = TermStatistics.of(counted.matrix, weights)
+    return _Totals(counted.terms, statistics, counted.witnesses, counted.spellings)
 
 
 def _extract(extractor: Extractor, part: Stored[Corpus], context: Context) -> sparse.csr_array:
@@ -243,7 +229,7 @@ def _fetch(_: None, part: Stored[Any], __: Context) -> sparse.csr_array:
     return part.get()
 
 
-def _align(width: int, task: tuple[Stored[Counts], np.ndarray], _: Context) -> sparse.csr_array:
+def _align(width: int, task: tuple[Stored[Counted], np.ndarray], _: Context) -> sparse.csr_array:
     return move_columns(task[0].get().matrix, task[1], width)
 
 

@@ -15,4 +15,8 @@ def textmargin_learners() -> dict[str, Any]:
 @textmargin.hookimpl
 def textmargin_presets() -> dict[str, dict[str, Any]]:
     summary = "The best linear model without a stemmer, which can be exported to ONNX."
-    return {"portable": {"summary": summary, "learner": "auto:portable=true"}}
+    learners = {
+        "auto": {"options": {"portable": True}},
+        "linear-svm": {"tokenizer": "words:stem=none"},
+    }
+    return {"portable": {"summary": summary, "learner": "auto:portable=true", "learners": learners}}

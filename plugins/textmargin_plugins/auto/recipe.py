@@ -13,6 +13,8 @@ SHARPER_WEIGHTINGS = "tfidf:sublinear=true", "bm25"
 FLATTER_WEIGHTING = "tf:sublinear=true"
 CONTRAST = 0.8
 _TREE_DROP = 0.2
+# Rarer pairs and runs would be kept as hashes, which overlap and could be chained into a text.
+_MIN_DF = 3
 # The RBF kernel shortens distances, so it needs a higher C than the linear SVM did.
 _FIRST_GAMMA, _KERNEL_COST_FACTOR = 0.7, 5.0
 
@@ -22,8 +24,6 @@ class Recipe:
     """A weight of 0 leaves a block out."""
 
     stem: str | None = "english"
-    min_df: tuple[int, int] = (1, 1)
-    """For word pairs, and for runs of characters."""
     words: float = 1.0
     pairs: float = 0.5
     chars: float = 0.0
@@ -112,13 +112,13 @@ class Recipe:
         # With no tokenizer named, the user's selector and weighting go to each of our blocks.
         template = terms[0] if terms else Block()
         template = attrs.evolve(template, weighting=template.weighting or weighting)
-        (for_pairs, for_chars), (shortest, longest) = self.min_df, self.char_sizes
-        pairs = {"name": "words", "stem": self.stem, "ngrams": 2, "min_n": 2, "min_df": for_pairs}
+        shortest, longest = self.char_sizes
+        pairs = {"name": "words", "stem": self.stem, "ngrams": 2, "min_n": 2, "min_df": _MIN_DF}
         offered: list[tuple[Any, float]] = [
             (words, self.words),
             (pairs, self.pairs),
             (
-                {"name": "chars", "ngrams": longest, "min_n": shortest, "min_df": for_chars},
+                {"name": "chars", "ngrams": longest, "min_n": shortest, "min_df": _MIN_DF},
                 self.chars,
             ),
             *((tokenizer, 1.0) for tokenizer in self.tokenizers),

@@ -34,6 +34,15 @@ def _duration(seconds: float) -> str:
     return f"{math.ceil(seconds)} s" if seconds < 100 else f"{round(seconds / 60):,} minutes"
 
 
+def _decision(trainer: Trainer, asked: Config) -> str:
+    if asked.folds == 0:
+        return "threshold"
+    if not trainer.single_label:
+        return "tuned"
+    # On a scale, raising the rare ends would make the mistakes larger.
+    return "threshold" if trainer.order else "balanced"
+
+
 class Search(Trials):
     def __init__(
         self,
@@ -45,10 +54,7 @@ class Search(Trials):
         embedding: float | None,
         portable: bool = False,
     ) -> None:
-        tunes = not trainer.single_label and asked.folds != 0
-        decision = asked.decision or trainer.registry.build(
-            "decision", "tuned" if tunes else "threshold"
-        )
+        decision = asked.decision or trainer.registry.build("decision", _decision(trainer, asked))
         super().__init__(
             trainer,
             costs,
@@ -112,7 +118,8 @@ class Search(Trials):
         self.walk("cost", 2 if self.goals[self.best] > _CLEAN else 0.5)
         self._weigh_columns()
         self._weigh_embedding()
-        if not any(self.attempt(weighting=weighting) for weighting in SHARPER_WEIGHTINGS):
+        helped = [self.attempt(weighting=weighting) for weighting in SHARPER_WEIGHTINGS]
+        if not any(helped):
             self.attempt(weighting=FLATTER_WEIGHTING)
         self.attempt(chars=0.0 if self.best.chars else 1.0)
         if not self.attempt(pairs=0.0 if self.best.pairs else 0.5):

@@ -9,7 +9,6 @@ from textmargin_plugins.auto.language import likely_language
 from textmargin_plugins.auto.recipe import CONTRAST, Recipe
 from textmargin_plugins.auto.trials import Trials
 
-_TINY, _SMALL, _SMALL_WITH_FEW_LABELS = 200, 1000, 2000
 # The share of the budget that counting and two models may take.
 _FINAL_SHARE = 0.6
 _COMMONEST = 60
@@ -24,9 +23,7 @@ def first_recipe(trials: Trials, embedding: float | None) -> Recipe:
     whole, costs, documents = trials.whole, trials.costs, trials.whole.n_documents
     # The loss is a sum over documents, so with more of them C must fall to regularise as much.
     cost = 1.0 if documents < 12_000 else 0.5 if documents < 30_000 else 0.25
-    plain = Recipe(
-        stem=_language(costs.probe), min_df=min_df_for(whole, documents), pairs=0.0, cost=cost
-    )
+    plain = Recipe(stem=_language(costs.probe), pairs=0.0, cost=cost)
     if embedding or has_few_labels(whole):
         plain = attrs.evolve(plain, embedding=embedding or _EMBEDDING_FOR_FEW)
     if _has_few_positives(whole):
@@ -59,14 +56,6 @@ def without_empty_blocks(trials: Trials, recipe: Recipe) -> Recipe:
         if (config := trials.config(reduced)).features and trials.has_terms(config):
             return reduced
     return recipe  # training it will say what is wrong
-
-
-def min_df_for(trainer: Trainer, documents: int) -> tuple[int, int]:
-    """Small corpora need their rare terms. But the hashes of rare runs of characters overlap, and
-    could be chained into a word, so only the smallest keep those."""
-    if documents < (_SMALL_WITH_FEW_LABELS if has_few_labels(trainer) else _TINY):
-        return 1, 1
-    return (1, 3) if documents < _SMALL else (3, 3)
 
 
 def has_few_labels(trainer: Trainer) -> bool:

@@ -7,7 +7,7 @@ import attrs
 
 from textmargin_plugins.auto.costs import seconds
 from textmargin_plugins.auto.recipe import Recipe, is_on_text
-from textmargin_plugins.auto.starting import has_few_labels, min_df_for
+from textmargin_plugins.auto.starting import has_few_labels
 from textmargin_plugins.auto.trials import Trials, goal_of
 
 # Unlabelled texts may take this many budgets; a labeller fits about this many models.
@@ -19,7 +19,7 @@ def consider_unlabelled(trials: Trials, plain: Recipe, has_precision: bool) -> R
     whole, asked = trials.whole, trials.asked
     labeller = asked.labeller or whole.registry.build("labeller", "neighbours")
     total = whole.n_documents + whole.n_unlabelled
-    recipe = attrs.evolve(plain, labeller=labeller, min_df=min_df_for(whole, total))
+    recipe = attrs.evolve(plain, labeller=labeller)
     config = trials.config(recipe)
     cost = _FITS_TO_LABEL * (trials.folds + 1) * seconds(trials.costs.training(config, total))
     if asked.labeller is not None:

@@ -17,7 +17,7 @@ _REPRODUCED = {
     "embedder": (),
     "weighting": ("tfidf", "tf", "binary", "bm25"),
     "learner": ("linear-svm",),
-    "decision": ("threshold", "tuned"),
+    "decision": ("threshold", "tuned", "balanced"),
 }
 
 
@@ -28,10 +28,14 @@ class Onnx:
     def export(self, targets: Sequence[State], registry: Registry) -> bytes:
         found = (part for target in targets for part in _obstacles(target["method"], registry))
         if parts := list(dict.fromkeys(found)):
+            cure = (
+                "train it again, with your other options but without that: "
+                "textmargin train DATA -o MODEL --preset portable"
+            )
+            if any(part.startswith("stemmer") for part in parts):
+                cure += ". If you name a tokenizer of words, give it the option stem=none"
             raise ConfigError(
-                f"ONNX cannot reproduce this model's {' or its '.join(parts)}",
-                cure="train it again, with your other options but without that: "
-                "textmargin train DATA -o MODEL --preset portable",
+                f"ONNX cannot reproduce this model's {' or its '.join(parts)}", cure=cure
             )
         require("onnx", "export")
         from textmargin_plugins.exporting.assembling import assemble

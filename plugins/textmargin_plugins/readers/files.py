@@ -151,6 +151,7 @@ class FileReader:
         self._found.update(x for x in self._named if x.casefold() in by_name)
         parts += [by_name.get(column.casefold(), "") for column in self._text_columns]
         document.text = "\n".join(filter(None, parts))
+        document.thread = mail.thread()
         if self._label_columns:
             values = [by_name.get(column.casefold(), "") for column in self._label_columns]
             document.labels, document.labelled = pooled([self._parser[x] for x in values])

@@ -16,10 +16,13 @@ from typing import IO, Any
 from textmargin import DataError
 from textmargin.sources import MAX_DOCUMENT_SIZE
 from textmargin_plugins.readers import names
+from textmargin_plugins.readers.threads import THREAD_HEADERS, message_ids
 from textmargin_plugins.readers.web_pages import page_text
 
-USUAL_HEADERS = ("From", "To", "Cc", "Date", "Message-ID")
+USUAL_HEADERS = ("From", "To", "Cc", "Date", *THREAD_HEADERS)
 _MAX_HEADER = 10_000
+# A Thread-Index is in base64, and each reply adds to the 22 bytes of the first mail's.
+_CONVERSATION_CHARACTERS = 28
 _WORD = r"=\?[^?\s]++\?[bBqQ]\?[^?]*+\?="
 _ENCODED_WORDS = re.compile(rf"{_WORD}(\s*+{_WORD})*+")
 _BLOCK, _MAX_LINE = 2**18, 998
@@ -82,6 +85,13 @@ class Mail:
             elif plain in written and plain not in usual:
                 cells[name] = self.header(written[plain])
         return cells
+
+    def thread(self) -> tuple[str, ...]:
+        """As `Document.thread`. Gmail and Outlook also name the conversation itself."""
+        values = [x for name in THREAD_HEADERS for x in self._message.get_all(name, ())]
+        values.append(self._message.get("X-GM-THRID", ""))
+        values.append(self._message.get("Thread-Index", "").strip()[:_CONVERSATION_CHARACTERS])
+        return message_ids(values)
 
     def header(self, name: str) -> str:
         raw = ", ".join(self._message.get_all(name, ()))[:_MAX_HEADER]

@@ -18,6 +18,7 @@ from textmargin_plugins.readers.labels import (
 )
 from textmargin_plugins.readers.paths import ABSENT, Path, Record, column_paths, value_at
 from textmargin_plugins.readers.selection import select_columns
+from textmargin_plugins.readers.threads import message_ids
 
 _NAME_THE_TEXT = f"name the text with {setting('text_column')}"
 
@@ -57,6 +58,7 @@ def read_records(
     text_paths = [paths[column.name] for column in chosen.text]
     label_paths = {column.name: paths[column.name] for column in chosen.labels}
     id_path = paths[chosen.id.name] if chosen.id else None
+    thread_paths = [paths[column.name] for column in chosen.thread]
     class_names = {name: x for name, x in (class_names or {}).items() if name in label_paths}
     only_text = _only_key(text_paths)
     only_labels = ABSENT if class_names else _only_key(list(label_paths.values()))
@@ -98,7 +100,10 @@ def read_records(
         except ValueError as error:
             raise DataError(f"{source.name}, {unit} {place}: {error}") from None
         name = (id_path and as_text(_cell(record, id_path))) or str(number)
-        yield Document(name, text, labels, None, record if keep_fields else None, labelled)
+        document = Document(name, text, labels, None, record if keep_fields else None, labelled)
+        if thread_paths:
+            document.thread = message_ids(_cell(record, path) for path in thread_paths)
+        yield document
     parser.finish()
     oddities.report()
 

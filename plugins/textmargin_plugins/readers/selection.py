@@ -1,5 +1,6 @@
 """Which columns hold the text, the labels and the id."""
 
+import re
 from collections.abc import Sequence
 
 import attrs
@@ -11,6 +12,7 @@ from textmargin_plugins.readers.columns import Column
 from textmargin_plugins.readers.common import ignore_separator, warn
 from textmargin_plugins.readers.label_columns import check_pooling, header_cure, label_columns
 from textmargin_plugins.readers.labels import LabelParser
+from textmargin_plugins.readers.threads import THREAD_HEADERS
 
 _OF_LABEL_STUDIO = (
     "annotator",
@@ -33,6 +35,8 @@ class Selection:
     marks: bool
     empty_is_blank: bool
     """Whether the tool that wrote the table gives an empty list to a text that nobody has seen."""
+    thread: list[Column]
+    """The headers that tie a mail to its thread, if the table has them."""
 
     def parser(self, source: Source, options: ReadOptions) -> LabelParser:
         """For the cells of labels, which may be absent, or in 0/1 columns that need none."""
@@ -69,10 +73,14 @@ def select_columns(
     if wants_labels:
         labels = [column for column in in_sheet if column not in text]
         wants_labels = not labels
+    if wants_labels and sheet and sheet.is_ambiguous:
+        raise _unmarked_sheet(columns, sheet.added, text, source)
     if wants_labels and all(column and column not in text for column in old_labels):
         labels = list(filter(None, old_labels))
     others = [_other(wanted, columns) for wanted in options.other_columns]
     others += [column for column in columns if sheet and column.name in sheet.added]
+    thread = _thread_columns(columns)
+    others += thread
     own = [column for column in _without_output(columns) if column not in others]
     own = _without_bookkeeping(own)
     text = text or _text_columns([c for c in own if c not in (*labels, *old_labels)], source)
@@ -100,6 +108,8 @@ def select_columns(
     source.detected["text"] = [column.name for column in text]
     if labels or options.labelled is None:
         source.detected["label_marks" if marks else "labels"] = [column.name for column in labels]
+    if not options.label_columns and any(_is_prediction(x, columns) for x in labels):
+        source.detected["predictions"] = True
     if labels and sheet:
         source.detected["review"] = sheet.kind
     source.columns = [column.name for column in columns]
@@ -108,7 +118,31 @@ def select_columns(
         [column.name if has_header else column.position + 1 for column in labels],
     )
     empty_is_blank = "review" not in source.detected and _lists_annotations(columns, labels)
-    return Selection(text, labels, ids[0] if ids else None, marks, empty_is_blank)
+    return Selection(text, labels, ids[0] if ids else None, marks, empty_is_blank, thread)
+
+
+def _unmarked_sheet(
+    columns: list[Column], added: list[str], text: list[Column], source: Source
+) -> DataError:
+    others = [column for column in columns if column not in text and column.name not in added]
+    return DataError(
+        f"{source.name} is a sheet from textmargin, but it no longer says which of its columns "
+        f"holds the labels: {_listed(others)}",
+        cure=f"name that column with {setting('label_column')}",
+    )
+
+
+def _thread_columns(columns: list[Column]) -> list[Column]:
+    """A column of references alone may well be of citations."""
+    found = [x for x in (named(header, columns) for header in THREAD_HEADERS) if x is not None]
+    return found if len(found) > 1 else []
+
+
+def _is_prediction(labels: Column, columns: list[Column]) -> bool:
+    """Whether `predict` wrote it: to a table, or as JSON, which has the scores beside it."""
+    if labels.name == "labels":
+        return any(column.name.partition(".")[0] == "scores" for column in columns)
+    return re.fullmatch(r"(.+_)?predicted(_\d+)?", labels.plain) is not None
 
 
 def _lists_annotations(columns: list[Column], labels: list[Column]) -> bool:

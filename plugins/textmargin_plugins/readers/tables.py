@@ -24,6 +24,7 @@ from textmargin_plugins.readers.header import (
 )
 from textmargin_plugins.readers.labels import BLANK, marked, pooled
 from textmargin_plugins.readers.selection import Selection, select_columns
+from textmargin_plugins.readers.threads import message_ids
 
 Rows = Iterator[tuple[int, Row]]
 Prepare = Callable[[Rows, ReadOptions], tuple[Rows, ReadOptions]]
@@ -126,7 +127,10 @@ class Table:
                 fields = dict(zip(keys, row, strict=True))
                 fields.update((f"column {n}", x) for n, x in enumerate(spare, width + 1))
             name = (id_at is not None and row[id_at].strip()) or str(number)
-            yield Document(name, text, labels, None, fields, labelled)
+            document = Document(name, text, labels, None, fields, labelled)
+            if chosen.thread:
+                document.thread = message_ids(row[column.position] for column in chosen.thread)
+            yield document
         parser.finish()
         self._oddities.report()
 

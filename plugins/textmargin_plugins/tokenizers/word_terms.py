@@ -94,7 +94,7 @@ class WordTerms(abc.ABC):
     def _stemmed(self, words: Stream, by_word: sparse.csr_array) -> tuple[Stream, Spellings]:
         stems = self._terms_of(list(words.names))
         documents = np.bincount(by_word.indices, minlength=len(stems))
-        return term_table(stems), Spellings(words.names, stems, documents)
+        return term_table(stems), Spellings(words.names, stems, documents, by_word)
 
     def changed_stems(self, spellings: Mapping[str, str], /) -> list[str]:
         """The stems that their spellings no longer give, among an even sample of a model's."""

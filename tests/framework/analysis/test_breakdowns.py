@@ -13,14 +13,23 @@ import textmargin as tm
 
 
 @pytest.fixture
-def frame(make_tickets, tmp_path, monkeypatch):
+def make_frame(make_tickets):
+    def make(size, seed):
+        corpus = make_tickets(size, seed)
+        labels = np.ravel(corpus.labels)
+        labels[:6] = np.roll(labels[:6], 1)
+        texts = [f"I want to say that a {text} is it" for text in corpus.texts]
+        titles = [f"{text.split()[6]} q{seed}x{row}" for row, text in enumerate(texts)]
+        return pd.DataFrame({"title": titles, "body": texts, "label": labels})
+
+    return make
+
+
+@pytest.fixture
+def frame(make_frame, tmp_path, monkeypatch):
     """Its first six labels are wrong."""
     monkeypatch.chdir(tmp_path)
-    corpus = make_tickets(120, 3)
-    labels = np.ravel(corpus.labels)
-    labels[:6] = np.roll(labels[:6], 1)
-    texts = [f"I want to say that a {text} is it" for text in corpus.texts]
-    frame = pd.DataFrame({"title": [x.split()[6] for x in texts], "body": texts, "label": labels})
+    frame = make_frame(120, 3)
     frame["region"] = ["north", "south", "south", None] * 30
     frame.to_csv("test.csv", index=False)
     tm.train(frame[6:], text_column="body", learner="linear-svm").save("new.tm")
@@ -44,7 +53,7 @@ def test_by_value(cli, frame):
     )
 
 
-def test_against_an_older_model_that_reads_another_column(cli, frame):
+def test_against_an_older_model_that_reads_another_column(cli, frame, make_frame):
     new, old = given("new.tm", frame), given("old.tm", frame)
     now, before = new == frame["label"], old == frame["label"]
     better, worse = int((now & ~before).sum()), int((before & ~now).sum())
@@ -53,6 +62,8 @@ def test_against_an_older_model_that_reads_another_column(cli, frame):
     assert (found["better"], found["worse"]) == (better, worse) and better > 10
     assert found["p_value"] == pytest.approx(2 * stats.binom.cdf(worse, better + worse, 0.5))
     assert [int(row["id"]) - 1 for row in found["changed"]] == np.flatnonzero(new != old).tolist()
+    assert "no verdict, since the older model was trained on" in cli(*command).out
+    make_frame(120, 4).to_csv("test.csv", index=False)
     assert "so this model is better" in cli(*command).out
 
 

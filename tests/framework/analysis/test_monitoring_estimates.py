@@ -8,15 +8,25 @@ from scipy import sparse, stats
 
 from textmargin.analysis.monitoring import accuracy, drift, shares
 from textmargin.analysis.monitoring.periods import periods_of
+from textmargin.data.corpus import Corpus
+from textmargin.data.families import Relations
 from textmargin.data.labels import Schema
 from textmargin.data.shortlist import Shortlist, column_counts
 from textmargin.errors import DataError
 from textmargin.model.calibration import Calibration
-from textmargin.model.reference import Reference, Signs
+from textmargin.model.reference import Reference, Signs, doubt_counts
 from textmargin.model.word_counts import WordCounts, count_words, hashes_of, words_in
 
 WORDS = [a + b + c for a in "abcdef" for b in "ghijk" for c in "lmnopqrstu"]
 ZIPF = 1 / np.arange(1, len(WORDS) + 1) / np.sum(1 / np.arange(1, len(WORDS) + 1))
+
+
+def summaries(scores, truth, calibration, schema):
+    return Reference.of(scores, truth, calibration, schema, np.arange(len(scores)), None, 0.05)
+
+
+def word_counts(texts):
+    return WordCounts.of(texts, Relations.of_corpus(Corpus(texts)))
 
 
 class World:
@@ -28,7 +38,7 @@ class World:
         scores, truth = self.draw(held_out)
         truth = sparse.csr_array(truth)
         calibration = Calibration.fit(scores, truth, self.schema)
-        self.reference = Reference.of(scores, truth, calibration, self.schema, [])
+        self.reference = summaries(scores, truth, calibration, self.schema)
 
     def draw(self, size, mix=None, lead=None, bias=0.0):
         mix = self.usual if mix is None else np.array(mix)
@@ -48,16 +58,17 @@ class World:
         tally = drift.category_tally(
             self.reference, names, column_counts(signs.guesses), len(signs)
         )
-        return drift.find_drift(self.reference, self.reference.doubt(signs), tally, None, 0.05)
+        doubt = doubt_counts(self.reference.doubt(signs), np.ones(len(signs)))
+        return drift.find_drift(self.reference, doubt, tally, None, 0.05)
 
     def estimates(self, scores, words=None):
         """The shares, the count and the accuracy."""
         signs, reference = self.signs(scores), self.reference
         counts, chances = column_counts(signs.guesses), reference.chances(signs, self.schema)
         found = shares.corrected_shares(
-            reference, self.schema, chances, counts, reference.doubt(signs), words
+            reference, self.schema, chances, counts, reference.doubt(signs), words, 1
         )
-        estimate = accuracy.estimate_accuracy(reference, signs.margin, found.shift, 0)
+        estimate = accuracy.estimate_accuracy(reference, signs.margin, found.shift, 0, 0)
         return found, counts / len(signs), estimate
 
 
@@ -83,7 +94,7 @@ def test_nor_those_of_a_weak_model_that_nearly_always_gives_one_answer():
     scores, truth = world.draw(20_000, bias=bias)
     truth = sparse.csr_array(truth)
     calibration = Calibration.fit(scores, truth, world.schema)
-    world.reference = Reference.of(scores, truth, calibration, world.schema, [])
+    world.reference = summaries(scores, truth, calibration, world.schema)
     scores = world.draw(100_000)[0]
     assert world.alarm(scores.with_scores(1.15 * scores.scores + bias)).signs == []
 
@@ -100,14 +111,14 @@ def test_texts_of_no_category_and_a_new_mix_raise_it():
 def test_the_test_of_doubt_agrees_with_fishers():
     for doubtful in range(8, 25):
         chance = stats.fisher_exact([[doubtful, 60 - doubtful], [20, 180]], "greater").pvalue
-        found = drift.doubt_rose(np.array([180, 20]), 1 * (np.arange(60) < doubtful), 0.01)
+        found = drift.doubt_rose(np.array([180, 20]), np.array([60 - doubtful, doubtful]), 0.01)
         assert found == (chance < 0.01) or 0.001 < chance < 0.01
 
 
 def test_only_words_that_moved_raise_it():
     rng, alarms = np.random.default_rng(0), 0
     for held_out, size in [(30, 1000), (300, 300), (1000, 10)] * 10:
-        stored = WordCounts.of(texts(rng, held_out))
+        stored = word_counts(texts(rng, held_out))
         tally = drift.word_tally(stored, count_words(texts(rng, size)), size, [])
         alarms += tally.alarming(0.05, 1, 0).any()
     assert alarms <= 3
@@ -117,10 +128,11 @@ def test_only_words_that_moved_raise_it():
     assert [(move["name"], move["now"]) for move in moves] == [("agl", 0), ("outage", 0.08)]
 
 
-def test_no_word_of_under_three_different_texts_is_stored():
-    stored = WordCounts.of(["Ann 4711 pays"] * 9 + ["bob pays", "Bob  pays late", "we pay"])
+def test_no_word_of_under_three_families_is_stored():
+    stored = word_counts(["Ann 4711 pays"] * 3 + ["bob pays", "Bob  pays late", "we pay"])
     assert stored.hashes.tolist() == hashes_of(["pays"]).tolist()
-    assert (stored.counts.tolist(), stored.ceiling) == ([11], 9)
+    # Families of 3, 1, 1 and 1 are as 6 × 6 / (9 + 1 + 1 + 1) = 3 texts, of which "pays" has 2.5.
+    assert stored.texts == 3 and stored.counts.tolist() == [2]
     assert words_in("किताब, 送餐慢 x2 ٣") == {"किताब", "送餐", "餐慢", "x"}
 
 
@@ -163,7 +175,7 @@ def test_shares_fall_back_on_counting(lead, now, bias, monkeypatch):
 def test_a_word_that_new_shares_cannot_explain_stops_the_correction():
     world, rng = World([0.5, 0.5], lead=1.2), np.random.default_rng(0)
     scores = world.draw(2000, bias=np.array([0.8, 0]))[0]
-    stored, counts = WordCounts.of(texts(rng, 1000)), count_words(texts(rng, 2000))
+    stored, counts = word_counts(texts(rng, 1000)), count_words(texts(rng, 2000))
     plain, signed = (
         world.estimates(scores, drift.word_tally(stored, counts + Counter(more), 2000, []))
         for more in ({}, {"regards": 2000})
@@ -183,7 +195,10 @@ def test_accuracy_follows_a_shift_to_harder_texts():
 
 @pytest.mark.parametrize(("size", "truth"), [(5, 0.9), (30, 0.97), (200, 0.6)])
 def test_the_interval_from_labelled_rows_holds(size, truth):
-    found = [accuracy.measure_accuracy(np.arange(size) < right) for right in range(size + 1)]
+    found = [
+        accuracy.measure_accuracy(np.arange(size) < right, np.arange(size))
+        for right in range(size + 1)
+    ]
     holds = [each["low"] <= truth <= each["high"] for each in found]
     assert 0.95 <= stats.binom.pmf(range(size + 1), size, truth) @ holds < 1
     exact = stats.binomtest(3, size).proportion_ci()

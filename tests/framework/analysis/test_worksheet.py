@@ -78,7 +78,9 @@ def test_other_columns_are_kept_and_the_users_label_column_is_filled(tmp_path):
     sheet = tm.Worksheet(tmp_path / "in.csv")
     assert sheet.corpus.labelled.tolist() == [True, False]
     sheet.write(tmp_path / "out.csv", {0: ["a"], 1: ["b"]}, {1: ["a"]})
-    assert list(csv.reader((tmp_path / "out.csv").read_text().splitlines())) == [
+    written = list(csv.reader((tmp_path / "out.csv").read_text().splitlines()))
+    assert written[0][-1] == "textmargin_key"
+    assert [row[:-1] for row in written] == [
         ["id", "suggested", "category", "text", "city"],
         ["7", "", "a", "hello there", "Oslo"],
         ["8", "a", "b", "bye now", "Rome"],
@@ -114,7 +116,7 @@ def test_the_users_columns_keep_their_names_and_cells(tmp_path, ending):
     tm.Worksheet(rows, label_column="label").write(output, GIVEN["single"], {0: ["a"]})
     lines = output.read_text().splitlines()
     written = list(csv.DictReader(lines) if ending == "csv" else map(json.loads, lines))
-    assert list(written[0]) == [*rows[0], "suggested_2", "label"]
+    assert list(written[0]) == [*rows[0], "suggested_2", "label", "textmargin_key"]
     assert [{name: row[name] for name in rows[0]} for row in written] == rows
     assert read_back(output) == GIVEN["single"]
 

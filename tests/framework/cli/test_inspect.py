@@ -17,7 +17,12 @@ def test_json(cli, data):
     (detected,) = report.pop("detected")
     assert (detected["format"], detected["separator"], detected["labels"]) == ("csv", ";", ["tags"])
     copies = [{"id": "A", "labels": ["ship"]}, {"id": "B", "labels": ["bill"]}]
+    assert report.pop("related") == [
+        {"text": "Late parcel", "ids": ["A", "B"]},
+        {"text": "refund", "ids": ["D", "E"]},
+    ]
     assert report == {
+        "families": 4,
         "documents": 6,
         "categories": {"bill": 4, "ship": 3},
         "unlabelled": 1,

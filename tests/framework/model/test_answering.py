@@ -92,7 +92,9 @@ def test_a_promised_precision_holds_nine_times_in_ten():
     for seed in range(300):
         rng = np.random.default_rng(seed)
         chances = rng.uniform(0.5, 1, 800)
-        threshold, _ = reach_precision(0.85, rng.random(800) < chances, chances, None)
+        threshold, _ = reach_precision(
+            0.85, rng.random(800) < chances, np.arange(800), chances, None
+        )
         held.append((1 + 1 / (1 + np.exp(-threshold))) / 2)
     assert 0.85 < np.mean(np.array(held) >= 0.85) < 0.97 and np.mean(held) < 0.89
 
@@ -226,7 +228,7 @@ def test_the_sketch_says_little_of_one_text():
     sketch = Sketch.of(members)
     bits = np.unpackbits(sketch.signs)
     agree = [np.mean(bits[(x >> 1) % sketch.n_buckets] == x & 1) for x in (members, others)]
-    assert agree == pytest.approx([0.69, 0.5], abs=0.02)
+    assert agree == pytest.approx([0.84, 0.5], abs=0.02)
     assert sketch.share(members[:1]) is None
 
 

@@ -111,7 +111,7 @@ def test_few_unknown_terms_pass_for_hidden_ones_and_both_lookups_agree():
     rng = random.Random(0)
     words = sorted({"".join(rng.choices("abcdefghij", k=8)) for _ in range(24_000)})
     own, others, ones = words[::6], words[1::6] + words[2::6], np.ones(len(words[::6]))
-    places, readable, hidden = choose_terms(own, ones, ones, min_df=1, keeps_rare=True)
+    places, readable, hidden = choose_terms(own, ones, ones, min_df=1, kind="words")
     assert readable == [] and len(places) > 0.99 * len(own)
     kept = [own[place] for place in places]
     assert TermIndex([], hidden).columns(kept) == list(range(len(kept)))

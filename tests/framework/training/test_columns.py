@@ -69,7 +69,7 @@ def test_missing_values_are_fine_and_a_missing_column_is_told(model):
 
 
 def test_a_number_is_shared_between_the_quantiles_around_it():
-    values, hidden, knots = learn_values([*range(20), None])
+    values, hidden, knots = learn_values([*range(20), None], np.arange(21))
     assert values == [""] and knots.tolist() == [1.5 + n for n in range(0, 17, 2)]
     rows = encode_values([4, 99, None], TermIndex(values, hidden), knots, 10).toarray()
     assert rows[0, 2:4] == pytest.approx(np.array([3, 1]) / 10**0.5)

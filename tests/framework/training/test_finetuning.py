@@ -77,10 +77,15 @@ def learning(settings):
     return settings | {"finetuner": "by-heart:generalises=true"}
 
 
+def own_word(seed, row):
+    """In letters, since texts that differ only in a number are one family."""
+    return f"{seed:02}{row:05}".translate(str.maketrans("0123456789", "bcdfghjklm"))
+
+
 def table(size=300, seed=0):
     rng = np.random.default_rng(seed)
     ways = rng.choice(["left", "right"], size), rng.choice(["up", "down"], size)
-    texts = [f"{a} {b} n{seed}x{row}" for row, (a, b) in enumerate(zip(*ways, strict=True))]
+    texts = [f"{a} {b} {own_word(seed, row)}" for row, (a, b) in enumerate(zip(*ways, strict=True))]
     odd = np.array(list(map(parity, texts)))
     return pd.DataFrame(
         {

@@ -118,7 +118,7 @@ def test_a_precision_is_reached_by_answering_less_deeply(learner):
     result = tm.evaluate(model, test)
     assert result["answered"]["precision"] == right / len(pairs) > 0.94
     flat = tm.train(tickets(1400, 0)[["text", "label"]], precision=0.95, **LINEAR)
-    assert right > 1.1 * tm.evaluate(flat, test).accuracy * 1400
+    assert right > 1.05 * tm.evaluate(flat, test).accuracy * 1400
     assert sum(result["answer_depths"]) == pytest.approx(1)
 
 

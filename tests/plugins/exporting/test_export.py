@@ -319,3 +319,17 @@ def test_the_command(cli, exported, tmp_path):
     assert (tmp_path / "m.onnx").read_bytes() == path.read_bytes()
     assert "also an input" in cli("export", saved, "-o", saved).err
     assert "end it with .onnx" in cli("export", saved, "-o", tmp_path / "data.csv").err
+
+
+@pytest.mark.parametrize("learner", ["linear-svm:C=2", "auto:seconds=2"])
+def test_the_preset_stays_portable_under_a_named_learner(tickets, tmp_path, learner):
+    (tmp_path / "c.toml").write_text(f'learner = "{learner}"')
+    for named in ({"learner": learner}, {"config": tmp_path / "c.toml"}):
+        model = tm.train(tickets, preset="portable", **named)
+        assert "words:stem=none" in model.info()["method"]["features"]
+        model.export(tmp_path / "m.onnx")
+
+
+def test_the_preset_refuses_a_learner_that_cannot_be_exported(tickets):
+    with pytest.raises(tm.ConfigError, match="'portable' cannot go with the learner 'bayes'"):
+        tm.train(tickets, preset="portable", learner="bayes")

@@ -136,6 +136,8 @@ def test_aims_are_reached_from_shortlists(most):
     train, sample = catalogue(800, 40, 0, most), catalogue(2000, 40, 1, most)
     model = tm.train(train, learner="label-tree:keep=6", folds=3)
     sample.texts = [text if row % 7 else "noise1 group0" for row, text in enumerate(sample.texts)]
+    # With words of its own, no text is a copy of another.
+    sample.texts = [f"{text} a{row:03x} b{row:03x}" for row, text in enumerate(sample.texts)]
     careful, eager = (
         tm.calibrate(model, sample, 0.97),
         tm.calibrate(model, sample, recall={"c0003": 0.7}),

@@ -1,9 +1,10 @@
 """Whether documents differ from those that a model was measured on, by more than chance.
 
-Three signs share the allowed rate of false alarms, by Bonferroni's rule. Each test takes the
-model's summaries for the sample that they are, and holds for any number of documents. A change
-must also be of some size: the summaries come from the folds' models, which differ a little from
-the final one, and enough documents would reveal that.
+The documents are weighted so that each family counts once. Three signs share the allowed rate of
+false alarms, by Bonferroni's rule. Each test takes the model's summaries for the sample that they
+are, and holds for any number of documents. A change must also be of some size: the summaries come
+from the folds' models, which differ a little from the final one, and enough documents would reveal
+that.
 """
 
 from __future__ import annotations
@@ -50,8 +51,10 @@ class Tally:
 
     names: Sequence[str]
     before: np.ndarray
+    """0 where the count is not known."""
+    least_before: np.ndarray
     most_before: np.ndarray
-    """Where the count is not known, `before` is 0 and this is a bound."""
+    """These two bound the count that is to be expected if nothing has changed."""
     size_before: int
     now: np.ndarray
     size: int
@@ -61,7 +64,7 @@ class Tally:
         return _least_gap(self.now, self.size, self.most_before, self.size_before, chance, factor)
 
     def change(self, chance: float, factor: float = 1.0) -> np.ndarray:
-        fall = _least_gap(self.before, self.size_before, self.now, self.size, chance, factor)
+        fall = _least_gap(self.least_before, self.size_before, self.now, self.size, chance, factor)
         return np.maximum(self.rise(chance, factor), fall)
 
     def alarming(self, chance: float, factor: float, margin: float) -> np.ndarray:
@@ -85,7 +88,11 @@ class Tally:
 
 
 def category_tally(reference: Reference, names: Sequence[str], now: np.ndarray, size: int) -> Tally:
-    return Tally(names, reference.guessed, reference.guessed, reference.documents, now, size)
+    """The final model has seen more families than the folds' did, so it is nearer the truth."""
+    true = np.rint(reference.support * (reference.independent / reference.documents))
+    least = np.minimum(reference.guessed, true)
+    most = np.maximum(reference.guessed, true)
+    return Tally(names, reference.guessed, least, most, reference.independent, now, size)
 
 
 def word_tally(stored: WordCounts, counts: Counter[str], size: int, terms: Iterable[str]) -> Tally:
@@ -97,9 +104,10 @@ def word_tally(stored: WordCounts, counts: Counter[str], size: int, terms: Itera
     name_of |= zip(hashes[is_used].tolist(), (words[x] for x in first[is_used]), strict=True)
     names, others = list(name_of.values()), (0, len(name_of) - len(stored.hashes))
     before = np.pad(stored.counts, others)
-    most_before = np.pad(stored.counts, others, constant_values=stored.ceiling)
+    new_hashes = np.array(list(name_of)[len(stored.hashes) :], np.uint32)
+    most_before = np.append(stored.counts, stored.ceilings_of(new_hashes))
     now = np.array([counts[name] for name in names], np.int64)
-    return Tally(names, before, most_before, stored.texts, now, size)
+    return Tally(names, before, before, most_before, stored.texts, now, size)
 
 
 @attrs.frozen
@@ -113,7 +121,7 @@ class Drift:
 def find_drift(
     reference: Reference, doubt: np.ndarray, categories: Tally, words: Tally | None, chance: float
 ) -> Drift:
-    """With no change, it finds a sign with at most this `chance`."""
+    """With no change, it finds a sign with at most this `chance`. `doubt` is by degree."""
     counts = reference.doubt_counts.copy()
     counts[-1] += 1  # the degrees were cut to fit these very documents, which flatters them by one
     separation = np.average(reference.separation, weights=reference.support)
@@ -133,23 +141,28 @@ def find_drift(
     return Drift(signs, categories.moves(odd_categories, _CATEGORY_HINT), moved_words)
 
 
-def doubt_rose(counts: np.ndarray, doubt: np.ndarray, chance: float, slack: float = 0.0) -> bool:
-    """A permutation test: would as many documents, drawn from both samples, be this doubtful?"""
-    degrees, size, size_before = np.arange(len(counts)), len(doubt), int(counts.sum())
-    if doubt.mean() - counts @ degrees / size_before < _LEAST_DOUBT + slack:
+def doubt_rose(before: np.ndarray, now: np.ndarray, chance: float, slack: float = 0.0) -> bool:
+    """A permutation test: would as many documents, drawn from both samples, be this doubtful?
+
+    Each array has the documents for every degree of doubt.
+    """
+    degrees = np.arange(len(before))
+    size = int(now.sum())
+    size_before = int(before.sum())
+    if now @ degrees / size - before @ degrees / size_before < _LEAST_DOUBT + slack:
         return False
-    pooled = counts + np.bincount(doubt, minlength=len(counts))
+    pooled = before + now
     draws = max(int(50 / chance), 10_000)
     totals = np.random.default_rng(0).multivariate_hypergeometric(pooled, size, draws) @ degrees
     allowance = (_DOUBT_OF_FOLDS + slack) * size * size_before / (size + size_before)
-    return bool(np.mean(totals >= doubt.sum() - allowance) <= chance)
+    return bool(np.mean(totals >= now @ degrees - allowance) <= chance)
 
 
-def exact_bounds(counts: np.ndarray, size: int, chance: float) -> tuple[np.ndarray, np.ndarray]:
+def exact_bounds(counts: np.ndarray, size: float, chance: float) -> tuple[np.ndarray, np.ndarray]:
     """Clopper and Pearson's, each wrong with at most this chance."""
     distinct, places = np.unique(counts, return_inverse=True)  # the function is slow
-    low = betaincinv(np.maximum(distinct, 1), np.maximum(size - distinct, 0) + 1, chance)
-    high = betaincinv(distinct + 1, np.maximum(size - distinct, 1), 1 - chance)
+    low = betaincinv(np.maximum(distinct, 1e-3), np.maximum(size - distinct, 0) + 1, chance)
+    high = betaincinv(distinct + 1, np.maximum(size - distinct, 1e-3), 1 - chance)
     return np.where(distinct > 0, low, 0)[places], np.where(distinct < size, high, 1)[places]
 
 

@@ -7,8 +7,8 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from textmargin.analysis.labelled import trained_share
-from textmargin.analysis.monitoring.accuracy import look_random
+from textmargin.analysis.labelled import groups_in, trained_share
+from textmargin.analysis.monitoring.accuracy import look_random, measure_accuracy
 from textmargin.analysis.monitoring.drift import FALSE_ALARMS
 from textmargin.analysis.monitoring.periods import periods_of
 from textmargin.analysis.monitoring.result import Monitoring
@@ -18,6 +18,7 @@ from textmargin.analysis.monitoring.watching import Answers, Part
 from textmargin.analysis.sheets import sheet_writer
 from textmargin.components.settings import ReadSettings, column_name
 from textmargin.data.corpus import Corpus
+from textmargin.data.families import families_of, first_members, with_small_groups
 from textmargin.errors import DataError, setting, worded
 from textmargin.io.paths import Data, are_paths, are_texts, expand
 from textmargin.io.reading import checked_reading
@@ -61,8 +62,9 @@ def monitor(
         periods = periods_of(corpus.column(time_column), corpus.ids, time_column)
 
     models = list(model.targets.values()) or [model]
+    families = with_small_groups(families_of(corpus), groups_in(corpus, model.config.group_column))
     watched = [
-        _watch(own, answers, traffic, periods, FALSE_ALARMS / len(models))
+        _watch(own, answers, traffic, families, periods, FALSE_ALARMS / len(models))
         for own, answers in zip(models, _answers(model, corpus, jobs), strict=True)
     ]
     alarms = [figures["drifted"] for figures, _ in watched]
@@ -97,13 +99,14 @@ def _watch(
     model: Model,
     answers: Answers,
     traffic: Traffic,
+    families: np.ndarray,
     periods: Mapping[str, np.ndarray],
     false_alarms: float,
 ) -> tuple[dict[str, Any], Part]:
     """One target's figures, and the whole sample as it sees it."""
     corpus, reference, notes = traffic.corpus, model.pipeline.facts.reference, []
     try:
-        labelled, is_right = _judged(model, answers, traffic)
+        labelled, is_right = _judged(model, answers, traffic, families)
     except UnusableLabels as reason:
         labelled, is_right = np.zeros(0, int), np.zeros(0, bool)
         notes.append(f"The labels are not used, since {reason}.")
@@ -111,7 +114,9 @@ def _watch(
     def part(rows: np.ndarray) -> Part:
         own = np.intersect1d(rows, traffic.sampled)
         texts = [corpus.texts[row] for row in own]
-        return Part(model.pipeline, answers[own], texts, is_right[np.isin(labelled, rows)])
+        is_own = np.isin(labelled, rows)
+        measured = measure_accuracy(is_right[is_own], families[labelled[is_own]])
+        return Part(model.pipeline, answers[own], texts, families[own], measured)
 
     whole, by_period = part(np.arange(len(corpus))), []
     # Half of the false alarms go to the whole, and the periods share the rest.
@@ -135,11 +140,18 @@ def _watch(
     return counts | figures | more, whole
 
 
-def _judged(model: Model, answers: Answers, traffic: Traffic) -> tuple[np.ndarray, np.ndarray]:
+def _judged(
+    model: Model, answers: Answers, traffic: Traffic, families: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """The labelled rows, and whether the model gets each right."""
     rows, truth = traffic.labels_for(model)
     margins = answers.signs.margin
-    if not look_random(margins[rows], margins[np.setdiff1d(traffic.sampled, rows)]):
+
+    def one_of_each_family(some: np.ndarray) -> np.ndarray:
+        return margins[some[np.unique(first_members(families[some]))]]
+
+    others = np.setdiff1d(traffic.sampled, rows)
+    if not look_random(one_of_each_family(rows), one_of_each_family(others)):
         raise UnusableLabels(
             "the labelled rows are not a random sample: the model is surer of them than of the "
             "others, or less sure. textmargin evaluate measures on those rows alone"

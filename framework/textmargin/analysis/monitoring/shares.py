@@ -51,9 +51,10 @@ def usual_shares(reference: Reference, schema: Schema) -> np.ndarray:
     return reference.support / (reference.support.sum() if schema.single else reference.documents)
 
 
-def counted_shares(counts: np.ndarray, size: int, schema: Schema) -> Shares:
+def counted_shares(counts: np.ndarray, size: int, schema: Schema, effect: float) -> Shares:
+    """`effect` is how many of the documents count as one, being related."""
     counts = with_descendants(counts, schema)
-    return Shares(counts / size, *exact_bounds(counts, size, _TAIL))
+    return Shares(counts / size, *exact_bounds(counts / effect, size / effect, _TAIL))
 
 
 def corrected_shares(
@@ -63,8 +64,9 @@ def corrected_shares(
     counts: np.ndarray,
     doubt: np.ndarray,
     words: Tally | None,
+    effect: float,
 ) -> Shares:
-    """`counts` are of the model's guesses."""
+    """`counts` are of the model's guesses, and `effect` is as for `counted_shares`."""
     size, usual = len(doubt), usual_shares(reference, schema)
     # A category that the model cannot tell apart keeps its odds.
     is_free = (reference.separation > 0) & (usual > 0) & (usual < 1)
@@ -75,22 +77,25 @@ def corrected_shares(
     if schema.single:  # one trust for all keeps the sum of the shares at 1
         separation, support = weights @ separation, weights @ support
     trust = _ramp(separation, _SEPARATION) * support / (support + _FEW_DOCUMENTS)
-    trust = trust * _ramp(_unexplained_doubt(reference, doubt, likeliest), _UNEXPLAINED_DOUBT)
+    trust = trust * _ramp(
+        _unexplained_doubt(reference, doubt, likeliest, effect), _UNEXPLAINED_DOUBT
+    )
     if words is not None:
         unexplained = _unexplained_words(words, usual[is_free], likeliest[is_free])
         trust = trust * _ramp(unexplained, _UNEXPLAINED_WORDS)
     trust = np.broadcast_to(trust, usual.shape)
     share, shift = counted + trust * (likeliest - counted), trust * (likeliest - usual)
 
-    variance = _error_variance(reference, usual, likeliest, size)
+    independent = size / effect
+    variance = _error_variance(reference, usual, likeliest, independent)
     share, likeliest, counted, variance = (
         with_descendants(values, schema) for values in (share, likeliest, counted, variance)
     )
     # The interval takes in both the full correction, and as much as was made of it.
     lower, upper = np.minimum(share, likeliest), np.maximum(share, likeliest)
     error = np.hypot(_Z * np.sqrt(variance), _SLIP * (likeliest - counted))
-    below = lower - exact_bounds(np.floor(lower * size), size, _TAIL)[0]
-    above = exact_bounds(np.ceil(upper * size), size, _TAIL)[1] - upper
+    below = lower - exact_bounds(np.floor(lower * independent), independent, _TAIL)[0]
+    above = exact_bounds(np.ceil(upper * independent), independent, _TAIL)[1] - upper
     low, high = lower - np.hypot(below, error), upper + np.hypot(above, error)
     return Shares(share.clip(0, 1), low.clip(0, 1), high.clip(0, 1), float(weights @ trust), shift)
 
@@ -113,12 +118,14 @@ def _likeliest(
     return np.asarray(adapted.sum(axis=0) / chances.shape[0])
 
 
-def _unexplained_doubt(reference: Reference, doubt: np.ndarray, shares: np.ndarray) -> float:
+def _unexplained_doubt(
+    reference: Reference, doubt: np.ndarray, shares: np.ndarray, effect: float
+) -> float:
     """How far the mean doubt is above what these shares would bring, less a standard error."""
     counts, usual = reference.doubt_counts, reference.support / reference.support.sum()
     expected = np.average(np.arange(len(counts)), weights=counts)
     expected += (shares / max(shares.sum(), 1e-9) - usual) @ reference.usual_doubt
-    return float(doubt.mean() - expected - doubt.std() / np.sqrt(len(doubt)))
+    return float(doubt.mean() - expected - doubt.std() / np.sqrt(len(doubt) / effect))
 
 
 def _unexplained_words(words: Tally, usual: np.ndarray, shares: np.ndarray) -> float:
@@ -133,7 +140,7 @@ def _unexplained_words(words: Tally, usual: np.ndarray, shares: np.ndarray) -> f
 
 
 def _error_variance(
-    reference: Reference, usual: np.ndarray, shares: np.ndarray, size: int
+    reference: Reference, usual: np.ndarray, shares: np.ndarray, size: float
 ) -> np.ndarray:
     """What the model's mistakes add, on these documents and on the held-out ones.
 
@@ -147,7 +154,8 @@ def _error_variance(
         (shares, inside, reference.support),
         (1 - shares, outside, reference.documents - reference.support),
     ):
-        total += share * mean * (1 - mean) * (1 / size + share / (held_out + 1))
+        independent = held_out * reference.independent / reference.documents
+        total += share * mean * (1 - mean) * (1 / size + share / (independent + 1))
     return total.clip(0) / (separation * (1 + separation))
 
 

@@ -24,7 +24,6 @@ from textmargin.runtime.context import progress
 
 _MOST_DOCUMENTS, _MOST_CHARACTERS = 50_000, 50_000_000
 _REPORTED = 1000
-_OF_PREDICTIONS = "in_scope"
 
 
 class UnusableLabels(Exception):
@@ -55,9 +54,7 @@ class Traffic:
         return rows, schema.as_truth(corpus.subset(rows.tolist()).targets(names), names)
 
     def _check_labels(self, corpus: Corpus, model: Model) -> None:
-        columns = corpus.layout.label_columns if corpus.layout else ()
-        is_output = list(columns) == ["labels"] and _OF_PREDICTIONS in corpus.columns
-        if is_output and "label_column" not in self.settings:
+        if corpus.predicted:
             raise UnusableLabels(
                 f"they are those that predict wrote; name your own with {setting('label_column')}"
             )
@@ -134,7 +131,9 @@ def _reading(
         remembered=attrs.evolve(layout, label_columns=names, blank_labels=None),
         columns=time_column,
         wanted=model.columns,
-        optional=list(filter(None, [*model.targets, model.config.time_column, _OF_PREDICTIONS])),
+        optional=list(
+            filter(None, [*model.targets, model.config.time_column, model.config.group_column])
+        ),
         registry=model.pipeline.registry,
         keep_fields=keep_fields,
         jobs=jobs,

@@ -11,14 +11,15 @@ from scipy import sparse
 
 from textmargin.analysis.monitoring import accuracy, drift, shares
 from textmargin.analysis.monitoring.result import Share
+from textmargin.data.families import are_unrelated
 from textmargin.data.labels import Schema
 from textmargin.data.shortlist import column_counts, row_counts
+from textmargin.data.uncertainty import alarm_weights, mean_family_size
 from textmargin.model.pipeline import Pipeline
 from textmargin.model.predictions import Predictions
-from textmargin.model.reference import Reference, Signs
-from textmargin.model.word_counts import count_words
-
-IN_SCOPE = 0.5
+from textmargin.model.reference import Reference, Signs, doubt_counts
+from textmargin.model.scope import IN_SCOPE
+from textmargin.model.word_counts import weighted_counts
 
 
 @attrs.frozen(eq=False)
@@ -65,40 +66,71 @@ class Part:
     pipeline: Pipeline
     answers: Answers
     texts: list[str]
-    is_right: np.ndarray
-    """For each of its labelled rows."""
+    families: np.ndarray
+    measured: accuracy.Measured | None
+    """On its labelled rows."""
 
     @functools.cached_property
     def words(self) -> drift.Tally | None:
+        return self._word_tally(alarm_weights(self.families))
+
+    def _word_tally(self, weights: np.ndarray) -> drift.Tally | None:
         reference = self.pipeline.facts.reference
         if reference is None or reference.words is None:
             return None
-        return drift.word_tally(
-            reference.words, count_words(self.texts), len(self.texts), _readable(self.pipeline)
-        )
+        counts = weighted_counts(self.texts, weights)
+        size = round(weights.sum())
+        return drift.word_tally(reference.words, counts, size, _readable(self.pipeline))
+
+    def _drift(self, reference: Reference, false_alarms: float) -> drift.Drift:
+        """Replies quote and add stock words, so the first mails alone must show a change too."""
+
+        def under(weights: np.ndarray, words: drift.Tally | None) -> drift.Drift:
+            signs = self.answers.signs
+            counts = np.rint(weights @ signs.guesses)
+            names = self.pipeline.schema.names
+            categories = drift.category_tally(reference, names, counts, round(weights.sum()))
+            doubt = doubt_counts(reference.doubt(signs), weights)
+            return drift.find_drift(reference, doubt, categories, words, false_alarms)
+
+        found = under(alarm_weights(self.families), self.words)
+        if not found.signs or are_unrelated(self.families):
+            return found
+        by_length = np.argsort(list(map(len, self.texts)), kind="stable")
+        is_shortest = np.zeros(len(self.texts))
+        is_shortest[by_length[np.unique(self.families[by_length], return_index=True)[1]]] = 1
+        if under(is_shortest, self._word_tally(is_shortest)).signs:
+            return found
+        return drift.Drift([], [], [])
 
     def figures(self, false_alarms: float) -> dict[str, Any]:
         """What a model without summaries cannot tell is None."""
-        reference, schema = self.pipeline.facts.reference, self.pipeline.schema
-        size, measured = len(self.texts), accuracy.measure_accuracy(self.is_right)
-        counted = shares.counted_shares(column_counts(self.answers.guesses), size, schema)
-        found, estimate, corrected, doubtful = drift.Drift([], [], []), None, counted, None
+        reference = self.pipeline.facts.reference
+        schema = self.pipeline.schema
+        size = len(self.texts)
+        effect = mean_family_size(self.families)
+        out_of_scope = float(np.mean(self.answers.in_scope < IN_SCOPE))
+        counted = shares.counted_shares(column_counts(self.answers.guesses), size, schema, effect)
+        corrected = counted
+        found = drift.Drift([], [], [])
+        estimate = None
+        doubtful = None
         if reference is not None:
-            doubt = reference.doubt(self.answers.signs)
-            counts, doubtful = column_counts(self.answers.signs.guesses), float(np.mean(doubt > 0))
-            categories = drift.category_tally(reference, schema.names, counts, size)
-            found = drift.find_drift(reference, doubt, categories, self.words, false_alarms)
-            chances = reference.chances(self.answers.signs, schema)
-            corrected = shares.corrected_shares(
-                reference, schema, chances, counts, doubt, self.words
-            )
             signs = self.answers.signs
+            doubt = reference.doubt(signs)
+            doubtful = float(np.mean(doubt > 0))
+            found = self._drift(reference, false_alarms)
+            chances = reference.chances(signs, schema)
+            corrected = shares.corrected_shares(
+                reference, schema, chances, column_counts(signs.guesses), doubt, self.words, effect
+            )
             aimed, plain = (
                 accuracy.chance_right(chances, guesses, schema.single).mean()
                 for guesses in (self.answers.guesses, signs.guesses)
             )
+            unknown = accuracy.unknown_share(reference, out_of_scope, size / effect)
             estimate = accuracy.estimate_accuracy(
-                reference, signs.margin, corrected.shift, aimed - plain
+                reference, signs.margin, corrected.shift, aimed - plain, unknown
             )
         return {
             "drifted": None if reference is None else bool(found.signs),
@@ -106,10 +138,10 @@ class Part:
             "moved_categories": found.categories,
             "moved_words": found.words,
             "doubtful": doubtful,
-            "out_of_scope": float(np.mean(self.answers.in_scope < IN_SCOPE)),
+            "out_of_scope": out_of_scope,
             "abstained": float(self.answers.abstained.mean()),
-            "estimated_accuracy": accuracy.best_accuracy(estimate, measured),
-            "labelled": measured,
+            "estimated_accuracy": accuracy.best_accuracy(estimate, self.measured),
+            "labelled": self.measured,
             "correction": corrected.trust,
             "shares": _by_name(corrected, counted, reference, schema),
         }

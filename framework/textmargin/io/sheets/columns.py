@@ -1,14 +1,13 @@
 """The columns that make a table a sheet.
 
 After the user's own come `suggested`, `suspicion` if the rows are to be corrected, a column for
-the labels if there was none, and the key. The first release wrote no key. A sheet of groups adds
+the labels if there was none, and the key. Older sheets may have no key. A sheet of groups adds
 only the labels and the key.
 """
 
 from __future__ import annotations
 
 import hashlib
-import itertools
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -18,9 +17,11 @@ from textmargin.inputs.source import Source, is_pipe
 
 KEY, SUGGESTED, SUSPICION = "textmargin_key", "suggested", "suspicion"
 
-_KEY_CELL = re.compile(r"(fix|new|all|gap)-(\w{12})(\w{4})(\w{4})-(\w{8})")
+_KEY_CELL = re.compile(r"(fix|new|all|gap)-(\w{12})(\w{4})(\w{4})-(\w{8})(\w{4}|)")
 _KINDS = {"fix": "corrections", "new": "suggestions", "all": "suggestions", "gap": "additions"}
 _IN_HEADER = re.compile(rf'(?im)(^|[,;\t|"]) *({KEY}|{SUGGESTED}(_\d+)?) *([,;\t|"]|\r?$)')
+# Looking for a renamed column takes the square of their number.
+_MOST_SEARCHED = 300
 _TEXT_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".txt")
 _WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
@@ -36,6 +37,8 @@ class Key(NamedTuple):
     label_column: str
     seal: str
     """Of all the sheet's other cells, as they were written."""
+    other_columns: str = ""
+    """Of their names, by which the labels' column is found under a new one."""
 
     @classmethod
     def read(cls, cell: Any) -> Key | None:
@@ -47,7 +50,9 @@ class Key(NamedTuple):
         return cls.read(fields[name]) if fields and (name := _last(KEY, fields)) else None
 
     def __str__(self) -> str:
-        return f"{self.kind}-{self.text}{self.id}{self.label_column}-{self.seal}"
+        return (
+            f"{self.kind}-{self.text}{self.id}{self.label_column}-{self.seal}{self.other_columns}"
+        )
 
 
 class SheetColumns(NamedTuple):
@@ -59,6 +64,8 @@ class SheetColumns(NamedTuple):
     """The columns that hold neither text nor labels."""
     labels: str | None
     """The column of the labels, if the sheet tells."""
+    is_ambiguous: bool = False
+    """Whether it has such a column, but any of several could be that one."""
 
 
 def digest(text: str, digits: int) -> str:
@@ -69,19 +76,20 @@ def column_digest(name: str) -> str:
     return digest(name.strip().casefold(), 4)
 
 
+def columns_digest(names: Iterable[str], label_column: str | None) -> str:
+    """Of a sheet's columns in any order, less that of the labels and any key."""
+    others = (name for name in names if name != label_column and not _number(KEY, name))
+    return digest(" ".join(sorted(map(column_digest, others))), 4)
+
+
 def sheet_columns(columns: Mapping[str, Sequence[Any]]) -> SheetColumns | None:
     """None unless a table, given as the first cells of each column, is one of textmargin's."""
     key_column, suggested = _last(KEY, columns), _last(SUGGESTED, columns)
     keys = filter(None, map(Key.read, columns[key_column] if key_column else ()))
     if key := next(keys, None):
-        added = [key_column, suggested if key.kind in ("fix", "new") else None]
-        added.append(_last(SUSPICION, columns) if key.kind == "fix" else None)
-        labels = next((x for x in columns if column_digest(x) == key.label_column), None)
-        if labels is None and key.kind == "all":  # the groups' column has been given a new heading
-            labels = next(
-                (x for x, after in itertools.pairwise(columns) if after == key_column), None
-            )
-        return SheetColumns(_KINDS[key.kind], list(filter(None, added)), labels)
+        labels = _label_column(key, list(columns))
+        is_lost = labels is None and key.label_column != column_digest("")
+        return SheetColumns(_KINDS[key.kind], _added_columns(key, columns), labels, is_lost)
     last = list(columns)[-3:]
     if suggested is None or suggested not in last:
         return None
@@ -98,7 +106,31 @@ def sheet_columns(columns: Mapping[str, Sequence[Any]]) -> SheetColumns | None:
     is_added = len(following) == 1 and (
         not has_own or _last("label", following) or guesses & _values(columns[following[0]])
     )
-    return SheetColumns("suggestions", [suggested], following[0] if is_added else None)
+    if is_added:
+        return SheetColumns("suggestions", [suggested], following[0])
+    # With no guesses to go by, the last column may be the labels, or a note of the user's.
+    is_ambiguous = len(following) == 1 and all(
+        guesses.isdisjoint(_values(cells)) for name, cells in columns.items() if name != suggested
+    )
+    return SheetColumns("suggestions", [suggested], None, is_ambiguous)
+
+
+def _added_columns(key: Key, names: Collection[str]) -> list[str]:
+    added = [_last(KEY, names)]
+    if key.kind in ("fix", "new"):
+        added.append(_last(SUGGESTED, names))
+    if key.kind == "fix":
+        added.append(_last(SUSPICION, names))
+    return list(filter(None, added))
+
+
+def _label_column(key: Key, names: list[str]) -> str | None:
+    """The one that the key names. If that was renamed, no other column may have changed."""
+    found = [name for name in names if column_digest(name) == key.label_column]
+    if not found and key.label_column != column_digest("") and len(names) <= _MOST_SEARCHED:
+        found = [name for name in names if columns_digest(names, name) == key.other_columns]
+        found = found if len(found) == 1 else []
+    return next(iter(found), None)
 
 
 def _values(cells: Sequence[Any]) -> set[str]:
@@ -125,8 +157,9 @@ def added_name(name: str, taken: Collection[str]) -> str:
 
 def own_cells(fields: Mapping[str, Any]) -> dict[str, Any]:
     """A row less what an earlier sheet added to it."""
-    sheet = sheet_columns({name: [x] for name, x in fields.items()}) if Key.of_row(fields) else None
-    return {name: x for name, x in fields.items() if not sheet or name not in sheet.added}
+    key = Key.of_row(fields)
+    added = [] if key is None else _added_columns(key, fields)
+    return {name: x for name, x in fields.items() if name not in added}
 
 
 def may_be_sheet(path: str) -> bool:

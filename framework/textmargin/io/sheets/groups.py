@@ -9,7 +9,14 @@ from textmargin.contracts.files import Writer
 from textmargin.data.corpus import Document
 from textmargin.data.layout import Layout
 from textmargin.io.rows import Row, column_key
-from textmargin.io.sheets.columns import KEY, Key, added_name, column_digest, own_cells
+from textmargin.io.sheets.columns import (
+    KEY,
+    Key,
+    added_name,
+    column_digest,
+    columns_digest,
+    own_cells,
+)
 from textmargin.io.sheets.merging import identity, label_names
 from textmargin.io.sheets.writing import Seal, flattened, write_rows
 from textmargin.io.spool import Spool
@@ -39,12 +46,13 @@ def write_groups(
         seal = Seal()
         for row, name, _ in spool:
             seal.add({**row, column: name})
-        kind, ending = "all" if trained is None else "gap", (column_digest(column), str(seal))
+        kind = "all" if trained is None else "gap"
+        header = [*(taken or ["text"]), column, *below, key_column]
+        ending = column_digest(column), str(seal), columns_digest(header, column)
         records = (
             {**row, column: name, key_column: str(Key(kind, *digests, *ending))}
             for row, name, digests in spool
         )
-        header = [*(taken or ["text"]), column, *below, key_column]
         write_rows(path, writer, records, header, inputs, {column: sorted(names)})
     return column
 

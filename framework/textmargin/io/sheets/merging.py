@@ -99,7 +99,7 @@ def merged(documents: Iterable[Document], files: Sequence[FileRead]) -> Iterator
         has_data = any(file.review != "corrections" for file in files)
         for file in _in_order([file for file in files if file.review]):
             unmatched = [
-                x for x in rows.merge(sheets[file.name], file.labels) if _answer(x[1]) is not None
+                x for x in rows.merge(sheets[file.name], file) if _answer(x[1]) is not None
             ]
             if unmatched and has_data and file.review == "corrections":
                 raise _refusal(file, unmatched, sheets[file.name][0][0])
@@ -170,7 +170,7 @@ class _Rows:
             self._ids[place] = own_id
 
     def merge(
-        self, sheet: list[tuple[int, Document]], columns: list[str]
+        self, sheet: list[tuple[int, Document]], file: FileRead
     ) -> list[tuple[int, Document]]:
         """Each row replaces one. Those that find none are returned, and stay as documents."""
         taken: set[int] = set()
@@ -186,10 +186,12 @@ class _Rows:
             self.used.add(place)
             # A sheet for another target carries this one's old labels, which correct nothing.
             key = Key.of_row(row.fields)
-            is_own = key is None or key.label_column in map(column_digest, ["", *columns])
+            is_own = key is None or key.label_column in map(column_digest, ["", *file.labels])
             is_news = is_own or _answer(row) != _answer(self._first[old])
             if (row.labels or row.labelled) and is_news:
                 self.current[old] = _corrected(self.current[old], row)
+            elif is_news and file.review == "corrections":  # the row came with its label
+                self.current[old] = attrs.evolve(self.current[old], labels=(), labelled=False)
         for place, row in unmatched:
             self.offer(place, row)
         return unmatched
@@ -213,11 +215,13 @@ class _Rows:
     def report(self) -> None:
         pairs = [(_answer(self._first[x]), _answer(row)) for x, row in self.current.items()]
         if self.used:
-            changed = sum(old not in (None, new) for old, new in pairs)
+            changed = sum(None not in (old, new) and old != new for old, new in pairs)
+            cleared = sum(old is not None and new is None for old, new in pairs)
             filled = sum(old is None and new is not None for old, new in pairs)
             note(
                 f"{len(self.used):,} rows were replaced by the same rows in a reviewed sheet, "
                 f"which labelled {filled:,} and changed the labels of {changed:,}"
+                + (f"; {cleared:,} were cleared, and are now unlabelled" if cleared else "")
             )
 
 
@@ -239,5 +243,10 @@ def _corrected(old: Document, row: Document) -> Document:
             if x in (old.fields or ()) or x not in (SUGGESTED, SUSPICION)
         }
     return attrs.evolve(
-        row, id=old.id, text=text, fields=fields, columns={**(row.columns or {}), **cells}
+        row,
+        id=old.id,
+        text=text,
+        fields=fields,
+        thread=old.thread,
+        columns={**(row.columns or {}), **cells},
     )

@@ -20,6 +20,7 @@ from textmargin.io.sheets.columns import (
     Key,
     added_name,
     column_digest,
+    columns_digest,
     digest,
     own_cells,
 )
@@ -64,8 +65,9 @@ def write_sheet(
     kind, seal = "new" if suspicion is None else "fix", Seal()
     for row in rows:
         seal.add(row)
+    others = columns_digest({*taken, *(name for row in rows for name in row)}, column)
     for row, document in zip(rows, documents, strict=True):
-        key = Key(kind, *identity(document), column_digest(column or ""), str(seal))
+        key = Key(kind, *identity(document), column_digest(column or ""), str(seal), others)
         row[added_name(KEY, taken)] = str(key)
     offered = {column: categories} if column else {}
     if not rows:  # it still says what it is

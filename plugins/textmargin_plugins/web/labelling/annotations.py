@@ -131,8 +131,8 @@ class Annotations:
         if objection := self.structure.objection(names):
             raise Conflict(objection)
 
-    def _record(self, change: Change, text: str | None = None) -> None:
-        self.changes.append(self._store.add(change, text))
+    def _record(self, change: Change) -> None:
+        self.changes.append(self._store.add(change))
         self._apply(self.changes[-1])
         self.revision += 1
 
@@ -152,7 +152,7 @@ class Annotations:
         if change.action == "label":
             self._check(*names)
         change = attrs.evolve(change, names=names, document=key)
-        self._record(change, self._documents.texts[row])
+        self._record(change)
 
     def _changed_only_by(self, tab: str, document: str, since: int) -> bool:
         """A tab does not know of its own change if the reply to that was lost."""
@@ -170,7 +170,7 @@ class Annotations:
                     document=self._documents.keys[row],
                     source="file",
                 )
-                added.append(self._store.add(change, self._documents.texts[row]))
+                added.append(self._store.add(change))
         for change in added:
             self.changes.append(change)
             self._apply(change)

@@ -82,6 +82,7 @@ class ActiveLearner:
     preset: str | None
     preset_settings: Mapping[str, Any]
     names_are_given: bool
+    threads: Mapping[int, Sequence[str]] = attrs.Factory(dict)
     _model: tm.Model | None = None
 
     def round(
@@ -118,7 +119,10 @@ class ActiveLearner:
         for size in sorted({math.ceil(len(training) * step / _CURVE_POINTS) for step in steps}):
             model: tm.Model | None = self._model
             if size < len(training):
-                model = self._quick_model(dict(training[:size]), snapshot.categories, method)
+                some = dict(training[:size])
+                model = self._quick_model(some, snapshot.categories, method)
+                # So few texts may have no pair of words in common, which that method needs.
+                model = model or self._quick_model(some, snapshot.categories, self._quick())
             if model is not None:
                 predicted = model.predict(texts, _JOBS)
                 right.append([set(x) == set(y) for x, y in zip(predicted, truth, strict=True)])
@@ -128,7 +132,7 @@ class ActiveLearner:
             points=points,
             checks=len(truth),
             measure="micro_f1" if several else "accuracy",
-            interval=_wilson(points[-1]["score"], len(truth)),
+            interval=_wilson(points[-1]["score"], len(set(self._families(snapshot.checks)))),
             trend=trend_of([point["score"] for point in points], right),
         )
 
@@ -143,6 +147,7 @@ class ActiveLearner:
         labels = [snapshot.labels.get(row) for row in range(len(self.texts))]
         corpus = tm.Corpus(self.texts, labels, blank_labels="unlabelled")
         corpus.layout = self.layout
+        corpus.threads = dict(self.threads)
         named = snapshot.category_rows() if self.names_are_given else None
         order = snapshot.structure.order or None
         model = tm.train(corpus, preset=self.preset, categories=named, order=order, jobs=_JOBS)
@@ -162,17 +167,29 @@ class ActiveLearner:
         has_own = has_own or "kernel" in self.preset_settings
         # Fine-tuning takes minutes, so only the Train button does it.
         method = {
-            k: x for k, x in self.preset_settings.items() if k not in ("summary", "finetuner")
+            k: x
+            for k, x in self.preset_settings.items()
+            if k not in ("summary", "learners", "finetuner")
         }
         return {"config": method, "learner": None if has_own else _QUICK_LEARNER}
 
     def _training_labels(self, snapshot: Snapshot) -> dict[int, Labels]:
-        """All but the random picks and their copies."""
-        held_out = {self.texts[row] for row in snapshot.checks}
-        return {row: x for row, x in snapshot.labels.items() if self.texts[row] not in held_out}
+        """All but the random picks and their families."""
+        if not snapshot.checks:
+            return dict(snapshot.labels)
+        family_of = dict(zip(snapshot.labels, self._families(snapshot.labels), strict=True))
+        held_out = {family_of[row] for row in snapshot.checks}
+        return {row: x for row, x in snapshot.labels.items() if family_of[row] not in held_out}
+
+    def _families(self, labels: Mapping[int, Labels]) -> list[int]:
+        return tm.families(self._corpus(labels))
 
     def _corpus(self, labels: Mapping[int, Labels]) -> tm.Corpus:
-        return tm.Corpus([self.texts[row] for row in labels], list(labels.values()))
+        corpus = tm.Corpus([self.texts[row] for row in labels], list(labels.values()))
+        corpus.threads = {
+            n: self.threads[row] for n, row in enumerate(labels) if row in self.threads
+        }
+        return corpus
 
     def _quick_model(
         self, labels: Mapping[int, Labels], named: Mapping[str, str], method: Mapping[str, Any]

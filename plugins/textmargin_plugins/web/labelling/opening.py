@@ -59,7 +59,7 @@ def open_session(
         annotations = Annotations(store, documents, given, sheet.categories, structure)
         picker = Picker(documents, annotations)
         learner = ActiveLearner(
-            corpus.texts, corpus.layout, preset, settings, bool(sheet.categories)
+            corpus.texts, corpus.layout, preset, settings, bool(sheet.categories), corpus.threads
         )
         background = Background(
             sheet, learner, annotations, picker, files, store, label_column, lock
@@ -123,7 +123,8 @@ def _compare_with_last_time(store: Store, documents: Documents, data: str) -> li
         if lost:
             notice += (
                 f", but {lost:,} of the {len(labelled):,} labelled texts are gone or edited. Their "
-                f"labels are no longer in the output, and are kept in {store.path.name}"
+                f"labels are no longer in the output, and are kept in {store.path.name} in case "
+                "the texts come back"
             )
         warnings.warn(notice, tm.TextmarginWarning, stacklevel=2)
         notices.append(f"{notice}.")

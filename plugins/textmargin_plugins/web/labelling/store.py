@@ -4,6 +4,7 @@ The labels are those of the input, with each row of `changes` that is not `undon
 order of `id`. `names` is a JSON list: the labels, or a category, or its old and new names, which
 merge if both exist. `document` is the first 32 hex digits of the text's SHA-256, a hyphen, and
 which copy of that text it is, from 1. `suggested` is a JSON list of the guesses that were shown.
+`text` is NULL. Earlier releases kept each text there, and opening their store erases those.
 
 `facts` has a JSON value for each name. `input` is a digest of the documents, and `written` the last
 change in the output. `output` and `model` list the digests by which `label` knows its own files.
@@ -22,7 +23,7 @@ from textmargin import TextmarginError
 
 VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"tmLB")
-_PRIVATE = 0o600  # it holds the labelled texts
+_PRIVATE = 0o600  # whoever guesses a text can see its labels
 _TABLES = f"""
 BEGIN;
 CREATE TABLE changes (
@@ -99,6 +100,13 @@ class Store:
                 f"{self.path} has format {version}, but this textmargin reads only up to "
                 f"{VERSION}; upgrade textmargin"
             )
+        elif self._db.execute("SELECT 1 FROM changes WHERE text NOTNULL LIMIT 1").fetchall():
+            # Without VACUUM the texts would stay in the file's free pages. The journal has them
+            # too, and an exclusive lock would keep it at its full length.
+            self._db.executescript(
+                "PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 0;"
+                "UPDATE changes SET text = NULL; VACUUM"
+            )
 
     def changes(self, undone: bool = False) -> list[Change]:
         """Those that count, or those that have been undone, the oldest first."""
@@ -112,16 +120,15 @@ class Store:
             for tab, action, names, document, source, shown, number in rows
         ]
 
-    def add(self, change: Change, text: str | None = None) -> Change:
-        """The change with its id. `text` is kept so that a label outlives its row."""
+    def add(self, change: Change) -> Change:
+        """The change with its id."""
         self._run(
-            "INSERT INTO changes (tab, action, names, document, text, source, suggested) "
-            "VALUES (?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO changes (tab, action, names, document, source, suggested) "
+            "VALUES (?, ?, ?, ?, ?, ?)",
             change.tab,
             change.action,
             json.dumps(change.names),
             change.document,
-            text and text.encode(errors="replace").decode(),
             change.source,
             None if change.suggested is None else json.dumps(change.suggested),
         )

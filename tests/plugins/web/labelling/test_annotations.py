@@ -121,6 +121,21 @@ def test_the_store_of_each_release_opens(open_annotations, tmp_path, version):
     assert annotations.skipped.nonzero()[0].tolist() == [3]
 
 
+def test_a_store_keeps_no_text_and_an_older_one_loses_its_own(open_annotations, give, tmp_path):
+    def texts_on_disk():
+        content = b"".join(path.read_bytes() for path in tmp_path.iterdir())
+        return [
+            text for text in ("zero", "three", "my card was stolen") if text.encode() in content
+        ]
+
+    shutil.copyfile(SAVED / "format-1.sqlite", tmp_path / "labels.sqlite")
+    assert texts_on_disk() == ["zero", "three"]
+    give(open_annotations([*TEXTS, "my card was stolen"]), 6, "c")
+    assert texts_on_disk() == []
+    assert 6 not in open_annotations(TEXTS).labels
+    assert open_annotations(["my card was stolen"]).labels == {0: ("c",)}
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [("user_version = 99", "format 99.*upgrade"), ("application_id = 7", "another program")],

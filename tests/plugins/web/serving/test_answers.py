@@ -15,7 +15,7 @@ import textmargin as tm
 
 RELEASED = Path(__file__).parents[3] / "framework/model/saved_models"
 TEXTS = [
-    "my parcel never arrived",
+    "my parcel never arrived, please help with the courier delivery tracking",
     "refund the invoice and reset my password",
     "invoice parcel password",
     "zzz qqq",

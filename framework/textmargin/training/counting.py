@@ -1,0 +1,119 @@
+"""Counting one part's terms, and the families that have each in their own words.
+
+A text's own words are what is left without its long numbers, its e-mail addresses and the
+passages that another text had first. Only those count toward keeping a term. The vectors that a
+model learns from are still of the whole texts.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+
+import attrs
+import numpy as np
+from scipy import sparse
+
+from textmargin.contracts.features import Tokenizer
+from textmargin.data.counts import MIN_FAMILIES, SharedTexts, Spellings, counted_spellings
+from textmargin.data.families import Relations
+from textmargin.features.extraction import count_terms
+
+_NONE = np.iinfo(np.int32).max
+# No document has these families. They vouch for the terms of a category's name.
+_PUBLIC = (_NONE - 3, _NONE - 2, _NONE - 1)
+
+
+@attrs.frozen(eq=False)
+class Counting:
+    """How much each document counts."""
+
+    relations: Relations | None = None
+    """With None, no term is hidden."""
+    is_public: np.ndarray | None = None
+    """Whether it is a category's name, whose terms are readable however rare they are."""
+    weights: np.ndarray | None = None
+    """In the totals of terms."""
+
+    def by_part(self, starts: np.ndarray) -> list[Counting]:
+        return [self._of_rows(np.arange(start, end)) for start, end in itertools.pairwise(starts)]
+
+    def _of_rows(self, rows: np.ndarray) -> Counting:
+        return Counting(
+            None if self.relations is None else self.relations.subset(rows),
+            None if self.is_public is None else self.is_public[rows],
+            None if self.weights is None else self.weights[rows],
+        )
+
+
+@attrs.frozen(eq=False)
+class Witnesses:
+    """For each term, up to three different families that have it. Those of several parts merge."""
+
+    families: np.ndarray
+    """Three rows, and a column for each term."""
+
+    @classmethod
+    def of(cls, terms: np.ndarray, families: np.ndarray, width: int) -> Witnesses:
+        """From pairs of a term's column and a family that has it."""
+        found = np.full((MIN_FAMILIES, width), _NONE, np.int32)
+        for lowest in found:
+            np.minimum.at(lowest, terms, families)
+            is_further = families > lowest[terms]
+            terms = terms[is_further]
+            families = families[is_further]
+        return cls(found)
+
+    def merged(self, other: Witnesses, places: np.ndarray, width: int) -> Witnesses:
+        """With those of another part, whose terms have these places among all the `width`."""
+        found = np.full((MIN_FAMILIES, width), _NONE, np.int32)
+        found[:, : self.families.shape[1]] = self.families
+        both = np.concatenate([found[:, places], other.families]).ravel()
+        terms = np.tile(np.arange(len(places)), 2 * MIN_FAMILIES)
+        found[:, places] = Witnesses.of(terms, both, len(places)).families
+        return Witnesses(found)
+
+    @property
+    def counts(self) -> np.ndarray:
+        return np.count_nonzero(self.families != _NONE, axis=0)
+
+
+@attrs.frozen(eq=False)
+class Counted:
+    terms: Sequence[str]
+    """Some may be in no text, as the gaps in the texts' own words give terms too."""
+    matrix: sparse.csr_array
+    spellings: Spellings
+    witnesses: Witnesses
+
+
+def count_part(tokenizer: Tokenizer, texts: Sequence[str], counting: Counting) -> Counted:
+    size = len(texts)
+    # Both forms of the texts are counted at once, so that each term is made only once.
+    both, own_rows = _with_own_words(texts, counting)
+    counts = count_terms(tokenizer, both)
+    spellings = counted_spellings(counts.spellings, both, own_rows)
+    if counting.relations is None:
+        no_witnesses = Witnesses(np.full((MIN_FAMILIES, len(counts.terms)), _NONE, np.int32))
+        return Counted(counts.terms, counts.matrix, spellings, no_witnesses)
+    own = counts.matrix[own_rows]
+    families = np.repeat(counting.relations.families.astype(np.int32), np.diff(own.indptr))
+    witnesses = Witnesses.of(own.indices, families, len(counts.terms))
+    if counting.is_public is not None:
+        public_terms = counts.matrix[np.flatnonzero(counting.is_public)].indices
+        witnesses.families[:, public_terms] = np.array(_PUBLIC)[:, None]
+    return Counted(counts.terms, counts.matrix[:size], spellings, witnesses)
+
+
+def _with_own_words(texts: Sequence[str], counting: Counting) -> tuple[Sequence[str], np.ndarray]:
+    """The texts, then the own words of those that have others too; and the row of each one's."""
+    own_rows = np.arange(len(texts))
+    if counting.relations is None:
+        return texts, own_rows
+    memo = texts.memo if isinstance(texts, SharedTexts) else {}
+    if __name__ not in memo:
+        left = counting.relations.private.cut_from(texts)
+        own_rows[list(left)] = len(texts) + np.arange(len(left))
+        kind = SharedTexts if isinstance(texts, SharedTexts) else list
+        memo[__name__] = kind([*texts, *left.values()]), own_rows
+    return memo[__name__]
