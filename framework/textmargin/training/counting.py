@@ -19,6 +19,7 @@ from textmargin.data.counts import MIN_FAMILIES, SharedTexts, Spellings, counted
 from textmargin.data.families import Relations
 from textmargin.features.extraction import count_terms
 
+_SAMPLED = 16  # one entry in so many
 _NONE = np.iinfo(np.int32).max
 # No document has these families. They vouch for the terms of a category's name.
 _PUBLIC = (_NONE - 3, _NONE - 2, _NONE - 1)
@@ -64,6 +65,18 @@ class Witnesses:
             families = families[is_further]
         return cls(found)
 
+    @classmethod
+    def in_rows(cls, counts: sparse.csr_array, families: np.ndarray) -> Witnesses:
+        """From texts by terms, and each text's family."""
+        terms = counts.indices
+        of_entries = np.repeat(families, np.diff(counts.indptr))
+        # Most entries are of common terms, for which a sample finds enough witnesses.
+        found = cls.of(terms[::_SAMPLED], of_entries[::_SAMPLED], counts.shape[1]).families
+        is_open = found[-1] == _NONE
+        rest = np.flatnonzero(is_open[terms])
+        others = cls.of(terms[rest], of_entries[rest], counts.shape[1]).families
+        return cls(np.where(is_open, others, found))
+
     def merged(self, other: Witnesses, places: np.ndarray, width: int) -> Witnesses:
         """With those of another part, whose terms have these places among all the `width`."""
         found = np.full((MIN_FAMILIES, width), _NONE, np.int32)
@@ -96,13 +109,20 @@ def count_part(tokenizer: Tokenizer, texts: Sequence[str], counting: Counting) -
     if counting.relations is None:
         no_witnesses = Witnesses(np.full((MIN_FAMILIES, len(counts.terms)), _NONE, np.int32))
         return Counted(counts.terms, counts.matrix, spellings, no_witnesses)
-    own = counts.matrix[own_rows]
-    families = np.repeat(counting.relations.families.astype(np.int32), np.diff(own.indptr))
-    witnesses = Witnesses.of(own.indices, families, len(counts.terms))
+    families = np.full(len(both), _NONE, np.int32)
+    families[own_rows] = counting.relations.families
+    witnesses = Witnesses.in_rows(counts.matrix, families)
     if counting.is_public is not None:
         public_terms = counts.matrix[np.flatnonzero(counting.is_public)].indices
         witnesses.families[:, public_terms] = np.array(_PUBLIC)[:, None]
-    return Counted(counts.terms, counts.matrix[:size], spellings, witnesses)
+    return Counted(counts.terms, _first_rows(counts.matrix, size), spellings, witnesses)
+
+
+def _first_rows(matrix: sparse.csr_array, size: int) -> sparse.csr_array:
+    """A slice would go through every entry."""
+    end = matrix.indptr[size]
+    arrays = matrix.data[:end], matrix.indices[:end], matrix.indptr[: size + 1]
+    return sparse.csr_array(arrays, (size, matrix.shape[1]))
 
 
 def _with_own_words(texts: Sequence[str], counting: Counting) -> tuple[Sequence[str], np.ndarray]:

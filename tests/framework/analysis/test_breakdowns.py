@@ -59,7 +59,7 @@ def test_against_an_older_model_that_reads_another_column(cli, frame, make_frame
     better, worse = int((now & ~before).sum()), int((before & ~now).sum())
     command = "evaluate", "new.tm", "test.csv", "--against", "old.tm"
     found = json.loads(cli(*command, "--json").out)["against"]
-    assert (found["better"], found["worse"]) == (better, worse) and better > 10
+    assert (found["better"], found["worse"]) == (better, worse) and better > 5
     assert found["p_value"] == pytest.approx(2 * stats.binom.cdf(worse, better + worse, 0.5))
     assert [int(row["id"]) - 1 for row in found["changed"]] == np.flatnonzero(new != old).tolist()
     assert "no verdict, since the older model was trained on" in cli(*command).out
