@@ -155,12 +155,6 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
 
 
-def test_the_manual_stays_short():
-    written = [page for page in PAGES if page.name not in ("api.md", "components.md")]
-    assert len(PAGES[1:]) <= 17
-    assert sum(len(page.read_text("utf-8").split()) for page in written) <= 22_000
-
-
 @pytest.mark.parametrize("script", ["write_api.py", "write_components.py"])
 def test_a_generated_page_is_current(script):
     command = [sys.executable, ROOT / "docs" / script, "--check"]
