@@ -22,6 +22,9 @@ _EXCERPT_LENGTH = 160
 # documents. If that model knows the label too, it may only have confused them, so it takes several.
 _RENAMED_SHARE = 0.2
 _FEWEST_MERGED = 3
+# A name has passed to another category if the older model gives it to most documents of that one,
+# and to hardly any of those that now have the name. Each must have at least so many.
+_FEWEST_SWAPPED = 5
 
 
 class Change(TypedDict):
@@ -83,7 +86,7 @@ def against_older(
         "interval": share_interval(before, families),
         "trained_on": trained_on,
         "lost": list(itertools.compress(old.categories, is_lacking & (hits > 0))),
-        "renamed": _renamed(old, is_lacking),
+        "renamed": _renamed(old, is_lacking) | _swapped(old),
         "changed": changed,
     }
 
@@ -100,6 +103,17 @@ def _renamed(old: Outcome, is_lacking: np.ndarray) -> dict[str, str]:
         if is_renamed[place]:
             renamed[old.categories[gone[together.row[place]]]] = old.categories[together.col[place]]
     return renamed
+
+
+def _swapped(old: Outcome) -> dict[str, str]:
+    support = column_counts(old.true_labels)
+    hits = column_counts(as_marks(old.given_labels * old.true_labels))
+    moved = np.flatnonzero((support >= _FEWEST_SWAPPED) & (hits <= 0.1 * support))
+    missed = sparse.csr_array(old.true_labels > old.given_labels, dtype=np.int64)
+    together = sparse.coo_array(old.given_labels[:, moved].T.astype(np.int64) @ missed)
+    is_most = together.data >= np.maximum(0.7 * support, _FEWEST_SWAPPED)[together.col]
+    pairs = zip(moved[together.row[is_most]], together.col[is_most], strict=True)
+    return {old.categories[before]: old.categories[now] for before, now in pairs}
 
 
 def why_incomparable(against: Against) -> str | None:

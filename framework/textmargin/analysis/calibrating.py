@@ -115,7 +115,7 @@ def _calibrated(
     facts = model.pipeline.facts
     if facts.reference is None:
         read = rows_to_read(len(corpus), sum(map(len, corpus.texts)) / len(corpus))
-        sources = with_small_groups(relations.families, groups)
+        sources = with_small_groups(relations.sources, groups)
         texts = [corpus.texts[row] for row in read]
         words = WordCounts.of(texts, Relations(sources, relations.private).subset(read))
         out_of_scope = float(np.mean(predictions.in_scope < IN_SCOPE))

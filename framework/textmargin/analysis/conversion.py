@@ -26,6 +26,8 @@ from textmargin.model.model import Model
 from textmargin.runtime.abilities import supports
 
 _HEADER = ("id", "text", "labels")
+_THREAD_COLUMN = "thread_ids"
+_LOOK_AHEAD = 100  # documents, for one that has a thread
 
 
 def holds_vectors(writer: object) -> bool:
@@ -37,19 +39,28 @@ def write_documents(
 ) -> None:
     """Each document's id, text and labels, as far as the format called `name` has a place for them.
 
-    A document in no category gets an empty list, and one that is not labelled yet a blank.
+    A document in no category gets an empty list, and one that is not labelled yet a blank. Mails
+    keep the ids that tie them to their threads.
     """
     documents = _vectors(documents, model) if holds_vectors(writer) else _texts(documents, name)
     # Reading starts before anything is written, so that a refusal leaves stdout empty.
-    documents = itertools.chain(list(itertools.islice(documents, 1)), documents)
+    first = list(itertools.islice(documents, _LOOK_AHEAD))
+    documents = itertools.chain(first, documents)
+    header = (*_HEADER, _THREAD_COLUMN) if any(document.thread for document in first) else _HEADER
     if supports(writer, DocumentWriter):
         space = LabelSpace(model.categories, model.single_label) if model else None
         writer.write_documents(_respelt(documents, model.categories if model else ()), file, space)
     elif supports(writer, RecordWriter):
-        records = (dict(zip(_HEADER, (d.id, d.text, _labels(d)), strict=True)) for d in documents)
+        rows = ((d.id, d.text, _labels(d), _thread(d)) for d in documents)
+        records = (dict(zip(header, row, strict=False)) for row in rows)
         writer.write_records(records, file)
     elif supports(writer, TableWriter):
-        writer.write_table(Table(_HEADER, ([d.id, d.text, _cell(d)] for d in documents)), file)
+        cells = ([d.id, d.text, _cell(d), _thread(d)][: len(header)] for d in documents)
+        writer.write_table(Table(header, cells), file)
+
+
+def _thread(document: Document) -> str:
+    return " ".join(f"<{name}>" for name in document.thread)
 
 
 def _respelt(documents: Iterable[Document], known: Collection[str]) -> Iterator[Document]:

@@ -24,6 +24,11 @@ _LARGEST_SHARE = 0.2
 _LARGEST_BOUNDS = (10, 100)
 # Groups that share a text are merged while they stay below this share of the documents.
 _SMALL_GROUP_SHARE = 0.05
+# A text with so many variants is a notice, if that is also several times what is usual in the
+# data, or a good share of it.
+_NOTICE_VARIANTS = 20
+_NOTICE_TIMES_USUAL = 5
+_NOTICE_SHARE = 0.1
 
 Threads = Mapping[int, Sequence[str]]
 """For the rows that are mails, their `Document.thread`."""
@@ -36,12 +41,15 @@ class Relations:
     families: np.ndarray
     private: Spans
     """What must not count toward keeping a term: repeated passages, long numbers and addresses."""
+    sources: np.ndarray = attrs.field(default=attrs.Factory(lambda x: x.families, takes_self=True))
+    """The families, except that all the variants of a notice are one, as they have one writer."""
 
     @classmethod
     def of(cls, shingles: Shingles, prints: np.ndarray, threads: Threads) -> Relations:
         """`prints` are the documents' fingerprints."""
         sharing = Sharing.of(shingles, prints)
-        return cls(_families(sharing, prints, threads), sharing.private_spans())
+        sources = _sources(sharing, prints, threads)
+        return cls(_without_notices(sources, shingles, prints), sharing.private_spans(), sources)
 
     @classmethod
     def of_corpus(cls, corpus: Corpus) -> Relations:
@@ -56,12 +64,13 @@ class Relations:
 
     def subset(self, rows: np.ndarray) -> Relations:
         """Of the documents in these ascending rows."""
-        return Relations(self.families[rows], self.private.of_rows(rows))
+        return Relations(self.families[rows], self.private.of_rows(rows), self.sources[rows])
 
     def followed_by(self, count: int) -> Relations:
         """With so many more documents, which are related to none."""
-        further = self.families.max(initial=-1) + 1 + np.arange(count)
-        return Relations(np.append(self.families, further), self.private)
+        further = max(self.families.max(initial=-1), self.sources.max(initial=-1)) + 1
+        new = further + np.arange(count)
+        return Relations(np.append(self.families, new), self.private, np.append(self.sources, new))
 
 
 def shingles_of(texts: Sequence[str]) -> Shingles:
@@ -69,7 +78,8 @@ def shingles_of(texts: Sequence[str]) -> Shingles:
 
 
 def find_families(shingles: Shingles, prints: np.ndarray, threads: Threads) -> np.ndarray:
-    return _families(Sharing.of(shingles, prints), prints, threads)
+    sources = _sources(Sharing.of(shingles, prints), prints, threads)
+    return _without_notices(sources, shingles, prints)
 
 
 def families_of(corpus: Corpus) -> np.ndarray:
@@ -78,8 +88,23 @@ def families_of(corpus: Corpus) -> np.ndarray:
     return find_families(shingles_of(corpus.texts), fingerprints(corpus), corpus.threads)
 
 
-def _families(sharing: Sharing, prints: np.ndarray, threads: Threads) -> np.ndarray:
-    """Each family's number is its first row."""
+def _without_notices(sources: np.ndarray, shingles: Shingles, prints: np.ndarray) -> np.ndarray:
+    """An automatic notice, such as "Job 17 has failed", is a form that new texts will have too.
+
+    If its variants were held out together, a model would seem never to have learnt it.
+    """
+    copies = first_copies(prints)
+    is_variant = (copies == np.arange(len(copies))) & (shingles.outlines != 0)
+    outlines, counts = np.unique(shingles.outlines[is_variant], return_counts=True)
+    if counts.max(initial=0) < _NOTICE_VARIANTS:
+        return sources
+    unusual = min(_NOTICE_TIMES_USUAL * np.median(counts), _NOTICE_SHARE * counts.sum())
+    is_notice = np.isin(shingles.outlines, outlines[counts >= max(unusual, _NOTICE_VARIANTS)])
+    return first_members(np.where(is_notice, len(copies) + copies, sources))
+
+
+def _sources(sharing: Sharing, prints: np.ndarray, threads: Threads) -> np.ndarray:
+    """Each one's number is its first row."""
     size = len(prints)
     outlines = (sharing.shingles.outlines >> np.uint64(1)).astype(np.int64)
     keys = np.where(outlines != 0, outlines, prints)

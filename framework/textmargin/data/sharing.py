@@ -97,11 +97,10 @@ class Sharing:
         holders = _Holders.of(self, is_distinct)
         is_common = (holders.writers > _MOST_WRITERS) | (holders.counts > _MOST_HOLDERS)
         rows = np.repeat(np.arange(len(self.row_of_rank), dtype=np.int32), self.shingles.counts)
-        # Runs across lines do not count, as they join a text's own words to those of a form.
-        sizes = np.bincount(rows[self.shingles.is_in_one_line], minlength=len(self.row_of_rank))
+        sizes = np.bincount(rows[self.shingles.is_linking], minlength=len(self.row_of_rank))
         sizes = sizes[self.row_of_rank]
         rare_sizes = sizes - np.bincount(
-            holders.ranks[is_common & holders.is_in_one_line], minlength=len(sizes)
+            holders.ranks[is_common & holders.is_linking], minlength=len(sizes)
         )
         pairs = [
             _by_rare_shingles(holders, is_common, sizes, rare_sizes),
@@ -118,7 +117,7 @@ class _Holders:
     """An entry for each shared shingle and each text that has it, in the order of `Sharing`."""
 
     ranks: np.ndarray
-    is_in_one_line: np.ndarray
+    is_linking: np.ndarray
     is_quoted: np.ndarray
     shortest: np.ndarray
     """The entry of the shingle's shortest holder."""
@@ -137,7 +136,7 @@ class _Holders:
         writers = np.add.reduceat(~is_quoted, starts, dtype=np.int32)
         return cls(
             ranks=sharing.ranks[kept],
-            is_in_one_line=sharing.shingles.is_in_one_line[sharing.places[kept]],
+            is_linking=sharing.shingles.is_linking[sharing.places[kept]],
             is_quoted=is_quoted,
             shortest=np.repeat(starts, counts),
             counts=np.repeat(counts, counts),
@@ -150,7 +149,7 @@ def _by_rare_shingles(
 ) -> Links:
     """Each holder of a shingle is compared with the shortest, so the work grows with the data."""
     is_later = holders.shortest != np.arange(len(holders.ranks))
-    counted = np.flatnonzero(is_later & ~is_common & holders.is_in_one_line[holders.shortest])
+    counted = np.flatnonzero(is_later & ~is_common & holders.is_linking[holders.shortest])
     shorter = holders.ranks[holders.shortest[counted]].astype(np.int64)
     pairs, pair_of = np.unique(shorter * len(sizes) + holders.ranks[counted], return_inverse=True)
     shared = np.bincount(pair_of, minlength=len(pairs))
@@ -172,7 +171,7 @@ def _of_wholly_common_texts(holders: _Holders, rare_sizes: np.ndarray) -> Links:
     it may be an empty form, so it is linked only to the next longer one.
     """
     has_next = np.append(holders.shortest[1:] == holders.shortest[:-1], False)[: len(holders.ranks)]
-    entries = np.flatnonzero(has_next & holders.is_in_one_line & (rare_sizes[holders.ranks] == 0))
+    entries = np.flatnonzero(has_next & holders.is_linking & (rare_sizes[holders.ranks] == 0))
     entries = entries[np.lexsort((holders.counts[entries], holders.ranks[entries]))]
     entries = entries[np.diff(holders.ranks[entries], prepend=-1) != 0]
     n_longer = holders.shortest[entries] + holders.counts[entries] - entries - 1

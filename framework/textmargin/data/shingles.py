@@ -1,7 +1,8 @@
 """Shingles: the hashes of a text's runs of five words, and of its lines.
 
 Two texts that share a passage share its shingles, however the passage is wrapped or marked as a
-quotation. The lines stand in for the runs in a passage that is shorter, such as a signature.
+quotation. The lines stand in for the runs in a passage that is shorter, such as a signature. So
+does a name at the end of a line.
 """
 
 from __future__ import annotations
@@ -38,10 +39,12 @@ def window_for(characters: int) -> int:
 
 @attrs.frozen(eq=False)
 class Shingles:
-    """Of some texts in their order: each one's runs, and then its lines."""
+    """Of some texts in their order: each one's runs, then its lines, and then its names."""
 
     hashes: np.ndarray
-    is_in_one_line: np.ndarray
+    is_linking: np.ndarray
+    """Whether it can show that two texts are related. A name cannot. Nor can a run across lines,
+    which may join a text's own words to those of a form."""
     is_quoted: np.ndarray
     is_passage: np.ndarray
     """Whether it stands for a whole line or window, and not for a single run."""
@@ -131,13 +134,18 @@ def _of_words(words: Words, n_texts: int, window: int) -> Shingles:
     line_firsts = line_firsts[has_words]
     line_lasts = line_lasts[has_words]
 
-    firsts = np.concatenate([run_firsts, line_firsts])
+    name_firsts = _closing_names(words)
+
+    firsts = np.concatenate([run_firsts, line_firsts, name_firsts])
     order = np.argsort(words.rows[firsts], kind="stable")
     firsts = firsts[order]
-    lasts = np.concatenate([run_lasts, line_lasts])[order]
+    lasts = np.concatenate([run_lasts, line_lasts, name_firsts + 1])[order]
     # A line of five words must not count twice as the same shingle.
-    hashes = np.concatenate([run_hashes, ~passages.hashes(line_firsts, line_lasts)])[order]
-    is_in_one_line = words.lines[firsts] == words.lines[lasts]
+    line_hashes = ~passages.hashes(line_firsts, line_lasts)
+    name_hashes = passages.hashes(name_firsts, name_firsts + 1)
+    hashes = np.concatenate([run_hashes, line_hashes, name_hashes])[order]
+    is_name = order >= len(run_firsts) + len(line_firsts)
+    is_linking = (words.lines[firsts] == words.lines[lasts]) & ~is_name
     is_quoted = words.is_quoted[firsts]
     rows = words.rows[firsts]
     is_line = order >= len(run_firsts)
@@ -149,7 +157,7 @@ def _of_words(words: Words, n_texts: int, window: int) -> Shingles:
 
     return Shingles(
         hashes=hashes,
-        is_in_one_line=is_in_one_line,
+        is_linking=is_linking,
         is_quoted=is_quoted,
         is_passage=is_line | (window > 1),
         starts=words.starts[firsts],
@@ -159,6 +167,15 @@ def _of_words(words: Words, n_texts: int, window: int) -> Shingles:
         outlines=_outlines(words, n_texts),
         identifiers=_identifiers(words),
     )
+
+
+def _closing_names(words: Words) -> np.ndarray:
+    """The first of two capitalised words that end a line, or come before a number or an address."""
+    firsts = np.flatnonzero(words.is_capitalised[:-1] & words.is_capitalised[1:])
+    firsts = firsts[words.lines[firsts] == words.lines[firsts + 1]]
+    following = np.minimum(firsts + 2, len(words) - 1)
+    ends_line = (firsts + 2 == len(words)) | (words.lines[following] != words.lines[firsts])
+    return firsts[ends_line | words.is_identifier[following]]
 
 
 def _identifiers(words: Words) -> Spans:

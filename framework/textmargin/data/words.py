@@ -24,8 +24,8 @@ _SYLLABLE = re.compile(f"[{_KANA_AND_HAN}]")
 WORD_WEIGHT = 4
 """A word says about as much as two Chinese characters, or four Thai ones."""
 LONG_NUMBER_DIGITS = 7
-# As in "(020) 7946 - 0958".
-_WIDEST_GAP_IN_NUMBER = 3
+# As in "(020) 7946 - 0958", or where a line of a quotation breaks inside the number.
+_WIDEST_GAP_IN_NUMBER = 8
 
 _BASE = 0x9E3779B1
 
@@ -34,9 +34,10 @@ _UNKNOWN, _GAP, _LINE_BREAK, _QUOTE_MARK, _ADDRESS_MARK, _AT_SIGN = range(6)
 _LETTER, _DIGIT, _UNSPACED_LETTER, _UNSPACED_SYLLABLE = range(6, 10)
 _WEIGHT_OF_KIND = np.array([0, 0, 0, 0, 0, 0, WORD_WEIGHT, WORD_WEIGHT, 1, 2], np.int32)
 
-# These two are filled in as characters are met.
+# These are filled in as characters are met.
 _KINDS = np.zeros(0x110000, np.uint8)
 _VALUES = np.zeros(0x110000, np.uint32)
+_IS_CAPITAL = np.zeros(0x110000, bool)
 
 
 def scrambled(numbers: np.ndarray) -> np.ndarray:
@@ -64,7 +65,9 @@ class Words:
     is_quoted: np.ndarray
     """Whether its line is marked as a quotation."""
     is_number: np.ndarray
-    """Whether it is all digits, or has so many that it is a reference and no word such as mp3."""
+    """Whether it is all digits, or a reference such as K7QXZM, and no word such as mp3."""
+    is_capitalised: np.ndarray
+    """Whether it is written like a name, with a capital and then a small letter."""
     is_identifier: np.ndarray
     """Whether it is part of a long number, however that is grouped, or of an e-mail address."""
 
@@ -85,8 +88,15 @@ class Words:
         is_before_words = np.searchsorted(starts, marks) == line_starts[marked_lines]
         is_quoted = np.zeros(len(breaks), bool)
         is_quoted[marked_lines[is_before_words]] = True
-        with_digit = np.searchsorted(ends, np.flatnonzero(kinds == _DIGIT), side="right")
+        digit_places = np.flatnonzero(kinds == _DIGIT)
+        with_digit = np.searchsorted(ends, digit_places, side="right")
         digits = np.bincount(with_digit, minlength=len(starts))
+        is_number = _are_numbers(digits, ends - starts)
+        is_number[with_digit[kinds[digit_places + 1] == _LETTER]] = True
+        capitals = np.flatnonzero(_IS_CAPITAL.take(codes[starts]))
+        seconds = starts[capitals] + 1
+        is_capitalised = np.zeros(len(starts), bool)
+        is_capitalised[capitals] = (kinds[seconds] == _LETTER) & ~_IS_CAPITAL.take(codes[seconds])
 
         is_identifier = _in_long_numbers(kinds, digits, rows, starts, ends)
         is_identifier |= _in_addresses(kinds, starts, ends)
@@ -99,7 +109,8 @@ class Words:
             ends=(ends - origins).astype(np.int32),
             weights=_WEIGHT_OF_KIND.take(kinds[starts]),
             is_quoted=is_quoted[lines],
-            is_number=_are_numbers(digits, ends - starts),
+            is_number=is_number,
+            is_capitalised=is_capitalised,
             is_identifier=is_identifier,
         )
 
@@ -116,7 +127,8 @@ def _kinds_of(codes: np.ndarray) -> np.ndarray:
         kind = _kind_of(usual)
         if kind >= _LETTER:
             _VALUES[code] = scrambled(np.array([ord(usual)], np.uint64))[0] >> 32 | 1
-        _KINDS[code] = kind  # last, since another thread takes it to mean that both are known
+            _IS_CAPITAL[code] = chr(code).isupper()
+        _KINDS[code] = kind  # last, since another thread takes it to mean that all are known
     return _KINDS.take(codes)
 
 
@@ -174,6 +186,9 @@ def _in_long_numbers(
     is_next = (after - before == 1) & (rows[after] == rows[before])
     is_joined = is_next & (starts[after] - ends[before] <= _WIDEST_GAP_IN_NUMBER)
     is_joined &= (kinds[ends[before] - 1] == _DIGIT) & (kinds[starts[after]] == _DIGIT)
+    # The groups of a UUID or a licence key may begin and end with letters.
+    is_one_mark = (starts[after] - ends[before] == 1) & (kinds[ends[before]] == _ADDRESS_MARK)
+    is_joined |= is_next & is_one_mark
     numbers = np.cumsum(np.append(True, ~is_joined))[: len(words)]
     found = np.zeros(len(digits), bool)
     found[words] = np.bincount(numbers, digits[words])[numbers] >= LONG_NUMBER_DIGITS

@@ -52,7 +52,7 @@ class FeatureCache:
         if owner._probe is None:
             sample = self.data.subset(self.data.sample_rows(size, self.context.seed))
             # No model is made of it, and it must show all the terms that there are to count.
-            relations = Relations(sample.relations.families, Spans.none())
+            relations = Relations(sample.relations.sources, Spans.none())
             owner._probe = FeatureCache(attrs.evolve(sample, relations=relations), self.registry)
         return owner._probe
 

@@ -63,8 +63,8 @@ class Dataset:
 
     @functools.cached_property
     def sources(self) -> np.ndarray:
-        """Every document's family, which holds its group only if that is small, as a customer's."""
-        families = self.relations.families
+        """Every document's source, which holds its group only if that is small, as a customer's."""
+        families = self.relations.sources
         if (groups := self.splitting.groups) is None:
             return families
         labelled = with_small_groups(families[: len(groups)], groups)

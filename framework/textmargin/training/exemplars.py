@@ -47,7 +47,7 @@ class ExemplarSample:
             return None
         length = data.documents.characters / len(data)
         limit = _MAX_DOCUMENTS if dense else min(_MAX_DOCUMENTS, _MAX_CHARACTERS / (length + 1))
-        is_first = first_members(data.relations.families) == np.arange(len(data))
+        is_first = first_members(data.relations.sources) == np.arange(len(data))
         distinct = np.flatnonzero(is_first & (data.fingerprints != 0))
         owners = _rarest_categories(data.labels)
         rows = distinct[_draw(owners[distinct], method.exemplars, int(limit), method.seed)]

@@ -134,6 +134,8 @@ def _unmarked_sheet(
 
 def _thread_columns(columns: list[Column]) -> list[Column]:
     """A column of references alone may well be of citations."""
+    if (converted := named("thread_ids", columns)) is not None:
+        return [converted]
     found = [x for x in (named(header, columns) for header in THREAD_HEADERS) if x is not None]
     return found if len(found) > 1 else []
 

@@ -114,6 +114,14 @@ def test_renamed_categories_cannot_be_compared(cli, old, make_tickets, name):
     assert found["against"]["renamed"] == {"billing": name}
 
 
+def test_nor_can_categories_whose_names_were_swapped(old, make_tickets):
+    swap = {"billing": "account", "account": "billing"}
+    new = tm.train(renamed(make_tickets(90, 2), **swap), **LINEAR)
+    test = renamed(make_tickets(150, 1), **swap)
+    found = tm.evaluate(new, test, against=old, require="not-worse")
+    assert found["against"]["renamed"] == swap and not found.passed
+
+
 def test_a_new_or_a_retired_category_can(old, make_tickets):
     def without_billing(corpus):
         return corpus.subset(row for row in range(len(corpus)) if row % 3)

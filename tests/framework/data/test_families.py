@@ -3,6 +3,7 @@
 import json
 import random
 import textwrap
+import uuid
 from collections import Counter
 
 import numpy as np
@@ -215,3 +216,62 @@ def test_a_constant_in_every_mail_is_no_thread(invent, tmp_path):
     texts = invent.notes(40, 1).texts
     (tmp_path / "a.mbox").write_text("".join(map(mail, range(40), ["desk"] * 40, texts)))
     assert tm.families(tm.read(tmp_path / "a.mbox")) == list(range(40))
+
+
+@pytest.mark.parametrize(
+    "reference",
+    [
+        lambda rng: f"K{rng.randrange(10)}{''.join(rng.choices('QXZMPW', k=4))}",
+        lambda rng: str(uuid.UUID(int=rng.getrandbits(128))),
+    ],
+    ids=["booking code", "UUID"],
+)
+def test_a_reference_may_have_letters(invent, reference):
+    rng = random.Random(0)
+    texts = [f"{text} {reference(rng)}" for text in invent.notes(30, 1).texts for _ in range(8)]
+    assert sizes(texts) == [8] * 30
+
+
+def test_a_notice_is_no_family_but_has_one_source(invent):
+    notices = [f"Zorbina job {number} failed" for number in range(40)]
+    corpus = tm.Corpus([*notices, notices[0], *invent.notes(500, 1).texts])
+    relations = Relations.of_corpus(corpus)
+    assert relations.families[:42].tolist() == [*range(40), 0, 41]
+    assert relations.sources[:42].tolist() == [0] * 41 + [41]
+
+
+def test_many_variants_of_every_text_are_no_notices(invent):
+    texts = [f"{text} Ref {number}" for text in invent.notes(30, 1).texts for number in range(25)]
+    assert sizes(texts) == [25] * 30
+
+
+def test_a_category_of_notices_is_estimated_as_it_will_be_met(make_tickets):
+    tickets = make_tickets(150, 0)
+    notices = [f"Nightly backup job {number} finished with warnings" for number in range(60)]
+    corpus = tm.Corpus(tickets.texts + notices, tickets.labels + [["backup"]] * 60)
+    estimate = tm.train(corpus, learner="linear-svm", folds=3).pipeline.facts.estimate
+    assert estimate["weak"] == []
+
+
+def test_a_name_that_closes_a_line_counts_once():
+    texts = [
+        "It broke. Regards, Ada Quill",
+        "Where is my money? Thanks, Ada Quill\nSent by phone",
+        "Please ring me back soon. Ada Quill 020 7946 0958",
+    ]
+    assert ["Quill" in text for text in own_words(texts)] == [True, False, False]
+    assert sizes(texts) == [1, 1, 1]
+
+
+@pytest.mark.parametrize("gap", [" -- ", "    ", "\r\n> > "])
+def test_the_groups_of_a_number_may_be_far_apart(gap):
+    assert own_words([f"card {gap.join(['4929', '1846', '7731'])} is lost"]) == ["card _ is lost"]
+
+
+@pytest.mark.parametrize("name", ["mails.csv", "mails.jsonl"])
+def test_convert_keeps_the_threads(cli, tmp_path, name):
+    mails = ["Message-ID: <1@x>\n\nOne", "Subject: b\n\nTwo", "In-Reply-To: <1@x>\n\nThree"]
+    box = tmp_path / "billing.mbox"
+    box.write_text("".join(f"From a@x Mon Jan  1 00:00:00 2024\n{mail}\n\n" for mail in mails))
+    assert cli("convert", box, "-o", tmp_path / name).code == 0
+    assert tm.families(tm.read(tmp_path / name)) == [0, 1, 0]

@@ -18,7 +18,7 @@ from textmargin.analysis.monitoring.watching import Answers, Part
 from textmargin.analysis.sheets import sheet_writer
 from textmargin.components.settings import ReadSettings, column_name
 from textmargin.data.corpus import Corpus
-from textmargin.data.families import families_of, first_members, with_small_groups
+from textmargin.data.families import Relations, first_members, with_small_groups
 from textmargin.errors import DataError, setting, worded
 from textmargin.io.paths import Data, are_paths, are_texts, expand
 from textmargin.io.reading import checked_reading
@@ -62,7 +62,8 @@ def monitor(
         periods = periods_of(corpus.column(time_column), corpus.ids, time_column)
 
     models = list(model.targets.values()) or [model]
-    families = with_small_groups(families_of(corpus), groups_in(corpus, model.config.group_column))
+    sources = Relations.of_corpus(corpus).sources
+    families = with_small_groups(sources, groups_in(corpus, model.config.group_column))
     watched = [
         _watch(own, answers, traffic, families, periods, FALSE_ALARMS / len(models))
         for own, answers in zip(models, _answers(model, corpus, jobs), strict=True)
