@@ -43,11 +43,7 @@ def _print_reading(summary: dict[str, Any]) -> None:
         print(f"read as: {printable(line)}")
     _print_summary(summary)
     if not summary["categories"]:
-        print(
-            "\nNo labels were found. To give them, name their column with --label-column, or the "
-            "format\nwith --format: lines:label=first if each line begins with its label, or\n"
-            "lines:labels=FILE if they are in a file of their own."
-        )
+        print("\nNo labels were found. A document's label can be a cell of its row, or its folder.")
 
 
 def _print_summary(summary: dict[str, Any]) -> None:

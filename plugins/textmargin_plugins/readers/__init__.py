@@ -6,7 +6,7 @@ import textmargin
 @textmargin.hookimpl
 def textmargin_readers() -> dict[str, type]:
     from textmargin_plugins.readers.arff import Arff
-    from textmargin_plugins.readers.chatbots import Dialogflow, Luis, Watson
+    from textmargin_plugins.readers.chatbots import Dialogflow, Intents, Luis, Watson
     from textmargin_plugins.readers.delimited import Csv, Tsv
     from textmargin_plugins.readers.excel import Excel
     from textmargin_plugins.readers.fasttext import FastText
@@ -14,6 +14,7 @@ def textmargin_readers() -> dict[str, type]:
     from textmargin_plugins.readers.json_files import Json, JsonLines
     from textmargin_plugins.readers.label_studio import LabelStudio
     from textmargin_plugins.readers.lines import Lines
+    from textmargin_plugins.readers.openai_chats import OpenAiChats
     from textmargin_plugins.readers.parquet import Parquet
     from textmargin_plugins.readers.prodigy import Prodigy
     from textmargin_plugins.readers.qualtrics import Qualtrics
@@ -22,6 +23,7 @@ def textmargin_readers() -> dict[str, type]:
     from textmargin_plugins.readers.ris import Ris
     from textmargin_plugins.readers.single_files import Mail, SingleDocument
     from textmargin_plugins.readers.sql import Sql
+    from textmargin_plugins.readers.surveymonkey import SurveyMonkey
     from textmargin_plugins.readers.svmlight import SvmLight
 
     return {
@@ -32,12 +34,14 @@ def textmargin_readers() -> dict[str, type]:
         "excel": Excel,
         "fasttext": FastText,
         "folder": Folder,
+        "intents": Intents,
         "json": Json,
         "jsonl": JsonLines,
         "label-studio": LabelStudio,
         "lines": Lines,
         "luis": Luis,
         "mail": Mail,
+        "openai": OpenAiChats,
         "parquet": Parquet,
         "prodigy": Prodigy,
         "qualtrics": Qualtrics,
@@ -45,6 +49,7 @@ def textmargin_readers() -> dict[str, type]:
         "reuters": Reuters,
         "ris": Ris,
         "sql": Sql,
+        "surveymonkey": SurveyMonkey,
         "svmlight": SvmLight,
         "tsv": Tsv,
         "watson": Watson,

@@ -1,4 +1,4 @@
-"""The example phrases of each intent, as Dialogflow, Watson Assistant and LUIS export them."""
+"""The example phrases of each intent, as chatbots' makers keep them."""
 
 import contextlib
 import json
@@ -10,7 +10,7 @@ import attrs
 
 from textmargin import DataError, Document, setting
 from textmargin.sources import Layout, ReadOptions, Source
-from textmargin_plugins.readers.common import refuse_columns
+from textmargin_plugins.readers.common import as_text, refuse_columns
 from textmargin_plugins.readers.json_files import objects
 from textmargin_plugins.readers.labels import LabelParser
 
@@ -97,8 +97,39 @@ class Luis:
 
     def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
         apps = (app.get("assets", app) for _, app in objects(source))
-        examples = ((x.get("intent") or "", x["text"]) for app in apps for x in app["utterances"])
+        examples = ((_luis_intent(x), x["text"]) for app in apps for x in app["utterances"])
         return intent_documents(examples, "luis", source, options)
+
+
+def _luis_intent(utterance: dict[str, Any]) -> str | None:
+    """Every app has an intent called None, for what belongs to no other."""
+    intent = utterance.get("intent") or ""
+    return None if intent == "None" else intent
+
+
+@attrs.frozen
+class Intents:
+    """An intents.json, in which each intent has a tag and its patterns."""
+
+    def sniff(self, source: Source) -> float:
+        is_json = re.match(r'\s*(\[\s*)?\{\s*"', source.sample)
+        has_patterns = re.search(r'"patterns"\s*:\s*\[\s*"', source.sample)
+        return 0.92 if is_json and has_patterns and re.search(r'"tag"\s*:', source.sample) else 0
+
+    def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
+        if options.text_columns == ("patterns",):
+            options = attrs.evolve(options, text_columns=())
+        if options.label_columns == ("tag",):
+            options = attrs.evolve(options, label_columns=())
+        return intent_documents(_patterns(source), "intents", source, options)
+
+
+def _patterns(source: Source) -> Iterator[Example]:
+    for _, holder in objects(source):
+        for intent in holder.get("intents", [holder]):
+            patterns = intent["patterns"]
+            for text in [patterns] if isinstance(patterns, str) else patterns:
+                yield as_text(intent["tag"]), text
 
 
 @attrs.frozen

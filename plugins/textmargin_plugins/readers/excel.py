@@ -42,13 +42,9 @@ class Excel:
     def read_table(
         self, source: Source, options: ReadOptions, prepare: Prepare | None = None
     ) -> Iterator[Document]:
-        calamine = require("python_calamine", "tables")
         ignore_encoding(source, "a workbook")
         with source.binary() as file, _naming_damage(source):
-            if source.paths:  # listing them has checked the unpacked size
-                _check_extent(file, source)
-                file.seek(0)
-            workbook = calamine.CalamineWorkbook.from_filelike(file)
+            workbook = open_workbook(file, source)
             title = self._title(workbook, source)
             if title is None:
                 return
@@ -91,6 +87,14 @@ class Excel:
                 f"with {setting('format', 'excel:sheet=NAME')}"
             )
         return chosen
+
+
+def open_workbook(file: IO[bytes], source: Source) -> Any:
+    calamine = require("python_calamine", "tables")
+    if source.paths:  # listing them has checked the unpacked size
+        _check_extent(file, source)
+        file.seek(0)
+    return calamine.CalamineWorkbook.from_filelike(file)
 
 
 class _TypedCell(str):

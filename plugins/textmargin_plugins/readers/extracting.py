@@ -16,7 +16,6 @@ from textmargin.sources import MAX_DOCUMENT_SIZE
 from textmargin_plugins.readers import extractors, kinds
 
 LIMITS = extractors.Limits(seconds=60, memory=2**31, characters=MAX_DOCUMENT_SIZE, expansion=250)
-_LIBRARIES = {kinds.PDF: "pypdfium2", kinds.DOCX: "docx"}
 _WAITING_FOR_EACH_CORE = 8
 
 
@@ -116,8 +115,8 @@ def extracted(items: Iterable[Document | Unextracted], jobs: int) -> Iterator[Do
     workers, threads = _Workers(), ThreadPoolExecutor(jobs, "textmargin-extract")
     try:
         for item in items:
-            if isinstance(item, Unextracted) and item.kind in _LIBRARIES:
-                require(_LIBRARIES[item.kind], "documents")
+            if isinstance(item, Unextracted) and item.kind == kinds.PDF:
+                require("pypdfium2", "documents")
             waiting.append(
                 item if isinstance(item, Document) else threads.submit(workers.extract, item)
             )

@@ -11,18 +11,16 @@ import attrs
 
 from textmargin import DataError, Document, setting
 from textmargin.sources import MAX_DOCUMENT_SIZE, Layout, ReadOptions, Source
-from textmargin_plugins.readers import kinds
+from textmargin_plugins.readers import gmail, kinds
+from textmargin_plugins.readers.charsets import decoded
 from textmargin_plugins.readers.extracting import Unextracted
-from textmargin_plugins.readers.labels import LabelParser, pooled
-from textmargin_plugins.readers.messages import Mail, decoded, mbox_messages
+from textmargin_plugins.readers.labels import Judgement, LabelParser, pooled
+from textmargin_plugins.readers.messages import Mail, mbox_messages
 
 _HEAD = 2**16
 _SAMPLED_FILES = 100
 # In a model's layout, this tells a mail's "Subject" from a table's.
 _OF_MAIL = "mail."
-_DECLARED_CHARSET = re.compile(
-    rb"""<(?:meta|\?xml)[^>]*?(?:charset|encoding)=["']?([\w-]+)""", re.I
-)
 
 
 def kind_of_file(path: str, file: IO[bytes]) -> str:
@@ -113,10 +111,10 @@ class FileReader:
             yield self._mail(path, content)
         elif kind == kinds.TEXT:
             yield self._text(document, content)
+        elif kind == kinds.HTML:  # chardet reads the page's own declaration
+            yield Unextracted(document, kind, decoded(content, None, self._source.encoding))
         else:
-            yield Unextracted(
-                document, kind, self._page(content) if kind == kinds.HTML else content
-            )
+            yield Unextracted(document, kind, content)
 
     def _is_in_folder(self, path: str) -> bool:
         return bool(path) and not self._source.name.endswith(path)
@@ -128,15 +126,6 @@ class FileReader:
             document.unreadable = "is neither text in one encoding nor in a known format"
         return document
 
-    def _page(self, content: bytes) -> str:
-        if content.startswith((b"\xff\xfe", b"\xfe\xff")):
-            return content.decode("utf-16", "replace")
-        found = _DECLARED_CHARSET.search(content[:4096])
-        # A page that was saved again as UTF-8 often keeps its old declaration.
-        with contextlib.suppress(UnicodeDecodeError):
-            return content.decode(self._source.encoding or "utf-8-sig")
-        return decoded(content, found[1].decode() if found else None, self._source.encoding)
-
     def _mail(self, name: str, content: bytes) -> Document:
         document = Document(name, labelled=None)
         try:
@@ -147,18 +136,28 @@ class FileReader:
         except RecursionError:
             document.unreadable = "is a mail whose parts are nested too deeply"
             return document
+        except kinds.Unreadable as error:
+            document.unreadable = str(error)
+            return document
         by_name = {key.casefold(): cell for key, cell in cells.items()}
         self._found.update(x for x in self._named if x.casefold() in by_name)
         parts += [by_name.get(column.casefold(), "") for column in self._text_columns]
         document.text = "\n".join(filter(None, parts))
         document.thread = mail.thread()
         if self._label_columns:
-            values = [by_name.get(column.casefold(), "") for column in self._label_columns]
-            document.labels, document.labelled = pooled([self._parser[x] for x in values])
+            each = [self._judge(x, by_name.get(x.casefold(), "")) for x in self._label_columns]
+            document.labels, document.labelled = pooled(each)
         if self._options.keep_fields:
             whole_id = f"{self._source.name}:{name}" if len(self._options.paths) > 1 else name
             document.fields = {"id": whole_id, "text": document.text, **cells}
         return document
+
+    def _judge(self, header: str, cell: str) -> Judgement:
+        if header.casefold() != gmail.LABELS_HEADER.casefold():
+            return self._parser[cell]
+        # A comma that is left was in quotes, so it is part of the name.
+        labels = gmail.own_labels(cell)
+        return pooled([((x,), True) if "," in x else self._parser[x] for x in labels])
 
     def checked(self, documents: Iterable[Document]) -> Iterator[Document]:
         """At their end, refuse a column that no mail had."""

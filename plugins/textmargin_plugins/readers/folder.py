@@ -19,6 +19,7 @@ from textmargin_plugins.readers.files import FileReader, kind_and_content, with_
 
 _SPLITS = {"train", "training", "test", "testing", "dev", "val", "valid", "validation"}
 _DATA_SUFFIXES = {".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx", ".xls", ".gz"}
+_BINARY_SUFFIXES = (".parquet", ".xlsx", ".xls", ".gz")
 _UNLABELLED = {"unsup", "unsupervised", "unlabelled", "unlabeled"}
 _MAILBOX_SUFFIX = re.compile(r"\.(mbox|mbx|sbd)(\.\w+)?$", re.IGNORECASE)
 # What mail programs keep beside the mail, and a Maildir's unfinished deliveries.
@@ -27,6 +28,9 @@ _MAIL_INDEX = re.compile(
     r"|tmp/\d{9,}\.[^/]*|table_of_contents)$"
 )
 _INBOX = "INBOX"
+# Of the files that labelling tools and corpora put beside each text.
+_SIDECAR_SUFFIXES = {".ann", ".cats", ".key", ".lab", ".label", ".labels", ".tags"}
+_OF_LABELS = "a file of labels, which is not matched with the texts"
 
 
 @attrs.frozen
@@ -38,10 +42,11 @@ class Folder:
         data = [path for path in paths if _is_data_file(PurePosixPath(path.lower()))]
         if 2 * len(data) > len(paths):
             # Reading them all would mix training data with test data.
+            cure = f"name one, as in {source.name.rstrip('/')}/{data[0]}, or use a glob"
+            if not any(path.lower().endswith(_BINARY_SUFFIXES) for path in data):
+                cure += f"; or if each file is one document, pass {setting('format', 'folder')}"
             raise DataError(
-                f"{source.name} holds several data files ({', '.join(data[:5])})",
-                cure=f"name one, as in {source.name.rstrip('/')}/{data[0]}, or use a glob; or if "
-                f"each file is one document, pass {setting('format', 'folder')}",
+                f"{source.name} holds several data files ({', '.join(data[:5])})", cure=cure
             )
         return 0.5 if source.paths else 0
 
@@ -64,6 +69,15 @@ def read_folder(
         _refuse_parallel_files(source)
     reader, uses_folders = FileReader(source, options), not options.label_columns
     uses_folders = uses_folders and options.labelled is not False
+    if uses_folders and (manifest := _manifest_of_loose_files(source)):
+        if options.labelled and not options.may_lack_labels:
+            raise DataError(
+                f"{source.name} has its labels in {manifest}, which textmargin does not match with "
+                "the files",
+                cure="put each file into a subfolder that is named for its category",
+            )
+        uses_folders = False
+    has_texts = not all(map(_is_of_labels, source.paths))
     places: dict[str, list[str]] = {}
 
     def items() -> Iterator[Document | Unextracted]:
@@ -73,6 +87,8 @@ def read_folder(
                     kind, content = kind_and_content(path, file)
                     if kind == kinds.TEXT and (text_is_mail or _is_in_maildir(path, kind)):
                         kind = kinds.MAIL
+                    if kind == kinds.TEXT and has_texts and _is_of_labels(path):
+                        kind = _OF_LABELS
                     if uses_folders:
                         places[path] = _folders(path, kind)
                     yield from reader.read(path, kind, file, content)
@@ -147,18 +163,42 @@ def _is_data_file(path: PurePosixPath) -> bool:
     return path.suffix in _DATA_SUFFIXES or path.stem in _SPLITS
 
 
+def _is_manifest(path: str) -> bool:
+    """Such as labels.json, which lists the labels of the files around it."""
+    name = PurePosixPath(path.lower())
+    return name.suffix in _DATA_SUFFIXES and name.stem in names.CATEGORY
+
+
+def _is_of_labels(path: str) -> bool:
+    return os.path.splitext(path)[1].lower() in _SIDECAR_SUFFIXES or _is_manifest(path)
+
+
+def _manifest_of_loose_files(source: Source) -> str | None:
+    """If most files lie beside a manifest, any subfolders are not the categories."""
+    for manifest in filter(_is_manifest, source.paths):
+        folder = os.path.dirname(manifest)
+        beside = [path for path in source.paths if os.path.dirname(path) == folder]
+        if 2 * (len(beside) - 1) > len(source.paths):
+            return manifest
+    return None
+
+
 def _refuse_parallel_files(source: Source) -> None:
     """A few files side by side have no subfolders to label them, but one may hold the labels."""
     paths = [PurePosixPath(path) for path in source.paths]
     labels = [p for p in paths if not names.CATEGORY.isdisjoint(names.words_of(p.name))]
     texts = [path for path in paths if path not in labels and "readme" not in path.name.lower()]
-    if labels and texts and len(paths) < 20 and len({path.parent for path in paths}) == 1:
-        folder = source.name.rstrip("/")
-        raise DataError(
-            f"{source.name} has no subfolders to give labels. If {labels[0]} has a line for each "
-            f"line of {texts[0]}, read {folder}/{texts[0]} with "
-            + setting("format", f"lines:labels={folder}/{labels[0]}")
-        )
+    if not (labels and texts and len(paths) < 20 and len({path.parent for path in paths}) == 1):
+        return
+    lines = {path: sum(bool(x.strip()) for x in file) for path, file in source.binary_files()}
+    folder = source.name.rstrip("/")
+    for of_labels, of_texts in itertools.product(map(str, labels), map(str, texts)):
+        if lines[of_labels] == lines[of_texts] > 1:
+            raise DataError(
+                f"{source.name} has no subfolders to give labels. If {of_labels} has a line for "
+                f"each line of {of_texts}, read {folder}/{of_texts} with "
+                + setting("format", f"lines:labels={folder}/{of_labels}")
+            )
 
 
 def _labelled(

@@ -161,15 +161,27 @@ class _Values:
         """The items of each array, and what `unwrap` finds in any other value."""
         while mark := self._peek():
             if mark != "[":
-                yield from unwrap(self._value())
+                yield from self._within_limit(unwrap)
                 continue
             self._at += 1
             while self._peek() != "]":
-                yield self._value()
+                yield from self._within_limit(lambda value: [value])
                 if self._peek() not in (",", "]"):
                     raise self._error(ValueError("expected a comma or ]"), self._at)
                 self._at += self._peek() == ","
             self._at += 1
+
+    def _within_limit(self, unwrap: Callable[[Any], list[Any]]) -> list[Any]:
+        """The records in the next value."""
+        value, size = self._value()
+        records = unwrap(value)
+        if size > MAX_DOCUMENT_SIZE and any(len(str(x)) > MAX_DOCUMENT_SIZE for x in records):
+            line = self._line + self._text.count("\n", 0, self._at - size)
+            raise DataError(
+                f"{self._source.name}, line {line}: a record is over the limit of "
+                f"{MAX_DOCUMENT_SIZE // 2**20} MB for one document"
+            )
+        return records
 
     def _extend(self) -> bool:
         """Double the unparsed text; False at the end of the file."""
@@ -193,7 +205,8 @@ class _Values:
         self._at = found.start()
         return found[0]
 
-    def _value(self) -> Any:
+    def _value(self) -> tuple[Any, int]:
+        """The next one, and how many characters it takes."""
         while True:
             try:
                 value, end = _DECODER.raw_decode(self._text, self._at)
@@ -205,8 +218,9 @@ class _Values:
             except (ValueError, RecursionError) as error:
                 raise self._error(error, self._at) from None
             else:
+                size = end - self._at
                 self._at = end
-                return value
+                return value, size
 
     def _error(self, error: Exception, position: int) -> DataError:
         return _invalid(self._source, self._line + self._text.count("\n", 0, position), error)

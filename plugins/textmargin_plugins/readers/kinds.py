@@ -29,6 +29,7 @@ _SIGNATURES = {
     rb"SQLite format 3\0": "a SQLite database; name it by itself",
 }
 _ANY_SIGNATURE = re.compile(b"|".join(_SIGNATURES), re.DOTALL)
+_WORD_SUFFIXES = (".docx", ".docm", ".dotx", ".dotm")
 _ZIP_PARTS = {
     "word/document.xml": DOCX,
     "word/document2.xml": DOCX,
@@ -44,6 +45,10 @@ _HEADERS = re.compile(rb"(?:[A-Za-z][\w.-]*+:[^\n]*+\n(?:[ \t][^\n]*+\n)*+)++")
 _OF_TRANSPORT = {b"message-id", b"mime-version", b"received", b"return-path", b"content-type"}
 
 
+class Unreadable(Exception):
+    """Why a file has no text to give. The message follows the name of the file."""
+
+
 def kind_of(name: str, head: bytes, members: Collection[str] = ()) -> str:
     """One of the constants above, or else words for a file that cannot be read, and any cure."""
     suffix = os.path.splitext(name.lower().removesuffix(".gz"))[1]
@@ -53,7 +58,7 @@ def kind_of(name: str, head: bytes, members: Collection[str] = ()) -> str:
         if _OPEN_DOCUMENT.match(head):
             return "an OpenDocument text or presentation; save it as .docx or PDF"
         found = (kind for part, kind in _ZIP_PARTS.items() if part in members)
-        return next(found, DOCX if suffix == ".docx" else ZIP)
+        return next(found, DOCX if suffix in _WORD_SUFFIXES else ZIP)
     if head.startswith(_OLD_OFFICE):
         return _OLD_OFFICE_SUFFIXES.get(suffix, WORKBOOK)
     if _ANY_SIGNATURE.match(head):
@@ -67,6 +72,8 @@ def kind_of(name: str, head: bytes, members: Collection[str] = ()) -> str:
 
 
 def _kind_of_text(suffix: str, head: bytes) -> str:
+    if suffix == ".emlx":
+        return "a message in Apple Mail's own format; export its mailbox as mbox"
     if suffix == ".eml":
         return MAIL
     is_enveloped = head.startswith(b"From ")

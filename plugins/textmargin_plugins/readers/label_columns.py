@@ -15,6 +15,10 @@ _LISTED = 12
 _INCLUDED = ("label_included", "final_included", "included")
 
 
+class UnnamedCandidates(DataError):
+    """Several columns have values that recur, but nothing says that any holds labels."""
+
+
 def label_columns(columns: list[Column], source: Source, is_tracker: bool) -> list[Column]:
     """In a tracker's export any field may be wanted, whatever it is called, so none is guessed."""
     numbered = [c for c in columns if len(c.words) == 2 and c.words[1].isdigit()]
@@ -54,7 +58,8 @@ def label_columns(columns: list[Column], source: Source, is_tracker: bool) -> li
             raise _ambiguous(candidates, source)
         return marks
     if len(candidates) > 1:
-        raise _ambiguous(candidates, source)
+        is_named = any(map(_is_named_like_labels, candidates))
+        raise _ambiguous(candidates, source, DataError if is_named else UnnamedCandidates)
     return _unless_nearly_empty(candidates[0], filled, source) if candidates else []
 
 
@@ -69,7 +74,8 @@ def _unless_nearly_empty(chosen: Column, columns: list[Column], source: Source) 
             if len(column.values) > max(filled, rows / 2)
             and len(column.distinct) > 1
             and column.repeats
-            and not (column is chosen or column.is_prose or names.is_output(column.plain))
+            and _could_be_labels(column)
+            and not (column is chosen or names.is_output(column.plain))
         ]
         if rivals:
             raise _ambiguous([*rivals, chosen], source)
@@ -101,6 +107,12 @@ def _could_be_labels(column: Column) -> bool:
     return column.is_list or column.repeats
 
 
+def _is_named_like_labels(column: Column) -> bool:
+    if names.CATEGORY.intersection(column.words):
+        return True
+    return column.plain in names.LIKE_CATEGORY and not column.is_number  # unlike a journal's issue
+
+
 def _are_stages(marks: list[Column]) -> bool:
     """Whether each column says yes only where the one before did, as in rounds of screening."""
     passed = sorted(({n for n, x in enumerate(c.cells) if says_yes(x)} for c in marks), key=len)
@@ -120,11 +132,13 @@ def _unlikeliness(column: Column) -> tuple[bool, ...]:
     )
 
 
-def _ambiguous(candidates: list[Column], source: Source) -> DataError:
+def _ambiguous(
+    candidates: list[Column], source: Source, kind: type[DataError] = DataError
+) -> DataError:
     ranked = sorted(candidates, key=_unlikeliness)
     shown = ", ".join(f"{c.name!r} ({len(c.distinct):,} values)" for c in ranked[:_LISTED])
     more = f" and {len(ranked) - _LISTED} more" if len(ranked) > _LISTED else ""
-    return DataError(
+    return kind(
         f"{source.name}: the labels could be in any of the columns {shown}{more}",
         cure=f"choose, as in {setting('label_column', ranked[0].name)}{header_cure(source)}",
     )

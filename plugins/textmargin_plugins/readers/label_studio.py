@@ -96,8 +96,9 @@ def _answer(results: list[dict[str, Any]], path_separator: str | None) -> Answer
         if "start" in value or not ("choices" in value or "taxonomy" in value):
             answer[_OTHER_WORK] = ()  # a span, a comment or a relation
             continue
-        paths = (path_label(path, path_separator) for path in value.get("taxonomy", ()))
-        labels = (*map(as_text, value.get("choices", ())), *paths)
+        # A nested choice is a path, as a taxonomy's always is.
+        chosen = (*value.get("choices", ()), *value.get("taxonomy", ()))
+        labels = [path_label(x, path_separator) if type(x) is list else as_text(x) for x in chosen]
         answer[str(result["from_name"])] = tuple(
             dict.fromkeys(filter(None, map(str.strip, labels)))
         )

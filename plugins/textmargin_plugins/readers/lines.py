@@ -119,8 +119,13 @@ def _cure(source: Source) -> str:
                 return f"if {separator} sets off the label, pass " + setting(
                     "format", f"csv:separator={separator}"
                 )
+    has_texts = all(len(line.split(None, 1)) > 1 for line in lines)
+    if has_texts and first_words.repeats and len(first_words.distinct) > 1:
+        some = ", ".join(repr(word[:30]) for word in sorted(first_words.distinct)[:3])
+        return f"if first words such as {some} are the labels, pass " + setting(
+            "format", "lines:label=first"
+        )
     return (
-        f"if each line starts with its label, pass {setting('format', 'lines:label=first')}; if "
-        f"another file has the labels, {setting('format', 'lines:labels=FILE')}; if it is a "
-        f"table, {setting('format', 'csv')} and {setting('label_column')}"
+        "save the texts and their labels as a table; or, if another file has a line of labels for "
+        f"each of these, pass {setting('format', 'lines:labels=FILE')}"
     )

@@ -1,6 +1,6 @@
 """The text and headers of a mail, and the mails of an mbox."""
 
-import codecs
+import base64
 import contextlib
 import email.errors
 import email.header
@@ -16,6 +16,8 @@ from typing import IO, Any
 from textmargin import DataError
 from textmargin.sources import MAX_DOCUMENT_SIZE
 from textmargin_plugins.readers import names
+from textmargin_plugins.readers.charsets import decoded
+from textmargin_plugins.readers.kinds import Unreadable
 from textmargin_plugins.readers.threads import THREAD_HEADERS, message_ids
 from textmargin_plugins.readers.web_pages import page_text
 
@@ -30,9 +32,9 @@ _ENVELOPE = re.compile(
     rb"[\r\n]From ([^\r\n]{0,%d}+)(?:\r\n?|\n)(?=[A-Za-z][\w.-]{0,76}:)" % _MAX_LINE
 )
 _QUOTED_FROM = re.compile(rb"^>(>*From )", re.MULTILINE)
-# Mail and pages that declare these use the larger sets, as the WHATWG Encoding Standard says.
-_SUPERSETS = {"iso8859-1": "cp1252", "gb2312": "gb18030", "gbk": "gb18030", "euc_kr": "cp949"}
-_SUPERSETS |= {"shift_jis": "cp932", "ascii": "utf-8"}
+# A plain part may only say that the mail needs HTML. One that is longer than this does not.
+_LONGEST_STUB = 1000
+_SEALED = ("application/pkcs7-mime", "application/x-pkcs7-mime", "multipart/encrypted")
 
 
 class _Policy(email.policy.Compat32):
@@ -47,22 +49,6 @@ class _Policy(email.policy.Compat32):
 
 
 _PARSER = email.parser.BytesParser(policy=_Policy())
-
-
-def decoded(content: bytes, declared: str | None, fallback: str | None) -> str:
-    """By the declared character set if that fits, or else by the user's, or else by a guess."""
-    for name in (declared or fallback, "utf-8", fallback):
-        with contextlib.suppress(LookupError, ValueError):
-            codec = codecs.lookup(name or "utf-8").name
-            return content.decode(_SUPERSETS.get(codec, codec))
-    import chardet
-
-    # A few bad bytes in an otherwise sound text do not make the declaration wrong.
-    with contextlib.suppress(LookupError, ValueError):
-        text = content.decode(declared or "utf-8", "replace")
-        if 10 * text.count("\ufffd") < len(text) - len(text.encode("ascii", "ignore")):
-            return text
-    return content.decode(chardet.detect(content)["encoding"] or "cp1252", "replace")
 
 
 class Mail:
@@ -94,7 +80,10 @@ class Mail:
         return message_ids(values)
 
     def header(self, name: str) -> str:
-        raw = ", ".join(self._message.get_all(name, ()))[:_MAX_HEADER]
+        return self._header_of(self._message, name)
+
+    def _header_of(self, message: Message, name: str) -> str:
+        raw = ", ".join(message.get_all(name, ()))[:_MAX_HEADER]
         text = decoded(raw.encode("ascii", "surrogateescape"), None, self._encoding)
         # Each run of encoded words apart, since the library garbles raw UTF-8 beside them.
         return " ".join(_ENCODED_WORDS.sub(self._words, text).split())
@@ -109,25 +98,81 @@ class Mail:
         )
 
     def body(self) -> str:
+        if self._message.get_content_type() in _SEALED:
+            raise Unreadable(
+                "is a mail whose text is encrypted, or wrapped in its signature; save that text "
+                "from a mail program"
+            )
         return "\n".join(self._texts(self._message))
 
     def _texts(self, part: Message) -> list[str]:
-        """Attachments are left out, and of alternatives the plain one is taken."""
+        """Attachments are left out, except for mails that were forwarded as one."""
+        if (forwarded := _forwarded(part)) is not None:
+            subject = self._header_of(forwarded, "Subject")
+            return [text for text in (subject, *self._texts(forwarded)) if text]
         if part.get_content_disposition() == "attachment":
             return []
         payload: Any = part.get_payload() if part.is_multipart() else part.get_payload(decode=True)
         if isinstance(payload, list):
-            if part.get_content_subtype() != "alternative":
-                return [text for inner in payload for text in self._texts(inner)]
-            payload = sorted(payload, key=lambda inner: inner.get_content_type() != "text/plain")
-            return next(filter(None, map(self._texts, payload)), [])
+            if part.get_content_subtype() == "alternative":
+                return self._of_alternatives(payload)
+            return [text for inner in payload for text in self._texts(inner)]
         kind = part.get_content_type()
         # A multipart message whose boundary is missing is one text.
         if kind not in ("text/plain", "text/html") and not kind.startswith("multipart/"):
             return []
         text = decoded(payload or b"", part.get_content_charset(), self._encoding)
-        text = page_text(text) if kind == "text/html" else re.sub(r"\r\n?", "\n", text).strip()
-        return [text] if text else []
+        text = page_text(text) if kind == "text/html" else re.sub(r"\r\n?", "\n", text)
+        if kind == "text/plain" and _has_parameter(part, "format", "flowed"):
+            text = _unwrapped(text, _has_parameter(part, "delsp", "yes"))
+        return [text.strip()] if text.strip() else []
+
+    def _of_alternatives(self, parts: list[Message]) -> list[str]:
+        """The plain one, which marks its quotations, unless it lacks most of another's words."""
+        parts = sorted(parts, key=lambda part: part.get_content_type() != "text/plain")
+        each = filter(None, map(self._texts, parts))
+        plain = next(each, [])
+        if sum(map(len, plain)) > _LONGEST_STUB:
+            return plain
+        rich = next(each, [])
+        plain_words, rich_words = (set(re.findall(r"\w+", " ".join(x))) for x in (plain, rich))
+        if len(rich_words - plain_words) <= len(rich_words) / 2:
+            return plain
+        # The stub may just as well be the rich one, around an image.
+        return rich if len(rich_words) > len(plain_words) else plain + rich
+
+
+def _forwarded(part: Message) -> Message | None:
+    if part.get_content_type() in ("message/rfc822", "message/global") and part.is_multipart():
+        inner: Any = part.get_payload(0)
+        if part.get("Content-Transfer-Encoding", "").strip().lower() != "base64":
+            return inner
+        # The library parses the part without decoding it.
+        with contextlib.suppress(TypeError, ValueError):
+            return _PARSER.parsebytes(base64.b64decode(inner.get_payload(decode=True)))
+    elif not part.is_multipart() and (part.get_filename() or "").lower().endswith(".eml"):
+        content: Any = part.get_payload(decode=True)
+        return _PARSER.parsebytes(content)
+    return None
+
+
+def _has_parameter(part: Message, name: str, value: str) -> bool:
+    return str(part.get_param(name, "")).lower() == value
+
+
+def _unwrapped(text: str, deletes_space: bool) -> str:
+    """In flowed text, a line that ends with a space goes on in the next (RFC 3676)."""
+    pieces: list[str] = []
+    open_marks = None  # those of a paragraph that goes on
+    for line in text.split("\n"):
+        marks = line[: len(line) - len(line.lstrip(">"))]
+        line = line[len(marks) :].removeprefix(" ")
+        if marks != open_marks or line == "-- ":
+            pieces.append(f"\n{marks} " if marks else "\n")
+        goes_on = line.endswith(" ") and line != "-- "
+        pieces.append(line[:-1] if goes_on and deletes_space else line)
+        open_marks = marks if goes_on else None
+    return "".join(pieces)
 
 
 def mbox_messages(file: IO[bytes], name: str) -> Iterator[bytes]:

@@ -8,9 +8,7 @@ import attrs
 
 from textmargin import Document
 from textmargin.sources import Layout, ReadOptions, Source
-from textmargin_plugins.readers import names
-from textmargin_plugins.readers.delimited import Csv
-from textmargin_plugins.readers.excel import Excel
+from textmargin_plugins.readers import names, surveys
 from textmargin_plugins.readers.header import MAX_TITLE_ROWS, Row
 from textmargin_plugins.readers.tables import Rows
 
@@ -26,7 +24,6 @@ _CODES = ("ResponseId", "StartDate", "RecordedDate")
 _IMPORT_ID = re.compile(r"""\{"*'?ImportId['"]""")
 _ID = re.compile(r"\bResponse[ _]?Id\b", re.IGNORECASE)
 _OLD_HEADERS = re.compile(r"\bResponseID\W+ResponseSet\b")
-_STRINGS = ("xl/sharedStrings.xml", "xl/worksheets/sheet1.xml")
 
 
 @attrs.frozen
@@ -34,11 +31,8 @@ class Qualtrics:
     """A survey's responses in CSV, TSV or Excel. A column is named by its code or its question."""
 
     def sniff(self, source: Source) -> float:
-        start = source.sample
-        if "xl/workbook.xml" in source.paths:
-            parts = (file.read(2**16) for path, file in source.binary_files() if path in _STRINGS)
-            start = b"".join(parts).decode(errors="replace")
-        elif start.lstrip().startswith(("{", "[")) or not _ID.search(start[:9999]):
+        start = surveys.first_rows(source)
+        if not _ID.search(start[:9999]) and not surveys.is_workbook(source):
             return 0
         # The id is named in both headers, and in two spellings unlike in a header that is repeated.
         # In another language only the codes of the first header are known.
@@ -47,8 +41,7 @@ class Qualtrics:
         return 1 if _IMPORT_ID.search(start) or _OLD_HEADERS.search(start) or has_two else 0
 
     def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
-        table = Excel(header=True) if source.paths else Csv(header=True)
-        return table.read_table(source, options, _with_one_header)
+        return surveys.table_reader(source).read_table(source, options, _with_one_header)
 
 
 def _with_one_header(rows: Rows, options: ReadOptions) -> tuple[Rows, ReadOptions]:

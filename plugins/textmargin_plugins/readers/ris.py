@@ -6,13 +6,13 @@ from typing import Any
 
 import attrs
 
-from textmargin import DataError, Document
-from textmargin.sources import MAX_DOCUMENT_SIZE, ReadOptions, Source
+from textmargin import Document
+from textmargin.sources import ReadOptions, Source
+from textmargin_plugins.readers import citations
 from textmargin_plugins.readers.common import Oddities, sample_lines
 from textmargin_plugins.readers.records import read_records
 
 _TAGGED = re.compile(r"\ufeff?([A-Z][A-Z0-9])[ \xa0]{1,2}[-–—](?:\s|$)")
-_LEAST_LINE_SIZE = 32  # even a short line takes that much memory, and as much time as a long one
 _SINGLE = {
     "id": ("ID",),
     "title": ("TI", "T1"),
@@ -32,9 +32,11 @@ _INCLUDED = {"relevant": "1", "irrelevant": "0", "Included": "1", "Excluded": "0
 
 @attrs.frozen
 class Ris:
-    """References: title and abstract as the text, and screening decisions as 1 and 0."""
+    """References in RIS, or from PubMed or Web of Science, with screening decisions as 1 and 0."""
 
     def sniff(self, source: Source) -> float:
+        if citations.dialect_of(source):
+            return 0.93
         tags = [found[1] for found in map(_TAGGED.match, sample_lines(source, 30)) if found]
         return 0.93 if (tags[:1] == ["TY"] and len(tags) > 2) or source.suffix == ".ris" else 0
 
@@ -46,7 +48,9 @@ class Ris:
             text_columns=options.text_columns or ("title", "abstract"),
             label_columns=tuple(labels or (() if options.labelled is False else ("included",))),
         )
-        records = ((line, _record(tags)) for line, tags in _references(source))
+        dialect = citations.dialect_of(source)
+        references = dialect.references(source) if dialect else _references(source)
+        records = ((line, _record(tags)) for line, tags in references)
         return read_records(records, "line", source, options)
 
 
@@ -73,15 +77,11 @@ def _references(source: Source) -> Iterator[tuple[int, dict[str, list[str]]]]:
             tags.setdefault(found[1], []).append(value)
         elif tags and line.strip():
             value.append(line.strip())
-        if tags and (size := size + max(len(line), _LEAST_LINE_SIZE)) > MAX_DOCUMENT_SIZE:
-            raise DataError(
-                f"{source.name}, line {start}: the reference is over the limit of "
-                f"{MAX_DOCUMENT_SIZE >> 20} MB for one document"
-            )
+        if tags:
+            size += max(len(line), citations.LEAST_LINE_SIZE)
+            citations.check_size(size, source, start)
     if tags:
-        raise DataError(
-            f"{source.name}, line {start}: the reference has no ER line; is it cut short?"
-        )
+        raise citations.cut_short(source, start)
     oddities.report()
 
 

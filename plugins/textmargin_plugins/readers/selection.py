@@ -10,7 +10,12 @@ from textmargin.sources import Layout, ReadOptions, Source, sheet_columns
 from textmargin_plugins.readers import names
 from textmargin_plugins.readers.columns import Column
 from textmargin_plugins.readers.common import ignore_separator, warn
-from textmargin_plugins.readers.label_columns import check_pooling, header_cure, label_columns
+from textmargin_plugins.readers.label_columns import (
+    UnnamedCandidates,
+    check_pooling,
+    header_cure,
+    label_columns,
+)
 from textmargin_plugins.readers.labels import LabelParser
 from textmargin_plugins.readers.threads import THREAD_HEADERS
 
@@ -91,7 +96,12 @@ def select_columns(
         usable = [c for c in rest if c not in ids and (c in own or names.is_answer(c.plain))]
         if options.may_lack_labels and not options.labelled:
             usable = _open_to_labels(usable, source)
-        labels = label_columns(usable, source, is_tracker=_is_jira(columns))
+        try:
+            labels = label_columns(usable, source, is_tracker=_is_jira(columns))
+        except UnnamedCandidates as error:
+            if options.labelled:
+                raise DataError(error.cause, cure=error.cure) from None
+            warn(f"{error.cause}. None was read; if one holds labels, {error.cure}")
     if not labels and options.labelled and not options.may_lack_labels:
         raise DataError(
             f"{source.name}: found no labels among the columns {_listed(columns)}",

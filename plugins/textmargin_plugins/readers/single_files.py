@@ -8,11 +8,12 @@ import attrs
 from textmargin import DataError, Document
 from textmargin.protocols import progress
 from textmargin.sources import ReadOptions, Source
-from textmargin_plugins.readers import kinds
+from textmargin_plugins.readers import gmail, kinds
 from textmargin_plugins.readers.common import ignore_encoding, ignore_separator, refuse_columns
 from textmargin_plugins.readers.extracting import Unextracted, extracted
 from textmargin_plugins.readers.files import FileReader, kind_of_file, with_remembered_headers
 from textmargin_plugins.readers.folder import mailbox_name, read_folder, takes_own_name
+from textmargin_plugins.readers.unread_exports import refuse_unread_export
 
 _AHEAD = "documents ahead"
 
@@ -40,10 +41,13 @@ class Mail:
         if source.paths:
             yield from read_folder(source, options, text_is_mail=True)
             return
+        is_mailbox = _kind(source) == kinds.MBOX or source.head.startswith(b"From ")
+        if is_mailbox and _takes_gmail_labels(source, options):
+            options = attrs.evolve(options, label_columns=(gmail.LABELS_HEADER,))
+            source.detected["labels"] = [gmail.LABELS_HEADER]
         options = with_remembered_headers(source, options)
         if not options.label_columns:
             ignore_separator(source, options, "no header is named for the labels")
-        is_mailbox = _kind(source) == kinds.MBOX or source.head.startswith(b"From ")
         is_named = is_mailbox and source.name != "stdin" and takes_own_name(source, options)
         for document in _documents(source, options, kinds.MBOX if is_mailbox else kinds.MAIL):
             if is_named:
@@ -51,11 +55,19 @@ class Mail:
             yield document
 
 
+def _takes_gmail_labels(source: Source, options: ReadOptions) -> bool:
+    remembered = options.remembered.label_columns if options.remembered else ()
+    if options.labelled is False or options.label_columns or remembered:
+        return False
+    return gmail.is_whole_export(source, mailbox_name(source.name), options.paths)
+
+
 @attrs.frozen
 class SingleDocument:
-    """A PDF, Word or HTML file as one document. PDF and Word need the 'documents' extra."""
+    """A PDF, Word or HTML file as one document. PDF needs the 'documents' extra."""
 
     def sniff(self, source: Source) -> float:
+        refuse_unread_export(source)
         kind = _kind(source)
         return 0 if kind in (kinds.TEXT, kinds.MAIL, kinds.MBOX, *kinds.OF_OTHER_READERS) else 0.97
 

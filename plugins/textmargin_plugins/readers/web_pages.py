@@ -1,7 +1,10 @@
 """The text that a browser would show. Mail needs it too, so it uses only the standard library."""
 
 import re
+from collections import Counter
 from html.parser import HTMLParser
+
+Attributes = list[tuple[str, str | None]]
 
 _UNSEEN = frozenset(("script", "style", "template", "noscript"))
 _INLINE_TAGS = (
@@ -9,30 +12,89 @@ _INLINE_TAGS = (
     "strike strong sub sup time tt u var wbr"
 )
 _INLINE = frozenset(_INLINE_TAGS.split())
+_VOID_TAGS = "area base br col embed hr img input link meta param source track wbr"
+_VOID = frozenset(_VOID_TAGS.split())
+_HIDING_STYLE = re.compile(r"(?<![\w-])(display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
+# These need no end tag: the next of their kind ends them, unless it is in a list or table inside.
+_ENDED_BY = {
+    "li": ("li",),
+    "dt": ("dt", "dd"),
+    "dd": ("dt", "dd"),
+    "tr": ("tr",),
+    "td": ("td", "th", "tr"),
+    "th": ("td", "th", "tr"),
+    "option": ("option", "optgroup"),
+    "head": ("body",),
+}
+_CONTAINERS = ("ul", "ol", "dl", "table")
+
+
+def _is_inline(tag: str) -> bool:
+    return tag in _INLINE or ":" in tag  # such as Word's <o:p>
+
+
+def _is_hidden(tag: str, attributes: Attributes) -> bool:
+    if tag in _UNSEEN:
+        return True
+    if tag in ("html", "body"):  # a script shows such a page once it has loaded
+        return False
+    for name, value in attributes:
+        if name == "hidden" and value != "until-found":
+            return True
+        if name == "style" and _HIDING_STYLE.search(value or ""):
+            return True
+    return False
 
 
 class _Page(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
         self.pieces: list[str] = []
-        self._inside: str | None = None
+        self._open: list[str] = []
+        self._open_counts: Counter[str] = Counter()
+        self._hidden_at: int | None = None  # the outermost hidden element, among the open ones
+        self._containers_around_hidden = 0
 
-    def handle_starttag(self, tag: str, attrs: object) -> None:
-        if tag in _UNSEEN and self._inside is None:
-            self._inside = tag
+    def handle_starttag(self, tag: str, attrs: Attributes) -> None:
+        if self._hidden_at is not None and self._ends(self._open[self._hidden_at], tag):
+            self._close_from(self._hidden_at)
+        if tag not in _VOID:
+            if self._hidden_at is None and _is_hidden(tag, attrs):
+                self._hidden_at = len(self._open)
+                self._containers_around_hidden = self._open_containers()
+            self._open.append(tag)
+            self._open_counts[tag] += 1
         self._part_words(tag)
 
     def handle_endtag(self, tag: str) -> None:
-        if tag == self._inside:
-            self._inside = None
+        if self._open_counts[tag]:
+            place = len(self._open) - 1
+            while self._open[place] != tag:
+                place -= 1
+            self._close_from(place)
         self._part_words(tag)
 
     def handle_data(self, data: str) -> None:
-        if self._inside is None:
+        if self._hidden_at is None:
             self.pieces.append(re.sub(r"\s+", " ", data))
 
+    def _ends(self, hidden: str, starting: str) -> bool:
+        if hidden == "p":
+            return not _is_inline(starting) and starting not in _VOID
+        is_beside = starting in _ENDED_BY.get(hidden, ())
+        return is_beside and self._open_containers() == self._containers_around_hidden
+
+    def _open_containers(self) -> int:
+        return sum(self._open_counts[tag] for tag in _CONTAINERS)
+
+    def _close_from(self, place: int) -> None:
+        while len(self._open) > place:
+            self._open_counts[self._open.pop()] -= 1
+        if self._hidden_at is not None and self._hidden_at >= place:
+            self._hidden_at = None
+
     def _part_words(self, tag: str) -> None:
-        if tag not in _INLINE:
+        if not _is_inline(tag):
             self.pieces.append("\n")
 
 

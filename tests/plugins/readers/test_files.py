@@ -73,6 +73,76 @@ def test_a_word_file_gives_its_tables_and_tracked_insertions(read):
     assert read("a.docx", word("Café", change)) == [("Café\nnew\n\nin a\tcell", [])]
 
 
+def package(body, **parts):
+    """A Word file from XML. A further part is given by its relation, as a name and content."""
+
+    def relations(*each):
+        listed = (f'<Relationship Id="{x}" Type="x/{kind}" Target="{x}"/>' for kind, x in each)
+        return f"<Relationships>{''.join(listed)}</Relationships>"
+
+    main = f'<w:document xmlns:w="w" xmlns:r="r"><w:body>{body}</w:body></w:document>'
+    return zipped(
+        {
+            "_rels/.rels": relations(("officeDocument", "/word/document.xml")),
+            "word/document.xml": main,
+            "word/_rels/document.xml.rels": relations(*((k, x[0]) for k, x in parts.items())),
+            **{f"word/{name}": content for name, content in parts.values() if content},
+        }
+    )
+
+
+def paragraph(text):
+    return f'<w:p xmlns:w="w"><w:r><w:t>{text}</w:t></w:r></w:p>'
+
+
+def test_a_word_file_gives_its_header_notes_and_footer_in_order(read):
+    parts = {x: (f"{x}.xml", paragraph(x)) for x in ("footer", "endnotes", "footnotes", "header")}
+    content = package(paragraph("body"), image=("gone.png", None), **parts)
+    assert read("a.docx", content) == [("header\nbody\nfootnotes\nendnotes\nfooter", [])]
+
+
+def test_only_a_control_that_is_not_filled_in_is_left_out(read):
+    control = "<w:sdt><w:sdtPr>{}</w:sdtPr><w:sdtContent>{}</w:sdtContent></w:sdt>".format
+    body = control("<w:showingPlcHdr/>", paragraph("prompt")) + control("", paragraph("answer"))
+    assert read("a.docx", package(body)) == [("answer", [])]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("c.html", "<p>café</p>".encode("utf-16")),
+        ("c.txt", "café"),
+        ("c.mht", "MIME-Version: 1.0\nContent-Type: text/html; charset=utf-8\n\n<p>café"),
+        ("c.docx", package(paragraph("café"))),
+    ],
+    ids=["html", "text", "mht", "word"],
+)
+def test_a_word_file_gives_what_is_embedded_in_it(read, name, content):
+    body = f'{paragraph("a")}<w:altChunk r:id="{name}"/>{paragraph("z")}'
+    ((text, _),) = read("a.docx", package(body, aFChunk=(name, content)))
+    assert text.split() == ["a", "café", "z"]
+
+
+def test_a_word_file_with_one_very_long_text_is_not_damaged(read):
+    assert len(read("a.docx", package(paragraph("word " * 2_100_000)))[0][0]) == 10_499_999
+
+
+@pytest.mark.parametrize(
+    ("page", "seen"),
+    [
+        ("<div hidden>a<div>b</div>c</div>d", "d"),
+        ("<p hidden>a<br>b<p>c", "c"),
+        ("<ul><li hidden>a<ul><li>b</ul>c<li>d</ul>", "d"),
+        ('<table><tr><td style="DISPLAY : none">a<td>b</table>', "b"),
+        ('<div><span style="visibility:hidden">a</div>b', "b"),
+        ('a<span style="display:none">x</span>b<img hidden>c', "ab\nc"),
+        ('<body style="display:none"><p hidden="until-found">a', "a"),
+    ],
+)
+def test_hidden_text_is_left_out_as_far_as_its_element_goes(page, seen):
+    assert page_text(page) == seen
+
+
 def test_a_page_gives_what_is_seen_in_its_declared_encoding(read):
     page = "<!DOCTYPE html><meta charset=koi8-r><title>Да</title><script>a<b</script>"
     page += "<![if x]>A&amp;<i>B</i><br>C <!-- no -->"
@@ -103,6 +173,9 @@ def test_broken_markup_never_gains_text(pieces):
         ("a.csv", PNG, "an image"),
         ("a.doc", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\0\0", "an old Word document; save it as"),
         ("a.pptx", zipped({"ppt/presentation.xml": "", "b": ""}), "a PowerPoint"),
+        ("a.msg", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\0\0", "an Outlook message; save it as"),
+        ("a.emlx", b"22\nFrom: a\nSubject: b\n\nc\n<plist/>", "Apple Mail's own format"),
+        ("a.eml", b"Content-Type: application/pkcs7-mime\n\nMIAG", "wrapped in its signature"),
         ("a.rtf", rb"{\rtf1 words}", "an RTF document"),
         ("a.xls", b"<html><table><tr><td>a", "a web page under a table's name"),
     ],

@@ -128,8 +128,9 @@ def test_fasttext_labels_may_follow_the_text(read):
 
 def test_plain_lines_keep_blank_ones(read):
     assert read("a.txt", "one\r\n\r\ntwo") == [("one", []), ("", []), ("two", [])]
-    with pytest.raises(tm.DataError, match="label_column="):
+    with pytest.raises(tm.DataError, match="as a table") as refusal:
         read("a.txt", "one\ntwo", labelled=True)
+    assert "label=first" not in str(refusal.value)
 
 
 def test_reuters(read):

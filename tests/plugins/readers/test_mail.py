@@ -1,3 +1,4 @@
+import base64
 import gzip
 import io
 import mailbox
@@ -206,3 +207,50 @@ def test_the_id_in_a_mails_row_names_its_mailbox(tmp_path):
         (tmp_path / f"{name}.mbox").write_text("From a\nFrom: a\nSubject: s\n\ntext\n")
     corpus = tm.read(tmp_path / "*.mbox", columns=["id"])
     assert list(corpus.columns["id"]) == corpus.ids
+
+
+def test_windows_characters_in_iso_2022_jp(read):
+    content = b"Content-Type: text/plain; charset=iso-2022-jp\n\n\x1b$B-!|b@A\x1b(I6\x1b(B!"
+    assert read("a.eml", content) == [("①髙請ｶ!", [])]
+
+
+def test_flowed_lines_are_joined_within_their_depth_of_quotation(read):
+    body = "one \ntwo\n From me\n>> deep \n>> er \n> less\n-- \nname"
+    content = f"Content-Type: text/plain; format=Flowed\n\n{body}"
+    assert read("a.eml", content) == [("one two\nFrom me\n>> deep er \n> less\n-- \nname", [])]
+
+
+@pytest.mark.parametrize("kind", ["message/rfc822", "application/octet-stream"])
+def test_a_forwarded_mail_is_read_even_in_base64(read, kind):
+    head = f"Content-Type: {kind}; name=a.eml\nContent-Transfer-Encoding: base64\n\n"
+    content = head.encode() + base64.encodebytes(bytes(mail("Inner", "its text")))
+    assert read("a.eml", content) == [("Inner\nits text", [])]
+
+
+def test_a_short_rich_part_does_not_replace_the_plain_one(read):
+    both = mail(body="my parcel has not come")
+    both.add_alternative("<img src=a><p>Unsubscribe", subtype="html")
+    assert read("a.eml", bytes(both)) == [("Hello\nmy parcel has not come\nUnsubscribe", [])]
+
+
+def gmail(*headers):
+    return "".join(f"From a\nX-Gmail-Labels: {x}\nFrom: a\nSubject: s\n\n" for x in headers)
+
+
+def test_gmail_gives_the_labels_that_the_user_gave(tmp_path):
+    headers = (
+        'Inbox,Category Updates,"Fees, late",Work/Tax',
+        "Opened,Unread",
+        "=?UTF-8?Q?Caf=C3=A9?=",
+    )
+    (path := tmp_path / "All mail.mbox").write_text(gmail(*headers))
+    corpus = tm.read(path, labelled=True)
+    assert corpus.labels == [["Fees, late", "Work/Tax"], [], ["Café"]]
+    assert tm.read(path, remembered=corpus.layout).labels == corpus.labels
+
+
+def test_gmails_mailbox_for_each_label_keeps_its_name(tmp_path):
+    (tmp_path / "Work.mbox").write_text(gmail("Work,Tax"))
+    (tmp_path / "ham.mbox").write_text(gmail("Inbox"))
+    assert tm.read(tmp_path / "Work.mbox").labels == [["Work"]]
+    assert tm.read(tmp_path / "*.mbox").categories == ["Work", "ham"]

@@ -149,3 +149,11 @@ def test_a_rare_bar_in_a_single_column_is_text(read):
     texts = ["cold, again", "the norm |x| of it", "a tap", "no light"]
     content = "text\n" + "".join(f'"{x}"\n' if "," in x else f"{x}\n" for x in texts)
     assert read("a.csv", content) == [(text, []) for text in texts]
+
+
+def test_long_recurring_values_are_offered_beside_a_few_stray_tags():
+    products = [f"Credit reporting, repair services, or other reports of kind {n}" for n in "ab"]
+    table = pd.DataFrame({"Product": products * 30, "Narrative": rows(60), "Tags": ""})
+    table.loc[:3, "Tags"] = "Servicemember"
+    with pytest.raises(tm.DataError, match="label_column='Product'"):
+        tm.read(table, labelled=True)

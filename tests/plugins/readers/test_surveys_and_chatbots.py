@@ -4,6 +4,7 @@ import json
 import zipfile
 
 import openpyxl
+import pandas as pd
 import pytest
 import yaml
 from hypothesis import given
@@ -258,3 +259,91 @@ def test_a_column_that_is_named_by_its_question_keeps_that_name(stream):
     first = stream("a.csv", as_csv(SURVEY), text_columns=("What is wrong?",), keep_fields=True)
     again = stream("a.csv", as_csv(SURVEY), remembered=first.layout, keep_fields=True)
     assert first.fields[0]["What is wrong?"] == ANSWERS[0][0] and again.fields == first.fields
+
+
+MONKEY = [
+    ["Respondent ID", "Collector ID", "Email Address", "What is wrong?", "Which team?", ""],
+    ["", "", "", "Open-Ended Response", "Response", "Other (please specify)"],
+    *([str(100 + n), "7", "", text, label, ""] for n, (text, label) in enumerate(ANSWERS)),
+]
+
+
+@pytest.mark.parametrize("save", [as_csv, as_workbook])
+def test_surveymonkey(read, stream, save):
+    assert read("survey", save(MONKEY)) == [(text, [label]) for text, label in ANSWERS]
+    fields = stream("survey", save(MONKEY), keep_fields=True).fields
+    assert list(fields[0])[-1] == "Which team? - Other (please specify)"
+
+
+def test_a_large_survey_whose_workbook_was_written_column_by_column(tmp_path):
+    rows = [[f"started on day {n}", *SURVEY[3 + n % 6][1:]] for n in range(6000)]
+    pd.DataFrame([SURVEY[1], *rows], columns=SURVEY[0]).to_excel(tmp_path / "a.xlsx", index=False)
+    corpus = tm.read(tmp_path / "a.xlsx", text_column="What is wrong?", label_column="Q2")
+    assert corpus.texts == [text for text, _ in ANSWERS] * 1000
+
+
+def test_what_luis_calls_none_is_in_no_category(stream):
+    utterances = [{"text": "hello", "intent": "Greet"}, {"text": "soup", "intent": "None"}]
+    found = stream("a.json", json.dumps({"intents": [], "utterances": utterances}))
+    assert found.labels == [(["Greet"], True), ([], True)]
+
+
+def chat(*turns, **more):
+    return json.dumps({"messages": [{"role": r, "content": x} for r, x in turns], **more}) + "\n"
+
+
+def test_a_chat_may_have_parts_examples_or_labels_of_its_own(read):
+    parts = [{"type": "text", "text": "lost parcel"}, {"type": "image_url", "image_url": {}}]
+    assert read("a.jsonl", chat(("user", parts), ("assistant", "post"))) == [
+        ("lost parcel", ["post"])
+    ]
+    with pytest.warns(tm.TextmarginWarning, match="record 1: only the last exchange"):
+        turns = ("user", "example"), ("assistant", "a"), ("user", "text"), ("assistant", "b")
+        assert read("a.jsonl", chat(*turns)) == [("text", ["b"])]
+    assert read("a.jsonl", chat(*turns[2:], label="own")) == [("text", ["own"])]
+    with pytest.raises(tm.DataError, match="the output of a batch"):
+        read("a.jsonl", '{"custom_id": "1", "response": {}, "error": null}\n' * 2)
+
+
+@pytest.mark.parametrize(
+    ("files", "kind"),
+    [
+        ({"a.txt": "[12/03/2024, 10:00:01] Ada: Hi\n[12/03/2024, 10:00:09] Bo: Hi\n"}, "WhatsApp"),
+        ({"a.txt": "3/12/24, 1:00\u202fPM - Ada: Hi\n3/12/24, 1:01\u202fPM - Bo: Hi"}, "WhatsApp"),
+        ({"channels.json": "[]", "users.json": "[]", "help/2024-03-12.json": "[]"}, "Slack"),
+        ({"a.json": '{"resource": {"intents": [{"sampleUtterances": ["Hi"]}]}}'}, "Lex"),
+        ({"Manifest.json": "{}", "Bot/BotLocales/en_US/Intents/Hi/Intent.json": "{}"}, "Lex"),
+    ],
+)
+def test_an_export_that_is_not_read_is_refused_as_what_it_is(tmp_path, files, kind):
+    for name, content in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(content, encoding="utf-8")
+    with pytest.raises(tm.DataError, match=f"is an? .*{kind}.* does not read") as refusal:
+        tm.read(tmp_path if len(files) > 1 else tmp_path / name)
+    assert "format" not in refusal.value.cure
+
+
+def test_a_log_is_no_chat(read):
+    assert len(read("a.txt", "2024-03-12 10:00:01 - ERROR: disk full\n" * 3)) == 3
+
+
+def test_the_keywords_of_pubmed_and_web_of_science_can_be_labels(read):
+    pubmed = "PMID- 1\nTI  - Peas and\n      beans\nMH  - Plants\nMH  - Food\n"
+    assert read("a.txt", pubmed, label_column="keywords") == [
+        ("Peas and beans", ["Plants", "Food"])
+    ]
+    science = "FN Web of Science\nVR 1.0\nPT J\nTI Peas and\n   beans\nDE Plants; Food\nER\nEF\n"
+    assert read("a.txt", science, label_column="keywords") == [
+        ("Peas and beans", ["Plants", "Food"])
+    ]
+    with pytest.raises(tm.DataError, match=r"line 3: .* cut short"):
+        read("a.txt", science.partition("ER")[0])
+
+
+@pytest.mark.parametrize("shape", ["[{}]", '{{"data": [{}]}}'])
+def test_a_json_record_over_the_limit_is_refused(read, monkeypatch, shape):
+    monkeypatch.setattr("textmargin_plugins.readers.json_files.MAX_DOCUMENT_SIZE", 99)
+    assert len(read("a.json", shape.format(",".join(['{"text": "short"}'] * 20)))) == 20
+    with pytest.raises(tm.DataError, match="line 1: a record is over the limit"):
+        read("a.json", shape.format(json.dumps({"text": "x" * 100})))

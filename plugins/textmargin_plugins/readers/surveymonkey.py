@@ -1,0 +1,60 @@
+"""SurveyMonkey's exports, whose questions are followed by a row that names their parts."""
+
+import itertools
+import re
+from collections.abc import Iterator
+
+import attrs
+
+from textmargin import Document
+from textmargin.sources import ReadOptions, Source
+from textmargin_plugins.readers import names, surveys
+from textmargin_plugins.readers.header import MAX_TITLE_ROWS, Row
+from textmargin_plugins.readers.tables import Rows
+
+_IDS = re.compile(r"\bRespondent[ _]?ID\W+Collector[ _]?ID\b", re.IGNORECASE)
+_METADATA = (
+    *("Collector ID", "CollectorID", "Start Date", "End Date", "date_created", "date_modified"),
+    *("IP Address", "Email Address", "First Name", "Last Name", "Custom Data 1", "custom_1"),
+)
+
+
+@attrs.frozen
+class SurveyMonkey:
+    """A survey's responses in CSV or Excel. A column is named by its question."""
+
+    def sniff(self, source: Source) -> float:
+        return 0.98 if _IDS.search(surveys.first_rows(source)[:9999]) else 0
+
+    def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
+        return surveys.table_reader(source).read_table(source, options, _with_one_header)
+
+
+def _with_one_header(rows: Rows, options: ReadOptions) -> tuple[Rows, ReadOptions]:
+    options = attrs.evolve(options, other_columns=(*options.other_columns, *_METADATA))
+    top = [item for item in itertools.islice(rows, MAX_TITLE_ROWS) if any(map(str.strip, item[1]))]
+    for at, ((place, questions), (_, parts)) in enumerate(itertools.pairwise(top)):
+        column = _id_column(questions)
+        # Every response has an id, so a row without one is no response.
+        if column is not None and not "".join(parts[column : column + 1]).strip():
+            header = [(place, _joined(questions, parts))]
+            return itertools.chain(header, top[at + 2 :], rows), options
+    return itertools.chain(top, rows), options
+
+
+def _id_column(row: Row) -> int | None:
+    plain = [names.plain(cell).replace("_", "") for cell in row]
+    return plain.index("respondentid") if "respondentid" in plain else None
+
+
+def _joined(questions: Row, parts: Row) -> Row:
+    """A question with several columns stands only above its first."""
+    header = []
+    question = ""
+    for written, part in itertools.zip_longest(questions, parts, fillvalue=""):
+        if written.strip() not in ("", question):
+            question = written.strip()
+            header.append(question)
+        else:
+            header.append(f"{question} - {part.strip()}" if part.strip() else "")
+    return header
