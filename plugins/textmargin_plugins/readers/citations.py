@@ -64,14 +64,14 @@ class Dialect:
 
 
 _PUBMED = Dialect(
-    tagged=re.compile(r"\ufeff?([A-Z]{2,4}) {0,2}-(?: |$)"),
+    tagged=re.compile(r"\ufeff?([A-Z]{2,4})[ \xa0]{0,2}[-–—](?:\s|$)"),
     first_tag="PMID",
     last_tag=None,
     tags_in_ris={"PMID": "ID", "BTI": "T1", "DP": "PY", "JT": "JO", "PT": "TY"}
     | {"MH": "KW", "OT": "KW", "OAB": "N2"},
 )
 _WEB_OF_SCIENCE = Dialect(
-    tagged=re.compile(r"\ufeff?([A-Z][A-Z0-9])(?: |\s*$)"),
+    tagged=re.compile(r"\ufeff?([A-Z][A-Z0-9])(?:\s|$)"),
     first_tag="PT",
     last_tag="ER",
     # Its ID holds the keywords that the index adds.
@@ -84,9 +84,9 @@ _WEB_OF_SCIENCE = Dialect(
 def dialect_of(source: Source) -> Dialect | None:
     """By the content, since such files are often named .ris or .txt."""
     start = "".join(sample_lines(source, 3))
-    if re.match(r"PMID- \d+\s+[A-Z]{2,4} *- ", start):
+    if re.match(r"PMID[-–—]\s\d+\s+[A-Z]{2,4}\s*[-–—]\s", start):
         return _PUBMED
-    if re.match(r"(FN .+\s+VR \d.*\s+)?PT [A-Z]\s*(?:$|[\r\n][A-Z][A-Z0-9] )", start):
+    if re.match(r"(FN\s.+\s+VR\s\d.*\s+)?PT\s[A-Z]\s*(?:$|[\r\n][A-Z][A-Z0-9]\s)", start):
         return _WEB_OF_SCIENCE
     return None
 

@@ -12,7 +12,7 @@ from textmargin_plugins.readers import names, surveys
 from textmargin_plugins.readers.header import MAX_TITLE_ROWS, Row
 from textmargin_plugins.readers.tables import Rows
 
-_IDS = re.compile(r"\bRespondent[ _]?ID\W+Collector[ _]?ID\b", re.IGNORECASE)
+_IDS = [re.compile(rf"\b{whose}[ _]?ID\b", re.IGNORECASE) for whose in ("Respondent", "Collector")]
 _METADATA = (
     *("Collector ID", "CollectorID", "Start Date", "End Date", "date_created", "date_modified"),
     *("IP Address", "Email Address", "First Name", "Last Name", "Custom Data 1", "custom_1"),
@@ -24,7 +24,8 @@ class SurveyMonkey:
     """A survey's responses in CSV or Excel. A column is named by its question."""
 
     def sniff(self, source: Source) -> float:
-        return 0.98 if _IDS.search(surveys.first_rows(source)[:9999]) else 0
+        lines = surveys.first_rows(source)[:9999].splitlines()[:MAX_TITLE_ROWS]
+        return 0.98 if any(all(x.search(line) for x in _IDS) for line in lines) else 0
 
     def read(self, source: Source, options: ReadOptions) -> Iterator[Document]:
         return surveys.table_reader(source).read_table(source, options, _with_one_header)
