@@ -249,7 +249,7 @@ def test_a_category_of_notices_is_estimated_as_it_will_be_met(make_tickets):
     tickets = make_tickets(150, 0)
     notices = [f"Nightly backup job {number} finished with warnings" for number in range(60)]
     corpus = tm.Corpus(tickets.texts + notices, tickets.labels + [["backup"]] * 60)
-    estimate = tm.train(corpus, learner="linear-svm", folds=3).pipeline.facts.estimate
+    estimate = tm.train(corpus, learner="linear-svm", folds=3).info()["estimate"]
     assert estimate["weak"] == []
 
 

@@ -241,3 +241,16 @@ def test_a_sheet_of_prodigy_tasks_has_their_accepted_labels(data, audit, tickets
     )
     audit("fix.jsonl", "data.jsonl")
     assert tm.read(["data.jsonl", "fix.jsonl"]).labels == [[x] for x in data["label"]]
+
+
+@pytest.mark.parametrize("sheets", [["a-fix.csv", "next.csv"], ["next.csv", "a-fix.csv"]])
+def test_a_correction_overrides_the_sheet_that_gave_the_label(cli, answers, sheets):
+    pd.DataFrame({"text": list(answers)}).to_csv("raw.csv", index=False)
+    assert cli("suggest", "raw.csv", "-n", 60, "-o", "next.csv").code == 0
+    mistaken = pd.read_csv("next.csv")["text"][0]
+    wrong = "billing" if answers[mistaken] != "billing" else "account"
+    fill("next.csv", answers | {mistaken: wrong}, "text", "label")
+    assert cli("audit", "raw.csv", "next.csv", "-o", "a-fix.csv").code == 0
+    fill("a-fix.csv", answers, "text", "label")
+    corpus = tm.read(["raw.csv", *sheets], labelled=True)
+    assert corpus.labels[corpus.texts.index(mistaken)] == [answers[mistaken]]

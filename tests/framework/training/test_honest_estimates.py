@@ -1,5 +1,6 @@
 import json
 
+import attrs
 import numpy as np
 import pandas as pd
 import pytest
@@ -224,3 +225,35 @@ def test_a_few_corrections_alone_do_not_replace_a_model(tickets):
         tm.train(tickets.subset([0, 1, 3, 4]), config=old)
     assert len(tm.train(tickets.subset(range(9)), config=old).categories) == 3
     assert tm.train(tm.Corpus(["red", "blue"], ["a", "b"]), config=old).categories == ["a", "b"]
+
+
+@attrs.frozen
+class Memory:
+    answers: dict
+
+    def adjust(self, scores):
+        recalled = [self.answers.get(row.tobytes(), row) for row in scores]
+        return np.reshape(recalled, scores.shape).astype(np.float32)
+
+    def state(self):
+        return {}
+
+
+@attrs.frozen
+class Memorising:
+    """A decision that is always right about the documents that it was fitted on."""
+
+    needs_scores = True
+
+    def fit(self, scores, truth, single_label):
+        return Memory({row.tobytes(): own - 0.5 for row, own in zip(scores, truth, strict=True)})
+
+    def restore(self, state):
+        return Memory({})
+
+
+def test_a_decision_is_not_judged_on_the_documents_that_it_was_fitted_on(frame):
+    coin_tosses = np.random.default_rng(1).choice(["a", "b"], len(frame)).tolist()
+    corpus = tm.Corpus(frame["text"].tolist(), coin_tosses)
+    model = tm.train(corpus, learner=LINEAR, decision=Memorising(), folds=3)
+    assert 0.35 < model.info()["estimate"]["micro_f1"] < 0.65
