@@ -14,7 +14,11 @@ from textmargin.errors import ConfigError, DataError, TextmarginError, setting, 
 from textmargin.inputs.source import Source
 from textmargin.runtime.abilities import supports
 
-_ABOUT_THE_DATA = re.compile(r"(.*/)?(readme|licen[cs]e|copying|citation)(\.\w+)?", re.IGNORECASE)
+_ABOUT_THE_DATA = re.compile(
+    r"(.*/)?(readme|licen[cs]e|copying|citation)(\.\w+)?"
+    r"|(.*/)?(archive_browser\.html|User Settings/[^/]+\.json)",  # in Gmail's export
+    re.IGNORECASE,
+)
 _SURE = 0.9
 
 

@@ -25,7 +25,7 @@ _MAILBOX_SUFFIX = re.compile(r"\.(mbox|mbx|sbd)(\.\w+)?$", re.IGNORECASE)
 # What mail programs keep beside the mail, and a Maildir's unfinished deliveries.
 _MAIL_INDEX = re.compile(
     r"(^|/)(dovecot[-.][^/]*|courierimap[^/]*|maildir(folder|size)|subscriptions|[^/]*\.msf"
-    r"|tmp/\d{9,}\.[^/]*|table_of_contents)$"
+    r"|tmp/\d{9,}\.[^/]*|table_of_contents|archive_browser\.html|User Settings/[^/]+\.json)$"
 )
 _INBOX = "INBOX"
 # Of the files that labelling tools and corpora put beside each text.
@@ -39,6 +39,7 @@ class Folder:
 
     def sniff(self, source: Source) -> float:
         paths = [path for path in source.paths if "readme" not in path.lower()]
+        paths = [path for path in paths if not _MAIL_INDEX.search(path)]
         data = [path for path in paths if _is_data_file(PurePosixPath(path.lower()))]
         if 2 * len(data) > len(paths):
             # Reading them all would mix training data with test data.

@@ -35,6 +35,7 @@ _QUOTED_FROM = re.compile(rb"^>(>*From )", re.MULTILINE)
 # A plain part may only say that the mail needs HTML. One that is longer than this does not.
 _LONGEST_STUB = 1000
 _SEALED = ("application/pkcs7-mime", "application/x-pkcs7-mime", "multipart/encrypted")
+_ENCRYPTED_INLINE = "-----BEGIN PGP MESSAGE-----"
 
 
 class _Policy(email.policy.Compat32):
@@ -98,12 +99,13 @@ class Mail:
         )
 
     def body(self) -> str:
-        if self._message.get_content_type() in _SEALED:
+        body = "\n".join(self._texts(self._message))
+        if self._message.get_content_type() in _SEALED or body.startswith(_ENCRYPTED_INLINE):
             raise Unreadable(
                 "is a mail whose text is encrypted, or wrapped in its signature; save that text "
                 "from a mail program"
             )
-        return "\n".join(self._texts(self._message))
+        return body
 
     def _texts(self, part: Message) -> list[str]:
         """Attachments are left out, except for mails that were forwarded as one."""
@@ -128,7 +130,7 @@ class Mail:
         return [text.strip()] if text.strip() else []
 
     def _of_alternatives(self, parts: list[Message]) -> list[str]:
-        """The plain one, which marks its quotations, unless it lacks most of another's words."""
+        """The plain one, which marks its quotations, and another if that has mostly other words."""
         parts = sorted(parts, key=lambda part: part.get_content_type() != "text/plain")
         each = filter(None, map(self._texts, parts))
         plain = next(each, [])
@@ -138,8 +140,7 @@ class Mail:
         plain_words, rich_words = (set(re.findall(r"\w+", " ".join(x))) for x in (plain, rich))
         if len(rich_words - plain_words) <= len(rich_words) / 2:
             return plain
-        # The stub may just as well be the rich one, around an image.
-        return rich if len(rich_words) > len(plain_words) else plain + rich
+        return plain + rich  # either may be the stub
 
 
 def _forwarded(part: Message) -> Message | None:

@@ -55,9 +55,9 @@ def _records(source: Source) -> Iterator[tuple[int, dict[str, Any]]]:
         record = {"id": written["custom_id"]} if "custom_id" in written else {}
         record["text"] = "\n".join(_contents(turns[start:end], "user"))
         further = {key: value for key, value in written.items() if key not in _OF_REQUEST}
-        if answers := _contents(turns[end:], "assistant"):
-            has_own_labels = any(names.plain(key) in names.CATEGORY for key in further)
-            record["reply" if has_own_labels else "label"] = answers[-1]
+        answers = _contents(turns[end:], "assistant")
+        has_own_labels = any(names.plain(key) in names.CATEGORY for key in further)
+        record["reply" if has_own_labels else "label"] = answers[-1] if answers else None
         yield number, record | further
     oddities.report()
 

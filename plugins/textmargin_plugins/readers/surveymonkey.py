@@ -39,8 +39,26 @@ def _with_one_header(rows: Rows, options: ReadOptions) -> tuple[Rows, ReadOption
         # Every response has an id, so a row without one is no response.
         if column is not None and not "".join(parts[column : column + 1]).strip():
             header = [(place, _joined(questions, parts))]
-            return itertools.chain(header, top[at + 2 :], rows), options
+            responses = _with_ticks_together(itertools.chain(top[at + 2 :], rows), questions, parts)
+            return itertools.chain(header, responses), options
     return itertools.chain(top, rows), options
+
+
+def _with_ticks_together(responses: Rows, questions: Row, parts: Row) -> Rows:
+    """A question may have a column for each option, which holds the option's name if it is ticked.
+
+    Its first column, which is named for the whole question, then lists all that are.
+    """
+    starts = [at for at, question in enumerate(questions) if question.strip()]
+    spans = [slice(*pair) for pair in itertools.pairwise([*starts, len(parts)])]
+    spans = [span for span in spans if span.stop - span.start > 1]
+    for place, row in responses:
+        for span in spans:
+            pairs = zip(row[span], parts[span], strict=False)
+            ticks = [cell for cell, option in pairs if cell and cell == option]
+            if ticks and row[span.start] in ("", ticks[0]):
+                row[span.start] = "|".join(ticks)
+        yield place, row
 
 
 def _id_column(row: Row) -> int | None:

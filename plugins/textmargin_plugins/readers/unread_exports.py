@@ -3,12 +3,17 @@
 import re
 from pathlib import PurePosixPath
 
-from textmargin import DataError
+from textmargin import DataError, setting
 from textmargin.sources import Source
 from textmargin_plugins.readers.common import sample_lines
 
-_DATE_AND_TIME = r"\d{1,4}[./-]\d\d?[./-]\d{1,4},? \d\d?[:.]\d\d(?:[:.]\d\d)?(?:\s?[ap]\.? ?m\.?)?"
-_WHATSAPP_LINE = re.compile(rf"\u200e?(?:\[{_DATE_AND_TIME}\] |{_DATE_AND_TIME} - )", re.IGNORECASE)
+_DATE_AND_TIME = r"\d{1,4}[./-]\d\d?[./-]\d{1,4},? \d\d?[:.]\d\d"
+_HALF_OF_DAY = r"(?:\s?[ap]\.? ?m\.?)?"
+# An iPhone writes the first form, with seconds, and Android the second.
+_WHATSAPP_LINE = re.compile(
+    rf"\u200e?\[{_DATE_AND_TIME}[:.]\d\d{_HALF_OF_DAY}\] |{_DATE_AND_TIME}{_HALF_OF_DAY} - ",
+    re.IGNORECASE,
+)
 _SENDER = re.compile(r"[^:]{1,60}: ")
 # A log has lines of the same shape.
 _LOG_LEVEL = re.compile(r"\W*(debug|info|warn|warning|error|fatal|critical)\b", re.IGNORECASE)
@@ -20,8 +25,11 @@ def refuse_unread_export(source: Source) -> None:
     files = {PurePosixPath(path).name for path in source.paths}
     if "channels.json" in files and ("users.json" in files or any(map(_SLACK_DAY.match, files))):
         raise _unread(source, "a Slack export", "messages")
-    if "_chat.txt" in files or _is_whatsapp(source):
+    if "_chat.txt" in files:
         raise _unread(source, "a WhatsApp chat", "messages")
+    if _is_whatsapp(source):
+        as_lines = f". Its plain lines, with no labels, are read with {setting('format', 'lines')}"
+        raise _unread(source, "a WhatsApp chat", "messages", as_lines)
     is_object = re.match(r'\s*\{\s*"', source.sample) and not re.search(r"}\r?\n{", source.sample)
     if any("BotLocales/" in path for path in source.paths) or (
         is_object and _LEX.search(source.sample)
@@ -37,8 +45,8 @@ def _is_whatsapp(source: Source) -> bool:
     return sum(bool(_SENDER.match(x)) and not _LOG_LEVEL.match(x) for x in messages) >= 2
 
 
-def _unread(source: Source, kind: str, content: str) -> DataError:
+def _unread(source: Source, kind: str, content: str, further_cure: str = "") -> DataError:
     return DataError(
         f"{source.name} is {kind}, which textmargin does not read",
-        cure=f"save its {content} as a table, with a row for each",
+        cure=f"save its {content} as a table, with a row for each{further_cure}",
     )

@@ -14,7 +14,7 @@ _INLINE_TAGS = (
 _INLINE = frozenset(_INLINE_TAGS.split())
 _VOID_TAGS = "area base br col embed hr img input link meta param source track wbr"
 _VOID = frozenset(_VOID_TAGS.split())
-_HIDING_STYLE = re.compile(r"(?<![\w-])(display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
+_ZERO = re.compile(r"0(\.0*)?(px|em|pt|%)?")
 # These need no end tag: the next of their kind ends them, unless it is in a list or table inside.
 _ENDED_BY = {
     "li": ("li",),
@@ -33,17 +33,20 @@ def _is_inline(tag: str) -> bool:
     return tag in _INLINE or ":" in tag  # such as Word's <o:p>
 
 
-def _is_hidden(tag: str, attributes: Attributes) -> bool:
-    if tag in _UNSEEN:
+def _style(attributes: Attributes) -> dict[str, str]:
+    """The last value of each property."""
+    written = (dict(attributes).get("style") or "").lower().replace("!important", "")
+    pairs = (declaration.partition(":") for declaration in written.split(";"))
+    return {name.strip(): value.strip() for name, _, value in pairs}
+
+
+def _is_hidden(tag: str, attributes: Attributes, style: dict[str, str]) -> bool:
+    """With all that is inside it."""
+    if tag in _UNSEEN or dict(attributes).get("hidden", "until-found") != "until-found":
         return True
-    if tag in ("html", "body"):  # a script shows such a page once it has loaded
-        return False
-    for name, value in attributes:
-        if name == "hidden" and value != "until-found":
-            return True
-        if name == "style" and _HIDING_STYLE.search(value or ""):
-            return True
-    return False
+    if style.get("display") == "none" or _ZERO.fullmatch(style.get("opacity", "")):
+        return True
+    return style.get("overflow") == "hidden" and bool(_ZERO.fullmatch(style.get("max-height", "")))
 
 
 class _Page(HTMLParser):
@@ -54,14 +57,22 @@ class _Page(HTMLParser):
         self._open_counts: Counter[str] = Counter()
         self._hidden_at: int | None = None  # the outermost hidden element, among the open ones
         self._containers_around_hidden = 0
+        self._is_visible = [True]  # in the page and in each open element, which may override it
 
     def handle_starttag(self, tag: str, attrs: Attributes) -> None:
         if self._hidden_at is not None and self._ends(self._open[self._hidden_at], tag):
             self._close_from(self._hidden_at)
         if tag not in _VOID:
-            if self._hidden_at is None and _is_hidden(tag, attrs):
+            # A page that is hidden as a whole is shown by a script once it has loaded.
+            style = {} if tag in ("html", "body") else _style(attrs)
+            if self._hidden_at is None and _is_hidden(tag, attrs, style):
                 self._hidden_at = len(self._open)
                 self._containers_around_hidden = self._open_containers()
+            visibility = style.get("visibility")
+            is_inherited = visibility not in ("visible", "hidden")
+            self._is_visible.append(
+                self._is_visible[-1] if is_inherited else visibility == "visible"
+            )
             self._open.append(tag)
             self._open_counts[tag] += 1
         self._part_words(tag)
@@ -75,7 +86,7 @@ class _Page(HTMLParser):
         self._part_words(tag)
 
     def handle_data(self, data: str) -> None:
-        if self._hidden_at is None:
+        if self._hidden_at is None and self._is_visible[-1]:
             self.pieces.append(re.sub(r"\s+", " ", data))
 
     def _ends(self, hidden: str, starting: str) -> bool:
@@ -90,6 +101,7 @@ class _Page(HTMLParser):
     def _close_from(self, place: int) -> None:
         while len(self._open) > place:
             self._open_counts[self._open.pop()] -= 1
+            self._is_visible.pop()
         if self._hidden_at is not None and self._hidden_at >= place:
             self._hidden_at = None
 

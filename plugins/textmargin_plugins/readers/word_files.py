@@ -78,25 +78,33 @@ class _Package:
         relations = self._relations(path)
         depth_left_out = 0
         shows_prompt = False
+        is_hidden = False
         with self._archive.open(path) as file:
             for event, element in ElementTree.iterparse(file, ("start", "end")):
                 tag = element.tag.rpartition("}")[2]
                 if depth_left_out:
                     depth_left_out += 1 if event == "start" else -1
                 elif event == "end":
-                    if tag == "t":
+                    if tag == "t" and not is_hidden:
                         yield element.text or ""
+                    elif tag == "ddList":
+                        yield _chosen_entry(element)
                     elif tag == "txbxContent":
                         yield "\n"
                     elif tag == "sdt":
                         shows_prompt = False
-                    element.clear()
+                    if tag in ("p", "r"):
+                        element.clear()
                 elif tag in _LEFT_OUT or (tag == "sdtContent" and shows_prompt):
                     depth_left_out = 1
                 elif tag in _SPACES:
                     yield _SPACES[tag]
                 elif tag == "showingPlcHdr":  # a control that nobody has filled in
                     shows_prompt = _attribute(element, "val") not in _OFF
+                elif tag == "vanish":
+                    is_hidden = _attribute(element, "val") not in _OFF
+                elif tag == "r":
+                    is_hidden = False
                 elif tag == "altChunk" and (chunk := relations.get(_attribute(element, "id"))):
                     yield "\n"
                     yield from self._embedded_text(chunk.path)
@@ -118,6 +126,13 @@ class _Package:
                 f"has text in the embedded file {posixpath.basename(path)}; open it in Word and "
                 "save it again"
             )
+
+
+def _chosen_entry(drop_down: ElementTree.Element) -> str:
+    entries = [_attribute(entry, "val") for entry in drop_down.iterfind("{*}listEntry")]
+    result = drop_down.find("{*}result")
+    place = 0 if result is None else int(_attribute(result, "val"))
+    return entries[place] if place < len(entries) else ""
 
 
 def _attribute(element: ElementTree.Element, name: str) -> str:

@@ -7,6 +7,7 @@ import json
 import threading
 import zipfile
 import zlib
+from pathlib import Path
 
 import docx
 import pandas as pd
@@ -23,22 +24,24 @@ PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 LOCK = f"/Encrypt << /Filter /Standard /V 1 /R 2 /P -4 /O <{'1' * 64}> /U <{'2' * 64}> >>"
 
 
-def pdf(*lines, trailer="", repeat=1):
+def pdf(*lines, trailer="", repeat=1, meanings=""):
     shown = " ".join(f"({line}) Tj 0 -14 Td" for line in lines)
     stream = zlib.compress(f"BT /F 12 Tf 20 700 Td {shown} ET ".encode() * repeat)
-    font = "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>"
+    font = "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica /ToUnicode 5 0 R >>"
+    table_of_codes = f"{meanings.count('<') // 2} beginbfchar {meanings} endbfchar".encode()
     objects = [
         b"<< /Type /Catalog /Pages 2 0 R >>",
         b"<< /Type /Pages /Kids [3 0 R] /Count 1 >>",
         b"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Contents 4 0 R "
         + f"/Resources << /Font << /F {font} >> >> >>".encode(),
         b"<< /Filter /FlateDecode /Length %d >>\nstream\n%s\nendstream" % (len(stream), stream),
+        b"<< /Length %d >>\nstream\n%s\nendstream" % (len(table_of_codes), table_of_codes),
     ]
-    content, table = b"%PDF-1.4\n", "xref\n0 5\n0000000000 65535 f \n"
+    content, table = b"%PDF-1.4\n", "xref\n0 6\n0000000000 65535 f \n"
     for number, body in enumerate(objects, 1):
         table += f"{len(content):010} 00000 n \n"
         content += b"%d 0 obj\n%s\nendobj\n" % (number, body)
-    end = f"trailer\n<< /Size 5 /Root 1 0 R /ID [<00> <00>] {trailer} >>\nstartxref\n{len(content)}"
+    end = f"trailer\n<< /Size 6 /Root 1 0 R /ID [<00> <00>] {trailer} >>\nstartxref\n{len(content)}"
     return content + f"{table}{end}\n%%EOF\n".encode()
 
 
@@ -59,6 +62,19 @@ def zipped(parts):
 
 def test_a_pdf_gives_its_lines(read):
     assert read("no extension", pdf("first line", "second")) == [("first line\nsecond", [])]
+
+
+def test_arabic_is_in_reading_order_within_a_ligature_too(read):
+    meanings = "<61> <0645> <62> <06440627> <63> <0633> <64> <0644> <65> <0627>"
+    assert read("a.pdf", pdf("abcde", meanings=meanings)) == [("السلام", [])]
+
+
+def test_a_list_in_a_form_gives_only_what_is_chosen(read):
+    content = (Path(__file__).parent / "inputs/whole-text/filled-form.pdf").read_bytes()
+    old = b"/FT /Tx /F 4 /Ff 0 /T (details) /V (The box was crushed and the mug is chipped)"
+    new = b"/FT /Ch /F 4 /Ff 0 /T (details) /V (Pear) /Opt [(Apple) (Pear)]".ljust(len(old))
+    ((text, _),) = read("a.pdf", content.replace(old, new))
+    assert text == "Returns form. Describe the problem:\nPear"
 
 
 def test_a_word_file_gives_its_tables_and_tracked_insertions(read):
@@ -123,6 +139,13 @@ def test_a_word_file_gives_what_is_embedded_in_it(read, name, content):
     assert text.split() == ["a", "café", "z"]
 
 
+def test_a_word_file_gives_a_drop_downs_answer_and_no_hidden_text(read):
+    entries = '<w:result w:val="1"/><w:listEntry w:val="Sales"/><w:listEntry w:val="Post"/>'
+    runs = f"<w:r><w:ddList>{entries}</w:ddList></w:r>"
+    runs += "<w:r><w:rPr><w:vanish/></w:rPr><w:t>hidden</w:t></w:r><w:r><w:t>!</w:t></w:r>"
+    assert read("a.docx", package(f"<w:p>{runs}</w:p>")) == [("Post!", [])]
+
+
 def test_a_word_file_with_one_very_long_text_is_not_damaged(read):
     assert len(read("a.docx", package(paragraph("word " * 2_100_000)))[0][0]) == 10_499_999
 
@@ -135,6 +158,8 @@ def test_a_word_file_with_one_very_long_text_is_not_damaged(read):
         ("<ul><li hidden>a<ul><li>b</ul>c<li>d</ul>", "d"),
         ('<table><tr><td style="DISPLAY : none">a<td>b</table>', "b"),
         ('<div><span style="visibility:hidden">a</div>b', "b"),
+        ('<p style="visibility:hidden">a<b style="visibility:visible">b</b>c', "b"),
+        ('<p style="display:none;display:block">a<p style="max-height:0;overflow:hidden">b', "a"),
         ('a<span style="display:none">x</span>b<img hidden>c', "ab\nc"),
         ('<body style="display:none"><p hidden="until-found">a', "a"),
     ],
@@ -176,6 +201,7 @@ def test_broken_markup_never_gains_text(pieces):
         ("a.msg", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\0\0", "an Outlook message; save it as"),
         ("a.emlx", b"22\nFrom: a\nSubject: b\n\nc\n<plist/>", "Apple Mail's own format"),
         ("a.eml", b"Content-Type: application/pkcs7-mime\n\nMIAG", "wrapped in its signature"),
+        ("a.eml", b"From: a\n\n-----BEGIN PGP MESSAGE-----\nhQEM", "is encrypted"),
         ("a.rtf", rb"{\rtf1 words}", "an RTF document"),
         ("a.xls", b"<html><table><tr><td>a", "a web page under a table's name"),
     ],

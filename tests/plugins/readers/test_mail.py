@@ -249,6 +249,15 @@ def test_gmail_gives_the_labels_that_the_user_gave(tmp_path):
     assert tm.read(path, remembered=corpus.layout).labels == corpus.labels
 
 
+def test_gmails_export_is_read_as_it_is_downloaded(tmp_path):
+    (folder := tmp_path / "export/Takeout/Mail/User Settings").mkdir(parents=True)
+    (folder / "Filters.json").write_text("{}")
+    (folder.parent / "All mail.mbox").write_text(gmail("Opened,Work", "Inbox,Home"))
+    (folder.parents[1] / "archive_browser.html").write_text("<p>Your data")
+    for path in (folder.parent, shutil.make_archive(tmp_path / "a", "zip", tmp_path / "export")):
+        assert tm.read(path).labels == [["Work"], ["Home"]]
+
+
 def test_gmails_mailbox_for_each_label_keeps_its_name(tmp_path):
     (tmp_path / "Work.mbox").write_text(gmail("Work,Tax"))
     (tmp_path / "ham.mbox").write_text(gmail("Inbox"))
