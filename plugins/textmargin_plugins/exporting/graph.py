@@ -140,7 +140,8 @@ class Graph:
     def nodes(self, op: str, inputs: Sequence[Tensor], gives: Sequence[Any], **more: Any) -> Any:
         outputs = [self.new(dtype) for dtype in gives]
         names = [[tensor.name for tensor in side] for side in (inputs, outputs)]
-        self._current.append(helper.make_node(op, names[0], names[1], **more))
+        # ONNX Runtime before 1.22 names a fused node after its parts, and refuses two of one name.
+        self._current.append(helper.make_node(op, names[0], names[1], outputs[0].name, **more))
         return outputs
 
     def node(self, op: str, inputs: Sequence[Tensor], gives: Any, **more: Any) -> Tensor:
@@ -200,7 +201,7 @@ class Graph:
         return self.node("Loop", start, value.dtype, body=body)
 
     def output(self, name: str, value: Tensor, size: int) -> onnx.ValueInfoProto:
-        self.root.append(helper.make_node("Identity", [value.name], [name]))
+        self.root.append(helper.make_node("Identity", [value.name], [name], name))
         return declared(Tensor(self, name, value.dtype), [size])
 
     def _body(

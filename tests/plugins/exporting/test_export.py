@@ -165,6 +165,21 @@ def test_it_answers_as_the_model_does(exported, name):
     assert json.loads(session.get_modelmeta().custom_metadata_map["categories"]) == model.categories
 
 
+def nodes_of(graph):
+    for node in graph.node:
+        yield node
+        for attribute in node.attribute:
+            yield from nodes_of(attribute.g)
+
+
+@pytest.mark.parametrize("name", ["portable", "targets"])
+def test_every_node_has_a_name_of_its_own(exported, name):
+    """Without that, ONNX Runtime 1.19 to 1.21 refuses some models."""
+    graph = onnx.load(exported(name)[1]).graph
+    names = [node.name for node in nodes_of(graph)]
+    assert all(names) and len(set(names)) == len(names) > len(graph.node)
+
+
 @pytest.mark.parametrize("name", ["precision", "scope", "chars precision", "none", "several paths"])
 def test_those_models_do_abstain(exported, name):
     answers = exported(name)[0].classify(ASKED)

@@ -69,11 +69,10 @@ def pack(template: onnx.ModelProto, encoder: Encoder) -> PackedNetwork:
             numpy_helper.from_array(np.rint(values / steps).astype(np.int8), f"{name}.rounded"),
             numpy_helper.from_array(steps, f"{name}.steps"),
         ]
+        cast = f"{name}.cast"
         unpacking += [
-            helper.make_node(
-                "Cast", [f"{name}.rounded"], [f"{name}.cast"], to=onnx.TensorProto.FLOAT
-            ),
-            helper.make_node("Mul", [f"{name}.cast", f"{name}.steps"], [name]),
+            helper.make_node("Cast", [f"{name}.rounded"], [cast], cast, to=onnx.TensorProto.FLOAT),
+            helper.make_node("Mul", [cast, f"{name}.steps"], [name], name),
         ]
     graph = model.graph
     nodes = [*unpacking, *graph.node]
