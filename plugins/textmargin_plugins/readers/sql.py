@@ -14,6 +14,7 @@ import attrs
 
 from textmargin import DataError, Document, PluginError, option, require, setting
 from textmargin.sources import MAX_DOCUMENT_SIZE, ReadOptions, Source
+from textmargin_plugins.readers import mysql
 from textmargin_plugins.readers.common import ignore_encoding
 from textmargin_plugins.readers.records import read_records
 
@@ -97,14 +98,10 @@ class Sql:
             with engine.connect() as link:  # nothing is committed
                 if statement := _READ_ONLY.get(engine.name):
                     link.exec_driver_sql(statement)
-                streaming = {"yield_per": _BATCH_ROWS, "no_parameters": True}
-                if self.query:
-                    rows = link.exec_driver_sql(self.query, execution_options=streaming)
-                else:
-                    select = self._select(link, source, alchemy)
-                    rows = link.execute(select, execution_options={"yield_per": _BATCH_ROWS})
-                with contextlib.closing(rows):
-                    yield from _records(list(rows.keys()), rows, source)
+                query = self.query or self._select(link, source, alchemy)
+                stream = mysql.streamed if engine.name in mysql.BACKENDS else _streamed
+                with stream(link, query) as (columns, rows):
+                    yield from _records(columns, rows, source)
             return
         except ImportError as error:
             raise PluginError(
@@ -128,6 +125,18 @@ class Sql:
         keys = inspector.get_pk_constraint(name, schema)["constrained_columns"]
         select = alchemy.select(alchemy.text("*")).select_from(alchemy.table(name, schema=schema))
         return select.order_by(*map(alchemy.column, keys))
+
+
+@contextlib.contextmanager
+def _streamed(link: Any, query: Any) -> Iterator[tuple[list[str], Iterable[Any]]]:
+    """The columns and rows of a query, which is a text or a statement of SQLAlchemy."""
+    options = {"yield_per": _BATCH_ROWS}
+    if isinstance(query, str):
+        rows = link.exec_driver_sql(query, execution_options=options | {"no_parameters": True})
+    else:
+        rows = link.execute(query, execution_options=options)
+    with contextlib.closing(rows):
+        yield list(rows.keys()), rows
 
 
 def _parsed(source: Source, alchemy: Any) -> Any:

@@ -1,9 +1,15 @@
-"""TEXTMARGIN_POSTGRES is the URL of a scratch database, with a password; .ci/run starts one."""
+"""TEXTMARGIN_POSTGRES and TEXTMARGIN_MARIADB are the URLs of scratch databases.
+
+The first has a password, and the second a user who may do anything. .ci/run starts both.
+"""
 
 import contextlib
 import gzip
 import os
 import sqlite3
+import subprocess
+import sys
+import time
 import uuid
 import zipfile
 
@@ -136,3 +142,108 @@ def test_postgres_password_reaches_nothing(cli, postgres, tmp_path, monkeypatch)
         ]
     shown = [(result.out + result.err).encode() for result in results]
     assert not any(password.encode() in content for content in written + shown)
+
+
+DRIVERS = {
+    "pymysql": ("mysql+pymysql", {}),
+    "connector": ("mysql+mysqlconnector", {}),
+    "pure connector": ("mariadb+mysqlconnector", {"use_pure": "true"}),
+}
+# 100 MB, which is far more than a socket holds, so the server is still sending.
+MANY_ROWS = "SELECT seq AS id, REPEAT('word ', 1000) AS text FROM seq_1_to_20000"
+
+
+@pytest.fixture
+def admin():
+    if not (url := os.environ.get("TEXTMARGIN_MARIADB")):
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop("TEXTMARGIN_MARIADB does not name a MariaDB server")
+    url = sqlalchemy.make_url(url).set(drivername="mysql+pymysql")
+    engine = sqlalchemy.create_engine(url, isolation_level="AUTOCOMMIT")
+    with engine.connect() as link:
+        yield link.execution_options(no_parameters=True)
+    engine.dispose()
+
+
+@pytest.fixture(params=DRIVERS)
+def mariadb(request, admin):
+    """The URL of a new database, which `admin` uses too."""
+    name, (driver, options) = f"d{uuid.uuid4().hex}", DRIVERS[request.param]
+    admin.exec_driver_sql(f"CREATE DATABASE {name}")
+    admin.exec_driver_sql(f"USE {name}")
+    url = admin.engine.url.set(drivername=driver, database=name).update_query_dict(options)
+    yield url.render_as_string(hide_password=False)
+    admin.exec_driver_sql(f"DROP DATABASE {name}")
+
+
+def test_mariadb_gives_a_table_or_a_query(mariadb, admin):
+    admin.exec_driver_sql("CREATE TABLE `5%` (id int PRIMARY KEY, body text, label text)")
+    admin.exec_driver_sql("INSERT INTO `5%` VALUES (9, 'my bill', 'fees'), (7, 'lost %s', NULL)")
+    corpus = tm.read(mariadb)
+    assert (corpus.texts, corpus.labels) == (["lost %s", "my bill"], [[], ["fees"]])
+    query = "sql:query=SELECT * FROM `5%` WHERE body LIKE '%st%s'"
+    assert tm.read(mariadb, format=query).ids == ["7"]
+    with pytest.raises(tm.DataError, match="READ ONLY"):
+        tm.read(mariadb, format=f"{query} FOR UPDATE")
+
+
+@pytest.mark.parametrize("how", ["sql", "sql:query=SELECT body, label, flags FROM a"])
+def test_mariadb_bits_are_numbers(mariadb, admin, how):
+    admin.exec_driver_sql("CREATE TABLE a (body text, label bit(1), flags bit(12))")
+    admin.exec_driver_sql("INSERT INTO a VALUES ('x', 1, 258), ('y', 0, 49), ('z', NULL, 0)")
+    for column, expected in (("label", [["1"], ["0"], []]), ("flags", [["258"], ["49"], ["0"]])):
+        assert tm.read(mariadb, format=how, label_column=column).labels == expected
+
+
+def test_mariadb_is_streamed(mariadb):
+    """The query fails at its last row, which a reader of the first never gets to."""
+    query = "SELECT CONCAT('text ', 8999 - seq) AS text FROM seq_1_to_9000"
+    assert next(tm.stream(mariadb, format=f"sql:query={query}")).text == "text 8998"
+    with pytest.raises(tm.DataError, match="out of range"):
+        tm.read(mariadb, format=f"sql:query={query}")
+
+
+def test_mariadb_waits_for_a_slow_reader(mariadb, admin):
+    admin.exec_driver_sql("SET GLOBAL net_write_timeout = 1")
+    documents = tm.stream(mariadb, format=f"sql:query={MANY_ROWS}")
+    try:
+        next(documents)
+    finally:
+        admin.exec_driver_sql("SET GLOBAL net_write_timeout = DEFAULT")
+    time.sleep(2.5)
+    assert sum(1 for _ in documents) == 19_999
+
+
+PAUSING_READER = """
+import sys
+import textmargin as tm
+
+url, query, ending = sys.argv[1:]
+documents = tm.stream(url, format=f"sql:query={query}")
+print(next(documents).id, flush=True)
+input()
+try:
+    exec(ending)
+except tm.DataError as error:
+    print(error)
+"""
+
+
+@pytest.mark.parametrize("is_lost", [False, True])
+@pytest.mark.parametrize("ending", ["list(documents)", "documents.close()", "pass"])
+def test_mariadb_ends_without_a_traceback(mariadb, admin, ending, is_lost):
+    """In a process of its own, since finalisers and loggers write straight to its stderr."""
+    command = [sys.executable, "-c", PAUSING_READER, mariadb, MANY_ROWS, ending]
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(command, text=True, **pipes) as reader:
+        assert reader.stdout.readline() == "1\n"
+        if is_lost:
+            others = "information_schema.processlist WHERE db = DATABASE() AND info LIKE '%word %'"
+            found = admin.exec_driver_sql(f"SELECT id FROM {others} AND id != CONNECTION_ID()")
+            admin.exec_driver_sql(f"KILL {found.scalar_one()}")
+        out, err = reader.communicate("\n")
+    assert (reader.returncode, err) == (0, "")
+    if is_lost and ending == "list(documents)":
+        assert out.startswith("cannot read") and "Lost connection" in out
+    else:
+        assert not out
