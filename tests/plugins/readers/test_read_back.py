@@ -55,8 +55,12 @@ def test_a_json_array_wherever_its_blocks_end(read, monkeypatch, documents, inde
     assert read("a.json", content) == documents
 
 
+# Names that differ only in their spacing would be one category.
+NAMES = TEXTS.map(lambda text: text.replace(" ", "c c"))
+
+
 @given(
-    st.lists(st.lists(TEXTS, max_size=3, unique=True), min_size=1, max_size=4),
+    st.lists(st.lists(NAMES, max_size=3, unique=True), min_size=1, max_size=4),
     st.sampled_from([json.dumps, repr]),
 )
 def test_lists_in_cells(read, cells, spell):
