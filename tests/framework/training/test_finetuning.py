@@ -152,7 +152,9 @@ def test_a_gain_is_kept_saved_and_repeated(learning, tmp_path):
     assert tm.evaluate(frozen, test).accuracy < 0.8
     again = tm.train(frame, config=model, registry=registry)
     for each in (model, again, pickle.loads(pickle.dumps(model))):
-        assert tm.evaluate(each, test).accuracy > 0.99
+        # With a precision, the few texts that seem out of scope are declined.
+        found = tm.evaluate(each, test)
+        assert found.micro["precision"] > 0.99 and found.accuracy > 0.9
     assert 'name = "by-heart"' in model.info()["config"]
 
 
