@@ -1,5 +1,7 @@
+import contextlib
 import os
 import random
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -116,6 +118,23 @@ def cli(capsys):
         return SimpleNamespace(code=code, out=out, err=err)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def symlinks(tmp_path_factory):
+    """For a test that makes symbolic links."""
+    link = tmp_path_factory.mktemp("symlinks") / "link"
+    with contextlib.suppress(OSError):
+        link.symlink_to("anywhere")
+    if sys.platform == "win32" and not link.is_symlink():
+        pytest.skip("Wine's CreateSymbolicLink makes no link, and Windows' needs a privilege")
+
+
+@pytest.fixture(scope="session")
+def far_path():
+    """Spells a path as those of network drives are, with two separators in front."""
+    prefix = "\\\\?\\" if sys.platform == "win32" else "/"
+    return lambda path: f"{prefix}{path}"
 
 
 @pytest.fixture(scope="session")

@@ -8,6 +8,7 @@ import sqlite3
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from urllib.parse import quote
 
 import numpy as np
 
@@ -92,7 +93,8 @@ class EmbeddingStore:
         self._path.chmod(0o600)
 
     def _connect(self, mode: str) -> contextlib.AbstractContextManager[sqlite3.Connection]:
-        address = f"{self._path.as_uri()}?mode={mode}"
+        # Not `as_uri`, which names a network drive's server as a host, and SQLite refuses one.
+        address = f"file:{quote(bytes(self._path), safe='')}?mode={mode}"
         return contextlib.closing(sqlite3.connect(address, timeout=_LOCK_SECONDS, uri=True))
 
     def _key(self, text: str) -> bytes:

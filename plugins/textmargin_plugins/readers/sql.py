@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import attrs
 
@@ -69,7 +70,7 @@ class Sql:
         try:
             with (
                 _on_disk(source) as path,
-                contextlib.closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as link,
+                contextlib.closing(sqlite3.connect(_read_only_uri(path), uri=True)) as link,
             ):
                 link.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_DOCUMENT_SIZE)
                 query = self.query
@@ -158,6 +159,11 @@ def _secrets(url: Any) -> set[str]:
         x for key, x in url.query.items() if re.search("pass|pwd|secret|token|odbc", key, re.I)
     )
     return {str(secret) for secret in (url.password, *options) if secret}
+
+
+def _read_only_uri(path: Path) -> str:
+    """Not `as_uri`, which names a network drive's server as a host, and SQLite refuses one."""
+    return f"file:{quote(bytes(path), safe='')}?mode=ro"
 
 
 @contextlib.contextmanager

@@ -112,3 +112,11 @@ def test_a_bad_variable_is_refused(network, monkeypatch, name):
     monkeypatch.setenv(name, "2GB")
     with pytest.raises(tm.ConfigError, match=f"{name} must be"):
         OnnxEmbedder(network()).embed(["cat"], TRAINING)
+
+
+def test_a_folder_like_that_of_a_network_drive(tmp_path, monkeypatch, far_path):
+    monkeypatch.setenv("TEXTMARGIN_CACHE", far_path(tmp_path / "é %41 #1"))
+    store = EmbeddingStore(["network"])
+    assert store.put({"cat": np.ones(3)})
+    assert list(store.get(["cat"])) == ["cat"]
+    assert (tmp_path / "é %41 #1/embeddings/vectors.sqlite").stat().st_size

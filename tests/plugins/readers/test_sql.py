@@ -35,6 +35,11 @@ def test_the_only_table_needs_no_name(sqlite, tmp_path):
         assert (corpus.ids, corpus.labels) == (["7", "9"], [["billing"], []])
 
 
+def test_a_path_like_that_of_a_network_drive(sqlite, far_path):
+    path = sqlite.rename(sqlite.with_name("é %41 #1.db"))
+    assert tm.read(far_path(path)).ids == ["7", "9"]
+
+
 def test_one_of_several_tables_is_named_or_queried(sqlite):
     with contextlib.closing(sqlite3.connect(sqlite)) as link:
         link.execute("CREATE TABLE users (name)")
