@@ -1,7 +1,9 @@
 """Reading a pipe without waiting for lines that have not been written yet."""
 
 import io
+import math
 import select
+import sys
 import time
 from typing import Any
 
@@ -9,12 +11,39 @@ from textmargin.inputs.streams import BLOCK_SIZE, is_compressed
 
 # Seconds to wait for a block to fill. The first decides the format, so it is given longer.
 _FIRST_WAIT, _LATER_WAIT = 0.3, 0.01
+_LONGEST_NAP = 0.01
+
+if sys.platform == "win32":
+    import _winapi
+    import msvcrt
+
+    def _is_ready(stream: Any, timeout: float | None) -> bool:
+        """Here `select` takes only sockets, so a pipe is asked again and again."""
+        if stream.isatty():  # a console gives one line for each read
+            return timeout is None
+        handle = msvcrt.get_osfhandle(stream.fileno())
+        limit = math.inf if timeout is None else timeout
+        started = time.monotonic()
+        try:
+            while not _winapi.PeekNamedPipe(handle)[0]:
+                waited = time.monotonic() - started
+                if waited >= limit:
+                    return False
+                time.sleep(min(waited, _LONGEST_NAP))  # so a fast writer is not held up
+        except BrokenPipeError:  # the writer has finished, which reading will show
+            pass
+        return True
+
+else:
+
+    def _is_ready(stream: Any, timeout: float | None) -> bool:
+        return bool(select.select([stream], [], [], timeout)[0])
 
 
 def can_watch(stream: Any) -> bool:
-    """Whether `select` works on the stream, which on Windows it does only for sockets."""
+    """Whether the system can tell when more of the stream has come."""
     try:
-        select.select([stream], [], [], 0)
+        _is_ready(stream, 0)
     except (OSError, TypeError, ValueError):
         return False
     return isinstance(stream, io.BufferedReader)
@@ -38,7 +67,7 @@ class Pipe:
             if deadline is None and self._has_line():
                 deadline = time.monotonic() + wait
             timeout = None if deadline is None else max(0, deadline - time.monotonic())
-            if not select.select([self._stream], [], [], timeout)[0]:
+            if not _is_ready(self._stream, timeout):
                 self.paused, size = True, self._held.rindex(b"\n") + 1
                 break
             arrived = self._stream.read1(BLOCK_SIZE)

@@ -7,11 +7,7 @@ import pytest
 
 import textmargin as tm
 
-pytestmark = [
-    pytest.mark.skipif(sys.platform == "win32", reason="Windows reads a pipe as it does a file"),
-    pytest.mark.filterwarnings("error"),
-    pytest.mark.timeout(60),
-]
+pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.timeout(60)]
 
 
 @pytest.fixture
