@@ -20,7 +20,7 @@ from textmargin.cli.flags import (
     TargetFlags,
     with_flags,
 )
-from textmargin.cli.output import print_json, print_summary, print_table, printable
+from textmargin.cli.output import print_json, print_summary, print_table, printable, shell_word
 from textmargin.errors import wording_settings
 from textmargin.runtime.files import check_output
 
@@ -47,6 +47,7 @@ __all__ = [
     "print_summary",
     "print_table",
     "printable",
+    "shell_word",
     "with_flags",
     "wording_settings",
 ]

@@ -1,9 +1,7 @@
 """The `textmargin` command: finding the subcommand, and turning errors into exit codes."""
 
 import gc
-import io
 import os
-import shlex
 import signal
 import sys
 import threading
@@ -14,7 +12,8 @@ from typing import Annotated, NoReturn
 import typer
 
 from textmargin.cli.commands import core_commands, group_of, in_order
-from textmargin.cli.output import messages_on_stderr, printable
+from textmargin.cli.output import messages_on_stderr, printable, shell_word
+from textmargin.cli.streams import prepared
 from textmargin.components.settings import flag_of
 from textmargin.errors import TextmarginError, wording_settings
 from textmargin.runtime.files import discard_unfinished, forget_inputs
@@ -66,7 +65,7 @@ def _commands(wanted: str) -> dict[str, Callable[..., None]]:
 
 def _as_flag(name: str, value: str | None) -> str:
     flag = flag_of(name)
-    return flag if value in (None, "True") else f"{flag} {shlex.quote(value or '')}"
+    return flag if value in (None, "True") else f"{flag} {shell_word(value or '')}"
 
 
 @wording_settings(_as_flag)
@@ -105,13 +104,10 @@ def _fail(message: str) -> int:
 def run() -> NoReturn:
     """The console script."""
     gc.set_threshold(50_000)  # importing makes many objects that last, and almost no garbage
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            # Windows would give a pipe or a file its code page.
-            encoding = None if stream.isatty() else "utf-8"
-            stream.reconfigure(encoding=encoding, errors="backslashreplace")
+    sys.stdout = prepared(sys.stdout)
+    sys.stderr = prepared(sys.stderr)
     for number in signal.valid_signals():
-        is_request = getattr(number, "name", "") in ("SIGTERM", "SIGHUP")
+        is_request = getattr(number, "name", "") in ("SIGTERM", "SIGHUP", "SIGBREAK")
         if is_request and signal.getsignal(number) == signal.SIG_DFL:  # nohup ignores SIGHUP
             signal.signal(number, _terminate)
     try:

@@ -6,6 +6,7 @@ import contextlib
 import json
 import logging
 import re
+import shlex
 import sys
 import time
 import warnings
@@ -25,6 +26,17 @@ _SECONDS_BEFORE_BAR = 0.5
 def printable(text: object) -> str:
     """Users' text on one line, with nothing that a terminal would act on."""
     return _CONTROL.sub(" ", str(text))
+
+
+def shell_word(text: str) -> str:
+    """An argument as the user must type it in this system's shell."""
+    if sys.platform != "win32":
+        return shlex.quote(text)
+    # cmd takes single quotes for letters, and `subprocess.list2cmdline` leaves | and < bare.
+    if re.fullmatch(r"[\w+=:./\\-]+", text):
+        return text
+    escaped = re.sub(r'(\\+)(?="|$)', r"\1\1", text).replace('"', '""')
+    return f'"{escaped}"'
 
 
 def print_json(value: Any) -> None:

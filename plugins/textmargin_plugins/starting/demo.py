@@ -1,11 +1,11 @@
 """The `demo` command. Listing the commands imports this, so it imports little."""
 
+import contextlib
 import csv
 import io
 import os
-import shlex
 import shutil
-import sys
+import sysconfig
 import time
 from pathlib import Path
 from typing import Annotated
@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 
 import textmargin as tm
-from textmargin.cli import print_summary, print_table
+from textmargin.cli import print_summary, print_table, shell_word
 
 _QUESTIONS = (
     "design a low-pass filter",
@@ -96,7 +96,9 @@ def _write_csv(path: Path, corpus: "tm.Corpus") -> None:
 
 def _program() -> str:
     """How to call this program again, even if its environment is not activated."""
-    script = Path(sys.executable).with_name("textmargin")
-    if shutil.which("textmargin") or not script.exists():
+    script = shutil.which("textmargin", path=sysconfig.get_path("scripts"))
+    if shutil.which("textmargin") or script is None:
         return "textmargin"
-    return shlex.quote(min(str(script), os.path.join(".", os.path.relpath(script)), key=len))
+    with contextlib.suppress(ValueError):  # no relative path leads to another drive
+        script = min(script, os.path.join(".", os.path.relpath(script)), key=len)
+    return shell_word(script)

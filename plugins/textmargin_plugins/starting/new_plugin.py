@@ -1,7 +1,6 @@
 """The `new-plugin` command."""
 
 import re
-import shlex
 import string
 from importlib import resources
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Annotated
 import typer
 
 from textmargin import ConfigError, Registry, TextmarginError
-from textmargin.cli import core_commands
+from textmargin.cli import core_commands, shell_word
 
 _PREFIX = "textmargin-"
 _VALID_NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*")
@@ -59,7 +58,7 @@ def command(
         content = string.Template(text.read_text("utf-8")).substitute(words)
         (name / path).write_text(content, "utf-8")
     (name / module / "py.typed").touch()
-    folder = shlex.quote(str(name) if name.is_absolute() else f"./{name}")
+    folder = shell_word(str(name) if name.is_absolute() else f"./{name}")
     print(
         f"Wrote the {kind} '{words['name']}' to {name / module / '__init__.py'}. Next:\n\n"
         f"   pip install -e {folder} pytest\n   pytest {folder}\n   {words['use']}"

@@ -11,10 +11,10 @@ from subprocess import PIPE
 import pytest
 
 import textmargin as tm
+from textmargin.cli import shell_word
 
 COMMAND = [sys.executable, "-m", "textmargin"]
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(90)]
-posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals and select on pipes")
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +34,6 @@ def test_piped_output_is_utf_8_whatever_the_code_page(model):
     assert (cells[1], cells[-1]) == ("账单", "refund café")
 
 
-@posix_only
 @pytest.mark.parametrize("as_json", [False, True])
 def test_each_line_of_a_slow_pipe_is_answered_before_the_next_comes(model, as_json):
     command = [*COMMAND, "predict", model, "-", *["--json"] * as_json]
@@ -49,7 +48,31 @@ def test_each_line_of_a_slow_pipe_is_answered_before_the_next_comes(model, as_js
     assert process.returncode == 0
 
 
-@posix_only
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+@pytest.mark.parametrize("arguments", [["--help"], ["components"], ["convert", "in.csv"]])
+def test_a_closed_pipe_is_no_error(tmp_path, arguments, unbuffered):
+    (tmp_path / "in.csv").write_text("text,label\nrefund,billing\n")
+    reading, writing = os.pipe()
+    os.close(reading)
+    environment = os.environ | {"PYTHONUNBUFFERED": unbuffered}
+    with open(writing, "wb") as closed:
+        result = subprocess.run(
+            [*COMMAND, *arguments], stdout=closed, stderr=PIPE, cwd=tmp_path, env=environment
+        )
+    assert result.returncode == 0
+    assert b"error" not in result.stderr.lower()
+
+
+@pytest.mark.parametrize(
+    "word", ["plain", "a|b", "a<b", "sql:table=my tickets", "it's", "a b\\", 'say "a|b"', ""]
+)
+def test_advice_can_be_typed_into_the_shell(word):
+    program = f"{shell_word(sys.executable)} -c {shell_word('import sys; print(sys.argv[1:])')}"
+    shown = subprocess.check_output(f"{program} {shell_word(word)}", shell=True, text=True)
+    assert shown.strip() == repr([word])
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 @pytest.mark.parametrize(("name", "output"), [("SIGTERM", "out.xlsx"), ("SIGHUP", "out.jsonl")])
 def test_a_signal_leaves_the_previous_file_and_nothing_else(tmp_path, name, output):
     number, scratch = getattr(signal, name), tmp_path / "scratch"
