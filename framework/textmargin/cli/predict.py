@@ -158,7 +158,9 @@ def _names_a_table(output: str, registry: "Registry") -> bool:
 def _is_folder(output: str | None, is_glob: bool) -> bool:
     if output is None or (os.path.exists(output) and not os.path.isdir(output)):
         return False
-    return os.path.isdir(output) or output.endswith("/") or (is_glob and not Path(output).suffix)
+    if os.path.isdir(output) or output.endswith(("/", os.sep)):
+        return True
+    return is_glob and not Path(output).suffix
 
 
 def _print_answers(answers: "AnswerStream", aligned: bool) -> None:

@@ -32,7 +32,7 @@ class Member(NamedTuple):
 
 def path_order(path: str) -> list[str]:
     """A key that sorts 2.txt before 10.txt, as file managers do."""
-    pieces = _DIGITS.split(path)
+    pieces = _DIGITS.split(path.replace(os.sep, "/"))
     pieces[1::2] = [number.zfill(20) for number in pieces[1::2]]
     return [*"".join(pieces).split("/"), path]
 

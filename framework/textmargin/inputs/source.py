@@ -12,7 +12,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Generator, Iterator, Sequence
 from functools import cached_property, partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath
 from typing import IO, Any
 
 import attrs
@@ -126,7 +126,7 @@ class Source:
     @property
     def suffix(self) -> str:
         """The extension in lower case, under any compression: ".csv" for `a.CSV.gz`."""
-        suffixes = PurePosixPath(self.name.lower()).suffixes
+        suffixes = PurePath(self.name.lower()).suffixes
         return next((s for s in suffixes[::-1] if s not in streams.COMPRESSED_SUFFIXES), "")
 
     @property

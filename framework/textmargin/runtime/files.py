@@ -202,7 +202,8 @@ def _check_writable(path: PathLike) -> None:
     with _naming(path):
         with contextlib.suppress(FileNotFoundError):  # fails on a read-only file or a long name
             os.close(os.open(target, os.O_WRONLY))
-        with _temporary_beside(target) as probe:
+        # Windows calls a name that is too long missing, so the probe's is just as long.
+        with _temporary_beside(target, len(target.name)) as probe:
             probe.touch(exist_ok=False)
 
 
@@ -217,12 +218,17 @@ def _naming(path: PathLike) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise TextmarginError(f"cannot write {path}: {error.strerror or error}") from error
+        may_be_open = sys.platform == "win32" and isinstance(error, PermissionError)
+        raise TextmarginError(
+            f"cannot write {path}: {error.strerror or error}",
+            cure="close any program that has it open" if may_be_open else "",
+        ) from error
 
 
 @contextlib.contextmanager
-def _temporary_beside(target: Path) -> Iterator[Path]:
-    temporary = target.with_name(f".{target.name[:50]}.{os.urandom(4).hex()}.part")
+def _temporary_beside(target: Path, least_length: int = 0) -> Iterator[Path]:
+    name = f".{target.name[:50]}.{os.urandom(4).hex()}.part"
+    temporary = target.with_name(name.rjust(least_length, "."))
     _unfinished.add(temporary)
     try:
         yield temporary

@@ -46,5 +46,6 @@ def test_imports_nothing_heavy(argument):
         f"import sys; from textmargin.cli.main import main; code = main([{argument!r}]); "
         "print(code, {'numba', 'nltk', 'sklearn', 'dask', 'jinja2'} & set(sys.modules))"
     )
-    out = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
+    command = [sys.executable, "-X", "utf8", "-c", script]
+    out = subprocess.run(command, capture_output=True, encoding="utf-8").stdout
     assert out.splitlines()[-1] == "0 set()"

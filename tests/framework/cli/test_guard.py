@@ -93,7 +93,7 @@ def test_models_and_files_named_in_flags_are_inputs_too(cli, command):
 
 @pytest.mark.parametrize("command", [*WRITING, "compress m.tm -o"])
 def test_an_unwritable_output_is_refused_before_any_work(cli, command):
-    for output in ("missing/out", "in.csv/out", "x" * 300):
+    for output in (Path("missing/out"), Path("in.csv/out"), "x" * 300):
         result = cli(*command.replace("DATA", "in.csv").split(), output)
         assert_refused_unread(result, f"cannot write {output}")
 

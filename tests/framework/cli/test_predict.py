@@ -2,6 +2,7 @@ import csv
 import datetime
 import io
 import json
+import os
 import subprocess
 import sys
 
@@ -145,6 +146,11 @@ def test_refusals(cli, model, data):
         result = cli("predict", model, *arguments)
         assert (result.code, message in result.err) == (2, True)
     assert data.read_text() == TABLE
+
+
+def test_a_separator_at_the_end_names_a_folder(cli, model, data, tmp_path):
+    assert cli("predict", model, data, "-o", f"{tmp_path / 'parts'}{os.sep}").code == 0
+    assert os.listdir(tmp_path / "parts") == ["part-00000.jsonl"]
 
 
 def test_a_closed_pipe_ends_quietly(model, tmp_path):

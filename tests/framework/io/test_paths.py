@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import pytest
 
 import textmargin as tm
 from textmargin.io.paths import are_texts, expand
+from textmargin.sources import Source
 
 
 @pytest.fixture(autouse=True)
@@ -33,3 +36,17 @@ def test_a_misspelt_name_is_not_trained_on(tickets):
 
 def test_a_glob_counts_as_people_do():
     assert expand("pool*.csv") == ["pool2.csv", "pool10.csv"]
+
+
+def test_a_glob_has_one_order_on_every_system():
+    paths = [Path("a/z.txt"), Path("a2/b.txt"), Path("aB/a.txt")]
+    for path in paths:
+        path.parent.mkdir()
+        path.touch()
+    assert expand("a*/*.txt") == list(map(str, paths))
+
+
+def test_a_dot_in_a_folder_is_no_extension():
+    Path("v1.2").mkdir()
+    Path("v1.2/tickets").touch()
+    assert Source(Path("v1.2/tickets")).suffix == ""

@@ -12,7 +12,7 @@ import textmargin as tm
 from textmargin.reports import write_evaluation_report
 from textmargin.runtime.files import forget_inputs
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs file modes")
+needs_modes = pytest.mark.skipif(os.name != "posix", reason="needs file modes")
 QUICK = "--learner linear-svm --folds 0"
 
 
@@ -47,6 +47,7 @@ def other_group():
     return groups[0] if groups else pytest.skip("the user has only one group")
 
 
+@needs_modes
 @pytest.mark.parametrize(
     ("command", "private"),
     [
@@ -73,12 +74,14 @@ def test_a_command_writes_for_those_who_can_read_its_inputs(command, private, cl
         os.remove(command.split()[-1])
 
 
+@needs_modes
 def test_a_folder_of_parts_is_private(cli):
     os.chmod("m.tm", 0o600)
     assert cli("predict", "m.tm", "*.csv", "-o", "parts/").code == 0
     assert (mode("parts"), {mode(x) for x in Path("parts").iterdir()}) == (0o700, {0o600})
 
 
+@needs_modes
 def test_python_keeps_texts_private_through_the_users_own_code():
     os.chmod("data.csv", 0o600)
     read = tm.read("data.csv")
@@ -90,6 +93,7 @@ def test_python_keeps_texts_private_through_the_users_own_code():
     assert [mode(f"out.{ending}") for ending in ("tm", "html", "csv")] == [0o600] * 3
 
 
+@needs_modes
 def test_a_private_folder_counts_unless_it_holds_the_output_too():
     os.makedirs("vault/open")
     os.chmod("vault", 0o700)
@@ -99,6 +103,7 @@ def test_a_private_folder_counts_unless_it_holds_the_output_too():
     assert copy("link.csv", "vault/out") == 0o644
 
 
+@needs_modes
 @pytest.mark.parametrize(("private", "expected"), [("a", 0o600), ("b/1.txt", 0o600), (".x", 0o644)])
 def test_everything_in_a_folder_that_is_read_counts(private, expected):
     for name in ("a/1.txt", "b/1.txt", ".x"):
@@ -108,6 +113,7 @@ def test_everything_in_a_folder_that_is_read_counts(private, expected):
     assert copy("mail") == expected
 
 
+@needs_modes
 def test_an_archive_and_a_redirected_file_count(monkeypatch):
     with zipfile.ZipFile("data.zip", "w") as archive:
         archive.write("data.csv")
@@ -120,12 +126,14 @@ def test_an_archive_and_a_redirected_file_count(monkeypatch):
         assert copy("-", "piped") == 0o640
 
 
+@needs_modes
 def test_another_group_does_not_get_to_read(other_group):
     os.chown("data.csv", -1, other_group)
     os.chmod("data.csv", 0o640)
     assert copy("data.csv") == 0o600
 
 
+@needs_modes
 def test_an_existing_output_keeps_its_group_and_gains_no_reader(other_group):
     Path("out").touch(0o640)
     os.chown("out", -1, other_group)
@@ -134,6 +142,7 @@ def test_an_existing_output_keeps_its_group_and_gains_no_reader(other_group):
     assert copy("data.csv") == 0o600
 
 
+@needs_modes
 def test_an_unfinished_file_is_private_and_a_late_input_counts():
     os.chmod("data.csv", 0o600)
     with tm.atomic_write("out"):

@@ -83,7 +83,12 @@ class OwnFiles:
                 digests.append(_digest(target))
             with self._lock:
                 self._store.set_fact(kind, digests)
-            os.replace(draft, target)
+            try:
+                os.replace(draft, target)
+            except PermissionError as error:  # on Windows, as while a spreadsheet shows it
+                raise TextmarginError(
+                    f"cannot replace {path.name}, which may be open in another program"
+                ) from error
         finally:
             draft.unlink(missing_ok=True)
 

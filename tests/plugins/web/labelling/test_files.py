@@ -1,5 +1,6 @@
 """What starting and stopping do to the user's files."""
 
+import os
 import sys
 import threading
 
@@ -43,6 +44,30 @@ def test_a_write_that_fails_leaves_the_file_whole_and_still_ours(tmp_path):
         raise OSError("the disk is full")
     assert path.read_text() == "whole" and own_files.is_free(path, "output") and not draft.exists()
     store.close()
+
+
+@pytest.mark.slow
+def test_an_output_that_is_open_elsewhere_is_written_later(write_data, tmp_path, give, monkeypatch):
+    files = Files.beside(tmp_path / "out.csv")
+    replace = os.replace
+
+    def as_windows_does(source, target):
+        if target == files.output:
+            raise PermissionError(13, "Access is denied")
+        replace(source, target)
+
+    with open_session(str(write_data(["first text", "second text"])), files) as session:
+        writing = session.background.writing
+        writing.wait()
+        with files.output.open(), monkeypatch.context() as patch:
+            if sys.platform != "win32":
+                patch.setattr(os, "replace", as_windows_does)
+            with session.lock:
+                give(session.annotations, 0, "a", new=["a"])
+            writing.request()
+            writing.wait()
+            assert "out.csv, which may be open in another program" in writing.error
+    assert tm.read(files.output).labels == [["a"], []]
 
 
 @pytest.mark.slow
