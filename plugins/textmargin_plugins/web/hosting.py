@@ -5,7 +5,6 @@ import contextlib
 import errno
 import ipaddress
 import logging
-import os
 import signal
 import socket
 import threading
@@ -56,7 +55,8 @@ def listen(host: str, port: int) -> socket.socket:
             raise ConfigError(
                 f"port {port} is in use; name another with --port, or give --port 0 for a free one"
             ) from None
-        cause = os.strerror(error.errno or 0)
+        # Not os.strerror, which does not know the numbers of Windows' sockets.
+        cause = str(error.strerror).partition(" (while")[0]
         raise ConfigError(f"cannot listen on {host}, port {port}: {cause}") from None
     # Connections inherit this. asyncio's own loop leaves it off for a socket that it did not make,
     # and each reply's body then waits 40 ms for the acknowledgement of its headers.
@@ -79,7 +79,7 @@ def is_loopback(host: str) -> bool:
 
 
 def run(app: ASGIApp, listener: socket.socket, workers: int = 1, http: Any = "auto") -> None:
-    """Serve until Ctrl-C, SIGTERM or SIGHUP, finish the requests in hand, and return.
+    """Serve until a signal asks it to stop, finish the requests in hand, and return.
 
     `workers` is how many processes share the socket, and `http` is uvicorn's protocol.
     """
@@ -107,11 +107,11 @@ def run(app: ASGIApp, listener: socket.socket, workers: int = 1, http: Any = "au
 
 @contextlib.contextmanager
 def on_stop_signals(handler: Callable[[int, Any], None]) -> Iterator[None]:
-    """Handle Ctrl-C, SIGTERM and SIGHUP, except any that is ignored, as under nohup."""
+    """Handle Ctrl-C, Ctrl-Break, SIGTERM and SIGHUP, except any that is ignored, as under nohup."""
     earlier = {}
     if threading.current_thread() is threading.main_thread():
         for number in signal.valid_signals():
-            is_request = getattr(number, "name", "") in ("SIGINT", "SIGTERM", "SIGHUP")
+            is_request = getattr(number, "name", "") in ("SIGINT", "SIGBREAK", "SIGTERM", "SIGHUP")
             if is_request and signal.getsignal(number) != signal.SIG_IGN:
                 earlier[number] = signal.signal(number, handler)
     try:

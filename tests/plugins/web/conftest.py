@@ -1,4 +1,8 @@
 import shutil
+import signal
+import subprocess
+import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,6 +14,28 @@ _QUIET = [
     "--disable-component-update",
     "--disable-sync",
 ]
+_PRESS_CTRL_C = """
+import ctypes, sys
+system = ctypes.windll.kernel32
+system.FreeConsole()
+assert system.AttachConsole(int(sys.argv[1]))
+system.SetConsoleCtrlHandler(None, True)
+assert system.GenerateConsoleCtrlEvent(0, 0)
+"""
+
+
+@pytest.fixture(scope="session")
+def stopping():
+    """`ask(process)` sends SIGTERM, or on Windows Ctrl-C. Start the process with `options`."""
+    if sys.platform != "win32":
+        return SimpleNamespace(options={}, ask=lambda process: process.send_signal(signal.SIGTERM))
+
+    def press_ctrl_c(process):
+        subprocess.run([sys.executable, "-c", _PRESS_CTRL_C, str(process.pid)], check=True)
+
+    # This gives it a console of its own, since Ctrl-C reaches every process of one.
+    options = {"creationflags": subprocess.CREATE_NO_WINDOW}
+    return SimpleNamespace(options=options, ask=press_ctrl_c)
 
 
 # For one module only: while Playwright runs, no other test in the process can start an event loop.

@@ -76,7 +76,7 @@ class Worker(Generic[S]):
 def _serve(pipe: Connection) -> None:
     # A terminal signals every process, but the parent still has the output to write.
     for number in signal.valid_signals():
-        if getattr(number, "name", "") in ("SIGINT", "SIGHUP"):
+        if getattr(number, "name", "") in ("SIGINT", "SIGBREAK", "SIGHUP"):
             signal.signal(number, signal.SIG_IGN)
     if sys.platform != "win32":
         os.nice(10)  # the page comes first

@@ -31,6 +31,7 @@ from textmargin_plugins.web.serving.models import load_warm
 from textmargin_plugins.web.serving.settings import Settings
 
 _RESTART_SECONDS = 1.0
+_WAKE_SECONDS = 1.0  # on Windows, Ctrl-Break does not end a wait
 _log = logging.getLogger("textmargin")
 
 
@@ -60,6 +61,8 @@ class _Supervisor:
     def __init__(self, settings: Settings, listener: socket.socket) -> None:
         self._settings, self._listener = settings, listener
         self._workers: list[BaseProcess] = []
+        # The workers stop when this closes. On Windows, `terminate` would drop their requests.
+        self._lifeline, self._held_end = multiprocessing.Pipe(duplex=False)
 
     def run(self, ready: Callable[[], None]) -> None:
         try:
@@ -75,8 +78,8 @@ class _Supervisor:
         finally:
             with hosting.on_stop_signals(lambda *_: None):  # each worker limits its own draining
                 self._listener.close()
-                for worker in self._workers:
-                    worker.terminate()
+                self._held_end.close()
+                self._lifeline.close()
                 for worker in self._workers:
                     worker.join()
 
@@ -88,7 +91,8 @@ class _Supervisor:
         # Forking would copy the locks of libraries that have started threads.
         context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe(duplex=False)
-        worker = context.Process(target=_work, args=(self._settings, self._listener, theirs))
+        arguments = (self._settings, self._listener, theirs, self._lifeline)
+        worker = context.Process(target=_work, args=arguments)
         with theirs:
             worker.start()
         self._workers.append(worker)
@@ -104,7 +108,7 @@ class _Supervisor:
                 return "a worker ended as it started; if memory is short, use fewer --workers"
 
     def _replace_dead(self) -> None:
-        ended = wait([worker.sentinel for worker in self._workers])
+        ended = wait([worker.sentinel for worker in self._workers], _WAKE_SECONDS)
         for dead in [worker for worker in self._workers if worker.sentinel in ended]:
             dead.join()
             self._workers.remove(dead)
@@ -115,10 +119,12 @@ class _Supervisor:
                 _log.warning("%s", fault)
 
 
-def _work(settings: Settings, listener: socket.socket, pipe: Connection) -> None:
+def _work(
+    settings: Settings, listener: socket.socket, pipe: Connection, lifeline: Connection
+) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the supervisor's to pass on
     gc.set_threshold(50_000)  # as the command does; at 700 it would search every batch's requests
-    threading.Thread(target=_stop_with_parent, daemon=True).start()
+    threading.Thread(target=_stop_with_parent, args=[lifeline], daemon=True).start()
     _log.addHandler(logging.StreamHandler())
     _log.setLevel(logging.INFO)
     try:
@@ -128,8 +134,8 @@ def _work(settings: Settings, listener: socket.socket, pipe: Connection) -> None
         sys.exit(2)
 
 
-def _stop_with_parent() -> None:
-    """Or a supervisor that was killed would leave its workers holding the port."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os.kill(os.getpid(), signal.SIGTERM)
+def _stop_with_parent(lifeline: Connection) -> None:
+    """The pipe also closes if the supervisor is killed, so no worker is left holding the port."""
+    with contextlib.suppress(EOFError, OSError):
+        lifeline.recv()
+    signal.raise_signal(signal.SIGTERM)  # on Windows, os.kill would run no handler

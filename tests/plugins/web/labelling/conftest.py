@@ -63,14 +63,18 @@ def until():
 
 
 @pytest.fixture
-def start(tmp_path):
+def start(tmp_path, stopping):
     """Runs the real command on data.csv, with the output out.csv."""
     with contextlib.ExitStack() as running:
 
         def start(*flags, port=0):
             command = ["-m", "textmargin", "label", "data.csv", "-o", "out.csv", f"--port={port}"]
             process = subprocess.Popen(
-                [sys.executable, *command, *flags], cwd=tmp_path, stdout=subprocess.PIPE, text=True
+                [sys.executable, *command, *flags],
+                cwd=tmp_path,
+                stdout=subprocess.PIPE,
+                text=True,
+                **stopping.options,
             )
             running.enter_context(process)
             running.callback(process.kill)

@@ -10,7 +10,7 @@ import pytest
 
 import textmargin as tm
 
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform == "win32", reason="uses signals")]
+pytestmark = pytest.mark.slow
 
 
 def label_next(client, name):
@@ -37,7 +37,7 @@ def has_ended(process):
 
 
 def test_labels_wait_for_no_worker_and_survive_kill_9(
-    start, write_data, tickets, tmp_path, until, cli
+    start, write_data, tickets, tmp_path, until, cli, stopping
 ):
     data = write_data(tickets.texts, tickets.labels[:3])
     before, server = data.read_bytes(), start()
@@ -65,13 +65,14 @@ def test_labels_wait_for_no_worker_and_survive_kill_9(
         worker.kill()
         until(lambda worker=worker: has_ended(worker))
     expected[label_next(again.client, "last")] = ["last"]
-    again.process.terminate()
+    stopping.ask(again.process)
     assert again.process.wait() == 0
     assert labels_in(tmp_path / "out.csv") == expected
     assert data.read_bytes() == before
     assert {x.name for x in tmp_path.iterdir()} == {"data.csv", "out.csv", "out.csv.sqlite"}
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 def test_a_second_request_to_stop_shows_no_traceback(start, write_data, tickets, tmp_path, capfd):
     write_data(tickets.texts, tickets.labels[:3])
     server = start()

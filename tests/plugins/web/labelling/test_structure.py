@@ -134,6 +134,7 @@ def test_what_cannot_be_served_is_refused(cli, job, flags, message):
 
 
 @pytest.mark.skipif(not os.path.isdir("/dev/fd"), reason="needs a path for a pipe")
+@pytest.mark.skipif(os.name != "posix", reason="needs /dev/fd")
 def test_a_pipe_is_read_once(job, give):
     read_end, write_end = os.pipe()
     os.write(write_end, "\n".join(["text,team", *(f"{x},Ann" for x in TEXTS)]).encode())

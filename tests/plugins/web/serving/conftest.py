@@ -112,7 +112,7 @@ def serve(monkeypatch):
 
 
 @pytest.fixture
-def launch(tmp_path):
+def launch(tmp_path, stopping):
     """Starts the command itself, with an empty folder for its home and its temporary files."""
     with contextlib.ExitStack() as stack:
 
@@ -122,7 +122,9 @@ def launch(tmp_path):
             environment |= {"TMPDIR": str(home)} | ({"TEXTMARGIN_TOKEN": token} if token else {})
             command = [sys.executable, "-m", "textmargin", "serve", "--port", "0", *arguments]
             pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-            process = subprocess.Popen(command, cwd=home, env=environment, **pipes)
+            process = subprocess.Popen(
+                command, cwd=home, env=environment, **pipes, **stopping.options
+            )
             stack.enter_context(process)
             stack.callback(process.kill)
             line = process.stdout.readline()

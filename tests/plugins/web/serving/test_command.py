@@ -1,7 +1,6 @@
 """The command as a process: its signals, its workers, and what it leaves behind."""
 
 import json
-import signal
 import socket
 import subprocess
 import sys
@@ -23,7 +22,9 @@ def is_refused(port):
 
 
 @pytest.mark.parametrize("workers", ["1", "2"])
-def test_sigterm_finishes_requests_and_no_text_is_kept(launch, saved, until, metric, workers):
+def test_stopping_finishes_requests_and_no_text_is_kept(
+    launch, saved, until, metric, stopping, workers
+):
     server = launch(saved.table, "--workers", workers, token="secret")
     client, port = server.client, server.client.base_url.port
     assert client.get("/info", headers={"Authorization": ""}).status_code == 401
@@ -46,7 +47,7 @@ def test_sigterm_finishes_requests_and_no_text_is_kept(launch, saved, until, met
             b"Expect: 100-continue\r\nContent-Length: %d\r\n\r\n" % len(body)
         )
         assert b"100 Continue" in reply.readline()  # so it is in hand
-        server.process.send_signal(signal.SIGTERM)
+        stopping.ask(server.process)
         until(lambda: is_refused(port))
         held.sendall(body.encode())
         assert b'"labels":["shipping"]' in reply.read()
@@ -80,6 +81,6 @@ def test_workers_that_cannot_load_the_model_say_so_once(launch, tmp_path):
 
 def test_help_imports_nothing_of_the_extra():
     command = [sys.executable, "-X", "importtime", "-m", "textmargin", "--help"]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", check=True)
     assert "serve" in done.stdout
     assert not {"fastapi", "starlette", "uvicorn", "pydantic"} & set(done.stderr.split())

@@ -59,7 +59,9 @@ def test_no_request_is_dropped_as_the_file_changes(serve, saved, tmp_path, until
     assert f"keeping version {old[0]}" in caplog.text
 
 
-def test_a_new_model_answers_only_once_it_is_warm(serve, saved, tmp_path, until, monkeypatch):
+def test_a_new_model_answers_only_once_it_is_warm(
+    serve, saved, tmp_path, until, monkeypatch, symlinks
+):
     (link := tmp_path / "live.tm").symlink_to(saved.plain)
     client, warming, warmed = serve(link), threading.Event(), threading.Event()
     monkeypatch.setattr(tm, "explain", lambda *_: warming.set() or warmed.wait(120))
