@@ -11,6 +11,6 @@ import textmargin as tm
     ],
 )
 def test_a_tsv_that_is_regular_under_both_quotings_warns(rows, texts, tmp_path):
-    (tmp_path / "a.tsv").write_text("id\ttext\tlabel\n" + rows)
+    (tmp_path / "a.tsv").write_text("id\ttext\tlabel\n" + rows, newline="")
     with pytest.warns(tm.TextmarginWarning, match="quotes could be text"):
         assert tm.read(tmp_path / "a.tsv").texts == texts

@@ -19,7 +19,7 @@ def folder(tmp_path):
     def make(files):
         for name, text in files.items():
             (tmp_path / "data" / name).parent.mkdir(parents=True, exist_ok=True)
-            (tmp_path / "data" / name).write_text(text)
+            (tmp_path / "data" / name).write_text(text, newline="")
         return tmp_path / "data"
 
     return make

@@ -7,11 +7,12 @@ import json
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from sklearn.datasets import dump_svmlight_file
 
 import textmargin as tm
+from textmargin.data.label_forms import spelling_key
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -64,6 +65,8 @@ NAMES = TEXTS.map(lambda text: text.replace(" ", "c c"))
     st.sampled_from([json.dumps, repr]),
 )
 def test_lists_in_cells(read, cells, spell):
+    names = {name for cell in cells for name in cell}
+    assume(len(set(map(spelling_key, names))) == len(names))  # two spellings become one label
     csv.writer(file := io.StringIO()).writerows(
         [["text", "labels"], *(["a", spell(x)] for x in cells)]
     )
