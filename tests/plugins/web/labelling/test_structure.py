@@ -133,7 +133,6 @@ def test_what_cannot_be_served_is_refused(cli, job, flags, message):
     assert result.code == 2 and message in result.err and not os.path.exists("out.csv.sqlite")
 
 
-@pytest.mark.skipif(not os.path.isdir("/dev/fd"), reason="needs a path for a pipe")
 @pytest.mark.skipif(os.name != "posix", reason="needs /dev/fd")
 def test_a_pipe_is_read_once(job, give):
     read_end, write_end = os.pipe()
