@@ -23,10 +23,10 @@ if sys.platform == "win32":
             return timeout is None
         handle = msvcrt.get_osfhandle(stream.fileno())
         limit = math.inf if timeout is None else timeout
-        started = time.monotonic()
+        started = time.perf_counter()
         try:
             while not _winapi.PeekNamedPipe(handle)[0]:
-                waited = time.monotonic() - started
+                waited = time.perf_counter() - started
                 if waited >= limit:
                     return False
                 time.sleep(min(waited, _LONGEST_NAP))  # so a fast writer is not held up
@@ -65,8 +65,8 @@ class Pipe:
         self.paused = False
         while len(self._held) < size and not self._ended:
             if deadline is None and self._has_line():
-                deadline = time.monotonic() + wait
-            timeout = None if deadline is None else max(0, deadline - time.monotonic())
+                deadline = time.perf_counter() + wait
+            timeout = None if deadline is None else max(0, deadline - time.perf_counter())
             if not _is_ready(self._stream, timeout):
                 self.paused, size = True, self._held.rindex(b"\n") + 1
                 break

@@ -58,12 +58,12 @@ class Task:
             self._changed.notify_all()
 
     def _loop(self) -> None:
-        started = time.monotonic()
+        started = time.perf_counter()  # on Windows, `monotonic` moves in steps of 16 ms
         while True:
             with self._changed:
                 self._running = False
                 self._changed.notify_all()
-                rest = min(self._rest * (time.monotonic() - started), _LONGEST_REST)
+                rest = min(self._rest * (time.perf_counter() - started), _LONGEST_REST)
                 self._changed.wait_for(
                     lambda: (self._waiting and self.is_requested) or self._closed, rest
                 )
@@ -71,7 +71,7 @@ class Task:
                 self._changed.wait_for(lambda: self.is_requested or self._closed, patience)
                 if self._closed:
                     return
-                self.is_requested, self._running, started = False, True, time.monotonic()
+                self.is_requested, self._running, started = False, True, time.perf_counter()
             try:
                 self._work()
                 self.error = None
