@@ -206,7 +206,7 @@ class Source:
         self._path = Path(self._resources.enter_context(tempfile.TemporaryDirectory())) / "copy"
         with naming_damage(self.name), self._open() as stream, open(self._path, "wb") as copy:
             shutil.copyfileobj(stream, copy)
-        self._is_pipe, self._open_raw = False, partial(open, self._path, "rb")
+        self._is_pipe, self._open_raw = False, self._open_copy
         self._watched, self.paused = None, False
 
     def files(self) -> Iterator[tuple[str, bytes]]:
@@ -263,6 +263,10 @@ class Source:
         with self._open_raw() as raw:
             packed_size = self._archive._packed_size() if self._archive else None
             yield streams.decompressed(raw, self.name, packed_size)
+
+    def _open_copy(self) -> IO[bytes]:
+        """Windows deletes no open file, and a reader that was stopped may still hold this one."""
+        return self._resources.enter_context(open(self._path, "rb"))
 
     def _reread(self) -> Iterator[bytes]:
         with self._open() as stream:

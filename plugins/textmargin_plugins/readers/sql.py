@@ -80,8 +80,10 @@ class Sql:
                     query = 'SELECT * FROM "{}"'.format(
                         self._choose(tables, source).replace('"', '""')
                     )
-                rows = link.execute(query)
-                yield from _records([column[0] for column in rows.description or ()], rows, source)
+                # An open cursor keeps the file open, and Windows could then not delete a copy.
+                with contextlib.closing(link.execute(query)) as rows:
+                    columns = [column[0] for column in rows.description or ()]
+                    yield from _records(columns, rows, source)
         except sqlite3.Error as error:
             if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_TOOBIG:
                 raise _too_large(source) from None

@@ -1,5 +1,6 @@
 """Excel workbooks, written in constant memory."""
 
+import contextlib
 import datetime
 import math
 import shutil
@@ -34,15 +35,19 @@ class Excel:
             raise DataError(
                 f"a sheet holds at most {_SHEET_COLUMNS:,} columns", cure="write CSV instead"
             )
-        with tempfile.TemporaryDirectory() as scratch:
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             settings = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
             workbook = xlsxwriter.Workbook(f"{scratch}/book.xlsx", settings)
             sheet = _Sheet(workbook)
-            sheet.fill(table)
             try:
+                sheet.fill(table)
                 workbook.close()
             except xlsxwriter.exceptions.FileCreateError as error:
                 raise error.args[0] from None  # the OSError, which is reported as for any file
+            finally:
+                for each in workbook.worksheets():  # Windows deletes no open file
+                    with contextlib.suppress(OSError):
+                        each.row_data_fh.close()
             with open(workbook.filename, "rb") as book:
                 shutil.copyfileobj(book, file)
         if cut := sheet.cut_rows:
