@@ -29,7 +29,8 @@ if sys.platform == "win32":
                 waited = time.perf_counter() - started
                 if waited >= limit:
                     return False
-                time.sleep(min(waited, _LONGEST_NAP))  # so a fast writer is not held up
+                # At first it only yields, so that a fast writer is not held up.
+                time.sleep(min(round(waited, 3), _LONGEST_NAP))
         except BrokenPipeError:  # the writer has finished, which reading will show
             pass
         return True
