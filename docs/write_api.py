@@ -171,7 +171,8 @@ class Writer:
     def field(self, module: str, name: str, node: ast.stmt) -> str:
         if not isinstance(node, ast.AnnAssign) or module.endswith(".flags"):
             return name  # a flag's annotation only holds its help
-        shown, default = f"{name}: {self.code(module, node.annotation)}", node.value
+        shown = f"{name}: {self.code(module, node.annotation)}"
+        default = node.value
         if isinstance(default, ast.Call):
             given = {each.arg: each.value for each in default.keywords}
             factory = given.get("factory")
@@ -294,7 +295,8 @@ def in_order(sections: list[list[str]]) -> list[str]:
 
 
 def page() -> str:
-    users, authors = {}, {}
+    users = {}
+    authors = {}
     for module in PUBLIC:
         names = sorted(exported(module), key=lambda name: (not name[0].islower(), name))
         users[module] = [x for x in names if module in FOR_USERS and x not in FOR_PLUGINS]

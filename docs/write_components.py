@@ -32,7 +32,8 @@ def described(entry: dict[str, Any], first_with: dict[str, str]) -> list[str]:
     line = f"- **`{entry['name']}`** — {entry['summary']}".replace("_", "\\_")
     if entry["kind"] in SETTINGS_KINDS:
         return [f"{line} {', '.join(itertools.starmap(assignment, entry['options'].items()))}"]
-    own, shared = [], collections.defaultdict(list)
+    own = []
+    shared = collections.defaultdict(list)
     for name, option in entry["options"].items():
         is_evident = option["type"].removesuffix(" or none") in EVIDENT
         takes = "" if is_evident and option["default"] is not None else f" ({option['type']})"

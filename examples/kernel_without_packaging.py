@@ -30,7 +30,8 @@ corpus = tm.Corpus(
     [f"the {thing} is {when} {verdict}" for thing, when, verdict in reviews],
     ["praise" if (when == "always") == (how == "good") else "blame" for _, when, how in reviews],
 )
-train, test = corpus.subset(range(24)), corpus.subset(range(24, 32))
+train = corpus.subset(range(24))
+test = corpus.subset(range(24, 32))
 for kernel in ("linear", "arc-cosine"):
     model = tm.train(train, learner="svm:C=1000", kernel=kernel, registry=registry)
     print(f"{kernel}: accuracy {tm.evaluate(model, test)['accuracy']:.0%}")

@@ -24,7 +24,8 @@ def names(stems: str) -> tm.Corpus:
     return tm.Corpus(*zip(*pairs, strict=True))
 
 
-train, test = names("Mar Bal Dor Kan Vel Tom"), names("Zur Fen Rad")
+train = names("Mar Bal Dor Kan Vel Tom")
+test = names("Zur Fen Rad")
 words = tm.train(train, learner="svm")
 # Each category takes the length with the least VC estimate, as with any kernel's parameters.
 strings = tm.train(train, kernel="subsequence:length=2|3,decay=0.5")

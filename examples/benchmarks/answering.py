@@ -52,7 +52,8 @@ def promises() -> Iterator[Row]:
     model = tm.train(corpus("banking77", "train"), learner="linear-svm", folds=5)
     test = corpus("banking77", "test")
     for aim, size in ((0.95, 300), (0.95, 1000), (0.98, 1000)):
-        kept, answered = [], []
+        kept = []
+        answered = []
         for seed in range(SPLITS):
             order = np.random.default_rng(seed).permutation(len(test)).tolist()
             try:

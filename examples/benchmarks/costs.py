@@ -38,7 +38,8 @@ def clocked(work: Callable[..., Any], *arguments: Any) -> float:
 def timings(data: tm.Corpus) -> Iterator[tuple[Work, float]]:
     """The kinds of work that `auto` does, each with the seconds that it took here."""
     with tm.open_trainer(data, jobs=JOBS) as (trainer, asked):
-        costs, size = Costs(trainer), trainer.n_documents
+        costs = Costs(trainer)
+        size = trainer.n_documents
         decision = "threshold" if trainer.single_label else "tuned"
         asked = attrs.evolve(asked, folds=3, decision=trainer.registry.build("decision", decision))
         usual = Recipe(min_df=(3, 3), chars=float(costs.has_short_texts), tolerance=1.0)

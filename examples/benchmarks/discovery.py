@@ -22,7 +22,8 @@ def measured(find: Callable[[], Sequence[Any]], truth: list[str]) -> Row:
     """Each group is matched to one category at most. A text that is left over counts as wrong."""
     started = time.perf_counter()
     found = np.array([LEFT_OVER if group is None else str(group) for group in find()])
-    seconds, grouped = time.perf_counter() - started, found != LEFT_OVER
+    seconds = time.perf_counter() - started
+    grouped = found != LEFT_OVER
     table = contingency_matrix(np.array(truth)[grouped], found[grouped])
     right = table[linear_sum_assignment(table, maximize=True)].sum()
     return {
@@ -73,11 +74,13 @@ def groups() -> Iterator[Row]:
 
 def million() -> Iterator[Row]:
     """Each text joins halves of two banking77 queries of one intent, and has a ticket's number."""
-    path, train = OUTPUT / "million-queries.jsonl", corpus("banking77", "train")
+    path = OUTPUT / "million-queries.jsonl"
+    train = corpus("banking77", "train")
     by_label: dict[str, list[list[str]]] = {}
     for text, (label,) in zip(train.texts, train.labels, strict=True):
         by_label.setdefault(label, []).append(text.split())
-    rng, pools = random.Random(0), list(by_label.values())
+    rng = random.Random(0)
+    pools = list(by_label.values())
     with open(path, "w") as file:
         for number in range(1_000_000):
             first, second = rng.choices(rng.choice(pools), k=2)

@@ -19,17 +19,22 @@ from harness import COMMAND, OUTPUT, Row, corpus, peak_bytes, run_measured
 import textmargin as tm
 
 DASK = str(Path(sys.executable).with_name("dask"))
-DOCUMENTS, LIMIT = 400_000, 1_000_000_000
+DOCUMENTS = 400_000
+LIMIT = 1_000_000_000
 # Character n-grams make vectors that are far larger than their texts.
 METHOD = ["--tokenizer", "chars:min_n=2,ngrams=4", "--learner", "linear-svm:C=0.1"]
-PORT, NETWORK, SPACES = 18786, "10.213.0", "textmargin-bench"
+PORT = 18786
+NETWORK = "10.213.0"
+SPACES = "textmargin-bench"
 
 
 def data() -> Path:
     """One file. Each document joins one of banking77's first 16 categories to any other text."""
-    path, source = OUTPUT / f"pairs-{DOCUMENTS}.jsonl", corpus("banking77", "train")
+    path = OUTPUT / f"pairs-{DOCUMENTS}.jsonl"
+    source = corpus("banking77", "train")
     if not path.exists():
-        rng, labels = np.random.default_rng(0), np.ravel(source.labels)
+        rng = np.random.default_rng(0)
+        labels = np.ravel(source.labels)
         rows_of = {name: np.flatnonzero(labels == name) for name in source.categories[:16]}
         with open(partial := path.with_suffix(".partial"), "w") as file:
             for name in rng.choice(list(rows_of), DOCUMENTS).tolist():
@@ -69,8 +74,10 @@ def on_cluster(
 ) -> Row:
     """The first of `hosts` has the scheduler, the second the driver, and each other a worker."""
     addresses = [f"{NETWORK}.{n + 1}" if hosts else "127.0.0.1" for n in range(workers + 2)]
-    hosts, url = hosts or [[]] * (workers + 2), f"tcp://{addresses[0]}:{PORT}"
-    model, peaks = OUTPUT / "spread.tm", {}
+    hosts = hosts or [[]] * (workers + 2)
+    url = f"tcp://{addresses[0]}:{PORT}"
+    model = OUTPUT / "spread.tm"
+    peaks = {}
     with contextlib.ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory(dir=OUTPUT))
 
@@ -93,9 +100,11 @@ def on_cluster(
         command = [*hosts[1], *COMMAND, "train", data(), "-o", model, *METHOD]
         command[-1] += options
         command = [*map(str, command), "--executor", f"dask:address={url}"]
-        started, killed = time.perf_counter(), []
+        started = time.perf_counter()
+        killed = []
         with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as driver:
-            done, said = threading.Event(), []
+            done = threading.Event()
+            said = []
             threading.Thread(target=lambda: (said.extend(driver.stderr), done.set())).start()
             while not done.wait(0.5):
                 with contextlib.suppress(psutil.Error, ValueError):  # one is starting again

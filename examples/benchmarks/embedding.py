@@ -21,7 +21,8 @@ def speed() -> Iterator[Row]:
     """On one core, once the network is loaded. It needs the sentence-transformers extra."""
     for preset, spec, name in NETWORKS:
         embedder = tm.Registry.discover().build("embedder", spec)
-        texts, context = corpus(name, "train").texts, Context(jobs=1)
+        texts = corpus(name, "train").texts
+        context = Context(jobs=1)
         texts = texts[:: max(len(texts) // 700, 1)]
         embedder.embed(texts[:8], context)
         started = time.perf_counter()

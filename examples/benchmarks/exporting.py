@@ -25,11 +25,10 @@ def in_python(path: Path, texts: list[str]) -> tuple[list[dict], float]:
     """The outputs for each text, and the milliseconds that one takes on one core."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    session, names = (
-        onnxruntime.InferenceSession(path, options),
-        ["scores", "probabilities", "chosen"],
-    )
-    results, started = [], time.process_time()
+    session = onnxruntime.InferenceSession(path, options)
+    names = ["scores", "probabilities", "chosen"]
+    results = []
+    started = time.process_time()
     for text in texts:
         codes = np.array([ord(char) for char in unicodedata.normalize("NFKC", text)], np.int32)
         results.append(dict(zip(names, session.run(names, {"code_points": codes}), strict=True)))
@@ -55,7 +54,8 @@ def checked(name: str, kind: str, model: tm.Model) -> Row:
     model.save(saved)
     model.export(path)
     test = corpus(name, "test")
-    measured, expected = tm.evaluate(model, test), model.classify(test.texts)
+    measured = tm.evaluate(model, test)
+    expected = model.classify(test.texts)
     results, milliseconds = in_python(path, test.texts)
     row = {
         "corpus": name,

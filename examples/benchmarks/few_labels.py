@@ -9,7 +9,9 @@ from harness import COMMAND, JOBS, OUTPUT, Row, corpus, corpus_path, recombined,
 
 import textmargin as tm
 
-ROUND, BUDGET, SEEDS = 100, 1000, 3
+ROUND = 100
+BUDGET = 1000
+SEEDS = 3
 
 
 def accuracy(model: tm.Model, name: str) -> float:
@@ -25,7 +27,8 @@ def trained(title: str, *arguments: object) -> tuple[tm.Model, Row]:
 def few_labels() -> Iterator[Row]:
     """The training texts are the unlabelled pool, and the categories' names are as they come."""
     for name in ("banking77", "clinc150"):
-        names, pool = OUTPUT / f"{name}-names.txt", OUTPUT / f"{name}-pool.jsonl"
+        names = OUTPUT / f"{name}-names.txt"
+        pool = OUTPUT / f"{name}-pool.jsonl"
         names.write_text("\n".join(corpus(name, "train").categories))
         pool.write_text("\n".join(json.dumps({"text": x}) for x in corpus(name, "train").texts))
         for count in (0, 5, 10):
@@ -41,7 +44,8 @@ def few_labels() -> Iterator[Row]:
 
 def large_pool() -> Iterator[Row]:
     """A million unlabelled texts, with memory for far fewer."""
-    labelled, pool = corpus_path("banking77", "train-5"), recombined(1_000_000)
+    labelled = corpus_path("banking77", "train-5")
+    pool = recombined(1_000_000)
     arguments = "--unlabelled", pool, "--labeller", "neighbours", "--memory", "500MB"
     model, cost = trained("large-pool", labelled, *arguments)
     yield {"command": "train", "used": model.info()["unlabelled"], **cost}
@@ -54,7 +58,8 @@ def picking() -> Iterator[Row]:
     """Rounds of `suggest` from no label at all; the corpus's own labels play the person."""
     pool = corpus("banking77", "train")
     for sampler in ("margin", "diverse", "random"):
-        results, started = [], time.perf_counter()
+        results = []
+        started = time.perf_counter()
         for seed in range(SEEDS):
             labels: list[list[str] | None] = [None] * len(pool)
             for _ in range(BUDGET // ROUND):

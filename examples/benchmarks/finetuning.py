@@ -17,12 +17,14 @@ PAIRS_FOR_EACH_TEXT = 5
 
 
 def trained(name: str, data: object, preset: str | None) -> Row:
-    path, flags = OUTPUT / f"{name}-{preset}.tm", ["--preset", preset] if preset else []
+    path = OUTPUT / f"{name}-{preset}.tm"
+    flags = ["--preset", preset] if preset else []
     if preset:  # so that the times include embedding
         embedder = "onnx" if preset == "hybrid" else "sentence-transformers"
         flags += ["--embedder", f"{embedder}:cache=false"]
     seconds, _ = run_measured([*COMMAND, "train", data, "-o", path, "--jobs", JOBS, *flags])
-    model, test = tm.load(path), corpus(name, "test")
+    model = tm.load(path)
+    test = corpus(name, "test")
     predicted = model.predict(test)
     predicting, _ = timed(lambda: model.predict(test.texts[:1000]), patience=4)
     return {
@@ -56,7 +58,8 @@ def against_setfit() -> Iterator[Row]:
     import torch
 
     torch.set_num_threads(JOBS)
-    model, names = setfit.SetFitModel.from_pretrained(NETWORK), sample.categories
+    model = setfit.SetFitModel.from_pretrained(NETWORK)
+    names = sample.categories
     numbers = [names.index(label) for (label,) in sample.labels]
     arguments = setfit.TrainingArguments(
         output_dir=str(OUTPUT / "setfit"),

@@ -43,7 +43,8 @@ def corpus(name: str, part: str) -> tm.Corpus:
 @functools.cache
 def vectors(name: str, tokenizer: str) -> tuple[Any, np.ndarray, Any, np.ndarray]:
     """Training vectors and targets, then the test's."""
-    train, test = corpus(name, "train"), corpus(name, "test")
+    train = corpus(name, "train")
+    test = corpus(name, "test")
     names = train.categories
     if name == "modapte":
         names = sorted(set(names) & set(test.categories))
@@ -74,7 +75,8 @@ def breakeven(scores: np.ndarray, truth: np.ndarray) -> float:
 
 def run_measured(command: Sequence[Any], **options: Any) -> tuple[float, float]:
     """The seconds and the peak gigabytes of a process, without its children."""
-    started, peak = time.perf_counter(), 0
+    started = time.perf_counter()
+    peak = 0
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
     with psutil.Popen(list(map(str, command)), **quiet | options) as child:
         while child.poll() is None:
@@ -105,7 +107,8 @@ def recombined(size: int, categories: int | None = None) -> str:
     """
     folder = OUTPUT / f"recombined-{size}-{categories}"
     if not folder.exists():
-        rng, partial = random.Random(0), folder.with_suffix(".partial")
+        rng = random.Random(0)
+        partial = folder.with_suffix(".partial")
         partial.mkdir(parents=True, exist_ok=True)
         by_label: dict[str, list[list[str]]] = {}
         for name in ("reuters", "ohsumed", "newsgroups", "banking77"):

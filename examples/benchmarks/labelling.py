@@ -13,7 +13,8 @@ from harness import COMMAND, OUTPUT, Row, recombined
 
 import textmargin as tm
 
-POOL, LABELS = 100_000, 300
+POOL = 100_000
+LABELS = 300
 # Far quicker than a person, so that retraining and writing the output never stop.
 PAUSE_SECONDS = 0.15
 
@@ -47,7 +48,9 @@ def _label(data: Path, corpus: tm.Corpus) -> Row:
 
 
 def _timed_answers(client: httpx.Client, corpus: tm.Corpus) -> Row:
-    reply, times, retraining = client.post("/api/next").json(), [], []
+    reply = client.post("/api/next").json()
+    times = []
+    retraining = []
     for _ in range(LABELS):
         time.sleep(PAUSE_SECONDS)
         retraining.append(client.get("/api/progress").json()["learning"]["busy"])

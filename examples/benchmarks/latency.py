@@ -17,7 +17,9 @@ from sklearn.svm import LinearSVC
 
 import textmargin as tm
 
-CORPORA, TURN, ALONE = ("banking77", "newsgroups", "waimai"), 110, 2200
+CORPORA = ("banking77", "newsgroups", "waimai")
+TURN = 110
+ALONE = 2200
 Predictor = Callable[[list[str]], Any]
 
 
@@ -25,7 +27,8 @@ Predictor = Callable[[list[str]], Any]
 def predictors(name: str) -> dict[str, Predictor]:
     """Each gives a label for each text, on one core. They have seen the training texts."""
     train = corpus(name, "train")
-    ours, fast = tm.train(train, jobs=JOBS), fast_text_model(train)
+    ours = tm.train(train, jobs=JOBS)
+    fast = fast_text_model(train)
     peer = make_pipeline(TfidfVectorizer(), LinearSVC()).fit(train.texts, np.ravel(train.labels))
     for _ in range(3):  # as in a program that has been running for a while
         ours.predict(train.texts)
@@ -44,7 +47,8 @@ def accuracy(answers: Any, truth: list[list[str]]) -> float:
 def many_texts() -> Iterator[Row]:
     """The first pass meets new words, whose stems the later ones remember."""
     for name in CORPORA:
-        test, rates = corpus(name, "test"), []
+        test = corpus(name, "test")
+        rates = []
         for who, predict in predictors(name).items():
             first, _ = timed(functools.partial(predict, test.texts), patience=1e-9)
             best, answers = timed(functools.partial(predict, test.texts), patience=2)
@@ -58,7 +62,8 @@ def many_texts() -> Iterator[Row]:
 def one_text() -> Iterator[Row]:
     """Each test text alone. The models take turns, so that they share any noise."""
     for name in CORPORA:
-        texts, runners = corpus(name, "test").texts, predictors(name)
+        texts = corpus(name, "test").texts
+        runners = predictors(name)
         texts = texts[:: max(len(texts) // ALONE, 1)]
         times: dict[str, list[float]] = {who: [] for who in runners}
         for start in range(0, len(texts), TURN):
@@ -76,7 +81,8 @@ def one_text() -> Iterator[Row]:
 
 def queries(size: int) -> Path:
     """JSON Lines, each with the start of one of banking77's queries and the end of another."""
-    rng, words = random.Random(0), [text.split() for text in corpus("banking77", "train").texts]
+    rng = random.Random(0)
+    words = [text.split() for text in corpus("banking77", "train").texts]
     with open(path := OUTPUT / "queries.jsonl", "w") as file:
         for first, second in (rng.sample(words, 2) for _ in range(size)):
             text = " ".join(first[: len(first) // 2] + second[len(second) // 2 :])

@@ -15,7 +15,8 @@ from scipy import sparse
 import textmargin as tm
 from textmargin.sklearn import TextVectorizer
 
-DEPTHS, TOP = (1, 3, 5), 5
+DEPTHS = (1, 3, 5)
+TOP = 5
 
 
 def precisions(best: list[list[int]], truth: sparse.csr_array) -> Row:
@@ -26,14 +27,16 @@ def precisions(best: list[list[int]], truth: sparse.csr_array) -> Row:
 
 @contextlib.contextmanager
 def clocks(row: Row) -> Iterator[None]:
-    wall, cpu = time.perf_counter(), time.process_time()
+    wall = time.perf_counter()
+    cpu = time.process_time()
     yield
     row |= {"train_s": time.perf_counter() - wall, "train_cpu_s": time.process_time() - cpu}
 
 
 def ours(X: Any, labels: list[list[str]], T: Any, trees: int) -> tuple[Row, list[list[int]]]:
     row: Row = {}
-    data, path = tm.Corpus(X, labels), OUTPUT / "tree.tm"
+    data = tm.Corpus(X, labels)
+    path = OUTPUT / "tree.tm"
     with clocks(row):
         model = tm.train(data, learner=f"label-tree:trees={trees}", jobs=JOBS)
     model.save(path)
@@ -78,9 +81,11 @@ def write_for_peer(path: Path, X: sparse.csr_array, Y: sparse.csr_array) -> None
 
 def label_trees() -> Iterator[Row]:
     """On the same vectors. Training has both cores, and predicting has one."""
-    train, test = corpus("yso", "train"), corpus("yso", "test")
+    train = corpus("yso", "train")
+    test = corpus("yso", "test")
     vectorizer = TextVectorizer(tokenizer="words", weighting="tfidf:sublinear=true")
-    X, T = vectorizer.fit_transform(train.texts), vectorizer.transform(test.texts)
+    X = vectorizer.fit_transform(train.texts)
+    T = vectorizer.transform(test.texts)
     Y, truth = (sparse.csr_array(each.targets(train.categories)) for each in (train, test))
     write_for_peer(path := OUTPUT / "yso.txt", X, Y)
     ours(X[:2000], train.labels[:2000], T[:10], 1)  # compiles

@@ -11,7 +11,9 @@ from harness import JOBS, Row, corpus, data_path
 
 import textmargin as tm
 
-SAMPLES, DRAWS, LEFT_OUT = 100, 5, 10
+SAMPLES = 100
+DRAWS = 5
+LEFT_OUT = 10
 
 
 @functools.cache
@@ -28,7 +30,8 @@ def quickly(model: tm.Model, documents: object, **settings: object) -> tm.Monito
 def false_alarms() -> Iterator[Row]:
     """A model of some of the training texts, on random samples of the others."""
     for name, kept in (("banking77", 6000), ("waimai", 5000), ("goemotions", 8000)):
-        whole, rng = corpus(name, "train"), random.Random(0)
+        whole = corpus(name, "train")
+        rng = random.Random(0)
         order = rng.sample(range(len(whole)), len(whole))
         model = tm.train(whole.subset(order[:kept]), jobs=JOBS)
         others = [whole.texts[row] for row in order[kept:]]
@@ -46,7 +49,8 @@ def false_alarms() -> Iterator[Row]:
 
 def new_intents() -> Iterator[Row]:
     """An intent counts as found if at least half of some group's texts are in it."""
-    train, test = corpus("banking77", "train"), corpus("banking77", "test")
+    train = corpus("banking77", "train")
+    test = corpus("banking77", "test")
     for draw in range(DRAWS):
         rng = random.Random(draw)
         new = set(rng.sample(train.categories, LEFT_OUT))
@@ -70,8 +74,10 @@ def new_intents() -> Iterator[Row]:
 
 def accuracy() -> Iterator[Row]:
     for name in ("banking77", "newsgroups", "waimai"):
-        model, test = default_model(name), corpus(name, "test")
-        found, true = quickly(model, tm.Corpus(test.texts)), tm.evaluate(model, test).accuracy
+        model = default_model(name)
+        test = corpus(name, "test")
+        found = quickly(model, tm.Corpus(test.texts))
+        true = tm.evaluate(model, test).accuracy
         figures = {"true": true, "held_out": found["accuracy_before"]}
         figures["estimated"] = found.estimated_accuracy
         yield {"corpus": name, **{x: 100 * y for x, y in figures.items()}, "alarm": found.drifted}
@@ -96,7 +102,8 @@ def shares() -> Iterator[Row]:
         errors = {"error": ours.mean(), "worst": ours.max(), "counting": counted.mean()}
         return {"traffic": title, **errors, "covered": covered.mean()}
 
-    test, rng = corpus("waimai", "test"), random.Random(0)
+    test = corpus("waimai", "test")
+    rng = random.Random(0)
     rarer, _ = Counter(label for (label,) in test.labels).most_common()[-1]
     inside = [row for row, labels in enumerate(test.labels) if labels == [rarer]]
     outside = [row for row, labels in enumerate(test.labels) if labels != [rarer]]

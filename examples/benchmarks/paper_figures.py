@@ -16,7 +16,8 @@ mpl.rcParams.update({"axes.spines.top": False, "axes.spines.right": False})
 
 
 def markdown_table(result):
-    results, published = result["results"], result["published"]
+    results = result["results"]
+    published = result["published"]
     listed = list(dict.fromkeys(name for row in published.values() for name in row["categories"]))
 
     def cell(ours, theirs):
@@ -51,7 +52,8 @@ def averages_figure(results):
 
 def bands_figure(experiment):
     figure = Figure((6.4, 3.6), layout="constrained")
-    axes, bands = figure.subplots(), experiment["bands"]
+    axes = figure.subplots()
+    bands = experiment["bands"]
     for number, band in enumerate(bands):
         colour = mpl.colormaps["viridis"](0.9 * number / len(bands))
         label = "{:,}–{:,}".format(*band["ranks"])

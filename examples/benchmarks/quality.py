@@ -21,8 +21,10 @@ CORPORA = ("reuters", "ohsumed", "goemotions", "cooking", "newsgroups", "banking
 
 def measures(name: str, predicted: list[list[str]]) -> Row:
     """In per cent. With one label per document, micro-F1 is the accuracy."""
-    names, test = corpus(name, "train").categories, corpus(name, "test")
-    truth, given = test.targets(names), tm.Corpus(test.texts, predicted).targets(names)
+    names = corpus(name, "train").categories
+    test = corpus(name, "test")
+    truth = test.targets(names)
+    given = tm.Corpus(test.texts, predicted).targets(names)
     return {
         f"{average}_f1": round(100 * f1_score(truth, given, average=average, zero_division=0), 1)
         for average in ("micro", "macro")
@@ -34,8 +36,10 @@ def is_single(train: tm.Corpus) -> bool:
 
 
 def scikit_learn(train: tm.Corpus, texts: list[str]) -> list[list[str]]:
-    vectorizer, names = TfidfVectorizer(), np.array(train.categories)
-    X, T = vectorizer.fit_transform(train.texts), vectorizer.transform(texts)
+    vectorizer = TfidfVectorizer()
+    names = np.array(train.categories)
+    X = vectorizer.fit_transform(train.texts)
+    T = vectorizer.transform(texts)
     if is_single(train):
         return [[label] for label in LinearSVC().fit(X, np.ravel(train.labels)).predict(T)]
     model = OneVsRestClassifier(LinearSVC()).fit(X, train.targets(train.categories).toarray())
@@ -74,7 +78,8 @@ def ours(name: str, who: str, *flags: str) -> Row:
     path = OUTPUT / f"{name}-{who}.tm"
     command = [*COMMAND, "train", corpus_path(name, "train"), "-o", path, "--jobs", JOBS, *flags]
     seconds, peak = run_measured(command)
-    model, test = tm.load(path), corpus(name, "test")
+    model = tm.load(path)
+    test = corpus(name, "test")
     row = {"corpus": name, "who": who, **measures(name, model.predict(test)), "seconds": seconds}
     error = tm.evaluate(model, test)["calibration_error"]
     learner = model.info()["method"]["learner"].partition(":")[0]
@@ -100,8 +105,10 @@ def hybrid() -> Iterator[Row]:
 
 
 def audit() -> Iterator[Row]:
-    clean, rng = corpus("banking77", "train"), np.random.default_rng(0)
-    labels, names = list(clean.labels), clean.categories
+    clean = corpus("banking77", "train")
+    rng = np.random.default_rng(0)
+    labels = list(clean.labels)
+    names = clean.categories
     flipped = set(rng.choice(len(clean), len(clean) // 20, replace=False).tolist())
     for row in sorted(flipped):
         labels[row] = [rng.choice([name for name in names if name != labels[row][0]])]

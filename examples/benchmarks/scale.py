@@ -43,7 +43,8 @@ def difference(first: str, second: str, test: tm.Corpus) -> float:
 
 
 def memory() -> Iterator[Row]:
-    data, test = corpus_path("goemotions", "train"), corpus("goemotions", "test")
+    data = corpus_path("goemotions", "train")
+    test = corpus("goemotions", "test")
     for cost in (10, 1):
         flags = ["--learner", f"svm:C={cost}", "--kernel", "rbf:gamma=0.8", "--memory"]
         yield (ample := train(data, f"C={cost}-ample", *flags, "9GB"))
@@ -82,7 +83,8 @@ def large() -> Iterator[Row]:
 
 
 def cluster() -> Iterator[Row]:
-    data, test = corpus_path("reuters", "train"), corpus("reuters", "test")
+    data = corpus_path("reuters", "train")
+    test = corpus("reuters", "test")
     for name, flags in (("linear", ["--learner", "linear-svm"]), ("rbf", RBF)):
         train(data, f"{name}-local", *flags)
         row = train(data, f"{name}-dask", *flags, "--executor", "dask")

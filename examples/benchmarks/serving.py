@@ -37,16 +37,20 @@ from textmargin_plugins.web import hosting
 from textmargin_plugins.web.serving.batching import Batcher
 from textmargin_plugins.web.serving.connections import JoiningProtocol
 
-CLIENTS, REQUESTS, STAGES = 32, 100_000, 10
+CLIENTS = 32
+REQUESTS = 100_000
+STAGES = 10
 # The peers get this many times fewer, since only our memory is in question.
 FEWER = 5
-OURS, PEER = OUTPUT / "serving.tm", OUTPUT / "serving.pickle"
+OURS = OUTPUT / "serving.tm"
+PEER = OUTPUT / "serving.pickle"
 _LENGTH = re.compile(rb"content-length: (\d+)")
 
 
 def requests(count: int = REQUESTS) -> Iterator[Row]:
     """The servers take turns, a tenth of the requests at a time, so that they share any noise."""
-    train, test = corpus("banking77", "train"), corpus("banking77", "test")
+    train = corpus("banking77", "train")
+    test = corpus("banking77", "test")
     tm.train(train, learner="linear-svm", folds=5).save(OURS)
     peer = make_pipeline(TfidfVectorizer(), LinearSVC()).fit(train.texts, np.ravel(train.labels))
     PEER.write_bytes(pickle.dumps(peer))
@@ -84,7 +88,8 @@ class Server:
     """Each client keeps its connection, and sends its next request when the last is answered."""
 
     def __init__(self, process: psutil.Popen, test: tm.Corpus) -> None:
-        self._process, self._url = process, urlsplit(process.stdout.readline().split()[-1])
+        self._process = process
+        self._url = urlsplit(process.stdout.readline().split()[-1])
         head = f"POST /predict HTTP/1.1\r\nHost: {self._url.netloc}\r\n"
         head += "Content-Type: application/json\r\nContent-Length: %d\r\n\r\n%b"
         bodies = [json.dumps({"texts": [text]}).encode() for text in test.texts]
@@ -99,7 +104,8 @@ class Server:
         return stage | {"cpu": cpu, "megabytes": self._process.memory_info().rss / 1e6}
 
     async def _clients(self, work: Iterator[tuple[bytes, bytes]]) -> Row:
-        waits, right = [], 0
+        waits = []
+        right = 0
 
         # An HTTP library would take more time than the server does.
         async def client() -> None:

@@ -16,7 +16,8 @@ from sklearn.svm import SVC, LinearSVC
 import textmargin as tm
 from textmargin.sklearn import TextVectorizer, VectorClassifier
 
-GAMMA, COST = 0.8, 10
+GAMMA = 0.8
+COST = 10
 # Equal quality means a breakeven within this many points.
 SAME_QUALITY = 0.3
 Scorer = Callable[[Any], np.ndarray]
@@ -79,7 +80,8 @@ def liblinear_multicore(tolerance: float) -> Callable[[Any, np.ndarray], Scorer]
         # The vectors are converted once, and only the labels change.
         problem = liblinearutil.problem(np.zeros(len(Y)), csr_matrix(X, dtype=np.float64), bias=1)
         options = liblinearutil.parameter(f"-s 1 -c 1 -B 1 -e {tolerance} -m {JOBS} -q")
-        labels, weights = np.ctypeslib.as_array(problem.y, (len(Y),)), []
+        labels = np.ctypeslib.as_array(problem.y, (len(Y),))
+        weights = []
         for y in Y.T:
             labels[:] = np.where(y, 1, -1)
             model = liblinearutil.train(problem, options)
@@ -159,7 +161,8 @@ def two_classes() -> Iterator[Row]:
         for name, dual in (("LinearSVC", "auto"), ("LinearSVC, primal", False))
     }
     del runners["LinearSVC, dual"]  # that is what it chooses here
-    train, test = corpus("newsgroups", "train"), corpus("newsgroups", "test")
+    train = corpus("newsgroups", "train")
+    test = corpus("newsgroups", "test")
     vectorizer = TfidfVectorizer().fit(train.texts)
     X, T = (vectorizer.transform(each.texts) for each in (train, test))
     Y, truth = (
@@ -180,9 +183,11 @@ def text() -> Iterator[Row]:
 
 
 def compression() -> Iterator[Row]:
-    train, test = corpus("reuters", "train"), corpus("reuters", "test")
+    train = corpus("reuters", "train")
+    test = corpus("reuters", "test")
     model = tm.train(train, tokenizer="porter", learner=f"svm:C={COST}", kernel="rbf", jobs=JOBS)
-    truth, test_vectors = test.targets(model.categories).toarray(), model.vectors(test)
+    truth = test.targets(model.categories).toarray()
+    test_vectors = model.vectors(test)
     on_vectors = tm.train(tm.Corpus(model.vectors(train), train.labels), config={"kernel": "rbf"})
     for ratio in (1, 3, 5, 10, 20):
         texts, plain = (
@@ -198,7 +203,8 @@ def pruning() -> Iterator[Row]:
     for name in ("newsgroups", "banking77", "reuters"):
         model = tm.train(corpus(name, "train"), learner="auto:kernels=false", jobs=JOBS)
         for size in (None, "3MB", "1MB", "300kB", "100kB"):
-            small, path = model.compress(size=size) if size else model, OUTPUT / "pruned.tm"
+            small = model.compress(size=size) if size else model
+            path = OUTPUT / "pruned.tm"
             small.save(path)
             quality = tm.evaluate(small, corpus(name, "test"))["micro"]["f1"]
             yield {"corpus": name, "mb": path.stat().st_size / 1e6, "micro_f1": 100 * quality}

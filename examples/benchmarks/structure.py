@@ -45,17 +45,21 @@ def figures(truth: np.ndarray, given: np.ndarray, real: set[tuple[str, ...]]) ->
 
 def hierarchies() -> Iterator[Row]:
     for name in ("clinc150", "newsgroups"):
-        train, test = with_paths(name, "train"), with_paths(name, "test")
+        train = with_paths(name, "train")
+        test = with_paths(name, "test")
         depth = max(label.count(".") for label in train.categories) + 1
-        known, truth = levels(train.labels, depth), levels(test.labels, depth)
+        known = levels(train.labels, depth)
+        truth = levels(test.labels, depth)
         real = set(map(tuple, known))
         for who, separator in (("flat", None), ("tree", ".")):
             started = time.perf_counter()
             sure = tm.train(train, path_separator=separator, precision=0.97, jobs=JOBS)
-            seconds, answers = time.perf_counter() - started, sure.classify(test)
+            seconds = time.perf_counter() - started
+            answers = sure.classify(test)
             row = figures(truth, levels(answers.guessed_labels, depth), real)
             given = levels(answers.labels, depth)
-            answered, right = given[:, 0] != "", ((given == truth) | (given == "")).all(axis=1)
+            answered = given[:, 0] != ""
+            right = ((given == truth) | (given == "")).all(axis=1)
             row["right_at_0.97"] = f"{100 * np.mean(answered & right):.1f}"
             row["precision_at_0.97"] = f"{100 * right[answered].mean():.1f}"
             if separator:
@@ -63,18 +67,18 @@ def hierarchies() -> Iterator[Row]:
                     tm.evaluate(sure, test)["hierarchical_f1"], hierarchical_f1(truth, given)
                 )
             yield {"corpus": name, "who": who, **row, "seconds": seconds}
-        started, vectorizer = time.perf_counter(), TfidfVectorizer(sublinear_tf=True)
+        started = time.perf_counter()
+        vectorizer = TfidfVectorizer(sublinear_tf=True)
         peer = LocalClassifierPerParentNode(LogisticRegression(C=10, max_iter=1000))
         peer.fit(vectorizer.fit_transform(train.texts), known)
-        seconds, given = (
-            time.perf_counter() - started,
-            peer.predict(vectorizer.transform(test.texts)),
-        )
+        seconds = time.perf_counter() - started
+        given = peer.predict(vectorizer.transform(test.texts))
         yield {"corpus": name, "who": "HiClass", **figures(truth, given, real), "seconds": seconds}
 
 
 def order() -> Iterator[Row]:
-    train, test = corpus("sst5", "train"), corpus("sst5", "test")
+    train = corpus("sst5", "train")
+    test = corpus("sst5", "test")
     scale = ["very negative", "negative", "neutral", "positive", "very positive"]
     truth = [scale.index(label) for (label,) in test.labels]
     for who, asked in (("flat", None), ("ordered", scale)):
@@ -88,11 +92,9 @@ def order() -> Iterator[Row]:
 
 
 def targets() -> Iterator[Row]:
-    data, path, names = (
-        data_path("raw/hadoop-bugs.csv.gz"),
-        OUTPUT / "targets.tm",
-        ["Priority", "Resolution", "Status"],
-    )
+    data = data_path("raw/hadoop-bugs.csv.gz")
+    path = OUTPUT / "targets.tm"
+    names = ["Priority", "Resolution", "Status"]
     command = [*COMMAND, "train", data, "-o", path, "--jobs", JOBS]
     for chosen in (*([name] for name in names), names):
         seconds, _ = run_measured([*command, *(f"--target={name}" for name in chosen)])

@@ -80,7 +80,8 @@ class _CheckedFiles:
     """
 
     def __init__(self, files: caching.IndexDataCacheFile, source_stamp: Any) -> None:
-        self._files, self._source_stamp = files, source_stamp
+        self._files = files
+        self._source_stamp = source_stamp
 
     def load(self, key: Any) -> Any:
         # Damage can surface as any exception. None makes numba compile.

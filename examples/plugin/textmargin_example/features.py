@@ -31,7 +31,8 @@ class OddsRatio:
         self, counts: sparse.csr_array, targets: sparse.csc_array, context: Context
     ) -> np.ndarray:
         present = (counts != 0).astype(np.int32)
-        documents, frequency = counts.shape[0], present.sum(axis=0)
+        documents = counts.shape[0]
+        frequency = present.sum(axis=0)
         best = np.zeros(counts.shape[1])
         for category in range(targets.shape[1]):
             members = targets[:, [category]].toarray().ravel()

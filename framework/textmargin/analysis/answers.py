@@ -20,7 +20,9 @@ from textmargin.model.predictions import Predictions
 from textmargin.runtime.machine import resolve_jobs
 
 # Helpers take a second to start, and more of them would only wait for the reader.
-_WORTH_SHARING, _MAX_HELPERS, _SMALLER = 5000, 3, 5
+_WORTH_SHARING = 5000
+_MAX_HELPERS = 3
+_SMALLER = 5
 _ROUNDED = 64
 
 Render = Callable[[Iterable[tuple[Document, Any]]], Iterable[Any]]
@@ -97,7 +99,8 @@ def _answers_of(
             first["targets"] = dict(zip(targets, found, strict=True))
             yield first
         return
-    names, batch = model.categories, batch.with_min_confidence(asking.min_confidence)
+    names = model.categories
+    batch = batch.with_min_confidence(asking.min_confidence)
     # Whole columns at a time, since taking single values from arrays is slow.
     columns: dict[str, Any] = {
         "id": batch.ids,
@@ -241,7 +244,10 @@ class AnswerStream:
         """Called before any wait for input; the place to flush the output."""
         self.may_share = False
         """Whether other processes may help, which holds some answers back for a moment."""
-        self._model, self._documents, self._asking, self._jobs = model, documents, asking, jobs
+        self._model = model
+        self._documents = documents
+        self._asking = asking
+        self._jobs = jobs
 
     def as_json(self, render: Render) -> Iterator[Any]:
         """With the score of every category."""
@@ -254,7 +260,8 @@ class AnswerStream:
     def _rendered(self, work: _Work) -> Iterator[Any]:
         unknown = 0
         for rendered, size, own_unknown in self._results(work):
-            self.count, unknown = self.count + size, unknown + own_unknown
+            self.count = self.count + size
+            unknown = unknown + own_unknown
             yield from rendered
             self.between_batches()
         if unknown:

@@ -30,11 +30,14 @@ from textmargin.runtime.machine import resolve_jobs
 # A text is scored again for each word if that comes to no more than this many characters.
 _EXACT_CHARACTERS = 200_000
 # The shortlist has more words than were asked for while their vectors stay within this size.
-_SHORTLIST_ENTRIES, _MAX_SHORTLIST = 300_000, 60
+_SHORTLIST_ENTRIES = 300_000
+_MAX_SHORTLIST = 60
 # A word's terms are counted in this many characters around some of its places, and scaled up.
-_AROUND, _SAMPLED_PLACES = 48, 24
+_AROUND = 48
+_SAMPLED_PLACES = 24
 # Embedders and text kernels read only the start of a long text.
-_OPENING, _OPENING_WORDS = 4000, 100
+_OPENING = 4000
+_OPENING_WORDS = 100
 MAX_SPANS = 1000
 
 
@@ -50,7 +53,9 @@ def word_weights(
     pipeline: Pipeline, features: Features, columns: Sequence[int], top: int
 ) -> list[list[WordWeight]]:
     """For each of these categories, the words of the one text in `features`, heaviest first."""
-    (text,), jobs, extractors = features.texts, resolve_jobs(None), pipeline.featurizer.extractors
+    (text,) = features.texts
+    jobs = resolve_jobs(None)
+    extractors = pipeline.featurizer.extractors
     counts = count_words(text)
     spellings = collections.defaultdict(list)
     for spelling in counts:
@@ -139,7 +144,8 @@ def _shortlist(
     shares = sparse.csr_array(terms.multiply(totals[:, None]).multiply(1 / in_text))
     chosen: set[int] = set()
     for head, place, _ in itertools.chain(*map(pipeline.scoring.parts_of, columns)):
-        view, span = head.views[block], slice(*pipeline.feature_names(head).starts[block:][:2])
+        view = head.views[block]
+        span = slice(*pipeline.feature_names(head).starts[block:][:2])
         effects = view.apply(features.blocks[block]).toarray()[0]
         if supports(head.scorer, WeightedScorer):
             effects = effects * np.asarray(head.scorer.term_weights(place))[span]

@@ -73,7 +73,8 @@ def find_suspects(
                 suspects = [{**each, "target": str(request.target)} for each in suspects]
             found += suspects
     if sheet is not None:
-        suggested, suspicion = [x["suggested"] for x in found], [x["suspicion"] for x in found]
+        suggested = [x["suggested"] for x in found]
+        suspicion = [x["suspicion"] for x in found]
         write_corrections(
             sheet, trainer.registry, documents, suggested, suspicion, trainer.categories
         )
@@ -87,10 +88,14 @@ def _suspects(trainer: Trainer, asked: Config, top: int) -> tuple[list[Suspect],
     planned = trainer.plan(asked)
     if (planned.folds or 0) < 2:
         planned = attrs.evolve(planned, folds=DEFAULT_FOLDS)
-    held, model = trainer.held_out(planned, every_document=True), trainer.fit(planned)
-    answers, truth = model.decide(held.shortlist), held.true_labels
-    scores, alphas = answers.shortlist, model.alphas()[held.rows]
-    suggested, lowest = scores.scatter(answers.listed_chosen), lowest_scores(scores, truth)
+    held = trainer.held_out(planned, every_document=True)
+    model = trainer.fit(planned)
+    answers = model.decide(held.shortlist)
+    truth = held.true_labels
+    scores = answers.shortlist
+    alphas = model.alphas()[held.rows]
+    suggested = scores.scatter(answers.listed_chosen)
+    lowest = lowest_scores(scores, truth)
     if trainer.single_label:
         against = scores.scores.max(axis=1) - lowest
     else:
@@ -103,9 +108,11 @@ def _suspects(trainer: Trainer, asked: Config, top: int) -> tuple[list[Suspect],
     rows = np.sort(doubted[np.argsort(-suspicion[doubted], kind="stable")[:top]])
     documents = trainer.documents(held.rows[rows])
     if (tree := model.pipeline.schema.tree) is not None:
-        truth, suggested = tree.deepest(truth), tree.deepest(suggested)
+        truth = tree.deepest(truth)
+        suggested = tree.deepest(suggested)
     order = np.argsort(-suspicion[rows], kind="stable")
-    rows, documents = rows[order], documents.subset(order.tolist())
+    rows = rows[order]
+    documents = documents.subset(order.tolist())
     found: list[Suspect] = [
         {
             "row": int(trainer.positions[held.rows[row]]),

@@ -49,7 +49,8 @@ class Bench:
 
     @classmethod
     def by_test(cls, data: Dataset, request: Request, test: Corpus | Data) -> Bench:
-        names, group_column = data.labels.names, request.config.group_column
+        names = data.labels.names
+        group_column = request.config.group_column
         reading = request.reading
         if isinstance(test, Corpus):
             if request.target is not None and request.target not in test.columns:
@@ -99,12 +100,16 @@ class Bench:
             folds = fill_defaults(plain, trainer.registry, trainer.has_text).folds
             config = attrs.evolve(config, folds=folds)
             self._warm_up(config)
-        outcomes, unknown, training, predicting = [], 0, 0.0, 0.0
+        outcomes = []
+        unknown = 0
+        training = 0.0
+        predicting = 0.0
         for rows, test in self.splits:
             started = time.perf_counter()
             model = trainer.subset(rows).fit(config)
             trained = time.perf_counter()
-            jobs, total = trainer.context.jobs, len(self.order)
+            jobs = trainer.context.jobs
+            total = len(self.order)
             trial = try_model(model, test, self.categories, jobs, total=total)
             predicting += time.perf_counter() - trained
             training += trained - started

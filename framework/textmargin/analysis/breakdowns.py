@@ -85,10 +85,13 @@ def by_scope(trial: Trial, outside: np.ndarray, label: str) -> dict[str, Any]:
     """A document out of scope is dealt with rightly if it gets no label, or that very label."""
     from scipy.stats import rankdata
 
-    outcome, inside = trial.outcome, ~outside
+    outcome = trial.outcome
+    inside = ~outside
     others = np.array([name != label for name in outcome.categories], float)
-    right, refused = trial.is_right(), trial.sure_labels @ others == 0
-    n_inside, n_outside = int(inside.sum()), int(outside.sum())
+    right = trial.is_right()
+    refused = trial.sure_labels @ others == 0
+    n_inside = int(inside.sum())
+    n_outside = int(outside.sum())
     auroc = None
     if n_inside:
         wins = rankdata(outcome.in_scope)[inside].sum() - n_inside * (n_inside + 1) / 2
@@ -109,11 +112,9 @@ def mistakes(outcome: Outcome) -> tuple[np.ndarray, np.ndarray]:
     That is by how much the best wrong label outscored the worst missed one, or 0 if there is none.
     """
     rows = np.flatnonzero(~outcome.exactly_right)
-    scores, truth, given = (
-        outcome.shortlist[rows],
-        outcome.true_labels[rows],
-        outcome.given_labels[rows],
-    )
+    scores = outcome.shortlist[rows]
+    truth = outcome.true_labels[rows]
+    given = outcome.given_labels[rows]
     # A label that training never saw has no meaningful score.
     missed = as_marks((truth > given).multiply(outcome.training_support > 0))
     highest = scores.scores.max(axis=1, where=scores.gather(given > truth), initial=-np.inf)

@@ -75,7 +75,8 @@ def _calibrated(
     jobs: int | None,
     reading: Mapping[str, Any],
 ) -> Pipeline:
-    schema, earlier = model.pipeline.schema, model.config
+    schema = model.pipeline.schema
+    earlier = model.config
     asked = {schema.names[schema.column(name)]: x for name, x in recall.items()}
     has_new_aim = precision is not None or bool(asked)
     precision, recalls = checked_aims(
@@ -98,7 +99,9 @@ def _calibrated(
     answerer = attrs.evolve(model.pipeline.answerer, policy=None)
     plain = Model(attrs.evolve(model.pipeline, answerer=answerer))
     predictions = join_predictions(lean_batches(plain, corpus, jobs), corpus.ids)
-    scores, calibration, policy = predictions.shortlist, answerer.calibration, None
+    scores = predictions.shortlist
+    calibration = answerer.calibration
+    policy = None
     if calibration is None or not has_new_aim:
         usable = np.flatnonzero(row_counts(truth) == 1) if schema.single else np.arange(len(corpus))
         calibration = Calibration.fit(scores[usable], truth[usable], schema)

@@ -92,7 +92,8 @@ def compare(
     if folds is not None and test is not None:
         warn(f"{setting('folds')} has no effect, since the learners are measured on the test data")
     own_folds: Any = None if is_count else folds
-    requests, configs = [], []
+    requests = []
+    configs = []
     for request in requests_for(config, {**settings, "categories": categories}, registry):
         request = request.without_finetuner("compare")
         configs.append(_configs(learners, request))
@@ -120,7 +121,8 @@ def _comparison(
             evaluations[name], seconds = bench.run(each)
             rows[name] = _row(evaluations[name]) | seconds
             advance(1)
-    best, pairs = max(rows, key=lambda name: rows[name]["micro"]["f1"]), math.comb(len(rows), 2)
+    best = max(rows, key=lambda name: rows[name]["micro"]["f1"])
+    pairs = math.comb(len(rows), 2)
     for name, row in rows.items():
         row["sign_test"] = row["paired_test"] = None
         if name != best:
@@ -141,7 +143,8 @@ def _comparison(
 
 def _configs(learners: Any, request: Request) -> dict[str, Config]:
     """Under each learner's name, checked before any time is spent."""
-    shared, registry = dict(request.settings), request.registry
+    shared = dict(request.settings)
+    registry = request.registry
     for key in ("precision", "recall", "labeller"):
         if shared.pop(key, None) is not None:
             warn(f"the {key} has no effect in compare")

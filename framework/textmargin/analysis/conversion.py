@@ -65,7 +65,8 @@ def _thread(document: Document) -> str:
 
 def _respelt(documents: Iterable[Document], known: Collection[str]) -> Iterator[Document]:
     """Other tools would take two spellings for two classes. The model's or the first is used."""
-    usual, exact = {spelling_key(name): name for name in known}, set(known)
+    usual = {spelling_key(name): name for name in known}
+    exact = set(known)
 
     @functools.cache
     def category(name: str) -> str:

@@ -119,7 +119,8 @@ def evaluate(
         min_confidence=min_confidence,
         with_scope=outside is not None,
     )
-    outcome, usual = trial.outcome, _baseline(model, trial.outcome)
+    outcome = trial.outcome
+    usual = _baseline(model, trial.outcome)
     warn_of_unseen(unseen)
     extras: dict[str, Any] = {"no_known_term": trial.n_unknown}
     extras |= structure_figures(model.pipeline.schema, outcome, trial.given_labels)
@@ -146,7 +147,9 @@ def evaluate(
             outcome, before, corpus, families, trained_share(against, as_before)
         )
     evaluation = measure(outcome, measuring, extras, usual, families)
-    evaluation.target, evaluation.by_column, evaluation.corpus = model.pipeline.target, by, measured
+    evaluation.target = model.pipeline.target
+    evaluation.by_column = by
+    evaluation.corpus = measured
     evaluation.older_name = None if against is None else against.pipeline.name
     return gate.judged(evaluation)
 
@@ -245,7 +248,8 @@ def _by_value(
             f"that column has {len(rows_of):,} different values, and {setting('by')} takes up to "
             f"{_MAX_VALUES:,}"
         )
-    measuring, found = [registry.build("evaluator", name) for name in DEFAULT_EVALUATORS[:3]], {}
+    measuring = [registry.build("evaluator", name) for name in DEFAULT_EVALUATORS[:3]]
+    found = {}
     for value, rows in sorted(rows_of.items(), key=lambda item: (-len(item[1]), item[0])):
         figures = measure(outcome.subset(np.array(rows)), measuring, {}, usual, families[rows])
         found[value] = {key: figures[key] for key in SUMMARY_KEYS}

@@ -86,7 +86,8 @@ def explain_document(model: Model, document: Corpus, category: str | None, top: 
             for name, own in with_category(model, category).items()
         }
         return {**next(iter(each.values())), "targets": each}
-    pipeline, jobs = model.pipeline, resolve_jobs(None)
+    pipeline = model.pipeline
+    jobs = resolve_jobs(None)
     features = pipeline.featurizer.extract(document, jobs)
     answer = pipeline.classify(features, None, jobs)
     if category is None and pipeline.schema.tree is not None:  # the answer may be an inner node
@@ -128,7 +129,8 @@ def _column_weights(
             without[number] = sparse.csr_array(without[number].shape, dtype=np.float32)
             score = pipeline.category_scores(features, [category], 1)[0, 0]
             rest = pipeline.category_scores(Features(without, [""]), [category], 1)[0, 0]
-            value, fall = cell_text(cells_of(block, document)[0]), float(score - rest)
+            value = cell_text(cells_of(block, document)[0])
+            fall = float(score - rest)
             weights.append({"column": str(block.column), "value": value, "weight": fall})
     return sorted(weights, key=lambda each: -each["weight"])
 
@@ -136,7 +138,8 @@ def _column_weights(
 def top_terms(model: Model, category: str, top: int = 10) -> list[tuple[str, float]]:
     """The terms that speak most for a category, with their weights. Rare ones are left out."""
     model = next(iter(with_category(model, category).values()))
-    pipeline, totals = model.pipeline, collections.defaultdict[str, float](float)
+    pipeline = model.pipeline
+    totals = collections.defaultdict[str, float](float)
     parts = pipeline.scoring.parts_of(pipeline.schema.column(category))
     for head, own in itertools.groupby(parts, lambda part: part[0]):
         if not head.views:

@@ -23,14 +23,18 @@ from textmargin.model.model import Model
 
 _CONDITION = re.compile(r"(.+?)\s*(>=|<=|>|<)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e-?\d+)?)\s*(%?)")
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
-_NOT_WORSE, _AIMS, _BEATS_BASELINE, _EVERY = "not-worse", "aims", "beats-baseline", "*"
+_NOT_WORSE = "not-worse"
+_AIMS = "aims"
+_BEATS_BASELINE = "beats-baseline"
+_EVERY = "*"
 _TRAINED_ON = "trained_on"
 _SHARE = re.compile(
     r"(.*[._])?(accuracy|precision|recall|f1|breakeven|share|auroc|low|high|kappa|trained_on"
     r"|calibration_error|p_value|at\.\d)"
 )
 # Too few documents can show no fall at all, so one of this size fails even if it may be chance.
-_SIGNIFICANT, _LARGE_FALL = 0.05, 0.05
+_SIGNIFICANT = 0.05
+_LARGE_FALL = 0.05
 _NEEDS = {
     "answered": f"{setting('min_confidence')}, or a model that abstains",
     "scope": setting("out_of_scope"),
@@ -86,7 +90,8 @@ class _Condition:
         elif self.path == (_AIMS,):
             yield from _aims(evaluation, self.model)
         elif self.path == (_BEATS_BASELINE,):
-            value, baseline = evaluation.micro["f1"], evaluation.baseline["micro_f1"]
+            value = evaluation.micro["f1"]
+            baseline = evaluation.baseline["micro_f1"]
             finding = f"micro-F1 is {value:.4g}, and the baseline's is {baseline:.4g}"
             yield evaluation["beats_baseline"], value, finding
         else:
@@ -162,9 +167,12 @@ def describe(result: Requirement) -> str:
 
 def _parse(text: str, offered: Mapping[Model, set[Path]]) -> list[_Condition]:
     """For each target that it names or, if it names none, that has such a figure."""
-    name, comparison, bound = text, ">=", 0.0
+    name = text
+    comparison = ">="
+    bound = 0.0
     if parts := _CONDITION.fullmatch(text):
-        name, comparison = parts[1], parts[2]
+        name = parts[1]
+        comparison = parts[2]
         bound = round(float(parts[3]) / (100 if parts[4] else 1), 12)
     name, models = _for_target(name, list(offered))
     word = name.replace("_", "-")
@@ -177,7 +185,8 @@ def _parse(text: str, offered: Mapping[Model, set[Path]]) -> list[_Condition]:
         )
     if _SHARE.fullmatch(name) and bound > 1:
         raise ConfigError(f"{text!r} is about a fraction of 1", cure="write 0.9, or 90%")
-    conditions, refusals = [], []
+    conditions = []
+    refusals = []
     for model in models:
         try:
             path = _path(word if is_word else name, model, offered[model])
@@ -214,7 +223,8 @@ def _path(name: str, model: Model, offered: set[Path]) -> Path:
     endings = {".".join(path[2:]): path[2:] for path in offered if path[0] == first}
     for ending in sorted(endings, key=len, reverse=True):
         if rest.endswith(f".{ending}"):
-            own, schema = rest.removesuffix(f".{ending}"), model.pipeline.schema
+            own = rest.removesuffix(f".{ending}")
+            schema = model.pipeline.schema
             if first == "categories" and own != _EVERY:
                 own = schema.names[schema.column(own)]
             return first, own, *endings[ending]
@@ -223,8 +233,10 @@ def _path(name: str, model: Model, offered: set[Path]) -> Path:
 
 def _offered(model: Model, asked: Mapping[str, Any]) -> set[Path]:
     """The figures that an evaluation could have. The evaluators' are found by a tiny trial."""
-    schema, policy = model.pipeline.schema, model.pipeline.answerer.policy
-    marks, confidence = np.eye(2, dtype=bool), np.ones(2) if model.calibrated else None
+    schema = model.pipeline.schema
+    policy = model.pipeline.answerer.policy
+    marks = np.eye(2, dtype=bool)
+    confidence = np.ones(2) if model.calibrated else None
     scores = Shortlist.whole(2 * marks.astype(np.float32) - 1)
     outcome = Outcome([_EVERY, ""], marks, marks, scores, np.ones(2, int), 2, confidence)
     evaluators = build_evaluators(asked["evaluators"], model.pipeline.registry)
@@ -266,8 +278,10 @@ def _numbers(value: Any, path: Path) -> Iterator[tuple[Path, float]]:
 
 def _measured(evaluation: Evaluation, model: Model) -> dict[Path, float]:
     """Less the zeros that stand for a share of no documents."""
-    outcome, found = evaluation.outcome, dict(_numbers(evaluation, ()))
-    support, given = column_counts(outcome.true_labels), column_counts(outcome.given_labels)
+    outcome = evaluation.outcome
+    found = dict(_numbers(evaluation, ()))
+    support = column_counts(outcome.true_labels)
+    given = column_counts(outcome.given_labels)
     for column, name in enumerate(outcome.categories):
         for key in evaluation.categories[name]:
             documents = given[column] if key == "precision" else support[column]
@@ -302,7 +316,8 @@ def _not_worse(
 
 
 def _aims(evaluation: Evaluation, model: Model) -> Iterator[tuple[bool, float | None, str]]:
-    tested, config = {aim["category"]: aim for aim in evaluation["aims"]}, model.config
+    tested = {aim["category"]: aim for aim in evaluation["aims"]}
+    config = model.config
     categories: list[str | None] = [name for name, _ in config.recall]
     for category in categories if config.precision is None else [None, *categories]:
         name = "precision" if category is None else f"recall for {category!r}"

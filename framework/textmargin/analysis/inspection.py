@@ -80,7 +80,9 @@ def _counts(documents: Iterable[Document]) -> dict[str, Any]:
     """Counts per category, empty documents, and duplicates, with their labels where they differ."""
     categories: Counter[str] = Counter()
     label_counts: Counter[int] = Counter()
-    empty, duplicates, waiting = [], 0, 0
+    empty = []
+    duplicates = 0
+    waiting = 0
     first_seen: dict[bytes, tuple[str, tuple[str, ...], bool | None]] = {}
     repeated: dict[bytes, dict[str, Any]] = {}
     for document in documents:

@@ -69,7 +69,8 @@ def corpus_for(
     model: Model, data: Corpus | Data, settings: Mapping[str, Any], purpose: str, **more: Any
 ) -> Corpus:
     more["wanted"] = [*model.columns, *more.get("wanted", ())]
-    registry, target = model.pipeline.registry, model.pipeline.target
+    registry = model.pipeline.registry
+    target = model.pipeline.target
     settings = settings if isinstance(data, Corpus) else _with_column(model, settings)
     return labelled_corpus(
         data, settings, purpose, model.categories, model.layout, registry, target, **more
@@ -95,7 +96,8 @@ def labelled_targets(model: Model, data: Corpus | Data, settings: Mapping[str, A
 
 
 def _has_labels(model: Model, data: Corpus | Data, settings: Mapping[str, Any]) -> bool:
-    registry, target = model.pipeline.registry, model.pipeline.target
+    registry = model.pipeline.registry
+    target = model.pipeline.target
     if isinstance(data, Corpus):
         if target not in data.columns:
             return False

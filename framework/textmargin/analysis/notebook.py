@@ -12,10 +12,8 @@ _MEASURES = ("precision", "recall", "f1", "breakeven")
 
 
 def evaluation_html(evaluation: Mapping[str, Any], quality: Quality, target: str = "") -> str:
-    accuracy, scale = (
-        describe_share(quality, "accuracy"),
-        evaluation.get("ordinal", {}).get("scale"),
-    )
+    accuracy = describe_share(quality, "accuracy")
+    scale = evaluation.get("ordinal", {}).get("scale")
     averages = (
         [name, *(f"{evaluation[name][key]:.1%}" for key in _MEASURES)]
         for name in ("micro", "macro")

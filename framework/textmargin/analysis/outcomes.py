@@ -21,7 +21,8 @@ from textmargin.model.predictions import Predictions
 
 def lean_batches(model: Model, corpus: Corpus, jobs: int | None) -> Iterator[Predictions]:
     """The model's batches, with only each document's best scores if all would be too many."""
-    too_wide, schema = is_too_wide(len(corpus), len(model.categories)), model.pipeline.schema
+    too_wide = is_too_wide(len(corpus), len(model.categories))
+    schema = model.pipeline.schema
     for batch in model.batches(corpus, jobs):
         cuts = too_wide and batch.shortlist.is_whole
         yield attrs.evolve(batch, scores=best_few(batch.shortlist, schema)) if cuts else batch
@@ -48,7 +49,8 @@ class Trial:
 
     def is_right(self) -> np.ndarray:
         """Whether each document's sure labels are its own, or one ancestor of its only label."""
-        truth, sure = self.outcome.true_labels, self.sure_labels
+        truth = self.outcome.true_labels
+        sure = self.sure_labels
         is_exact = row_counts(truth != sure) == 0
         is_single = (row_counts(truth) == 1) & (row_counts(sure) == 1)
         return is_exact | (is_single & (row_counts(self.hits(sure)) == 1))
@@ -66,12 +68,15 @@ def try_model(
 ) -> Trial:
     """`categories` include the model's. `total` counts all that the outcome will be pooled with."""
     column_of = {name: column for column, name in enumerate(categories)}
-    own, width = np.array([column_of[name] for name in model.categories]), len(categories)
+    own = np.array([column_of[name] for name in model.categories])
+    width = len(categories)
     too_wide = is_too_wide(total or len(corpus), width)
-    with_confidence, schema = model.calibrated or min_confidence is not None, model.pipeline.schema
+    with_confidence = model.calibrated or min_confidence is not None
+    schema = model.pipeline.schema
     parts: dict[str, list[Any]] = collections.defaultdict(list)
     for batch in model.batches(corpus, jobs):
-        scores, asked = batch.shortlist, batch.with_min_confidence(min_confidence)
+        scores = batch.shortlist
+        asked = batch.with_min_confidence(min_confidence)
         parts["scores"].append(scores.best(KEPT) if too_wide and scores.is_whole else scores)
         parts["given"].append(scores.scatter(batch.listed_chosen))
         parts["exact"].append(scores.scatter(batch.listed_chosen & batch.listed_guesses))
@@ -106,7 +111,8 @@ def try_model(
         in_scope=np.concatenate(parts["in_scope"]) if with_scope else None,
     )
     unknown = int(np.count_nonzero(~np.concatenate(parts["known"])))
-    given, tree = marks("given"), schema.tree and schema.tree.extended(categories)
+    given = marks("given")
+    tree = schema.tree and schema.tree.extended(categories)
     sure = marks("sure") if parts["sure"] else given
     return Trial(outcome, unknown, tree, given, np.concatenate(parts["answered"]), sure)
 

@@ -74,7 +74,8 @@ def _chunks(
 
 def _merged(document: Document, answer: Answer) -> dict[str, Any]:
     """The user's fields beside ours; one that has the name of ours becomes input_NAME."""
-    fields, kept = fields_of(document), {}
+    fields = fields_of(document)
+    kept = {}
     for name, value in fields.items():
         if name == "id" and str(value) == document.id:
             continue
@@ -141,7 +142,8 @@ def predict_parts(
         for number, path in enumerate(paths)
     ]
     check_output(tasks[0][1])
-    registry, components = job.model.pipeline.registry, [*job.model.components(), job.writer]
+    registry = job.model.pipeline.registry
+    components = [*job.model.components(), job.writer]
     with running(registry, executor=executor, jobs=jobs, components=components) as context:
         count = sum(context.map(_predict_part, job, tasks, "predicting"))
     logging.getLogger("textmargin").info(

@@ -48,7 +48,8 @@ def write_mistakes(path: PathLike, registry: Registry, corpus: Corpus, outcome: 
     rows, gaps = mistakes(outcome)
     if outcome.guesses is not None:
         given = ((row_counts(outcome.given_labels) > 0) | (row_counts(outcome.guesses) == 0))[rows]
-        rows, gaps = rows[given], gaps[given]
+        rows = rows[given]
+        gaps = gaps[given]
     suggested = [names_in(outcome.given_labels, row, outcome.categories) for row in rows]
     categories = sorted({*outcome.categories, *corpus.respelt(outcome.categories).categories})
     write_corrections(
@@ -65,7 +66,8 @@ def write_corrections(
     categories: Sequence[str],
 ) -> None:
     """Labelled documents, whose labels a person may change where they stand."""
-    documents, inputs = list(corpus.respelt(categories).documents()), [corpus.detected or {}]
+    documents = list(corpus.respelt(categories).documents())
+    inputs = [corpus.detected or {}]
     writer = sheet_writer(path, registry)
     write_sheet(path, writer, documents, suggested, suspicion, corpus.layout, categories, inputs)
     note(

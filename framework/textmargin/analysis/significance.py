@@ -38,8 +38,10 @@ def sign_test(
     if not np.isfinite(gaps).all():
         raise DataError("the sign test needs finite figures")
     # Equal fractions reached by different sums may differ in their last bits.
-    wins, losses = int((gaps > 1e-12).sum()), int((gaps < -1e-12).sum())
-    trials, p_value = wins + losses, binomial_test(wins, losses)
+    wins = int((gaps > 1e-12).sum())
+    losses = int((gaps < -1e-12).sum())
+    trials = wins + losses
+    p_value = binomial_test(wins, losses)
     return {"wins": wins, "losses": losses, "ties": len(gaps) - trials, "p_value": p_value}
 
 
@@ -57,7 +59,8 @@ def paired_test(
     Related documents are right or wrong together, so a family is one observation. If the two were
     picked from several `pairs` by their results, Bonferroni's correction allows for that.
     """
-    better, worse = int(np.sum(first & ~second)), int(np.sum(second & ~first))
+    better = int(np.sum(first & ~second))
+    worse = int(np.sum(second & ~first))
     if families is None or are_unrelated(families):
         p_value = binomial_test(better, worse)
     else:
@@ -68,7 +71,8 @@ def paired_test(
 
 def _sign_flip_test(leads: np.ndarray) -> float:
     """The chance of so large a total, if each lead were as likely to be the other model's."""
-    sizes, total = np.abs(leads[leads != 0]), abs(int(leads.sum()))
+    sizes = np.abs(leads[leads != 0])
+    total = abs(int(leads.sum()))
     if len(sizes) * int(sizes.sum()) > _EXACT_STEPS:
         return math.erfc(total / math.sqrt(2 * np.square(sizes, dtype=float).sum()))
     chances = np.ones(1)  # of each sum of the leads that go to the first model

@@ -29,13 +29,16 @@ def structure_figures(
 
 def _hierarchy(tree: Tree, truth: sparse.csr_array, given: sparse.csr_array) -> dict[str, Any]:
     """A level is measured on the documents whose labels reach it."""
-    truth, given = tree.with_ancestors(truth), tree.with_ancestors(given)
+    truth = tree.with_ancestors(truth)
+    given = tree.with_ancestors(given)
     levels = []
     for depth in range(1, tree.depths[truth.indices].max(initial=0) + 1):
         columns = np.flatnonzero(tree.depths == depth)
         rows = np.flatnonzero(row_counts(truth[:, columns]))
-        true, found = truth[rows][:, columns], given[rows][:, columns]
-        hits, support = column_counts(as_marks(true * found)), column_counts(true)
+        true = truth[rows][:, columns]
+        found = given[rows][:, columns]
+        hits = column_counts(as_marks(true * found))
+        support = column_counts(true)
         f1 = 2 * hits / np.maximum(support + column_counts(found), 1)
         levels.append(
             {
@@ -61,7 +64,8 @@ def _order(schema: Schema, outcome: Outcome) -> dict[str, Any]:
     usable = ~np.isnan(true + given)
     if not usable.any():
         return {}
-    true, given = true[usable], given[usable]
+    true = true[usable]
+    given = given[usable]
     by_chance = true.var() + given.var() + (true.mean() - given.mean()) ** 2
     kappa = 1 - np.square(true - given).mean() / by_chance if by_chance else 1.0
     return {

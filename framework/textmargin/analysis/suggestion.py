@@ -44,10 +44,14 @@ from textmargin.training.request import ConfigSource, Request, one_request, requ
 _TOKENIZERS = DEFAULTS["tokenizer"], "chars"
 _WEIGHTING = "tfidf:sublinear=true,smooth=true"
 # A larger pool is sampled down to these; embedding takes a hundred times as long as counting.
-_MAX_TEXTS, _MAX_EMBEDDED, _MAX_CHARACTERS, _MAX_SCORES = 100_000, 20_000, 20_000_000, 20_000_000
+_MAX_TEXTS = 100_000
+_MAX_EMBEDDED = 20_000
+_MAX_CHARACTERS = 20_000_000
+_MAX_SCORES = 20_000_000
 _MAX_LABELLED = 20_000
 # Short texts share few whole words, so runs of characters count too where they are affordable.
-_SHORT_TEXT, _MAX_CHARACTERS_FOR_RUNS = 500, 3_000_000
+_SHORT_TEXT = 500
+_MAX_CHARACTERS_FOR_RUNS = 3_000_000
 
 
 class Pick(NamedTuple):
@@ -102,7 +106,8 @@ def find_picks(
     if sheet is not None:
         sheet_writer(sheet, one_request(requests, "a sheet").registry)
     picking = requests[0].registry.build("sampler", sampler or DEFAULTS["sampler"])
-    found, refusals = [], []
+    found = []
+    refusals = []
     for request in requests:
         own = model.targets[str(request.target)] if model and model.targets else model
         try:
@@ -130,8 +135,11 @@ def _picks(
     request: Request,
     sheet: PathLike | None,
 ) -> list[Pick]:
-    asked, named, reading = request.config, request.descriptions, request.reading
-    registry, apart = request.registry, (*reading, "categories", "order")
+    asked = request.config
+    named = request.descriptions
+    reading = request.reading
+    registry = request.registry
+    apart = (*reading, "categories", "order")
     merged = {key: x for key, x in request.settings.items() if key not in apart}
     if isinstance(data, Corpus) or are_texts(data):
         data = as_corpus(data)
@@ -166,7 +174,8 @@ def _picks(
     if sheet is not None:
         known = {*named, *(model.categories if model else ())}
         known.update(labelled.respelt(known).categories)
-        documents, layout = [pool[row] for row in rows], _with_label_columns(source.layout, reading)
+        documents = [pool[row] for row in rows]
+        layout = _with_label_columns(source.layout, reading)
         writer = sheet_writer(sheet, registry)
         write_sheet(sheet, writer, documents, guesses, None, layout, sorted(known), source.detected)
         note(
@@ -217,7 +226,8 @@ class _Source:
             may_lack_labels=True,
             **{"blank_labels": "unlabelled", **reading},
         )
-        self._documents, self.detected = self._reading.documents(), self._reading.detected
+        self._documents = self._reading.documents()
+        self.detected = self._reading.detected
 
     def split(
         self, n: int, config: Config, context: Context
@@ -276,7 +286,8 @@ def _quick_model(
     method.pop("labeller", None)
     # A model for picking is bound to have few labels, and nobody will rely on it.
     with warnings.catch_warnings(action="ignore"):
-        data, categories = labelled if len(labelled) else None, named or None
+        data = labelled if len(labelled) else None
+        categories = named or None
         return train(data, categories=categories, config=method, registry=registry, exemplars=0)
 
 
@@ -293,15 +304,18 @@ def _choices(
         attrs.evolve(each, columns=None) for part in (pool, compared) for each in part.documents()
     )
     vectors = unit_rows(_similarity_vectors(both, config, registry, context))
-    own, others = vectors[: len(pool)], vectors[len(pool) :]
+    own = vectors[: len(pool)]
+    others = vectors[len(pool) :]
     if model is None:
         return Choices(own, others)
     # A given model may have been trained on these labelled documents, on others, or on both.
     here = np.diff(labelled.targets(model.categories).indptr)
     support = np.maximum(here, model.pipeline.facts.support)
-    scores, coding = model.scores(pool, context.jobs), model.pipeline.scoring.coding
+    scores = model.scores(pool, context.jobs)
+    coding = model.pipeline.scoring.coding
     if coding is not None:  # an inner node that is no label is not a rare category
-        scores, support = scores[:, coding.support > 0], support[coding.support > 0]
+        scores = scores[:, coding.support > 0]
+        support = support[coding.support > 0]
     return Choices(own, others, scores, support, model.single_label)
 
 
@@ -312,7 +326,8 @@ def _similarity_vectors(
     embedder = next((b.embedder for b in config.features if b.embedder is not None), None)
     if embedder is not None or corpus.vectors is not None:
         return embed(Block(embedder=embedder), corpus, context)
-    length, blocks = sum(map(len, corpus.texts)), []
+    length = sum(map(len, corpus.texts))
+    blocks = []
     is_short = length < min(_SHORT_TEXT * len(corpus), _MAX_CHARACTERS_FOR_RUNS)
     for spec in _TOKENIZERS[: 1 + is_short]:
         counts = count_terms(registry.build("tokenizer", spec), corpus.texts).matrix
@@ -322,7 +337,8 @@ def _similarity_vectors(
 
 
 def checked_picks(sampler: Sampler, choices: Choices, n: int, context: Context) -> np.ndarray:
-    rows, size = np.asarray(sampler.pick(choices, n, context)), choices.vectors.shape[0]
+    rows = np.asarray(sampler.pick(choices, n, context))
+    size = choices.vectors.shape[0]
     is_whole = rows.shape == (n,) and rows.dtype.kind in "iu"
     if not (is_whole and len(set(rows.tolist())) == n and rows.min() >= 0 and rows.max() < size):
         raise PluginError(

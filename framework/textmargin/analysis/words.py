@@ -74,7 +74,8 @@ def find_word(text: str, word: str) -> Iterator[Span]:
     is_plain = word.isascii() and word.isalnum()
     # The word comes first in the pattern, since that lets the search skip to it.
     alone = f"(?![A-Za-z0-9])(?<![A-Za-z0-9].{{{len(word)}}})" if is_plain else ""
-    pattern, start = re.compile(re.escape(word) + alone), 0
+    pattern = re.compile(re.escape(word) + alone)
+    start = 0
     while found := pattern.search(text, start):
         start, end = found.span()
         around = text[max(start - 1, 0) : end + 1]

@@ -78,7 +78,8 @@ class Worksheet:
         hierarchy = Hierarchy.of(settings, None, None)
         separator = hierarchy.separator
         descriptions, self.parents = request.named(separator)
-        self.categories, self.order = dict(descriptions), next(iter(request.orders), [])
+        self.categories = dict(descriptions)
+        self.order = next(iter(request.orders), [])
         if len(request.orders) + bool(separator or self.parents) > 1:
             raise ConfigError(f"{setting('order')} takes one scale here, and no hierarchy")
         settings["blank_labels"] = blanks = settings.get("blank_labels") or "unlabelled"
@@ -87,7 +88,8 @@ class Worksheet:
         )
         corpus = Corpus.from_documents(reading.documents(), blanks, keep_fields=True)
         self.corpus = corpus.respelt([*self.categories, *self.parents.values(), *self.order])
-        self._layout, self._detected = reading.layout or Layout(), reading.detected
+        self._layout = reading.layout or Layout()
+        self._detected = reading.detected
         if separator:
             levels = self._layout.level_columns or hierarchy.levels
             if hierarchy.reader_settings(settings):  # also where there are no labels yet
@@ -107,7 +109,8 @@ class Worksheet:
         """Take every row as not labelled yet. The labels go in `column`, and the old ones stay."""
         self.corpus.forget_labels(np.ones(len(self.corpus), bool))
         self._layout = attrs.evolve(self._layout, label_columns=())
-        self.corpus.layout, self._named = self._layout, [column]
+        self.corpus.layout = self._layout
+        self._named = [column]
 
     def check(self, path: PathLike) -> None:
         """Refuse a name whose ending stands for no format that holds rows."""
@@ -132,7 +135,8 @@ class Worksheet:
             rows = self._records_by_level(labels, suggested or {})
             write_rows(path, writer, rows, (), self._detected, {})
             return
-        column, as_lists = self._column(), supports(writer, RecordWriter)
+        column = self._column()
+        as_lists = supports(writer, RecordWriter)
         records = self._records(column, labels, suggested or {}, as_lists)
         offered = {column: sorted({name for names in labels.values() for name in names})}
         write_rows(path, writer, records, (), self._detected, offered)

@@ -112,7 +112,8 @@ def _print_comparison(comparison: "Comparison") -> None:
 
 def _cells(row: Mapping[str, Any]) -> list[str]:
     shares = row["micro"]["f1"], row["macro"]["f1"], row["micro"]["breakeven"]
-    test, paired = row["sign_test"], row["paired_test"]
+    test = row["sign_test"]
+    paired = row["paired_test"]
     return [
         f"{row['accuracy']:.1%}",
         *(f"{share:.1%}" for share in shares),

@@ -39,7 +39,8 @@ def command(
     from textmargin.io.writing import DEFAULT_VECTOR_WRITER, DEFAULT_WRITER, open_target, writer_for
     from textmargin.model.model import load, only_targets
 
-    output, registry = None if str(output) == "-" else output, Registry.discover()
+    output = None if str(output) == "-" else output
+    registry = Registry.discover()
     check_output(output, [model, *data, *reading.files()])
     if to is None and output is not None:
         writer = writer_for(output, registry, "--to")

@@ -12,7 +12,8 @@ from textmargin.cli.output import print_table
 from textmargin.errors import ConfigError, note, require
 from textmargin.runtime.files import check_kind, check_output
 
-_TERMS_SHOWN, _EXAMPLE_CHARACTERS = 3, 60
+_TERMS_SHOWN = 3
+_EXAMPLE_CHARACTERS = 60
 
 
 @flags.with_flags

@@ -67,7 +67,8 @@ def command(
     if report is not None:
         check_kind(report, "report")
         require("jinja2", "reports")
-    loaded, older = only_targets(load(model), targets), load(against) if against else None
+    loaded = only_targets(load(model), targets)
+    older = load(against) if against else None
     if mistakes is not None:
         if loaded.targets:
             raise ConfigError(
@@ -85,7 +86,8 @@ def command(
     corpus: Any = data
     settings = reading.keywords()
     if not loaded.targets:
-        corpus, settings = evaluation_corpus(loaded, data, settings, by, older, bool(mistakes)), {}
+        corpus = evaluation_corpus(loaded, data, settings, by, older, bool(mistakes))
+        settings = {}
     evaluation = evaluate(loaded, corpus, require=conditions, jobs=jobs, **asked, **settings)
     if mistakes is not None:
         sheets.write_mistakes(mistakes, loaded.pipeline.registry, corpus, evaluation.outcome)

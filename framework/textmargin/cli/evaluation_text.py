@@ -23,12 +23,15 @@ _SHOWN_APART = (
     "hierarchical_f1",
     "passed",
 )
-_LISTED_CHANGES, _FEW_CATEGORIES, _WEAKEST = 40, 5, 10
+_LISTED_CHANGES = 40
+_FEW_CATEGORIES = 5
+_WEAKEST = 10
 
 
 def print_evaluation(evaluation: Evaluation, by: str | None) -> None:
     print(*map(printable, [*_alerts(evaluation), *_summary(evaluation)]), "", sep="\n")
-    outcome, rows = evaluation.outcome, evaluation["categories"]
+    outcome = evaluation.outcome
+    rows = evaluation["categories"]
     used = column_counts(outcome.true_labels + outcome.given_labels)
     names = sorted(
         itertools.compress(outcome.categories, used),
@@ -164,7 +167,9 @@ def _scope(scope: Mapping[str, Any]) -> dict[str, str]:
 def _against(against: Against) -> str:
     if reason := why_incomparable(against):
         return f"no verdict, since {reason}"
-    better, worse, p_value = against["better"], against["worse"], against["p_value"]
+    better = against["better"]
+    worse = against["worse"]
+    p_value = against["p_value"]
     verdict = f"this model is {'better' if better > worse else 'worse'}"
     return (
         f"{better:,} documents better and {worse:,} worse than the older model, whose accuracy is "

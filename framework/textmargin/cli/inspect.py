@@ -47,7 +47,9 @@ def _print_reading(summary: dict[str, Any]) -> None:
 
 
 def _print_summary(summary: dict[str, Any]) -> None:
-    total, empty, conflicts = summary["documents"], summary["empty"], summary["conflicts"]
+    total = summary["documents"]
+    empty = summary["empty"]
+    conflicts = summary["conflicts"]
     print(f"documents: {total:,}")
     print(f"categories: {len(summary['categories']):,}")
     print(f"with no label: {summary['unlabelled']:,}{_meaning_of_no_label(summary)}")

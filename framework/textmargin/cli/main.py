@@ -18,7 +18,8 @@ from textmargin.components.settings import flag_of
 from textmargin.errors import TextmarginError, wording_settings
 from textmargin.runtime.files import discard_unfinished, forget_inputs
 
-USER_MISTAKE, INTERRUPTED = 2, 130
+USER_MISTAKE = 2
+INTERRUPTED = 130
 
 
 class _Terminated(BaseException):

@@ -13,7 +13,8 @@ from textmargin.runtime.files import check_kind, check_output
 if TYPE_CHECKING:
     from textmargin.analysis.monitoring.result import Monitoring
 
-_SHOWN, _EXAMPLE_CHARACTERS = 10, 60
+_SHOWN = 10
+_EXAMPLE_CHARACTERS = 60
 _REMARKS = {True: "", False: "may be chance"}
 
 

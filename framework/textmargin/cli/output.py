@@ -96,7 +96,9 @@ class _Bars:
 
     @contextlib.contextmanager
     def __call__(self, title: str, total: int | None) -> Iterator[Advance]:
-        started, done, task = time.monotonic(), 0, None
+        started = time.monotonic()
+        done = 0
+        task = None
 
         def advance(amount: int) -> None:
             nonlocal done, task
@@ -139,7 +141,9 @@ class _Bars:
 @contextlib.contextmanager
 def messages_on_stderr() -> Iterator[None]:
     """Show the library's notes, warnings and progress."""
-    logger, notes, bars = logging.getLogger("textmargin"), _Notes(), _Bars()
+    logger = logging.getLogger("textmargin")
+    notes = _Notes()
+    bars = _Bars()
     level = logger.level
     logger.addHandler(notes)
     logger.setLevel(logging.INFO)

@@ -72,10 +72,12 @@ def command(
         raise ConfigError("nothing to classify; give a file, - for stdin, or --text TEXT")
     if min_confidence is not None and not 0 <= min_confidence <= 1:
         raise ConfigError(f"--min-confidence must be from 0 to 1, not {min_confidence}")
-    data, output = "-" if data is None else data, None if output == "-" else output
+    data = "-" if data is None else data
+    output = None if output == "-" else output
     if text:
         reading.warn_if_given("with --text")
-    paths, registry = [] if text else _paths(data), Registry.discover()
+    paths = [] if text else _paths(data)
+    registry = Registry.discover()
     asking = Asking(top, min_confidence, in_scope=output is not None or json)
 
     if executor or part_format or _is_folder(output, is_glob=paths not in ([], [data])):
@@ -101,17 +103,20 @@ def command(
     model = load(model_path, registry)
     documents: Iterable[Document | None]
     if text:
-        documents, detected = [Document(str(n), each) for n, each in enumerate(text, 1)], []
+        documents = [Document(str(n), each) for n, each in enumerate(text, 1)]
+        detected = []
     else:
         source = prediction_files.reading_for(
             model, data, reading.keywords(), keep_fields=bool(output), jobs=jobs
         )
-        documents, detected = source.documents(), source.detected
+        documents = source.documents()
+        detected = source.detected
     is_live = output is None and batching.has_pipe(paths)
     if is_live:
         documents = batching.with_pauses(filter(None, documents))
     answers = AnswerStream(model, documents, asking, jobs)
-    answers.between_batches, answers.may_share = sys.stdout.flush, not is_live
+    answers.between_batches = sys.stdout.flush
+    answers.may_share = not is_live
     if output is not None:
         with writing.open_target(output) as file:
             prediction_files.write_answers(answers, writer, file, detected)

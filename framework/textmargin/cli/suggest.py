@@ -50,7 +50,8 @@ def command(
         check_output(path, [*data, model, categories, *method.files(), *reading.files()])
     settings = method.keywords() | targets.keywords() | reading.keywords()
     settings |= {"jobs": jobs, "memory": memory, "categories": categories}
-    loaded, config = load(model, registry) if model else None, settings.pop("config", None)
+    loaded = load(model, registry) if model else None
+    config = settings.pop("config", None)
     paths = [x if is_url(x) else Path(x) for x in data]
     picks = find_picks(paths, loaded, n, sampler, config, registry, settings, output)
     if as_json:

@@ -23,7 +23,8 @@ _FOLD_COLUMNS = ("group_column", "time_column")
 
 def merge_settings(config: Any, keywords: Mapping[str, Any], registry: Registry) -> dict[str, Any]:
     """Keywords override the config, which overrides the preset. Aims add up, so none is lost."""
-    from_config, from_keywords = _checked(*_config_layer(config)), _checked(keywords, "")
+    from_config = _checked(*_config_layer(config))
+    from_keywords = _checked(keywords, "")
     preset = from_keywords.get("preset") or from_config.get("preset")
     settings = dict(registry.entry("preset", preset).value) if preset else {}
     settings.pop("summary", None)

@@ -148,7 +148,8 @@ def describe_options(component: type) -> dict[str, dict[str, Any]]:
 
 def instantiate(component: type, options: Mapping[str, Any], title: str) -> Any:
     """Build a component from options given as text or as values. `title` names it in errors."""
-    fields, annotations = _fields(component), _annotations(component)
+    fields = _fields(component)
+    annotations = _annotations(component)
     arguments = {}
     for name, value in options.items():
         if name not in fields:
@@ -192,7 +193,8 @@ def _type_name(annotation: Any) -> str:
 
 def convert(value: Any, annotation: Any) -> Any:
     """`value` as the annotated type; ValueError if it is not one."""
-    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    origin = typing.get_origin(annotation)
+    arguments = typing.get_args(annotation)
     if value is None and type(None) in arguments:
         return None
     if _is_union(annotation):

@@ -91,9 +91,12 @@ class Registry:
     @classmethod
     def discover(cls) -> "Registry":
         """A registry of every installed plugin. One that fails to load is a warning."""
-        found, registry = _discovered(tuple(map(_stamp, sys.path))), cls()
-        registry._manager, registry._origins = found._manager, dict(found._origins)
-        registry._installed, registry.failures = set(found._origins), list(found.failures)
+        found = _discovered(tuple(map(_stamp, sys.path)))
+        registry = cls()
+        registry._manager = found._manager
+        registry._origins = dict(found._origins)
+        registry._installed = set(found._origins)
+        registry.failures = list(found.failures)
         if found.failures:
             _discovered.cache_clear()  # so that the next call tries, and warns, again
         return registry
@@ -182,11 +185,13 @@ class Registry:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Modules cannot be copied, so a copy is the installed plugins and how this differs."""
-        local, hidden = list(self._added.values()), list(self._hidden)
+        local = list(self._added.values())
+        hidden = list(self._hidden)
         if kinds := [kind for kind in (*ENTRY_METHODS, *SETTINGS_KINDS) if self._has_local(kind)]:
             installed = Registry.discover()
             for kind in kinds:
-                own, usual = self.entries(kind), installed.entries(kind)
+                own = self.entries(kind)
+                usual = installed.entries(kind)
                 local += [entry for entry in own if entry not in usual]
                 hidden += [(kind, entry.name) for entry in usual if entry not in own]
         return _rediscover, (local, hidden)
@@ -269,7 +274,8 @@ def _wrapped(
     kind: str, offers: list[list[Entry]], wrapper: pluggy.HookImpl, origin: tuple[str, str]
 ) -> list[list[Entry]]:
     """The offers after a wrapper hook has seen them. What it adds or replaces is its own."""
-    name, manager = f"textmargin_{kind}s", pluggy.PluginManager("textmargin")
+    name = f"textmargin_{kind}s"
+    manager = pluggy.PluginManager("textmargin")
 
     def register(function: Any) -> None:
         manager.register(type("Plugin", (), {name: staticmethod(function)}), str(id(function)))

@@ -73,7 +73,8 @@ def _count(_: Subject, tokenizer: Any) -> None:
 def _column_finder(_: Subject, tokenizer: Any) -> None:
     texts = sample_corpus().texts
     terms = sorted({term for text in texts[:8] for term in tokenizer.tokens(text)})
-    find, place_of = tokenizer.column_finder(terms), {x: n for n, x in enumerate(terms)}
+    find = tokenizer.column_finder(terms)
+    place_of = {x: n for n, x in enumerate(terms)}
     for text in ("", "Ωμέγα", *texts[:16]) if find else ():
         places = sorted(place_of.get(term, -1) for term in tokenizer.tokens(text))
         expect(sorted(find(text)) == places, "it finds other columns than those of its tokens")
@@ -191,7 +192,8 @@ def _text_kernels(_: Subject, learner: Any) -> None:
 @_checks(learning.ShortlistScorer, "learner", of_scorer=True)
 def _shortlist(_: Subject, scorer: Any) -> None:
     vectors = sample_vectors(True)[0]
-    found, scores = scorer.shortlist(vectors), scorer.scores(vectors)
+    found = scorer.shortlist(vectors)
+    scores = scorer.scores(vectors)
     expect((found.columns >= 0).any(axis=1).all(), "each document needs at least one category")
     listed = found.dense(found.columns >= 0)
     expect(same(found.dense()[listed], scores[listed]), "its scores differ from those of scores")
@@ -228,7 +230,8 @@ def _term_weights(_: Subject, scorer: Any) -> None:
     vectors, targets = sample_vectors(True)
     weights = scorer.term_weights(0)
     expect_finite(weights, (vectors.shape[1],), "term_weights")
-    sums, inside = vectors @ np.asarray(weights), targets.toarray()[:, 0]
+    sums = vectors @ np.asarray(weights)
+    inside = targets.toarray()[:, 0]
     expect(sums[inside].mean() > sums[~inside].mean(), "the weights speak against the category")
 
 
@@ -263,7 +266,8 @@ def _compress(_: Subject, scorer: Any) -> None:
 @_checks(learning.PrunableScorer, "learner", of_scorer=True)
 def _prune(subject: Subject, scorer: Any) -> None:
     vectors = sample_vectors(True)[0]
-    usage, costs = (vectors * vectors).mean(axis=0), 10 * (np.arange(vectors.shape[1]) % 3)
+    usage = (vectors * vectors).mean(axis=0)
+    costs = 10 * (np.arange(vectors.shape[1]) % 3)
     kept, small = scorer.prune(usage, costs, 0)
     expect(np.isin(np.flatnonzero(costs == 0), kept).all(), "it must keep the features that take 0")
     kept, small = scorer.prune(usage, costs, 1e9)
@@ -275,7 +279,8 @@ def _prune(subject: Subject, scorer: Any) -> None:
 @_checks(object, "weighting")
 def _narrow(_: Subject, weighting: Any) -> None:
     counts = sample_counts(True)[0]
-    weigher, width = weighting.fit(TermStatistics.of(counts)), counts.shape[1]
+    weigher = weighting.fit(TermStatistics.of(counts))
+    width = counts.shape[1]
     if supports(weigher, features.NarrowingWeigher):
         usage = weigher.usage(width)
         expect_finite(usage, (width,), "usage")
@@ -293,7 +298,8 @@ def _takes_weights(subject: Subject, learner: Any) -> None:
     weights = 1 + 5 * (np.arange(vectors.shape[0]) % 4 == 0)
     rows = np.repeat(np.arange(len(weights)), weights)
     targets = np.roll(targets.toarray(), 1, axis=0)  # wrong labels, so that every cost binds
-    plain, context = problem_for(subject, vectors, targets), Context(jobs=1)
+    plain = problem_for(subject, vectors, targets)
+    context = Context(jobs=1)
     weighted = learner.fit(attrs.evolve(plain, weights=weights.astype(float)), context)
     repeated = learner.fit(problem_for(subject, vectors[rows], targets[rows]), context)
     gap = np.abs(weighted.scores(vectors) - repeated.scores(vectors)).max()
@@ -318,7 +324,8 @@ def _read_piece(subject: Subject, reader: Any) -> None:
         )
     for size in (1, 100, 2**24):
         with Source(subject.example) as source:
-            pieces, found = pickle.loads(pickle.dumps(list(reader.split(source, size)))), []
+            pieces = pickle.loads(pickle.dumps(list(reader.split(source, size))))
+            found = []
         for piece in pieces:
             with Source(subject.example) as source:
                 own = reader.read_piece(source, options, piece)

@@ -53,7 +53,8 @@ def check_component(
     if kind == "reader" and example is None:
         raise ConfigError("to check a reader, give example=, the path of a file in its format")
     registry = Registry.discover() if registry is None else registry
-    built, checks = _built(kind, component, registry), CHECKS[kind]
+    built = _built(kind, component, registry)
+    checks = CHECKS[kind]
     if kind in ENTRY_METHODS:
         checks = {"options": options} | (learning.TUNER if supports(built, Tuner) else checks)
     for name in skip:

@@ -73,7 +73,8 @@ def _near(first: np.ndarray, second: np.ndarray) -> bool:
 
 
 def _kernel_rows(subject: Subject) -> None:
-    whole, vectors = kernel_matrix(subject), documents(subject)
+    whole = kernel_matrix(subject)
+    vectors = documents(subject)
     for rows in (np.arange(24)[::-1], np.array([3]), np.arange(0, 24, 5)):
         expect(
             _near(whole[rows], kernel_matrix(subject, take(vectors, rows)))

@@ -59,7 +59,8 @@ def _learner_output(subject: Subject) -> None:
 def _learner_learns(subject: Subject) -> None:
     for multi_label in (False, True):
         vectors, targets = sample_vectors(multi_label)
-        scores, truth = fitted(subject, vectors, targets).scores(vectors), targets.toarray()
+        scores = fitted(subject, vectors, targets).scores(vectors)
+        truth = targets.toarray()
         for own, inside in zip(np.transpose(scores), truth.T, strict=True):
             ordered = (own[inside, None] > own[None, ~inside]).mean()
             expect(ordered >= _MIN_ORDERED, "on easy data, members do not outscore the others")
@@ -84,7 +85,8 @@ def _learner_repeatable(subject: Subject) -> None:
 
 def _learner_rows(subject: Subject) -> None:
     vectors, targets = sample_vectors()
-    scorer, order = fitted(subject, vectors, targets), np.arange(vectors.shape[0])[::-1]
+    scorer = fitted(subject, vectors, targets)
+    order = np.arange(vectors.shape[0])[::-1]
     expect_rows_independent(scorer.scores, vectors)
     first = _sample_scores(scorer).ravel()
     second = _sample_scores(fitted(subject, vectors[order], targets[order])).ravel()
@@ -141,7 +143,8 @@ def _tuner_repeatable(subject: Subject) -> None:
 
 
 def _tuner_saved(subject: Subject) -> None:
-    corpus, path = sample_corpus(), subject.folder / "model.tm"
+    corpus = sample_corpus()
+    path = subject.folder / "model.tm"
     model = train(corpus, learner=subject.component, registry=subject.registry)
     model.save(path)
     texts = ["", *corpus.texts]

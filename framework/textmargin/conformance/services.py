@@ -30,7 +30,8 @@ from textmargin.training.entry import train
 
 def _matrices() -> list[np.ndarray]:
     """Truth, predictions, scores with ties, and confidence."""
-    truth, rng = sample_vectors(multi_label=True)[1].toarray(), np.random.default_rng(0)
+    truth = sample_vectors(multi_label=True)[1].toarray()
+    rng = np.random.default_rng(0)
     scores = (truth + rng.normal(-0.5, 0.5, truth.shape)).round(1).astype(np.float32)
     return [truth, scores > 0, scores, rng.uniform(0.5, 1, len(truth))]
 

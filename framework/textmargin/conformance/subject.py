@@ -76,7 +76,8 @@ def same(first: Any, second: Any) -> bool:
         return first.keys() == second.keys() and all(same(first[k], second[k]) for k in first)
     if isinstance(first, list | tuple) and isinstance(second, list | tuple):
         return len(first) == len(second) and all(map(same, first, second))
-    first, second = dense(first), dense(second)
+    first = dense(first)
+    second = dense(second)
     if first.shape != second.shape:
         return False
     if first.dtype.kind == "f" and second.dtype.kind in "iuf":
@@ -127,7 +128,9 @@ def options(subject: Subject) -> None:
 
 def sample_corpus(multi_label: bool = False) -> Corpus:
     """Words drawn at random from three topics, so that any learner can tell them apart."""
-    rng, texts, labels = random.Random(0), [], []
+    rng = random.Random(0)
+    texts = []
+    labels = []
     for row in range(72):
         topics = [list(_TOPICS)[row % 3]]
         if multi_label:

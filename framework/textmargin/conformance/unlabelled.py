@@ -40,7 +40,8 @@ def _as_faults() -> Iterator[None]:
 
 
 def _guesses(subject: Subject, vectors: Any, targets: Any) -> tuple[np.ndarray, Any]:
-    context, learner = Context(jobs=1), subject.registry.build("learner", _LEARNER)
+    context = Context(jobs=1)
+    learner = subject.registry.build("learner", _LEARNER)
     single = bool((targets.sum(axis=1) == 1).all())
     known = Problem(vectors[:_LABELLED], targets[:_LABELLED], single_label=single)
     fit = functools.partial(learner.fit, context=context)
@@ -118,7 +119,8 @@ def _clusterer_output(subject: Subject) -> None:
 
 def _clusterer_finds(subject: Subject) -> None:
     vectors, targets = sample_vectors()
-    groups, topics = _groups(subject, vectors, targets.shape[1]), targets.toarray()
+    groups = _groups(subject, vectors, targets.shape[1])
+    topics = targets.toarray()
     agreeing = sum(topics[groups == group].sum(axis=0).max() for group in np.unique(groups))
     expect(agreeing > 0.8 * len(groups), "its groups mix topics that are easy to tell apart")
 

@@ -75,7 +75,8 @@ class VectorStore:
 
 
 def _measured(stored: Sequence[Stored[Any]], context: Context) -> list[Part]:
-    parts, start = [], 0
+    parts = []
+    start = 0
     for vectors, (size, entries) in zip(stored, context.map(_measure, None, stored), strict=True):
         parts.append(Part(vectors, slice(start, start + size), entries))
         start += size

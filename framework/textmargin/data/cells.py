@@ -111,7 +111,8 @@ def _parsed(
     spelt: Mapping[str, str], texts: Sequence[str], ids: Sequence[str], column: str
 ) -> dict[str, float]:
     """The seconds of each different text, from its spelling as a date."""
-    day_first, times = _is_day_first(list(spelt.values()), column), {}
+    day_first = _is_day_first(list(spelt.values()), column)
+    times = {}
     for text, date in spelt.items():
         try:
             times[text] = _seconds(date, day_first)

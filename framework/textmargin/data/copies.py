@@ -26,7 +26,8 @@ def fingerprint_of(document: Document) -> int:
 def _of_vectors(columns: np.ndarray, values: np.ndarray, starts: np.ndarray) -> np.ndarray:
     """The sum over each row's entries, each scrambled as in SplitMix64."""
     bits = values.astype(np.float32, copy=False).view(np.uint32)
-    totals, carried = np.zeros(len(starts), np.uint64), np.zeros(1, np.uint64)
+    totals = np.zeros(len(starts), np.uint64)
+    carried = np.zeros(1, np.uint64)
     for at in range(0, len(bits), _CACHED_ENTRIES):
         own = slice(at, at + _CACHED_ENTRIES)
         mixed = columns[own].astype(np.uint64) << 32 | bits[own]
@@ -37,7 +38,8 @@ def _of_vectors(columns: np.ndarray, values: np.ndarray, starts: np.ndarray) -> 
         mixed[:1] += carried
         ending = slice(*np.searchsorted(starts, [at, at + len(mixed)], side="right"))
         sums = np.cumsum(mixed)
-        totals[ending], carried = sums[starts[ending] - at - 1], sums[-1:]
+        totals[ending] = sums[starts[ending] - at - 1]
+        carried = sums[-1:]
     return (np.diff(totals) >> 1).astype(np.int64)
 
 

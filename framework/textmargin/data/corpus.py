@@ -93,7 +93,8 @@ class Corpus:
     ) -> None:
         self.vectors: sparse.csr_array | None = None
         if type(texts) is not list and (sparse.issparse(texts) or _is_numeric_matrix(texts)):
-            self.vectors, self.is_dense = as_vectors(texts), not sparse.issparse(texts)
+            self.vectors = as_vectors(texts)
+            self.is_dense = not sparse.issparse(texts)
             self.texts: list[str] = [""] * self.vectors.shape[0]
         else:
             self.texts = _as_texts(texts)
@@ -134,7 +135,8 @@ class Corpus:
         return [[] for _ in range(self._given_size)]
 
     def _check_lengths(self) -> None:
-        size, lengths = len(self.texts), {"labels": len(self._labels), "ids": len(self.ids)}
+        size = len(self.texts)
+        lengths = {"labels": len(self._labels), "ids": len(self.ids)}
         lengths |= {f"values in {name!r}": len(cells) for name, cells in self.columns.items()}
         for name, length in lengths.items():
             if length != size:
@@ -148,7 +150,9 @@ class Corpus:
         keep_fields: bool = False,
     ) -> Corpus:
         """Gather what a reader yields."""
-        corpus, vectors, status = cls([], blank_labels=blank_labels), [], []
+        corpus = cls([], blank_labels=blank_labels)
+        vectors = []
+        status = []
         corpus.fields = [] if keep_fields else None
         for document in documents:
             if corpus.fields is not None:
@@ -181,7 +185,8 @@ class Corpus:
     def labels(self, labels: Any) -> None:
         values: Any = labels if sparse.issparse(labels) else _as_list(labels, "labels")
         if (marked := indicator_labels(values)) is not None:
-            self._labels, self._status = marked, np.zeros(len(marked), np.int8)
+            self._labels = marked
+            self._status = np.zeros(len(marked), np.int8)
         else:
             are_lists = set(map(type, values)) == {list}  # which are never blank
             blank = np.fromiter(
@@ -196,7 +201,8 @@ class Corpus:
     def _merge_spellings(self) -> None:
         written = self._as_written()
         changes = respellings(Counter(chain.from_iterable(written)), self.spelt_as)
-        self._labels, self._written = list(written), {}
+        self._labels = list(written)
+        self._written = {}
         for row, own in enumerate(written if changes else ()):
             if not changes.keys().isdisjoint(own):
                 self._labels[row] = list(dict.fromkeys(changes.get(name, name) for name in own))
@@ -219,18 +225,18 @@ class Corpus:
     def _with_classes(self, labels: list[list[str]], names: Collection[str]) -> Corpus:
         """A copy in which every document is judged. `labels` has only `names`, and is kept."""
         corpus = copy.copy(self)
-        corpus._labels, corpus._written, corpus.spelt_as = labels, {}, names
+        corpus._labels = labels
+        corpus._written = {}
+        corpus.spelt_as = names
         corpus._status = np.full(len(labels), Status.JUDGED, np.int8)
         return corpus
 
     def with_labels_of(self, other: Corpus) -> Corpus:
         """A copy with the labels of as many other documents."""
         corpus = copy.copy(self)
-        corpus._labels, corpus._status, corpus._written = (
-            other._labels,
-            other._status,
-            other._written,
-        )
+        corpus._labels = other._labels
+        corpus._status = other._status
+        corpus._written = other._written
         return corpus
 
     def _own_status(self, size: int) -> np.ndarray:
@@ -273,7 +279,8 @@ class Corpus:
     def subset(self, rows: Iterable[int]) -> Corpus:
         """The documents at these positions."""
         rows = list(rows)
-        part, places = copy.copy(self), np.array(rows, dtype=int)
+        part = copy.copy(self)
+        places = np.array(rows, dtype=int)
         part.vectors = None if self.vectors is None else self.vectors[places]
         part.texts = [self.texts[row] for row in rows]
         part.ids = [self.ids[row] for row in rows]
@@ -300,7 +307,8 @@ class Corpus:
 
     def documents(self) -> Iterator[Document]:
         """Each document, as a reader would yield it."""
-        vectors, labelled = self.vectors, self.labelled.tolist()
+        vectors = self.vectors
+        labelled = self.labelled.tolist()
         for row, text in enumerate(self.texts):
             vector = None
             if vectors is not None:

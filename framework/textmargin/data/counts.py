@@ -35,7 +35,8 @@ class Spellings(Mapping[str, str]):
         common = np.flatnonzero(self.documents >= MIN_FAMILIES).tolist()
         common.sort(key=self.words.__getitem__, reverse=True)  # a tie goes to the first in order
         ranked = np.take(common, self.documents[common].argsort(kind="stable")).tolist()
-        stems, words = map(self.stems.__getitem__, ranked), map(self.words.__getitem__, ranked)
+        stems = map(self.stems.__getitem__, ranked)
+        words = map(self.words.__getitem__, ranked)
         best = dict(zip(stems, words, strict=True))  # the last of each stem stays
         return {stem: word for stem, word in best.items() if stem and stem != word}
 

@@ -66,7 +66,8 @@ class Splitting:
         given: np.ndarray | None,
     ) -> Splitting:
         """From the user's own folds, or the group or time column among the `roles`."""
-        group, time = roles.get("group_column"), roles.get("time_column")
+        group = roles.get("group_column")
+        time = roles.get("time_column")
         if given is not None:
             if group or time:
                 raise ConfigError("give either your own folds or a group or time column, not both")
@@ -120,12 +121,14 @@ def _deal(targets: sparse.sparray, units: np.ndarray, n_folds: int, seed: int) -
     _, first, unit_of, sizes = np.unique(
         units, return_index=True, return_inverse=True, return_counts=True
     )
-    n_folds, place = min(n_folds, len(first)), len(first)
+    n_folds = min(n_folds, len(first))
+    place = len(first)
     order = np.argsort(stratified_folds(sparse.csr_array(targets)[first], place, seed))
     # Dealing small units by size as well would undo their order by category.
     is_large = sizes[order] > max(len(units) // (20 * n_folds), 1)
     large = order[is_large][np.argsort(-sizes[order[is_large]], kind="stable")]
-    fold_of, loads = np.empty(len(first), np.int32), [(0, fold) for fold in range(n_folds)]
+    fold_of = np.empty(len(first), np.int32)
+    loads = [(0, fold) for fold in range(n_folds)]
     for unit in [*large.tolist(), *order[~is_large].tolist()]:
         load, fold_of[unit] = loads[0]
         heapq.heapreplace(loads, (load + int(sizes[unit]), loads[0][1]))

@@ -168,7 +168,8 @@ class Labels:
     def in_tree(self, separator: str | None, parents: Mapping[str, str]) -> Labels:
         """As a hierarchy: of the paths in their names, or else of these parents."""
         if separator is None:
-            own, (names, tree) = self.names, Tree.of_parents(self.names, parents)
+            own = self.names
+            names, tree = Tree.of_parents(self.names, parents)
         else:
             names, own, tree = Tree.of_paths(self.names, separator)
         deepest = Labels.of(names, tree.deepest(self.marks_for(own, names)), self.status)
@@ -194,7 +195,8 @@ class Labels:
 
     def report_unjudged(self, work: str, needs_two: bool) -> None:
         """Say how many are left out of the `work`. Refuse if that leaves one of two classes."""
-        size, count = len(self), int(np.count_nonzero(~self.judged))
+        size = len(self)
+        count = int(np.count_nonzero(~self.judged))
         if not count:
             return
         left_out = f"{count:,} of {size:,} documents are not labelled yet"
@@ -214,6 +216,7 @@ def marks_of(lists: Sequence[Sequence[str]], names: Sequence[str]) -> sparse.csc
     column_of = {name: column for column, name in enumerate(names)}
     columns = np.fromiter(map(column_of.get, chain.from_iterable(lists), repeat(-1)), np.int32)
     sizes = np.fromiter(map(len, lists), np.int64, len(lists))
-    rows, known = np.repeat(np.arange(len(lists), dtype=np.int32), sizes), columns >= 0
+    rows = np.repeat(np.arange(len(lists), dtype=np.int32), sizes)
+    known = columns >= 0
     cells = np.ones(known.sum(), bool), (rows[known], columns[known])
     return sparse.csc_array(cells, shape=(len(lists), len(names)))

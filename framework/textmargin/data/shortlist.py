@@ -13,7 +13,8 @@ UNLISTED = -3.0
 """Wherever a category that is not on a document's list needs a score, it gets this or less."""
 KEPT = 100
 """How many of a document's scores are kept where `is_too_wide`."""
-_MAX_CELLS, _CHUNK = 30_000_000, 50_000
+_MAX_CELLS = 30_000_000
+_CHUNK = 50_000
 
 
 def is_too_wide(documents: int, categories: int) -> bool:

@@ -61,7 +61,8 @@ class Tree:
 
     def extended(self, names: Sequence[str]) -> Tree:
         """For its own names followed by unknown ones, each under its nearest known ancestor."""
-        size, separator = len(self.parents), self.separator or LEVEL_SEPARATOR
+        size = len(self.parents)
+        separator = self.separator or LEVEL_SEPARATOR
         if len(names) == size:
             return self
         column_of = {tuple(map(spelling_key, self.path(x))): x for x in range(size)}
@@ -87,7 +88,8 @@ class Tree:
     def ancestry(self) -> sparse.csr_array:
         """Nodes by nodes: each row marks a node and all its ancestors."""
         lineages = [self.lineage(column) for column in range(len(self.parents))]
-        starts, size = np.cumsum([0, *map(len, lineages)]), len(lineages)
+        starts = np.cumsum([0, *map(len, lineages)])
+        size = len(lineages)
         marks = np.ones(starts[-1], bool), np.concatenate(lineages), starts
         return as_marks(sparse.csr_array(marks, (size, size)))
 
@@ -112,15 +114,18 @@ class Tree:
         # Each listed score stands once for its own node, and once for each ancestor.
         rows, places = np.nonzero(scores.columns >= 0)
         lineages = self.ancestry[scores.columns[rows, places]]
-        counts, columns = np.diff(lineages.indptr), lineages.indices
-        rows, values = rows.repeat(counts), scores.scores[rows, places].repeat(counts)
+        counts = np.diff(lineages.indptr)
+        columns = lineages.indices
+        values = scores.scores[rows, places].repeat(counts)
+        rows = rows.repeat(counts)
         order = np.lexsort((-values, columns, rows))
         is_highest = np.diff(rows[order] * len(self.parents) + columns[order], prepend=-1) != 0
         kept = order[is_highest]
         places = np.arange(len(kept)) - np.searchsorted(rows[kept], rows[kept])
         listed = np.full((len(scores), places.max(initial=0) + 1), -1)
         highest = np.zeros(listed.shape, np.float32)
-        listed[rows[kept], places], highest[rows[kept], places] = columns[kept], values[kept]
+        listed[rows[kept], places] = columns[kept]
+        highest[rows[kept], places] = values[kept]
         return Shortlist.of(listed, highest, len(self.parents))
 
     def raise_values(self, scores: Shortlist, values: np.ndarray) -> np.ndarray:
@@ -132,8 +137,10 @@ class Tree:
         return self._gathered(np.add, scores, values)
 
     def _gathered(self, combine: np.ufunc, scores: Shortlist, values: np.ndarray) -> np.ndarray:
-        parents, depths = self.parent_places(scores), scores.in_places(self.depths)
-        parents, result = np.broadcast_to(parents, values.shape), values.copy()
+        parents = self.parent_places(scores)
+        depths = scores.in_places(self.depths)
+        parents = np.broadcast_to(parents, values.shape)
+        result = values.copy()
         for depth in range(self.depths.max(), 1, -1):
             rows, places = np.nonzero((depths == depth) & (parents != ROOT))
             cells = rows * values.shape[1] + parents[rows, places]
@@ -146,7 +153,8 @@ class Tree:
         if scores.is_whole:
             return parents[:-1]
         # A key stands for a row and a node in it. An empty place is the node after the last.
-        wanted, starts = parents[scores.columns], np.arange(len(scores))[:, None] * len(parents)
+        wanted = parents[scores.columns]
+        starts = np.arange(len(scores))[:, None] * len(parents)
         keys = (starts + scores.columns % len(parents)).ravel()
         order = np.argsort(keys)
         found = order[np.searchsorted(keys[order], starts + wanted).clip(max=len(keys) - 1)]
@@ -162,7 +170,8 @@ class _Node(NamedTuple):
 
 def _nodes_on(label: str, separator: str) -> list[_Node]:
     """From the root down."""
-    parts, nodes = label.split(separator), []
+    parts = label.split(separator)
+    nodes = []
     key: tuple[str, ...] = ()
     for count, part in enumerate(parts, 1):
         if part.strip():

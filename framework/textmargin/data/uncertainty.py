@@ -61,7 +61,8 @@ def judge(
     Macro-F1 is over the categories that are true or given anywhere, unless `every_category`.
     `caution` multiplies the lead that it takes to beat the baseline.
     """
-    true, size = sparse.csr_array(truth, dtype=np.float64), truth.shape[0]
+    true = sparse.csr_array(truth, dtype=np.float64)
+    size = truth.shape[0]
     own = _figures(true, sparse.csr_array(predicted, dtype=np.float64), every_category)
     cells = np.ones(size * len(usual)), np.tile(usual, size), np.arange(size + 1) * len(usual)
     trivial = _figures(true, sparse.csr_array(cells, true.shape), every_category)
@@ -79,7 +80,8 @@ def judge(
             variance = _variance(influence, families) * (quantile / _Z) ** 2
             trials = min(trials, _trials(value, variance, size / mean_family_size(families)))
         intervals[name] = wilson(value, trials)
-    (value, influence), (base, base_influence) = own["micro_f1"], trivial["micro_f1"]
+    value, influence = own["micro_f1"]
+    base, base_influence = trivial["micro_f1"]
     error = math.sqrt(_variance(influence - base_influence, families))
     return {
         "documents": size,
@@ -110,7 +112,8 @@ def usual_labels(support: np.ndarray, documents: int, single_label: bool) -> np.
 def wilson(share: float, trials: float) -> list[float]:
     """The 95 % interval of a share."""
     extra = _Z**2 / max(trials, 1e-9)
-    middle, half = share + extra / 2, math.sqrt(extra * share * (1 - share) + extra**2 / 4)
+    middle = share + extra / 2
+    half = math.sqrt(extra * share * (1 - share) + extra**2 / 4)
     return [max((middle - half) / (1 + extra), 0.0), min((middle + half) / (1 + extra), 1.0)]
 
 
@@ -123,10 +126,14 @@ def _figures(
     true: sparse.csr_array, given: sparse.csr_array, every_category: bool
 ) -> dict[str, tuple[float, np.ndarray]]:
     """Each measure, and how much each document moves it."""
-    hits, totals = 2 * true.multiply(given).tocsr(), true + given
-    own_hits, own_totals = hits.sum(axis=1), totals.sum(axis=1)
-    right, total = own_hits == own_totals, max(own_totals.sum(), 1)
-    micro, by_category = own_hits.sum() / total, totals.sum(axis=0)
+    hits = 2 * true.multiply(given).tocsr()
+    totals = true + given
+    own_hits = hits.sum(axis=1)
+    own_totals = totals.sum(axis=1)
+    right = own_hits == own_totals
+    total = max(own_totals.sum(), 1)
+    micro = own_hits.sum() / total
+    by_category = totals.sum(axis=0)
     used = true.shape[1] if every_category else max(np.count_nonzero(by_category), 1)
     per_label = np.divide(1, by_category, np.zeros(len(by_category)), where=by_category > 0)
     f1 = hits.sum(axis=0) * per_label

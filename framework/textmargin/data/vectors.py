@@ -61,7 +61,9 @@ class Row:
     def tocsr(self) -> sparse.csr_array:
         """SciPy's constructor takes longer than scoring does, so this fills a row that it made."""
         matrix = copy.copy(_empty_row(self.shape[1]))
-        matrix.data, matrix.indices, matrix.indptr = self.data, self.indices, self.indptr
+        matrix.data = self.data
+        matrix.indices = self.indices
+        matrix.indptr = self.indptr
         return matrix
 
 

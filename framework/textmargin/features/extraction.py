@@ -113,7 +113,8 @@ def texts_of(block: Block, corpus: Corpus, joined: Sequence[str | int] = ()) -> 
         return [x if type(x) is str else cell_text(x) for x in corpus.columns[block.column]]
     if block.column not in (names := list(map(str, joined))):
         return [""] * len(corpus)
-    place, cuts = names.index(block.column), len(names) - 1
+    place = names.index(block.column)
+    cuts = len(names) - 1
     return ["".join(text.split("\n", cuts)[place : place + 1]) for text in corpus.texts]
 
 
@@ -283,7 +284,8 @@ def known_documents(
     extractors: Sequence[Extractor], raw: Sequence[sparse.csr_array | Row], texts: Sequence[str]
 ) -> np.ndarray:
     """Which documents have something that the model can read."""
-    known, subwords = np.zeros(len(texts), bool), []
+    known = np.zeros(len(texts), bool)
+    subwords = []
     for extractor, columns in zip(extractors, raw, strict=True):
         if supports(extractor.block.tokenizer, SubwordTokenizer):
             subwords.append((extractor.block.tokenizer, extractor.index))

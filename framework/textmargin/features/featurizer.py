@@ -69,9 +69,11 @@ class Featurizer:
     def extract(self, corpus: Corpus, jobs: int, shared: Shared | None = None) -> Features:
         if not self.extractors:
             check_input(corpus, takes_text=True)
-        context, corpus = _predicting(jobs), self._with_text_columns(corpus)
+        context = _predicting(jobs)
+        corpus = self._with_text_columns(corpus)
         pairs = [each.extract_with_lengths(corpus, context, shared) for each in self.extractors]
-        blocks, lengths = [raw for raw, _ in pairs], [lengths for _, lengths in pairs]
+        blocks = [raw for raw, _ in pairs]
+        lengths = [lengths for _, lengths in pairs]
         return Features(blocks, corpus.texts, lengths, self.extractors)
 
     def _with_text_columns(self, corpus: Corpus) -> Corpus:

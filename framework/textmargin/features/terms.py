@@ -126,7 +126,8 @@ class TermIndex:
     """From terms to their columns, or -1. It builds its tables once it has proved busy."""
 
     def __init__(self, readable: Sequence[str], hidden: HiddenTerms) -> None:
-        self._readable, self._hidden = readable, hidden
+        self._readable = readable
+        self._hidden = hidden
         self._lookups = 0
         self._table: _Table | None = None
 
@@ -151,7 +152,8 @@ class TermIndex:
         place = bisect.bisect_left(self._readable, term)
         if place < len(self._readable) and self._readable[place] == term:
             return place
-        hashes, wanted = self._hidden.hashes, self._hidden.hash(term)
+        hashes = self._hidden.hashes
+        wanted = self._hidden.hash(term)
         place = bisect.bisect_left(hashes, wanted)
         return (
             len(self._readable) + place if place < len(hashes) and hashes[place] == wanted else -1

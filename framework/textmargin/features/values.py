@@ -14,7 +14,8 @@ from textmargin.data.counts import MIN_FAMILIES
 from textmargin.data.vectors import as_vectors
 from textmargin.features.terms import HiddenTerms, TermIndex, choose_terms
 
-_KNOTS, _AVERAGED = 9, 4
+_KNOTS = 9
+_AVERAGED = 4
 # A column with no more different numbers than this holds codes, such as a severity from 1 to 5.
 _MAX_CODES = 12
 _NUMERIC_SHARE = 0.9
@@ -35,7 +36,8 @@ def learn_values(
     ]
     counts = collections.Counter(value for value, _ in pairs)
     numbers = {value: x for value in counts if not np.isnan(x := cell_number(value))}
-    repeats, knots = [counts[value] for value in numbers], np.zeros(0)
+    repeats = [counts[value] for value in numbers]
+    knots = np.zeros(0)
     if len(numbers) > _MAX_CODES and sum(repeats) >= _NUMERIC_SHARE * (counts.total() - counts[""]):
         knots = _knots(np.repeat(list(numbers.values()), repeats))
         for value in numbers:

@@ -71,7 +71,9 @@ def join_blocks(views: Sequence[View], raw: Sequence[sparse.csr_array | Row]) ->
     if len(views) == 1:
         return views[0].apply(raw[0])
     if raw[0].shape[0] == 1:
-        columns, values, width = [], [], 0
+        columns = []
+        values = []
+        width = 0
         for view, block in zip(views, raw, strict=True):
             row = view.unscaled(block)
             columns.append(row.indices + width)

@@ -113,7 +113,8 @@ class _Watched:
     """Remembers the last block that was read from a stream."""
 
     def __init__(self, stream: IO[bytes]) -> None:
-        self._stream, self.last_block = stream, b""
+        self._stream = stream
+        self.last_block = b""
 
     def read(self, size: int) -> bytes:
         self.last_block = self._stream.read(size)

@@ -55,13 +55,16 @@ class Decoder:
         reread: Callable[[], Iterable[bytes]] | None = None,
     ) -> None:
         self.encoding = encoding
-        self._name, self._quiet, self._reread = name, quiet, reread
+        self._name = name
+        self._quiet = quiet
+        self._reread = reread
         self._decoder = codecs.getincrementaldecoder(encoding or "utf-8")()
         self._started = False
         self._line = 1
 
     def decode(self, block: bytes, final: bool = False) -> str:
-        first, self._started = not self._started, True
+        first = not self._started
+        self._started = True
         # UTF-16 and binary files can be valid UTF-8 too.
         if first and not self.encoding and (b"\0" in block or block.startswith(b"%PDF-")):
             self._detect(block, "")
@@ -97,7 +100,8 @@ class Decoder:
             )
         if encoding == "ascii":
             return
-        self.encoding, self._decoder = encoding, codecs.getincrementaldecoder(encoding)()
+        self.encoding = encoding
+        self._decoder = codecs.getincrementaldecoder(encoding)()
         if not encoding.startswith("utf") and not self._quiet:
             warn(
                 f"{self._name} is not UTF-8{place} and was read as {encoding}, which is a guess; "

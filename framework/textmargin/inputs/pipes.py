@@ -10,7 +10,8 @@ from typing import Any
 from textmargin.inputs.streams import BLOCK_SIZE, is_compressed
 
 # Seconds to wait for a block to fill. The first decides the format, so it is given longer.
-_FIRST_WAIT, _LATER_WAIT = 0.3, 0.01
+_FIRST_WAIT = 0.3
+_LATER_WAIT = 0.01
 _LONGEST_NAP = 0.01
 
 if sys.platform == "win32":
@@ -69,7 +70,8 @@ class Pipe:
                 deadline = time.perf_counter() + wait
             timeout = None if deadline is None else max(0, deadline - time.perf_counter())
             if not _is_ready(self._stream, timeout):
-                self.paused, size = True, self._held.rindex(b"\n") + 1
+                self.paused = True
+                size = self._held.rindex(b"\n") + 1
                 break
             arrived = self._stream.read1(BLOCK_SIZE)
             self._held += arrived

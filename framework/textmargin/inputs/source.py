@@ -206,8 +206,10 @@ class Source:
         self._path = Path(self._resources.enter_context(tempfile.TemporaryDirectory())) / "copy"
         with naming_damage(self.name), self._open() as stream, open(self._path, "wb") as copy:
             shutil.copyfileobj(stream, copy)
-        self._is_pipe, self._open_raw = False, self._open_copy
-        self._watched, self.paused = None, False
+        self._is_pipe = False
+        self._open_raw = self._open_copy
+        self._watched = None
+        self.paused = False
 
     def files(self) -> Iterator[tuple[str, bytes]]:
         """The path and content of each file in a folder or archive, except hidden ones."""
@@ -255,7 +257,9 @@ class Source:
     @contextlib.contextmanager
     def _open(self) -> Iterator[IO[bytes]]:
         if self._is_pipe:
-            head, pipe, self._pipe = self.head, self._pipe, None
+            head = self.head
+            pipe = self._pipe
+            self._pipe = None
             if pipe is None:
                 raise DataError(f"{self.name} can be read only once")
             yield io.BufferedReader(streams.Replayed(head, pipe))
@@ -279,7 +283,8 @@ class Source:
                 last = max((n for n, line in enumerate(lines) if line.strip()), default=0)
                 self.paused = False
                 yield lines[:last]
-                self.paused, lines = True, lines[last:]
+                self.paused = True
+                lines = lines[last:]
             yield lines
 
     def _packed_size(self) -> int:
@@ -303,9 +308,12 @@ class Source:
 
     def _enter(self, archive: Source, inner: str) -> None:
         """Become the file or folder at `inner`, within an archive."""
-        self._archive, self._inner, self._depth = archive, inner, archive._depth + 1
+        self._archive = archive
+        self._inner = inner
+        self._depth = archive._depth + 1
         limits.check_nesting(self._depth, self.name)
-        self._is_pipe, self._open_raw = False, partial(archive._open_member, inner)
+        self._is_pipe = False
+        self._open_raw = partial(archive._open_member, inner)
         self._resources.enter_context(archive)
         with contextlib.closing(archive._members()) as members:
             found = next((m.path for m in members if f"{m.path}/".startswith(f"{inner}/")), None)

@@ -45,7 +45,8 @@ class Replayed(io.RawIOBase):
 
     def __init__(self, start: bytes, rest: IO[bytes]) -> None:
         self.delivered = 0
-        self._waiting, self._rest = memoryview(start), rest
+        self._waiting = memoryview(start)
+        self._rest = rest
 
     def readable(self) -> bool:
         return True
@@ -53,7 +54,8 @@ class Replayed(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         waiting = self._waiting or memoryview(self._fetch(len(buffer)))
         size = min(len(buffer), len(waiting))
-        buffer[:size], self._waiting = waiting[:size], waiting[size:]
+        buffer[:size] = waiting[:size]
+        self._waiting = waiting[size:]
         self.delivered += size
         return size
 
@@ -66,10 +68,12 @@ class _Unpacked(Replayed):
 
     def __init__(self, stream: IO[bytes], packed: Callable[[], int], name: str) -> None:
         super().__init__(b"", stream)
-        self._packed, self._name = packed, name
+        self._packed = packed
+        self._name = name
 
     def _fetch(self, size: int) -> bytes | bytearray:
-        held, packed_before = bytearray(), self._packed()
+        held = bytearray()
+        packed_before = self._packed()
         while block := self._rest.read(BLOCK_SIZE):
             held += block
             packed = self._packed() - packed_before

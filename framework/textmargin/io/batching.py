@@ -13,7 +13,8 @@ from textmargin.data.corpus import Document
 BATCH_CHARACTERS = 2**22
 
 # A batch from a pipe ends when nothing has come for the first time, or it is as old as the second.
-_QUIET_SECONDS, _MAX_SECONDS = 0.02, 0.5
+_QUIET_SECONDS = 0.02
+_MAX_SECONDS = 0.5
 _READ_AHEAD = 256
 
 
@@ -27,7 +28,8 @@ def batches(documents: Iterable[Document | None], size: int) -> Iterator[list[Do
             characters += len(document.text)
         if batch and (document is None or len(batch) >= size or characters > BATCH_CHARACTERS):
             yield batch
-            batch, characters = [], 0
+            batch = []
+            characters = 0
     if batch:
         yield batch
 

@@ -80,11 +80,14 @@ def arranged(rows: Sequence[Category]) -> tuple[dict[str, str], dict[str, str]]:
     """
     uses = collections.Counter(row.name for row in rows)
     lists_roots = not all(row.parent for row in rows)
-    descriptions, parents, places = {}, {}, {}
+    descriptions = {}
+    parents = {}
+    places = {}
     for row in rows:
         is_shared = uses[row.name] > 1 and row.parent
         name = f"{row.parent}{LEVEL_SEPARATOR}{row.name}" if is_shared else row.name
-        descriptions[name], places[name] = row.description, row.place
+        descriptions[name] = row.description
+        places[name] = row.place
         if row.parent:
             parents[name] = row.parent
     changes = respellings(collections.Counter(parents.values()), descriptions)
@@ -134,7 +137,8 @@ def _from_file(path: str, registry: Registry) -> Iterable[tuple[Any, ...]]:
 
 def _header(rows: list[list[Any]]) -> tuple[int, int]:
     """The header's number of names, or 0 if there is none, and its place below any titles."""
-    found, widest = (0, 0), 0
+    found = (0, 0)
+    widest = 0
     for place, row in enumerate(rows[:_MAX_TITLE_ROWS]):
         names = [name.casefold() for name in map(cell_text, row) if name]
         if not set(names).isdisjoint(_NAME_COLUMNS):
@@ -174,7 +178,8 @@ def _from_rows(rows: list[tuple[int, Any]], origin: str, unit: str) -> Iterable[
             f"{origin} needs a header with the column 'name', and perhaps 'description'",
             cure="or give a text file with a name on each line",
         )
-    parent, target = column_key("parent", keys), column_key("target", keys)
+    parent = column_key("parent", keys)
+    target = column_key("target", keys)
     others = [key for key in keys if key not in (name, parent, target)]
     description = column_key("description", keys) or (others[0] if len(others) == 1 else None)
     return (

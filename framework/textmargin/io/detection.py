@@ -51,7 +51,8 @@ def _detect(source: Source, registry: Registry) -> NamedReader:
     for entry in registry.entries("reader"):
         with contextlib.suppress(ConfigError):  # one that needs options has to be named
             readers.append(registry.build("reader", entry.name))
-    scores, refusal = [0.0] * len(readers), None
+    scores = [0.0] * len(readers)
+    refusal = None
     for number, reader in enumerate(readers):
         try:
             scores[number] = _sniff(reader, source)

@@ -30,7 +30,8 @@ class Hierarchy:
         cls, settings: Mapping[str, Any], remembered: Layout | None, labelled: bool | None
     ) -> Hierarchy:
         levels = as_columns(settings.get("level_columns"))
-        separator, has_column = settings.get("path_separator"), bool(settings.get("label_column"))
+        separator = settings.get("path_separator")
+        has_column = bool(settings.get("label_column"))
         if separator is not None and not (isinstance(separator, str) and separator):
             raise ConfigError(f"{setting('path_separator')} must be some text, not {separator!r}")
         if levels and (has_column or separator or settings.get("label_separator")):

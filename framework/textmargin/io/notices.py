@@ -14,13 +14,15 @@ class HollowRows:
     """Rows with neither text nor label, such as a table's units or total. Nobody judged them."""
 
     def __init__(self) -> None:
-        self._count, self._first = 0, ""
+        self._count = 0
+        self._first = ""
 
     def note(self, document: Document) -> None:
         if document.labels or document.vector is not None or (document.text or "").strip():
             return
         document.labelled = bool(document.labelled)
-        self._count, self._first = self._count + 1, self._first or document.id
+        self._count = self._count + 1
+        self._first = self._first or document.id
 
     def report(self, name: str) -> None:
         if self._count:
@@ -36,7 +38,8 @@ class UnreadableFiles:
 
     def __init__(self, keep: bool, are_several: bool) -> None:
         self.sources: set[str] = set()
-        self._keep, self._are_several = keep, are_several
+        self._keep = keep
+        self._are_several = are_several
         self._reasons: list[str] = []
 
     def sift(self, documents: Iterator[Document], source: Source) -> Iterator[Document]:
@@ -72,7 +75,8 @@ def note_spellings(labels: Iterable[object], name: str) -> None:
 
 def warn_of_stand_ins(source: Source, options: ReadOptions) -> None:
     """Of columns that were read in place of those that a model remembers."""
-    trained, used = options.remembered, source.layout
+    trained = options.remembered
+    used = source.layout
     if trained is None or used is None:
         return
     roles = [("text", options.text_columns, trained.text_columns, used.text_columns)]

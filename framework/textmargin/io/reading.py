@@ -113,8 +113,10 @@ class Reading:
         `wanted` are like `columns`, but a file need not have them; if it lacks an `optional` one,
         nothing is said. `piece` is one of `pieces`.
         """
-        self._part, self._encoding = part, settings.get("encoding")
-        self._piece, self._column_paths = piece, piece.column_paths if piece else {}
+        self._part = part
+        self._encoding = settings.get("encoding")
+        self._piece = piece
+        self._column_paths = piece.column_paths if piece else {}
         if piece is not None:
             settings["label_separator"] = piece.label_separator
         self._blank_labels = settings.get("blank_labels")
@@ -140,9 +142,12 @@ class Reading:
         self._hierarchy = Hierarchy.of(how, remembered, labelled)
         how |= self._hierarchy.reader_settings(how)
         optional = [*optional, *self._hierarchy.names[1:]]
-        self._unmissed, wanted = set(optional) - set(wanted), [*wanted, *optional]
-        self._columns, self._wanted = list(map(str, as_columns(columns))), wanted
-        self._keep_fields, self._keep_unreadable = keep_fields, keep_unreadable
+        self._unmissed = set(optional) - set(wanted)
+        wanted = [*wanted, *optional]
+        self._columns = list(map(str, as_columns(columns)))
+        self._wanted = wanted
+        self._keep_fields = keep_fields
+        self._keep_unreadable = keep_unreadable
         self._needs_labels = labelled and not may_lack_labels and part is None and not piece
         self._found: set[str] = set()
         self._files: list[FileRead] = []
@@ -175,7 +180,8 @@ class Reading:
     def corpus_of(self, documents: Iterable[Document]) -> Corpus:
         """Of some of its `documents`."""
         corpus = Corpus.from_documents(documents, self._blank_labels, self._keep_fields)
-        corpus.layout, corpus.name = self.layout, self.name
+        corpus.layout = self.layout
+        corpus.name = self.name
         if self._hierarchy.separator is not None:  # also for a format that is no table
             separator = self._hierarchy.separator
             corpus.layout = attrs.evolve(self.layout or Layout(), path_separator=separator)
@@ -215,7 +221,9 @@ class Reading:
     def _as_written(self) -> Iterator[Document]:
         categories: set[str] = set()
         several = len(self.paths) > 1 or self._part is not None
-        empty, kinds, hollow = [], set(), HollowRows()
+        empty = []
+        kinds = set()
+        hollow = HollowRows()
         unreadable = UnreadableFiles(self._keep_unreadable, are_several=several)
         for path in self.paths:
             with contextlib.ExitStack() as opened:
@@ -232,8 +240,10 @@ class Reading:
                 self._announce(source, reader)
                 picker = ColumnPicker(self._columns, self._wanted, source.name)
                 picker.paths = dict(self._column_paths) if self._piece else picker.paths
-                blank_is, count = self._meaning_of_blank(source, first), 0
-                review, file = source.detected.get("review"), source.name if source.url else path
+                blank_is = self._meaning_of_blank(source, first)
+                count = 0
+                review = source.detected.get("review")
+                file = source.name if source.url else path
                 for count, document in enumerate(itertools.chain([first], documents), 1):
                     if picker.names:
                         document.columns = picker.pick(document.fields)
@@ -285,7 +295,8 @@ class Reading:
     def _open(
         self, path: str, opened: contextlib.ExitStack
     ) -> tuple[Source, NamedReader | None, Iterator[Document]]:
-        reader, options = self._reader, self._options
+        reader = self._reader
+        options = self._options
         if path in self._sheets:
             options = attrs.evolve(options, keep_fields=True)
         if self.layout is not None and options.remembered is None:
@@ -321,6 +332,7 @@ class Reading:
                 note(f"{source.name}: {describe(facts)}")
             warn_of_stand_ins(source, self._options)
         self.detected.append({"file": source.name, **facts})
-        own, first = source.layout, self.layout
+        own = source.layout
+        first = self.layout
         if first is None or (own and own.label_columns and not first.label_columns):
             self.layout = own

@@ -67,7 +67,8 @@ class ColumnPicker:
 
     def __init__(self, required: Sequence[str], optional: Sequence[str], source: str) -> None:
         self.names = list(dict.fromkeys([*required, *optional]))
-        self._required, self._source = required, source
+        self._required = required
+        self._source = source
         self.paths: dict[str, list[str]] = {}
         self._seen: dict[str, None] = {}
 

@@ -38,7 +38,9 @@ def sample_documents(
     """
     heap: list[tuple[int, int, Document]] = []
     held: set[int] = set()
-    length, total, floor = 0, 0, -1
+    length = 0
+    total = 0
+    floor = -1
     for position, document in documents:
         total += 1
         key = fingerprint_of(document)

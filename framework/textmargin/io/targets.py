@@ -46,7 +46,8 @@ def read_again(
     """A copy with a target's labels, under those keywords of `read` that can still apply."""
     if target is not None:
         corpus = _labelled_by(corpus, target, reading.get("label_separator"), registry)
-    corpus, layout = copy.copy(corpus), corpus.layout or Layout()
+    corpus = copy.copy(corpus)
+    layout = corpus.layout or Layout()
     corpus.blank_labels = reading.get("blank_labels", corpus.blank_labels)
     separator = reading.get("path_separator", layout.path_separator)
     if remembered is not None:

@@ -22,7 +22,8 @@ from textmargin.runtime.abilities import supports
 from textmargin.runtime.files import PathLike, atomic_write
 
 # Only names: the components come from plugins.
-DEFAULT_WRITER, DEFAULT_VECTOR_WRITER = "jsonl", "svmlight"
+DEFAULT_WRITER = "jsonl"
+DEFAULT_VECTOR_WRITER = "svmlight"
 
 _COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 # A separator would split the label, a bracket would begin a list, and a sign a formula.
@@ -147,7 +148,9 @@ def write_chunks(
     choices: Mapping[str, Sequence[str]] | None = None,
     first: Sequence[str] = (),
 ) -> None:
-    theirs, ours, count = dict.fromkeys(first), dict[str, None](), 0
+    theirs = dict.fromkeys(first)
+    ours = dict[str, None]()
+    count = 0
     # The last record may bring a new column, so the rows wait in a private file until the end.
     with tempfile.TemporaryFile() as spool:
         for chunk in chunks:
@@ -156,7 +159,8 @@ def write_chunks(
             pickle.dump(chunk, spool)
             count += 1
         spool.seek(0)
-        header, spooled = _header(theirs, ours), map(pickle.load, itertools.repeat(spool, count))
+        header = _header(theirs, ours)
+        spooled = map(pickle.load, itertools.repeat(spool, count))
         rows = (row for chunk in spooled for row in _rows_under(chunk, list(theirs), list(ours)))
         offered = {name: x for name, x in (choices or {}).items() if name in header}
         writer.write_table(Table(header, rows, offered, inputs[0] if inputs else {}), file)

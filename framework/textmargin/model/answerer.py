@@ -64,9 +64,11 @@ class Answerer:
 
     def in_scope(self, scores: Shortlist, features: Features | None) -> np.ndarray:
         best, owners = best_scores(self._moved(scores, -1), self.schema)
-        exemplars, likeness = self.scope.exemplars, None
+        exemplars = self.scope.exemplars
+        likeness = None
         if exemplars is not None and features is not None:
-            raw, lengths = features.raw[exemplars.block].tocsr(), features.lengths[exemplars.block]
+            raw = features.raw[exemplars.block].tocsr()
+            lengths = features.lengths[exemplars.block]
             likeness = exemplars.likeness(raw, lengths, owners)
         return self.scope.in_scope(best, likeness)
 

@@ -55,7 +55,8 @@ class Calibration:
     @classmethod
     def fit(cls, lists: Shortlist, labels: sparse.csr_array, schema: Schema) -> Calibration:
         """By maximum likelihood on out-of-fold scores."""
-        scores, truth = lists.scores, lists.gather(labels)
+        scores = lists.scores
+        truth = lists.gather(labels)
         deviation = float(scores.std()) or 1.0
         scaled = scores / np.float32(deviation)
         if not truth.any():
@@ -74,10 +75,8 @@ class Calibration:
         used = always_used | (np.random.default_rng(0).integers(0, stride, scores.shape, "i4") == 0)
         used[top] = False
         rows, columns = np.nonzero(used)
-        terms, weights = (
-            [scaled[rows, columns], best[rows]],
-            np.where(always_used[used], 1.0, stride),
-        )
+        terms = [scaled[rows, columns], best[rows]]
+        weights = np.where(always_used[used], 1.0, stride)
         slope, best_weight, offset = _fit_sigmoid(terms, truth[used], weights)
         return cls(
             slope / deviation, offset, best_weight / deviation, best_slope / deviation, best_offset

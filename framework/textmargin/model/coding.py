@@ -34,7 +34,8 @@ class Coding:
 
     @classmethod
     def of(cls, labels: Labels, learner: object) -> Coding | None:
-        schema, is_flat = labels.schema, supports(learner, ShortlistLearner)
+        schema = labels.schema
+        is_flat = supports(learner, ShortlistLearner)
         if schema.order and is_flat:
             raise ConfigError(f"a learner of shortlists takes no {setting('order')}")
         if not (schema.single and (schema.order or schema.tree)):
@@ -104,7 +105,8 @@ class Coding:
     @functools.cached_property
     def _stand_ins(self) -> np.ndarray:
         """For each node, the deepest that has the same documents. Only that one is learnt."""
-        tree, stand_ins = self._tree, np.arange(len(self.support))
+        tree = self._tree
+        stand_ins = np.arange(len(self.support))
         for node in np.argsort(-tree.depths, kind="stable").tolist():
             parent = tree.parents[node]
             is_implied = parent != ROOT and (self.schema.order or not self.support[parent])

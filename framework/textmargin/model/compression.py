@@ -24,11 +24,14 @@ from textmargin.model.scope import Scope
 from textmargin.model.scoring import Head
 from textmargin.runtime.abilities import supports
 
-_TRIES, _NEAR_ENOUGH = 8, 0.97
+_TRIES = 8
+_NEAR_ENOUGH = 0.97
 # With less than these shares of its vectors or its bytes, a model would answer at random.
-_LEAST_VECTORS, _LEAST_BYTES = 0.02, 1e-4
+_LEAST_VECTORS = 0.02
+_LEAST_BYTES = 1e-4
 # Beside its spelling, a term has a separator in the list and a factor in the weighting.
-_TERM_BYTES, _HASH_BYTES = 6, 2
+_TERM_BYTES = 6
+_HASH_BYTES = 2
 
 
 def compress(
@@ -73,25 +76,35 @@ def _fitted(
     pipeline: Pipeline, size: int, least: float, shrink: Callable[[float], Pipeline]
 ) -> Pipeline:
     """The largest that fits, of those that `shrink` gives for shares from the `least` to 1."""
-    high, too_much = 1.0, _file_size(pipeline)
+    high = 1.0
+    too_much = _file_size(pipeline)
     if too_much <= size:
         return pipeline
-    low, enough = least, _file_size(best := shrink(least))
+    low = least
+    best = shrink(least)
+    enough = _file_size(best)
     if enough > size:
         raise ConfigError(
             f"this model cannot be made as small as {size:,} bytes; the least is {enough:,}"
         )
     aim = (1 + _NEAR_ENOUGH) / 2 * size
-    under, over = aim - enough, too_much - aim
+    under = aim - enough
+    over = too_much - aim
     for _ in range(_TRIES):
         if enough >= _NEAR_ENOUGH * size:
             break
         # False position. The end that stays counts for less, or it could stay for ever.
         share = low + (high - low) * under / (under + over)
         if (found := _file_size(tried := shrink(share))) <= size:
-            low, enough, best, under, over = share, found, tried, aim - found, 0.7 * over
+            low = share
+            enough = found
+            best = tried
+            under = aim - found
+            over = 0.7 * over
         else:
-            high, over, under = share, found - aim, 0.7 * under
+            high = share
+            over = found - aim
+            under = 0.7 * under
     return best
 
 
@@ -132,7 +145,8 @@ def _with_fewer_vectors(pipeline: Pipeline, ratio: float, jobs: int | None) -> P
 
 def _pruned(pipeline: Pipeline, size: float) -> Pipeline:
     """Exemplars go, since they are large and their scale would not hold with fewer terms."""
-    heads, extractors = [], list(pipeline.featurizer.extractors)
+    heads = []
+    extractors = list(pipeline.featurizer.extractors)
     for head in pipeline.scoring.heads:
         starts = pipeline.feature_names(head).starts
         # Heads share the lists of terms, so only a lone one can give any up.
@@ -166,7 +180,8 @@ class _Block:
 
     @functools.cached_property
     def usage(self) -> np.ndarray:
-        weigher, scale = self.view.weigher, self.view.scale
+        weigher = self.view.weigher
+        scale = self.view.scale
         if supports(weigher, NarrowingWeigher):
             return weigher.usage(self.width) * scale**2
         return np.full(self.width, scale**2 / self.width)

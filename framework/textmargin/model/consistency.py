@@ -39,7 +39,8 @@ def _check_schema(schema: Schema) -> None:
 
 
 def _check_pipeline(pipeline: Pipeline) -> None:
-    names, config = pipeline.schema.names, pipeline.method
+    names = pipeline.schema.names
+    config = pipeline.method
     _require(_is_list_of(names, str) and 0 < len(set(names)) == len(names), "categories")
     _require(_is_count(config.seed) and _is_count(config.folds), "settings")
     _require(all(_are_numbers([b.weight]) and b.weight > 0 for b in config.features), "blocks")
@@ -72,11 +73,14 @@ def _check_pipeline(pipeline: Pipeline) -> None:
 
 
 def _check_extractor(extractor: Extractor) -> None:
-    width, used = extractor.width, extractor.used_columns
+    width = extractor.width
+    used = extractor.used_columns
     _require(_is_count(width) and width > 0, "blocks")
     _require(_is_list_of(extractor.terms, str), "terms")
     _require(_is_list_of([*extractor.spellings, *extractor.spellings.values()], str), "spellings")
-    knots, block, hidden = extractor.knots, extractor.block, extractor.hidden
+    knots = extractor.knots
+    block = extractor.block
+    hidden = extractor.hidden
     _require(_is_count(hidden.salt) and _is_count(hidden.bits) and hidden.bits <= 32, "hashes")
     _require(_are_places(hidden.hashes, 2**32), "hashes")
     _require(isinstance(block.column, str | None), "columns")
@@ -95,7 +99,8 @@ def _check_extractor(extractor: Extractor) -> None:
 
 
 def _check_facts(pipeline: Pipeline) -> None:
-    facts, size = pipeline.facts, len(pipeline.schema.names)
+    facts = pipeline.facts
+    size = len(pipeline.schema.names)
     for counts in (facts, pipeline.scoring):
         support = counts.support
         _require(_is_count(counts.documents) and _is_count(facts.guessed), "category sizes")
@@ -107,7 +112,8 @@ def _check_facts(pipeline: Pipeline) -> None:
         shares = estimate["accuracy"], estimate["micro_f1"], estimate["macro_f1"]
         _require(_are_numbers([estimate["documents"], *shares]), "estimates")
         if estimate.keys() - {"documents", *_MEASURES}:
-            baseline, ends = estimate["baseline"], [estimate["intervals"][x] for x in _MEASURES]
+            baseline = estimate["baseline"]
+            ends = [estimate["intervals"][x] for x in _MEASURES]
             figures = [x for low, high in ends for x in (low, high)]
             _require(_are_numbers([*figures, *map(baseline.get, _MEASURES)]), "estimates")
             _require(_is_list_of(baseline["labels"], str), "estimates")
@@ -173,7 +179,8 @@ def _check_scope(pipeline: Pipeline) -> None:
     if (exemplars := scope.exemplars) is None:
         return
     _require(_is_count(exemplars.block), "exemplars")
-    extractor, starts = pipeline.featurizer.extractors[exemplars.block], exemplars.starts
+    extractor = pipeline.featurizer.extractors[exemplars.block]
+    starts = exemplars.starts
     _require(
         starts.dtype.kind == "i" and starts.shape == (len(pipeline.schema.names) + 2,), "exemplars"
     )
@@ -184,7 +191,8 @@ def _check_scope(pipeline: Pipeline) -> None:
 
 
 def _check_policy(pipeline: Pipeline) -> None:
-    config, policy = pipeline.method, pipeline.answerer.policy
+    config = pipeline.method
+    policy = pipeline.answerer.policy
     _require(_is_list_of(list(config.roles().values()), str), "columns")
     _require(_is_count(config.exemplars), "settings")
     if policy is None:

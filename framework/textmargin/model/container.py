@@ -19,8 +19,10 @@ from textmargin.components.registry import LOCAL, Registry
 from textmargin.errors import ConfigError, ModelFileError, PluginError
 from textmargin.model.migrations import FORMAT_VERSION, MIGRATIONS
 
-_MANIFEST, _DIGEST = "manifest.json", "manifest.sha256"
-_LONG_LIST, _SHARED_BYTES = 1000, 4000
+_MANIFEST = "manifest.json"
+_DIGEST = "manifest.sha256"
+_LONG_LIST = 1000
+_SHARED_BYTES = 4000
 # Files are written uncompressed. This leaves room for one that a user has zipped again.
 _MAX_EXPANSION = 100
 MAX_EMPTY_WIDTH = 2**25
@@ -69,7 +71,8 @@ class Encoder:
     def _store(self, array: np.ndarray) -> dict[str, Any]:
         buffer = io.BytesIO()
         np.lib.format.write_array(buffer, np.asarray(array, order="C"), (1, 0), allow_pickle=False)
-        content, name = buffer.getvalue(), f"arrays/{len(self.members)}.npy"
+        content = buffer.getvalue()
+        name = f"arrays/{len(self.members)}.npy"
         if len(content) > _SHARED_BYTES:  # targets have their vocabulary in common
             name = next((known for known, x in self.members.items() if x == content), name)
         self.members[name] = content
@@ -80,7 +83,8 @@ class Decoder:
     """The inverse of `Encoder`. It checks every array, since compiled code will trust them."""
 
     def __init__(self, archive: zipfile.ZipFile, registry: Registry, size: int) -> None:
-        self._archive, self._registry = archive, registry
+        self._archive = archive
+        self._registry = registry
         self._max_width = MAX_EMPTY_WIDTH + size
 
     def decode(self, value: Any) -> Any:
@@ -121,7 +125,9 @@ class Decoder:
         return array
 
     def _component(self, record: Mapping[str, Any]) -> Any:
-        kind, name, distribution = record["kind"], record["name"], record["distribution"]
+        kind = record["kind"]
+        name = record["name"]
+        distribution = record["distribution"]
         try:
             entry = self._registry.entry(kind, name)
         except ConfigError:

@@ -16,12 +16,14 @@ def fit_rule(
     decision: Decision, scores: Shortlist, truth: sparse.csr_array, schema: Schema
 ) -> Rule:
     if not schema.may_be_empty and not (has_label := row_counts(truth) > 0).all():
-        scores, truth = scores[has_label], truth[has_label]
+        scores = scores[has_label]
+        truth = truth[has_label]
     if not scores.is_whole:
         if supports(able := decision, ShortlistDecision):
             return able.fit_shortlists(scores, truth, schema.single)
         rows = slice(None, None, len(scores) * scores.n_categories // _DENSE_CELLS + 1)
-        scores, truth = scores[rows], truth[rows]
+        scores = scores[rows]
+        truth = truth[rows]
     return decision.fit(scores.dense(), truth.toarray(order="C"), schema.single)
 
 
@@ -37,7 +39,8 @@ def apply_rule(rule: Rule, scores: Shortlist) -> Shortlist:
         if np.shape(able.thresholds) not in ((), (scores.n_categories,)):
             raise PluginError(f"{type(rule).__name__}.thresholds do not fit the categories")
         return scores.with_scores(scores.scores - scores.in_places(able.thresholds))
-    adjusted, step = scores.scores.copy(), _DENSE_CELLS // scores.n_categories + 1
+    adjusted = scores.scores.copy()
+    step = _DENSE_CELLS // scores.n_categories + 1
     for rows in (slice(start, start + step) for start in range(0, len(scores), step)):
         own = scores[rows]
         adjusted[rows] = np.take_along_axis(_adjusted(rule, own.dense()), own.columns, 1)

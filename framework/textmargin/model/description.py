@@ -90,7 +90,8 @@ def describe_model(pipelines: Sequence[Pipeline]) -> ModelInfo:
 
 def label_settings(pipeline: Pipeline) -> dict[str, Any]:
     """The settings that say what its labels mean."""
-    layout, schema = pipeline.facts.layout or Layout(), pipeline.schema
+    layout = pipeline.facts.layout or Layout()
+    schema = pipeline.schema
     settings = {
         "blank_labels": layout.blank_labels,
         "level_columns": list(layout.level_columns),
@@ -103,9 +104,13 @@ def label_settings(pipeline: Pipeline) -> dict[str, Any]:
 def _describe_target(pipeline: Pipeline) -> ModelInfo:
     import tomli_w
 
-    facts, registry, config = pipeline.facts, pipeline.registry, pipeline.config
-    names, answerer = pipeline.schema.names, pipeline.answerer
-    tree, support = answerer.schema.tree, facts.support
+    facts = pipeline.facts
+    registry = pipeline.registry
+    config = pipeline.config
+    names = pipeline.schema.names
+    answerer = pipeline.answerer
+    tree = answerer.schema.tree
+    support = facts.support
     if tree is not None and answerer.schema.single:
         support = support @ tree.ancestry
     categories: dict[str, dict[str, Any]] = {
@@ -125,7 +130,8 @@ def _describe_target(pipeline: Pipeline) -> ModelInfo:
     components: list[ComponentInfo] = []
     for component in config.components():
         with contextlib.suppress(PluginError):
-            entry, options = registry.entry_for(component), options_of(component)
+            entry = registry.entry_for(component)
+            options = options_of(component)
             components.append(
                 ComponentInfo(
                     kind=entry.kind,
@@ -169,7 +175,8 @@ def _describe_target(pipeline: Pipeline) -> ModelInfo:
 
 
 def describe_stored(pipeline: Pipeline) -> str | None:
-    examples, exemplars = pipeline.facts.examples, pipeline.answerer.scope.exemplars
+    examples = pipeline.facts.examples
+    exemplars = pipeline.answerer.scope.exemplars
     if not pipeline.featurizer.extractors:
         return "the whole texts of training documents"
     if examples is not None:

@@ -76,6 +76,7 @@ class Facts:
 
     @classmethod
     def restore(cls, state: State) -> Facts:
-        layout, sketch = from_fields(Layout, state["layout"]), from_fields(Sketch, state["sketch"])
+        layout = from_fields(Layout, state["layout"])
+        sketch = from_fields(Sketch, state["sketch"])
         reference = Reference.restore(state["reference"]) if state.get("reference") else None
         return cls(**{**state, "layout": layout, "sketch": sketch, "reference": reference})

@@ -22,7 +22,8 @@ def _from_version_2(manifest: Manifest) -> Manifest:
         block["hidden"] = {}
     if "categories" not in manifest:  # a pickled vectorizer has only features
         return manifest
-    training, method = manifest["training"], manifest["config"]
+    training = manifest["training"]
+    method = manifest["config"]
     method.pop("precision", None)
     del method["recall"]
     counts = {key: training.pop(key) for key in ("documents", "support")}

@@ -34,7 +34,8 @@ from textmargin.runtime.context import progress
 from textmargin.runtime.files import PathLike, atomic_write, check_kind
 from textmargin.runtime.machine import parse_size, resolve_jobs
 
-_BATCH_CELLS, _BATCH_DOCUMENTS = 8_000_000, 10_000
+_BATCH_CELLS = 8_000_000
+_BATCH_DOCUMENTS = 10_000
 _RATIO = 10.0
 
 
@@ -159,7 +160,8 @@ class Model:
 
     def batches(self, documents: Any, jobs: int | None = None) -> Iterator[Predictions]:
         """Like `classify`, for a few documents at a time and in their order, in little memory."""
-        corpus, jobs = self.corpus(documents), resolve_jobs(jobs)
+        corpus = self.corpus(documents)
+        jobs = resolve_jobs(jobs)
         self._warn_of_absent_columns(corpus)
         if len(corpus) == 1 or len(spans := list(_spans(corpus, self.batch_size))) == 1:
             yield self._classify_batch(corpus, jobs)
@@ -197,7 +199,8 @@ class Model:
 
     def unknown_values(self, documents: Any) -> dict[str, list[str]]:
         """For each feature column, the values that it never saw, which count for nothing."""
-        corpus, found = self.corpus(documents), dict[str, set[str]]()
+        corpus = self.corpus(documents)
+        found = dict[str, set[str]]()
         for own in (x for each in self._pipelines for x in each.featurizer.extractors):
             if own.block.holds_values:
                 cells = cells_of(own.block, corpus)
@@ -222,7 +225,8 @@ class Model:
     def vectors(self, documents: Any) -> sparse.csr_array:
         """The features of each document, as the learner saw them."""
         featurizer = self.pipeline.featurizer
-        heads, extractors = self.pipeline.scoring.heads, featurizer.extractors
+        heads = self.pipeline.scoring.heads
+        extractors = featurizer.extractors
         if len(heads) != 1 or not extractors:
             cause = "selects terms per category" if extractors else "has a kernel on raw text"
             raise ConfigError(f"this model {cause}, so it has no one vector")
@@ -286,7 +290,8 @@ class Model:
 
     def export(self, path: PathLike) -> None:
         """Write it in the format that the path's ending names, such as "model.onnx"."""
-        registry, ending = self.pipeline.registry, os.path.splitext(path)[1].lower()
+        registry = self.pipeline.registry
+        ending = os.path.splitext(path)[1].lower()
         names = {f".{entry.name.lower()}": entry.name for entry in registry.entries("exporter")}
         if ending not in names:
             known = " or ".join(names) or "an exporter's name"
@@ -301,7 +306,8 @@ class Model:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the model file, which every later release opens."""
-        content, registry = io.BytesIO(), self.pipeline.registry
+        content = io.BytesIO()
+        registry = self.pipeline.registry
         try:
             write_pipelines(self._pipelines, content, registry)
         except PluginError:  # it has a component that a model file cannot hold
@@ -362,7 +368,8 @@ def _spans(corpus: Corpus, size: int) -> Iterator[range]:
     if len(corpus) == 1:
         yield range(1)
         return
-    ends, start = np.cumsum([0, *map(len, corpus.texts)]), 0
+    ends = np.cumsum([0, *map(len, corpus.texts)])
+    start = 0
     while start < len(corpus):
         fitting = int(np.searchsorted(ends, ends[start] + BATCH_CHARACTERS, side="right")) - 1
         end = min(max(fitting, start + 1), start + size)

@@ -60,7 +60,8 @@ def up_to_date(pipeline: Pipeline) -> Pipeline:
 
 
 def from_old_parts(parts: Mapping[str, Any]) -> Pipeline:
-    known, scope = dict(vars(parts["facts"])), parts.get("scope", Scope())
+    known = dict(vars(parts["facts"]))
+    scope = parts.get("scope", Scope())
     update_components([parts["config"], scope, parts.get("policy"), known.get("layout")])
     schema = Schema(parts["categories"], **vars(known.pop("label_counts")))
     scoring = Scoring(parts["heads"], known["documents"], known["support"])

@@ -79,7 +79,8 @@ def read_pipelines(file: IO[bytes], name: str, registry: Registry) -> list[Pipel
 def _changed_stems(extractors: Sequence[Extractor]) -> list[str]:
     words: dict[str, None] = {}
     for extractor in extractors:
-        tokenizer, spellings = extractor.block.tokenizer, extractor.spellings
+        tokenizer = extractor.block.tokenizer
+        spellings = extractor.spellings
         if supports(tokenizer, StemmingTokenizer):
             words |= dict.fromkeys(repr(spellings[x]) for x in tokenizer.changed_stems(spellings))
     return list(words)

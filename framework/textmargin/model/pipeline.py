@@ -55,7 +55,8 @@ class Pipeline:
 
     @classmethod
     def restore(cls, state: State, restorer: Restorer, registry: Registry) -> Pipeline:
-        saved, facts = state["method"], Facts.restore(state["facts"])
+        saved = state["method"]
+        facts = Facts.restore(state["facts"])
         blocks = tuple(Block(**block) for block in saved["features"])
         method = Method(**saved | {"features": blocks, "kernels": tuple(saved["kernels"])})
         joined = facts.layout.text_columns if facts.layout else ()
@@ -101,12 +102,14 @@ class Pipeline:
 
     def features(self, corpus: Corpus, jobs: int, shared: Shared | None = None) -> Features:
         """With their scores already, if the scorer's pass takes these texts."""
-        quick, texts = self.text_pass, corpus.texts[:]
+        quick = self.text_pass
+        texts = corpus.texts[:]
         if quick is None or corpus.vectors is not None or (scores := quick.scores(texts)) is None:
             return self.featurizer.extract(corpus, jobs, shared)
         extractors = self.featurizer.extractors
         made = [None] * len(extractors)
-        raw, lengths = Counted(quick, texts, made, 0), Counted(quick, texts, made, 1)
+        raw = Counted(quick, texts, made, 0)
+        lengths = Counted(quick, texts, made, 1)
         return Features(raw, texts, lengths, extractors, scores)
 
     def best_labels(self, texts: list[Any]) -> list[list[str]] | None:
@@ -118,7 +121,8 @@ class Pipeline:
             return None
         if (scores := self.text_pass.scores(texts)) is None:
             return None
-        names, adjusted = self.answerer.schema.names, self.answerer.rule.adjust(scores)
+        names = self.answerer.schema.names
+        adjusted = self.answerer.rule.adjust(scores)
         return [[names[x]] for x in np.asarray(adjusted, np.float32).argmax(axis=1).tolist()]
 
     @functools.cached_property

@@ -173,7 +173,8 @@ def reach_precision(
     order = np.argsort(-values, kind="stable")
     values = values[order]
     ends = np.flatnonzero(np.diff(values, append=-np.inf) < 0)  # equal values go together
-    gains, is_new = right.astype(int), np.ones(len(right), bool)
+    gains = right.astype(int)
+    is_new = np.ones(len(right), bool)
     if replaces is not None:
         is_new = replaces < 0
         gains -= right[replaces] & ~is_new

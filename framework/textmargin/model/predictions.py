@@ -101,7 +101,9 @@ class Predictions:
     @functools.cached_property
     def listed_chosen(self) -> np.ndarray:
         """`chosen`, for the places of the `shortlist`. Only this decides when to abstain."""
-        schema, policy, guesses = self._answerer.schema, self._answerer.policy, self.listed_guesses
+        schema = self._answerer.schema
+        policy = self._answerer.policy
+        guesses = self.listed_guesses
         if not self.may_abstain:
             return guesses
         if self._min_confidence is not None and schema.tree is None:
@@ -136,7 +138,8 @@ class Predictions:
     @functools.cached_property
     def labels(self) -> list[list[str]]:
         """Each document's labels, the surest first. In a hierarchy they imply their ancestors."""
-        schema, scores = self._answerer.schema, self._scores
+        schema = self._answerer.schema
+        scores = self._scores
         if schema.single and scores.is_whole and not self.may_abstain:  # only a quicker way
             return [[schema.names[x]] for x in scores.scores.argmax(axis=1).tolist()]
         return self._names(self.listed_chosen)
@@ -147,7 +150,8 @@ class Predictions:
         return self._names(self.listed_guesses) if self.may_abstain else self.labels
 
     def _names(self, marks: np.ndarray) -> list[list[str]]:
-        (rows, places), scores = self._deepest(marks).nonzero(), self._scores
+        rows, places = self._deepest(marks).nonzero()
+        scores = self._scores
         order = np.lexsort((-scores.scores[rows, places], rows))
         columns = places if scores.is_whole else scores.columns[rows, places]
         labels: list[list[str]] = [[] for _ in range(len(self))]
@@ -157,7 +161,8 @@ class Predictions:
 
     def top(self, count: int) -> list[list[tuple[str, float]]]:
         """Each document's best categories with their scores, the best first."""
-        best, names = self._scores.best(count), self._answerer.schema.names
+        best = self._scores.best(count)
+        names = self._answerer.schema.names
         return [
             [(names[column], score) for column, score in zip(*row, strict=True) if column >= 0]
             for row in zip(best.columns.tolist(), best.scores.tolist(), strict=True)
@@ -235,7 +240,8 @@ def settled(batch: Predictions) -> Predictions:
     """Without the features, which take far more memory than the answers."""
     targets = {name: settled(own) for name, own in batch.targets.items()}
     first = next(iter(targets.values()), batch)
-    known, in_scope = first.known, first.in_scope
+    known = first.known
+    in_scope = first.in_scope
     return attrs.evolve(batch, features=None, known=known, in_scope=in_scope, targets=targets)
 
 

@@ -25,13 +25,17 @@ LEAST_DOCUMENTS = 20
 DOUBT_SHARES = (0.025, 0.05, 0.1, 0.2)
 """A text's doubt is how many of these least clear shares of the held-out documents it is in."""
 # These keep the summaries to a few hundredths of a second.
-_MOST_DOCUMENTS, _MOST_TEXTS, _MOST_CHARACTERS = 20_000, 4000, 300_000
-_LIKELIEST, _SCALING_ROUNDS = 10, 10
+_MOST_DOCUMENTS = 20_000
+_MOST_TEXTS = 4000
+_MOST_CHARACTERS = 300_000
+_LIKELIEST = 10
+_SCALING_ROUNDS = 10
 # The spread of a text's scores says nothing with fewer categories, and more may be on shortlists.
 _SPREAD_CATEGORIES = range(8, 4 * KEPT + 1)
 # A category with fewer documents has no figures of its own. The others' are drawn toward the
 # overall mean as if by this many more documents.
-_OWN_FIGURES, _SHRINKAGE = 5, 20
+_OWN_FIGURES = 5
+_SHRINKAGE = 20
 # The least gap in accuracy between sure and unsure answers at which their shares count in full.
 _TELLING_GAP = 0.4
 
@@ -52,7 +56,8 @@ class Signs:
     @classmethod
     def of(cls, scores: Shortlist, schema: Schema, usual_scores: np.ndarray | None) -> Signs:
         likeliest = scores.best(_LIKELIEST)
-        top, best = likeliest.scores, likeliest.columns[:, 0]
+        top = likeliest.scores
+        best = likeliest.columns[:, 0]
         if schema.single:
             margin = top[:, 0] - top[:, :2].min(axis=1)
         else:
@@ -170,8 +175,10 @@ class Reference:
         usual_scores = None
         if schema.single and scores.is_whole and scores.n_categories in _SPREAD_CATEGORIES:
             usual_scores = _coarse(scores.scores.mean(axis=0, dtype=np.float64))
-        signs, size = Signs.of(scores, schema, usual_scores), len(scores)
-        support, is_right = column_counts(truth), row_counts(signs.guesses != truth) == 0
+        signs = Signs.of(scores, schema, usual_scores)
+        size = len(scores)
+        support = column_counts(truth)
+        is_right = row_counts(signs.guesses != truth) == 0
         sure_margin = round(float(np.quantile(signs.margin, 1 - is_right.mean())), 3)
         is_sure = signs.margin >= sure_margin
         gap = _mean(is_right[is_sure], 1.0) - _mean(is_right[~is_sure], 0.0)
@@ -243,7 +250,8 @@ def rows_to_read(documents: int, mean_length: float) -> np.ndarray:
 def separation_of(chances: sparse.csr_array) -> np.ndarray:
     """For each category, the variance of its probabilities over that of perfect ones."""
     size = chances.shape[0]
-    mean, mean_square = chances.sum(axis=0) / size, chances.power(2).sum(axis=0) / size
+    mean = chances.sum(axis=0) / size
+    mean_square = chances.power(2).sum(axis=0) / size
     return np.clip((mean_square - mean**2) / np.maximum(mean * (1 - mean), 1e-12), 0, 1)
 
 
@@ -268,7 +276,9 @@ def _mean(values: np.ndarray, if_empty: float) -> float:
 
 def _means(values: np.ndarray, rows: np.ndarray, columns: np.ndarray, width: int) -> np.ndarray:
     """For each category, of the values in the rows that are paired with it."""
-    rows, columns, overall = rows[columns >= 0], columns[columns >= 0], values.mean()
+    rows = rows[columns >= 0]
+    columns = columns[columns >= 0]
+    overall = values.mean()
     counts = np.bincount(columns, minlength=width)
     excess = np.bincount(columns, values[rows] - overall, width) * (counts >= _OWN_FIGURES)
     return _coarse(overall + excess / (counts + _SHRINKAGE))
@@ -276,7 +286,8 @@ def _means(values: np.ndarray, rows: np.ndarray, columns: np.ndarray, width: int
 
 def _matching_factors(chances: sparse.csr_array, wanted: np.ndarray, single: bool) -> np.ndarray:
     """By iterative scaling. One imagined document keeps a rare category's factor near 1."""
-    factors, is_own = np.ones(len(wanted)), wanted >= _OWN_FIGURES
+    factors = np.ones(len(wanted))
+    is_own = wanted >= _OWN_FIGURES
     for _ in range(_SCALING_ROUNDS):
         found = reweighted(chances, factors, single).sum(axis=0)
         factors *= np.where(is_own, (wanted + 1) / (found + factors), 1)

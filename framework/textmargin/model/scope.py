@@ -23,13 +23,15 @@ IN_SCOPE = 0.5
 USUALLY_OUT_OF_SCOPE = 0.05
 """The scale is set so that about this share of familiar texts is below that."""
 # 95 % of a normal distribution lies above the point that gets 0.5.
-_MIDPOINT, _STEEPNESS = -1.645, 2.0
+_MIDPOINT = -1.645
+_STEEPNESS = 2.0
 # The standard deviation of the sum of both signs, which correlate at about 0.6.
 _SUM_DEVIATION = 1.8
 _BYTE = 127
 # Up to this many are multiplied sooner than SciPy makes its matrices, as in a server's batches.
 _FEW_ENTRIES = 1000
-_NEAREST_DOCUMENTS, _NEAREST_GROUPS = 3, 1
+_NEAREST_DOCUMENTS = 3
+_NEAREST_GROUPS = 1
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -56,7 +58,8 @@ class Exemplars:
     ) -> np.ndarray:
         """Of each document to the exemplars of its own entry in `owners`; NaN if that has none."""
         if isinstance(self.features, np.ndarray):
-            cosines, known = self._dense_cosines(raw, owners), 1.0
+            cosines = self._dense_cosines(raw, owners)
+            known = 1.0
         else:
             assert lengths is not None
             cosines = self._term_cosines(raw, owners)
@@ -76,7 +79,8 @@ class Exemplars:
 
     def _dense_cosines(self, raw: sparse.csr_array, owners: np.ndarray) -> np.ndarray:
         # Whole numbers multiply exactly, so a result does not depend on the rest of its batch.
-        vectors, cosines = _as_bytes(raw), np.zeros((len(owners), self._slots))
+        vectors = _as_bytes(raw)
+        cosines = np.zeros((len(owners), self._slots))
         for owner in np.unique(owners).tolist():
             rows = np.flatnonzero(owners == owner)
             own = self.features[self.starts[owner] : self.starts[owner + 1]].astype(np.float64)
@@ -85,7 +89,8 @@ class Exemplars:
         return cosines
 
     def _term_cosines(self, raw: sparse.csr_array, owners: np.ndarray) -> np.ndarray:
-        (keys, by_key), (rows, values) = self._index, self._weighted(raw)
+        keys, by_key = self._index
+        rows, values = self._weighted(raw)
         wanted = owners[rows].astype(np.int64) * raw.shape[1] + raw.indices
         places = np.searchsorted(keys, wanted)
         found = np.flatnonzero(keys[places] == wanted)
@@ -166,7 +171,8 @@ class Scope:
 def best_scores(scores: Shortlist, schema: Schema) -> tuple[np.ndarray, np.ndarray]:
     """How firm each document's answer is, and its best category; one past the last for none."""
     top = np.arange(len(scores)), scores.scores.argmax(axis=1)
-    best, owners = scores.scores[top], top[1] if scores.is_whole else scores.columns[top]
+    best = scores.scores[top]
+    owners = top[1] if scores.is_whole else scores.columns[top]
     if not schema.may_be_empty:
         return best, owners
     return np.abs(best), np.where(best > 0, owners, scores.n_categories)

@@ -61,7 +61,8 @@ class Head:
     def _checked_scores(self, inputs: Any) -> np.ndarray:
         scorer: Any = self.scorer
         scores = np.asarray((scorer.scores if self.views else scorer.text_scores)(inputs), "f4")
-        name, shape = type(scorer).__name__, (_length(inputs), len(self.categories))
+        name = type(scorer).__name__
+        shape = (_length(inputs), len(self.categories))
         if scores.shape != shape:
             raise PluginError(f"{name}.scores gave the shape {scores.shape}, not {shape}")
         if np.count_nonzero(np.isfinite(scores)) < scores.size:
@@ -96,9 +97,11 @@ def with_constants(
     """A learner's shortlists for its `categories`, and those that are on every document."""
     if len(categories) == len(support):
         return found
-    found, always = found.renumbered(categories, len(support)), np.flatnonzero(support == documents)
+    found = found.renumbered(categories, len(support))
+    always = np.flatnonzero(support == documents)
     added = np.tile(always, (len(found), 1))
-    columns, scores = np.hstack([found.columns, added]), [found.scores, np.ones(added.shape)]
+    columns = np.hstack([found.columns, added])
+    scores = [found.scores, np.ones(added.shape)]
     return Shortlist.of(columns, np.hstack(scores), len(support))
 
 
@@ -168,7 +171,8 @@ class Scoring:
             raw = self._learnt_scores(features, jobs)
             return raw if self.coding is None else Shortlist.whole(self.coding.sums(raw.scores))
         scorer: Any = self.heads[0].scorer
-        vectors, size = self.heads[0].inputs(features), len(features.texts)
+        vectors = self.heads[0].inputs(features)
+        size = len(features.texts)
         scores = np.tile(np.where(self.support[columns] > 0, 1.0, UNLISTED), (size, 1))
         for number, (head, place) in enumerate(map(self.head_of, columns)):
             if head is not None:
@@ -185,10 +189,12 @@ class Scoring:
 
     def parts_of(self, column: int) -> list[tuple[Head, int, float]]:
         """The scorers whose sum is a category's score: each head, place in it, and factor."""
-        columns, factors = [column], [1.0]
+        columns = [column]
+        factors = [1.0]
         if self.coding is not None and not self.coding.is_flat:
             row = self.coding.terms[[column]]
-            columns, factors = row.indices.tolist(), row.data.tolist()
+            columns = row.indices.tolist()
+            factors = row.data.tolist()
         found = zip(map(self.head_of, columns), factors, strict=True)
         return [(head, place, factor) for (head, place), factor in found if head and factor]
 

@@ -37,14 +37,16 @@ class Sketch:
         if not len(prints := _distinct(fingerprints)):
             return None
         size = len(prints)
-        buckets, signs = (prints >> 1) % size, prints & 1
+        buckets = (prints >> 1) % size
+        signs = prints & 1
         commonest = np.bincount(buckets, 2 * signs - 1, size) > 0
         agreement = float(np.mean(commonest[buckets] == signs))
         return cls(np.packbits(commonest), len(prints), agreement, _digest(prints), size)
 
     def share(self, fingerprints: np.ndarray) -> float | None:
         """Of these texts, about how many were trained on; None unless clearly over a tenth."""
-        prints, lead = _distinct(fingerprints), self.agreement - 0.5
+        prints = _distinct(fingerprints)
+        lead = self.agreement - 0.5
         if (len(prints), _digest(prints)) == (self.texts, self.digest):
             return 1.0
         if not len(prints) or lead <= 0:

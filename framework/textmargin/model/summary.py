@@ -76,7 +76,8 @@ def _summary(info: ModelInfo) -> dict[str, str]:
 def _estimate(info: ModelInfo) -> dict[str, str]:
     if (estimate := info["estimate"]) is None:
         return {"estimate": f"none is possible: {why}"} if (why := info["no_estimate"]) else {}
-    single, quality = info["single_label"], cast(Quality, estimate)
+    single = info["single_label"]
+    quality = cast(Quality, estimate)
     title, name = ("accuracy", "accuracy") if single else ("micro-F1", "micro_f1")
     basis = f"on {estimate['documents']:,} held-out training documents"
     if "baseline" not in estimate:  # model format 1

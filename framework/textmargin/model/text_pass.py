@@ -30,7 +30,10 @@ class Counted(Sequence[Any]):
     """For each block, its counts (part 0) or its texts' lengths (part 1), made when asked for."""
 
     def __init__(self, text_pass: Any, texts: Sequence[str], made: list[Any], part: int) -> None:
-        self._pass, self._texts, self._made, self._part = text_pass, texts, made, part
+        self._pass = text_pass
+        self._texts = texts
+        self._made = made
+        self._part = part
 
     def __len__(self) -> int:
         return len(self._made)

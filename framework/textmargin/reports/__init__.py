@@ -69,7 +69,8 @@ def write_evaluation_report(
 
 def _evaluation_section(model: Model, corpus: Any, evaluation: Evaluation) -> dict[str, Any]:
     micro, by_category = curves(evaluation, model.pipeline.registry)
-    categories, info = _listed_categories(evaluation), model.info()
+    categories = _listed_categories(evaluation)
+    info = model.info()
     found = findings(evaluation, _file_names(evaluation.older_name))
     return {
         "evaluation": evaluation,

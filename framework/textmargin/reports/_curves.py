@@ -35,7 +35,8 @@ class Curve:
 
 def curves(evaluation: Evaluation, registry: Registry) -> tuple[Curve, dict[str, Curve]]:
     """The micro-averaged curve, and that of each category with a document."""
-    outcome, breakeven = evaluation.outcome, evaluation["micro"]["breakeven"]
+    outcome = evaluation.outcome
+    breakeven = evaluation["micro"]["breakeven"]
     # The curve must merge the categories in the way that the breakeven marked on it did.
     plain = registry.build("evaluator", "breakeven").measure(outcome)["micro"]["breakeven"]
     spec = {"name": "curves", "points": _POINTS, "proportional": not math.isclose(plain, breakeven)}

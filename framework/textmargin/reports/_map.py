@@ -12,10 +12,19 @@ from textmargin.analysis.discovery.naming import JOINER
 from textmargin.analysis.discovery.result import Discovery
 
 _MOST_DRAWN = 200
-_MEAN_RADIUS, _LEAST_RADIUS, _GAP = 50.0, 22.0, 3.0
-_ROUNDS, _LAST_ROUNDS, _PULL, _PULLED_BY = 300, 150, 0.08, 3
-_WIDTH_TO_HEIGHT, _LEAST_WIDTH = 1.5, 800
-_LINE_LETTERS, _LINES, _LARGEST_FONT, _LETTER_WIDTH = 13, 4, 17.0, 0.58
+_MEAN_RADIUS = 50.0
+_LEAST_RADIUS = 22.0
+_GAP = 3.0
+_ROUNDS = 300
+_LAST_ROUNDS = 150
+_PULL = 0.08
+_PULLED_BY = 3
+_WIDTH_TO_HEIGHT = 1.5
+_LEAST_WIDTH = 800
+_LINE_LETTERS = 13
+_LINES = 4
+_LARGEST_FONT = 17.0
+_LETTER_WIDTH = 0.58
 
 
 class Circle(NamedTuple):
@@ -65,7 +74,8 @@ def _layout(likeness: np.ndarray, radii: np.ndarray) -> np.ndarray:
     centres = np.linalg.eigh(centring @ likeness @ centring).eigenvectors[:, :-3:-1]
     centres = centres + np.random.default_rng(0).normal(0, 1e-3, centres.shape)
     centres *= _MEAN_RADIUS * len(radii) * np.array([_WIDTH_TO_HEIGHT, 1]) * 0.7
-    nearest, apart = _nearest(likeness, _PULLED_BY), radii[:, None] + radii + _GAP
+    nearest = _nearest(likeness, _PULLED_BY)
+    apart = radii[:, None] + radii + _GAP
     np.fill_diagonal(apart, 0)
     for turn in range(_ROUNDS + _LAST_ROUNDS):
         if turn < _ROUNDS:

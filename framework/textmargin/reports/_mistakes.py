@@ -19,14 +19,21 @@ from textmargin.data.shortlist import column_counts, columns_in, row_counts
 from textmargin.model.model import Model
 from textmargin.model.notebook import place_on
 
-_PAIRS, _MISTAKES, _WORDS = 12, 15, 5
+_PAIRS = 12
+_MISTAKES = 15
+_WORDS = 5
 # A word with less than this share of the strongest one's weight is not marked.
 _MIN_SHARE = 0.15
 # In characters: a longer text is cut down to its opening and the marked words' surroundings.
-_WHOLE_TEXT, _OPENING, _AROUND = 600, 160, 45
+_WHOLE_TEXT = 600
+_OPENING = 160
+_AROUND = 45
 # Only a name: the component comes from a plugin.
 _WITHOUT_STOP_WORDS = "words:stop_words=true,stem=none"
-_SAMPLED_TEXTS, _SHORT_WORD, _COMMON_SHARE, _COMMON_COUNT = 2000, 3, 0.1, 20
+_SAMPLED_TEXTS = 2000
+_SHORT_WORD = 3
+_COMMON_SHARE = 0.1
+_COMMON_COUNT = 20
 
 
 def confused_pairs(outcome: Outcome, scale: Sequence[str] = ()) -> list[dict[str, Any]]:
@@ -34,7 +41,8 @@ def confused_pairs(outcome: Outcome, scale: Sequence[str] = ()) -> list[dict[str
 
     These are the commonest pairs, in the order of the `scale` if there is one.
     """
-    truth, given = outcome.true_labels, outcome.given_labels
+    truth = outcome.true_labels
+    given = outcome.given_labels
     pairs = ((truth > given).astype(np.int32).T @ (given > truth).astype(np.int32)).tocoo()
     support = column_counts(truth)
     found = [
@@ -51,8 +59,11 @@ def confused_pairs(outcome: Outcome, scale: Sequence[str] = ()) -> list[dict[str
 
 def worst_mistakes(model: Model, corpus: Corpus, outcome: Outcome) -> list[dict[str, Any]]:
     """Less those whose only fault is a label that training never saw, which is listed elsewhere."""
-    outcome, is_filler = outcome.without_abstaining(), _filler_test(model, corpus)
-    truth, given, rows = outcome.true_labels, outcome.given_labels, mistakes(outcome)[0]
+    outcome = outcome.without_abstaining()
+    is_filler = _filler_test(model, corpus)
+    truth = outcome.true_labels
+    given = outcome.given_labels
+    rows = mistakes(outcome)[0]
     roles_of = {"wrong": given > truth, "missed": truth > given, "right": truth * given}
     is_fault = (truth != given) @ (outcome.training_support > 0) | (row_counts(given > truth) > 0)
     found = []
@@ -98,7 +109,8 @@ def _deciding_words(
     asked = [(role, name) for role, names in categories.items() for name in names[:2]]
     if not (document.texts[0] and asked):
         return {}
-    pipeline, columns = model.pipeline, [model.categories.index(name) for _, name in asked]
+    pipeline = model.pipeline
+    columns = [model.categories.index(name) for _, name in asked]
     weights = word_weights(pipeline, pipeline.featurizer.extract(document, 1), columns, 2 * _WORDS)
     found: list[dict[str, Any]] = [
         {**word, "role": role, "category": category}

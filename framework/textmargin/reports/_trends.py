@@ -12,7 +12,8 @@ from textmargin.model.reference import DOUBT_SHARES
 
 _CHARTED_CATEGORIES = 6
 # In points: an axis ends on a multiple of the first of these that needs few enough steps.
-_STEPS, _MOST_STEPS = (1, 2, 5, 10, 20, 25), 4
+_STEPS = (1, 2, 5, 10, 20, 25)
+_MOST_STEPS = 4
 
 
 @attrs.frozen
@@ -41,7 +42,8 @@ def trends(monitoring: Monitoring) -> tuple[list[Trend], list[Trend]]:
     periods = [period for period in monitoring.periods if period["period"] != NO_DATE]
     if len(periods) < 2:
         return [], []
-    names, alarms = [x["period"] for x in periods], [bool(x["drifted"]) for x in periods]
+    names = [x["period"] for x in periods]
+    alarms = [bool(x["drifted"]) for x in periods]
     health = [
         Trend(title, names, [period[key] for period in periods], alarms, before)
         for title, key, before in (
@@ -54,7 +56,8 @@ def trends(monitoring: Monitoring) -> tuple[list[Trend], list[Trend]]:
 
     def share_trend(category: str) -> Trend:
         shares = [period["shares"][category] for period in periods]
-        values, bands = [x["share"] for x in shares], [(x["low"], x["high"]) for x in shares]
+        values = [x["share"] for x in shares]
+        bands = [(x["low"], x["high"]) for x in shares]
         return Trend(category, names, values, alarms, shares[0]["before"], bands)
 
     def sure_range(category: str) -> float:

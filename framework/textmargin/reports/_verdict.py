@@ -85,7 +85,8 @@ def _of_older_model(evaluation: Evaluation, name: str) -> Finding:
     older = f"the older model ({name})" if name else "the older model"
     if reason := why_incomparable(against):
         return Finding("unsure", f"There is no verdict against {older}, since {reason}.")
-    better, worse = against["better"], against["worse"]
+    better = against["better"]
+    worse = against["worse"]
     before = _with_interval(against["accuracy"], against["interval"])
     figures = (
         f"accuracy {describe_share(evaluation.quality(), 'accuracy')} against {before}. "

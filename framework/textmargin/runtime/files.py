@@ -17,7 +17,8 @@ from textmargin.errors import TextmarginError
 PathLike = str | os.PathLike[str]
 
 _ON_DISK = (stat.S_IFREG, stat.S_IFDIR)
-_GROUP, _OTHERS = 0o070, 0o007
+_GROUP = 0o070
+_OTHERS = 0o007
 # How every release has begun each kind of file.
 _BEGINNINGS = {
     "model": rb"PK\x03\x04.{26}manifest\.json.*?\"format\": \"textmargin\"",

@@ -12,7 +12,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import IO, Any
 
-_TASKS_EACH, _RESULTS_WAITING = 3, 8
+_TASKS_EACH = 3
+_RESULTS_WAITING = 8
 # A thread that empties a pipe needs the interpreter's lock for each 64 kB.
 _SWITCH_SECONDS = 0.0005
 
@@ -59,7 +60,8 @@ class _Helper:
             stderr=subprocess.DEVNULL,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
         )
-        self._sending, self._receiving = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self._sending = ThreadPoolExecutor(1)
+        self._receiving = ThreadPoolExecutor(1)
         self._latest: collections.deque[Future[bytes]] = collections.deque(maxlen=_TASKS_EACH)
         self.submit(work)
 
@@ -93,9 +95,12 @@ def _write(pipe: IO[bytes], value: Any) -> None:
 
 def serve() -> None:
     """A helper's life, which ends with an error when its input does."""
-    requests, answers, sending = sys.stdin.buffer, sys.stdout.buffer, ThreadPoolExecutor(1)
+    requests = sys.stdin.buffer
+    answers = sys.stdout.buffer
+    sending = ThreadPoolExecutor(1)
     sys.stdout = sys.stderr  # so that nothing is printed among the answers
-    work, result = pickle.load(requests), None
+    work = pickle.load(requests)
+    result = None
     if hasattr(work, "warm_up"):
         work.warm_up()
     while True:

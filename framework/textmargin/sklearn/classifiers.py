@@ -44,12 +44,14 @@ class _Classifier(ClassifierMixin, BaseEstimator):
             targets, labels = read_targets(y, len(corpus))
         corpus = with_labels(corpus, labels, targets.names)
         settings = self.get_params(deep=False)
-        jobs, seed = settings.pop("n_jobs"), settings.pop("random_state")
+        jobs = settings.pop("n_jobs")
+        seed = settings.pop("random_state")
         if not (seed is None or isinstance(seed, numbers.Integral)):
             seed = check_random_state(seed).randint(2**31 - 1)
         corpus, settings["weight_column"] = weighted(corpus, sample_weight)
         self.model_ = train(corpus, jobs=jobs, seed=seed, **settings)
-        self.classes_, self._targets = targets.classes, targets
+        self.classes_ = targets.classes
+        self._targets = targets
         place_of = {name: place for place, name in enumerate(targets.names)}
         self._places = np.array([place_of[name] for name in self.model_.categories])
         return self

@@ -38,5 +38,6 @@ def with_labels(corpus: Corpus, labels: list[list[str]], classes: list[str]) -> 
 
 
 def takes_texts(tags: Any) -> Any:
-    tags.input_tags.string, tags.input_tags.two_d_array = True, False
+    tags.input_tags.string = True
+    tags.input_tags.two_d_array = False
     return tags

@@ -41,8 +41,11 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
         n_jobs: int | None = None,
         registry: Registry | None = None,
     ) -> None:
-        self.tokenizer, self.selector, self.weighting = tokenizer, selector, weighting
-        self.n_jobs, self.registry = n_jobs, registry
+        self.tokenizer = tokenizer
+        self.selector = selector
+        self.weighting = weighting
+        self.n_jobs = n_jobs
+        self.registry = registry
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the terms and their weights. Only a selector needs `y`."""
@@ -56,7 +59,8 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> sparse.csr_array:
         """A row for each text."""
         check_is_fitted(self)
-        corpus, context = text_corpus(X), Context(resolve_jobs(self.n_jobs))
+        corpus = text_corpus(X)
+        context = Context(resolve_jobs(self.n_jobs))
         return join_blocks(self._views, [one.extract(corpus, context) for one in self._extractors])
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -66,7 +70,8 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
         return np.array([names[column] for column in range(len(names))], object)
 
     def _fit(self, X: Any, y: Any) -> VectorStore:
-        corpus, registry = text_corpus(X), self.registry or Registry.discover()
+        corpus = text_corpus(X)
+        registry = self.registry or Registry.discover()
         if not len(corpus):
             raise DataError("there are no texts to fit on")
         if self.selector is not None:
@@ -87,7 +92,8 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
                 "this selector chooses terms for each category, so a text has no one vector; "
                 "have it choose one set for all, or use it in TextClassifier"
             )
-        self._extractors, self._views = [each.extractor for each in extracted], group.views
+        self._extractors = [each.extractor for each in extracted]
+        self._views = group.views
         return group.vectors
 
     def _blocks(self, registry: Registry) -> list[Block]:

@@ -28,7 +28,8 @@ from textmargin.training.request import Request
 # Fewer categories than this are cheap to train, and may well be one example of each.
 _MANY_CATEGORIES = 20
 # Further unlabelled documents add little but time and size.
-MAX_UNLABELLED, MAX_UNLABELLED_CHARACTERS = 20_000, 8_000_000
+MAX_UNLABELLED = 20_000
+MAX_UNLABELLED_CHARACTERS = 8_000_000
 
 
 def assemble(
@@ -39,7 +40,8 @@ def assemble(
     earlier: Sequence[Dataset],
 ) -> Dataset:
     """The documents to learn from, if they can be learnt from. `earlier` are other targets'."""
-    config, own_folds = request.config, request.own_folds
+    config = request.config
+    own_folds = request.own_folds
     separator = data.layout.path_separator if data.layout else None
     descriptions, parents = request.named(separator)
     _check_names(data, descriptions, config, set(parents.values()))
@@ -52,12 +54,14 @@ def assemble(
     positions = np.flatnonzero(data.labels.judged)
     own = data if len(positions) == len(data) else _subset(data, positions, context)
     if config.weight_column is not None:
-        cells, ids = own.column(config.weight_column, context), own.column(None, context)
+        cells = own.column(config.weight_column, context)
+        ids = own.column(None, context)
         weights = as_weights(cells, ids, config.weight_column)
         # Shares that add up to 1 would otherwise be as a single document.
         own = attrs.evolve(own, weights=weights / min(weights[weights > 0].mean(), 1))
         if not weights.all():
-            own, positions = _subset(own, np.flatnonzero(weights), context), positions[weights > 0]
+            own = _subset(own, np.flatnonzero(weights), context)
+            positions = positions[weights > 0]
     folds = None if own_folds is None else as_folds(own_folds, len(data))[positions]
     cells_of = functools.partial(own.column, context=context)
     splitting = Splitting.of(cells_of, lambda: cells_of(None), config.roles(), folds)
@@ -126,7 +130,8 @@ def _not_labelled(data: Partitions, context: Context) -> Iterator[Document]:
 
 
 def _pool(documents: Iterable[Document], dataset: Dataset) -> Corpus:
-    context, columns = dataset.context, dataset.documents.columns
+    context = dataset.context
+    columns = dataset.documents.columns
     characters = min(MAX_UNLABELLED_CHARACTERS, context.memory // BYTES_PER_CHARACTER)
     # A copy of a labelled text would carry its label into the fold that holds it out.
     labelled = set(dataset.fingerprints.tolist())

@@ -36,7 +36,9 @@ class FeatureCache:
         """`within` is a cache of more documents whose terms it takes, and its own rows in that."""
         self._within = within
         self._probe: FeatureCache | None = None
-        self.data, self.context, self.registry = data, data.context, registry
+        self.data = data
+        self.context = data.context
+        self.registry = registry
         self._extracted: list[Extracted] = []
         self._vectorised: tuple[tuple[Block, ...], list[Vectorised]] | None = None
         self._counted: Partitions | None = None
@@ -99,8 +101,10 @@ class FeatureCache:
 
     def problems(self, method: Method) -> Iterator[tuple[Vectorised, Problem]]:
         """What the learner has to solve. A category on every document or on none is in none."""
-        labels, weights = as_learnt(self.data.labels, method.learner), self.data.documents.weights
-        single, kernels = labels.schema.single, method.kernels
+        labels = as_learnt(self.data.labels, method.learner)
+        weights = self.data.documents.weights
+        single = labels.schema.single
+        kernels = method.kernels
         return (
             (x, Problem(x.vectors, labels.marks[:, x.categories], kernels, single, weights))
             for x in self._groups(method.features, labels)
@@ -108,11 +112,13 @@ class FeatureCache:
 
     def vectorised(self, blocks: tuple[Block, ...]) -> Vectorised:
         """For blocks without a selector. The vectors are not kept."""
-        extracted, targets = list(map(self.extracted, blocks)), self.data.documents.labels.marks
+        extracted = list(map(self.extracted, blocks))
+        targets = self.data.documents.labels.marks
         return next(vectorise(blocks, extracted, targets, np.arange(1), self.context))
 
     def _groups(self, blocks: tuple[Block, ...], labels: Labels) -> Iterator[Vectorised]:
-        documents, varied = self.data.documents, labels.varied
+        documents = self.data.documents
+        varied = labels.varied
         if not len(varied):
             return iter(())
         if self._vectorised is None or self._vectorised[0] != blocks:
@@ -131,7 +137,8 @@ class FeatureCache:
 
 def shared_caches(datasets: Sequence[Dataset], registry: Registry) -> list[FeatureCache]:
     """A cache for each target. Their texts are tokenised and embedded once, for all of them."""
-    first, context = datasets[0], datasets[0].context
+    first = datasets[0]
+    context = datasets[0].context
     if first.whole is None:
         return [FeatureCache(data, registry) for data in datasets]
     positions = np.unique(np.concatenate([data.positions for data in datasets]))

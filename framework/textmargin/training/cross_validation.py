@@ -43,7 +43,8 @@ _REMEMBERED = 3
 _WEAK_F1 = 0.5
 # Two alike documents each vouch for the other, which doubles the variance of a lucky estimate. And
 # a tuner keeps the luckiest of some twenty methods, so its lead takes 3 standard errors, not 2.
-_MUTUAL_LUCK, _BEST_OF_MANY = 2**0.5, 1.5
+_MUTUAL_LUCK = 2**0.5
+_BEST_OF_MANY = 1.5
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -77,7 +78,9 @@ class CrossValidator:
         split_families: bool = False,
     ) -> None:
         self._finetuning = finetuning
-        self._features, self._guesser, self._data = features, guesser, features.data
+        self._features = features
+        self._guesser = guesser
+        self._data = features.data
         self._known: list[tuple[Any, HeldOut]] = []
         self._predicted: MutableMapping[HeldOut, tuple[Any, sparse.csr_array]] = WeakKeyDictionary()
         self._folds = functools.cache(
@@ -107,7 +110,8 @@ class CrossValidator:
 
     def obstacle(self, config: Config) -> str | None:
         """Why held-out scores would say nothing of the model's quality; None if they would."""
-        data, folds = self._data, self.folds(config)
+        data = self._data
+        folds = self.folds(config)
         if not data.n_labelled:
             return "no document is labelled. Label some that were picked at random to get one"
         rows, columns = data.labels.marks.nonzero()
@@ -134,7 +138,8 @@ class CrossValidator:
         return self._held_out(method, folds)
 
     def _held_out(self, method: Method, folds: np.ndarray, every_document: bool = False) -> HeldOut:
-        rows, targets = np.flatnonzero(folds >= 0), self._data.labels.marks
+        rows = np.flatnonzero(folds >= 0)
+        targets = self._data.labels.marks
         if not len(rows):
             raise DataError(f"no document can be held out: {self.obstacle(method)}")
         if method.finetuner is not None and self._finetuning.tunes_once(method):
@@ -156,7 +161,8 @@ class CrossValidator:
 
     def brier_score(self, method: Method) -> float:
         """The squared error of its probabilities, which on few documents is steadier than F1."""
-        held, schema = self.held_out(method), self._data.labels.schema
+        held = self.held_out(method)
+        schema = self._data.labels.schema
         rule = fit_rule(method.decision, held.shortlist, held.true_labels, schema)
         scores = consistent(apply_rule(rule, held.shortlist), schema)
         found = Calibration.fit(scores, held.true_labels, schema).probabilities(scores, schema)
@@ -171,7 +177,8 @@ class CrossValidator:
 
     def _estimate(self, method: Method, held: HeldOut, tuned: bool) -> Estimate:
         data = self._data
-        truth, schema = held.true_labels, data.labels.schema
+        truth = held.true_labels
+        schema = data.labels.schema
         families = data.families[held.rows]
         if held not in self._predicted or self._predicted[held][0] != method.decision:
             self._predicted[held] = method.decision, _predicted(held, method, schema, families)
@@ -184,7 +191,8 @@ class CrossValidator:
         return cast(Estimate, quality | {"split": data.splitting.description, "weak": weak})
 
     def _scores(self, method: Method, folds: np.ndarray) -> Shortlist:
-        data, held = self._data, folds[folds >= 0]
+        data = self._data
+        held = folds[folds >= 0]
         too_wide = is_too_wide(len(held), len(data.labels.names))
         if not method.reads_labels and (raw := self._at_once(method, folds, too_wide)) is not None:
             coding = Coding.of(data.labels, method.learner)
@@ -192,14 +200,17 @@ class CrossValidator:
         parts = []
         with progress("cross-validating", int(folds.max()) + 1) as advance:
             for fold in range(folds.max() + 1):
-                rest, rows = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+                rest = np.flatnonzero(folds != fold)
+                rows = np.flatnonzero(folds == fold)
                 parts += self._fold_scores(method, rest, rows, too_wide)
                 advance(1)
         return _in_order(parts, held)
 
     def _at_once(self, method: Method, folds: np.ndarray, too_wide: bool) -> Shortlist | None:
         """By the learner's own quicker way, if it has one."""
-        learner, context, size = method.learner, self._features.context, len(self._data)
+        learner = method.learner
+        context = self._features.context
+        size = len(self._data)
         support = as_learnt(self._data.labels, learner).support
         if supports(learner, ShortlistLearner):
             ((group, problem),) = self._features.problems(method)
@@ -234,7 +245,8 @@ def _predicted(
     held: HeldOut, method: Method, schema: Schema, families: np.ndarray
 ) -> sparse.csr_array:
     """The decision learns from these same scores, so each half is judged by the other's rule."""
-    scores, truth = held.shortlist, held.true_labels
+    scores = held.shortlist
+    truth = held.true_labels
     adjusted = np.zeros(scores.scores.shape, np.float32)
     half = halves(truth, families, method.seed)
     for judged, rest in itertools.permutations(map(np.flatnonzero, (half, ~half))):
@@ -257,7 +269,8 @@ def _assign_folds(
     data: Dataset, split_families: bool, n_folds: int, seed: int, every_document: bool
 ) -> np.ndarray:
     """A fold for each row. The documents that stand for names are never held out."""
-    size, splitting = data.n_labelled, data.splitting
+    size = data.n_labelled
+    splitting = data.splitting
     folds = np.full(len(data), NEVER_HELD_OUT, np.int32)
     if size < 2:
         return folds
@@ -276,7 +289,8 @@ def _assign_folds(
 
 
 def _weak(truth: sparse.csr_array, predicted: sparse.csr_array) -> np.ndarray:
-    hits, support = column_counts(as_marks(truth * predicted)), column_counts(truth)
+    hits = column_counts(as_marks(truth * predicted))
+    support = column_counts(truth)
     f1 = 2 * hits / np.maximum(support + column_counts(predicted), 1)
     order = np.argsort(f1, kind="stable")
     return order[(f1[order] < _WEAK_F1) & (support[order] > 0)]
@@ -287,7 +301,9 @@ def _score(
     task: tuple[Stored[Corpus], np.ndarray],
     context: Context,
 ) -> Shortlist:
-    (featurizer, scoring, schema, too_wide), (part, rows), found = shared, task, []
+    featurizer, scoring, schema, too_wide = shared
+    part, rows = task
+    found = []
     cuts = too_wide and not scoring.gives_shortlists
     step = _BATCH_CELLS // len(scoring.support) + 1 if cuts else max(len(rows), 1)
     for start in range(0, len(rows), step):

@@ -17,7 +17,8 @@ from textmargin.runtime.context import Context
 from textmargin.training.counting import Counting
 from textmargin.training.partitions import Partitions
 
-NAME, UNLABELLED = -1, -2
+NAME = -1
+UNLABELLED = -2
 """The positions of a category's name, and of a text whose labels may be guessed."""
 
 

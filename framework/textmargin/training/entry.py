@@ -43,7 +43,8 @@ def train(
     refuse_misplaced(misplaced)
     requests = requests_for(config, settings, registry)
     with open_trainers(data, requests) as trainers:
-        pipelines, keep_tuned = [], None
+        pipelines = []
+        keep_tuned = None
         if len(trainers) > 1 and all(x.finetuner and x.folds != 0 for _, x in trainers):
             # One verdict for all, so that the model holds and runs one network.
             keep_tuned = shows_gain([own.finetuning_trial(asked) for own, asked in trainers])
@@ -59,7 +60,8 @@ def train(
 
 def _list_settings(function: Any) -> None:
     """So that `help` and a notebook's completion show each keyword."""
-    signature, kind = inspect.signature(function), inspect.Parameter.KEYWORD_ONLY
+    signature = inspect.signature(function)
+    kind = inspect.Parameter.KEYWORD_ONLY
     *own, rest = signature.parameters.values()
     keywords = [inspect.Parameter(name, kind, default=None) for name in SETTINGS]
     function.__signature__ = signature.replace(parameters=[*own, *keywords, rest])
@@ -99,7 +101,8 @@ def open_trainers(
 
 def _configs(requests: Sequence[Request], datasets: Sequence[Dataset]) -> list[Config]:
     """A recall goes to the targets that have its category; a misspelt one fails here."""
-    configs, schemas = [], [data.labels.schema for data in datasets]
+    configs = []
+    schemas = [data.labels.schema for data in datasets]
     for request, data in zip(requests, datasets, strict=True):
         config = _with_labeller(request, data)
         if request.earlier is not None:
@@ -126,7 +129,8 @@ def _refuse_to_forget(earlier: Model, data: Dataset) -> None:
     facts = earlier.pipeline.facts
     before = {name for name, count in zip(earlier.categories, facts.support, strict=True) if count}
     now = {name for name, n in zip(data.labels.names, data.labelled_support, strict=True) if n}
-    lost, is_same_task = sorted(before - now), bool(before & now)
+    lost = sorted(before - now)
+    is_same_task = bool(before & now)
     if lost and is_same_task and 2 * data.n_labelled < facts.documents:
         raise DataError(
             f"the earlier model learnt from {facts.documents:,} documents, and this one would "

@@ -24,7 +24,9 @@ from textmargin.training.cache import FeatureCache
 
 GROUP = 5
 # These keep the exemplars to a few megabytes and a fraction of a second.
-_MAX_DOCUMENTS, _MAX_CHARACTERS, _MAX_COMPARED = 20_000, 2_000_000, 200
+_MAX_DOCUMENTS = 20_000
+_MAX_CHARACTERS = 2_000_000
+_MAX_COMPARED = 200
 _MAX_TRIED = 1000
 
 
@@ -40,7 +42,8 @@ class ExemplarSample:
 
     @classmethod
     def draw(cls, features: FeatureCache, method: Method) -> ExemplarSample | None:
-        data, blocks = features.data, list(enumerate(method.features))
+        data = features.data
+        blocks = list(enumerate(method.features))
         dense = [n for n, block in blocks if _is_frozen_embedding(block) and block.column is None]
         terms = [n for n, block in blocks if block.tokenizer is not None and block.column is None]
         if not (method.exemplars and (dense or terms)):
@@ -53,7 +56,8 @@ class ExemplarSample:
         rows = distinct[_draw(owners[distinct], method.exemplars, int(limit), method.seed)]
         if not len(rows):
             return None
-        embeddings, context = None, features.context
+        embeddings = None
+        context = features.context
         if dense:
             extracted = features.extracted(method.features[dense[0]])
             embeddings = extracted.rows(rows, context).matrix(context)
@@ -77,7 +81,9 @@ def fit_scope(
     score = None if held_out is None else mean_and_deviation(best_scores(held_out, schema)[0])
     if sample is None:
         return Scope(score)
-    raw, lengths, owners = sample.embeddings, None, sample.owners
+    raw = sample.embeddings
+    lengths = None
+    owners = sample.owners
     if raw is None:
         extractor = featurizer.extractors[sample.block]
         raw, lengths = extractor.extract_with_lengths(sample.documents, context)
@@ -150,7 +156,8 @@ def _groups(
 
 def _neighbours(similarity: np.ndarray) -> np.ndarray:
     """A group for each document. The oddest choose first, while their neighbours are still free."""
-    group_of, free = np.full(len(similarity), -1), np.argsort(similarity.sum(1), kind="stable")
+    group_of = np.full(len(similarity), -1)
+    free = np.argsort(similarity.sum(1), kind="stable")
     for group in range(len(similarity) // GROUP):
         nearest = 1 + np.argsort(-similarity[free[0], free[1:]], kind="stable")[: GROUP - 1]
         group_of[free[[0, *nearest]]] = group

@@ -23,10 +23,14 @@ from textmargin.model.facts import Estimate
 from textmargin.training.dataset import Dataset
 
 # With fewer documents than this, one held-out part would say too little, and tuning is quick.
-_FEW_DOCUMENTS, _FOLDS_FOR_FEW = 2000, 3
+_FEW_DOCUMENTS = 2000
+_FOLDS_FOR_FEW = 3
 # The network never sees the held-out part, so it is small. Thresholds for each category need more.
-_PARTS_FOR_ONE_LABEL, _PARTS_FOR_SEVERAL, _MOST_HELD_OUT = 10, 5, 10_000
-_INNER_FOLDS, _MOST_TUNED_ON = 4, 200_000
+_PARTS_FOR_ONE_LABEL = 10
+_PARTS_FOR_SEVERAL = 5
+_MOST_HELD_OUT = 10_000
+_INNER_FOLDS = 4
+_MOST_TUNED_ON = 200_000
 
 
 class Finetuning:
@@ -36,7 +40,8 @@ class Finetuning:
     """
 
     def __init__(self, datasets: Sequence[Dataset]) -> None:
-        self._datasets, self._context = datasets, datasets[0].context
+        self._datasets = datasets
+        self._context = datasets[0].context
         self._families = _joined_families(datasets)
         self._tuned: list[tuple[Any, Tuned]] = []
         self._folds = functools.cache(self._assign_folds)
@@ -85,15 +90,18 @@ class Finetuning:
         for known, tuned in self._tuned:
             if known == key:
                 return tuned
-        problems, seen = [], set()
+        problems = []
+        seen = set()
         for data, is_kept in zip(self._datasets, kept or [], strict=False):
             rows = np.flatnonzero(is_kept)
             if len(rows) > _MOST_TUNED_ON:
                 rows = rows[stratified_sample(data.labels[rows].marks, _MOST_TUNED_ON, config.seed)]
-            labels, weights = data.labels[rows], data.documents.weights
+            labels = data.labels[rows]
+            weights = data.documents.weights
             if len(labels.varied):
                 texts = list(texts_of(block, data.documents.gather(rows, self._context)))
-                targets, single = labels.marks[:, labels.varied], labels.schema.single
+                targets = labels.marks[:, labels.varied]
+                single = labels.schema.single
                 own_weights = None if weights is None else weights[rows]
                 problems.append(Problem(texts, targets, (), single, own_weights))
                 seen.update(data.fingerprints[rows].tolist())
@@ -103,7 +111,8 @@ class Finetuning:
 
     def _assign_folds(self, n_folds: int, seed: int, every_document: bool) -> list[np.ndarray]:
         """A document of several targets is its own copy here, and so is in one fold for all."""
-        datasets, joined = self._datasets, np.full(len(self._families), NEVER_HELD_OUT, np.int32)
+        datasets = self._datasets
+        joined = np.full(len(self._families), NEVER_HELD_OUT, np.int32)
         if len(np.unique(self._families)) > 1:
             joined = self._joined_folds(n_folds, seed, every_document)
         each = np.split(joined, np.cumsum([data.n_labelled for data in datasets])[:-1])
@@ -113,7 +122,8 @@ class Finetuning:
         ]
 
     def _joined_folds(self, n_folds: int, seed: int, every_document: bool) -> np.ndarray:
-        datasets, splitting = self._datasets, self._splitting()
+        datasets = self._datasets
+        splitting = self._splitting()
         marks = sparse.block_diag([data.labels.marks[: data.n_labelled] for data in datasets])
         single = all(data.labels.schema.single for data in datasets)
         parts = _PARTS_FOR_ONE_LABEL if single else _PARTS_FOR_SEVERAL

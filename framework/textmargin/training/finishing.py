@@ -49,7 +49,8 @@ class Plan:
 
 
 def finish(plan: Plan, cache: FeatureCache, validator: CrossValidator, guesser: Guesser) -> Model:
-    method, data = plan.measured, cache.data
+    method = plan.measured
+    data = cache.data
     obstacle = validator.obstacle(method) if method.folds or not data.n_labelled else None
     estimate = held = None
     if method.folds and obstacle is None:
@@ -61,7 +62,8 @@ def finish(plan: Plan, cache: FeatureCache, validator: CrossValidator, guesser: 
         raise DataError(f"a precision or recall cannot be promised: {obstacle}")
     rule, calibration, policy, held_scores = _thresholds(validator, data, method, held)
 
-    features, schema = cache.for_fitting(), data.labels.schema
+    features = cache.for_fitting()
+    schema = data.labels.schema
     if method.labeller is not None:
         features = guesser.extend(plan.fitted, np.arange(len(data)))
         if method.precision is not None:
@@ -122,7 +124,8 @@ def _thresholds(
         none = np.zeros((0, len(schema.names)), np.float32)
         return method.decision.fit(none, none.astype(bool), schema.single), None, None, None
     rule = fit_rule(method.decision, held.shortlist, held.true_labels, schema)
-    scores, policy = consistent(apply_rule(rule, held.shortlist), schema), None
+    scores = consistent(apply_rule(rule, held.shortlist), schema)
+    policy = None
     calibration = Calibration.fit(scores, held.true_labels, schema)
     if method.precision is not None or method.recall:
         best, _ = best_scores(scores, schema)

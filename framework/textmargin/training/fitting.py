@@ -17,7 +17,8 @@ from textmargin.training.cache import FeatureCache
 
 def fit_scoring(features: FeatureCache, method: Method) -> tuple[Featurizer, Scoring]:
     """The stages that give raw scores."""
-    data, problems = features.data, features.problems(method)
+    data = features.data
+    problems = features.problems(method)
     extractors = [
         attrs.evolve(features.extracted(block).extractor, block=pinned(block))
         for block in method.features
@@ -44,7 +45,8 @@ def _drop_unselected(
     extractors: list[Extractor], heads: list[Head]
 ) -> tuple[list[Extractor], list[Head]]:
     """The same model without the terms that no head uses."""
-    extractors, views = list(extractors), [list(head.views) for head in heads]
+    extractors = list(extractors)
+    views = [list(head.views) for head in heads]
     for number, extractor in enumerate(extractors):
         selections = [kept for own in views if (kept := own[number].columns) is not None]
         if extractor.block.tokenizer is None or not selections:

@@ -28,7 +28,8 @@ class Guesser:
     """Holds the features of a dataset's labelled documents, followed by its unlabelled ones."""
 
     def __init__(self, features: FeatureCache) -> None:
-        self._data, self._registry = features.data, features.registry
+        self._data = features.data
+        self._registry = features.registry
         self._context = features.context
         self._vectors: tuple[tuple[Block, ...], sparse.csr_array, VectorStore, Any] | None = None
 
@@ -39,12 +40,15 @@ class Guesser:
     def extend(self, method: Method, rows: np.ndarray) -> FeatureCache:
         """The labelled documents in these rows, then those that get labels guessed from them."""
         assert method.labeller is not None
-        data, own = self._data, self._data.labels[rows]
-        targets, varied = own.marks, own.varied
+        data = self._data
+        own = self._data.labels[rows]
+        targets = own.marks
+        varied = own.varied
         if not len(varied):
             return self._all.relabelled(rows, own)
         vectors, unlabelled, embedding = self._vectorised(method.features)
-        single, learner = own.schema.single, method.learner
+        single = own.schema.single
+        learner = method.learner
         weights = None if data.documents.weights is None else data.documents.weights[rows]
         labelled = Problem(vectors[rows], targets[:, varied], method.kernels, single, weights)
         fit: Any = functools.partial(_fit, learner, self._context)
@@ -65,7 +69,8 @@ class Guesser:
         """The labelled vectors, the unlabelled ones, and the columns of an embedding."""
         blocks = tuple(attrs.evolve(block, selector=None) for block in blocks)
         if self._vectors is None or self._vectors[0] != blocks:
-            group, size = self._all.vectorised(blocks), len(self._data)
+            group = self._all.vectorised(blocks)
+            size = len(self._data)
             matrix = next(self._context.map(_matrix, group.vectors, [None]))
             extractors = [self._all.extracted(block).extractor for block in blocks]
             starts = FeatureNames(extractors, group.views).starts.tolist()
@@ -86,9 +91,11 @@ def checked_guesses(
     labeller: Any, data: PartlyLabelled, context: Context
 ) -> tuple[np.ndarray, sparse.csr_array]:
     rows, labels = labeller.label(data, context)
-    rows, labels = np.asarray(rows), sparse.csr_array(labels, dtype=bool)
+    rows = np.asarray(rows)
+    labels = sparse.csr_array(labels, dtype=bool)
     labels.eliminate_zeros()
-    name, size = f"{type(labeller).__name__}.label", data.unlabelled.shape[0]
+    name = f"{type(labeller).__name__}.label"
+    size = data.unlabelled.shape[0]
     is_whole = rows.ndim == 1 and (rows.dtype.kind in "iu" or not len(rows))
     if not is_whole or (np.diff(rows, prepend=-1, append=size) <= 0).any():
         raise PluginError(f"{name} must give ascending rows from 0 to {size - 1}")

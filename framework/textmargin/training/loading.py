@@ -69,7 +69,8 @@ def _dataset(
 
 
 def _partitions(data: Any, request: Request, keep_fields: bool, context: Context) -> Partitions:
-    reading, remembered = request.reading, request.earlier.layout if request.earlier else None
+    reading = request.reading
+    remembered = request.earlier.layout if request.earlier else None
     if data is None and not request.descriptions:
         cure = f"give data, or name the categories with {setting('categories')}"
         raise ConfigError("there is nothing to train on", cure=cure)
@@ -97,7 +98,8 @@ def _partitions(data: Any, request: Request, keep_fields: bool, context: Context
 
 
 def _unlabelled(request: Request, labelled: Partitions) -> Iterable[Document] | None:
-    data, reading = request.settings.get("unlabelled"), request.reading
+    data = request.settings.get("unlabelled")
+    reading = request.reading
     if data is None:
         return None
     if are_texts(data):

@@ -115,7 +115,8 @@ class Partitions:
             return parts[0]
         documents = (each for part in parts for each in part.documents())
         corpus = Corpus.from_documents(documents, keep_fields=any(part.fields for part in parts))
-        corpus.layout, corpus.detected = self.layout, parts[0].detected if parts else None
+        corpus.layout = self.layout
+        corpus.detected = parts[0].detected if parts else None
         corpus.columns = {
             name: [x for part in parts for x in part.columns.get(name, [None] * len(part))]
             for name in self.columns

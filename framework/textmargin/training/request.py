@@ -136,9 +136,12 @@ def _request(
     targets: Sequence[str],
     registry: Registry,
 ) -> Request:
-    descriptions, parents, orders = {}, {}, _orders(settings.get("order"))
+    descriptions = {}
+    parents = {}
+    orders = _orders(settings.get("order"))
     if earlier is not None:
-        schema, descriptions = earlier.pipeline.schema, dict(earlier.pipeline.facts.descriptions)
+        schema = earlier.pipeline.schema
+        descriptions = dict(earlier.pipeline.facts.descriptions)
         orders = orders or ([list(schema.order)] if schema.order else [])
         if schema.tree is not None and schema.tree.separator is None:
             pairs = zip(schema.names, schema.tree.parents, strict=True)

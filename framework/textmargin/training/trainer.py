@@ -32,7 +32,8 @@ class Trainer:
     def __init__(self, features: FeatureCache, finetuning: Finetuning | None = None) -> None:
         self._finetuning = finetuning or Finetuning([features.data])
         self._planned: tuple[Config, Method, Method] | None = None
-        self._features, self._guesser = features, Guesser(features)
+        self._features = features
+        self._guesser = Guesser(features)
         self._validator = CrossValidator(features, self._guesser, self._finetuning)
         data = features.data
         self.context = features.context

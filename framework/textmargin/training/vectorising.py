@@ -67,7 +67,8 @@ def _select(
 ) -> np.ndarray | list[np.ndarray] | None:
     if block.selector is None:
         return None
-    name, width = type(block.selector).__name__, raw.extractor.width
+    name = type(block.selector).__name__
+    width = raw.extractor.width
 
     def checked(columns: Any) -> np.ndarray:
         distinct = np.unique(columns)
@@ -78,7 +79,8 @@ def _select(
         return distinct
 
     if context.is_remote and supports(block.selector, TallyingSelector):
-        by_row, spans = sparse.csr_array(targets), itertools.pairwise(raw.starts)
+        by_row = sparse.csr_array(targets)
+        spans = itertools.pairwise(raw.starts)
         tasks = [(part, by_row[a:b]) for part, (a, b) in zip(raw.parts, spans, strict=True)]
         totals = functools.reduce(operator.add, context.map_groups(_tally, None, tasks))
         chosen = block.selector.select_from_tally(totals, context)

@@ -145,7 +145,8 @@ def _extract_terms(
     wanted = n_documents >= min_df
     if counting.relations is None:
         kept = np.array(sorted(np.flatnonzero(wanted).tolist(), key=terms.__getitem__), np.int64)
-        readable, hidden = [terms[place] for place in kept], HiddenTerms()
+        readable = [terms[place] for place in kept]
+        hidden = HiddenTerms()
     else:
         is_of_runs = supports(tokenizer, SubwordTokenizer)
         kept, readable, hidden = choose_terms(
@@ -196,7 +197,8 @@ def _merge(each: Iterable[_Totals], n_parts: int) -> tuple[_Totals, list[np.ndar
 
 def _add_up(totals: list[TermStatistics], places: list[np.ndarray], width: int) -> TermStatistics:
     whole_or_weighted = np.result_type(*(total.document_frequency for total in totals))
-    document_frequency, total_frequency = np.zeros(width, whole_or_weighted), np.zeros(width)
+    document_frequency = np.zeros(width, whole_or_weighted)
+    total_frequency = np.zeros(width)
     for total, place in zip(totals, places, strict=True):
         document_frequency[place] += total.document_frequency
         total_frequency[place] += total.total_frequency

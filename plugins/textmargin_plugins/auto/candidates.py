@@ -13,11 +13,13 @@ _LIMIT = 3600.0
 
 def try_candidates(trials: Trials, kernels: bool) -> None:
     """The user asked for these, so the budget does not limit them."""
-    registry, budget = trials.whole.registry, trials.budget
+    registry = trials.whole.registry
+    budget = trials.budget
     trials.budget = trials.allowance = _LIMIT
     reads_text = trials.whole.has_text and not trials.asked.features
     for entry in registry.entries("candidate"):
-        before, tried = trials.best, trials.n_tried
+        before = trials.best
+        tried = trials.n_tried
         for kind in (kind for kind in entry.value if kind != "summary"):
             try:
                 component = registry.build(kind, entry.value[kind])

@@ -18,10 +18,14 @@ from textmargin_plugins.auto.rates import RATES
 Work = dict[str, float]
 """Amounts, under the names of `RATES`."""
 
-_PROBE_DOCUMENTS, _PROBE_CHARACTERS = 500, 500_000
-_SHORT_TEXT, _TREE_PLACES, _THRESHOLDED_PLACES = 500, 50, 200
+_PROBE_DOCUMENTS = 500
+_PROBE_CHARACTERS = 500_000
+_SHORT_TEXT = 500
+_TREE_PLACES = 50
+_THRESHOLDED_PLACES = 200
 # A call to predict, and an embedding network, each weigh as much as this many entries.
-_ENTRIES_PER_CALL, _ENTRIES_PER_NETWORK = 50, 10_000
+_ENTRIES_PER_CALL = 50
+_ENTRIES_PER_NETWORK = 10_000
 # So many documents make a kernel model twice the burden of a linear one.
 _KERNEL_DOUBLING = 2000
 
@@ -79,7 +83,8 @@ class Costs:
 
     def trial(self, config: Config, documents: int, folds: int, first_fold: bool = False) -> Work:
         """Cross-validating. One fold means that a fifth is held out."""
-        held, fits = 1 / folds if folds > 1 else 0.2, 1 if first_fold else folds
+        held = 1 / folds if folds > 1 else 0.2
+        fits = 1 if first_fold else folds
         is_tree = supports(config.learner, ShortlistLearner)
         places = _TREE_PLACES if is_tree else len(self._trainer.categories)
         judged = documents * held * fits

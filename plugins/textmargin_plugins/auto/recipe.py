@@ -16,7 +16,8 @@ _TREE_DROP = 0.2
 # Rarer pairs and runs would be kept as hashes, which overlap and could be chained into a text.
 _MIN_DF = 3
 # The RBF kernel shortens distances, so it needs a higher C than the linear SVM did.
-_FIRST_GAMMA, _KERNEL_COST_FACTOR = 0.7, 5.0
+_FIRST_GAMMA = 0.7
+_KERNEL_COST_FACTOR = 5.0
 
 
 @attrs.frozen
@@ -76,16 +77,15 @@ class Recipe:
             learner |= {"drop": 0.01} if self.gamma is None else {}
         if self.trees:  # weights grow with C, so this keeps the model's size about the same
             drop = round(_TREE_DROP * math.sqrt(self.cost), 3)
-            learner, shared = (
-                {"name": "label-tree", "trees": self.trees},
-                {"C": self.cost, "drop": drop},
-            )
+            learner = {"name": "label-tree", "trees": self.trees}
+            shared = {"C": self.cost, "drop": drop}
         built = registry.build("learner", learner | shared)
         chosen = {"features": features, "learner": built, "kernels": kernels}
         return attrs.evolve(asked, **chosen, labeller=self.labeller)
 
     def _columns(self, asked: tuple[Block, ...], text: tuple[Block, ...]) -> tuple[Block, ...]:
-        length, factors = math.hypot(*(b.weight for b in text)), dict(self.column_factors)
+        length = math.hypot(*(b.weight for b in text))
+        factors = dict(self.column_factors)
         factor = self.columns * length
         return tuple(
             attrs.evolve(b, weight=round(b.weight * factor * factors.get(str(b.column), 1), 3))

@@ -61,7 +61,8 @@ class Search(Trials):
             attrs.evolve(asked, decision=decision, precision=None, recall=()),
             budget,
         )
-        self._embedding, self._try_kernels = embedding, kernels or bool(asked.kernels)
+        self._embedding = embedding
+        self._try_kernels = kernels or bool(asked.kernels)
         self._aims = {"precision": asked.precision, "recall": asked.recall}
         self._portable = portable
         self._first = self._first_recipe()
@@ -159,7 +160,9 @@ class Search(Trials):
             self.walk("embedding", 1.4)
 
     def _improve_kernel(self) -> None:
-        linear, kernel, is_named = self.best, self.best.with_kernel(), bool(self.asked.kernels)
+        linear = self.best
+        kernel = self.best.with_kernel()
+        is_named = bool(self.asked.kernels)
         least = -_HOPELESS * self.margin
         goal = self.measure(kernel, None if is_named else least)
         if goal is None or not (is_named or goal > self.goals[linear] + least):

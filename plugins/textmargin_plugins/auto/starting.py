@@ -13,14 +13,18 @@ from textmargin_plugins.auto.trials import Trials
 _FINAL_SHARE = 0.6
 _COMMONEST = 60
 # With fewer documents for each category than this, an embedding says more than the terms do.
-_FEW_LABELS, _EMBEDDING_FOR_FEW = 20, 2.1
+_FEW_LABELS = 20
+_EMBEDDING_FOR_FEW = 2.1
 # A handful of documents against hundreds would hardly move a category's SVM.
-_WEIGHT_FOR_FEW, _COST_FOR_FEW = 10.0, 0.5
+_WEIGHT_FOR_FEW = 10.0
+_COST_FOR_FEW = 0.5
 
 
 def first_recipe(trials: Trials, embedding: float | None) -> Recipe:
     """The richest that the final model can afford."""
-    whole, costs, documents = trials.whole, trials.costs, trials.whole.n_documents
+    whole = trials.whole
+    costs = trials.costs
+    documents = trials.whole.n_documents
     # The loss is a sum over documents, so with more of them C must fall to regularise as much.
     cost = 1.0 if documents < 12_000 else 0.5 if documents < 30_000 else 0.25
     plain = Recipe(stem=_language(costs.probe), pairs=0.0, cost=cost)
@@ -40,10 +44,8 @@ def first_recipe(trials: Trials, embedding: float | None) -> Recipe:
     ):
         recipe = trials.loosened(attrs.evolve(plain, **changes))  # type: ignore[arg-type]
         config = trials.config(recipe)
-        counting, fitting = (
-            costs.counting(config.features, documents),
-            costs.training(config, documents),
-        )
+        counting = costs.counting(config.features, documents)
+        fitting = costs.training(config, documents)
         if seconds(counting) + 2 * seconds(fitting) <= _FINAL_SHARE * trials.budget:
             return recipe
     return trials.loosened(plain)

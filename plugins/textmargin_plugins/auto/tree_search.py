@@ -11,7 +11,8 @@ from textmargin_plugins.auto.search import Search
 _MIN_CATEGORIES = 256
 # The share of the budget that the search may use, however long the final model takes.
 _SEARCH_SHARE = 0.2
-_TRIALS, _SMALLEST_SAMPLE = 5, 5000
+_TRIALS = 5
+_SMALLEST_SAMPLE = 5000
 # A change's gain differs by about five margins from one draw of categories to the next.
 _MARGINS_FOR_A_SAMPLE = 10
 
@@ -40,7 +41,8 @@ class TreeSearch(Search):
 
     def _first_recipe(self) -> Recipe:
         plain = attrs.evolve(super()._first_recipe(), cost=1.0, trees=1, pairs=0.5, chars=0.0)
-        self.sample, self.folds = self.whole, 1
+        self.sample = self.whole
+        self.folds = 1
         # Word pairs gain more than further trees do, and a second tree uses the second core.
         for recipe, trees in (
             (attrs.evolve(plain, chars=float(self.costs.has_short_texts)), 3),
@@ -86,7 +88,8 @@ class TreeSearch(Search):
 
     def final_cost(self, config: Config) -> float:
         """The trees are grown twice: first without the documents that calibrate them."""
-        config, documents = self._with_all_trees(config), self.whole.n_documents
+        config = self._with_all_trees(config)
+        documents = self.whole.n_documents
         fits = 2 if self.asked.folds is None else self.asked.folds + 1
         counting = self.costs.counting(config.features, documents)
         return seconds(counting) + seconds(self.costs.training(config, documents, fits))

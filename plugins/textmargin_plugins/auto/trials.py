@@ -14,15 +14,22 @@ from textmargin_plugins.auto.recipe import Recipe
 
 _MACRO_SHARE = 0.25
 # Shares of the budget: for trials after the first; and for one with five folds, and with three.
-_SEARCH_SHARE, _FIVE_FOLD_SHARE, _THREE_FOLD_SHARE = 0.125, 0.0125, 0.18
-_SMALLEST_SAMPLE, _MAX_SCORES = 1000, 20_000_000
-_LONGEST_WALK, _FILTERED_ENTRIES = 4, 30
+_SEARCH_SHARE = 0.125
+_FIVE_FOLD_SHARE = 0.0125
+_THREE_FOLD_SHARE = 0.18
+_SMALLEST_SAMPLE = 1000
+_MAX_SCORES = 20_000_000
+_LONGEST_WALK = 4
+_FILTERED_ENTRIES = 30
 # One fold screens a recipe if it has this many documents, and takes at most this share of the time.
-_SCREEN_DOCUMENTS, _SCREEN_SHARE = 1500, 0.6
+_SCREEN_DOCUMENTS = 1500
+_SCREEN_SHARE = 0.6
 # A model of twice the burden must win by this many more margins, once it is large enough to matter.
-_MARGINS_PER_DOUBLING, _LARGE_MODEL = 2.0, 5000
+_MARGINS_PER_DOUBLING = 2.0
+_LARGE_MODEL = 5000
 # Coordinate descent can stop this early on many sparse vectors with no loss of held-out quality.
-_LOOSE_TOLERANCE, _DOCUMENTS_FOR_LOOSE = 1.0, 5000
+_LOOSE_TOLERANCE = 1.0
+_DOCUMENTS_FOR_LOOSE = 5000
 
 _log = logging.getLogger("textmargin")
 
@@ -41,8 +48,12 @@ class Trials:
     """Call `begin` before anything is measured."""
 
     def __init__(self, trainer: Trainer, costs: Costs, asked: Config, budget: float) -> None:
-        self.whole, self.costs, self.asked, self.budget = trainer, costs, asked, budget
-        self.sample, self.folds = trainer, 5
+        self.whole = trainer
+        self.costs = costs
+        self.asked = asked
+        self.budget = budget
+        self.sample = trainer
+        self.folds = 5
         """The documents that trials use, and their folds."""
         self.best = Recipe()
         self.goals: dict[Recipe, float] = {}
@@ -113,7 +124,8 @@ class Trials:
         if recipe in self.goals:
             return self.goals[recipe]
         config = self.config(recipe)
-        cost, quick = self.trial_cost(config), self.trial_cost(config, first_fold=True)
+        cost = self.trial_cost(config)
+        quick = self.trial_cost(config, first_fold=True)
         screens = self._screens and quick < _SCREEN_SHARE * cost
         if not (config.features or config.kernels) or (self.goals and not self._affords(config)):
             return None
@@ -181,7 +193,8 @@ class Trials:
 
     def loosened(self, recipe: Recipe) -> Recipe:
         """With a quicker solver, where that is safe and saves anything."""
-        config, documents = self.config(recipe), self.whole.n_documents
+        config = self.config(recipe)
+        documents = self.whole.n_documents
         is_sparse = all(b.tokenizer is not None or b.holds_values for b in config.features)
         if is_sparse and documents >= _DOCUMENTS_FOR_LOOSE and not self._is_cheap(config):
             return attrs.evolve(recipe, tolerance=_LOOSE_TOLERANCE)
@@ -192,7 +205,8 @@ class Trials:
         return cost <= _FIVE_FOLD_SHARE * self.budget
 
     def _choose_sample(self) -> None:
-        config, documents = self.config(self.best), self.whole.n_documents
+        config = self.config(self.best)
+        documents = self.whole.n_documents
         self.folds = 5 if self._is_cheap(config) else 3
         cost = seconds(self.costs.trial(config, documents, self.folds))
         size = min(documents, _MAX_SCORES // len(self.whole.categories))

@@ -11,32 +11,37 @@ from textmargin_plugins.auto.starting import has_few_labels
 from textmargin_plugins.auto.trials import Trials, goal_of
 
 # Unlabelled texts may take this many budgets; a labeller fits about this many models.
-_BUDGETS, _FITS_TO_LABEL = 4, 2
+_BUDGETS = 4
+_FITS_TO_LABEL = 2
 
 
 def consider_unlabelled(trials: Trials, plain: Recipe, has_precision: bool) -> Recipe:
     """The best recipe, or `plain` with a labeller. The work is beyond the search's budget."""
-    whole, asked = trials.whole, trials.asked
+    whole = trials.whole
+    asked = trials.asked
     labeller = asked.labeller or whole.registry.build("labeller", "neighbours")
     total = whole.n_documents + whole.n_unlabelled
     recipe = attrs.evolve(plain, labeller=labeller)
     config = trials.config(recipe)
     cost = _FITS_TO_LABEL * (trials.folds + 1) * seconds(trials.costs.training(config, total))
     if asked.labeller is not None:
-        use, reason = True, "a labeller was named"
+        use = True
+        reason = "a labeller was named"
     elif has_precision:  # a model is too sure of the labels that it guessed for them
-        use, reason = False, "the precision would not hold for those very texts"
+        use = False
+        reason = "the precision would not hold for those very texts"
     elif is_on_text(asked.kernels):
-        use, reason = False, "a kernel on raw text cannot use them"
+        use = False
+        reason = "a kernel on raw text cannot use them"
     elif not trials.goals:
-        use, reason = True, "they usually help, though there are too few labels to check"
+        use = True
+        reason = "they usually help, though there are too few labels to check"
     elif whole.n_unlabelled < whole.n_documents or trials.sample is not whole:
-        use, reason = False, "there are too many labelled documents for them to add much"
+        use = False
+        reason = "there are too many labelled documents for them to add much"
     elif cost > _BUDGETS * trials.budget:
-        use, reason = (
-            False,
-            f"trying them needs --learner auto:seconds={math.ceil(cost / _BUDGETS)}",
-        )
+        use = False
+        reason = f"trying them needs --learner auto:seconds={math.ceil(cost / _BUDGETS)}"
     else:
         # The best of many trials is flattered by chance, and the first is not.
         rival = (trials.goals[trials.best] + next(iter(trials.goals.values()))) / 2

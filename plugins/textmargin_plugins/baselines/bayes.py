@@ -32,11 +32,13 @@ def _fit(problem: Problem, alpha: float, _: Context) -> "LogOdds":
     if vectors.data.min(initial=0) < 0:
         raise DataError("bayes needs counts, but some values are negative; choose another learner")
     inside = sparse.csr_array(vectors.T @ problem.targets.astype(np.float64))
-    support, smoothing = np.diff(problem.targets.indptr), alpha * problem.n_features
+    support = np.diff(problem.targets.indptr)
+    smoothing = alpha * problem.n_features
     length = inside.sum(axis=0)
     weights = np.log1p(inside.data / alpha)
     per_term = np.zeros(problem.n_features)
-    per_length, bias = -np.log(smoothing + length), np.log(support)
+    per_length = -np.log(smoothing + length)
+    bias = np.log(support)
     exclusive = problem.single_label and problem.n_categories > 1
     if not exclusive:  # each category against the rest, not against each other
         total = vectors.sum(axis=0)

@@ -37,7 +37,8 @@ def _fit_category(
     shared: tuple[Problem, float], category: int, _: Context
 ) -> tuple[sparse.csr_array, float]:
     problem, beta = shared
-    vectors, rows = problem.vectors, problem.positives(category)
+    vectors = problem.vectors
+    rows = problem.positives(category)
     total = problem.cached("rocchio total", lambda: _column_sums(vectors))
     by_term = problem.cached("rocchio index", lambda: sparse.csr_array(unit_rows(vectors).T))
     positives = vectors[rows]

@@ -22,7 +22,8 @@ class Neighbours:
     def of(cls, points: Points, count: int, context: Context) -> "Neighbours":
         size, width = points.vectors.shape
         start = width if points.embedding is None else points.embedding.start
-        terms, dense = points.vectors[:, :start], points.vectors[:, start:].toarray()
+        terms = points.vectors[:, :start]
+        dense = points.vectors[:, start:].toarray()
         step = max(_CELLS_AT_ONCE // size, 1)
         spans = [slice(at, at + step) for at in range(0, size, step)]
         shared = terms, terms.T.tocsr(), dense, min(count, size - 1)
@@ -38,7 +39,8 @@ class Neighbours:
 
     def graph(self, count: int) -> sparse.csr_array:
         """Symmetric weights, which fall with a neighbour's rank to 0 after `count`."""
-        size, count = len(self.rows), min(count, self.rows.shape[1])
+        size = len(self.rows)
+        count = min(count, self.rows.shape[1])
         weights = (1 - np.arange(count, dtype=np.float32) / count) * (self.likeness[:, :count] > 0)
         places = np.repeat(np.arange(size), count), self.rows[:, :count].ravel()
         edges = sparse.csr_array((weights.ravel(), places), (size, size))

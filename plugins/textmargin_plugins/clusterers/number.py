@@ -14,8 +14,10 @@ from textmargin_plugins.clusterers.graph import Neighbours
 from textmargin_plugins.clusterers.steps import cut, eigenvectors, members_of, smoothed, ward_tree
 
 # The neighbours for so many documents. More of them give fewer and larger groups.
-_SIZES, _NEIGHBOURS = (300, 1300, 4500, 10_000), (12, 25, 25, 70)
-_MOST_GROUPS, _CUTS_TRIED = 200, 40
+_SIZES = (300, 1300, 4500, 10_000)
+_NEIGHBOURS = (12, 25, 25, 70)
+_MOST_GROUPS = 200
+_CUTS_TRIED = 40
 # Modularity also merges small groups, so a finer cut is taken if it is nearly as good.
 _NEARLY_BEST = 0.975
 # Two groups are one if they have this share of the edges between them that a random split would,
@@ -33,7 +35,8 @@ def likely_number(points: Points, neighbours: Neighbours, context: Context) -> i
         return 1
     tree = ward_tree(smoothed(graph, eigenvectors(graph, most, context)), most, context)
     rows = slice(len(tree) + 1)
-    graph, counts = graph[rows, rows], np.geomspace(1, most, _CUTS_TRIED).round().astype(int)
+    graph = graph[rows, rows]
+    counts = np.geomspace(1, most, _CUTS_TRIED).round().astype(int)
     quality = np.array([modularity(graph, cut(tree, count)) for count in counts])
     count = counts[quality >= _NEARLY_BEST * max(quality.max(), 0) - 1e-6].max()
     return _after_joining(graph, points.vectors[rows], cut(tree, count))
@@ -48,7 +51,8 @@ def modularity(graph: sparse.csr_array, groups: np.ndarray) -> float:
 
 def _after_joining(graph: sparse.csr_array, vectors: sparse.csr_array, groups: np.ndarray) -> int:
     members = members_of(groups)
-    edges, sums = (members @ graph @ members.T).toarray(), members @ vectors
+    edges = (members @ graph @ members.T).toarray()
+    sums = members @ vectors
     centring = np.eye(len(edges)) - members.sum(axis=1)[:, None] / len(groups)
     dots = centring @ (sums @ sums.T).toarray() @ centring.T
     while True:
@@ -63,4 +67,5 @@ def _after_joining(graph: sparse.csr_array, vectors: sparse.csr_array, groups: n
         joining = np.eye(len(edges))
         joining[kept, gone] = 1
         joining = np.delete(joining, gone, axis=0)
-        edges, dots = joining @ edges @ joining.T, joining @ dots @ joining.T
+        edges = joining @ edges @ joining.T
+        dots = joining @ dots @ joining.T

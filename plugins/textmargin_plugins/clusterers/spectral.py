@@ -20,7 +20,8 @@ from textmargin_plugins.clusterers.steps import (
     ward_tree,
 )
 
-_FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS = 5, 100
+_FEWEST_NEIGHBOURS = 5
+_MOST_NEIGHBOURS = 100
 _NEIGHBOURS_PER_MEMBER = 0.8
 # A document is left over if its nearest neighbour is only this much as close as is usual.
 _LONELY = 0.25
@@ -39,7 +40,8 @@ class Spectral:
         neighbours = Neighbours.of(points, _MOST_NEIGHBOURS, context)
         if n is not None:
             return _groups(points, neighbours, n, context)
-        closest, groups = neighbours.likeness[:, 0], np.full(size, -1)
+        closest = neighbours.likeness[:, 0]
+        groups = np.full(size, -1)
         kept = np.flatnonzero(closest > max(_LONELY * np.median(closest), 0))
         if len(kept):
             points = attrs.evolve(points, vectors=points.vectors[kept])

@@ -8,11 +8,15 @@ from scipy.cluster import hierarchy
 
 from textmargin.protocols import Context
 
-_SPARE_DIMENSIONS, _ROUNDS, _STEPS_IN_A_ROUND = 30, 8, 8
+_SPARE_DIMENSIONS = 30
+_ROUNDS = 8
+_STEPS_IN_A_ROUND = 8
 _HOPS = 3
 _K_MEANS_ROUNDS = 15
 # Ward's method holds the distance of every pair, so it sees only this many documents.
-_MOST_IN_TREE, _BYTES_PER_PAIR, _SHARE_OF_MEMORY = 5000, 8, 0.15
+_MOST_IN_TREE = 5000
+_BYTES_PER_PAIR = 8
+_SHARE_OF_MEMORY = 0.15
 _ROWS_AT_ONCE = 200
 
 
@@ -41,7 +45,8 @@ def ward_tree(places: np.ndarray, count: int, context: Context) -> np.ndarray:
     """Of the first rows, which are a random sample."""
     affordable = int(math.sqrt(_SHARE_OF_MEMORY * context.memory / _BYTES_PER_PAIR))
     places = places[: max(min(_MOST_IN_TREE, affordable), count)]
-    distances, end = np.empty(len(places) * (len(places) - 1) // 2), 0
+    distances = np.empty(len(places) * (len(places) - 1) // 2)
+    end = 0
     for start in range(0, len(places), _ROWS_AT_ONCE):
         cosines = places[start : start + _ROWS_AT_ONCE] @ places[start:].T
         above = cosines[np.triu(np.ones(cosines.shape, bool), 1)]

@@ -11,7 +11,8 @@ from scipy import sparse
 from textmargin import TextmarginWarning, option
 from textmargin.protocols import Shortlist, State
 
-_STEPS, _SLOPES = 100, 7
+_STEPS = 100
+_SLOPES = 7
 # F1 is jagged in the threshold, and its peaks are luck; counts are blurred over this many steps.
 _BLUR = 4.0
 # Thresholds are sought from where a fifth as many labels are given as are true, to five times.
@@ -75,8 +76,10 @@ class Tuned:
         reach = max(_PLACES, 2 * _REACH * int(support.sum()) // len(lists))
         if lists.scores.shape[1] > 4 * reach:
             lists = lists.best(reach)
-        scores, truth = np.ascontiguousarray(lists.scores), lists.gather(labels)
-        grid, always_one = _grid(scores, support.sum()), bool(labels.sum(axis=1).all())
+        scores = np.ascontiguousarray(lists.scores)
+        truth = lists.gather(labels)
+        grid = _grid(scores, support.sum())
+        always_one = bool(labels.sum(axis=1).all())
         shared, micro_f1, total = self._shared(lists, truth, support, grid, always_one)
 
         # Near its optimum micro-F1 is linear in the counts, so each category can decide alone.
@@ -113,7 +116,8 @@ class Tuned:
             if always_one:  # a document then gets its best category at any level
                 tilted[np.arange(len(lists)), tilted.argmax(axis=1)] = np.inf
             tally = _Tally(grid, tilted, lists)
-            hits, totals = tally(truth), tally() + support[:, None]
+            hits = tally(truth)
+            totals = tally() + support[:, None]
             micro = 2 * hits.sum(axis=0) / totals.sum(axis=0)
             goal = self._goal(micro, (2 * hits[support > 0] / totals[support > 0]).mean(axis=0))
             step = goal.argmax()
@@ -135,9 +139,11 @@ def _against_fallback(
 
     There a category only has to beat that fallback, and it takes the fallback's place.
     """
-    adjusted, rows = scores - thresholds.astype(np.float32), np.arange(len(scores))
+    adjusted = scores - thresholds.astype(np.float32)
+    rows = np.arange(len(scores))
     first = adjusted.argmax(axis=1)
-    first_score, adjusted[rows, first] = adjusted[rows, first], -np.inf
+    first_score = adjusted[rows, first]
+    adjusted[rows, first] = -np.inf
     second = adjusted.argmax(axis=1)
     second_score = adjusted[rows, second]
     effective = scores - np.minimum(first_score, 0)[:, None]
@@ -151,18 +157,21 @@ class _Tally:
     """Sums, for each category and threshold of the grid, over the scores that are above it."""
 
     def __init__(self, grid: np.ndarray, scores: np.ndarray, lists: Shortlist) -> None:
-        columns, n_categories = lists.columns, lists.n_categories
+        columns = lists.columns
+        n_categories = lists.n_categories
         places = np.flatnonzero((scores > np.float32(grid[0])) & (columns >= 0))
         above = np.ceil((scores.take(places) - np.float32(grid[0])) / np.float32(grid[1] - grid[0]))
         steps = np.clip(above, 1, _STEPS).astype(np.int64) - 1
-        self._places, self._cells = places, columns.take(places) * _STEPS + steps
+        self._places = places
+        self._cells = columns.take(places) * _STEPS + steps
         self._size = n_categories * _STEPS
 
     def __call__(self, weights: np.ndarray | None = None) -> np.ndarray:
         cells = self._cells
         own = None if weights is None else weights.take(self._places)
         if own is not None and own.dtype == bool:
-            cells, own = cells[own], None
+            cells = cells[own]
+            own = None
         sums = np.bincount(cells, own, self._size).reshape(-1, _STEPS).astype(float)
         # Not by BLAS, whose threads take far longer to wake than this does, and then spin.
         return np.asarray(sparse.csr_array(sums) @ _blurred_steps())

@@ -67,10 +67,12 @@ class OnnxEmbedder:
     def _method(self, network: Network) -> Method:
         if self.pooling == "network" and not network.pools:
             raise ConfigError(f"pooling=network needs a sentence_embedding output in {self.file}")
-        files, max_tokens = network.files, self.max_tokens
+        files = network.files
+        max_tokens = self.max_tokens
         if self.sha256 is not None and self.pooling != "auto" and max_tokens is not None:
             # A trained model has recorded its method. Version 0.1 had no prompt or lower-casing.
-            prompt, lowercase = self.prompt or "", bool(self.lowercase)
+            prompt = self.prompt or ""
+            lowercase = bool(self.lowercase)
             return Method(max_tokens, self.pooling, prompt, lowercase, self.pieces)
         given = self.prompt
         prompt = conventions.default_prompt(files) if given is None else conventions.spaced(given)

@@ -99,7 +99,8 @@ class Network(Graph):
         if not files.is_folder:
             # Hugging Face's cache keeps each commit's files in snapshots/COMMIT.
             files = attrs.evolve(files, revision=tokenizer.parent.name)
-        self.files, weights = files, files.get(file)
+        self.files = files
+        weights = files.get(file)
         digest = hashlib.sha256(tokenizer.read_bytes())
         _feed(digest, weights)
         self.graph_sha256 = digest.hexdigest()  # all that models saved by version 0.1 record
@@ -156,7 +157,9 @@ def _external_files(weights: Path) -> list[str]:
             mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as graph,
         ):
             for found in _LOCATION.finditer(graph):
-                start, low, high = found.end(), found[1], found[2]
+                start = found.end()
+                low = found[1]
+                high = found[2]
                 size = (low[0] & 0x7F) + (high[0] << 7) if low else high[0]  # a varint
                 names.add(graph[start : start + size].decode(errors="replace"))
     return sorted(names)

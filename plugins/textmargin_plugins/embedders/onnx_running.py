@@ -50,15 +50,18 @@ def embed_texts(
 
 
 def _compute(network: Graph, method: Method, threads: Executor, texts: list[str]) -> Batches:
-    prompt, inputs = method.prompt, [method.prompt + text for text in texts]
+    prompt = method.prompt
+    inputs = [method.prompt + text for text in texts]
     if method.lowercase:
-        prompt, inputs = prompt.lower(), [text.lower() for text in inputs]
+        prompt = prompt.lower()
+        inputs = [text.lower() for text in inputs]
     windows = network.tokens.split(inputs, prompt, method.max_tokens, method.pieces)
     batches = list(_batches(windows, 1 if network.mixes_texts else _TOKENS_PER_BATCH))
     results = threads.map(lambda batch: network.run(batch[1], method.pooling), batches)
     weighted = collections.defaultdict(list)
     for (owners, ids), vectors in zip(batches, results, strict=True):
-        finished, rows = [], []
+        finished = []
+        rows = []
         for owner, vector in zip(owners, vectors, strict=True):
             weighted[owner].append(vector * ids.shape[1])
             if len(weighted[owner]) == len(windows[owner]):

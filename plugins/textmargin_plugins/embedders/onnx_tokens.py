@@ -21,9 +21,11 @@ class TokenWindows:
             tokenizer.no_padding()
         self._tokenizer = tokenizer
         # The special tokens are those around the tokens of any text.
-        bare, whole = self._encode(["a"])[0], tokenizer.encode("a").ids
+        bare = self._encode(["a"])[0]
+        whole = tokenizer.encode("a").ids
         start = next(at for at in range(len(whole) + 1) if whole[at : at + len(bare)] == bare)
-        self._opening, self._closing = whole[:start], whole[start + len(bare) :]
+        self._opening = whole[:start]
+        self._closing = whole[start + len(bare) :]
 
     def split(
         self, texts: list[str], prompt: str, max_tokens: int, pieces: int
@@ -38,7 +40,8 @@ class TokenWindows:
             raise ConfigError(f"max_tokens={max_tokens} leaves no room for the text; raise it")
         windows = []
         for tokens in self._encode(texts):
-            head, body = self._opening + tokens[:prompt_size], tokens[prompt_size:]
+            head = self._opening + tokens[:prompt_size]
+            body = tokens[prompt_size:]
             starts = range(0, max(len(body), 1), room)[:pieces]
             windows.append([head + body[start : start + room] + self._closing for start in starts])
         return windows

@@ -47,7 +47,8 @@ class SentenceTransformerEmbedder:
 
     def embed(self, texts: Sequence[str], context: Context) -> np.ndarray:
         network = self._network()
-        max_tokens, prompt = self._max_tokens(network), self.prompt
+        max_tokens = self._max_tokens(network)
+        prompt = self.prompt
         prompt = prompt and conventions.spaced(prompt)
         window = max_tokens or conventions.longest_input(network.files)
         limit = window and window * conventions.CHARACTERS_PER_TOKEN

@@ -14,7 +14,8 @@ import numpy as np
 
 from textmargin import ConfigError, TextmarginWarning, require
 
-_SIZE_VARIABLE, _DEFAULT_MEGABYTES = "TEXTMARGIN_CACHE_MB", "2000"
+_SIZE_VARIABLE = "TEXTMARGIN_CACHE_MB"
+_DEFAULT_MEGABYTES = "2000"
 _KEYS_PER_QUERY = 500
 _LOCK_SECONDS = 60
 # Large pages waste less room on rows of a few kilobytes; auto_vacuum lets the file shrink.
@@ -41,7 +42,8 @@ class EmbeddingStore:
         """The embeddings that are kept. It writes nothing, and an unreadable cache has none."""
         with contextlib.suppress(OSError):
             self._make_private()
-        text_of, found = {self._key(text): text for text in texts}, {}
+        text_of = {self._key(text): text for text in texts}
+        found = {}
         keys = list(text_of)
         with contextlib.suppress(sqlite3.Error), self._connect("ro") as database:
             for start in range(0, len(keys), _KEYS_PER_QUERY):

@@ -57,7 +57,8 @@ class Network:
         waiting = sorted(zip(lengths, texts, strict=True), reverse=True)
         while waiting:
             size = max(_TOKENS_PER_BATCH // max(waiting[0][0], 1), 1)
-            batch, waiting = [text for _, text in waiting[:size]], waiting[size:]
+            batch = [text for _, text in waiting[:size]]
+            waiting = waiting[size:]
             with self._prepared(max_tokens, jobs) as model:
                 options = {"show_progress_bar": False, "normalize_embeddings": True}
                 vectors = model.encode(batch, prompt=prompt, batch_size=len(batch), **options)
@@ -72,8 +73,10 @@ class Network:
     @contextlib.contextmanager
     def _prepared(self, max_tokens: int | None, jobs: int) -> Iterator[Any]:
         with _lock:
-            model, torch = self._model, require("torch", _EXTRA)
-            threads, own_tokens = torch.get_num_threads(), model.max_seq_length
+            model = self._model
+            torch = require("torch", _EXTRA)
+            threads = torch.get_num_threads()
+            own_tokens = model.max_seq_length
             torch.set_num_threads(jobs)
             if max_tokens is not None:
                 model.max_seq_length = max_tokens
@@ -139,7 +142,8 @@ def _no_unpickling() -> Iterator[None]:
     to a pickle under any name.
     """
     torch = require("torch", _EXTRA)
-    load, thread = torch.load, threading.current_thread()
+    load = torch.load
+    thread = threading.current_thread()
 
     def refuse(file: Any, *arguments: Any, **options: Any) -> Any:
         if threading.current_thread() is thread:

@@ -21,7 +21,8 @@ class F1:
     """Precision, recall and their harmonic mean."""
 
     def measure(self, outcome: Outcome) -> dict[str, Any]:
-        truth, labels = outcome.true_labels, outcome.given_labels
+        truth = outcome.true_labels
+        labels = outcome.given_labels
         hits, given, support = (marks.sum(axis=0) for marks in (truth * labels, labels, truth))
         measures = _measures(hits, given, support)
         # The same categories as scikit-learn averages over, so that published figures compare.

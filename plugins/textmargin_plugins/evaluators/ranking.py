@@ -44,7 +44,8 @@ class Curves:
     proportional: bool = option(False, _PROPORTIONAL_HELP)
 
     def measure(self, outcome: Outcome) -> dict[str, Any]:
-        ranked, recall = _Rankings.of(outcome), np.arange(1, self.points + 1) / self.points
+        ranked = _Rankings.of(outcome)
+        recall = np.arange(1, self.points + 1) / self.points
         return {
             "curves": {
                 "recall": recall,
@@ -73,7 +74,8 @@ class _Rankings:
 
     @classmethod
     def of(cls, outcome: Outcome) -> "_Rankings":
-        lists, seen = outcome.shortlist, outcome.training_support > 0
+        lists = outcome.shortlist
+        seen = outcome.training_support > 0
         arrays = lists.scores, lists.gather(outcome.true_labels)
         if lists.is_whole:
             kept = slice(None) if seen.all() else seen
@@ -85,7 +87,8 @@ class _Rankings:
             order = np.argsort(columns, kind="stable")
             scores, truth = (each[used][order] for each in arrays)
             sizes = np.bincount(columns, minlength=len(seen))
-        starts, support = np.append(0, np.cumsum(sizes)), outcome.true_labels.sum(axis=0)
+        starts = np.append(0, np.cumsum(sizes))
+        support = outcome.true_labels.sum(axis=0)
         return cls(scores, truth, starts, support, outcome.training_support)
 
     def category(self, column: int) -> tuple[np.ndarray, np.ndarray, int]:
@@ -124,11 +127,10 @@ def breakeven(scores: np.ndarray, truth: np.ndarray, positives: int) -> float:
         return np.count_nonzero(truth) / positives if positives else 0.0
     level = np.partition(scores, -positives)[-positives]
     of_positives = scores[truth]
-    found, relevant = (
-        np.count_nonzero(of_positives > level),
-        np.count_nonzero(of_positives == level),
-    )
-    read, tied = np.count_nonzero(scores > level), np.count_nonzero(scores == level)
+    found = np.count_nonzero(of_positives > level)
+    relevant = np.count_nonzero(of_positives == level)
+    read = np.count_nonzero(scores > level)
+    tied = np.count_nonzero(scores == level)
     reads_per_find = 1 + (tied - relevant) / (relevant + 1)
     return float((found + min((positives - read) / reads_per_find, relevant)) / positives)
 
@@ -142,7 +144,8 @@ def precision_at(
         return np.zeros(len(recall))
     negatives = np.sort(-scores[~truth & (scores >= -levels[-1])])
     above, through = (np.searchsorted(negatives, levels, side) for side in ("left", "right"))
-    found, wanted = np.cumsum(relevant), np.round(recall * positives, 9)
+    found = np.cumsum(relevant)
+    wanted = np.round(recall * positives, 9)
     group = np.minimum(np.searchsorted(found, wanted), len(found) - 1)
     from_group = wanted - (found - relevant)[group]
     wasted = above[group] + from_group * ((through - above) / (relevant + 1))[group]

@@ -18,7 +18,8 @@ class PrecisionAt:
         truth = outcome.true_labels
         hits = outcome.shortlist.best(max(_DEPTHS)).gather(truth)
         gains = 1 / np.log2(np.arange(max(_DEPTHS)) + 2)
-        ideal, sizes = np.append(np.inf, np.cumsum(gains)), np.diff(truth.indptr)
+        ideal = np.append(np.inf, np.cumsum(gains))
+        sizes = np.diff(truth.indptr)
         gained = hits * gains[: hits.shape[1]]
         return {
             "precision_at": {str(k): hits[:, :k].sum() / (k * len(hits)) for k in _DEPTHS},

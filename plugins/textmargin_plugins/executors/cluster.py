@@ -14,7 +14,8 @@ from textmargin.protocols import Context, Pool
 
 # A terminal interrupts the workers too, and each would print a traceback; the driver stops them.
 _IGNORE_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
-_SCHEDULER_SECONDS, _WORKER_SECONDS = 5.0, 30.0
+_SCHEDULER_SECONDS = 5.0
+_WORKER_SECONDS = 30.0
 
 
 @attrs.frozen

@@ -51,7 +51,9 @@ class Kept:
 
 class ClusterPool:
     def __init__(self, client: Any, memory: int) -> None:
-        self._client, self._memory, self._run = client, memory, uuid.uuid4().hex
+        self._client = client
+        self._memory = memory
+        self._run = uuid.uuid4().hex
         self._sent: weakref.WeakKeyDictionary[Any, tuple[str, Needs]] = weakref.WeakKeyDictionary()
         self._futures: weakref.WeakSet[Future] = weakref.WeakSet()
         self._homes: weakref.WeakKeyDictionary[Kept, str] = weakref.WeakKeyDictionary()
@@ -80,7 +82,9 @@ class ClusterPool:
     ) -> Iterator[Any]:
         """Each group is bound to its worker, or Dask would move a lost one whole to another."""
         settings = Settings(self._run, self._memory, context.seed, context.training)
-        (token, shared_needs), left, first = self._send((function, shared)), list(tasks), True
+        token, shared_needs = self._send((function, shared))
+        left = list(tasks)
+        first = True
         for _ in range(_MAX_ATTEMPTS):
             waiting: collections.deque[tuple[str, list[Any], Future]] = collections.deque()
             for worker, group in self._groups(left):
@@ -150,7 +154,8 @@ class ClusterPool:
     ) -> list[Future]:
         settings = Settings(self._run, self._memory, context.seed, context.training)
         token, shared_needs = self._send((function, shared))
-        workers, futures = sorted(self._client.nthreads()), []
+        workers = sorted(self._client.nthreads())
+        futures = []
         for number, task in enumerate(tasks):
             payload, own_needs = self._pack(task)
             needs = shared_needs | own_needs
@@ -196,7 +201,8 @@ class _Packer(cloudpickle.Pickler):
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
         self.needs: Needs = {}
         self.kept: list[Kept] = []
-        self._root, self._send = root, send
+        self._root = root
+        self._send = send
 
     def persistent_id(self, value: Any) -> str | None:
         if isinstance(value, Kept):

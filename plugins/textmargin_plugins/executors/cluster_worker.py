@@ -48,7 +48,8 @@ class Parcel:
     """A pickled object that each worker opens once. Its caches go when Dask drops the parcel."""
 
     def __init__(self, payload: bytes) -> None:
-        self._payload, self._lock = payload, threading.Lock()
+        self._payload = payload
+        self._lock = threading.Lock()
         self._opened: list[Any] = []
 
     def open(self, needs: Mapping[str, Any]) -> Any:
@@ -122,7 +123,8 @@ class _NoteCollector(logging.Handler):
 @functools.cache
 def _collect_notes() -> None:
     """Send our notes and warnings back with each result, since users do not watch workers."""
-    logger, show = logging.getLogger("textmargin"), warnings.showwarning
+    logger = logging.getLogger("textmargin")
+    show = warnings.showwarning
     logger.setLevel(logging.INFO)
     logger.addHandler(_NoteCollector())
 

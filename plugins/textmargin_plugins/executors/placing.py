@@ -23,7 +23,8 @@ def place(
 ) -> list[str]:
     """A worker for each task: one that holds its bytes, unless that has its share already."""
     per_thread = sum(sizes) / sum(room.threads for room in workers.values())
-    loads, homes = dict.fromkeys(workers, 0.0), {}
+    loads = dict.fromkeys(workers, 0.0)
+    homes = {}
 
     def settle(task: int, choices: Collection[str]) -> None:
         homes[task] = worker = min(choices, key=loads.__getitem__)
@@ -47,7 +48,8 @@ def grouped(
         tasks_of[worker].append(task)
     groups = []
     for worker, tasks in sorted(tasks_of.items()):
-        room, load = workers[worker], sum(sizes[task] for task in tasks)
+        room = workers[worker]
+        load = sum(sizes[task] for task in tasks)
         turns = math.ceil(load / (_GROUP_SHARE * room.memory)) if room.memory else 1
         count = min(room.threads * max(turns, 1), len(tasks))
         groups += [(worker, tasks[first::count]) for first in range(count)]

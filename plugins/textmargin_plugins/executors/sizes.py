@@ -13,7 +13,8 @@ _SAMPLE_SIZE = 1000
 
 def size_of(value: object) -> int:
     """Bytes. A large collection is judged by an even sample of its items."""
-    total, seen = 0.0, set()
+    total = 0.0
+    seen = set()
     waiting = [(value, 1.0)]
     while waiting:
         item, weight = waiting.pop()

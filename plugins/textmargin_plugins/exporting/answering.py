@@ -18,8 +18,11 @@ from textmargin_plugins.exporting.terms import Counts
 _UNCALIBRATED = {"slope": 2.0, "best_slope": 2.0, "listed": 1.0}
 _UNCALIBRATED |= dict.fromkeys(("offset", "best_weight", "best_offset"), 0.0)
 _MIN_SLOPE = 1e-3
-_MIDPOINT, _STEEPNESS, _SUM_DEVIATION = -1.645, 2.0, 1.8
-_NEAREST_DOCUMENTS, _NEAREST_GROUPS = 3, 1
+_MIDPOINT = -1.645
+_STEEPNESS = 2.0
+_SUM_DEVIATION = 1.8
+_NEAREST_DOCUMENTS = 3
+_NEAREST_GROUPS = 1
 _LEAST_SHARE = 1e-12
 
 
@@ -32,7 +35,9 @@ class _Tree:
 
     @classmethod
     def of(cls, state: State | None) -> _Tree:
-        parents, nodes, ancestors = state["parents"] if state else [], [], []
+        parents = state["parents"] if state else []
+        nodes = []
+        ancestors = []
         for node, ancestor in enumerate(parents):
             while ancestor >= 0:
                 nodes.append(node)
@@ -52,8 +57,10 @@ class _Tree:
 
 
 def answers(target: State, raw: Tensor, counted: Sequence[Counts]) -> dict[str, Tensor]:
-    schema, answerer = target["schema"], target["answerer"]
-    policy, tree = answerer["policy"], _Tree.of(schema["tree"])
+    schema = target["schema"]
+    answerer = target["answerer"]
+    policy = answerer["policy"]
+    tree = _Tree.of(schema["tree"])
     rule = answerer["rule"]
     scores = raw - (rule["values"] if "values" in rule else target["method"]["decision"].value)
     offsets = 0 if policy is None or policy["offsets"] is None else policy["offsets"]
@@ -111,9 +118,11 @@ def _log_odds(shares: Tensor) -> Tensor:
 
 
 def _in_scope(scores: Tensor, schema: State, scope: State, counted: Sequence[Counts]) -> Tensor:
-    best, owner = scores.max().astype(np.float64), scores.argmax()
+    best = scores.max().astype(np.float64)
+    owner = scores.argmax()
     if schema["may_be_empty"]:
-        best, owner = best.op("Abs"), owner.where(best > 0, len(schema["names"]))
+        owner = owner.where(best > 0, len(schema["names"]))
+        best = best.op("Abs")
     by_score = None if scope["score"] is None else (best - scope["score"][0]) / scope["score"][1]
     evidence = best if by_score is None else by_score - _MIDPOINT
     if (exemplars := scope["exemplars"]) is not None and scope["likeness"] is not None:
@@ -127,7 +136,8 @@ def _in_scope(scores: Tensor, schema: State, scope: State, counted: Sequence[Cou
 
 def _likeness(exemplars: State, text: Counts, owner: Tensor) -> tuple[Tensor, Tensor]:
     """To the nearest exemplars of one category, and whether that has any."""
-    graph, counts = owner.graph, sparse.csr_array(exemplars["features"])
+    graph = owner.graph
+    counts = sparse.csr_array(exemplars["features"])
     frequency = np.bincount(counts.indices, minlength=counts.shape[1])
     idf = (frequency > 0) * (1 + np.log((1 + counts.shape[0]) / (1 + frequency)))
     rows = counts.astype(np.float64).log1p().multiply(idf)

@@ -16,7 +16,8 @@ from textmargin_plugins.exporting.terms import count_chars, count_words
 from textmargin_plugins.exporting.unicode import padded
 
 # The oldest that have all that the graph needs, so that more runtimes open it.
-_OPERATOR_SETS, _IR_VERSION = {"": 18, "ai.onnx.ml": 2}, 8
+_OPERATOR_SETS = {"": 18, "ai.onnx.ml": 2}
+_IR_VERSION = 8
 _MOST_BYTES = 2**31 - 2**20
 _COUNTERS = {"words": count_words, "chars": count_chars}
 _DESCRIPTION = (
@@ -35,9 +36,12 @@ def assemble(targets: Sequence[State], registry: Registry) -> bytes:
         )
     graph = Graph()
     code_points = Tensor(graph, "code_points", np.int32)
-    text, outputs, metadata = padded(code_points), [], {}
+    text = padded(code_points)
+    outputs = []
+    metadata = {}
     for target in targets:
-        names, found = target["schema"]["names"], _outputs(text, target, registry)
+        names = target["schema"]["names"]
+        found = _outputs(text, target, registry)
         prefixes = [""] if target is targets[0] else []
         if len(targets) > 1:
             prefixes.append(f"{target['name']}.")

@@ -33,11 +33,17 @@ class Tensor:
     name: str
     dtype: Any
 
-    __add__, __sub__, __mul__ = _operator("Add"), _operator("Sub"), _operator("Mul")
+    __add__ = _operator("Add")
+    __sub__ = _operator("Sub")
+    __mul__ = _operator("Mul")
     __truediv__ = __floordiv__ = _operator("Div")  # whole numbers here are never negative
-    __mod__, __and__, __or__ = _operator("Mod"), _operator("And"), _operator("Or")
-    __lt__, __gt__ = _operator("Less", bool), _operator("Greater", bool)
-    __ge__, equals = _operator("GreaterOrEqual", bool), _operator("Equal", bool)
+    __mod__ = _operator("Mod")
+    __and__ = _operator("And")
+    __or__ = _operator("Or")
+    __lt__ = _operator("Less", bool)
+    __gt__ = _operator("Greater", bool)
+    __ge__ = _operator("GreaterOrEqual", bool)
+    equals = _operator("Equal", bool)
 
     def op(self, name: str, *others: Any, gives: Any = None, **attributes: Any) -> Tensor:
         inputs = [self.graph.tensor(other, self.dtype) for other in others]
@@ -120,7 +126,8 @@ def concat(*tensors: Tensor) -> Tensor:
 
 def spans(starts: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
     """Every place in one or more spans, and the number of the span that it is in."""
-    graph, ends = starts.graph, lengths.cumsum()
+    graph = starts.graph
+    ends = lengths.cumsum()
     marks = graph.full(ends[-1] + 1, 0).scatter(ends, graph.full(ends.size(), 1), "add")
     owners = marks.cumsum()[:-1]
     return graph.arange(ends[-1]) + (starts - ends + lengths)[owners], owners
@@ -194,7 +201,9 @@ class Graph:
 
     def repeat(self, value: Tensor, step: Callable[[Tensor], tuple[Tensor, Tensor]]) -> Tensor:
         """`step` gives whether to go on, and the next value."""
-        count, goes_on, current = self.new(np.int64), self.new(bool), self.new(value.dtype)
+        count = self.new(np.int64)
+        goes_on = self.new(bool)
+        current = self.new(value.dtype)
         inputs = [declared(count, []), declared(goes_on, []), declared(current, [None])]
         body = self._body(inputs, lambda: step(current), [[], [None]])
         start = [self.tensor(_END), self.tensor(True, bool), value]
@@ -214,7 +223,8 @@ class Graph:
 
     @contextlib.contextmanager
     def _into(self, nodes: list[onnx.NodeProto]) -> Iterator[None]:
-        outer, self._current = self._current, nodes
+        outer = self._current
+        self._current = nodes
         yield
         self._current = outer
 

@@ -18,7 +18,8 @@ from textmargin_plugins.exporting.graph import Tensor, concat
 # Each is below 2**31, so that a product of two remainders fits in int64.
 _PRIMES = 2_038_075_199, 1_846_390_103
 # Powers of 256 are looked up by the digits of their exponent, for words of up to 2**30 bytes.
-_RADIX, _DIGITS = 64, 5
+_RADIX = 64
+_DIGITS = 5
 
 
 def key_of(term: str) -> int:
@@ -66,7 +67,8 @@ class Strings:
 
     def ngrams(self, longest: int, joiner: str = "") -> list[Strings]:
         """Those of each size from 1 on."""
-        grams, following = [self], self
+        grams = [self]
+        following = self
         if joiner and longest > 1:
             constants = [[ord(joiner)] * 2], [[256] * 2]
             following = Strings(*map(self.values.graph.tensor, constants)) + self
@@ -80,14 +82,16 @@ class Strings:
 
     def columns(self, block: State) -> Tensor:
         """Each one's column in a block, counted from 1; 0 for an unknown term."""
-        readable, hidden = list(map(key_of, block["terms"])), block["hidden"]
+        readable = list(map(key_of, block["terms"]))
+        hidden = block["hidden"]
         if len(set(readable)) < len(readable):
             raise ConfigError("two of this model's terms would have the same number in ONNX")
         found = self.keys().look_up(readable, range(1, len(readable) + 1))
         if not len(hidden["hashes"]):
             return found
         # The top bits of checksum × salt modulo 2**64, by halves so that nothing overflows.
-        checksums, (high, low) = _column(self.values, 0), divmod(hidden["salt"], 2**32)
+        checksums = _column(self.values, 0)
+        high, low = divmod(hidden["salt"], 2**32)
         top = (checksums * high + checksums * low // 2**32) % 2**32
         columns = range(len(readable) + 1, len(readable) + len(hidden["hashes"]) + 1)
         by_hash = (top // 2 ** (32 - hidden["bits"])).look_up(hidden["hashes"].tolist(), columns)

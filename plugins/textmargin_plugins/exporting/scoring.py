@@ -14,7 +14,8 @@ from textmargin_plugins.exporting.terms import Counts
 
 
 def raw_scores(target: State, counted: Sequence[Counts], registry: Registry) -> Tensor:
-    scoring, graph = target["scoring"], counted[0].columns.graph
+    scoring = target["scoring"]
+    graph = counted[0].columns.graph
     support = scoring["support"]
     scores = graph.full(len(support), 0, np.float32)
     for head in scoring["heads"]:
@@ -39,9 +40,12 @@ def _vector(
     """The columns and values that one scorer gets."""
     blocks = target["method"]["features"]
     total = math.hypot(*(block["weight"] for block in blocks))
-    all_columns, all_values, start = [], [], 0
+    all_columns = []
+    all_values = []
+    start = 0
     for block, saved, view, own in zip(blocks, target["blocks"], views, counted, strict=True):
-        columns, width = own.columns, saved["width"]
+        columns = own.columns
+        width = saved["width"]
         if view["columns"] is not None:
             width = len(view["columns"])
             columns = columns.look_up((view["columns"] + 1).tolist(), range(1, width + 1))

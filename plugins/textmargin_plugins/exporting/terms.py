@@ -61,7 +61,8 @@ def _is_ascii_gap(char: str) -> bool:
 
 
 def _words(text: Tensor, tokenizer: Any) -> Strings:
-    rules, graph = tokenizer.rules, text.graph
+    rules = tokenizer.rules
+    graph = text.graph
     # Text is cut at these before it is folded, so no mark can join one.
     cut = text.where(unicode.property_of(text, _is_ascii_gap).equals(0), _SPACE)
     codes = unicode.fold(cut, rules.invisible)
@@ -80,7 +81,8 @@ def _words(text: Tensor, tokenizer: Any) -> Strings:
     is_word = _in_runs(is_kept, is_last)
     if not tokenizer.digits:
         is_clean = ~_in_runs(unicode.property_of(codes, str.isdigit) > 0, is_last)
-        is_word, ends_pair = is_word & is_clean, ends_pair & is_clean & is_clean.previous(False)
+        is_word = is_word & is_clean
+        ends_pair = ends_pair & is_clean & is_clean.previous(False)
 
     # A pair goes just before its second character.
     places = graph.arange(is_word.size())
@@ -116,7 +118,8 @@ def _is_wide(char: str) -> bool:
 
 def _chars_recognised(codes: Tensor, is_known: Tensor, tokenizer: Any) -> Tensor:
     """As `Chars.recognises`. `is_known` is for all the n-grams, the shortest first."""
-    graph, sizes = codes.graph, range(tokenizer.min_n, tokenizer.ngrams + 1)
+    graph = codes.graph
+    sizes = range(tokenizer.min_n, tokenizer.ngrams + 1)
     is_wide = unicode.property_of(codes, _is_wide, any_code=True) > 0
     ends_wide = [is_wide[size - 1 :] for size in sizes]
     has_wide_term = (concat(*ends_wide) & is_known).any()
@@ -124,8 +127,10 @@ def _chars_recognised(codes: Tensor, is_known: Tensor, tokenizer: Any) -> Tensor
     size = min(max(3, tokenizer.min_n), tokenizer.ngrams)
     offset = sum((x.size() for x in ends_wide[: sizes.index(size)]), graph.tensor(0))
     spaces = graph.arange(codes.size())[codes.equals(_SPACE)]
-    starts, totals = spaces[:-1] + offset, is_known.cumsum().after(0)
+    starts = spaces[:-1] + offset
+    totals = is_known.cumsum().after(0)
     lengths = spaces[1:] - spaces[:-1] + (2 - size)
-    starts, lengths = starts[lengths > 0], lengths[lengths > 0]
+    starts = starts[lengths > 0]
+    lengths = lengths[lengths > 0]
     known = (totals[starts + lengths] - totals[starts]).astype(np.float64)
     return has_wide_term | (known >= lengths.astype(np.float64) * tokenizer.rules.known_share).any()

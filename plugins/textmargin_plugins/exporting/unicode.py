@@ -16,8 +16,13 @@ from textmargin_plugins.exporting.graph import Tensor, spans
 Replacements = Mapping[str, str]
 
 # Hangul syllables are numbered by their leading consonant, vowel and trailing consonant.
-_SYLLABLE, _LEAD, _VOWEL, _TRAIL = 0xAC00, 0x1100, 0x1161, 0x11A7
-_LEADS, _VOWELS, _TRAILS = 19, 21, 28
+_SYLLABLE = 0xAC00
+_LEAD = 0x1100
+_VOWEL = 0x1161
+_TRAIL = 0x11A7
+_LEADS = 19
+_VOWELS = 21
+_TRAILS = 28
 
 
 @functools.cache
@@ -38,7 +43,8 @@ def _changes(function: Callable[[str], int], any_code: bool) -> tuple[np.ndarray
 
 def property_of(codes: Tensor, function: Callable[[str], int], any_code: bool = False) -> Tensor:
     """A function of each character. Unless `any_code`, it is 0 for those that are not assigned."""
-    graph, (places, steps) = codes.graph, _changes(function, any_code)
+    graph = codes.graph
+    places, steps = _changes(function, any_code)
     last = int(places[-1])
 
     def table() -> Tensor:
@@ -51,7 +57,8 @@ def property_of(codes: Tensor, function: Callable[[str], int], any_code: bool = 
 
 def _numbered(codes: Tensor, chars: str) -> Tensor:
     """The place of each in some sorted characters, from 1; or 0."""
-    graph, last = codes.graph, ord(chars[-1]) + 1
+    graph = codes.graph
+    last = ord(chars[-1]) + 1
 
     def table() -> Tensor:
         places = graph.packed(np.diff(list(map(ord, chars)), prepend=0)).cumsum()
@@ -63,7 +70,8 @@ def _numbered(codes: Tensor, chars: str) -> Tensor:
 
 def replace(codes: Tensor, replacements: Replacements) -> Tensor:
     """With some characters replaced by any number of others. The text must not be empty."""
-    graph, chars = codes.graph, "".join(sorted(replacements))
+    graph = codes.graph
+    chars = "".join(sorted(replacements))
 
     def table() -> tuple[Tensor, Tensor, Tensor]:
         # What a replacement adds to the code point; the first row is for all other characters.
@@ -133,7 +141,8 @@ def _composed(codes: Tensor) -> Tensor:
 def _compose_once(codes: Tensor) -> tuple[Tensor, Tensor]:
     """Each starter takes in the first character that it can. The text begins with a starter."""
     classes = property_of(codes, unicodedata.combining)
-    is_starter, before = classes.equals(0), classes.previous(0)
+    is_starter = classes.equals(0)
+    before = classes.previous(0)
     starter_places = codes.graph.arange(codes.size())[is_starter]
     starters = starter_places[is_starter.cumsum().previous(1) - 1]
     joined = _pairs(codes[starters], codes)
@@ -148,7 +157,8 @@ def _compose_once(codes: Tensor) -> tuple[Tensor, Tensor]:
 
 def _pairs(firsts: Tensor, seconds: Tensor) -> Tensor:
     """The character that each pair composes, or 0."""
-    graph, composites = firsts.graph, _composites()
+    graph = firsts.graph
+    composites = _composites()
     sides = [np.unique(side, return_inverse=True) for side in np.array([*composites.values()]).T]
     (lefts, rows), (rights, columns) = sides
     width = len(rights) + 1
@@ -162,8 +172,10 @@ def _pairs(firsts: Tensor, seconds: Tensor) -> Tensor:
     column = _numbered(seconds, "".join(map(chr, rights)))
     found = graph.once("pairs", table)[row * width + column]
 
-    lead, vowel = firsts - _LEAD, seconds - _VOWEL
-    syllable, trail = firsts - _SYLLABLE, seconds - _TRAIL
+    lead = firsts - _LEAD
+    vowel = seconds - _VOWEL
+    syllable = firsts - _SYLLABLE
+    trail = seconds - _TRAIL
     starts_syllable = _within(lead, _LEADS) & _within(vowel, _VOWELS)
     is_open = _within(syllable, _LEADS * _VOWELS * _TRAILS) & (syllable % _TRAILS).equals(0)
     found = ((lead * _VOWELS + vowel) * _TRAILS + _SYLLABLE).where(starts_syllable, found)

@@ -84,7 +84,8 @@ def _takes_sparse(estimator: Any) -> bool:
 def _fit(shared: tuple[ScikitLearn, Problem], category: int | None, context: Context) -> Any:
     """An estimator for one category against the rest or, with None, for all of them."""
     learner, problem = shared
-    estimator, vectors = learner._estimator(context.seed), problem.vectors
+    estimator = learner._estimator(context.seed)
+    vectors = problem.vectors
     if estimator.get_params().get("decision_function_shape") == "ovo":
         warnings.warn(
             "decision_function_shape=ovo has no effect: labels need a score for each category, "

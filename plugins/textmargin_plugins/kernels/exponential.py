@@ -7,23 +7,28 @@ import numpy as np
 from textmargin.compiling import compiled
 
 # Beyond these, a float32 cannot hold the result at full precision.
-_LEAST, _GREATEST = np.float32(-87), np.float32(88)
-_LN_2, _LOG2_E = np.float32(math.log(2)), np.float32(1 / math.log(2))
+_LEAST = np.float32(-87)
+_GREATEST = np.float32(88)
+_LN_2 = np.float32(math.log(2))
+_LOG2_E = np.float32(1 / math.log(2))
 # Taylor's series, highest power first. Within ½ ln 2 of zero, it errs by less than float32 rounds.
 _SERIES = tuple(np.float32(1 / math.factorial(power)) for power in range(7, -1, -1))
-_HIGHEST, _LOWER = _SERIES[0], _SERIES[1:]
+_HIGHEST = _SERIES[0]
+_LOWER = _SERIES[1:]
 
 
 @compiled
 def exponentiate(values: np.ndarray, of_rows: np.ndarray, of_columns: np.ndarray) -> None:
     """Turn each float32 into exp(value − its row's number − its column's), as 2ⁿ exp(rest)."""
     for row in range(len(values)):
-        own, of_row = values[row], of_rows[row]
+        own = values[row]
+        of_row = of_rows[row]
         for column in range(len(own)):
             exponent = own[column] - of_row - of_columns[column]
             bounded = min(exponent, _GREATEST) if exponent > _LEAST else _LEAST
             doublings = np.rint(bounded * _LOG2_E)
-            rest, total = exponent - doublings * _LN_2, _HIGHEST
+            rest = exponent - doublings * _LN_2
+            total = _HIGHEST
             for coefficient in _LOWER:
                 total = total * rest + coefficient
             power = np.int32(np.int32(doublings) + 127 << 23).view(np.float32)

@@ -27,7 +27,8 @@ class Subsequence:
     )
 
     def text_block(self, left: Sequence[str], right: Sequence[str]) -> np.ndarray:
-        left_groups, right_groups = self._groups(left), self._groups(right)
+        left_groups = self._groups(left)
+        right_groups = self._groups(right)
         values = np.zeros((len(left), len(right)))
         for rows, lefts in left_groups:
             for row, codes in zip(rows, lefts.T, strict=True):
@@ -50,7 +51,8 @@ class Subsequence:
     def _groups(self, texts: Sequence[str]) -> list[tuple[np.ndarray, np.ndarray]]:
         """Texts of similar length: their places, and a padded column of code points for each."""
         plain = [" ".join(text.casefold().split())[: self.max_characters] for text in texts]
-        order, groups = np.argsort(list(map(len, plain)), kind="stable"), []
+        order = np.argsort(list(map(len, plain)), kind="stable")
+        groups = []
         for start in range(0, len(order), _GROUP_SIZE):
             places = order[start : start + _GROUP_SIZE]
             codes = np.full((len(plain[places[-1]]), len(places)), _PADDING, np.int32)

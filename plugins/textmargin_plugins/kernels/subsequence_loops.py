@@ -23,13 +23,15 @@ def paired_values(s: np.ndarray, t: np.ndarray, length: int, decay: float) -> np
     size, pairs = t.shape
     p = np.zeros((length, size + 1, pairs))
     p[0] = 1.0
-    q, totals = np.empty(pairs), np.zeros(pairs)
+    q = np.empty(pairs)
+    totals = np.zeros(pairs)
     for i in range(len(s)):
         for j in range(size):
             for k in range(pairs):
                 totals[k] += p[length - 1, j, k] if s[i, k] == t[j, k] else 0.0
         for level in range(length - 1, 0, -1):  # downward, so the level below is still row i − 1
-            below, here = p[level - 1], p[level, 1:]
+            below = p[level - 1]
+            here = p[level, 1:]
             q[:] = 0.0
             for j in range(size):
                 for k in range(pairs):

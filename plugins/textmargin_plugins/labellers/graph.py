@@ -14,7 +14,8 @@ _CELLS_AT_ONCE = 4_000_000
 
 def neighbour_graph(data: PartlyLabelled, k: int, context: Context) -> sparse.csr_array:
     """Each row has the weights of a document's neighbours, which add up to 1."""
-    vectors, size = data.unlabelled, data.unlabelled.shape[0]
+    vectors = data.unlabelled
+    size = data.unlabelled.shape[0]
     if data.embedding is not None:
         left = vectors[:, data.embedding].toarray()
     elif vectors.nnz > 0.2 * size * vectors.shape[1]:
@@ -24,12 +25,15 @@ def neighbour_graph(data: PartlyLabelled, k: int, context: Context) -> sparse.cs
         left = vectors[:, np.flatnonzero(frequency <= _MAX_FREQUENCY)]
     lengths = np.sqrt(np.maximum((left * left).sum(axis=1), 1e-12)).astype(np.float32)
     right = left.T.tocsr() if sparse.issparse(left) else left.T
-    k, step = min(k, size - 1), max(_CELLS_AT_ONCE // size, 1)
-    nearest, alike = np.zeros((size, k), np.int32), np.zeros((size, k), np.float32)
+    k = min(k, size - 1)
+    step = max(_CELLS_AT_ONCE // size, 1)
+    nearest = np.zeros((size, k), np.int32)
+    alike = np.zeros((size, k), np.float32)
     with progress("finding neighbours", size) as advance:
         for start in range(0, size if k else 0, step):
             context.check()
-            dots, rows = left[start : start + step] @ right, slice(start, start + step)
+            dots = left[start : start + step] @ right
+            rows = slice(start, start + step)
             cosines = dots.toarray() if sparse.issparse(dots) else dots
             cosines /= lengths
             np.fill_diagonal(cosines[:, start:], -np.inf)

@@ -15,11 +15,13 @@ from textmargin import option
 from textmargin.protocols import Context, PartlyLabelled, Problem
 from textmargin_plugins.labellers.graph import neighbour_graph
 
-_HOPS, _OWN_SHARE = 2, 0.25
+_HOPS = 2
+_OWN_SHARE = 0.25
 # The share of the first model in later rounds, which keeps its mistakes from feeding on themselves.
 _FIRST_SHARE = 0.25
 _SHARPNESS = 2.0
-_BALANCING_ROUNDS, _MAX_BALANCE = 20, 0.97
+_BALANCING_ROUNDS = 20
+_MAX_BALANCE = 0.97
 # Where the guessed shares of the categories vary by this much, the texts really are that uneven.
 _UNEVEN = 0.75
 # The part of that variance that a model causes by itself, with one document in each category.
@@ -35,7 +37,8 @@ class Neighbours:
     share: float = option(0.9, "How many of the texts get a label.", above=0, at_most=1)
 
     def label(self, data: PartlyLabelled, context: Context) -> tuple[np.ndarray, sparse.csr_array]:
-        known, vectors = data.labelled, data.unlabelled
+        known = data.labelled
+        vectors = data.unlabelled
         graph = data.cached(f"{self.k} neighbours", lambda: neighbour_graph(data, self.k, context))
         first = scores = np.asarray(data.fit(known).scores(vectors))
         guess = _one_label_each if known.single_label else _any_labels
@@ -63,7 +66,8 @@ def _one_label_each(
     strength = float(np.clip(1 - unevenness / _UNEVEN, 0, _MAX_BALANCE))
     chances = _mixed(_smoothed(graph, _softmax(scores)), _softmax(first))
     chances = _balanced(chances, expected, strength)
-    labels, top = chances.argmax(axis=1), np.partition(chances, -2, axis=1)
+    labels = chances.argmax(axis=1)
+    top = np.partition(chances, -2, axis=1)
     # Each category keeps its own surest, or the easy categories would take all the places.
     order = np.lexsort((top[:, -2] - top[:, -1], labels))
     rank = np.arange(len(order)) - np.searchsorted(labels[order], labels[order])
@@ -109,7 +113,8 @@ def _softmax(scores: np.ndarray) -> np.ndarray:
 
 def _balanced(chances: np.ndarray, expected: np.ndarray, strength: float) -> np.ndarray:
     """Moved toward the expected shares of the categories, by a damped Sinkhorn scaling."""
-    chances, factors = chances.astype(np.float64), np.ones(len(expected))
+    chances = chances.astype(np.float64)
+    factors = np.ones(len(expected))
     for _ in range(_BALANCING_ROUNDS):
         shares = factors * ((1 / (chances @ factors)) @ chances) / len(chances)
         factors = (factors * expected / np.maximum(shares, 1e-9)) ** strength

@@ -43,7 +43,8 @@ def download(url: str, sha256: str) -> Path:
     """The file, from the user's cache if it is there and whole."""
     import pooch
 
-    folder, name = Path(pooch.os_cache("textmargin")), url.rpartition("/")[2]
+    folder = Path(pooch.os_cache("textmargin"))
+    name = url.rpartition("/")[2]
     if not (folder / name).exists():
         logging.getLogger("textmargin").info("Downloading %s to %s", url, folder)
     cure = f"Get it from {url} and name it with {tm.setting('data')}"

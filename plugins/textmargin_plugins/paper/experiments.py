@@ -12,7 +12,8 @@ from textmargin.protocols import progress
 from textmargin_plugins.paper import corpora
 from textmargin_plugins.paper.methods import BASELINES, DESIGNS, Design, Method, published
 
-_BAND_CATEGORY, _BAND_EDGES = "acq", (0, 200, 500, 1000, 2000, 4000)
+_BAND_CATEGORY = "acq"
+_BAND_EDGES = (0, 200, 500, 1000, 2000, 4000)
 _CHAMPION = "rbf-combined"
 _BAYES_ON_COUNTS: dict[str, Any] = {"learner": "bayes", "weighting": "tf:normalize=false"}
 
@@ -95,7 +96,8 @@ def reproduce(
                     {"learner": method.learner, "terms": method.terms, "micro": micro}
                 )
                 if name not in results or micro > results[name]["micro"]:
-                    evaluations[name], results[name] = evaluation, _result(method, evaluation)
+                    evaluations[name] = evaluation
+                    results[name] = _result(method, evaluation)
                 advance(1)
     sizes = len(train), len(test), len(train.categories)
     in_paper = published(corpus)

@@ -54,7 +54,8 @@ def _print_averages(results: Mapping[str, Any], published: Mapping[str, Any]) ->
     print("\nMicro-averaged breakeven over all categories\n")
     rows = []
     for method, row in results.items():
-        ours, theirs = row["micro"], published[method]["micro"]
+        ours = row["micro"]
+        theirs = published[method]["micro"]
         gap = f"{100 * (ours - theirs):+z.1f}"
         rows.append([method, _percent(ours), _percent(theirs), gap, row["settings"]])
     print_table(["method", "here", "paper", "difference", "settings"], rows)

@@ -118,7 +118,8 @@ class ArffFile:
     def _values(self, tokens: list[str]) -> Values:
         width = len(self.attributes)
         if _is(tokens[0], "{"):
-            indices, values = tokens[1:-1:2], tokens[2:-1:2]
+            indices = tokens[1:-1:2]
+            values = tokens[2:-1:2]
             is_valid = all(index.isdecimal() and int(index) < width for index in indices)
             if not (
                 is_valid

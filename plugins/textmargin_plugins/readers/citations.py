@@ -38,7 +38,8 @@ class Dialect:
                 yield start, self._tags(fields)
                 fields = []
             if tag == self.first_tag:
-                start, size = number, 0
+                start = number
+                size = 0
             elif not fields:
                 continue  # what the export says of itself
             if found:

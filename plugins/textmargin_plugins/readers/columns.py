@@ -22,7 +22,9 @@ class Column:
     """A column's name, and what its first cells look like."""
 
     def __init__(self, position: int, name: str, cells: Sequence[Any], named: bool = True) -> None:
-        self.position, self.name, self.cells = position, name, cells
+        self.position = position
+        self.name = name
+        self.cells = cells
         self.words = names.words_of(name) if named else []
         self.plain = "_".join(self.words)
 

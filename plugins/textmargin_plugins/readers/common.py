@@ -30,7 +30,8 @@ _EXPONENT = re.compile(r"-?\d(\.\d{1,20})?[eE][-+][01]?\d")
 
 def take_sample(items: Iterator[T], size_of: Callable[[T], int], source: Source | None) -> list[T]:
     """The first items, which show the layout; fewer if they are large or the pipe is slow."""
-    sample, size = [], 0
+    sample = []
+    size = 0
     for item in itertools.islice(items, SAMPLE_ROWS):
         sample.append(item)
         size += size_of(item)
@@ -98,7 +99,8 @@ class Oddities:
     """Counts the rows that needed mending, for one warning of each kind."""
 
     def __init__(self, name: str, unit: str) -> None:
-        self._name, self._unit = name, unit
+        self._name = name
+        self._unit = unit
         self._seen: dict[str, tuple[int, int]] = {}
 
     def note(self, what: str, place: int) -> None:

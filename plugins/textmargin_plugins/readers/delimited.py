@@ -82,7 +82,8 @@ class Csv:
     def read_table(
         self, source: Source, options: ReadOptions, prepare: Prepare | None = None
     ) -> Iterator[Document]:
-        lines, first_line = source.lines(), 1
+        lines = source.lines()
+        first_line = 1
         sample = take_sample(lines, len, source)
         is_slow = source.paused
         following = [] if is_slow else list(itertools.islice(lines, 1))
@@ -93,7 +94,8 @@ class Csv:
         separator = _one_character(self.separator)
         if sample and (declared := _SEPARATOR_LINE.fullmatch(sample[0])):
             separator = separator or declared[1].replace("\\", ",").replace("'", ",")
-            sample, first_line = sample[1:], 2
+            sample = sample[1:]
+            first_line = 2
         if separator:
             dialect = best_quoting(sample, separator, complete)
         else:
@@ -126,7 +128,8 @@ class Csv:
         )
         for document in table.documents():
             if document.text[:1] == "'" or document.id[0] == "'":
-                document.text, document.id = _unguarded(document.text), _unguarded(document.id)
+                document.text = _unguarded(document.text)
+                document.id = _unguarded(document.id)
             if document.fields:
                 document.fields = {_unguarded(k): _unguarded(x) for k, x in document.fields.items()}
             yield document

@@ -49,7 +49,8 @@ class Trial:
 
 
 def _try(lines: list[str], separator: str, quotes: str, padded: bool, complete: bool) -> Trial:
-    rows, broken = [], False
+    rows = []
+    broken = False
     try:
         for row in _reader(lines, separator, quotes, padded):
             if any(map(str.strip, row)):
@@ -125,7 +126,8 @@ def best_dialect(lines: list[str], complete: bool, preferred: str) -> Trial:
             trial.separator in ("\t", preferred),
         )
 
-    best, usual = max(trials, key=rank), trials[present.index(preferred)]
+    best = max(trials, key=rank)
+    usual = trials[present.index(preferred)]
     # A rare bar or semicolon in a single column of texts is no separator.
     is_one_column = usual.width == usual.regularity == 1 and not usual.broken
     return usual if best.width == 1 and is_one_column else best
@@ -135,7 +137,8 @@ def split_rows(
     lines: Iterator[str], first_line: int, dialect: Trial, settled: bool, source: Source
 ) -> Iterator[tuple[int, Row]]:
     """Each row with the line where it starts. Unless `settled`, the first quote decides quoting."""
-    separator, start = dialect.separator, first_line
+    separator = dialect.separator
+    start = first_line
     if not settled:
         opening = separator + '"'
         for line in lines:
@@ -156,7 +159,8 @@ def split_rows(
         )
     if dialect.quotes != "double":
         source.detected["quotes"] = dialect.quotes
-    reader, offset = _reader(lines, separator, dialect.quotes, dialect.padded), start
+    reader = _reader(lines, separator, dialect.quotes, dialect.padded)
+    offset = start
     oddities = Oddities(source.name, "line")
     try:
         for row in reader:

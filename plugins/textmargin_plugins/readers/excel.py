@@ -141,7 +141,8 @@ def _ods_spans(xml: IO[bytes], title: str) -> Iterator[_Span]:
     def count(element: ElementTree.Element, what: str) -> int:
         return int(element.get(f"{_ODS_TABLE}number-{what}", 1))
 
-    row, spans = 0, []
+    row = 0
+    spans = []
     for _, element in ElementTree.iterparse(xml):
         if element.tag == f"{_ODS_TABLE}table-row":
             column = 0
@@ -154,7 +155,8 @@ def _ods_spans(xml: IO[bytes], title: str) -> Iterator[_Span]:
         elif element.tag == f"{_ODS_TABLE}table":
             if element.get(f"{_ODS_TABLE}name") == title:
                 yield from spans
-            row, spans = 0, []
+            row = 0
+            spans = []
 
 
 def _overlapping_blocks(archive: zipfile.ZipFile, part: str) -> Iterator[bytes]:

@@ -40,7 +40,8 @@ class _Worker:
         )
 
     def extract(self, task: Unextracted) -> tuple[str, str | None]:
-        requests, answers = self._process.stdin, self._process.stdout
+        requests = self._process.stdin
+        answers = self._process.stdout
         assert requests is not None and answers is not None
         pickle.dump((task.kind, task.content, LIMITS), requests)
         requests.flush()
@@ -76,7 +77,8 @@ class _Workers:
         self._busy: set[_Worker] = set()
 
     def extract(self, task: Unextracted) -> Document:
-        worker, document = self._take(), task.document
+        worker = self._take()
+        document = task.document
         self._busy.add(worker)
         try:
             document.text, document.unreadable = worker.extract(task)
@@ -112,7 +114,8 @@ class _Workers:
 def extracted(items: Iterable[Document | Unextracted], jobs: int) -> Iterator[Document]:
     """Each document in order, with its text or the reason why it is `unreadable`."""
     waiting: collections.deque[Document | Future[Document]] = collections.deque()
-    workers, threads = _Workers(), ThreadPoolExecutor(jobs, "textmargin-extract")
+    workers = _Workers()
+    threads = ThreadPoolExecutor(jobs, "textmargin-extract")
     try:
         for item in items:
             if isinstance(item, Unextracted) and item.kind == kinds.PDF:

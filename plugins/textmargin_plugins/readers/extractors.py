@@ -36,7 +36,8 @@ def _pieces(kind: str, content: Any, limits: Limits) -> Iterator[str]:
 
 def _extract(kind: str, content: Any, limits: Limits) -> tuple[str, str | None]:
     """The text, or else why there is none."""
-    pieces, size = [], 0
+    pieces = []
+    size = 0
     try:
         for piece in _pieces(kind, content, limits):
             pieces.append(piece)

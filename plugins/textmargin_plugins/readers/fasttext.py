@@ -39,7 +39,8 @@ class FastText:
         comma = self._has_commas(source) if self.comma is None else self.comma
         if comma:
             source.detected["comma_after_label"] = True
-        pattern, number = self._pattern(comma), 0
+        pattern = self._pattern(comma)
+        number = 0
         oddities = Oddities(source.name, "line")
         for place, line in enumerate(source.lines(), 1):
             if line.isspace():
@@ -48,7 +49,8 @@ class FastText:
             parts = pattern.split(line.lstrip("\ufeff"))
             if len(parts) == 1 and options.labelled:
                 oddities.note(f"no {self.prefix}, so read as having no label", place)
-            text, labels = "".join(parts[::2]).strip(), [*dict.fromkeys(parts[1::2])]
+            text = "".join(parts[::2]).strip()
+            labels = [*dict.fromkeys(parts[1::2])]
             if comma and _QUOTED.fullmatch(text):
                 text = text[1:-1].replace('""', '"')
             yield Document(str(number), text, labels, labelled=True if labels else None)

@@ -30,7 +30,8 @@ def kind_of_file(path: str, file: IO[bytes]) -> str:
 def kind_and_content(path: str, file: IO[bytes]) -> tuple[str, bytes | None]:
     """The content only of a small file, which telling its kind has read already."""
     try:
-        head, members = file.read(_HEAD), []
+        head = file.read(_HEAD)
+        members = []
     except PermissionError:
         return "locked, or not yours to read", None
     if head.startswith(b"PK"):
@@ -43,7 +44,8 @@ def kind_and_content(path: str, file: IO[bytes]) -> tuple[str, bytes | None]:
 def with_remembered_headers(source: Source, options: ReadOptions) -> ReadOptions:
     """Those that a model was trained on, if the first mails here have them."""
     given = tuple(str(column).removeprefix(_OF_MAIL) for column in options.text_columns)
-    old, options = options.remembered, attrs.evolve(options, text_columns=given)
+    old = options.remembered
+    options = attrs.evolve(options, text_columns=given)
     if old and old.text_columns and all(str(x).startswith(_OF_MAIL) for x in old.text_columns):
         heads = [source.head]
         if source.paths:
@@ -76,7 +78,8 @@ class FileReader:
     """Ids are paths, with a number after that of a mailbox. Only a named header gives labels."""
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
-        self._source, self._options = source, options
+        self._source = source
+        self._options = options
         self._text_columns = list(map(str, options.text_columns))
         self._label_columns = list(map(str, options.label_columns))
         self._named = [*self._text_columns, *self._label_columns]

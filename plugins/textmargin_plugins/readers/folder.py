@@ -68,7 +68,8 @@ def read_folder(
         ignore_separator(source, options, "the labels are the names of folders")
     if options.labelled:
         _refuse_parallel_files(source)
-    reader, uses_folders = FileReader(source, options), not options.label_columns
+    reader = FileReader(source, options)
+    uses_folders = not options.label_columns
     uses_folders = uses_folders and options.labelled is not False
     if uses_folders and (manifest := _manifest_of_loose_files(source)):
         if options.labelled and not options.may_lack_labels:
@@ -224,7 +225,8 @@ def _labelled(
             source.detected["not_labelled_yet"] = label
             document.labelled = bool(document.labels)
         elif label not in document.labels:
-            document.labels, document.labelled = [*document.labels, label], True
+            document.labels = [*document.labels, label]
+            document.labelled = True
     if outside:
         more = f" and {len(outside) - 3:,} more" if len(outside) > 3 else ""
         warn(f"{source.name}: left out, being in no category: {', '.join(outside[:3])}{more}")

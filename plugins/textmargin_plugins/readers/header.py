@@ -51,7 +51,8 @@ def find_header(rows: list[Row], options: ReadOptions, forced: bool) -> tuple[in
                 return position, True
     if first_full >= MAX_TITLE_ROWS:
         first_full = 0
-    row, below = rows[first_full], rows[first_full + 1 :]
+    row = rows[first_full]
+    below = rows[first_full + 1 :]
     if forced:
         return first_full, True
     if not below or _recurs(row, below):
@@ -147,7 +148,8 @@ def rows_above(rows: list[Row], header: int) -> tuple[int, bool]:
     """
     width = max(2, Counter(map(filled, rows[header:])).most_common(1)[0][0])
     start = next((n for n in range(header) if filled(rows[n]) >= width), header)
-    above, others = rows[start:header], rows[start:header] + rows[header + 1 :]
+    above = rows[start:header]
+    others = rows[start:header] + rows[header + 1 :]
     for n in range(len(rows[header]) if above else 0):
         column = Column(n, "", [row[n] for row in others if n < len(row)])
         counts = Counter(column.values)

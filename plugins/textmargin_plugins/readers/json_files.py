@@ -154,8 +154,11 @@ class _Values:
     """Parses an array item by item, so that its length does not matter."""
 
     def __init__(self, source: Source) -> None:
-        self._source, self._blocks = source, source.blocks()
-        self._text, self._at, self._line = "", 0, 1
+        self._source = source
+        self._blocks = source.blocks()
+        self._text = ""
+        self._at = 0
+        self._line = 1
 
     def items(self, unwrap: Callable[[Any], list[Any]]) -> Iterator[Any]:
         """The items of each array, and what `unwrap` finds in any other value."""
@@ -194,7 +197,8 @@ class _Values:
                 cure="save the records as an array or as JSON Lines",
             )
         pieces += itertools.islice(self._blocks, 1 + len(pieces[0]) // 2**18)
-        self._text, self._at = "".join(pieces), 0
+        self._text = "".join(pieces)
+        self._at = 0
         return len(pieces) > 1
 
     def _peek(self) -> str:

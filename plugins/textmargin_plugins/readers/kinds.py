@@ -4,8 +4,14 @@ import os
 import re
 from collections.abc import Collection
 
-TEXT, MAIL, MBOX, PDF, DOCX, HTML = "text", "mail", "mbox", "pdf", "docx", "html"
-ZIP, WORKBOOK = "a zip archive; unpack it", "a workbook; name it by itself"
+TEXT = "text"
+MAIL = "mail"
+MBOX = "mbox"
+PDF = "pdf"
+DOCX = "docx"
+HTML = "html"
+ZIP = "a zip archive; unpack it"
+WORKBOOK = "a workbook; name it by itself"
 OF_OTHER_READERS = ZIP, WORKBOOK
 
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"

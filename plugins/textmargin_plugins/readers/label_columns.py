@@ -120,7 +120,8 @@ def _are_stages(marks: list[Column]) -> bool:
 
 
 def _unlikeliness(column: Column) -> tuple[bool, ...]:
-    values, words = len(column.distinct), column.words
+    values = len(column.distinct)
+    words = column.words
     hints = names.CATEGORY | names.LIKE_CATEGORY
     return (
         values < 2,  # still listed, since a sorted file shows one label in its first rows

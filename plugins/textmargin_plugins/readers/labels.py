@@ -45,11 +45,13 @@ def _distinct(values: Iterable[Any]) -> Labels:
 
 def marked(cells: Iterable[tuple[str, str]]) -> Judgement:
     """The names whose cell says yes. ValueError for a cell that says neither yes nor no."""
-    labels, labelled = [], None
+    labels = []
+    labelled = None
     for name, written in cells:
         if (cell := written.strip()) in MISSING:
             continue
-        mark, labelled = _MARKS.get(without_exponent(cell).lower()), True
+        mark = _MARKS.get(without_exponent(cell).lower())
+        labelled = True
         if mark is None:
             raise ValueError(
                 f"{name!r} has {cell[:40]!r} where 0 or 1 is expected; mend it, or name the "
@@ -167,7 +169,8 @@ class LabelParser(dict[str, Judgement]):
         sample: Iterable[Any],
         empty_is_blank: bool = False,
     ) -> None:
-        self._source, self._empty_is_blank = source, empty_is_blank
+        self._source = source
+        self._empty_is_blank = empty_is_blank
         values = list(sample)
         written = Counter(value.strip() for value in values if type(value) is str)
         self._spellings = Spellings(written, commas_separate=options.label_separator == ",")
@@ -199,7 +202,8 @@ class LabelParser(dict[str, Judgement]):
             self._use("#")  # as doccano's CSV does
 
     def _remembered(self, options: ReadOptions) -> str | None:
-        old, new = options.remembered, self._source.layout
+        old = options.remembered
+        new = self._source.layout
         if old is None:
             return None
         # Other columns with bars in them come from another tool, such as `convert`.

@@ -20,7 +20,10 @@ def line_ranges(source: Source, size: int, is_record: Callable[[str], object]) -
     encoding = codecs.lookup(source.encoding or "utf-8").name
     if not source.is_plain or source.paths or b"\0" in source.head or "utf-8" not in encoding:
         return []
-    ranges, start, line, record = [], 0, 1, 1
+    ranges = []
+    start = 0
+    line = 1
+    record = 1
     with source.binary() as file:
         while content := file.read(size):
             content += (rest := file.readline(MAX_DOCUMENT_SIZE))
@@ -31,7 +34,8 @@ def line_ranges(source: Source, size: int, is_record: Callable[[str], object]) -
             except UnicodeDecodeError:  # a guess at the encoding needs the whole file
                 return []
             ranges.append(LineRange(start, len(content), line, record))
-            start, line = start + len(content), line + len(lines)
+            start = start + len(content)
+            line = line + len(lines)
             record += sum(1 for each in lines if is_record(each))
     return ranges
 

@@ -27,7 +27,8 @@ _MAX_HEADER = 10_000
 _CONVERSATION_CHARACTERS = 28
 _WORD = r"=\?[^?\s]++\?[bBqQ]\?[^?]*+\?="
 _ENCODED_WORDS = re.compile(rf"{_WORD}(\s*+{_WORD})*+")
-_BLOCK, _MAX_LINE = 2**18, 998
+_BLOCK = 2**18
+_MAX_LINE = 998
 _ENVELOPE = re.compile(
     rb"[\r\n]From ([^\r\n]{0,%d}+)(?:\r\n?|\n)(?=[A-Za-z][\w.-]{0,76}:)" % _MAX_LINE
 )
@@ -178,13 +179,16 @@ def _unwrapped(text: str, deletes_space: bool) -> str:
 
 def mbox_messages(file: IO[bytes], name: str) -> Iterator[bytes]:
     """The standard library's mbox needs a plain file, and splits a body at any unquoted "From "."""
-    held, count = bytearray(b"\n\n"), 0
+    held = bytearray(b"\n\n")
+    count = 0
     for block in iter(partial(file.read, _BLOCK), b""):
-        start, searched = 0, max(len(held) - 2 * _MAX_LINE, 0)
+        start = 0
+        searched = max(len(held) - 2 * _MAX_LINE, 0)
         held += block.removeprefix(b"\xef\xbb\xbf") if len(held) == 2 else block
         for found in list(_ENVELOPE.finditer(held, searched)):
             if _starts_message(found[1], held[max(found.start() - 2, 0) : found.start() + 1]):
-                content, start = bytes(held[start : found.start() + 1]), found.end()
+                content = bytes(held[start : found.start() + 1])
+                start = found.end()
                 if content.strip():
                     count += 1
                     yield _unquoted(content)

@@ -32,7 +32,8 @@ def streamed(link: Any, query: Any) -> Iterator[tuple[list[str], Iterator[Sequen
 
 
 def _unbuffered_cursor(link: Any) -> Any:
-    connection, driver = link.connection.dbapi_connection, link.dialect.driver
+    connection = link.connection.dbapi_connection
+    driver = link.dialect.driver
     if driver == "mysqlconnector":
         # SQLAlchemy connects with buffered=True, which the C extension's cursor() cannot overrule.
         connection._buffered = False

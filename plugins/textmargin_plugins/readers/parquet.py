@@ -18,7 +18,8 @@ from textmargin_plugins.readers.records import read_records
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _BATCH_ROWS = 256
-_FREE_ROWS, _ROWS_PER_BYTE = 10_000_000, 10
+_FREE_ROWS = 10_000_000
+_ROWS_PER_BYTE = 10
 MAX_ROW_GROUP_SIZE = 2**32
 
 
@@ -42,21 +43,28 @@ class Parquet:
         return _documents(source, options, None)
 
     def split(self, source: Source, size: int) -> list[RowGroups]:
-        arrow, parquet = require("pyarrow", "tables"), require("pyarrow.parquet", "tables")
-        pieces, row = [], 1
+        arrow = require("pyarrow", "tables")
+        parquet = require("pyarrow.parquet", "tables")
+        pieces = []
+        row = 1
         files = _parts(source, ReadOptions()) if source.is_plain else ()
         for number, (_, file, _) in enumerate(files):
             try:
                 metadata = parquet.read_metadata(file)
             except (arrow.ArrowException, OSError):  # reading it will say what is wrong
                 return []
-            first, first_row, filled = 0, row, 0
+            first = 0
+            first_row = row
+            filled = 0
             for end in range(1, metadata.num_row_groups + 1):
                 group = metadata.row_group(end - 1)
-                row, filled = row + group.num_rows, filled + group.total_byte_size
+                row = row + group.num_rows
+                filled = filled + group.total_byte_size
                 if filled >= size or end == metadata.num_row_groups:
                     pieces.append(RowGroups(number, range(first, end), first_row))
-                    first, first_row, filled = end, row, 0
+                    first = end
+                    first_row = row
+                    filled = 0
         return pieces
 
     def read_piece(
@@ -118,7 +126,8 @@ def _partition(path: str) -> dict[str, Any]:
 def _records(
     file: IO[bytes], name: str, class_names: dict[str, list[str]], groups: range | None
 ) -> Iterator[dict[str, Any]]:
-    arrow, parquet = require("pyarrow", "tables"), require("pyarrow.parquet", "tables")
+    arrow = require("pyarrow", "tables")
+    parquet = require("pyarrow.parquet", "tables")
     try:
         table = parquet.ParquetFile(file, pre_buffer=False, buffer_size=2**20)
         if table.metadata.num_rows > _FREE_ROWS + _ROWS_PER_BYTE * file.seek(0, io.SEEK_END):

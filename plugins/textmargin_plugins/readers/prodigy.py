@@ -79,7 +79,8 @@ def _verdicts(task: dict[str, Any]) -> dict[str, bool]:
         return {label: answer == "accept"} if label else {}
     if answer == "reject":  # this says that the choice is wrong, but not what is right
         return {}
-    chosen, offered = task["accept"], task.get("options", [])
+    chosen = task["accept"]
+    offered = task.get("options", [])
     if type(chosen) is not list or type(offered) is not list:
         raise ValueError("'accept' and 'options' must be lists")
     ids = [option.get("id") for option in offered if type(option) is dict]

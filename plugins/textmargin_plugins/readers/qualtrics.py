@@ -49,7 +49,8 @@ def _with_one_header(rows: Rows, options: ReadOptions) -> tuple[Rows, ReadOption
     at = next((n for n, (_, row) in enumerate(top) if _id_column(row) is not None), None)
     if at is None:
         return itertools.chain(top, rows), options
-    (place, header), below = top[at], top[at + 1 :]
+    place, header = top[at]
+    below = top[at + 1 :]
     column = _id_column(header) or 0
     # A response's id starts with R_, while the questions are in the survey's language.
     further = [row for _, row in below[:2] if _is_header(row, column)]

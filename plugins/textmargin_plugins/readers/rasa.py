@@ -88,7 +88,8 @@ def _examples(source: Source) -> Iterator[tuple[str, str]]:
     for item in map(mapping, expect(nlu, yaml.SequenceNode, "a list of intents")):
         if "intent" not in item or "examples" not in item:  # a synonym, regex or lookup table
             continue
-        intent, block = expect(item["intent"], yaml.ScalarNode, "a name"), item["examples"]
+        intent = expect(item["intent"], yaml.ScalarNode, "a name")
+        block = item["examples"]
         if isinstance(block, yaml.SequenceNode):
             for entry in block.value:
                 text = mapping(entry).get("text", entry) if entry.id == "mapping" else entry
@@ -103,7 +104,8 @@ def _examples(source: Source) -> Iterator[tuple[str, str]]:
 
 
 def _whole_text(source: Source) -> str:
-    blocks, size = [], 0
+    blocks = []
+    size = 0
     for block in source.blocks():
         blocks.append(block)
         size += len(block)

@@ -39,7 +39,8 @@ class Reuters:
         sgml = content.decode("latin-1")  # the files are not valid UTF-8
         line = 1
         for position, item in enumerate(sgml.split("<REUTERS ")):
-            start, line = line, line + item.count("\n")
+            start = line
+            line = line + item.count("\n")
             if position == 0:
                 continue
             attributes = dict(re.findall(r'(\w+)="([^"]*)"', item.partition(">")[0][:500]))

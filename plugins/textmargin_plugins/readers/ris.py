@@ -72,7 +72,8 @@ def _references(source: Source) -> Iterator[tuple[int, dict[str, list[str]]]]:
             continue  # Ovid names the journal once more after ER
         if found and tag != "ER":
             if not tags:
-                start, size = number, 0
+                start = number
+                size = 0
             value = [line.lstrip(" ")[found.end() :].strip()]
             tags.setdefault(found[1], []).append(value)
         elif tags and line.strip():

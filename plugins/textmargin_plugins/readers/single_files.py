@@ -51,7 +51,8 @@ class Mail:
         is_named = is_mailbox and source.name != "stdin" and takes_own_name(source, options)
         for document in _documents(source, options, kinds.MBOX if is_mailbox else kinds.MAIL):
             if is_named:
-                document.labels, document.labelled = [mailbox_name(source.name)], True
+                document.labels = [mailbox_name(source.name)]
+                document.labelled = True
             yield document
 
 

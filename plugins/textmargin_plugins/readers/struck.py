@@ -10,7 +10,9 @@ from xml.etree import ElementTree
 from textmargin.sources import Source, sheet_columns
 from textmargin_plugins.readers.header import Row
 
-_STYLES, _WORKBOOK, _LINKS = "xl/styles.xml", "xl/workbook.xml", "xl/_rels/workbook.xml.rels"
+_STYLES = "xl/styles.xml"
+_WORKBOOK = "xl/workbook.xml"
+_LINKS = "xl/_rels/workbook.xml.rels"
 
 
 def without_struck_labels(
@@ -19,7 +21,9 @@ def without_struck_labels(
     """Such a cell is read as blank. calamine gives no formats, so they are looked up here."""
     top = list(itertools.islice(rows, 2))
     columns = {name: [cell] for name, cell in zip(*top, strict=True)} if len(top) == 2 else {}
-    sheet, column, struck = sheet_columns(columns), 0, set()
+    sheet = sheet_columns(columns)
+    column = 0
+    struck = set()
     if sheet and sheet.labels and sheet.kind != "corrections" and _STYLES in source.paths:
         column = top[0].index(sheet.labels)
         with zipfile.ZipFile(file) as archive:

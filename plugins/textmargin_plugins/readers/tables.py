@@ -56,7 +56,10 @@ class Table:
         joiner: str,
         arrived: int | None = None,
     ) -> None:
-        self._source, self._options, self._unit, self._joiner = source, options, unit, joiner
+        self._source = source
+        self._options = options
+        self._unit = unit
+        self._joiner = joiner
         self._oddities = Oddities(source.name, unit)
         self._rest = rows
         with_content = (item for item in rows if not _is_blank(item[1]))
@@ -73,11 +76,13 @@ class Table:
     def documents(self) -> Iterator[Document]:
         if not self._sample:
             return
-        source, options = self._source, self._options
+        source = self._source
+        options = self._options
         columns = self._columns()
         chosen = select_columns(columns, source, options, has_header=bool(self._header))
         parser = chosen.parser(source, options)
-        width, keys = len(columns), [column.name for column in columns]
+        width = len(columns)
+        keys = [column.name for column in columns]
         text_at = [column.position for column in chosen.text]
         labels_at = [column.position for column in chosen.labels]
         only_text = text_at[0] if len(text_at) == 1 else None
@@ -139,7 +144,8 @@ class Table:
 
     def _take_header(self, has_header: bool | None) -> Row:
         rows = [row for _, row in self._sample]
-        position, certain = None, True
+        position = None
+        certain = True
         if has_header is not False:
             position, certain = find_header(rows, self._options, forced=bool(has_header))
         self._source.detected["header"] = position is not None

@@ -11,7 +11,8 @@ MAX_SIMILARITY_HELP = "Of two texts whose cosine is above this, only one is pick
 class Batch:
     def __init__(self, vectors: sparse.csr_array, max_similarity: float) -> None:
         self.rows: list[int] = []
-        self._vectors, self._by_feature = vectors, vectors.T.tocsr()
+        self._vectors = vectors
+        self._by_feature = vectors.T.tocsr()
         self._max_similarity = max_similarity
         self._open = np.ones(vectors.shape[0], bool)
 

@@ -12,7 +12,8 @@ from textmargin.protocols import Choices, Context
 from textmargin_plugins.samplers.batch import MAX_SIMILARITY_HELP, Batch
 
 # All pairs of this many documents are compared, which takes 36 MB.
-MAX_COMPARED, _LABELLED_AT_ONCE = 3000, 2000
+MAX_COMPARED = 3000
+_LABELLED_AT_ONCE = 2000
 
 
 @attrs.frozen
@@ -36,11 +37,13 @@ def representatives(
     labelled: sparse.csr_array,
 ) -> Iterator[int]:
     """Each time, the row that brings the rest nearest to a pick or a labelled text."""
-    vectors, covered = everything[rows], np.zeros(len(rows), np.float32)
+    vectors = everything[rows]
+    covered = np.zeros(len(rows), np.float32)
     for start in range(0, labelled.shape[0], _LABELLED_AT_ONCE):
         some = labelled[start : start + _LABELLED_AT_ONCE]
         covered = np.maximum(covered, _closeness(some, vectors).max(axis=0))
-    closeness, weights = _closeness(vectors, vectors), weights.astype(np.float32)
+    closeness = _closeness(vectors, vectors)
+    weights = weights.astype(np.float32)
 
     def gain(place: int) -> float:
         return float(np.maximum(closeness[place] - covered, 0).dot(weights))

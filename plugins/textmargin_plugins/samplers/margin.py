@@ -28,10 +28,12 @@ class Margin:
     def pick(self, choices: Choices, n: int, context: Context) -> np.ndarray:
         if choices.scores is None or choices.support is None:
             return Diverse(self.max_similarity).pick(choices, n, context)
-        scores, batch = choices.scores, Batch(choices.vectors, self.max_similarity)
+        scores = choices.scores
+        batch = Batch(choices.vectors, self.max_similarity)
         shuffled = np.random.default_rng(context.seed).permutation(len(scores))
         by_gap = shuffled[np.argsort(_gaps(scores, choices.single_label)[shuffled], kind="stable")]
-        rare, doubtful = round(self.rare * n), by_gap[: min(self.among * n, MAX_COMPARED)]
+        rare = round(self.rare * n)
+        doubtful = by_gap[: min(self.among * n, MAX_COMPARED)]
         # The least sure alone would be many texts about the same few confusions.
         doubts = np.linspace(1, 0, len(doubtful) + 1)[:-1]
         typical = representatives(choices.vectors, doubtful, doubts, choices.labelled[:0])

@@ -51,16 +51,19 @@ class Association(BestTerms):
         return chosen
 
     def select_from_tally(self, tally: Tally, context: Context) -> np.ndarray | list[np.ndarray]:
-        frequency, n = tally.terms, tally.documents
+        frequency = tally.terms
+        n = tally.documents
         if self.over == "per-category":
-            chosen, by_category = [], sparse.csr_array(tally.both.T)
+            chosen = []
+            by_category = sparse.csr_array(tally.both.T)
             for category, size in enumerate(tally.categories):
                 context.check()
                 both = by_category[[category]].toarray()[0]
                 chosen.append(self.best(self.merit(both, frequency, size, n), frequency))
             return chosen
         largest_first = np.argsort(-tally.categories, kind="stable")
-        sizes, merit = tally.categories[largest_first], np.zeros(len(frequency))
+        sizes = tally.categories[largest_first]
+        merit = np.zeros(len(frequency))
         for block in _blocks(tally.both):
             context.check()
             both = tally.both[block][:, largest_first]
@@ -75,7 +78,8 @@ class Association(BestTerms):
         members = sparse.csr_array(targets[:, largest_first], dtype=np.int32)
         sizes = document_frequency(members)
         by_term = sparse.csr_array(present.T)
-        merit, n = np.zeros(by_term.shape[0]), present.shape[0]
+        merit = np.zeros(by_term.shape[0])
+        n = present.shape[0]
         for block in _blocks(by_term):
             context.check()
             terms = by_term[block]

@@ -85,10 +85,12 @@ def _search(
 
 def _merged(kept: Pairs, found: Pairs, wanted: int) -> Pairs:
     """Ties go to the earlier pair, so the result does not depend on how the work was split."""
-    cosines, pairs = np.concatenate([kept[0], found[0]]), np.concatenate([kept[1], found[1]])
+    cosines = np.concatenate([kept[0], found[0]])
+    pairs = np.concatenate([kept[1], found[1]])
     if len(pairs) <= wanted:
         return cosines, pairs
     level = np.partition(cosines, -wanted)[-wanted]
-    above, tied = np.flatnonzero(cosines > level), np.flatnonzero(cosines == level)
+    above = np.flatnonzero(cosines > level)
+    tied = np.flatnonzero(cosines == level)
     chosen = np.concatenate([above, tied[np.argsort(pairs[tied])[: wanted - len(above)]]])
     return cosines[chosen], pairs[chosen]

@@ -39,7 +39,8 @@ def command(
     print("\n2. Training. The first run also compiles the solvers.", flush=True)
     started = time.perf_counter()
     tm.train(out / "train.csv").save(out / "scipy.tm")
-    seconds, model = time.perf_counter() - started, tm.load(out / "scipy.tm")
+    seconds = time.perf_counter() - started
+    model = tm.load(out / "scipy.tm")
     print_summary(model.info(), indent="   ")
     print(f"   Saved {out / 'scipy.tm'} after {seconds:.1f} s.")
 

@@ -18,7 +18,8 @@ class _Limit:
     """The limit is process-wide, so the first user sets it and the last lifts it."""
 
     def __init__(self) -> None:
-        self._lock, self._users = threading.Lock(), 0
+        self._lock = threading.Lock()
+        self._users = 0
         self._limiter: Any = None
 
     @contextlib.contextmanager

@@ -19,7 +19,8 @@ def squared_radius(kernel: Any, vectors: sparse.csr_array) -> float:
         from textmargin_plugins.svm.dots import squared_lengths
 
         lengths = np.unique(squared_lengths(vectors)).astype(np.float64)
-        zero, radii = np.zeros((1, 1)), []
+        zero = np.zeros((1, 1))
+        radii = []
         for start in range(0, len(lengths), _ROWS_PER_BLOCK):
             own = lengths[start : start + _ROWS_PER_BLOCK, None]
             # Kernels expect a whole block, so this is that of parallel vectors of these lengths.
@@ -31,7 +32,8 @@ def squared_radius(kernel: Any, vectors: sparse.csr_array) -> float:
         values = kernel.block(left, right)
         return values.toarray() if sparse.issparse(values) else np.asarray(values)
 
-    origin, radii = sparse.csr_array((1, vectors.shape[1]), dtype=np.float32), []
+    origin = sparse.csr_array((1, vectors.shape[1]), dtype=np.float32)
+    radii = []
     for start in range(0, vectors.shape[0], _ROWS_PER_BLOCK):
         some = vectors[start : start + _ROWS_PER_BLOCK]
         radii.append(np.diagonal(block(some, some)) - 2 * block(some, origin)[:, 0])

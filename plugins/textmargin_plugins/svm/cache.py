@@ -36,7 +36,8 @@ class KernelCache:
         # Pages that are never written take no memory, so a sparse solution stays small.
         self.storage = aligned_empty(slots, width)
         self._current: KernelRows | None = None
-        self._lock, self._turn = threading.Lock(), threading.Lock()
+        self._lock = threading.Lock()
+        self._turn = threading.Lock()
 
     def rows_of(self, kernel: Any, keep_dots: bool) -> "KernelRows":
         """The rows for a kernel. Asking for another kernel ends the use of the last."""
@@ -59,8 +60,11 @@ class KernelRows:
     """One kernel's rows, each in a slot of `storage`. The least recently used are evicted."""
 
     def __init__(self, kernel: Any, storage: np.ndarray, size: int, source: Source) -> None:
-        self.kernel, self.storage, self._source = kernel, storage, source
-        self.capacity, self.size = len(storage), size
+        self.kernel = kernel
+        self.storage = storage
+        self._source = source
+        self.capacity = len(storage)
+        self.size = size
         self._slot_of = np.full(self.size, -1, np.int64)
         self._row_in = np.full(self.capacity, -1, np.int64)
         self._ready = np.zeros(self.capacity, bool)
@@ -85,7 +89,8 @@ class KernelRows:
                 for first in range(start, end, BATCH):
                     context.check()
                     last = min(first + BATCH, end)
-                    rows, out = np.arange(first, last), self.storage[first:last, :last]
+                    rows = np.arange(first, last)
+                    out = self.storage[first:last, :last]
                     self._source.compute(self.kernel, rows, out, fixed_batch=True)
                 mirror(self.storage, start, end)
             except BaseException as error:
@@ -141,8 +146,10 @@ class KernelRows:
             self._pins[slots[~absent]] += 1
             if len(missing):
                 slots[absent] = fresh = self._free_slots(missing)
-                self._slot_of[missing], self._row_in[fresh] = fresh, missing
-                self._ready[fresh], self._pins[fresh] = False, 1
+                self._slot_of[missing] = fresh
+                self._row_in[fresh] = missing
+                self._ready[fresh] = False
+                self._pins[fresh] = 1
             self._clock += 1
             self._last_used[slots] = self._clock
         if not len(missing):

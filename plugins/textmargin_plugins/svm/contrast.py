@@ -74,7 +74,8 @@ def lane_scales(
     everyone = np.ones(problem.n_documents) if problem.weights is None else problem.weights
     held_out = dict.fromkeys(fold for _, fold in lanes)
     counts = {fold: everyone * (1.0 if folds is None else folds != fold) for fold in held_out}
-    inside, shares = aligned_zeros(problem.n_features, width), np.zeros(width)
+    inside = aligned_zeros(problem.n_features, width)
+    shares = np.zeros(width)
     for lane, (category, fold) in enumerate(lanes):
         rows = problem.positives(category)
         _count_terms(*vectors.arrays, rows.astype(np.uint64), counts[fold], lane, inside)
@@ -121,10 +122,13 @@ def _to_odds_ratios(inside: np.ndarray, totals: np.ndarray, shares: np.ndarray) 
 @compiled
 def _to_ratios_in_lanes(inside: np.ndarray, totals: np.ndarray, shares: np.ndarray) -> None:
     """The same, in vector registers. The arrays are float32, in C order."""
-    prior, zero, share = broadcast(_PRIOR), broadcast(0), load(shares, 0)
+    prior = broadcast(_PRIOR)
+    zero = broadcast(0)
+    share = load(shares, 0)
     for term in range(len(inside)):
         total = load(totals, term) if totals.shape[1] > 1 else broadcast(totals[term, 0])
-        found, expected = load(inside, term), mul(total, share)
+        found = load(inside, term)
+        expected = mul(total, share)
         above = mul(add(found, prior), add(sub(total, expected), prior))
         below = mul(add(expected, prior), add(maximum(sub(total, found), zero), prior))
         store(inside, term, div(maximum(above, below), minimum(above, below)))

@@ -38,13 +38,15 @@ from textmargin_plugins.svm.lanes import (
 _HUGE = 1e18
 # The coefficients of more features than this overflow the processor's cache, so they are asked for
 # some entries ahead.
-_CACHED_FEATURES, _AHEAD = 65_536, np.uint64(32)
+_CACHED_FEATURES = 65_536
+_AHEAD = np.uint64(32)
 # Shrunk documents are looked at again each time the gap has fallen by this factor.
 _RECHECK_FACTOR = 0.1
 # A loose tolerance can be met sooner, but held-out quality then falls by half a point.
 _FEWEST_EPOCHS = 3
 # ρ is this share of ΣC, up to a limit: the loss must be able to pull the bias against it.
-_TIE_SHARE, _STRONGEST_TIE = 0.01, 20.0
+_TIE_SHARE = 0.01
+_STRONGEST_TIE = 20.0
 
 
 def descend(
@@ -70,19 +72,24 @@ def descend(
     `confirm` is as in `run_epochs`; without it, b₀ starts as the best model of only a bias.
     """
     size, width = vectors.matrix.shape
-    weights, alphas, extremes = aligned_zeros(width + 1), aligned_zeros(size), aligned_zeros(2)
+    weights = aligned_zeros(width + 1)
+    alphas = aligned_zeros(size)
+    extremes = aligned_zeros(2)
     tie = aligned_zeros(3)
     if rough_bias is None:
         costs = np.abs(signed_costs)
-        tie[:], order = bias_tie(costs), np.flatnonzero(np.einsum("ij->i", costs))
+        tie[:] = bias_tie(costs)
+        order = np.flatnonzero(np.einsum("ij->i", costs))
         if not confirm:  # so few epochs from b₀ = 0 would judge a high C too harshly
             tie[2] = np.einsum("ij->j", signed_costs) / (np.einsum("ij->j", costs) + 0.5)
             weights[-1] = tie[1] * tie[2]
     else:
-        tie[0], order = np.float32(rough_bias) ** 2, np.arange(size)
+        tie[0] = np.float32(rough_bias) ** 2
+        order = np.arange(size)
     given = (aligned_zeros(0),) * 2 if scales is None else (scales, aligned_zeros(size))
     arrays = *vectors.arrays, vectors.squared_lengths, signed_costs, alphas, weights, tie
-    order, random_state = order.astype(np.uint32), random_state_of(seed)
+    order = order.astype(np.uint32)
+    random_state = random_state_of(seed)
 
     def epoch(active: int) -> int:
         return _epoch(*arrays, *given, order, active, extremes, hinge, random_state)
@@ -129,8 +136,11 @@ def run_epochs(
     An `epoch` is told how many are active, sets the `extremes`, and gives how many stay active.
     Without `confirm`, it stops with no last look at the documents that were shrunk away.
     """
-    extremes[0], extremes[1] = _HUGE, -_HUGE
-    active, recheck_below, visits = size, np.inf, 0
+    extremes[0] = _HUGE
+    extremes[1] = -_HUGE
+    active = size
+    recheck_below = np.inf
+    visits = 0
     converged = np.full(extremes.shape[1], not size)
     epochs = 0
     while visits < max_epochs * size:
@@ -146,7 +156,8 @@ def run_epochs(
             if converged.all() and epochs >= _FEWEST_EPOCHS:
                 break
         elif whole:
-            converged, recheck_below = gaps <= tolerance, max(_RECHECK_FACTOR * gap, tolerance)
+            converged = gaps <= tolerance
+            recheck_below = max(_RECHECK_FACTOR * gap, tolerance)
             if converged.all():
                 break
         elif gap <= recheck_below:
@@ -190,10 +201,18 @@ def _epoch(
     `extremes` has the highest and lowest projected gradient: the last epoch's, then this one's.
     """
     shuffle(order, active, random_state)
-    zero, one, huge = broadcast(0.0), broadcast(1.0), broadcast(_HUGE)
-    half, limit_factor = broadcast(0.0 if hinge else 0.5), broadcast(1.0 if hinge else _HUGE)
-    last_highest, last_lowest, highest, lowest = load(extremes, 0), load(extremes, 1), zero, zero
-    bias_square, centre, kept = load(tie, 0), load(weights, len(weights) - 1), 0
+    zero = broadcast(0.0)
+    one = broadcast(1.0)
+    huge = broadcast(_HUGE)
+    half = broadcast(0.0 if hinge else 0.5)
+    limit_factor = broadcast(1.0 if hinge else _HUGE)
+    last_highest = load(extremes, 0)
+    last_lowest = load(extremes, 1)
+    highest = zero
+    lowest = zero
+    bias_square = load(tie, 0)
+    centre = load(weights, len(weights) - 1)
+    kept = 0
     bias = add(centre, mul(load(tie, 1), sub(centre, load(tie, 2))))  # for the new b₀
     store(tie, 2, centre)
     last = np.uint64(len(columns) - 1)
@@ -217,24 +236,29 @@ def _epoch(
             if len(scales):
                 prefetch(scales, np.uint64(columns[at]) * np.uint64(LANES))
 
-        signed, alpha = load(signed_costs, row), load(alphas, row)
+        signed = load(signed_costs, row)
+        alpha = load(alphas, row)
         sign = maximum(minimum(mul(signed, huge), one), sub(zero, one))
         cost = mul(signed, sign)
-        diagonal, limit = div(half, maximum(cost, broadcast(1 / _HUGE))), mul(cost, limit_factor)
+        diagonal = div(half, maximum(cost, broadcast(1 / _HUGE)))
+        limit = mul(cost, limit_factor)
         slope = add(sub(mul(sign, score), one), mul(diagonal, alpha))
         # These are 0 at a bound and enormous off it, so that min and max can stand for branches.
-        off_floor, off_limit = mul(alpha, huge), mul(sub(limit, alpha), huge)
+        off_floor = mul(alpha, huge)
+        off_limit = mul(sub(limit, alpha), huge)
         needed = minimum(
             maximum(off_floor, sub(last_highest, slope)),
             maximum(off_limit, sub(slope, last_lowest)),
         )
         if not any_positive(minimum(needed, cost)):
             continue
-        order[place], order[kept] = order[kept], row
+        order[place] = order[kept]
+        order[kept] = row
         kept += 1
 
         projected = maximum(minimum(slope, off_floor), sub(zero, off_limit))
-        highest, lowest = maximum(highest, projected), minimum(lowest, projected)
+        highest = maximum(highest, projected)
+        lowest = minimum(lowest, projected)
         if any_positive(mul(projected, projected)):
             length = load(scaled_lengths, row) if len(scales) else broadcast(squared_lengths[row])
             if len(scales) and not any_positive(length):  # the document's first step

@@ -66,7 +66,8 @@ class DotIndex:
         rows that come together in every run, whatever the threads do.
         """
         width = self.right.matrix.shape[0] if width is None else width
-        rows, padded = rows.astype(np.uint32), -(-width // TILE) * TILE
+        rows = rows.astype(np.uint32)
+        padded = -(-width // TILE) * TILE
         common = np.zeros((len(rows), len(self._dense)), np.float32)
         out = np.empty((len(rows), padded), np.float32)
         _gather_common(*left.arrays, rows, self._dense_column, common)
@@ -100,7 +101,8 @@ def kernel_values(
         return
     dots = dots.view()
     dots.flags.writeable = False  # they may be cached for other kernels
-    left_sq, right_sq = left.squared_lengths[rows, None], right.squared_lengths[None, :width]
+    left_sq = left.squared_lengths[rows, None]
+    right_sq = right.squared_lengths[None, :width]
     step = max(_VALUES_PER_CALL // max(width, 1), 1)
     for start in range(0, len(rows), step):
         piece = slice(start, min(start + step, len(rows)))
@@ -149,7 +151,8 @@ def _add_postings(
     for place in range(len(rows)):
         dots = out[place]
         for at in range(starts[rows[place]], starts[rows[place] + 1]):
-            column, value = columns[at], values[at]
+            column = columns[at]
+            value = values[at]
             if dense_column[column] < 0:
                 for posting in range(posting_starts[column], posting_starts[column + 1]):
                     if posting_rows[posting] >= width:

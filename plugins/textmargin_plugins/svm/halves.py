@@ -20,7 +20,8 @@ _SIGMA = np.float32(1.5)
 # If the gap sets no record for this many epochs, one core goes on alone, which always converges.
 _PATIENCE = 10
 # With fewer entries than these, an epoch does not repay waking a thread and copying coefficients.
-_MIN_ENTRIES, _MIN_ENTRIES_PER_COEFFICIENT = 100_000, 3
+_MIN_ENTRIES = 100_000
+_MIN_ENTRIES_PER_COEFFICIENT = 3
 
 Visit = Callable[[np.ndarray, np.ndarray, np.ndarray, np.float32, float], int]
 """From rows, extremes, coefficients, σ and the square of the bias's feature.
@@ -35,17 +36,21 @@ class Halves:
     def __init__(
         self, visit: Visit, weights: np.ndarray, row_entries: float, helper: Executor | None
     ) -> None:
-        self._visit, self._weights, self._helper = visit, weights, helper
+        self._visit = visit
+        self._weights = weights
+        self._helper = helper
         self._row_entries = row_entries
         self._copies = np.empty((2, len(weights)), np.float32)
-        self._least_gap, self._stalled = np.inf, 0
+        self._least_gap = np.inf
+        self._stalled = 0
 
     def repay(self, n_rows: int) -> bool:
         fewest = max(_MIN_ENTRIES, _MIN_ENTRIES_PER_COEFFICIENT * len(self._weights))
         return n_rows * self._row_entries >= fewest and self._stalled < _PATIENCE
 
     def visit(self, rows: np.ndarray, extremes: np.ndarray, bias_square: float) -> int:
-        middle, others = len(rows) // 2, extremes.copy()
+        middle = len(rows) // 2
+        others = extremes.copy()
         second = rows[middle:], others, self._copies[1], bias_square
         helped = self._helper and self._helper.submit(self._visit_half, *second)
         kept = self._visit_half(rows[:middle], extremes, self._copies[0], bias_square)
@@ -53,8 +58,10 @@ class Halves:
         more = helped.result() if helped and not helped.cancel() else self._visit_half(*second)
         _add_changes(self._weights, self._copies)
         _rotate(rows[kept : middle + more], middle - kept)
-        highest, lowest = max(extremes[0, 0], others[0, 0]), min(extremes[1, 0], others[1, 0])
-        extremes[0, 0], extremes[1, 0] = highest, lowest
+        highest = max(extremes[0, 0], others[0, 0])
+        lowest = min(extremes[1, 0], others[1, 0])
+        extremes[0, 0] = highest
+        extremes[1, 0] = lowest
         self._stalled = 0 if highest - lowest < self._least_gap else self._stalled + 1
         self._least_gap = min(highest - lowest, self._least_gap)
         return kept + more

@@ -31,11 +31,15 @@ class KernelScorer(SupportModel):
         from textmargin_plugins.svm.lanes import LANES, aligned_zeros
         from textmargin_plugins.svm.products import add_weighted_sums
 
-        left, right, size = Rows(vectors), self._index.right, self.support.shape[0]
-        values, lanes = np.empty((min(len(scores), LANES), size), "f4"), aligned_zeros(size + 1)
+        left = Rows(vectors)
+        right = self._index.right
+        size = self.support.shape[0]
+        values = np.empty((min(len(scores), LANES), size), "f4")
+        lanes = aligned_zeros(size + 1)
         for start in range(0, len(scores), LANES):
             own = scores[start : start + LANES]
-            rows, dots = np.arange(start, start + len(own)), None
+            rows = np.arange(start, start + len(own))
+            dots = None
             for kernel, categories in self._groups:
                 if (uses_dots := supports(kernel, DotKernel)) and dots is None:
                     dots = self._index.dots(left, rows)
@@ -80,7 +84,8 @@ class KernelScorer(SupportModel):
     def influences(self, vector: sparse.csr_array, category: int) -> np.ndarray:
         from textmargin_plugins.svm.dots import Rows, kernel_values
 
-        kernel, rows = self.kernels[self.kernel_of[category]], np.arange(2)
+        kernel = self.kernels[self.kernel_of[category]]
+        rows = np.arange(2)
         empty = sparse.csr_array(vector.shape, dtype=np.float32)
         left = Rows(sparse.vstack([vector, empty], format="csr"))
         values = np.empty((2, self.support.shape[0]), np.float32)

@@ -44,7 +44,8 @@ class _Texts:
 
 class _Vectors:
     def __init__(self, vectors: sparse.csr_array) -> None:
-        self._rows, self._size = Rows(vectors), vectors.shape[0]
+        self._rows = Rows(vectors)
+        self._size = vectors.shape[0]
         self._index = DotIndex(self._rows)
         self._dots: np.ndarray | None = None
         self._dots_kept = np.zeros(self._size, np.int64)
@@ -54,13 +55,16 @@ class _Vectors:
             self._dots = np.empty((self._size, self._size), np.float32)
 
     def compute(self, kernel: Any, rows: np.ndarray, out: np.ndarray, fixed_batch: bool) -> None:
-        dots, kept, width = None, self._dots, out.shape[1]
+        dots = None
+        kept = self._dots
+        width = out.shape[1]
         if supports(kernel, DotKernel):
             if kept is not None and (self._dots_kept[rows] == width).all():
                 dots = kept[rows, :width]
             else:
                 dots = self._index.dots(self._rows, rows, width, fixed_batch)
                 if kept is not None:
-                    kept[rows, :width], self._dots_kept[rows] = dots, width
+                    kept[rows, :width] = dots
+                    self._dots_kept[rows] = width
         for piece, values in kernel_values(kernel, dots, self._rows, rows, self._rows, width):
             out[piece] = values

@@ -134,7 +134,8 @@ def _comparable(estimate: float) -> float:
 
 def _fit_one(problem: Problem, _: None, task: Task, solution: Solution) -> _Fit:
     dual, pruned, estimate = solution
-    rows, squared_norm = np.flatnonzero(dual.weights), dual.squared_norm()
+    rows = np.flatnonzero(dual.weights)
+    squared_norm = dual.squared_norm()
     error = float(np.mean(dual.signs * dual.scores() <= 0))
     h = vc_bound(estimate, problem.kernels[task.kernel], problem.n_features)
     facts = {
@@ -154,7 +155,8 @@ def _score_fold(
     _: Problem, folds: np.ndarray, task: Task, solution: Solution
 ) -> tuple[np.ndarray, float]:
     """A held-out document has no cost, and its score can be read off the gradient."""
-    dual, estimate = solution.dual, solution.vc_estimate
+    dual = solution.dual
+    estimate = solution.vc_estimate
     return dual.scores()[folds == task.fold].astype(np.float32), _comparable(estimate)
 
 

@@ -22,9 +22,11 @@ T = TypeVar("T")
 
 # With this many problems to solve, nearly every row is needed, and whole batches are quicker.
 _PROBLEMS_TO_FILL = 4
-_GROUP, _FEWEST_SLOTS = 32, 96
+_GROUP = 32
+_FEWEST_SLOTS = 96
 # Sweeps compute about this many whole matrices; a problem alone, this many rows a support vector.
-_MATRICES_TO_SWEEP, _ROWS_PER_SUPPORT_VECTOR = 10, 5
+_MATRICES_TO_SWEEP = 10
+_ROWS_PER_SUPPORT_VECTOR = 5
 
 
 class Options(Protocol):
@@ -61,7 +63,8 @@ class Task:
         from textmargin_plugins.svm.solver import Dual
 
         taking_part = None if folds is None else folds != self.fold
-        cost, class_weight = self.learner.prune or self.learner.C, self.learner.class_weight
+        cost = self.learner.prune or self.learner.C
+        class_weight = self.learner.class_weight
         costs = np.abs(signed_costs(problem, self.category, cost, class_weight, taking_part))
         # Whoever cross-validates is likely to try another kernel next.
         more_to_come = len(problem.kernels) > 1 or folds is not None
@@ -74,12 +77,14 @@ class Task:
         return self.learner.max_iter or max(500 * problem.n_documents, 1_000_000)
 
     def finish(self, problem: Problem, dual: Dual) -> Solution:
-        limits, pruned = (self.learner.tol, self.max_steps(problem)), np.zeros(0, np.int64)
+        limits = (self.learner.tol, self.max_steps(problem))
+        pruned = np.zeros(0, np.int64)
         if self.learner.prune:
             pruned = dual.prune(*limits)
         else:
             dual.solve(*limits)
-        kernel, documents = problem.kernels[self.kernel], _documents(problem)
+        kernel = problem.kernels[self.kernel]
+        documents = _documents(problem)
         radius_of: Any = squared_radius_of_texts if is_on_text(problem) else squared_radius
         radius = problem.cached(f"squared radius {kernel!r}", lambda: radius_of(kernel, documents))
         return Solution(dual, pruned, radius * dual.squared_norm())
@@ -103,7 +108,8 @@ def solve_all(
     cuts = [len(tasks) * number // count for number in range(count + 1)]
     groups = [tasks[start:end] for start, end in itertools.pairwise(cuts)]
     groups = list(itertools.takewhile(lambda own: _should_sweep(own, problem, context), groups))
-    shared, rest = (problem, folds, work), tasks[sum(map(len, groups)) :]
+    shared = (problem, folds, work)
+    rest = tasks[sum(map(len, groups)) :]
     with progress(title, len(tasks)) as advance:
         for results in context.map(_solve_group, shared, groups):
             advance(len(results))
@@ -156,6 +162,7 @@ def _solve_group(shared: _Shared[T], tasks: Sequence[Task], context: Context) ->
     with cache.emptied(), single_threaded_blas(), ThreadPoolExecutor(context.jobs) as threads:
         duals = [task.start(problem, folds, context) for task in tasks]
         if len(cache.storage) < cache.size:  # a worker may have more room than was thought
-            tolerance, max_steps = tasks[0].learner.tol, tasks[0].max_steps(problem)
+            tolerance = tasks[0].learner.tol
+            max_steps = tasks[0].max_steps(problem)
             sweep(duals, _documents(problem), tolerance, max_steps, threads)
         return list(threads.map(finish, tasks, duals))

@@ -15,14 +15,16 @@ from textmargin_plugins.svm.shared import require_fit
 from textmargin_plugins.svm.text_pass.choosing import TextPass, is_described
 
 # A dense copy up to this size is several times quicker to multiply, which many documents repay.
-_DENSE_COPY_BYTES, _MANY_DOCUMENTS = 100_000_000, 256
+_DENSE_COPY_BYTES = 100_000_000
+_MANY_DOCUMENTS = 256
 
 
 class _DenseWhenBusy:
     """Swaps sparse coefficients for a dense copy once it has been asked about many documents."""
 
     def __init__(self, weights: Any) -> None:
-        self._weights, self._documents = weights, 0
+        self._weights = weights
+        self._documents = 0
         self._may_swap = (
             sparse.issparse(weights) and 4 * math.prod(weights.shape) <= _DENSE_COPY_BYTES
         )

@@ -90,7 +90,8 @@ class LinearSVM:
     def cross_scores(self, problem: Problem, folds: np.ndarray, context: Context) -> np.ndarray:
         categories, source, sign = distinct_problems(problem)
         lanes = [(category, fold) for category in categories for fold in range(folds.max() + 1)]
-        groups, held = _groups(problem, lanes), folds[folds >= 0]
+        groups = _groups(problem, lanes)
+        held = folds[folds >= 0]
         rows_of = [np.flatnonzero(held == fold) for fold in range(folds.max() + 1)]
         scores = np.zeros((problem.n_categories, len(held)), np.float32)
         results = _score_groups(self, problem, groups, folds, context)
@@ -187,7 +188,8 @@ def _solve(problem: Problem, task: _Task, context: Context) -> tuple[np.ndarray,
     costs = aligned_empty(problem.n_documents, width)
     costs[:] = by_lane.T
     del by_lane
-    scales, is_rough = None, folds is not None and learner.tol >= _ROUGH
+    scales = None
+    is_rough = folds is not None and learner.tol >= _ROUGH
     if learner.contrast:
         scales = lane_scales(problem, _rows(problem), lanes, folds, width, learner.contrast)
     return solve(
@@ -221,7 +223,8 @@ def _stored(
     learner: LinearSVM, problem: Problem, used: int, solved: np.ndarray, converged: np.ndarray
 ) -> tuple[Any, np.ndarray, np.ndarray]:
     """The coefficients, biases and convergence of the lanes in use, as the model will hold them."""
-    weights, biases = solved[:-1, :used], solved[-1, :used].copy()
+    weights = solved[:-1, :used]
+    biases = solved[-1, :used].copy()
     if learner.drop:
         weights[np.abs(weights) < learner.drop] = 0
     small = 4 * problem.n_features * problem.n_categories <= _DENSE_BYTES

@@ -13,7 +13,8 @@ from numba import types
 from textmargin.compiling import compiled
 from textmargin_plugins.svm.lanes import LANES, intrinsic
 
-_VECTOR, _INT = ir.VectorType(ir.FloatType(), LANES), ir.IntType(32)
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_INT = ir.IntType(32)
 
 
 @compiled
@@ -46,7 +47,8 @@ def _mirror_tile(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
 
         _, top, left = arguments
         values = [builder.load(line(top, left, number), align=4) for number in range(LANES)]
-        woven, half = [lane + side for lane in range(LANES) for side in (0, LANES)], LANES // 2
+        woven = [lane + side for lane in range(LANES) for side in (0, LANES)]
+        half = LANES // 2
         masks = [ir.VectorType(_INT, LANES)(part) for part in (woven[:LANES], woven[LANES:])]
         for _ in range(4):  # weaving the first eight rows with the last, four times, transposes
             pairs = list(zip(values[:half], values[half:], strict=True))

@@ -37,10 +37,13 @@ def minimise(
     `penalties` has a factor for each coefficient's square in f, or one for each feature's.
     A lane has converged when a whole step would move no document's score by over `tolerance`.
     """
-    weights, converged, passes = np.zeros((len(penalties), LANES), "f4"), np.zeros(LANES, bool), 0
+    weights = np.zeros((len(penalties), LANES), "f4")
+    converged = np.zeros(LANES, bool)
+    passes = 0
     while passes < max_passes and not converged.all():
         answer = yield Gradient(lanes, weights), {}
-        (gradient, diagonal), active = answer.sums, answer.by_part
+        gradient, diagonal = answer.sums
+        active = answer.by_part
         # A feature of no active document has a step of its own: straight to 0.
         unused = diagonal == 0
         gradient += penalties * weights
@@ -54,7 +57,8 @@ def minimise(
         charged = penalties * direction
         own = _dots(weights, charged)[:, None] + _dots(direction, charged)[:, None] * _STEPS
         weights = weights + direction * _lowest(answer.sums[0] + own)
-        converged, passes = answer.largest <= tolerance, passes + products + 2
+        converged = answer.largest <= tolerance
+        passes = passes + products + 2
     weights[unused & converged] = 0  # exactly, so that the model can be stored sparse
     return weights, converged
 
@@ -69,22 +73,27 @@ def _newton_step(
     max_products: int,
 ) -> Asking[tuple[np.ndarray, int]]:
     """Preconditioned conjugate gradients: the step, and how many products it took."""
-    residual, scale = -gradient, 1 / (penalties + _DIAGONAL_SHARE * diagonal)
-    step, search = np.zeros_like(residual), residual * scale
+    residual = -gradient
+    scale = 1 / (penalties + _DIAGONAL_SHARE * diagonal)
+    step = np.zeros_like(residual)
+    search = residual * scale
     size = _dots(residual, search)
-    enough, products = _RESIDUAL_SHARE**2 * size, 0
+    enough = _RESIDUAL_SHARE**2 * size
+    products = 0
     # The other lanes go on for as long as an urgent one does, since that costs nothing more.
     while products < max_products and (urgent & (size > enough)).any():
         live = size > 1e-6 * enough
         bits = np.uint16((live << np.arange(LANES)).sum())
         answer = yield Product(lanes, search), {n: own & bits for n, own in active.items()}
-        product, products = answer.sums[0], products + 1
+        product = answer.sums[0]
+        products = products + 1
         product += penalties * search
         length = _ratio(size * live, _dots(search, product))
         step += length * search
         residual -= length * product
         scaled = residual * scale
-        size, before = _dots(residual, scaled), size
+        before = size
+        size = _dots(residual, scaled)
         search = scaled + _ratio(size * live, before) * search
     return step, products
 

@@ -56,8 +56,10 @@ def add_gradient(
 ) -> None:
     """The loss's gradient and its Hessian's diagonal; and which documents are inside the margin."""
     scores = np.empty(LANES, np.float32)
-    pulls, bends = np.empty(LANES, np.float32), np.empty(LANES, np.float32)
-    signs, costs = np.empty(LANES, np.float32), np.empty(LANES, np.float32)
+    pulls = np.empty(LANES, np.float32)
+    bends = np.empty(LANES, np.float32)
+    signs = np.empty(LANES, np.float32)
+    costs = np.empty(LANES, np.float32)
     bias = np.zeros((2, LANES))  # every document adds to it, which float32 would round
     for row in range(len(active)):
         _score(rows, row, weights, scores)
@@ -83,8 +85,10 @@ def add_product(
     rows: Arrays, labels: Labels, vector: np.ndarray, active: np.ndarray, out: np.ndarray
 ) -> None:
     """The loss's Hessian times a vector."""
-    factors, bias = np.empty(LANES, np.float32), np.zeros(LANES)
-    signs, costs = np.empty(LANES, np.float32), np.empty(LANES, np.float32)
+    factors = np.empty(LANES, np.float32)
+    bias = np.zeros(LANES)
+    signs = np.empty(LANES, np.float32)
+    costs = np.empty(LANES, np.float32)
     for row in range(len(active)):
         if active[row]:
             _score(rows, row, vector, factors)
@@ -108,15 +112,18 @@ def add_slopes(
     largest: np.ndarray,
 ) -> None:
     """The loss's slope at ascending steps along a direction; and a whole step's largest effect."""
-    scores, changes = np.empty(LANES, np.float32), np.empty(LANES, np.float32)
-    signs, costs = np.empty(LANES, np.float32), np.empty(LANES, np.float32)
+    scores = np.empty(LANES, np.float32)
+    changes = np.empty(LANES, np.float32)
+    signs = np.empty(LANES, np.float32)
+    costs = np.empty(LANES, np.float32)
     for row in range(len(rows[0]) - 1):
         _score(rows, row, weights, scores)
         _score(rows, row, direction, changes)
         _costs(labels, row, signs, costs)
         for lane in range(LANES):
             largest[lane] = max(largest[lane], abs(changes[lane]))
-            shortfall, gain = 1 - signs[lane] * scores[lane], signs[lane] * changes[lane]
+            shortfall = 1 - signs[lane] * scores[lane]
+            gain = signs[lane] * changes[lane]
             if shortfall > 0 or shortfall > steps[-1] * gain:
                 for place in range(len(steps)):
                     out[lane, place] -= costs[lane] * gain * max(shortfall - steps[place] * gain, 0)

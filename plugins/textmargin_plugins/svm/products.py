@@ -17,21 +17,22 @@ TILE = 4 * LANES
 def dense_products(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
     """`left @ right`, passing over the zeros of `left`. `out` may be narrower, by tiles."""
     size, depth = left.shape
-    stride, out_stride = right.shape[1] // LANES, out.shape[1] // LANES
-    offsets, factors = np.empty((size, depth), np.int64), np.empty((size, depth), np.float32)
+    stride = right.shape[1] // LANES
+    out_stride = out.shape[1] // LANES
+    offsets = np.empty((size, depth), np.int64)
+    factors = np.empty((size, depth), np.float32)
     counts = np.zeros(size, np.int64)
     for row in range(size):
         for column in range(depth):
-            offsets[row, counts[row]], factors[row, counts[row]] = (
-                column * stride,
-                left[row, column],
-            )
+            offsets[row, counts[row]] = column * stride
+            factors[row, counts[row]] = left[row, column]
             counts[row] += left[row, column] != 0
     for tile in range(0, out_stride, 4):
         for row in range(size):
             a = b = c = d = broadcast(0.0)
             for entry in range(counts[row]):
-                at, factor = offsets[row, entry] + tile, broadcast(factors[row, entry])
+                at = offsets[row, entry] + tile
+                factor = broadcast(factors[row, entry])
                 a = add(a, mul(factor, load(right, at)))
                 b = add(b, mul(factor, load(right, at + 1)))
                 c = add(c, mul(factor, load(right, at + 2)))
@@ -54,12 +55,15 @@ def add_weighted_sums(
     out: np.ndarray,
 ) -> None:
     """For up to 16 documents, a lane each. `lanes` is scratch, with a row to spare."""
-    spare, one, two = len(lanes) - 1, np.uint64(1), np.uint64(2)
+    spare = len(lanes) - 1
+    one = np.uint64(1)
+    two = np.uint64(2)
     for vector in range(spare):
         for row in range(len(out)):
             lanes[vector, row] = values[row, vector]
     for category in categories:
-        at, end = starts[category], starts[category + 1]
+        at = starts[category]
+        end = starts[category + 1]
         even = odd = broadcast(0.0)
         while at + one < end:
             even = add(even, mul(broadcast(weights[at]), load(lanes, columns[at])))

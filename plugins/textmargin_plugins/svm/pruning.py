@@ -3,7 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-_LARGEST_CODE, _HALVINGS = 127, 24
+_LARGEST_CODE = 127
+_HALVINGS = 24
 # Prices are sought down to this share of the most useful coefficient's worth.
 _LOWEST_PRICE = 1e-12
 
@@ -24,7 +25,8 @@ def prune(
     codes = np.rint(weights.data / steps[categories])
     worth = np.square(codes * steps[categories], dtype=np.float64) * usage[features]
     index_bytes = np.min_scalar_type(len(steps)).itemsize
-    weight_bytes, row_bytes = 1 + index_bytes, feature_bytes + index_bytes
+    weight_bytes = 1 + index_bytes
+    row_bytes = feature_bytes + index_bytes
 
     def bought(price: float) -> tuple[np.ndarray, np.ndarray]:
         paying = np.flatnonzero(worth > price * weight_bytes)
@@ -40,7 +42,8 @@ def prune(
         fits = row_bytes[kept].sum() + weight_bytes * len(entries) <= size
         low, high = (low, price) if fits else (price, high)
     kept, entries = bought(high)
-    rows, columns = (np.cumsum(kept) - 1)[features[entries]], categories[entries]
+    rows = (np.cumsum(kept) - 1)[features[entries]]
+    columns = categories[entries]
     cells = codes[entries] * steps[columns], (rows, columns)
     small = sparse.csr_array(cells, (int(kept.sum()), len(steps)), np.float32)
     return np.flatnonzero(kept), small, steps

@@ -48,11 +48,9 @@ def reduce(
     for place in np.unique(scorer.kernel_of):
         categories = np.flatnonzero(scorer.kernel_of == place)
         values = _kernel_rows(scorer.kernels[place], index, chosen).astype(np.float64)
-        gram, on_support, wanted = (
-            values[:, chosen],
-            values[:, made.shape[0] :],
-            products[:, categories],
-        )
+        gram = values[:, chosen]
+        on_support = values[:, made.shape[0] :]
+        wanted = products[:, categories]
         system = on_support @ on_support.T + _PROJECTION_WEIGHT * gram
         system[np.diag_indices_from(system)] += _NOISE * np.abs(gram).max() ** 2
         goal = on_support @ wanted[made.shape[0] :] + _PROJECTION_WEIGHT * wanted[chosen]
@@ -93,7 +91,8 @@ def _choose(
 ) -> np.ndarray:
     """The `first` rows, then greedily those where w is furthest from its projection so far."""
     missing = products.copy()
-    basis, rank = np.empty((size, len(products)), np.float32), 0
+    basis = np.empty((size, len(products)), np.float32)
+    rank = 0
     chosen = np.zeros(len(products), bool)
     with progress("choosing vectors", size) as advance:
         while (left := size - chosen.sum()) > 0:
@@ -108,6 +107,7 @@ def _choose(
             whitening = (axes[:, strengths > noise] / np.sqrt(strengths[strengths > noise])).T
             added = basis[rank : rank + len(whitening)] = whitening @ values
             missing -= added.T @ (whitening @ missing[rows])
-            rank, chosen[rows] = rank + len(whitening), True
+            rank = rank + len(whitening)
+            chosen[rows] = True
             advance(len(rows))
     return np.flatnonzero(chosen)

@@ -5,12 +5,15 @@ import numpy as np
 from textmargin_plugins.svm.smo import barriers, exact, extremes, optimise, select, update_gradient
 
 # The first gradients say little, so working sets start small and grow with each round.
-_FIRST_SET, _SMALL_SET, USUAL_SET = 16, 64, 256
+_FIRST_SET = 16
+_SMALL_SET = 64
+USUAL_SET = 256
 # Picking a set's own values out of short rows would cost as much as reading them whole.
 _DOCUMENTS_PER_MEMBER = 100
 # A problem that is still going after this many visits to each support vector is ill-conditioned,
 # and does better with all of them in one set.
-_VISITS_BEFORE_GROWING, LARGEST_SET = 5, 1024
+_VISITS_BEFORE_GROWING = 5
+LARGEST_SET = 1024
 # A set's own gap is cut to this share of the whole gap; more would be undone by later rounds.
 _INNER_SHARE = 0.5
 # Near the end it is cut to this share of the tolerance, which leaves the other documents some room.
@@ -18,7 +21,8 @@ _LAST_SHARE = 0.8
 _STEPS_PER_MEMBER = 50
 # Like documents with opposite labels take turns to violate, and creep toward their bounds unless
 # they meet in one set. So members that moved by this share of the most stay for another round.
-_MOVE_TO_STAY, _MEMBERS_PER_KEPT = 0.5, 8
+_MOVE_TO_STAY = 0.5
+_MEMBERS_PER_KEPT = 8
 # A call returns after reading about this many kernel values, so that Ctrl-C is seen.
 _WORK_PER_CALL = 50_000_000
 
@@ -44,9 +48,16 @@ def run(
     while. Between calls, `ends` has the extreme gradients, and `tally` the steps, rows read, last
     set's size, ceiling on that size, and the rows read at which to think of raising it.
     """
-    steps, visits, size, ceiling, patience = tally[0], tally[1], tally[2], tally[3], tally[4]
-    documents, count, work = len(gradient), len(slots), 0
-    bins, violators = np.empty((2, documents), np.int16), np.empty(documents, np.uint32)
+    steps = tally[0]
+    visits = tally[1]
+    size = tally[2]
+    ceiling = tally[3]
+    patience = tally[4]
+    documents = len(gradient)
+    count = len(slots)
+    work = 0
+    bins = np.empty((2, documents), np.int16)
+    violators = np.empty(documents, np.uint32)
     bars = barriers(weights, lower, upper)
     if not size:
         size = _FIRST_SET // 2
@@ -66,11 +77,14 @@ def run(
                 break
             own_bars = barriers(weights[own], lower[own], upper[own])
             for k in range(count):
-                bars[0, own[k]], bars[1, own[k]] = own_bars[0, k], own_bars[1, k]
+                bars[0, own[k]] = own_bars[0, k]
+                bars[1, own[k]] = own_bars[1, k]
             visits += update_gradient(storage, slots, changes, gradient)
             # A round costs a pass over all documents, even if it takes few steps.
-            steps, work = steps + max(taken, count), work + count * (documents + taken)
-            most, room = 0.0, max(count // _MEMBERS_PER_KEPT, 2)
+            steps = steps + max(taken, count)
+            work = work + count * (documents + taken)
+            most = 0.0
+            room = max(count // _MEMBERS_PER_KEPT, 2)
             for change in changes:
                 most = max(most, abs(change))
             for k in range(count):
@@ -84,12 +98,17 @@ def run(
                     patience += _VISITS_BEFORE_GROWING
             ceiling = min(2 * ceiling, LARGEST_SET) if visits > patience else ceiling
         ends[0], ends[1] = extremes(gradient, bars)
-        size, count = min(2 * size, ceiling, len(members)), 0
+        size = min(2 * size, ceiling, len(members))
+        count = 0
         if not (tolerance < ends[0] - ends[1] < np.inf and steps < max_steps):
             break
         count = select(gradient, bars, ends[0], ends[1], bins, violators, members[:size], kept)
         if not is_whole or work > _WORK_PER_CALL:
             break
         slots = members[:count]
-    tally[0], tally[1], tally[2], tally[3], tally[4] = steps, visits, size, ceiling, patience
+    tally[0] = steps
+    tally[1] = visits
+    tally[2] = size
+    tally[3] = ceiling
+    tally[4] = patience
     return count

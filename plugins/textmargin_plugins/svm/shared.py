@@ -15,7 +15,8 @@ Lane = tuple[int, int]
 """A category, and the fold that it holds out."""
 NO_FOLD = -2
 # To gather the vectors a worker needs them twice, and descent's arrays for each document.
-_BYTES_PER_ENTRY, _BYTES_PER_DOCUMENT = 16, 130
+_BYTES_PER_ENTRY = 16
+_BYTES_PER_DOCUMENT = 130
 # The rest of a worker's memory is for its texts and counts, and for Python.
 _WORKER_SHARE = 0.5
 C_HELP = "The cost of a training error; higher fits more tightly."
@@ -35,7 +36,8 @@ def signed_costs(
     if taking_part is not None:
         sample_weights = sample_weights * taking_part
     rows = problem.positives(category)
-    inside, total = sample_weights[rows].sum(), sample_weights.sum()
+    inside = sample_weights[rows].sum()
+    total = sample_weights.sum()
     positive, negative = side_costs(cost, class_weight, inside, total)
     costs = sample_weights * -negative
     costs[rows] = sample_weights[rows] * positive

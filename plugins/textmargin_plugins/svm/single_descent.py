@@ -45,17 +45,24 @@ def descend_one(
         roots = np.sqrt(scales[:, 0])
         parts = matrix.data * roots[matrix.indices], matrix.indices, matrix.indptr
         vectors = Rows(sparse.csr_array(parts, matrix.shape))
-    weights, alphas = np.zeros(width + 1, np.float32), np.zeros(size, np.float32)
-    costs, tie = np.ascontiguousarray(signed_costs[:, 0]), bias_tie(np.abs(signed_costs))[:, 0]
-    slopes, whole_step = np.zeros(size, np.float32), np.float32(1)
+    weights = np.zeros(width + 1, np.float32)
+    alphas = np.zeros(size, np.float32)
+    costs = np.ascontiguousarray(signed_costs[:, 0])
+    tie = bias_tie(np.abs(signed_costs))[:, 0]
+    slopes = np.zeros(size, np.float32)
+    whole_step = np.float32(1)
     arrays = *vectors.arrays, vectors.squared_lengths, costs, alphas, slopes
     visit = functools.partial(_visit, *arrays, hinge)
-    order, extremes = np.flatnonzero(costs).astype(np.uint32), np.zeros((2, 1), np.float32)
-    bias_square, random_state, halves = float(tie[0]), random_state_of(seed), None
+    order = np.flatnonzero(costs).astype(np.uint32)
+    extremes = np.zeros((2, 1), np.float32)
+    bias_square = float(tie[0])
+    random_state = random_state_of(seed)
+    halves = None
 
     def epoch(active: int) -> int:
         centre = weights[-1]
-        weights[-1], tie[2] = centre + tie[1] * (centre - tie[2]), centre
+        weights[-1] = centre + tie[1] * (centre - tie[2])
+        tie[2] = centre
         shuffle(order, active, random_state)
         if halves is not None and halves.repay(active):
             kept = halves.visit(order[:active], extremes, bias_square)
@@ -93,12 +100,17 @@ def _visit(
     bias_square: float,
 ) -> int:
     """As an epoch in `descent.py`. Each step counts `sigma` times in the `weights`."""
-    last_highest, last_lowest, highest, lowest = extremes[0, 0], extremes[1, 0], 0.0, 0.0
-    bias, kept = np.float64(weights[-1]), 0
+    last_highest = extremes[0, 0]
+    last_lowest = extremes[1, 0]
+    highest = 0.0
+    lowest = 0.0
+    bias = np.float64(weights[-1])
+    kept = 0
     for place in range(len(order)):
         row = order[place]
         if place + 4 < len(order):
-            soon, later = order[place + 2], order[place + 4]
+            soon = order[place + 2]
+            later = order[place + 4]
             prefetch(starts, later)
             prefetch(alphas, later)
             prefetch(slopes, later)
@@ -107,21 +119,26 @@ def _visit(
             for at in range(starts[soon], starts[soon + 1], np.uint64(LANES)):
                 prefetch(columns, at)
                 prefetch(values, at)
-        cost, alpha = abs(signed_costs[row]), alphas[row]
+        cost = abs(signed_costs[row])
+        alpha = alphas[row]
         score = np.float32(0)
         for at in range(starts[row], starts[row + 1]):
             score += values[at] * weights[columns[at]]
         sign = 1.0 if signed_costs[row] > 0 else -1.0
         diagonal, limit = (0.0, np.float64(cost)) if hinge else (0.5 / cost, _HUGE)
         slope = sign * (score + bias) - 1 + diagonal * alpha
-        at_floor, at_limit = alpha <= 0, alpha >= limit
+        at_floor = alpha <= 0
+        at_limit = alpha >= limit
         if (at_floor and slope > last_highest) or (at_limit and slope < last_lowest):
             continue
-        order[place], order[kept] = order[kept], row
-        kept, slopes[row] = kept + 1, 0
+        order[place] = order[kept]
+        order[kept] = row
+        kept = kept + 1
+        slopes[row] = 0
         if (at_floor and slope >= 0) or (at_limit and slope <= 0):
             continue
-        highest, lowest = max(highest, slope), min(lowest, slope)
+        highest = max(highest, slope)
+        lowest = min(lowest, slope)
         slopes[row] = abs(slope)
         curvature = squared_lengths[row] + bias_square + diagonal
         alphas[row] = min(max(alpha - slope / curvature, 0), limit)
@@ -130,13 +147,17 @@ def _visit(
         step *= sigma
         for at in range(starts[row], starts[row + 1]):
             weights[columns[at]] += values[at] * step
-    weights[-1], extremes[0, 0], extremes[1, 0] = bias, highest, lowest
+    weights[-1] = bias
+    extremes[0, 0] = highest
+    extremes[1, 0] = lowest
     return kept
 
 
 @compiled
 def _steepest(rows: np.ndarray, slopes: np.ndarray) -> np.ndarray:
-    total, count, found = 0.0, 0, np.empty_like(rows)
+    total = 0.0
+    count = 0
+    found = np.empty_like(rows)
     for row in rows:
         total += slopes[row]
     for row in rows:

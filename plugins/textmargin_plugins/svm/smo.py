@@ -57,7 +57,10 @@ def extremes(gradient: np.ndarray, bars: np.ndarray) -> tuple[float, float]:
     """The highest gradient of a coefficient that can rise, and the lowest of one that can fall."""
     floor = _ordered(np.float64(-_BARRED).view(np.int64))
     ceiling = _ordered(np.float64(_BARRED).view(np.int64))
-    highest, lowest, rise_bar, fall_bar = floor, ceiling, bars[0], bars[1]
+    highest = floor
+    lowest = ceiling
+    rise_bar = bars[0]
+    fall_bar = bars[1]
     for row in range(len(gradient)):
         key = _ordered(np.float64(gradient[row]).view(np.int64))
         highest = max(highest, floor if rise_bar[row] else key)
@@ -78,7 +81,8 @@ def _last_bin(bins: np.ndarray, wanted: int) -> np.int16:
             least[group] = min(least[group], own[group])
     last = np.int16(0)
     for bit in range(1, _BIN_BITS + 1):
-        tried, before = np.int16(last + (BINS >> bit)), 0
+        tried = np.int16(last + (BINS >> bit))
+        before = 0
         for group in range(len(least)):
             before += least[group] < tried
         last = tried if before < wanted else last
@@ -88,10 +92,13 @@ def _last_bin(bins: np.ndarray, wanted: int) -> np.int16:
 @exact
 def _shortlist(bins: np.ndarray, wanted: int, out: np.ndarray) -> np.int64:
     """List, ascending, documents that include each side's first `wanted`. Returns how many."""
-    rising, falling = bins[0], bins[1]
-    last_rising, last_falling = _last_bin(rising, wanted), _last_bin(falling, wanted)
+    rising = bins[0]
+    falling = bins[1]
+    last_rising = _last_bin(rising, wanted)
+    last_falling = _last_bin(falling, wanted)
     words = np.zeros(len(rising) // 8 + 1, np.uint64)  # to pass over eight documents at a time
-    is_near, listed = words.view(np.uint8), np.uint64(0)
+    is_near = words.view(np.uint8)
+    listed = np.uint64(0)
     for row in range(len(rising)):
         is_near[row] = (rising[row] <= last_rising) | (falling[row] <= last_falling)
     for word in range(len(words)):
@@ -119,30 +126,39 @@ def select(
     The first `kept` of the present members rank next to the extremes, whether they violate or not.
     `bins` (like `bars`) and `violators` (one for each document) are scratch.
     """
-    scale, rising, falling = (BINS - 1) / (highest - lowest), bins[0], bins[1]
-    first, last, beyond = np.float32(0), np.float32(BINS - 1), np.float32(BINS)
-    rise_bar, fall_bar = bars[0], bars[1]
+    scale = (BINS - 1) / (highest - lowest)
+    rising = bins[0]
+    falling = bins[1]
+    first = np.float32(0)
+    last = np.float32(BINS - 1)
+    beyond = np.float32(BINS)
+    rise_bar = bars[0]
+    fall_bar = bars[1]
     for row in range(len(gradient)):
         # Bin 0 has only the extremes, so that the worst pair is always taken.
         place = np.float32((gradient[row] - lowest) * scale)
-        below, above = np.ceil(max(last - place, first)), np.ceil(max(place, first))
+        below = np.ceil(max(last - place, first))
+        above = np.ceil(max(place, first))
         rising[row] = np.int16(below if (rise_bar[row] == 0) & (below < beyond) else beyond)
         falling[row] = np.int16(above if (fall_bar[row] == 0) & (above < beyond) else beyond)
     for row in members[:kept]:
         side = rising if rising[row] <= falling[row] else falling
         side[row] = min(side[row], 1)
-    listed, counts = _shortlist(bins, len(members), violators), np.zeros((2, BINS + 1), np.int32)
+    listed = _shortlist(bins, len(members), violators)
+    counts = np.zeros((2, BINS + 1), np.int32)
     for row in violators[:listed]:
         counts[0, np.uint16(rising[row])] += 1
         counts[1, np.uint16(falling[row])] += 1
 
     # For each side, the last bin to take from, and how many of that bin there is room for.
-    last_rising, room_rising = 0, len(members) // 2
+    last_rising = 0
+    room_rising = len(members) // 2
     while last_rising < BINS - 1 and counts[0, last_rising] < room_rising:
         room_rising -= counts[0, last_rising]
         last_rising += 1
     spare = max(room_rising - counts[0, last_rising], 0)
-    last_falling, room_falling = 0, len(members) - len(members) // 2 + spare
+    last_falling = 0
+    room_falling = len(members) - len(members) // 2 + spare
     while last_falling < BINS - 1 and counts[1, last_falling] < room_falling:
         room_falling -= counts[1, last_falling]
         last_falling += 1
@@ -152,9 +168,11 @@ def select(
         if (rising[row] <= last_rising) | (falling[row] <= last_falling):
             wanted = rising[row] < last_rising or falling[row] < last_falling
             if rising[row] == last_rising and room_rising > 0:
-                wanted, room_rising = True, room_rising - 1
+                wanted = True
+                room_rising = room_rising - 1
             if falling[row] == last_falling and room_falling > 0:
-                wanted, room_falling = True, room_falling - 1
+                wanted = True
+                room_falling = room_falling - 1
             if wanted:
                 members[found] = row
                 found += 1
@@ -179,11 +197,18 @@ def optimise(
     `block` gets a row of the set's own kernel matrix only when that row is first used.
     """
     size = len(rows)
-    work, block = np.empty((5, size)), np.empty((size, size), np.float32)
-    local, diagonal, rise_bar, fall_bar, gathered = work[0], work[1], work[2], work[3], work[4]
+    work = np.empty((5, size))
+    block = np.empty((size, size), np.float32)
+    local = work[0]
+    diagonal = work[1]
+    rise_bar = work[2]
+    fall_bar = work[3]
+    gathered = work[4]
     for k in range(size):
         row = rows[k]
-        local[k], diagonal[k], gathered[k] = gradient[row], storage[slots[k], row], 0
+        local[k] = gradient[row]
+        diagonal[k] = storage[slots[k], row]
+        gathered[k] = 0
         rise_bar[k] = 0 if weights[row] < upper[row] else _BARRED
         fall_bar[k] = 0 if weights[row] > lower[row] else _BARRED
         changes[k] = weights[row]
@@ -196,11 +221,14 @@ def optimise(
             best = max(best, _ordered(bits) & ~_PLACE_MASK | k)
         i = best & _PLACE_MASK
         if gathered[i] == 0:
-            gathered[i], source = 1, storage[slots[i]]
+            gathered[i] = 1
+            source = storage[slots[i]]
             for k in range(size):
                 block[i, k] = source[np.uint64(rows[k])]
 
-        row_i, top, own = block[i], local[i] - rise_bar[i], diagonal[i]
+        row_i = block[i]
+        top = local[i] - rise_bar[i]
+        own = diagonal[i]
         best = 0
         widest: Any = 0
         for k in range(size):
@@ -214,12 +242,16 @@ def optimise(
             break
         j = best & _PLACE_MASK
         if gathered[j] == 0:
-            gathered[j], source = 1, storage[slots[j]]
+            gathered[j] = 1
+            source = storage[slots[j]]
             for k in range(size):
                 block[j, k] = source[np.uint64(rows[k])]
 
-        up, down, row_j = rows[i], rows[j], block[j]
-        room_up, room_down = upper[up] - weights[up], weights[down] - lower[down]
+        up = rows[i]
+        down = rows[j]
+        row_j = block[j]
+        room_up = upper[up] - weights[up]
+        room_down = weights[down] - lower[down]
         step = (top - local[j]) / max(own + diagonal[j] - 2 * row_i[j], _TAU)
         step = min(step, min(room_up, room_down))
         weights[up] = upper[up] if step == room_up else weights[up] + step
@@ -241,17 +273,25 @@ def update_gradient(
     storage: np.ndarray, slots: np.ndarray, changes: np.ndarray, gradient: np.ndarray
 ) -> int:
     """Subtract each row times its change, four rows to a pass. Returns how many had a change."""
-    moved, amounts, count = np.zeros(len(slots) + 3, np.int64), np.zeros(len(slots) + 3), 0
+    moved = np.zeros(len(slots) + 3, np.int64)
+    amounts = np.zeros(len(slots) + 3)
+    count = 0
     for k in range(len(slots)):
         if changes[k]:
-            moved[count], amounts[count] = slots[k], changes[k]
+            moved[count] = slots[k]
+            amounts[count] = changes[k]
             count += 1
     for k in range(count, count + 3):
         moved[k] = moved[0]
     for at in range(0, count, 4):
-        a, b = storage[moved[at]], storage[moved[at + 1]]
-        c, d = storage[moved[at + 2]], storage[moved[at + 3]]
-        of_a, of_b, of_c, of_d = amounts[at], amounts[at + 1], amounts[at + 2], amounts[at + 3]
+        a = storage[moved[at]]
+        b = storage[moved[at + 1]]
+        c = storage[moved[at + 2]]
+        d = storage[moved[at + 3]]
+        of_a = amounts[at]
+        of_b = amounts[at + 1]
+        of_c = amounts[at + 2]
+        of_d = amounts[at + 3]
         for k in range(len(gradient)):
             gradient[k] -= of_a * a[k] + of_b * b[k] + of_c * c[k] + of_d * d[k]
     return count

@@ -45,7 +45,8 @@ class Dual:
     steps: int = 0
 
     def __attrs_post_init__(self) -> None:
-        self.weights, self.gradient = np.zeros(len(self.signs)), self.signs.copy()
+        self.weights = np.zeros(len(self.signs))
+        self.gradient = self.signs.copy()
 
     def scores(self) -> np.ndarray:
         """For every document, including those that take no part."""
@@ -69,10 +70,13 @@ class Dual:
     def solve(self, tolerance: float, max_steps: int) -> None:
         """Go on from the present coefficients until the gap is within the tolerance."""
         lower, upper = self._bounds()
-        state, rows = (self.gradient, self.weights, lower, upper), self.rows
-        tally, ends = np.array([self.steps, 0, 0, 0, 0], np.int64), np.zeros(2)
+        state = (self.gradient, self.weights, lower, upper)
+        rows = self.rows
+        tally = np.array([self.steps, 0, 0, 0, 0], np.int64)
+        ends = np.zeros(2)
         members = np.empty(min(rounds.LARGEST_SET, rows.capacity), np.int64)
-        limits, count = (float(tolerance), min(int(max_steps), 2**62)), 0
+        limits = (float(tolerance), min(int(max_steps), 2**62))
+        count = 0
         while True:
             self.context.check()
             with rows.slots(members[:count]) as slots:
@@ -81,7 +85,8 @@ class Dual:
             if not count:
                 break
         highest, lowest = ends.tolist()
-        self.steps, self.converged = int(tally[0]), highest - lowest <= tolerance
+        self.steps = int(tally[0])
+        self.converged = highest - lowest <= tolerance
         if not np.isfinite(self.gradient).all():
             raise ConfigError(
                 f"kernel {self.rows.kernel!r} gave NaN or infinity on these vectors; "
@@ -114,12 +119,14 @@ class Dual:
         cuts = np.clip(abs(excess) - (np.cumsum(sizes) - sizes), 0, sizes)
         weights[heavy] -= np.sign(excess) * cuts
         changes = weights - self.weights
-        changed, batch = np.flatnonzero(changes), min(rounds.USUAL_SET, self.rows.capacity)
+        changed = np.flatnonzero(changes)
+        batch = min(rounds.USUAL_SET, self.rows.capacity)
         for start in range(0, len(changed), batch):
             with self.rows.slots(changed[start : start + batch]) as slots:
                 own = changes[changed[start : start + batch]]
                 smo.update_gradient(self.rows.storage, slots, own, self.gradient)
-        self.weights, self.costs = weights, costs
+        self.weights = weights
+        self.costs = costs
 
     def _bias(self, lower: np.ndarray, upper: np.ndarray, highest: float, lowest: float) -> float:
         free = (self.weights > lower) & (self.weights < upper)

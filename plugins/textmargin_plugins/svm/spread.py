@@ -44,12 +44,15 @@ class Spread:
     def __init__(
         self, objective: Objective, problem: Problem, folds: np.ndarray | None, context: Context
     ) -> None:
-        self._objective, self._problem, self._context = objective, problem, context
+        self._objective = objective
+        self._problem = problem
+        self._context = context
         size = problem.n_documents
         self._counts = np.ones(size) if problem.weights is None else problem.weights
         self._folds = np.full(size, -1) if folds is None else folds
         self._totals = {NO_FOLD: self._counts.sum()}
-        targets, parts = sparse.csr_array(problem.targets), problem.parts(context)
+        targets = sparse.csr_array(problem.targets)
+        parts = problem.parts(context)
         self._vectors = [part.vectors for part in parts]
         if context.is_remote and any(isinstance(each, Held) for each in self._vectors):
             self._vectors = context.keep(_vectors, None, parts)  # or each round would send them
@@ -85,7 +88,8 @@ class Spread:
         return self._run(list(map(solve, groups)), "cross-validating")
 
     def _minimise(self, lanes: Lanes) -> Asking[tuple[np.ndarray, np.ndarray]]:
-        objective, width = self._objective, self._problem.n_features
+        objective = self._objective
+        width = self._problem.n_features
         penalties = np.ones((width + 1, LANES if objective.contrast else 1), np.float32)
         if objective.contrast:
             inside, totals, negatives = (yield TermCounts(lanes, penalties), {}).sums
@@ -94,14 +98,16 @@ class Spread:
         return (yield from minimise(lanes, penalties, objective.tolerance, objective.max_passes))
 
     def _lanes(self, group: Sequence[Lane]) -> Lanes:
-        costs, held_out = np.zeros((2, LANES), np.float32), np.full(LANES, NO_FOLD, np.int32)
+        costs = np.zeros((2, LANES), np.float32)
+        held_out = np.full(LANES, NO_FOLD, np.int32)
         shares = np.zeros(LANES)
         for lane, (category, fold) in enumerate(group):
             if fold not in self._totals:
                 self._totals[fold] = self._counts[self._folds != fold].sum()
             rows = self._problem.positives(category)
             inside = self._counts[rows[self._folds[rows] != fold]].sum()
-            cost, class_weight = self._objective.cost, self._objective.class_weight
+            cost = self._objective.cost
+            class_weight = self._objective.class_weight
             costs[:, lane] = side_costs(cost, class_weight, inside, self._totals[fold])
             held_out[lane] = fold
             shares[lane] = inside / (self._totals[fold] or 1)
@@ -128,7 +134,8 @@ class Spread:
                         advance(1)
 
     def _at_once(self) -> int:
-        context, problem = self._context, self._problem
+        context = self._context
+        problem = self._problem
         budget = min(context.memory, _WORKER_SHARE * (context.worker_memory or np.inf))
         # Each solver also has two bytes for each document, and sends a copy of them.
         each = _COPIES * 4 * LANES * (problem.n_features + 1) + 4 * problem.n_documents

@@ -41,7 +41,8 @@ class PartLabels:
 
     def seen_by(self, lanes: Lanes) -> passes.Labels:
         members = np.zeros(len(self.folds), np.uint16)
-        rows, starts = self.targets.indices, self.targets.indptr
+        rows = self.targets.indices
+        starts = self.targets.indptr
         for lane, category in enumerate(lanes.categories):
             members[rows[starts[category] : starts[category + 1]]] |= 1 << lane
         costs = lanes.positive_costs, lanes.negative_costs
@@ -80,7 +81,8 @@ class Question:
     """Features and then the bias, by lanes."""
 
     def answer(self, visits: Sequence[tuple[Visit, Any]], context: Context) -> Answer:
-        answer, weights = self._blank(), _aligned(self.weights)
+        answer = self._blank()
+        weights = _aligned(self.weights)
         for visit, own in visits:
             context.check()
             self._add(visit, own, weights, answer)
@@ -143,7 +145,8 @@ class TermCounts(Question):
         return Answer([aligned_zeros(width), aligned_zeros(width), np.zeros(width)])
 
     def _add(self, visit: Visit, own: None, weights: np.ndarray, answer: Answer) -> None:
-        vectors, (members, counts, folds, *_) = visit.vectors.get(), self._data(visit)[1]
+        vectors = visit.vectors.get()
+        members, counts, folds, *_ = self._data(visit)[1]
         counts = counts[:, None] * (folds[:, None] != self.lanes.held_out)
         inside = counts * (members[:, None] >> np.arange(LANES) & 1)
         answer.sums[0] += documents_with(vectors, inside)
@@ -156,7 +159,8 @@ class HeldOutScores(Question):
     """By part, each lane's scores for the documents that it holds out."""
 
     def _add(self, visit: Visit, own: None, weights: np.ndarray, answer: Answer) -> None:
-        held, folds = np.flatnonzero(visit.labels.folds >= 0), visit.labels.folds
+        held = np.flatnonzero(visit.labels.folds >= 0)
+        folds = visit.labels.folds
         scores = visit.vectors.get()[held] @ weights[:-1] + weights[-1]
         answer.by_part[visit.number] = [
             scores[folds[held] == fold, lane] for lane, fold in enumerate(self.lanes.held_out)

@@ -66,7 +66,8 @@ class SupportModel:
     ) -> np.ndarray:
         """What each document adds to the score, beyond what it adds for an empty text."""
         added = self.coefficients[[category]].toarray()[0] * (with_text - with_empty)
-        real, influences = self.support_rows >= 0, np.zeros(len(self.training_rows))
+        real = self.support_rows >= 0
+        influences = np.zeros(len(self.training_rows))
         influences[np.searchsorted(self.training_rows, self.support_rows[real])] = added[real]
         return influences
 

@@ -24,12 +24,14 @@ from textmargin_plugins.svm.cache import BATCH
 from textmargin_plugins.svm.kernel_sources import Documents, Source, source_of
 from textmargin_plugins.svm.solver import Dual
 
-_BLOCK, _MAX_SWEEPS = 4096, 40
+_BLOCK = 4096
+_MAX_SWEEPS = 40
 # A block is solved until its gap is this share of a usual document's violation.
 _INNER_SHARE = 0.3
 # Alone, a category spends about this many of a sweep's rows on each document that has to move.
 _ROWS_PER_VIOLATOR = 2.5
-_ROWS_PER_TASK, _COLUMNS_PER_TASK = 4 * BATCH, 1024
+_ROWS_PER_TASK = 4 * BATCH
+_COLUMNS_PER_TASK = 1024
 
 
 def sweep(
@@ -39,7 +41,8 @@ def sweep(
 
     It writes over the storage of their kernel rows.
     """
-    random, size = np.random.default_rng(duals[0].context.seed), len(duals[0].signs)
+    random = np.random.default_rng(duals[0].context.seed)
+    size = len(duals[0].signs)
     for _ in range(_MAX_SWEEPS):
         violations = [(dual, dual.violations()) for dual in duals if dual.steps < max_steps]
         violations = [(dual, own) for dual, own in violations if own.max() > tolerance / 2]
@@ -66,7 +69,8 @@ def _shuffled(documents: Documents, random: np.random.Generator) -> np.ndarray:
         return random.permutation(len(documents))
     size, width = documents.shape
     lots = random.standard_exponential(width)[documents.indices]
-    filled, keys = np.diff(documents.indptr) > 0, np.zeros(size)
+    filled = np.diff(documents.indptr) > 0
+    keys = np.zeros(size)
     with np.errstate(divide="ignore"):
         waits = lots / np.square(documents.data, dtype=np.float64)
     if filled.any():
@@ -101,16 +105,19 @@ class _Sweep:
     threads: Executor
 
     def __attrs_post_init__(self) -> None:
-        self._kernel, self._context = self.duals[0].rows.kernel, self.duals[0].context
+        self._kernel = self.duals[0].rows.kernel
+        self._context = self.duals[0].context
         # These two are documents, in the sweep's order, by duals.
         self._gradients = np.column_stack([dual.gradient[self.order] for dual in self.duals])
         self._changes = np.zeros(self._gradients.shape, np.float32)
 
     def run(self, count: int) -> None:
         """Over the last `count` documents. The others only have their gradients kept true."""
-        storage, size = self.duals[0].rows.storage, len(self.order)
+        storage = self.duals[0].rows.storage
+        size = len(self.order)
         room = len(storage) * size // (size + len(storage))  # a block's square is copied too
-        self._first, blocks = size - count, -(-count // min(_BLOCK, room))
+        self._first = size - count
+        blocks = -(-count // min(_BLOCK, room))
         for places in np.array_split(np.arange(self._first, size), blocks):
             start, end = int(places[0]), int(places[-1]) + 1
             rows = storage.reshape(-1)[: (end - start) * end].reshape(-1, end)
@@ -125,7 +132,8 @@ class _Sweep:
         list(self.threads.map(functools.partial(work, *shared), tasks))
 
     def _compute(self, rows: np.ndarray, start: int, at: int) -> None:
-        own, start_of_own = rows[at : at + _ROWS_PER_TASK], start + at
+        own = rows[at : at + _ROWS_PER_TASK]
+        start_of_own = start + at
         places = np.arange(start_of_own, start_of_own + len(own))
         for batch in range(0, len(own), BATCH):
             self._context.check()
@@ -135,12 +143,15 @@ class _Sweep:
         self._gradients[places] -= own[:, earlier] @ self._changes[earlier]
 
     def _solve(self, square: _Square, block: slice, number: int) -> None:
-        whole, rows = self.duals[number], self.order[block]
+        whole = self.duals[number]
+        rows = self.order[block]
         part = Dual(square, whole.signs[rows], whole.costs[rows], self._context)
-        part.weights, part.gradient = whole.weights[rows], self._gradients[block, number].copy()
+        part.weights = whole.weights[rows]
+        part.gradient = self._gradients[block, number].copy()
         part.solve(self.tolerances[number], self.max_steps - whole.steps)
         self._changes[block, number] = part.weights - whole.weights[rows]
-        whole.weights[rows], self._gradients[block, number] = part.weights, part.gradient
+        whole.weights[rows] = part.weights
+        self._gradients[block, number] = part.gradient
         whole.steps += part.steps
 
     def _pass_back(self, rows: np.ndarray, start: int, at: int) -> None:

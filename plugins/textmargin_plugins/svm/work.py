@@ -6,19 +6,24 @@ import numpy as np
 
 from textmargin.protocols import TextKernel, Workload, supports
 
-_LANES, _ALONE, _CORES = 16, 3, 2
+_LANES = 16
+_ALONE = 3
+_CORES = 2
 # Going to a document costs as much as reading this many of its entries.
 _ENTRIES_PER_VISIT = 10
-_TIGHT, _CACHED_ENTRIES = 0.5, 1e6
+_TIGHT = 0.5
+_CACHED_ENTRIES = 1e6
 # Beyond this the kernel matrix passes 2 GB, and recomputing rows makes trials too dear.
 _MAX_KERNEL_DOCUMENTS = 22_000
 
 
 def linear_work(size: Workload, tolerance: float, has_contrast: bool) -> dict[str, float]:
-    problems, work = len(size.positives), {"entries weighted": size.entries}
+    problems = len(size.positives)
+    work = {"entries weighted": size.entries}
     # Embeddings all overlap, so coordinate descent takes about three times the passes.
     read = size.entries + 2 * size.dense_entries + _ENTRIES_PER_VISIT * size.documents
-    read, lanes = size.share * read, problems * size.fits
+    read = size.share * read
+    lanes = problems * size.fits
     if lanes <= _ALONE:
         return work | {"entries alone": read * math.ceil(lanes / _CORES)}
     read *= max(math.ceil(lanes / _LANES) / _CORES, 1)

@@ -13,10 +13,12 @@ class CharIndex:
     """Each n-gram is a number whose digits are its characters. No digit is 0, so none collide."""
 
     def __init__(self, terms: Sequence[str], shortest: int, longest: int) -> None:
-        codes, lengths = _codes("".join(terms)), np.fromiter(map(len, terms), np.int64, len(terms))
+        codes = _codes("".join(terms))
+        lengths = np.fromiter(map(len, terms), np.int64, len(terms))
         is_used = np.append(np.bincount(codes) > 0, False)
         self._digits = np.where(is_used, np.cumsum(is_used) + 1, 1)  # 1 for any other character
-        base, longest_term = int(self._digits.max()) + 1, int(lengths.max(initial=0))
+        base = int(self._digits.max()) + 1
+        longest_term = int(lengths.max(initial=0))
         self.is_usable = lengths.min(initial=1) > 0 and base ** max(longest, longest_term) < 2**63
         if not self.is_usable:
             return

@@ -9,7 +9,8 @@ from textmargin_plugins.tokenizers.splitting import CHUNK_TABLE
 
 _SPACE = 32
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
-_ONE, _EIGHT = np.uint64(1), np.uint64(8)
+_ONE = np.uint64(1)
+_EIGHT = np.uint64(8)
 
 
 def number_chunks(texts: Sequence[bytes]) -> tuple[list[str], np.ndarray, np.ndarray]:
@@ -17,7 +18,8 @@ def number_chunks(texts: Sequence[bytes]) -> tuple[list[str], np.ndarray, np.nda
     data = np.frombuffer(b" ".join([*texts, b""]), np.uint8)
     ends = np.cumsum([len(text) + 1 for text in texts], dtype=np.uint64)
     # Sized for the worst case; memory that is never written costs nothing.
-    numbers, spelling = np.empty(len(data) // 2 + 1, np.int32), np.empty(len(data), np.uint8)
+    numbers = np.empty(len(data) // 2 + 1, np.int32)
+    spelling = np.empty(len(data), np.uint8)
     starts = np.zeros(len(texts) + 1, np.int64)
     bits = max(len(data) // 64, 64).bit_length()
     while True:
@@ -45,8 +47,12 @@ def _scan(
     A slot holds a chunk's hash, then its number and the place of its spelling. A chunk of under
     8 bytes is its own hash, so only longer ones need comparing.
     """
-    mask, long_flag = np.uint64(len(slots) - 1), _ONE << np.uint64(63)
-    at, used, distinct, found = np.uint64(0), np.uint64(0), np.uint64(0), 0
+    mask = np.uint64(len(slots) - 1)
+    long_flag = _ONE << np.uint64(63)
+    at = np.uint64(0)
+    used = np.uint64(0)
+    distinct = np.uint64(0)
+    found = 0
     for text in range(len(ends)):
         end = ends[text]
         while at < end:
@@ -54,7 +60,9 @@ def _scan(
             if byte == _SPACE:
                 at += _ONE
                 continue
-            first, packed, mixed = at, np.uint64(0), np.uint64(0)
+            first = at
+            packed = np.uint64(0)
+            mixed = np.uint64(0)
             while byte != _SPACE:
                 packed = packed << _EIGHT | np.uint64(byte)
                 mixed = (mixed ^ np.uint64(byte)) * _GOLDEN
@@ -67,7 +75,8 @@ def _scan(
                 if slots[slot, 0] == key:
                     if size < _EIGHT:
                         break
-                    known, same = slots[slot, 1] >> np.uint64(28), np.uint64(0)
+                    known = slots[slot, 1] >> np.uint64(28)
+                    same = np.uint64(0)
                     while same < size and spelling[known + same] == table[data[first + same]]:
                         same += _ONE
                     if same == size and spelling[known + size] == _SPACE:
@@ -76,7 +85,8 @@ def _scan(
             if slots[slot, 0] == 0:
                 if distinct + distinct > mask:
                     return -1
-                slots[slot, 0], slots[slot, 1] = key, used << np.uint64(28) | distinct
+                slots[slot, 0] = key
+                slots[slot, 1] = used << np.uint64(28) | distinct
                 for offset in range(size + _ONE):
                     spelling[used] = table[data[first + np.uint64(offset)]]
                     used += _ONE
@@ -89,7 +99,8 @@ def _scan(
 
 def number_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distinct keys in order of appearance, and each key's place among them."""
-    distinct, numbers = np.empty(len(keys), np.int64), np.empty(len(keys), np.int32)
+    distinct = np.empty(len(keys), np.int64)
+    numbers = np.empty(len(keys), np.int32)
     bits = max(len(keys) // 8, 64).bit_length()
     while True:
         count = _assign(
@@ -105,7 +116,8 @@ def _assign(
     keys: np.ndarray, slots: np.ndarray, shift: np.uint64, distinct: np.ndarray, numbers: np.ndarray
 ) -> int:
     """A slot holds a key's number plus one. Returns the count, or -1 if the table got too full."""
-    mask, count = np.uint64(len(slots) - 1), 0
+    mask = np.uint64(len(slots) - 1)
+    count = 0
     for at in range(len(keys)):
         slot = np.uint64(keys[at]) * _GOLDEN >> shift
         while slots[slot] != 0 and distinct[slots[slot] - _ONE] != keys[at]:
@@ -145,7 +157,8 @@ def _extend(
     count = 0
     for text in range(len(gram_starts) - 1):
         for offset in range(gram_starts[text + 1] - gram_starts[text] - 1):
-            head, tail = grams[gram_starts[text] + offset], items[item_starts[text] + offset]
+            head = grams[gram_starts[text] + offset]
+            tail = items[item_starts[text] + offset]
             keys[count] = np.int64(head) * base + np.int64(tail)
             count += 1
     return count
@@ -153,7 +166,8 @@ def _extend(
 
 def tally(numbers: np.ndarray, starts: np.ndarray, width: int) -> tuple[np.ndarray, ...]:
     """The arrays of a sparse matrix of how often each text has each number."""
-    counts, columns = np.empty(len(numbers), np.float32), np.empty(len(numbers), np.uint32)
+    counts = np.empty(len(numbers), np.float32)
+    columns = np.empty(len(numbers), np.uint32)
     ends = np.zeros(len(starts), np.int32)
     _tally(numbers, starts, np.zeros(width, np.int32), counts, columns, ends)
     return counts[: ends[-1]], columns[: ends[-1]].view(np.int32), ends
@@ -175,5 +189,6 @@ def _tally(
             used += seen[number] == 0  # a branch here could not be predicted
             seen[number] += 1
         for at in range(ends[text], used):
-            counts[at], seen[columns[at]] = seen[columns[at]], 0
+            counts[at] = seen[columns[at]]
+            seen[columns[at]] = 0
         ends[text + 1] = used

@@ -17,7 +17,8 @@ from textmargin_plugins.tokenizers.splitting import CHUNK_TABLE, encode, split_c
 T = TypeVar("T")
 
 # Sizes from which compiled code repays loading numba, and calling it once loaded.
-_WORTH_LOADING, _WORTH_CALLING = 8_000_000, 20_000
+_WORTH_LOADING = 8_000_000
+_WORTH_CALLING = 20_000
 
 
 class _CompileChoice:
@@ -85,7 +86,8 @@ def chunk_stream(texts: Sequence[str]) -> Stream:
         from textmargin_plugins.tokenizers.hashing import number_chunks
 
         return Stream(*number_chunks(encoded))
-    number_of, starts = _numbering(), [0]
+    number_of = _numbering()
+    starts = [0]
     numbers: list[int] = []
     for text in encoded:
         numbers += map(number_of.__getitem__, text.translate(CHUNK_TABLE).split())
@@ -109,7 +111,8 @@ def word_table(chunks: Sequence[str]) -> Stream:
     new = [word for word, number in number_of.items() if number < 0]
     number_of.update(zip(new, itertools.count(len(words))))
 
-    numbers, from_ascii = np.empty(sizes.sum(), np.int32), np.repeat(is_ascii, sizes)
+    numbers = np.empty(sizes.sum(), np.int32)
+    from_ascii = np.repeat(is_ascii, sizes)
     numbers[from_ascii] = np.arange(len(words))
     numbers[~from_ascii] = list(map(number_of.__getitem__, itertools.chain.from_iterable(pieces)))
     return Stream(words + new, numbers, _starts(sizes))
@@ -159,7 +162,8 @@ def count_ngrams(
     Each is numbered as a pair: the (n-1)-gram that starts it, and its last item.
     """
     found = []
-    grams, base = stream, max(len(stream.names), 1)
+    grams = stream
+    base = max(len(stream.names), 1)
     for size in range(1, longest + 1):
         if size > 1:
             distinct, numbers = _number_keys(_extended(grams, stream, size))

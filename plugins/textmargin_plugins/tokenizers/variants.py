@@ -8,7 +8,11 @@ import re
 
 FOLD_HELP = "Ignore the ways in which Arabic, Persian and Turkish spellings vary."
 
-_ALEF, _YEH, _KAF, _HEH, _TEH_MARBUTA = "\u0627", "\u064a", "\u0643", "\u0647", "\u0629"
+_ALEF = "\u0627"
+_YEH = "\u064a"
+_KAF = "\u0643"
+_HEH = "\u0647"
+_TEH_MARBUTA = "\u0629"
 USUAL = {
     **dict.fromkeys("\u0622\u0623\u0625\u0671", _ALEF),  # with madda, hamza or wasla
     **dict.fromkeys("\u0649\u06cc\u06d2\u06d3", _YEH),  # dotless, Persian and barree
@@ -46,7 +50,8 @@ def respelt_for_stemmer(word: str, language: str) -> str:
 
 def _in_harmony(word: str) -> str:
     """An i is dotless if the next a or e is an a; where none follows, if a back vowel precedes."""
-    letters, after_back_vowel = list(word), False
+    letters = list(word)
+    after_back_vowel = False
     for place, letter in enumerate(letters):
         if letter == "i":
             following = next((x for x in word[place : place + 9] if x in "ae"), "")

@@ -16,7 +16,9 @@ from textmargin_plugins.tokenizers.word_terms import (
     WordTerms,
 )
 
-_FEW_WORDS, _LONG_WORD, _REMEMBERED = 300, 40, 16_384
+_FEW_WORDS = 300
+_LONG_WORD = 40
+_REMEMBERED = 16_384
 
 
 @attrs.frozen

@@ -25,8 +25,10 @@ from textmargin import ConfigError
 _SHARED_FILES = Path(__file__).parent / "static"
 # Named here, since Windows guesses them from its registry, and browsers refuse a wrong one.
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
-_BODY_PAUSE_SECONDS, _STALLED = 30, "the body has stalled"
-_BACKLOG, _DRAIN_SECONDS = 2048, 25
+_BODY_PAUSE_SECONDS = 30
+_STALLED = "the body has stalled"
+_BACKLOG = 2048
+_DRAIN_SECONDS = 25
 # Above the minute that proxies keep a connection, or they might send on one as it closes.
 _IDLE_SECONDS = 75
 _SECURITY_HEADERS = [
@@ -191,7 +193,8 @@ class LocalOnly:
 
 async def _unless_stalled(receive: Receive) -> Message:
     """As under `asyncio.timeout`, which takes a twentieth of a prediction's time."""
-    task, loop = asyncio.current_task(), asyncio.get_running_loop()
+    task = asyncio.current_task()
+    loop = asyncio.get_running_loop()
     assert task is not None
     timer = loop.call_later(_BODY_PAUSE_SECONDS, task.cancel, _STALLED)
     try:
@@ -219,7 +222,8 @@ class BodyLimit:
             return await self.app(scope, receive, send)
         if int(_header(scope, b"content-length") or 0) > self.limit:
             return await refusal(413, self._too_large())(scope, receive, send)
-        size, is_whole = 0, False
+        size = 0
+        is_whole = False
 
         async def receive_within_limits() -> Message:
             nonlocal size, is_whole
@@ -228,7 +232,8 @@ class BodyLimit:
             except TimeoutError:
                 cause = f"no more of the request's body came for {_BODY_PAUSE_SECONDS} seconds"
                 raise HTTPException(408, cause, {"Connection": "close"}) from None
-            size, is_whole = size + len(message.get("body", b"")), not message.get("more_body")
+            size = size + len(message.get("body", b""))
+            is_whole = not message.get("more_body")
             if size > self.limit:
                 raise HTTPException(413, self._too_large())
             return message

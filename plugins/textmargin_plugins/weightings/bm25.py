@@ -29,7 +29,8 @@ class BM25:
         return counts.data * (self.k1 + 1) / (counts.data + halfway)
 
     def fit(self, statistics: TermStatistics) -> ScaledCounts:
-        documents, frequency = statistics.documents, statistics.document_frequency
+        documents = statistics.documents
+        frequency = statistics.document_frequency
         factors = np.log1p((documents - frequency + 0.5) / (frequency + 0.5))
         mean_length = float(statistics.total_frequency.sum()) / documents or 1.0
         return ScaledCounts(self, factors.astype(np.float32), mean_length)

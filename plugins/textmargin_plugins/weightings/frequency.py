@@ -39,7 +39,8 @@ class TfIdf(TermFrequency):
     smooth: bool = option(False, "Use 1 + ln((1 + n) / (1 + DF)), which keeps common terms.")
 
     def fit(self, statistics: TermStatistics) -> ScaledCounts:
-        documents, frequency = statistics.documents, statistics.document_frequency
+        documents = statistics.documents
+        frequency = statistics.document_frequency
         if self.smooth:
             factors = 1 + np.log((1 + documents) / (1 + frequency))
         else:

@@ -58,7 +58,8 @@ def _comma(table: Table) -> str:
 
 
 def _lines(rows: Iterable[Sequence[Any]], separator: str) -> _Lines:
-    sink, guarded = io.StringIO(), 0
+    sink = io.StringIO()
+    guarded = 0
     writer = csv.writer(sink, delimiter=separator)
     # Lines of a TSV cell can pass for rows with stray quotes; quoting every cell rules that out.
     careful = csv.writer(sink, delimiter=separator, quoting=csv.QUOTE_ALL)

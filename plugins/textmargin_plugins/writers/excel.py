@@ -14,7 +14,8 @@ from textmargin import DataError, TextmarginWarning, require
 from textmargin.protocols import Table
 from textmargin_plugins.writers.text import as_cell, encoded
 
-_SHEET_ROWS, _SHEET_COLUMNS = 1_048_576, 16_384
+_SHEET_ROWS = 1_048_576
+_SHEET_COLUMNS = 16_384
 # Excel counts UTF-16 units, so an emoji is two.
 _CELL_UNITS = 32_767
 
@@ -62,13 +63,15 @@ class Excel:
 class _Sheet:
     def __init__(self, workbook: Any) -> None:
         self.cut_rows: list[int] = []
-        self._workbook, self._sheet = workbook, workbook.add_worksheet()
+        self._workbook = workbook
+        self._sheet = workbook.add_worksheet()
         self._day = workbook.add_format({"num_format": "yyyy-mm-dd"})
         self._moment = workbook.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
 
     def fill(self, table: Table) -> None:
         self._sheet.freeze_panes(1, 0)
-        bold, last = self._workbook.add_format({"bold": True}), 0
+        bold = self._workbook.add_format({"bold": True})
+        last = 0
         for column, name in enumerate(table.header):
             self._write_text(0, column, name, bold)
         for last, row in enumerate(table.rows, 1):

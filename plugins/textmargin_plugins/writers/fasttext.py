@@ -25,7 +25,8 @@ class FastText:
         self, documents: Iterable[Document], file: IO[bytes], space: LabelSpace | None
     ) -> None:
         originals: dict[str, str] = {}
-        in_none, several = 0, False
+        in_none = 0
+        several = False
         for document in documents:
             words = []
             if document.labels and not originals:

@@ -38,7 +38,8 @@ class _Targets:
     """Other tools need numbers. A comment before a number's first use gives its name."""
 
     def __init__(self, space: LabelSpace | None, file: IO[bytes]) -> None:
-        self._file, names = file, list(space.categories) if space else []
+        self._file = file
+        names = list(space.categories) if space else []
         self._is_binary = bool(space and space.single_label) and len(names) == 2
         self._are_numbers = all(re.fullmatch(r"-?\d+", name) for name in names)
         self._numbers = {name: str(number) for number, name in enumerate(names, 1)}

@@ -40,13 +40,15 @@ from textmargin.runtime.context import Context, progress
 from textmargin.runtime.files import PathLike, check_output
 
 _MOST_GROUPS = 1000
-_SAMPLED_TEXTS, _SAMPLED_CHARACTERS = 10_000, 10_000_000
+_SAMPLED_TEXTS = 10_000
+_SAMPLED_CHARACTERS = 10_000_000
 # A text is grouped by this much of its start.
 _CHARACTERS_READ = 3000
 _BATCH = 1000
 # A text that is like no other is a group by itself if its copies are this share of the documents.
 _MANY_COPIES = 0.01
-_EXAMPLES, _EXAMPLE_CHARACTERS = 5, 300
+_EXAMPLES = 5
+_EXAMPLE_CHARACTERS = 300
 
 
 def discover(

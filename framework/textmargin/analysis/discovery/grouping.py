@@ -50,7 +50,8 @@ class Grouping:
         # How BLAS rounds depends on its number of threads, and the groups must not.
         with threadpool_limits(1, "blas"):
             groups = checked_groups(clusterer, points, n, context)
-        proper, is_alone = int(groups.max()) + 1, groups == LEFT_OVER
+        proper = int(groups.max()) + 1
+        is_alone = groups == LEFT_OVER
         groups[is_alone] = proper + np.arange(np.count_nonzero(is_alone))
         marks = np.ones(len(groups), np.float32), (groups, np.arange(len(groups)))
         means = unit_rows(sparse.csr_array(marks) @ points.vectors)
@@ -88,7 +89,8 @@ def checked_groups(
     clusterer: Clusterer, points: Points, n: int | None, context: Context
 ) -> np.ndarray:
     """Numbered from 0 with no gaps."""
-    groups, size = np.asarray(clusterer.cluster(points, n, context)), points.vectors.shape[0]
+    groups = np.asarray(clusterer.cluster(points, n, context))
+    size = points.vectors.shape[0]
     name = f"{type(clusterer).__name__}.cluster"
     if groups.shape != (size,) or groups.dtype.kind not in "iu" or groups.min() < LEFT_OVER:
         raise PluginError(f"{name} must give a whole number, -1 or more, for each of {size} rows")

@@ -19,11 +19,16 @@ JOINER = " / "
 # Only a name: the component comes from a plugin.
 _CONTENT_WORDS = "words:stem=none,stop_words=true,digits=false"
 _TERMS = 10
-_TEXTS_READ, _CHARACTERS_READ = 200, 1000
-_LONGEST_WORD, _MOST_WORDS, _MOST_SYLLABLES = 30, 3, 4
-_LEAST_LIFT, _SHARE_POWER = 2.0, 0.6
+_TEXTS_READ = 200
+_CHARACTERS_READ = 1000
+_LONGEST_WORD = 30
+_MOST_WORDS = 3
+_MOST_SYLLABLES = 4
+_LEAST_LIFT = 2.0
+_SHARE_POWER = 0.6
 # Texts imagined outside each group, and those of them that have any term.
-_PRIOR_TEXTS, _PRIOR_HAVING = 20, 2
+_PRIOR_TEXTS = 20
+_PRIOR_HAVING = 2
 # Where a group's texts share so few terms, those of a single text count too.
 _FEW_TERMS = 20
 # A run of syllables that is this often inside a longer one is taken for a piece of a word.

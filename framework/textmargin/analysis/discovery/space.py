@@ -18,7 +18,9 @@ from textmargin.features.values import unit_rows
 from textmargin.runtime.context import Context
 
 # Only names: the components come from plugins.
-_WORDS, _CHARACTERS, _WEIGHTING = "words", "chars", "tfidf:sublinear=true,smooth=true"
+_WORDS = "words"
+_CHARACTERS = "chars"
+_WEIGHTING = "tfidf:sublinear=true,smooth=true"
 # Short texts share few whole words, so runs of characters count too.
 _SHORT_TEXT = 300
 # A term of one text alone is only noise; but among so few texts, it shows that two are unlike.
@@ -39,7 +41,8 @@ class Space:
         cls, sample: Corpus, embedder: Embedder | None, registry: Registry, context: Context
     ) -> tuple[Space, Points]:
         if sample.vectors is not None:
-            width, used = sample.vectors.shape[1], np.unique(sample.vectors.indices)
+            width = sample.vectors.shape[1]
+            used = np.unique(sample.vectors.indices)
             given = Extractor(Block(), len(used) + 1, used_columns=used, given_width=width)
             space = cls([(given, None)])
             return space, Points(space.vectors(sample, context))

@@ -64,7 +64,8 @@ def chance_right(chances: sparse.csr_array, guesses: sparse.csr_array, single: b
     """For each document, the probability that it has exactly these labels."""
     if single:
         return np.asarray(chances.multiply(guesses).sum(axis=1))
-    absent, odds = chances.copy(), chances.copy()
+    absent = chances.copy()
+    odds = chances.copy()
     absent.data = np.log1p(-chances.data.clip(max=1 - 1e-9))
     odds.data = np.log(chances.data.clip(1e-12)) - absent.data
     return np.exp(absent.sum(axis=1) + odds.multiply(guesses).sum(axis=1))

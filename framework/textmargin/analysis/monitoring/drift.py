@@ -21,17 +21,24 @@ from textmargin.model.reference import Reference
 from textmargin.model.word_counts import WordCounts, hashes_of
 
 FALSE_ALARMS = 0.05
-_FOR_DOUBT, _FOR_CATEGORIES, _FOR_WORDS = 0.6, 0.2, 0.2
+_FOR_DOUBT = 0.6
+_FOR_CATEGORIES = 0.2
+_FOR_WORDS = 0.2
 # In mean doubt, which is 0.375 for held-out documents: what is put down to the folds, and the
 # least rise that counts.
-_DOUBT_OF_FOLDS, _LEAST_DOUBT = 0.02, 0.07
+_DOUBT_OF_FOLDS = 0.02
+_LEAST_DOUBT = 0.07
 # A share must grow by a factor, and then by a margin.
-_CATEGORY_CHANGE, _WORD_CHANGE = (1.1, 0.01), (1.5, 0.001)
+_CATEGORY_CHANGE = (1.1, 0.01)
+_WORD_CHANGE = (1.5, 0.001)
 # A weak model differs more from its folds. Between these separations, the allowance for doubt and
 # the factor for categories grow by up to so much.
-_WEAK, _MORE_DOUBT, _MORE_CHANGE = (0.1, 0.6), 0.12, 0.4
+_WEAK = (0.1, 0.6)
+_MORE_DOUBT = 0.12
+_MORE_CHANGE = 0.4
 # Once the alarm is raised, what passes these lesser tests is named too.
-_CATEGORY_HINT, _WORD_HINT = 0.01, 0.001
+_CATEGORY_HINT = 0.01
+_WORD_HINT = 0.001
 _NAMED = 10
 
 
@@ -72,7 +79,8 @@ class Tally:
 
     def moves(self, is_alarming: np.ndarray, hint: float) -> list[Move]:
         """The plainest first."""
-        before, now = self.most_before / self.size_before, self.now / self.size
+        before = self.most_before / self.size_before
+        now = self.now / self.size
         strength = np.abs(np.sqrt(now) - np.sqrt(before))
         is_named = (is_alarming | (self.change(hint) > 0)) & np.array(self.names, bool)
         order = np.lexsort((-strength, ~is_alarming))
@@ -102,7 +110,8 @@ def word_tally(stored: WordCounts, counts: Counter[str], size: int, terms: Itera
     is_used = (first < len(counts)) | np.isin(hashes, stored.hashes)
     name_of = dict.fromkeys(stored.hashes.tolist(), "")
     name_of |= zip(hashes[is_used].tolist(), (words[x] for x in first[is_used]), strict=True)
-    names, others = list(name_of.values()), (0, len(name_of) - len(stored.hashes))
+    names = list(name_of.values())
+    others = (0, len(name_of) - len(stored.hashes))
     before = np.pad(stored.counts, others)
     new_hashes = np.array(list(name_of)[len(stored.hashes) :], np.uint32)
     most_before = np.append(stored.counts, stored.ceilings_of(new_hashes))
@@ -127,7 +136,8 @@ def find_drift(
     separation = np.average(reference.separation, weights=reference.support)
     weakness = float(np.interp(separation, _WEAK, (1, 0)))
     has_doubt = doubt_rose(counts, doubt, chance * _FOR_DOUBT, weakness * _MORE_DOUBT)
-    signs, (factor, margin) = ["doubt"] if has_doubt else [], _CATEGORY_CHANGE
+    signs = ["doubt"] if has_doubt else []
+    factor, margin = _CATEGORY_CHANGE
     factor += weakness * _MORE_CHANGE
     odd_categories = categories.alarming(chance * _FOR_CATEGORIES, factor, margin)
     odd_words = words.alarming(chance * _FOR_WORDS, *_WORD_CHANGE) if words else np.zeros(0, bool)
@@ -170,7 +180,8 @@ def _least_gap(
     first: np.ndarray, size: int, second: np.ndarray, second_size: int, chance: float, factor: float
 ) -> np.ndarray:
     """A lower bound on one share less `factor` times another, by Newcombe's method."""
-    share, other = first / size, second / second_size
+    share = first / size
+    other = second / second_size
     below = share - exact_bounds(first, size, chance)[0]
     above = exact_bounds(second, second_size, chance)[1] - other
     return share - factor * other - np.hypot(below, factor * above)

@@ -25,7 +25,8 @@ from textmargin.io.reading import checked_reading
 from textmargin.model.model import Model, check_model, only_targets
 from textmargin.runtime.files import PathLike, check_output
 
-_MOSTLY, _FEW_DOCUMENTS = 0.5, 200
+_MOSTLY = 0.5
+_FEW_DOCUMENTS = 200
 
 
 def monitor(
@@ -53,7 +54,8 @@ def monitor(
         sheet_writer(output, model.pipeline.registry)
     settings = checked_reading(reading)
     traffic = read_traffic(model, texts, time_column, settings, output is not None, jobs)
-    corpus, periods = traffic.corpus, {}
+    corpus = traffic.corpus
+    periods = {}
     if output is not None and corpus.vectors is not None:
         raise DataError(f"{output} would have no text to read, since the documents are vectors")
     if time_column is None and model.config.time_column in corpus.columns:
@@ -82,7 +84,8 @@ def monitor(
     if model.targets:
         result = Monitoring._of_targets(dict(zip(model.targets, each, strict=True)))
         result.drifted = result._figures["drifted"] = drifted
-    result.model_name, result.data_name = model.pipeline.name, corpus.name
+    result.model_name = model.pipeline.name
+    result.data_name = corpus.name
     return result
 
 
@@ -105,11 +108,14 @@ def _watch(
     false_alarms: float,
 ) -> tuple[dict[str, Any], Part]:
     """One target's figures, and the whole sample as it sees it."""
-    corpus, reference, notes = traffic.corpus, model.pipeline.facts.reference, []
+    corpus = traffic.corpus
+    reference = model.pipeline.facts.reference
+    notes = []
     try:
         labelled, is_right = _judged(model, answers, traffic, families)
     except UnusableLabels as reason:
-        labelled, is_right = np.zeros(0, int), np.zeros(0, bool)
+        labelled = np.zeros(0, int)
+        is_right = np.zeros(0, bool)
         notes.append(f"The labels are not used, since {reason}.")
 
     def part(rows: np.ndarray) -> Part:
@@ -119,7 +125,8 @@ def _watch(
         measured = measure_accuracy(is_right[is_own], families[labelled[is_own]])
         return Part(model.pipeline, answers[own], texts, families[own], measured)
 
-    whole, by_period = part(np.arange(len(corpus))), []
+    whole = part(np.arange(len(corpus)))
+    by_period = []
     # Half of the false alarms go to the whole, and the periods share the rest.
     false_alarms /= 2 if len(periods) > 1 else 1
     figures = whole.figures(false_alarms)

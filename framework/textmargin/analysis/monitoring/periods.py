@@ -12,7 +12,8 @@ from textmargin.errors import DataError
 
 NO_DATE = "no date"
 # The periods are the shortest that are no more than this many, and on average this large.
-_MOST_PERIODS, _USUAL_SIZE = 24, 100
+_MOST_PERIODS = 24
+_USUAL_SIZE = 100
 _FIRST_MONDAY = np.datetime64("1970-01-05")
 
 
@@ -35,7 +36,8 @@ def periods_of(cells: Sequence[Any], ids: Sequence[str], column: str) -> dict[st
 
 
 def _by_calendar(times: np.ndarray) -> tuple[list[str], np.ndarray]:
-    days, months = times.astype("datetime64[D]"), times.astype("datetime64[M]")
+    days = times.astype("datetime64[D]")
+    months = times.astype("datetime64[M]")
     starts = {
         "year": times.astype("datetime64[Y]"),
         "quarter": months - months.astype(np.int64) % 3,

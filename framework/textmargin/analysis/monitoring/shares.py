@@ -16,10 +16,14 @@ from textmargin.analysis.monitoring.drift import Tally, exact_bounds
 from textmargin.data.labels import Schema
 from textmargin.model.reference import Reference, reweighted
 
-_ROUNDS, _SETTLED = 100, 1e-5
-_Z, _TAIL = 1.96, 0.025
+_ROUNDS = 100
+_SETTLED = 1e-5
+_Z = 1.96
+_TAIL = 0.025
 # Trust runs from none to full between each pair of values.
-_SEPARATION, _UNEXPLAINED_DOUBT, _UNEXPLAINED_WORDS = (0.15, 0.35), (0.3, 0.1), (0.1, 0.01)
+_SEPARATION = (0.15, 0.35)
+_UNEXPLAINED_DOUBT = (0.3, 0.1)
+_UNEXPLAINED_WORDS = (0.1, 0.01)
 # A word that spreads further, as a new signature does, is likelier the cause than the effect.
 _MOST_EXPLAINED = 0.5
 # A category that had this many held-out documents is half trusted.
@@ -67,15 +71,19 @@ def corrected_shares(
     effect: float,
 ) -> Shares:
     """`counts` are of the model's guesses, and `effect` is as for `counted_shares`."""
-    size, usual = len(doubt), usual_shares(reference, schema)
+    size = len(doubt)
+    usual = usual_shares(reference, schema)
     # A category that the model cannot tell apart keeps its odds.
     is_free = (reference.separation > 0) & (usual > 0) & (usual < 1)
-    likeliest, counted = _likeliest(chances, usual, is_free, schema.single), counts / size
+    likeliest = _likeliest(chances, usual, is_free, schema.single)
+    counted = counts / size
 
     weights = usual * is_free / max(usual[is_free].sum(), 1e-9)
-    separation, support = reference.separation, reference.support
+    separation = reference.separation
+    support = reference.support
     if schema.single:  # one trust for all keeps the sum of the shares at 1
-        separation, support = weights @ separation, weights @ support
+        separation = weights @ separation
+        support = weights @ support
     trust = _ramp(separation, _SEPARATION) * support / (support + _FEW_DOCUMENTS)
     trust = trust * _ramp(
         _unexplained_doubt(reference, doubt, likeliest, effect), _UNEXPLAINED_DOUBT
@@ -84,7 +92,8 @@ def corrected_shares(
         unexplained = _unexplained_words(words, usual[is_free], likeliest[is_free])
         trust = trust * _ramp(unexplained, _UNEXPLAINED_WORDS)
     trust = np.broadcast_to(trust, usual.shape)
-    share, shift = counted + trust * (likeliest - counted), trust * (likeliest - usual)
+    share = counted + trust * (likeliest - counted)
+    shift = trust * (likeliest - usual)
 
     independent = size / effect
     variance = _error_variance(reference, usual, likeliest, independent)
@@ -107,12 +116,16 @@ def _likeliest(
 
     One imagined document has the usual shares, which keeps any from becoming 0.
     """
-    shares, adapted, factors = usual, chances, np.ones(len(usual))
+    shares = usual
+    adapted = chances
+    factors = np.ones(len(usual))
     for _ in range(_ROUNDS):
-        before, shares = shares, (adapted.sum(axis=0) + usual) / (chances.shape[0] + 1)
+        before = shares
+        shares = (adapted.sum(axis=0) + usual) / (chances.shape[0] + 1)
         if np.abs(shares - before).max() < _SETTLED:
             break
-        now, then = shares[is_free], usual[is_free]
+        now = shares[is_free]
+        then = usual[is_free]
         factors[is_free] = now / then if single else now / then * (1 - then) / (1 - now)
         adapted = reweighted(chances, factors, single)
     return np.asarray(adapted.sum(axis=0) / chances.shape[0])
@@ -122,7 +135,8 @@ def _unexplained_doubt(
     reference: Reference, doubt: np.ndarray, shares: np.ndarray, effect: float
 ) -> float:
     """How far the mean doubt is above what these shares would bring, less a standard error."""
-    counts, usual = reference.doubt_counts, reference.support / reference.support.sum()
+    counts = reference.doubt_counts
+    usual = reference.support / reference.support.sum()
     expected = np.average(np.arange(len(counts)), weights=counts)
     expected += (shares / max(shares.sum(), 1e-9) - usual) @ reference.usual_doubt
     return float(doubt.mean() - expected - doubt.std() / np.sqrt(len(doubt) / effect))
@@ -148,7 +162,8 @@ def _error_variance(
     `inside` and `outside` are the means for the documents in the category and for the others.
     """
     separation = np.maximum(reference.separation, _LEAST_SEPARATION)
-    inside, outside = usual + separation * (1 - usual), usual * (1 - separation)
+    inside = usual + separation * (1 - usual)
+    outside = usual * (1 - separation)
     total = np.zeros(len(usual))
     for share, mean, held_out in (
         (shares, inside, reference.support),

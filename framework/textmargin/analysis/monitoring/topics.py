@@ -30,7 +30,9 @@ from textmargin.model.pipeline import Pipeline
 from textmargin.model.word_counts import count_words
 from textmargin.runtime.files import PathLike
 
-_TEXTS_IN_A_GROUP, _MOST_GROUPS, _SMALLEST = 6, 60, 3
+_TEXTS_IN_A_GROUP = 6
+_MOST_GROUPS = 60
+_SMALLEST = 3
 # Of a group's mean doubt, plus the standard errors by which its word has spread.
 _LEAST_EVIDENCE = 3.5
 # A word speaks for a group if this share of its texts have it.
@@ -44,13 +46,16 @@ Topic = tuple[Group, np.ndarray]
 
 def new_topics(part: Part, corpus: Corpus, jobs: int | None) -> list[Topic]:
     """`corpus` has the part's documents."""
-    answers, reference = part.answers, part.pipeline.facts.reference
+    answers = part.answers
+    reference = part.pipeline.facts.reference
     is_open = (answers.in_scope < IN_SCOPE) | (row_counts(answers.guesses) == 0)
     if reference is None or part.words is None:
         return _groups(corpus, is_open, False, part.pipeline, jobs)
-    doubt, spread = reference.doubt(answers.signs), _spread(part.words)
+    doubt = reference.doubt(answers.signs)
+    spread = _spread(part.words)
     growth = part.words.now / part.words.size * part.words.size_before / part.words.most_before
-    new_words, ranked = set(itertools.compress(part.words.names, growth >= _MOSTLY_NEW)), []
+    new_words = set(itertools.compress(part.words.names, growth >= _MOSTLY_NEW))
+    ranked = []
     for group, rows in _groups(corpus, is_open | (doubt > 0), True, part.pipeline, jobs):
         counts = count_words(corpus.texts[row] for row in rows)
         word = _most_spread(counts, max(_COMMON * len(rows), 2), spread)
@@ -97,9 +102,11 @@ def _most_spread(counts: Counter[str], least: float, spread: dict[str, float]) -
 def _joined(families: Sequence[Sequence[Topic]], corpus: Corpus, pipeline: Pipeline) -> list[Topic]:
     members = [np.sort(np.concatenate([rows for _, rows in family])) for family in families]
     texts = [list(dict.fromkeys(corpus.texts[row] for row in rows)) for rows in members]
-    terms, topics = own_terms(texts, pipeline.registry), []
+    terms = own_terms(texts, pipeline.registry)
+    topics = []
     for family, rows, own, name in zip(families, members, terms, names_for(terms), strict=True):
-        examples, ids = family[0][0]["examples"], [corpus.ids[row] for row in rows]
+        examples = family[0][0]["examples"]
+        ids = [corpus.ids[row] for row in rows]
         topics.append(
             (Group(name=name, size=len(ids), terms=own, examples=examples, ids=ids), rows)
         )
@@ -114,8 +121,10 @@ def write_topics(
         for group, rows in topics
         for document in corpus.subset(rows.tolist()).documents()
     ]
-    names, writer = [group["name"] for group, _ in topics], sheet_writer(path, pipeline.registry)
-    trained, inputs = pipeline.facts.layout or Layout(), [corpus.detected or {}]
+    names = [group["name"] for group, _ in topics]
+    writer = sheet_writer(path, pipeline.registry)
+    trained = pipeline.facts.layout or Layout()
+    inputs = [corpus.detected or {}]
     column = write_groups(path, writer, grouped, names, trained, inputs)
     if not grouped:
         note(f"there are no new topics, so {path} has no rows")

@@ -22,7 +22,8 @@ from textmargin.io.targets import read_again, warn_of_unused
 from textmargin.model.model import Model
 from textmargin.runtime.context import progress
 
-_MOST_DOCUMENTS, _MOST_CHARACTERS = 50_000, 50_000_000
+_MOST_DOCUMENTS = 50_000
+_MOST_CHARACTERS = 50_000_000
 _REPORTED = 1000
 
 
@@ -42,7 +43,9 @@ class Traffic:
 
     def labels_for(self, model: Model) -> tuple[np.ndarray, sparse.csr_array]:
         """The rows that have one target's labels, and those labels; unknown ones come last."""
-        schema, target, settings = model.pipeline.schema, model.pipeline.target, self.settings
+        schema = model.pipeline.schema
+        target = model.pipeline.target
+        settings = self.settings
         column = target if target in self.corpus.columns else None
         corpus = read_again(self.corpus, column, settings, None, model.pipeline.registry)
         corpus = corpus.respelt(schema.names)
@@ -73,7 +76,8 @@ class _Reservoir:
 
     def __init__(self) -> None:
         self.kept: list[tuple[float, int, Document]] = []
-        self._characters, self._limit = 0, 1.0
+        self._characters = 0
+        self._limit = 1.0
 
     def offer(self, key: float, position: int, document: Document) -> None:
         if key >= self._limit:
@@ -82,7 +86,8 @@ class _Reservoir:
         self._characters += _length(document)
         while len(self.kept) > (1 if self._characters > _MOST_CHARACTERS else _MOST_DOCUMENTS):
             highest, _, dropped = heapq.heappop(self.kept)
-            self._characters, self._limit = self._characters - _length(dropped), -highest
+            self._characters = self._characters - _length(dropped)
+            self._limit = -highest
 
 
 def read_traffic(
@@ -145,10 +150,15 @@ def _sample(
     documents: Iterable[Document], targets: list[str]
 ) -> tuple[dict[int, Document], np.ndarray, int]:
     """The kept documents by position, the places among them of the sample, and the total."""
-    every, labelled, keys, total = _Reservoir(), _Reservoir(), random.Random(0), 0
+    every = _Reservoir()
+    labelled = _Reservoir()
+    keys = random.Random(0)
+    total = 0
     with progress("reading") as advance:
         for position, document in enumerate(documents):
-            key, cells, total = keys.random(), document.columns or {}, position + 1
+            key = keys.random()
+            cells = document.columns or {}
+            total = position + 1
             every.offer(key, position, document)
             is_judged = document.labels or (document.labelled and not targets)
             if is_judged or any(cell_text(cells.get(target)) for target in targets):

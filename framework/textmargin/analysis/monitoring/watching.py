@@ -35,7 +35,8 @@ class Answers:
 
     @classmethod
     def of(cls, batch: Predictions, pipeline: Pipeline) -> Answers:
-        scores, reference = pipeline.answerer.without_aim(batch.shortlist), pipeline.facts.reference
+        scores = pipeline.answerer.without_aim(batch.shortlist)
+        reference = pipeline.facts.reference
         usual_scores = None if reference is None else reference.usual_scores
         signs = Signs.of(scores, pipeline.schema, usual_scores)
         guesses = batch.shortlist.scatter(batch.listed_guesses)

@@ -15,7 +15,9 @@ from typing import Any, NamedTuple
 from textmargin.data.cells import cell_text
 from textmargin.inputs.source import Source, is_pipe
 
-KEY, SUGGESTED, SUSPICION = "textmargin_key", "suggested", "suspicion"
+KEY = "textmargin_key"
+SUGGESTED = "suggested"
+SUSPICION = "suspicion"
 
 _KEY_CELL = re.compile(r"(fix|new|all|gap)-(\w{12})(\w{4})(\w{4})-(\w{8})(\w{4}|)")
 _KINDS = {"fix": "corrections", "new": "suggestions", "all": "suggestions", "gap": "additions"}
@@ -84,7 +86,8 @@ def columns_digest(names: Iterable[str], label_column: str | None) -> str:
 
 def sheet_columns(columns: Mapping[str, Sequence[Any]]) -> SheetColumns | None:
     """None unless a table, given as the first cells of each column, is one of textmargin's."""
-    key_column, suggested = _last(KEY, columns), _last(SUGGESTED, columns)
+    key_column = _last(KEY, columns)
+    suggested = _last(SUGGESTED, columns)
     keys = filter(None, map(Key.read, columns[key_column] if key_column else ()))
     if key := next(keys, None):
         labels = _label_column(key, list(columns))

@@ -121,7 +121,8 @@ def _replayed(spool: IO[bytes], files: Sequence[FileRead]) -> Iterator[tuple[Fil
         is_pool = has_pool and file.is_category
         for document in itertools.islice(documents, file.documents):
             if has_false_labels or is_pool:
-                document.labels, document.labelled = (), False
+                document.labels = ()
+                document.labelled = False
             yield file, document
 
 
@@ -203,7 +204,8 @@ class _Rows:
     def _likeliest(self, row: Document, copies: list[int]) -> int:
         """Of copies that disagree, a model will have doubted the odd one out."""
         answers = {place: _answer(self.current[place]) for place in copies}
-        tally, cells = collections.Counter(answers.values()), (row.columns or {}).items()
+        tally = collections.Counter(answers.values())
+        cells = (row.columns or {}).items()
 
         def order(place: int) -> tuple[int, int, bool]:
             own = self.current[place].columns or {}

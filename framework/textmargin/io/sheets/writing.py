@@ -29,7 +29,8 @@ from textmargin.io.writing import fields_of, labels_cell, open_target, unused_na
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.files import PathLike
 
-LABEL, NO_LABEL = "label", "[]"
+LABEL = "label"
+NO_LABEL = "[]"
 _SEALED_CHARACTERS = 16_000
 
 
@@ -52,7 +53,8 @@ def write_sheet(
     for level in label_names(layout) if layout and layout.level_columns else ():
         taken.setdefault(column_key(level, taken) or level)
     column = _label_column(taken, layout, documents)
-    guess_column, doubt_column = added_name(SUGGESTED, taken), added_name(SUSPICION, taken)
+    guess_column = added_name(SUGGESTED, taken)
+    doubt_column = added_name(SUSPICION, taken)
     for n, (row, document) in enumerate(zip(rows, documents, strict=True)):
         has_guess = suggested[n] or suspicion is not None
         row[guess_column] = readable_cell(suggested[n], layout) if has_guess else None
@@ -62,7 +64,8 @@ def write_sheet(
             if "." in column and column not in taken:  # a path through a list of objects
                 row.pop(column.rpartition(".")[0], None)
             row[column] = _label_cell(row.get(column), document, layout)
-    kind, seal = "new" if suspicion is None else "fix", Seal()
+    kind = "new" if suspicion is None else "fix"
+    seal = Seal()
     for row in rows:
         seal.add(row)
     others = columns_digest({*taken, *(name for row in rows for name in row)}, column)
@@ -117,7 +120,8 @@ def write_rows(
 
 def is_untouched(rows: Iterable[Row]) -> bool:
     """Whether these rows, read from a file, are a sheet just as it was written."""
-    seal, written = Seal(), set()
+    seal = Seal()
+    written = set()
     for row in rows:
         if (key := Key.of_row(row)) is None:
             return False
@@ -155,7 +159,8 @@ def readable_cell(labels: Sequence[str], layout: Layout | None) -> str:
     """A cell that reads back as these labels, also under the separator that the user names."""
     if layout and layout.label_separator == "none" and len(labels) == 1:
         return labels[0]  # such a cell is taken as it stands
-    cell, is_ours = labels_cell(labels), layout is None or layout.label_separator in (None, "|")
+    cell = labels_cell(labels)
+    is_ours = layout is None or layout.label_separator in (None, "|")
     if cell.startswith(("#", "\\")) or (len(labels) > 1 and not is_ours):  # #N/A would be a blank
         return json.dumps(list(labels), ensure_ascii=False)
     return cell or NO_LABEL

@@ -30,7 +30,8 @@ def best_cuts(
     whole = n_log_n[size] - n_log_n[positives] - n_log_n[size - positives]
     n_found = end = 0
     while end < len(features):
-        start, present_positives = end, 0
+        start = end
+        present_positives = 0
         while end < len(features) and features[end] == features[start]:
             present_positives += positive[rows[end]]
             end += 1
@@ -46,12 +47,15 @@ def best_cuts(
             value = 0.0 if at_zeros else float(values[entry])
             if left >= min_branch and value > previous:
                 cuts += 1
-                right, right_positives = size - left, positives - left_positives
+                right = size - left
+                right_positives = positives - left_positives
                 gain = whole - n_log_n[left] - n_log_n[right]
                 gain += n_log_n[left_positives] + n_log_n[left - left_positives]
                 gain += n_log_n[right_positives] + n_log_n[right - right_positives]
                 if gain > best_gain + _TIE * size:
-                    best_gain, best_left, best_midpoint = gain, left, (previous + value) / 2
+                    best_gain = gain
+                    best_left = left
+                    best_midpoint = (previous + value) / 2
             if at_zeros:
                 left += zeros
                 left_positives += positives - present_positives
@@ -87,12 +91,18 @@ def move_out(
     """Move the entries of the `leaving` rows out and close up the rest, keeping both in order."""
     stayed = moved = 0
     for entry in range(len(rows)):
-        feature, value, row = features[entry], values[entry], rows[entry]
+        feature = features[entry]
+        value = values[entry]
+        row = rows[entry]
         if leaving[row]:
-            out_features[moved], out_values[moved], out_rows[moved] = feature, value, row
+            out_features[moved] = feature
+            out_values[moved] = value
+            out_rows[moved] = row
             moved += 1
         else:
-            features[stayed], values[stayed], rows[stayed] = feature, value, row
+            features[stayed] = feature
+            values[stayed] = value
+            rows[stayed] = row
             stayed += 1
 
 
@@ -109,7 +119,9 @@ def descend(
 ) -> None:
     """The leaf that each row of a CSR matrix reaches. A node is: feature, below, above."""
     for place in range(len(rows)):
-        node, first, last = root, starts[rows[place]], starts[rows[place] + 1]
+        node = root
+        first = starts[rows[place]]
+        last = starts[rows[place] + 1]
         while nodes[node, 0] >= 0:
             low, high = first, last
             while low < high:
@@ -130,7 +142,8 @@ def expected_errors(cases: int, errors: int, confidence: float, deviations: floa
         return float(cases)
     if errors == 0:
         return cases * (1 - confidence ** (1 / cases))
-    rate, square = (errors + 0.5) / cases, deviations * deviations / cases
+    rate = (errors + 0.5) / cases
+    square = deviations * deviations / cases
     deviation = math.sqrt(square * (rate - rate * rate + square / 4))
     return cases * (rate + square / 2 + deviation) / (1 + square)
 
@@ -168,16 +181,20 @@ def generalise(
             gained[scratch[row], 1] += wrong[row]
     rate = expected_errors(cases, errors, confidence, deviations) / cases
     for _ in range(len(kept) - 1):
-        best, best_rate = -1, rate + _TIE
+        best = -1
+        best_rate = rate + _TIE
         for condition in range(len(kept)):
             if kept[condition]:
-                wider, mistaken = cases + gained[condition, 0], errors + gained[condition, 1]
+                wider = cases + gained[condition, 0]
+                mistaken = errors + gained[condition, 1]
                 wider_rate = expected_errors(wider, mistaken, confidence, deviations) / wider
                 if wider_rate < best_rate:
-                    best, best_rate = condition, wider_rate
+                    best = condition
+                    best_rate = wider_rate
         if best < 0:
             break
-        kept[best], rate = False, best_rate
+        kept[best] = False
+        rate = best_rate
         cases += gained[best, 0]
         errors += gained[best, 1]
         for row in failing[starts[best] : starts[best + 1]]:

@@ -35,7 +35,8 @@ def rules_of_leaves(tree: Tree) -> list[Rule]:
 
 
 def simplified_rules(tree: Tree, pessimism: Pessimism, context: Context) -> list[Rule]:
-    positive, candidates = tree.positive, _generalised(tree, pessimism, context)
+    positive = tree.positive
+    candidates = _generalised(tree, pessimism, context)
     groups = []
     for verdict in (True, False):
         own = [rule for rule in candidates if rule.verdict == verdict]
@@ -60,10 +61,13 @@ def _generalised(tree: Tree, pessimism: Pessimism, context: Context) -> list[_Ca
         context.check()
         if not (path and size):
             continue
-        verdict, lists = 2 * positives > size, [failing(condition) for condition in path]
-        kept, gained = np.ones(len(path), bool), np.zeros((len(path), 2), np.int64)
+        verdict = 2 * positives > size
+        lists = [failing(condition) for condition in path]
+        kept = np.ones(len(path), bool)
+        gained = np.zeros((len(path), 2), np.int64)
         failures, scratch = np.zeros((2, len(tree.positive)), np.int64)
-        starts, wrong = np.cumsum([0, *map(len, lists)]), tree.positive != verdict
+        starts = np.cumsum([0, *map(len, lists)])
+        wrong = tree.positive != verdict
         error_rate = loops.generalise(
             starts, np.concatenate(lists), wrong, *pessimism, kept, failures, scratch, gained
         )
@@ -94,9 +98,11 @@ def _shortest_subset(
     """Add or drop one rule at a time, from all and from none, while that saves bits."""
     if not rules:
         return []
-    n, members = len(in_class), int(in_class.sum())
+    n = len(in_class)
+    members = int(in_class.sum())
     log_factorial = np.cumsum(np.log2(np.arange(max(n, len(rules)) + 1).clip(1)))
-    coverage, bits = _coverage(rules, n), np.array([_rule_bits(rule, cases) for rule in rules])
+    coverage = _coverage(rules, n)
+    bits = np.array([_rule_bits(rule, cases) for rule in rules])
 
     def log_choose(among: np.ndarray, picked: np.ndarray) -> np.ndarray:
         return log_factorial[among] - log_factorial[picked] - log_factorial[among - picked]
@@ -161,7 +167,8 @@ def _without_harmful(
         first, second = np.full((2, len(positive)), len(rules))
         for number in reversed(range(len(rules))):
             rows = rules[number].covered
-            second[rows], first[rows] = first[rows], number
+            second[rows] = first[rows]
+            first[rows] = number
         benefit = (verdicts[first] == positive).astype(int) - (verdicts[second] == positive)
         benefits = np.bincount(first, benefit, len(verdicts))[:-1]
         if benefits.min() >= 0:

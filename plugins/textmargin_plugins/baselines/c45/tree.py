@@ -13,8 +13,10 @@ from textmargin_plugins.baselines.c45 import loops
 from textmargin_plugins.baselines.c45.scorer import Condition
 
 # C4.5's own constants.
-_MIN_BRANCH_SHARE, _MIN_BRANCH_CAP = 0.05, 25
-_GAIN_SLACK, _ERROR_SLACK = 1e-3, 0.1
+_MIN_BRANCH_SHARE = 0.05
+_MIN_BRANCH_CAP = 25
+_GAIN_SLACK = 1e-3
+_ERROR_SLACK = 0.1
 _LEAF = -1
 
 
@@ -48,7 +50,8 @@ class Cases:
         vectors.eliminate_zeros()
         entries = vectors.tocoo()
         order = np.lexsort((entries.data, entries.col))
-        features, rows = entries.col[order].astype(np.int32), entries.row[order].astype(np.int32)
+        features = entries.col[order].astype(np.int32)
+        rows = entries.row[order].astype(np.int32)
         starts = np.searchsorted(features, np.arange(vectors.shape[1] + 1))
         n = np.arange(vectors.shape[0] + 1)
         return cls(vectors, features, entries.data[order], rows, starts, n * np.log2(n.clip(1)))
@@ -75,14 +78,16 @@ class Tree:
     """Node 0 is the root. Each node counts the documents that reach it, and the positives."""
 
     def __init__(self, cases: Cases, positive: np.ndarray) -> None:
-        self.cases, self.positive = cases, positive
+        self.cases = cases
+        self.positive = positive
         capacity = 2 * len(positive)
         self._nodes = np.full((capacity, 3), _LEAF)  # feature, below, above
         self._thresholds = np.zeros(capacity, np.float32)
         self._counts = np.zeros((capacity, 2), np.int64)
 
     def grow(self, min_cases: int, context: Context) -> None:
-        cases, n_nodes = self.cases, 1
+        cases = self.cases
+        n_nodes = 1
         lengths = np.diff(cases.vectors.indptr)
         found = np.empty((cases.vectors.shape[1], 4))
         everything = [cases.features.copy(), cases.values.copy(), cases.rows.copy()]
@@ -101,11 +106,13 @@ class Tree:
                 continue
             feature, threshold = self._choose(found[:n_found])
             above = cases.above(feature, threshold)
-            rows_above, rows_below = rows[above[rows]], rows[~above[rows]]
+            rows_above = rows[above[rows]]
+            rows_below = rows[~above[rows]]
             n_moved = int(lengths[rows_above].sum())
             moved = [np.empty(n_moved, array.dtype) for array in entries]
             loops.move_out(*entries, above, *moved)
-            self._nodes[node], self._thresholds[node] = (feature, n_nodes, n_nodes + 1), threshold
+            self._nodes[node] = (feature, n_nodes, n_nodes + 1)
+            self._thresholds[node] = threshold
             stayed = [array[: len(array) - n_moved] for array in entries]
             waiting += [(n_nodes, rows_below, stayed), (n_nodes + 1, rows_above, moved)]
             n_nodes += 2
@@ -171,7 +178,8 @@ class Tree:
 
     def _added_errors(self, root: int, rows: np.ndarray, pessimism: Pessimism) -> float:
         """How many more errors to expect of a subtree if these rows went through it too."""
-        vectors, reached = self.cases.vectors, np.empty(len(rows), np.int64)
+        vectors = self.cases.vectors
+        reached = np.empty(len(rows), np.int64)
         matrix = vectors.indptr, vectors.indices, vectors.data
         loops.descend(self._nodes, self._thresholds, root, *matrix, rows, reached)
         leaves, leaf_of, arrivals = np.unique(reached, return_inverse=True, return_counts=True)

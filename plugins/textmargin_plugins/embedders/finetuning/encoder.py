@@ -20,7 +20,8 @@ _MIN_TEXTS = 3
 class Encoder(torch.nn.Module):
     def __init__(self, model: Any, prompt: str | None) -> None:
         super().__init__()
-        self.model, self.is_static = model, isinstance(model[0], StaticEmbedding)
+        self.model = model
+        self.is_static = isinstance(model[0], StaticEmbedding)
         if prompt is None:
             prompt = model.prompts.get(model.default_prompt_name) or ""
         self.method = reading_method(int(min(model.max_seq_length, _LONGEST)), prompt)
@@ -38,7 +39,8 @@ class Encoder(torch.nn.Module):
 
     def forward(self, input_ids: torch.Tensor, mask: torch.Tensor | None = None) -> torch.Tensor:
         """Unit vectors. With no mask, no text is padded."""
-        layers, present = list(self.model), torch.ones_like(input_ids) if mask is None else mask
+        layers = list(self.model)
+        present = torch.ones_like(input_ids) if mask is None else mask
         features: dict[str, Any] = {"input_ids": input_ids}
         if mask is not None:
             features["attention_mask"] = mask

@@ -17,7 +17,8 @@ class TargetLoss(torch.nn.Module):
         """`frozen` has a vector for each text of any target, and `places` each document's row."""
         super().__init__()
         size = problem.n_documents
-        self._labels, self._single = sparse.csr_array(problem.targets), problem.single_label
+        self._labels = sparse.csr_array(problem.targets)
+        self._single = problem.single_label
         weights = np.ones(size) if problem.weights is None else problem.weights
         self._weights = weights / weights.mean()
         cells = np.ones(size, bool), (places, np.arange(size))
@@ -26,7 +27,8 @@ class TargetLoss(torch.nn.Module):
         # shape the whole vector, but one category among many needs a longer lead.
         self._scale = 4 + math.log(max(problem.n_categories - 1, 1))
 
-        support, centre = problem.targets.sum(axis=0), frozen[places].mean(axis=0)
+        support = problem.targets.sum(axis=0)
+        centre = frozen[places].mean(axis=0)
         means = problem.targets.T @ frozen[places] / support[:, None] - centre
         means /= np.maximum(np.linalg.norm(means, axis=1, keepdims=True), 1e-12)
         odds = support if self._single else support / (size - support)

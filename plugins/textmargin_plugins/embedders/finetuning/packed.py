@@ -31,7 +31,8 @@ class PackedNetwork:
 
     @classmethod
     def restore(cls, state: State) -> "PackedNetwork":
-        graph, tokenizer = _inflated(state["graph"]), _inflated(state["tokenizer"])
+        graph = _inflated(state["graph"])
+        tokenizer = _inflated(state["tokenizer"])
         return cls(graph, tokenizer, int(state["max_tokens"]), str(state["prompt"]))
 
     def state(self) -> State:

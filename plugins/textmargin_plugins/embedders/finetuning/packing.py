@@ -55,8 +55,10 @@ def traced(encoder: Encoder) -> onnx.ModelProto:
 
 def pack(template: onnx.ModelProto, encoder: Encoder) -> PackedNetwork:
     """The traced graph with the weights that the encoder has now."""
-    model, current = copy.deepcopy(template), encoder.state_dict()
-    tensors, unpacking = [], []
+    model = copy.deepcopy(template)
+    current = encoder.state_dict()
+    tensors = []
+    unpacking = []
     for tensor in model.graph.initializer:
         name = tensor.name
         values = current[name].cpu().numpy() if name in current else numpy_helper.to_array(tensor)

@@ -15,7 +15,8 @@ def batches(lengths: np.ndarray, size: int, seed: int) -> Iterator[np.ndarray]:
     """Rows of texts of like length, without end. Each pass has every text once."""
     rng = np.random.default_rng(seed)
     while True:
-        order, found = rng.permutation(len(lengths)), []
+        order = rng.permutation(len(lengths))
+        found = []
         for start in range(0, len(order), size * _BATCHES_PER_RUN):
             run = order[start : start + size * _BATCHES_PER_RUN]
             run = run[np.argsort(lengths[run], kind="stable")]
@@ -64,7 +65,8 @@ class Schedule:
 def forecast(schedule: Schedule, steps_per_epoch: int, share: float) -> str:
     """For all the jobs, from the schedule of one that is this share of them."""
     seconds = schedule.steps_left * schedule.step_seconds / share
-    passes, wanted = schedule.steps_left / steps_per_epoch, schedule.wanted / steps_per_epoch
+    passes = schedule.steps_left / steps_per_epoch
+    wanted = schedule.wanted / steps_per_epoch
     message = f"fine-tuning will take about {_duration(seconds)}"
     if schedule.steps_left == schedule.wanted:
         return f"{message}, for {wanted:.2g} passes over the texts"

@@ -19,11 +19,17 @@ from textmargin_plugins.embedders.finetuning.packing import pack, traced
 from textmargin_plugins.embedders.finetuning.schedule import Schedule, batches, forecast
 from textmargin_plugins.embedders.sentence_transformer import SentenceTransformerEmbedder
 
-_BATCH, _SMALL_BATCH, _FEW_TEXTS = 32, 16, 2000
-_EPOCHS, _MOST_EPOCHS, _FEWEST_STEPS = 3, 10, 100
+_BATCH = 32
+_SMALL_BATCH = 16
+_FEW_TEXTS = 2000
+_EPOCHS = 3
+_MOST_EPOCHS = 10
+_FEWEST_STEPS = 100
 # This rate suits so many weights. A larger network takes less, by the square root of its size.
-_RATE, _WEIGHTS_FOR_RATE = 1e-4, 11e6
-_STATIC_RATE, _HEAD_RATE = 0.01, 1e-3
+_RATE = 1e-4
+_WEIGHTS_FOR_RATE = 11e6
+_STATIC_RATE = 0.01
+_HEAD_RATE = 1e-3
 
 _log = logging.getLogger("textmargin")
 
@@ -49,7 +55,8 @@ def tune(
             _log.info(forecast(descent.schedule, descent.steps_per_epoch, job.share))
         template = traced(encoder)
         pack(template, encoder)  # a network that cannot be packed is refused before the work
-        frozen, place_of = embedder.embed(texts, context), {x: n for n, x in enumerate(texts)}
+        frozen = embedder.embed(texts, context)
+        place_of = {x: n for n, x in enumerate(texts)}
         losses = [
             TargetLoss(problem, np.array([place_of[text] for text in problem.texts]), frozen)
             for problem in job.problems
@@ -67,7 +74,9 @@ class _Descent:
         share: float,
         context: Context,
     ) -> None:
-        self._encoder, self._context, self._tokens = encoder, context, encoder.tokenise(texts)
+        self._encoder = encoder
+        self._context = context
+        self._tokens = encoder.tokenise(texts)
         self._weights = encoder.unfreeze(self._tokens)
         self._rate = settings.rate or self._default_rate()
         self._lengths = np.array([len(each) for each in self._tokens])
@@ -79,13 +88,17 @@ class _Descent:
 
     def run(self, losses: torch.nn.ModuleList) -> None:
         groups = [{"params": self._weights}, {"params": list(losses.parameters())}]
-        optimiser, schedule = torch.optim.Adam(groups, fused=True), self.schedule
-        order, shown = batches(self._lengths, self._size, self._context.seed), 0
+        optimiser = torch.optim.Adam(groups, fused=True)
+        schedule = self.schedule
+        order = batches(self._lengths, self._size, self._context.seed)
+        shown = 0
         self._encoder.train()
         with progress("fine-tuning", 100) as advance:
             while schedule.steps_left:
                 self._context.check()
-                started, rows, factor = time.monotonic(), next(order), schedule.next_rate()
+                started = time.monotonic()
+                rows = next(order)
+                factor = schedule.next_rate()
                 for group, rate in zip(
                     optimiser.param_groups, (self._rate, _HEAD_RATE), strict=True
                 ):

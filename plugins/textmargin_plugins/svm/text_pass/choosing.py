@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 
 # In the time that the general path takes over a character for single words: a call to it, laying
 # out a feature for the pass, and loading the pass without and with numba.
-_CALL, _FEATURE, _LOADING, _LOADING_NUMBA = 4000, 2, 400_000, 8_000_000
+_CALL = 4000
+_FEATURE = 2
+_LOADING = 400_000
+_LOADING_NUMBA = 8_000_000
 _CHARACTER_NGRAM = 3
 
 
@@ -39,12 +42,15 @@ class TextPass:
     """It declines texts until the general path has spent as long on them as starting would take."""
 
     def __init__(self, blocks: Sequence[Any], weights: Callable[[], Any], biases: Any) -> None:
-        self._blocks, self._weights, self._biases = blocks, weights, biases
+        self._blocks = blocks
+        self._weights = weights
+        self._biases = biases
         self._compiled: CompiledPass | None = None
         self._work = -_FEATURE * sum(block.width for block in blocks)
         self._per_character = sum(map(_cost_per_character, blocks))
         self._starting = threading.Lock()
-        self._is_fit, self.is_running = True, False
+        self._is_fit = True
+        self.is_running = False
 
     def __reduce__(self) -> tuple[Any, ...]:
         return TextPass, (self._blocks, self._weights, self._biases)

@@ -12,8 +12,10 @@ from textmargin.compiling import compiled
 SPACE = 32
 COLUMN_BITS = np.uint64(24)
 """A slot of the vocabulary has a column in these bits, and the rest of its key in the others."""
-_COLUMN, _LOW_HALF = np.uint64(2**24 - 1), np.uint64(2**32 - 1)
-_GOLDEN, _HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
+_COLUMN = np.uint64(2**24 - 1)
+_LOW_HALF = np.uint64(2**32 - 1)
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_HALF = np.uint64(32)
 _PRIME = 2_038_075_199
 _MAX_MOVES = 500
 
@@ -40,7 +42,8 @@ def extended(key: np.uint64, item: np.uint64) -> np.uint64:
 @compiled
 def joined(first: np.uint64, second: np.uint64) -> np.uint64:
     """The checksum of two strings end to end."""
-    prime, shift = np.uint64(_PRIME), second >> _HALF
+    prime = np.uint64(_PRIME)
+    shift = second >> _HALF
     remainder = ((first & _LOW_HALF) * shift + (second & _LOW_HALF)) % prime
     return (first >> _HALF) * shift % prime << _HALF | remainder
 
@@ -70,17 +73,21 @@ def term_keys(
     codes: np.ndarray, ends: np.ndarray, seed: np.uint64, word_seed: np.uint64, of_words: bool
 ) -> np.ndarray:
     """For terms laid end to end, whose items are characters, or else words between spaces."""
-    keys, start = np.empty(len(ends), np.uint64), 0
+    keys = np.empty(len(ends), np.uint64)
+    start = 0
     for term in range(len(ends)):
-        key, word = seed, word_seed
+        key = seed
+        word = word_seed
         for at in range(start, ends[term]):
             if not of_words:
                 key = extended(key, np.uint64(codes[at]))
             elif codes[at] == SPACE:
-                key, word = extended(key, word), word_seed
+                key = extended(key, word)
+                word = word_seed
             else:
                 word = extended(word, np.uint64(codes[at]))
-        keys[term], start = extended(key, word) if of_words else key, ends[term]
+        keys[term] = extended(key, word) if of_words else key
+        start = ends[term]
     return keys
 
 
@@ -108,7 +115,8 @@ def _places(key: np.uint64, size: int) -> tuple[np.uint64, np.uint64]:
 @compiled
 def _fill(slots: np.ndarray, keys: np.ndarray) -> bool:
     for column in range(len(keys)):
-        entry, place = keys[column] & ~_COLUMN | np.uint64(column), np.uint64(len(slots))
+        entry = keys[column] & ~_COLUMN | np.uint64(column)
+        place = np.uint64(len(slots))
         for _ in range(_MAX_MOVES):
             first, second = _places(keys[entry & _COLUMN], len(slots))
             place = second if place == first else first

@@ -107,22 +107,27 @@ def hold(tables: Tables, scratch: Scratch) -> Any:
 @compiled
 def _read(held: Any, data: bytes, n_texts: int, are_normal: bool, only: int) -> int:
     """`data` is UTF-32 with its mark. `only` is one reader, or -1."""
-    tables, own = held.tables, held.scratch
-    codes, ends = np.frombuffer(data, np.uint32)[1:], own.ends[:n_texts]
+    tables = held.tables
+    own = held.scratch
+    codes = np.frombuffer(data, np.uint32)[1:]
+    ends = own.ends[:n_texts]
     ends[-1] = len(codes)
     if not are_normal and mark_odd_texts(codes, ends, tables.is_plain, own.is_odd):
         return ODD_TEXTS
     status = DONE
     for reader in range(len(tables.word_seeds)):
-        alphabet, seed = tables.alphabets[reader], tables.word_seeds[reader]
-        items, starts = own.items[reader], own.starts[reader]
+        alphabet = tables.alphabets[reader]
+        seed = tables.word_seeds[reader]
+        items = own.items[reader]
+        starts = own.starts[reader]
         own.n_new[reader] = 0
         if only >= 0 and reader != only:
             continue
         if not seed:
             read_characters(codes, ends, alphabet, items, starts)
             continue
-        checksums, new = own.checksums[reader], own.new_words[reader]
+        checksums = own.checksums[reader]
+        new = own.new_words[reader]
         own.n_new[reader] = read_words(
             codes, ends, alphabet, seed, own.memory, items, checksums, starts, new
         )
@@ -136,11 +141,13 @@ def score(held: Any, data: bytes, n_texts: int, are_normal: bool, out: np.ndarra
     status = _read(held, data, n_texts, are_normal, np.int64(-1))
     if status != DONE:
         return status
-    tables, own = held.tables, held.scratch
+    tables = held.tables
+    own = held.scratch
     unknown = np.uint64(len(tables.factors))
     for text in range(n_texts):
         for block in tables.blocks:
-            items, checksums = own.items[block.reader], own.checksums[block.reader]
+            items = own.items[block.reader]
+            checksums = own.checksums[block.reader]
             start, end = own.starts[block.reader, text], own.starts[block.reader, text + 1]
             for size in range(block.shortest, block.longest + 1):
                 n_found = find_terms(
@@ -156,7 +163,8 @@ def score(held: Any, data: bytes, n_texts: int, are_normal: bool, out: np.ndarra
             if not weigh(block, tables.levels[number], tables.factors, *part, own.stack):
                 return TOO_MANY
             start = end
-        columns, scores = own.columns[:used], out[text]
+        columns = own.columns[:used]
+        scores = out[text]
         if len(tables.weight_starts):
             rows = tables.weight_starts, tables.weight_categories, tables.weights
             add_sparse_rows(columns, own.values, *rows, scores)
@@ -176,13 +184,16 @@ def count(
     out: tuple[int, np.ndarray, np.ndarray, np.ndarray, np.ndarray],
 ) -> int:
     """For one block: its number, then rows' starts, columns and counts, and numbers of terms."""
-    tables, own = held.tables, held.scratch
+    tables = held.tables
+    own = held.scratch
     number, starts, columns, counts, lengths = out
-    block, unknown = tables.blocks[number], np.uint64(len(tables.factors))
+    block = tables.blocks[number]
+    unknown = np.uint64(len(tables.factors))
     status = _read(held, data, n_texts, are_normal, block.reader)
     if status != DONE:
         return status
-    items, checksums = own.items[block.reader], own.checksums[block.reader]
+    items = own.items[block.reader]
+    checksums = own.checksums[block.reader]
     for text in range(n_texts):
         start, end = own.starts[block.reader, text], own.starts[block.reader, text + 1]
         for size in range(block.shortest, block.longest + 1):

@@ -22,12 +22,15 @@ _ONE = np.uint64(1)
 @compiled
 def mark_odd_texts(codes: np.ndarray, ends: np.ndarray, is_plain: np.ndarray, out: Any) -> bool:
     """Those with a character that is new, or whose normal form depends on its neighbours."""
-    start, any_odd = np.uint64(0), False
+    start = np.uint64(0)
+    any_odd = False
     for text in range(len(ends)):
-        end, plain = np.uint64(ends[text]), np.uint8(1)
+        end = np.uint64(ends[text])
+        plain = np.uint8(1)
         for at in range(start, end):
             plain &= is_plain[codes[at]]
-        out[text], start = not plain, end
+        out[text] = not plain
+        start = end
         any_odd |= not plain
     return any_odd
 
@@ -37,9 +40,12 @@ def read_characters(
     codes: np.ndarray, ends: np.ndarray, alphabet: np.ndarray, items: np.ndarray, starts: np.ndarray
 ) -> None:
     """With one space between words and at each end."""
-    start, used = np.uint64(0), np.uint64(0)
+    start = np.uint64(0)
+    used = np.uint64(0)
     for text in range(len(ends)):
-        first, end, after_gap = used, np.uint64(ends[text]), True
+        first = used
+        end = np.uint64(ends[text])
+        after_gap = True
         items[used] = SPACE
         used += _ONE
         for at in range(start, end):
@@ -54,7 +60,8 @@ def read_characters(
             used += _ONE
         if used == first + _ONE:
             used = first
-        starts[text + 1], start = used, end
+        starts[text + 1] = used
+        start = end
 
 
 @compiled
@@ -72,16 +79,23 @@ def remember(memory: np.ndarray, codes: np.ndarray, checksums: np.ndarray, seed:
 
     A row of `memory` has a word's key, and its term's key and checksum.
     """
-    word, key, pair, is_term = seed, seed, 0, False
+    word = seed
+    key = seed
+    pair = 0
+    is_term = False
     for code in codes:
         if code != SPACE:
             key = extended(key, np.uint64(code))
             continue
         if is_term:
             slot = _slot_of(memory, word)
-            memory[slot, 0], memory[slot, 1], memory[slot, 2] = word, key, checksums[pair]
+            memory[slot, 0] = word
+            memory[slot, 1] = key
+            memory[slot, 2] = checksums[pair]
             pair += 1
-        word, key, is_term = key, seed, not is_term
+        word = key
+        key = seed
+        is_term = not is_term
 
 
 @compiled
@@ -97,12 +111,18 @@ def read_words(
     new_words: np.ndarray,
 ) -> int:
     """Gives how much of `new_words` it filled with words that it has not met, and spaces."""
-    at, used, n_new = np.uint64(0), np.uint64(0), 0
+    at = np.uint64(0)
+    used = np.uint64(0)
+    n_new = 0
     for text in range(len(ends)):
-        end, last_key, last_checksum = np.uint64(ends[text]), np.uint64(0), np.uint64(0)
+        end = np.uint64(ends[text])
+        last_key = np.uint64(0)
+        last_checksum = np.uint64(0)
         while at < end:
-            first, entry = at, alphabet[codes[at]]
-            kind, code = entry & _KIND, np.uint64(entry >> KIND_BITS)
+            first = at
+            entry = alphabet[codes[at]]
+            kind = entry & _KIND
+            code = np.uint64(entry >> KIND_BITS)
             at += _ONE
             key = extended(seed, code)
             if kind == _UNSPACED:  # each pair and each character is a term as it stands
@@ -121,7 +141,8 @@ def read_words(
                 key = extended(key, np.uint64(alphabet[codes[at]] >> KIND_BITS))
                 at += _ONE
             slot = _slot_of(memory, key)
-            items[used], checksums[used] = memory[slot, 1], memory[slot, 2]
+            items[used] = memory[slot, 1]
+            checksums[used] = memory[slot, 2]
             used += np.uint64(memory[slot, 2] != 0)  # a word that is dropped has no bytes
             if memory[slot, 0] == 0:
                 for place in range(first, at):

@@ -14,9 +14,12 @@ from textmargin_plugins.svm.text_pass.reading import KIND_BITS, KINDS, remember
 from textmargin_plugins.svm.text_pass.unfit import Unfit
 
 # Texts go through in slices of about this size, whose items stay in the processor's cache.
-_SLICE_CHARACTERS, _SLICE_TEXTS = 2**15, 2**10
-_MAX_CHARACTERS, _MAX_COUNT = 2**18, 2**16
-_MEMORY_SLOTS, _MAX_REMEMBERED = 2**18, 150_000
+_SLICE_CHARACTERS = 2**15
+_SLICE_TEXTS = 2**10
+_MAX_CHARACTERS = 2**18
+_MAX_COUNT = 2**16
+_MEMORY_SLOTS = 2**18
+_MAX_REMEMBERED = 150_000
 _CODE_POINTS = 0x110000
 
 
@@ -26,19 +29,22 @@ class CompiledPass:
         self._starts = np.cumsum([0, *(block.width for block in blocks)]).tolist()
         # Nobody can make two words share a key if they do not know the seeds.
         seeds = [secrets.randbits(64) | 1 if x.of_words else 0 for x in self.readers]
-        word_seeds, rows = np.array(seeds, np.uint64), np.zeros(len(blocks), loops.BLOCK)
+        word_seeds = np.array(seeds, np.uint64)
+        rows = np.zeros(len(blocks), loops.BLOCK)
         for row, block, end in zip(rows, blocks, self._starts[1:], strict=True):
             _describe(row, block, self.readers.index(block.tokenizer.reader), end)
         all_keys = [_keys(*pair, word_seeds) for pair in zip(rows, blocks, strict=True)]
         vocabulary = keys.vocabulary_of(np.concatenate(all_keys))
         if vocabulary is None or self._starts[-1] >> int(keys.COLUMN_BITS):
             raise Unfit
-        formulas, counts = [x.weigher.formula for x in blocks], np.arange(_MAX_COUNT, dtype="f4")
+        formulas = [x.weigher.formula for x in blocks]
+        counts = np.arange(_MAX_COUNT, dtype="f4")
         factors = [
             np.ones(block.width) if formula.factors is None else formula.factors
             for block, formula in zip(blocks, formulas, strict=True)
         ]
-        is_sparse, no_places = sparse.issparse(weights), np.zeros(0, np.int32)
+        is_sparse = sparse.issparse(weights)
+        no_places = np.zeros(0, np.int32)
         self.tables = loops.Tables(
             rows,
             word_seeds,
@@ -73,15 +79,19 @@ class CompiledPass:
 
     def counts(self, texts: Sequence[str], number: int) -> tuple[sparse.csr_array, np.ndarray]:
         """One block's counts, and how many terms each text has, unknown ones included."""
-        block, worker = self.tables.blocks[number], self._worker()
+        block = self.tables.blocks[number]
+        worker = self._worker()
         first, end = self._starts[number : number + 2]
         sizes = int(block["longest"] - block["shortest"]) + 1
-        lengths, ends = np.zeros(len(texts)), np.zeros(len(texts) + 1, np.int32)
-        columns, counts = [], []
+        lengths = np.zeros(len(texts))
+        ends = np.zeros(len(texts) + 1, np.int32)
+        columns = []
+        counts = []
         for rows in _slices(texts, worker.scratch.ends):
             size = rows.stop - rows.start
             room = min(2 * (_MAX_CHARACTERS + size) * sizes, size * (end - first))
-            starts, found = np.zeros(size + 1, np.int64), np.empty((2, room), np.uint32)
+            starts = np.zeros(size + 1, np.int64)
+            found = np.empty((2, room), np.uint32)
             out = number, starts, found[0], found[1], lengths[rows]
             worker.run(worker.count, texts[rows], out)
             ends[rows.start + 1 : rows.stop + 1] = ends[rows.start] + starts[1:]
@@ -100,20 +110,29 @@ class CompiledPass:
 
 def _describe(row: Any, block: Any, reader: int, end: int) -> None:
     formula = block.weigher.formula
-    row["seed"], row["reader"], row["end"] = secrets.randbits(64), reader, end
+    row["seed"] = secrets.randbits(64)
+    row["reader"] = reader
+    row["end"] = end
     row["of_words"] = block.tokenizer.reader.of_words
     row["shortest"], row["longest"] = block.tokenizer.sizes
     if len(block.hidden.hashes):
-        row["salt"], row["hidden_bits"] = block.hidden.salt, block.hidden.bits
+        row["salt"] = block.hidden.salt
+        row["hidden_bits"] = block.hidden.bits
     if formula.saturation is not None:
         k1, b, row["mean_length"] = formula.saturation
-        row["k1"], row["k1_and_one"], row["b"], row["one_less_b"] = k1, k1 + 1, b, 1 - b
-    row["normalize"], row["length"], row["scale"] = formula.normalize, formula.length, block.scale
+        row["k1"] = k1
+        row["k1_and_one"] = k1 + 1
+        row["b"] = b
+        row["one_less_b"] = 1 - b
+    row["normalize"] = formula.normalize
+    row["length"] = formula.length
+    row["scale"] = block.scale
 
 
 def _keys(row: Any, block: Any, word_seeds: np.ndarray) -> np.ndarray:
     ends = np.cumsum(np.fromiter(map(len, block.terms), np.int64, len(block.terms)))
-    codes, word_seed = keys.code_points("".join(block.terms)), word_seeds[row["reader"]]
+    codes = keys.code_points("".join(block.terms))
+    word_seed = word_seeds[row["reader"]]
     readable = keys.term_keys(codes, ends, row["seed"], word_seed, row["of_words"])
     found = np.concatenate([readable, keys.hidden_keys(block.hidden.hashes, ~row["seed"])])
     if len(found) != block.width:
@@ -146,9 +165,11 @@ class _Worker:
     """For one thread at a time."""
 
     def __init__(self, model: CompiledPass) -> None:
-        self._readers, self._tables = model.readers, model.tables
+        self._readers = model.readers
+        self._tables = model.tables
         self._remembered = 0
-        n_readers, width = len(model.readers), len(model.tables.factors)
+        n_readers = len(model.readers)
+        width = len(model.tables.factors)
         room = 2 * (_MAX_CHARACTERS + _SLICE_TEXTS)
         self.scratch = loops.Scratch(
             memory=np.zeros((_MEMORY_SLOTS, 3), np.uint64),
@@ -170,7 +191,8 @@ class _Worker:
         )
         self._held = loops.hold(model.tables, self.scratch)
         self.score = self._entry(loops.score, np.zeros((1, 1), np.float32))
-        places, found = np.zeros(1, np.int64), np.zeros(1, np.uint32)
+        places = np.zeros(1, np.int64)
+        found = np.zeros(1, np.uint32)
         self.count = self._entry(loops.count, (0, places, found, found, np.zeros(1)))
 
     def _entry(self, function: Any, out: Any) -> Callable[..., int]:
@@ -178,10 +200,12 @@ class _Worker:
         return function.compile(tuple(map(numba.typeof, (self._held, b"", 0, True, out))))
 
     def run(self, loop: Callable[..., int], texts: Sequence[str], out: Any) -> None:
-        data, are_normal = _encoded(texts), False
+        data = _encoded(texts)
+        are_normal = False
         while status := loop(self._held, data, len(texts), are_normal, out):
             if status == loops.ODD_TEXTS:
-                data, are_normal = _encoded(self._normalised(texts)), True
+                data = _encoded(self._normalised(texts))
+                are_normal = True
             elif status == loops.NEW_WORDS:
                 self._learn_words()
             else:
@@ -209,7 +233,8 @@ class _Worker:
             if len(words) > _MAX_REMEMBERED // len(self._readers):
                 raise Unfit
             if self._remembered + len(words) > _MAX_REMEMBERED:
-                scratch.memory[:], self._remembered = 0, 0
+                scratch.memory[:] = 0
+                self._remembered = 0
                 return
             terms = self._readers[number].terms_of(words)
             pairs = " ".join([*itertools.chain.from_iterable(zip(words, terms, strict=True)), ""])

@@ -30,7 +30,9 @@ from textmargin_plugins.svm.text_pass.keys import (
 
 _exact = functools.partial(compiled, exact=True)
 _SPACE_CHECKSUM = np.uint64(checksum_of(chr(SPACE)))
-_ONE, _SIX, _LOW_SIX = np.uint64(1), np.uint64(6), np.uint64(63)
+_ONE = np.uint64(1)
+_SIX = np.uint64(6)
+_LOW_SIX = np.uint64(63)
 _PAIRWISE_BLOCK = 128
 
 
@@ -47,13 +49,16 @@ def find_terms(
     found: np.ndarray,
 ) -> int:
     """Put the columns of the known n-grams of one size in `found`, and give how many they are."""
-    used, missed, seed = np.uint64(0), np.uint64(len(found)), block.seed
+    used = np.uint64(0)
+    missed = np.uint64(len(found))
+    seed = block.seed
     for first in range(np.uint64(start), np.uint64(max(end - size + 1, start))):
         key = seed
         for at in range(first, first + np.uint64(size)):
             key = extended(key, items[at])
         column = column_of(vocabulary, key, unknown)
-        found[used], found[missed - _ONE] = column, first
+        found[used] = column
+        found[missed - _ONE] = first
         used += np.uint64(column != unknown)
         missed -= np.uint64(column == unknown)
     # Where the others begin is at the far end of `found`. They may be hidden terms.
@@ -87,15 +92,19 @@ def collect(totals: Any, marks: Any, groups: Any, columns: Any, counts: Any) -> 
     """Empty a tally into its ascending columns and their counts, and give how many they are."""
     used = np.uint64(0)
     for group in range(np.uint64(len(groups))):
-        places, groups[group] = groups[group], 0
+        places = groups[group]
+        groups[group] = 0
         while places:
             place = group << _SIX | lowest_bit(places)
             places &= places - _ONE
-            bits, marks[place] = marks[place], 0
+            bits = marks[place]
+            marks[place] = 0
             while bits:
                 column = place << _SIX | lowest_bit(bits)
                 bits &= bits - _ONE
-                columns[used], counts[used], totals[column] = column, totals[column], 0
+                columns[used] = column
+                counts[used] = totals[column]
+                totals[column] = 0
                 used += _ONE
     return np.int64(used)  # type: ignore[return-value]
 
@@ -113,7 +122,8 @@ def weigh(
     """Fill in one block's values. False if a count is beyond the table of `levels`."""
     total = highest = 0
     for at in range(len(counts)):
-        total, highest = total + counts[at], max(highest, counts[at])
+        total = total + counts[at]
+        highest = max(highest, counts[at])
     if highest >= len(levels):
         return False
     if block.k1:
@@ -127,7 +137,8 @@ def weigh(
     length = np.float32(1)
     if block.normalize and len(values):
         length = np.sqrt(values[0] * values[0] + _pairwise_squares(values, stack)) or length
-    shortened, scale = block.length, block.scale
+    shortened = block.length
+    scale = block.scale
     for at in range(len(values)):
         values[at] = values[at] / length * shortened * scale
     return True
@@ -136,11 +147,15 @@ def weigh(
 @_exact
 def _pairwise_squares(values: np.ndarray, stack: np.ndarray) -> np.float32:
     """Of all but the first, halving as NumPy does. `stack` has right sizes, or left sums."""
-    start, size, depth = 1, len(values) - 1, 0
+    start = 1
+    size = len(values) - 1
+    depth = 0
     while True:
         while size > _PAIRWISE_BLOCK:
             left = size // 16 * 8
-            stack[depth, 0], size, depth = size - left, left, depth + 1
+            stack[depth, 0] = size - left
+            size = left
+            depth = depth + 1
         total = _squares(values, start, size)
         start += size
         while depth and not stack[depth - 1, 0]:
@@ -149,7 +164,8 @@ def _pairwise_squares(values: np.ndarray, stack: np.ndarray) -> np.float32:
         if not depth:
             return total
         size = int(stack[depth - 1, 0])
-        stack[depth - 1, 0], stack[depth - 1, 1] = 0, total
+        stack[depth - 1, 0] = 0
+        stack[depth - 1, 1] = total
 
 
 @_exact
@@ -157,10 +173,14 @@ def _squares(values: np.ndarray, start: int, size: int) -> np.float32:
     a = b = c = d = e = f = g = h = np.float32(0)
     rest = start + size // 8 * 8
     for at in range(start, rest, 8):
-        a, b = a + _square(values, at), b + _square(values, at + 1)
-        c, d = c + _square(values, at + 2), d + _square(values, at + 3)
-        e, f = e + _square(values, at + 4), f + _square(values, at + 5)
-        g, h = g + _square(values, at + 6), h + _square(values, at + 7)
+        a = a + _square(values, at)
+        b = b + _square(values, at + 1)
+        c = c + _square(values, at + 2)
+        d = d + _square(values, at + 3)
+        e = e + _square(values, at + 4)
+        f = f + _square(values, at + 5)
+        g = g + _square(values, at + 6)
+        h = h + _square(values, at + 7)
     total = ((a + b) + (c + d)) + ((e + f) + (g + h))
     for at in range(rest, start + size):
         total += _square(values, at)
@@ -178,14 +198,13 @@ def add_dense_rows(columns: Any, values: Any, weights: np.ndarray, out: np.ndarr
     width = len(out)
     step = LANES if width >= LANES else 1
     for start in range(0, width, 2 * step):
-        first, second = (
-            np.uint64(min(start, width - step)),
-            np.uint64(min(start + step, width - step)),
-        )
+        first = np.uint64(min(start, width - step))
+        second = np.uint64(min(start + step, width - step))
         if step == LANES:
             sums = others = broadcast(0.0)
             for at in range(len(columns)):
-                row, value = np.uint64(columns[at]) * np.uint64(width), broadcast(values[at])
+                row = np.uint64(columns[at]) * np.uint64(width)
+                value = broadcast(values[at])
                 sums = add_product(sums, value, load_at(weights, row + first))
                 others = add_product(others, value, load_at(weights, row + second))
             store_at(out, first, sums)
@@ -196,7 +215,8 @@ def add_dense_rows(columns: Any, values: Any, weights: np.ndarray, out: np.ndarr
                 row = np.uint64(columns[at]) * np.uint64(width)
                 total += values[at] * weights[row + first]
                 other += values[at] * weights[row + second]
-            out[first], out[second] = total, other
+            out[first] = total
+            out[second] = other
 
 
 @_exact

@@ -28,13 +28,16 @@ def profiles(sums: sparse.csr_array) -> sparse.csr_array:
 @compiled
 def _keep_heaviest(starts: np.ndarray, values: np.ndarray, count: int) -> None:
     for row in range(len(starts) - 1):
-        first, end, cut = starts[row], starts[row + 1], 0.0
+        first = starts[row]
+        end = starts[row + 1]
+        cut = 0.0
         if end - first > count:  # bisection, since numba's sorting is slow to compile
             high = 0.0
             for at in range(first, end):
                 high = max(high, abs(values[at]))
             for _ in range(12):
-                middle, above = (cut + high) / 2, 0
+                middle = (cut + high) / 2
+                above = 0
                 for at in range(first, end):
                     above += abs(values[at]) > middle
                 cut, high = (middle, high) if above >= count else (cut, middle)
@@ -48,18 +51,22 @@ def _keep_heaviest(starts: np.ndarray, values: np.ndarray, count: int) -> None:
 
 def split(points: sparse.csr_array, rng: np.random.Generator) -> list[np.ndarray]:
     """The rows of each cluster, sized so that the tree is no deeper than it has to be."""
-    size, room = points.shape[0], LANES
+    size = points.shape[0]
+    room = LANES
     while room * LANES < size:
         room *= LANES
     count = LANES if room > LANES else min(math.ceil(size / _LEAF_SIZE), LANES)
     capacity = min(room, math.ceil(_SLACK * size / count), size - 1)
     owners = np.full(size, -1, np.int32)
     owners[rng.choice(size, count, replace=False)] = np.arange(count)
-    arrays, centres, cosines = unsigned(points), aligned_zeros(points.shape[1]), aligned_zeros(size)
+    arrays = unsigned(points)
+    centres = aligned_zeros(points.shape[1])
+    cosines = aligned_zeros(size)
     for _ in range(_ROUNDS):
         centres[:] = 0
         _cosines(*arrays, owners, centres, cosines)
-        before, top = owners.copy(), np.sort(cosines[:, :count], axis=1)
+        before = owners.copy()
+        top = np.sort(cosines[:, :count], axis=1)
         # Those with the most to lose choose first.
         _assign(
             cosines, np.argsort(top[:, -2] - top[:, -1], kind="stable"), count, capacity, owners
@@ -95,9 +102,11 @@ def _cosines(
             dots = add(dots, mul(broadcast(values[at]), load(centres, columns[at])))
         store(cosines, row, dots)
         for lane in range(LANES):
-            dot, square = cosines[row, lane], lengths[lane]
+            dot = cosines[row, lane]
+            square = lengths[lane]
             if lane == owners[row] and square > 1.01:  # or rare words would hold it where it is
-                dot, square = dot - 1, square - 2 * dot + 1
+                square = square - 2 * dot + 1
+                dot = dot - 1
             cosines[row, lane] = dot / math.sqrt(max(square, 1e-6))
 
 
@@ -107,10 +116,12 @@ def _assign(
 ) -> None:
     sizes = np.zeros(count, np.int64)
     for row in order:
-        best, best_cosine = 0, -np.inf
+        best = 0
+        best_cosine = -np.inf
         for lane in range(count):
             cosine = cosines[row, lane] - 1e-9 * sizes[lane]  # of equals, the smallest
             if sizes[lane] < capacity and cosine > best_cosine:
-                best, best_cosine = lane, cosine
+                best = lane
+                best_cosine = cosine
         owners[row] = best
         sizes[best] += 1

@@ -26,7 +26,8 @@ Piece = tuple[Stored[sparse.csr_array], np.ndarray]
 """A part's vectors, and the rows of it that are wanted."""
 
 # Newton's tolerance is on the scores, and its passes do less each than those of descent.
-_NEWTON_TOLERANCE, _NEWTON_PASSES = 0.1, 25
+_NEWTON_TOLERANCE = 0.1
+_NEWTON_PASSES = 25
 _BLOCK = 2000
 
 
@@ -55,7 +56,8 @@ def pieces_of(parts: Sequence[Part], rows: np.ndarray) -> list[Piece]:
 
 def grow_forest(problem: Problem, trees: int, settings: Settings, context: Context) -> list[Node]:
     """A document whose sample weight is 0 takes no part."""
-    parts, members = parts_of(problem, context), sparse.csr_array(problem.targets.T)
+    parts = parts_of(problem, context)
+    members = sparse.csr_array(problem.targets.T)
     if problem.weights is not None:
         members = sparse.csr_array(members.multiply(problem.weights > 0))
         members.eliminate_zeros()
@@ -74,7 +76,8 @@ def grow_forest(problem: Problem, trees: int, settings: Settings, context: Conte
             (tree, lane), pieces, cluster, own, weights, take_compact(points, cluster)[0]
         )
 
-    roots, forest = _roots(problem, members, splits, settings, context), []
+    roots = _roots(problem, members, splits, settings, context)
+    forest = []
     # A cluster holds one tree's copies of the documents at a time.
     for group in np.array_split(np.arange(trees), trees if context.is_remote else 1):
         lanes = [(t, n) for t in group.tolist() for n, own in enumerate(splits[t]) if len(own) > 1]
@@ -133,7 +136,8 @@ def _roots(
     )
     ends = np.cumsum(list(map(len, splits)))[:-1]
     groups = [[(int(n), NO_FOLD) for n in own] for own in np.split(np.arange(len(clusters)), ends)]
-    tolerance, passes = _NEWTON_TOLERANCE * settings.tolerance, _NEWTON_PASSES * settings.max_epochs
+    tolerance = _NEWTON_TOLERANCE * settings.tolerance
+    passes = _NEWTON_PASSES * settings.max_epochs
     objective = Objective(settings.cost, 1.0, tolerance, passes)
     by_cluster = attrs.evolve(problem, targets=targets)
     features = np.arange(problem.n_features)
@@ -146,7 +150,8 @@ def _root(
     shared: tuple[Problem, sparse.csr_array, Settings], clusters: list[np.ndarray], context: Context
 ) -> Node:
     problem, members, settings = shared
-    features, categories = np.arange(problem.n_features), np.arange(problem.n_categories)
+    features = np.arange(problem.n_features)
+    categories = np.arange(problem.n_categories)
     whole = Branch(problem.vectors, features, categories, members, problem.weights)
     return fit_node(whole, clusters, settings, context)
 
@@ -157,7 +162,8 @@ def _cut(_: None, piece: Piece, __: Context) -> sparse.csr_array:
 
 def _grow(settings: Settings, task: _Subtree, context: Context) -> Node:
     if len(task.pieces) == 1:
-        source, rows = task.pieces[0][0].get(), task.pieces[0][1]
+        source = task.pieces[0][0].get()
+        rows = task.pieces[0][1]
     else:  # each was cut to its own rows
         source = sparse.vstack([vectors.get() for vectors, _ in task.pieces], format="csr")
         rows = np.arange(source.shape[0])

@@ -77,7 +77,8 @@ def fit_node(
     branch: Branch, clusters: list[np.ndarray], settings: Settings, context: Context
 ) -> Node:
     """An SVM for each cluster: its categories' documents against the branch's others."""
-    costs, members = aligned_zeros(branch.vectors.shape[0]), branch.members
+    costs = aligned_zeros(branch.vectors.shape[0])
+    members = branch.members
     costs[:, : len(clusters)] = -settings.cost
     lane_of = np.zeros(members.shape[0], np.int64)
     for lane, own in enumerate(clusters):

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 _ROWS_PER_TASK = 2000
 # With many documents a rough solution is as good, and with few a close one costs little.
-_MANY_DOCUMENTS, _VISITS = 20_000, 500_000
+_MANY_DOCUMENTS = 20_000
+_VISITS = 500_000
 
 
 @attrs.frozen
@@ -61,7 +62,8 @@ class LabelTree:
         found: list[Shortlist] = []
         for fold in range(folds.max() + 1):
             scorer = self.fit(attrs.evolve(problem, weights=weights * (folds != fold)), context)
-            rows, parts = np.flatnonzero(folds == fold), parts_of(problem, context)
+            rows = np.flatnonzero(folds == fold)
+            parts = parts_of(problem, context)
             groups = np.array_split(rows, len(rows) // _ROWS_PER_TASK + 1)
             tasks = [piece for own in groups for piece in pieces_of(parts, own)]
             found += context.map(_shortlist, scorer, tasks)

@@ -15,7 +15,8 @@ import numpy as np
 
 from textmargin import ConfigError
 
-LANES, MAX_OUTPUTS = 16, 2**24
+LANES = 16
+MAX_OUTPUTS = 2**24
 NO_CHILD = -(2**31)
 
 
@@ -53,7 +54,8 @@ def pack(roots: Sequence[Node], n_features: int) -> dict[str, Any]:
     """The roots come first, and each node before its children."""
     from textmargin_plugins.svm.tree.packing import count_weights, place_weights
 
-    nodes, children = list(roots), []
+    nodes = list(roots)
+    children = []
     for node in nodes:  # it grows as children are met
         row = [NO_CHILD] * LANES
         for lane, child in enumerate(node.children):
@@ -65,7 +67,8 @@ def pack(roots: Sequence[Node], n_features: int) -> dict[str, Any]:
     starts = np.zeros(n_features + 1, np.int64)
     for node in nodes:
         count_weights(node.features, starts[1:])
-    weights, ends = np.empty(np.cumsum(starts, out=starts)[-1], np.uint32), starts.copy()
+    weights = np.empty(np.cumsum(starts, out=starts)[-1], np.uint32)
+    ends = starts.copy()
     for number, node in enumerate(nodes):
         place_weights(node.features, node.codes, number, ends, weights)
     return {

@@ -23,22 +23,29 @@ def round_weights(
     weights: np.ndarray, drop: float, scales: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The row and the code of each coefficient above `drop`. It raises `scales` to fit."""
-    marks, count, largest = np.empty(len(weights), np.uint16), 0, load(scales, 0)
+    marks = np.empty(len(weights), np.uint16)
+    count = 0
+    largest = load(scales, 0)
     for row in range(len(weights)):
         size = maximum(load(weights, row), sub(broadcast(0.0), load(weights, row)))
         marks[row] = bits = positive_bits(sub(size, broadcast(drop)))
         largest = maximum(largest, mul(size, broadcast(1 / _BYTE)))
         while bits:
-            bits, count = bits & bits - 1, count + 1
+            bits = bits & bits - 1
+            count = count + 1
     store(scales, 0, largest)
-    rows, codes, count = np.empty(count, np.int32), np.empty(count, np.uint16), 0
+    rows = np.empty(count, np.int32)
+    codes = np.empty(count, np.uint16)
+    count = 0
     for row in range(len(weights)):
         bits = np.int64(marks[row])
         while bits:
             lane = lowest_bit(bits)
             whole = int(weights[row, lane] / scales[lane] + 128.5) - 128
-            rows[count], codes[count] = row, lane << 8 | whole & 255
-            bits, count = bits & bits - 1, count + 1
+            rows[count] = row
+            codes[count] = lane << 8 | whole & 255
+            bits = bits & bits - 1
+            count = count + 1
     return rows, codes
 
 

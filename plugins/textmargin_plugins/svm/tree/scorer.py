@@ -39,7 +39,8 @@ class TreeScorer:
 
     def __attrs_post_init__(self) -> None:
         """Compiled code will trust all of this."""
-        children, starts = self.children, self.starts
+        children = self.children
+        starts = self.starts
         arrays = children, self.scales, self.biases, starts, self.weights
         require_fit(
             [x.dtype.str[1:] for x in arrays] == ["i4", "f4", "f4", "i8", "u4"], "the trees"
@@ -71,12 +72,14 @@ class TreeScorer:
     def shortlist(self, vectors: sparse.csr_array) -> Shortlist:
         require_fit(vectors.shape[1] == len(self.starts) - 1, "the coefficients")
         shape = vectors.shape[0], min(self.keep, self._n_categories)
-        found, scores = np.full(shape, -1, np.int64), np.zeros(shape, np.float32)
+        found = np.full(shape, -1, np.int64)
+        scores = np.zeros(shape, np.float32)
         if len(found):
             from textmargin_plugins.svm.tree.search import search
 
             trees = self.trees, self.children, self.scales, self.biases, self.starts, self.weights
-            beam, totals = min(self.beam, len(self.children)), np.zeros(self._n_categories, "f4")
+            beam = min(self.beam, len(self.children))
+            totals = np.zeros(self._n_categories, "f4")
             search(*_arrays(vectors), *trees, beam, totals, found, scores)
         return Shortlist.of(found, np.maximum(scores, _LOWEST_SCORE), self._n_categories)
 
@@ -93,7 +96,8 @@ class TreeScorer:
         from textmargin_plugins.svm.tree.search import TIE_SHARE, node_sums
 
         require_fit(vectors.shape[1] == len(self.starts) - 1, "the coefficients")
-        likelihoods, ties = [], []
+        likelihoods = []
+        ties = []
         for outputs in self._paths(category):
             nodes, lanes = np.divmod(outputs, LANES)
             sums = np.zeros((vectors.shape[0], len(nodes), LANES), np.float32)
@@ -114,7 +118,8 @@ class TreeScorer:
 
     def _paths(self, category: int) -> list[np.ndarray]:
         """For each tree, the outputs from its root down to the category."""
-        (parents, leaves), paths = self._above, []
+        parents, leaves = self._above
+        paths = []
         for leaf in leaves[category]:
             outputs = [leaf]
             while outputs[-1] // LANES >= self.trees:

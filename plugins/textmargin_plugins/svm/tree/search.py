@@ -22,9 +22,11 @@ def _insert(keys: np.ndarray, items: np.ndarray, count: int, key: float, item: i
         return count
     place = min(count, len(keys) - 1)
     while place > 0 and keys[place - 1] > key:
-        keys[place], items[place] = keys[place - 1], items[place - 1]
+        keys[place] = keys[place - 1]
+        items[place] = items[place - 1]
         place -= 1
-    keys[place], items[place] = key, item
+    keys[place] = key
+    items[place] = item
     return min(count + 1, len(keys))
 
 
@@ -41,7 +43,8 @@ def _add_products(
     """Nodes must come in ascending order, so that each feature's cursor only moves on."""
     wanted = node * LANES * 256
     for entry in range(len(features)):
-        low, end = cursors[entry], starts[features[entry] + 1]
+        low = cursors[entry]
+        end = starts[features[entry] + 1]
         length = end - low
         while length > 1:  # written without branches, which would be mispredicted
             half = length >> 1
@@ -67,7 +70,8 @@ def node_sums(
 ) -> None:
     """Fills in documents by these ascending nodes by lanes, before scales and biases."""
     for row in range(len(sums)):
-        features, amounts = columns[rows[row] : rows[row + 1]], values[rows[row] : rows[row + 1]]
+        features = columns[rows[row] : rows[row + 1]]
+        amounts = values[rows[row] : rows[row + 1]]
         cursors = starts[features]
         for place in range(len(nodes)):
             _add_products(
@@ -92,26 +96,39 @@ def search(
     scores: np.ndarray,
 ) -> None:
     """Fills in each document's best categories and their scores. `totals` is scratch."""
-    nodes, losses = np.zeros((2, trees, beam), np.int64), np.zeros((2, trees, beam), np.float32)
-    counts, sums = np.zeros(trees, np.int64), np.zeros(LANES, np.float32)
-    reached, margins = np.empty(len(totals), np.int64), np.empty(len(totals), np.float32)
+    nodes = np.zeros((2, trees, beam), np.int64)
+    losses = np.zeros((2, trees, beam), np.float32)
+    counts = np.zeros(trees, np.int64)
+    sums = np.zeros(LANES, np.float32)
+    reached = np.empty(len(totals), np.int64)
+    margins = np.empty(len(totals), np.float32)
     for row in range(len(found)):
-        features, amounts = columns[rows[row] : rows[row + 1]], values[rows[row] : rows[row + 1]]
-        cursors, n_reached, level = np.empty(len(features), np.int64), 0, 0
+        features = columns[rows[row] : rows[row + 1]]
+        amounts = values[rows[row] : rows[row + 1]]
+        cursors = np.empty(len(features), np.int64)
+        n_reached = 0
+        level = 0
         for entry in range(len(features)):
             cursors[entry] = starts[features[entry]]
         for tree in range(trees):
-            nodes[0, tree, 0], losses[0, tree, 0], counts[tree] = tree, 0, 1
+            nodes[0, tree, 0] = tree
+            losses[0, tree, 0] = 0
+            counts[tree] = 1
         is_open = True
         while is_open:
             is_open = False
             for tree in range(trees):
-                own, own_losses, kept, last = nodes[level, tree], losses[level, tree], 0, -1
+                own = nodes[level, tree]
+                own_losses = losses[level, tree]
+                kept = 0
+                last = -1
                 for _ in range(counts[tree]):
-                    place, node = 0, len(children)
+                    place = 0
+                    node = len(children)
                     for other in range(counts[tree]):  # the next in ascending order
                         if last < own[other] < node:
-                            place, node = other, own[other]
+                            place = other
+                            node = own[other]
                     last = node
                     for lane in range(LANES):
                         sums[lane] = 0
@@ -127,10 +144,12 @@ def search(
                             kept = _insert(ahead, nodes[1 - level, tree], kept, loss, child)
                             continue
                         if not totals[~child]:
-                            reached[n_reached], margins[~child] = ~child, margin
+                            reached[n_reached] = ~child
+                            margins[~child] = margin
                             n_reached += 1
                         totals[~child] += math.exp(-min(loss, 60.0))
-                counts[tree], is_open = kept, is_open or kept > 0
+                counts[tree] = kept
+                is_open = is_open or kept > 0
             level = 1 - level
         kept = 0
         for category in reached[:n_reached]:

@@ -10,10 +10,13 @@ def take_compact(matrix: sparse.csr_array, rows: np.ndarray) -> tuple[sparse.csr
     """The rows with only the columns that they use, unsorted; and which those columns were."""
     starts = np.zeros(len(rows) + 1, np.int64)
     np.cumsum(matrix.indptr[rows + 1] - matrix.indptr[rows], out=starts[1:])
-    columns, values = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
-    place_of, used = np.zeros(matrix.shape[1], np.int32), np.empty(matrix.shape[1], np.int32)
+    columns = np.empty(starts[-1], np.int32)
+    values = np.empty(starts[-1], np.float32)
+    place_of = np.zeros(matrix.shape[1], np.int32)
+    used = np.empty(matrix.shape[1], np.int32)
     firsts = matrix.indptr[rows].astype(np.int64)
-    indices, data = matrix.indices.astype(np.int32, copy=False), matrix.data
+    indices = matrix.indices.astype(np.int32, copy=False)
+    data = matrix.data
     count = _take(firsts, indices, data, starts, columns, values, place_of, used)
     if starts[-1] < 2**31:  # or SciPy would widen the columns to match
         starts = starts.astype(np.int32)
@@ -41,5 +44,6 @@ def _take(
                 used[count] = column
                 count += 1
                 place_of[column] = count
-            columns[at], values[at] = place_of[column] - 1, data[at + shift]
+            columns[at] = place_of[column] - 1
+            values[at] = data[at + shift]
     return count

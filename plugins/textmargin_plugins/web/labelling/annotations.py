@@ -29,7 +29,10 @@ class Annotations:
         structure: Structure | None = None,
     ) -> None:
         self._first_structure = structure or Structure()
-        self._store, self._documents, self._given, self._named = store, documents, given, named
+        self._store = store
+        self._documents = documents
+        self._given = given
+        self._named = named
         self.changes = store.changes()
         self.revision = 0
         """Rises with every change and undo."""
@@ -67,7 +70,8 @@ class Annotations:
             if not self.counts[change.names[0]]:  # a changed input may have come to use it
                 self._remove(change.names[0])
         elif (row := self._documents.row_of.get(change.document or "")) is not None:
-            self.latest[row], self.skipped[row] = change, change.action == "skip"
+            self.latest[row] = change
+            self.skipped[row] = change.action == "skip"
             if change.action == "label":
                 self._label(row, change)
             elif change.action == "clear":
@@ -82,7 +86,8 @@ class Annotations:
             self.checks[row] = change.names
         self.counts.subtract(self.labels.get(row, ()))
         self.counts.update(change.names)
-        self.labels[row], self.done[row] = change.names, True
+        self.labels[row] = change.names
+        self.done[row] = True
         if change.suggested is not None:
             self.suggested[row] = change.suggested
         for name in change.names:

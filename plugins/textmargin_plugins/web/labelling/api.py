@@ -19,7 +19,8 @@ from textmargin_plugins.web.labelling.annotations import Conflict
 from textmargin_plugins.web.labelling.session import Among, Session
 from textmargin_plugins.web.labelling.store import Change, Source
 
-_STATIC, _BODY_LIMIT = Path(__file__).parent / "static", 2**20
+_STATIC = Path(__file__).parent / "static"
+_BODY_LIMIT = 2**20
 
 Tab = Annotated[str, Header(alias="x-tab", max_length=64)]
 RequestId = Annotated[str | None, Header(alias="x-request", max_length=64)]
@@ -124,7 +125,9 @@ def _reading(session: Session) -> APIRouter:
 
 
 def _changing(session: Session) -> APIRouter:
-    routes, annotations, work = APIRouter(), session.annotations, session.background
+    routes = APIRouter()
+    annotations = session.annotations
+    work = session.background
     last_done: dict[str, tuple[str | None, Any]] = {}
 
     def once(tab: str, request_id: str | None, make_change: Callable[[], Any]) -> Any:

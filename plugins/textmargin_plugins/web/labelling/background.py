@@ -18,7 +18,8 @@ from textmargin_plugins.web.labelling.store import Store
 from textmargin_plugins.web.labelling.tasks import Task
 from textmargin_plugins.web.labelling.workers import Worker
 
-_CHECKS_AHEAD, _RETRY_SECONDS = 8, 5
+_CHECKS_AHEAD = 8
+_RETRY_SECONDS = 5
 # While a large output goes to the disk, storing a label has to wait for it.
 _WRITER_REST = 4
 
@@ -42,9 +43,13 @@ class Background:
         label_column: Any,
         lock: "threading.RLock",
     ) -> None:
-        self._annotations, self._picker, self._lock = annotations, picker, lock
-        self._files, self._own_files = files, OwnFiles(store, lock)
-        self._store, self._label_column = store, label_column
+        self._annotations = annotations
+        self._picker = picker
+        self._lock = lock
+        self._files = files
+        self._own_files = OwnFiles(store, lock)
+        self._store = store
+        self._label_column = label_column
         self._writer = Worker(sheet)
         self._quick, self._auditor, self._trainer = (Worker(learner) for _ in range(3))
         self._curve_due = 0.0
@@ -55,7 +60,8 @@ class Background:
         """By row, the version that was doubted and the labels suggested."""
         self.trained: Trained | None = None
         self.writing = Task(self._write, _RETRY_SECONDS, _WRITER_REST)
-        self.learning, self.auditing = Task(self._learn), Task(self._audit)
+        self.learning = Task(self._learn)
+        self.auditing = Task(self._audit)
         self.training = Task(self._train)
 
     def refresh(self) -> None:
@@ -79,7 +85,8 @@ class Background:
 
     def _snapshot(self) -> Snapshot:
         annotations = self._annotations
-        structure, descriptions = annotations.structure, annotations.categories
+        structure = annotations.structure
+        descriptions = annotations.categories
         leaves = {name: descriptions[name] for name in structure.leaves(descriptions)}
         return Snapshot(dict(annotations.labels), dict(annotations.checks), leaves, structure)
 
@@ -120,19 +127,23 @@ class Background:
         """Gives the id of the newest change in it."""
         annotations = self._annotations
         with self._lock:
-            labels, suggested = dict(annotations.labels), dict(annotations.suggested)
+            labels = dict(annotations.labels)
+            suggested = dict(annotations.suggested)
             last_change = annotations.changes[-1].id if annotations.changes else 0
         self._writer.call(tm.Worksheet.write, draft, labels, suggested)
         return last_change
 
     def _learn(self) -> None:
         with self._lock:
-            snapshot, pool, seed = self._snapshot(), self._picker.pool(), self._annotations.revision
+            snapshot = self._snapshot()
+            pool = self._picker.pool()
+            seed = self._annotations.revision
             others = self._picker.checks()[:_CHECKS_AHEAD].tolist()
             others += (row for row, _ in self._picker.shown.values())
         found = self._quick.call(ActiveLearner.round, snapshot, pool, others, seed)
         with self._lock:
-            self.round, self._picker.queue = found, found.picks
+            self.round = found
+            self._picker.queue = found.picks
         # While labels keep coming, the curve gets at most a quarter of the time.
         if not self.learning.is_requested or time.monotonic() > self._curve_due:
             started = time.monotonic()
@@ -141,7 +152,8 @@ class Background:
 
     def _audit(self) -> None:
         with self._lock:
-            snapshot, self.suspects = self._snapshot(), {}
+            snapshot = self._snapshot()
+            self.suspects = {}
             versions = {row: self._annotations.version(row) for row in self._annotations.latest}
         try:
             found = self._auditor.call(ActiveLearner.audit, snapshot)

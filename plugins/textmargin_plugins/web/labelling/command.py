@@ -65,5 +65,6 @@ def command(
         if browser and sys.stdout.isatty():
             threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
         hosting.run(application(session, token), listener)
-    done, size = len(session.annotations.labels), len(session.texts)
+    done = len(session.annotations.labels)
+    size = len(session.texts)
     print(f"{cli.printable(str(output))} has {size:,} rows, of which {done:,} are labelled.")

@@ -7,7 +7,10 @@ import textmargin as tm
 
 SHOWN_CHARACTERS = 20_000
 """A longer text is cut here until the person asks for the rest."""
-_RANKED, _WORDS, _EXPLAINED_LABELS, _MIN_SHARE = 50, 5, 3, 0.2
+_RANKED = 50
+_WORDS = 5
+_EXPLAINED_LABELS = 3
+_MIN_SHARE = 0.2
 
 
 class Hint(TypedDict):
@@ -31,7 +34,8 @@ def hint_for(model: tm.Model | None, text: str) -> Hint | None:
     answer = model.classify([text], jobs=1)
     if not answer.known[0]:
         return None
-    ranking, guess = [name for name, _ in answer.top(_RANKED)[0]], answer.guessed_labels[0]
+    ranking = [name for name, _ in answer.top(_RANKED)[0]]
+    guess = answer.guessed_labels[0]
     marks = set()
     for category in guess[:_EXPLAINED_LABELS] or ranking[:1]:
         words = tm.explain(model, text[:SHOWN_CHARACTERS], category, 2 * _WORDS)["for"]

@@ -18,10 +18,15 @@ from textmargin_plugins.web.labelling.hints import Hint, hint_for
 from textmargin_plugins.web.labelling.structure import Structure
 
 _QUICK_LEARNER = "auto:seconds=2,kernels=false"
-_PICKS, _CURVE_POINTS, _MIN_CHECKS = 24, 6, 5
+_PICKS = 24
+_CURVE_POINTS = 6
+_MIN_CHECKS = 5
 # With fewer random picks, a flat curve is mostly chance.
-_ENOUGH_CHECKS, _SMALL_GAIN = 30, 0.02
-_MAX_CANDIDATES, _MAX_CHARACTERS, _MAX_EMBEDDED = 10_000, 2_000_000, 2000
+_ENOUGH_CHECKS = 30
+_SMALL_GAIN = 0.02
+_MAX_CANDIDATES = 10_000
+_MAX_CHARACTERS = 2_000_000
+_MAX_EMBEDDED = 2000
 _FEW_LABELS = 50
 _JOBS = -2  # all the cores that this process may use but one, which is left for the page
 
@@ -38,7 +43,8 @@ class Snapshot:
 
     def category_rows(self) -> list[dict[str, str | None]]:
         """As a table for `categories`."""
-        parents, leaves = self.structure.parents, self.categories
+        parents = self.structure.parents
+        leaves = self.categories
         names = self.structure.in_tree_order(leaves) if parents else leaves
         return [{"name": x, "description": leaves.get(x), "parent": parents.get(x)} for x in names]
 
@@ -94,7 +100,8 @@ class ActiveLearner:
         rows = self._candidates(pool, seed)
         texts = [self.texts[row] for row in (*rows, *training)]
         labels = [*itertools.repeat(None, len(rows)), *map(list, training.values())]
-        corpus, picks = tm.Corpus(texts, labels, blank_labels="unlabelled"), []
+        corpus = tm.Corpus(texts, labels, blank_labels="unlabelled")
+        picks = []
         if rows:
             # Without labels the model knows only names, and typical texts teach more than doubts.
             found = tm.suggest(corpus, model if training else None, _PICKS, seed=seed, jobs=_JOBS)
@@ -112,8 +119,10 @@ class ActiveLearner:
         if self._model is None or not training or len(snapshot.checks) < _MIN_CHECKS:
             return None
         several = any(len(names) > 1 for names in snapshot.labels.values())
-        texts, truth = [self.texts[row] for row in snapshot.checks], list(snapshot.checks.values())
-        points, method = [], {"config": self._model.config}
+        texts = [self.texts[row] for row in snapshot.checks]
+        truth = list(snapshot.checks.values())
+        points = []
+        method = {"config": self._model.config}
         right: list[list[bool]] = []
         steps = range(1, _CURVE_POINTS + 1)
         for size in sorted({math.ceil(len(training) * step / _CURVE_POINTS) for step in steps}):
@@ -138,7 +147,8 @@ class ActiveLearner:
 
     def audit(self, snapshot: Snapshot) -> list[tuple[int, list[str]]]:
         """The likely mistakes, each with the labels that the other documents suggest."""
-        rows, corpus = list(snapshot.labels), self._corpus(snapshot.labels)
+        rows = list(snapshot.labels)
+        corpus = self._corpus(snapshot.labels)
         suspects = tm.audit(corpus, top=len(rows), jobs=_JOBS, **self._quick())
         return [(rows[each["row"]], each["suggested"]) for each in suspects]
 

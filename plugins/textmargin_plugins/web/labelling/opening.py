@@ -36,7 +36,8 @@ def open_session(
     registry = tm.Registry.discover()
     settings = {} if preset is None else registry.entry("preset", preset).value
     files.check()
-    reading, notices = dict(reading or {}), []
+    reading = dict(reading or {})
+    notices = []
     sheet = tm.Worksheet(data, categories=categories, registry=registry, **reading)
     label_column = reading.get("label_column") or reading.get("targets")
     is_named = label_column or reading.get("level_columns")
@@ -47,7 +48,9 @@ def open_session(
             f"labels go in {_NEW_COLUMN!r}."
         )
     sheet.check(files.output)
-    corpus, structure, lock = sheet.corpus, _structure_of(sheet), threading.RLock()
+    corpus = sheet.corpus
+    structure = _structure_of(sheet)
+    lock = threading.RLock()
     documents = Documents(corpus.texts)
     # Shuffled, since the learning curve takes them in order and a file may be sorted by category.
     rows = sorted(
@@ -93,7 +96,8 @@ def _structure_of(sheet: tm.Worksheet) -> Structure:
     if sheet.order and (strays := [name for name in known if name not in sheet.order]):
         raise tm.DataError(f"--order leaves out the category {strays[0]!r}")
     layout = sheet.corpus.layout or tm.Layout()
-    separator, levels = layout.path_separator, len(layout.level_columns)
+    separator = layout.path_separator
+    levels = len(layout.level_columns)
     one_path = bool(separator) and layout.label_separator == "none"
     return Structure(sheet.parents, separator, levels, sheet.order, one_path)
 
@@ -110,7 +114,8 @@ def _column_of_other_values(sheet: tm.Worksheet) -> str | None:
 
 def _compare_with_last_time(store: Store, documents: Documents, data: str) -> list[str]:
     """What the person should know, if the input is not as it was."""
-    fingerprint, notices = documents.fingerprint(), []
+    fingerprint = documents.fingerprint()
+    notices = []
     labelled = {change.document for change in store.changes() if change.action == "label"}
     if labelled and store.fact("input") != fingerprint:
         lost = len(labelled - documents.row_of.keys())

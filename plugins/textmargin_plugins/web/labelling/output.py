@@ -40,7 +40,8 @@ class OwnFiles:
     """Knows our own files by the digests that the store has of them."""
 
     def __init__(self, store: Store, lock: "threading.RLock") -> None:
-        self._store, self._lock = store, lock
+        self._store = store
+        self._lock = lock
 
     def is_free(self, path: Path, kind: str) -> bool:
         """Whether there is nothing there but what we wrote."""

@@ -16,7 +16,8 @@ Pick = tuple[int, Source]
 
 class Picker:
     def __init__(self, documents: Documents, annotations: Annotations) -> None:
-        self._documents, self._annotations = documents, annotations
+        self._documents = documents
+        self._annotations = annotations
         # The model may not pick from these, or it would leave only easy ones to be measured on.
         self._reserved = documents.random_numbers < 1 / CHECK_EVERY
         self._shuffled = np.argsort(documents.random_numbers, kind="stable")
@@ -48,7 +49,8 @@ class Picker:
         return held
 
     def _candidates(self) -> Iterator[Pick]:
-        fresh, sources = self._fresh(), list(self._annotations.sources.values())
+        fresh = self._fresh()
+        sources = list(self._annotations.sources.values())
         sources += (source for row, source in self.shown.values() if fresh[row])
         if (sources.count("random") + 1) * (CHECK_EVERY - 1) <= sources.count("model"):
             yield from ((int(row), "random") for row in self.checks())
@@ -59,7 +61,8 @@ class Picker:
 
     def _fresh(self) -> np.ndarray:
         """Waiting, and no copy of a text that has been labelled or skipped."""
-        waiting, original = self.waiting(), self._documents.original
+        waiting = self.waiting()
+        original = self._documents.original
         seen = np.zeros_like(waiting)
         seen[original[~waiting]] = True
         return waiting & ~seen[original]

@@ -4,7 +4,8 @@ import itertools
 import re
 from collections.abc import Sequence
 
-_BEFORE, _LENGTH = 60, 240
+_BEFORE = 60
+_LENGTH = 240
 
 
 def matching(
@@ -14,7 +15,8 @@ def matching(
 
     Case does not matter.
     """
-    words, wanted_id = query.casefold().split(), query.strip().casefold()
+    words = query.casefold().split()
+    wanted_id = query.strip().casefold()
     by_id = [row for row in rows if ids[row].casefold() == wanted_id] if words else []
 
     def has_all(row: int) -> bool:

@@ -69,7 +69,8 @@ class Session:
         names = self.corpus.layout.text_columns if self.corpus.layout else ()
         if len(names) < 2 or not self.corpus.fields:
             return []
-        starts, end = [], 0
+        starts = []
+        end = 0
         for name in (x if isinstance(x, str) else f"column {x}" for x in names):
             if cell := _cell_text(self.corpus.fields[row], name):
                 if (start := self.texts[row].find(cell, end)) < 0:
@@ -79,9 +80,12 @@ class Session:
         return starts
 
     def progress(self) -> Json:
-        annotations, work, layout = self.annotations, self.background, self.corpus.layout
+        annotations = self.annotations
+        work = self.background
+        layout = self.corpus.layout
         with self.lock:
-            sizes, structure = set(map(len, annotations.labels.values())), annotations.structure
+            sizes = set(map(len, annotations.labels.values()))
+            structure = annotations.structure
             return {
                 "data": self.name,
                 "output": self.files.output.name,
@@ -129,7 +133,8 @@ class Session:
     def find(self, query: str, among: Among, category: str | None, limit: int) -> Json:
         with self.lock:
             rows = self._rows(among, category)
-        found, results = search.matching(self.texts, self.corpus.ids, rows, query, limit + 1), []
+        found = search.matching(self.texts, self.corpus.ids, rows, query, limit + 1)
+        results = []
         for row in found[:limit]:
             text, marks = search.excerpt(self.texts[row], query)
             with self.lock:

@@ -40,7 +40,8 @@ class Structure:
         children = collections.defaultdict(list)
         for name in dict.fromkeys(each for last in names for each in self.lineage(last)):
             children[self.parent(name)].append(name)
-        ordered, waiting = [], children[None][::-1]
+        ordered = []
+        waiting = children[None][::-1]
         while waiting:
             ordered.append(waiting.pop())
             waiting += reversed(children[ordered[-1]])

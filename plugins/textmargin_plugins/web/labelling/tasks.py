@@ -19,7 +19,9 @@ class Task:
     def __init__(
         self, work: Callable[[], None], retry_seconds: float | None = None, rest: float = 0
     ) -> None:
-        self._work, self._retry_seconds, self._rest = work, retry_seconds, rest
+        self._work = work
+        self._retry_seconds = retry_seconds
+        self._rest = rest
         self._waiting = 0
         self._changed = threading.Condition()
         self._running = self._closed = False
@@ -71,7 +73,9 @@ class Task:
                 self._changed.wait_for(lambda: self.is_requested or self._closed, patience)
                 if self._closed:
                     return
-                self.is_requested, self._running, started = False, True, time.perf_counter()
+                self.is_requested = False
+                self._running = True
+                started = time.perf_counter()
             try:
                 self._work()
                 self.error = None

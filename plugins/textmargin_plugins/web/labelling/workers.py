@@ -31,7 +31,8 @@ class Worker(Generic[S]):
         self._subject = subject
         self._process: Any = None
         self._pipe: Any = None
-        self._starting, self._closed = threading.Lock(), False
+        self._starting = threading.Lock()
+        self._closed = False
         self.messages: list[str] = []
         """The warnings and notes of the last call."""
 

@@ -37,7 +37,8 @@ def create_app(settings: Settings, first: Loaded, ready: Callable[[], None]) -> 
                 ready()
                 yield
 
-    endpoints, description = Routes(service), bodies.encode(openapi.describe(settings))
+    endpoints = Routes(service)
+    description = bodies.encode(openapi.describe(settings))
     routes = [
         Route(operation.path, getattr(endpoints, operation.name), methods=[operation.method])
         for operation in openapi.OPERATIONS

@@ -14,7 +14,8 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 # From a socket to the queue takes a request two turns of the event loop.
-_QUIET_TURNS, _MAX_TURNS = 3, 12
+_QUIET_TURNS = 3
+_MAX_TURNS = 12
 
 
 class Batcher(Generic[Job, Result]):
@@ -24,7 +25,8 @@ class Batcher(Generic[Job, Result]):
         self, work: Callable[[list[Job]], Sequence[Result | Exception]], capacity: int
     ) -> None:
         """A batch's sizes add up to at most `capacity`, unless it is one job."""
-        self._work, self._capacity = work, capacity
+        self._work = work
+        self._capacity = capacity
         self._waiting: collections.deque[tuple[Job, int, asyncio.Future[Result]]]
         self._waiting = collections.deque()
         self._thread = ThreadPoolExecutor(1, "textmargin-serve")
@@ -74,7 +76,8 @@ class Batcher(Generic[Job, Result]):
 
     def _take(self) -> tuple[list[Job], list[asyncio.Future[Result]]]:
         jobs: list[Job] = []
-        futures, room = [], self._capacity
+        futures = []
+        room = self._capacity
         while self._waiting and (not jobs or self._waiting[0][1] <= room):
             job, size, future = self._waiting.popleft()
             jobs.append(job)

@@ -9,7 +9,8 @@ from starlette.exceptions import HTTPException
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
-_SHOWN_FAULTS, _SHOWN_CHARACTERS = 3, 80
+_SHOWN_FAULTS = 3
+_SHOWN_CHARACTERS = 80
 
 
 def parse(body: bytes, schema: type[Schema]) -> Schema:

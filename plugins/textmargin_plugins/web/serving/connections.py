@@ -14,7 +14,8 @@ class JoiningTransport:
     """Holds what is written until the event loop's next turn."""
 
     def __init__(self, transport: asyncio.Transport) -> None:
-        self._transport, self._parts = transport, list[bytes]()
+        self._transport = transport
+        self._parts = list[bytes]()
         self._call_soon = asyncio.get_running_loop().call_soon
         self.is_closing = transport.is_closing
 
@@ -28,7 +29,8 @@ class JoiningTransport:
         self._transport.close()
 
     def _flush(self) -> None:
-        parts, self._parts = self._parts, []
+        parts = self._parts
+        self._parts = []
         if parts and not self.is_closing():
             self._transport.write(b"".join(parts))
 

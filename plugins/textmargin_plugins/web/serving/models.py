@@ -19,7 +19,8 @@ POLL_SECONDS = 0.5
 # Large inputs take compiled paths and build tables that small ones do not.
 _WARMING_WORDS = 5000
 # A linear model starts its compiled pass after so much text. Blanks cost other models little.
-_WARMING_BLANKS, _WARMING_TEXTS = 200_000, 45
+_WARMING_BLANKS = 200_000
+_WARMING_TEXTS = 45
 _log = logging.getLogger("textmargin")
 
 Stamp = tuple[int, ...] | None
@@ -46,7 +47,8 @@ def stamp_of(path: Path) -> Stamp:
 
 def load_warm(settings: Settings) -> Loaded:
     """A model that has already answered every kind of request."""
-    path, stamp = settings.model, stamp_of(settings.model)
+    path = settings.model
+    stamp = stamp_of(settings.model)
     model = tm.load(path)
     with open(path, "rb") as file:
         version = hashlib.file_digest(file, "sha256").hexdigest()[:12]
@@ -80,14 +82,16 @@ class Reloader:
         self.current = first
         self.fault: str | None = None
         """Why the file that is there now is not the one in service."""
-        self._settings, self._tried = settings, tried
+        self._settings = settings
+        self._tried = tried
 
     async def watch(self) -> None:
         handled = seen = self.current.stamp
         while True:
             await asyncio.sleep(POLL_SECONDS)
             # In a thread, since a network disk can stall.
-            before, seen = seen, await asyncio.to_thread(stamp_of, self._settings.model)
+            before = seen
+            seen = await asyncio.to_thread(stamp_of, self._settings.model)
             if seen == before and seen != handled:  # one that is still changing is being copied
                 handled = seen
                 await self._reload()
@@ -95,7 +99,8 @@ class Reloader:
     async def _reload(self) -> None:
         path = self._settings.model
         try:
-            self.current, self.fault = await asyncio.to_thread(load_warm, self._settings), None
+            self.current = await asyncio.to_thread(load_warm, self._settings)
+            self.fault = None
         except Exception as error:  # whatever is wrong with the new file, the old model serves
             self.fault = str(error) or type(error).__name__
             _log.warning("warning: keeping version %s: %s", self.current.version, self.fault)

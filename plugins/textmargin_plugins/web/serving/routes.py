@@ -59,12 +59,14 @@ class Routes:
 
     async def health(self, _: Request) -> Response:
         """Answers only once the model is warm."""
-        version, stale = self.service.models.current.version, self.service.models.fault is not None
+        version = self.service.models.current.version
+        stale = self.service.models.fault is not None
         return _json({"status": "ok", "version": version, "stale": stale}, version)
 
     async def info(self, _: Request) -> Response:
         """The model's categories, method and estimated quality, and the server's limits."""
-        settings, loaded = self.service.settings, self.service.models.current
+        settings = self.service.settings
+        loaded = self.service.models.current
         serving = {
             "file": settings.model.name,
             "version": loaded.version,
@@ -100,7 +102,8 @@ def _json(value: Any, version: str) -> Response:
 class _JsonResponse(Response):
     """Starlette's own constructor takes as long as encoding an answer does."""
 
-    status_code, background = 200, None
+    status_code = 200
+    background = None
 
     def __init__(self, body: bytes, version: str) -> None:
         self.body = body

@@ -21,14 +21,16 @@ Result = TypeVar("Result")
 
 # A batch holds about this many bytes of requests, so that its first is not kept long by its last.
 # A short text still costs a row of scores, so each counts as at least the second figure.
-_BATCH_BYTES, _DOCUMENT_BYTES = 2**17, 2**9
+_BATCH_BYTES = 2**17
+_DOCUMENT_BYTES = 2**9
 
 
 class Service:
     """Each result comes with the version of the model that gave it."""
 
     def __init__(self, settings: Settings, first: Loaded) -> None:
-        self.settings, self.metrics = settings, Metrics()
+        self.settings = settings
+        self.metrics = Metrics()
         self.models = Reloader(settings, first, self.metrics.count_reload)
         self._predictions = Batcher(self._predict, _BATCH_BYTES)
         # Explaining is slow, so it has a thread of its own and holds up no prediction.
@@ -87,7 +89,8 @@ class Service:
         return [(x, loaded.version) if isinstance(x, Reply) else x for x in replies]
 
     def _explain(self, requests: list[ExplainRequest]) -> list[tuple[dict[str, Any], str]]:
-        loaded, show_excerpts = self.models.current, self.settings.show_excerpts
+        loaded = self.models.current
+        show_excerpts = self.settings.show_excerpts
         return [
             (answering.explain(loaded.model, asked, show_excerpts), loaded.version)
             for asked in requests

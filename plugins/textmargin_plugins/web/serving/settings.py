@@ -5,7 +5,9 @@ from pathlib import Path
 import attrs
 
 TOKEN_VARIABLE = "TEXTMARGIN_TOKEN"
-MAX_BODY, MAX_BATCH, MAX_WAITING = 2**20, 1000, 256
+MAX_BODY = 2**20
+MAX_BATCH = 1000
+MAX_WAITING = 256
 
 
 @attrs.frozen

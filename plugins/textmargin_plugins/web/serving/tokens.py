@@ -14,7 +14,8 @@ OPEN_PATHS = ("/", "/health", "/openapi.json")
 
 class RequireToken:
     def __init__(self, app: ASGIApp, token: str) -> None:
-        self._app, self._digest = app, _digest(token)
+        self._app = app
+        self._digest = _digest(token)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self._app

@@ -59,7 +59,8 @@ class _Supervisor:
     """Starts the workers, replaces any that dies, and passes on a request to stop."""
 
     def __init__(self, settings: Settings, listener: socket.socket) -> None:
-        self._settings, self._listener = settings, listener
+        self._settings = settings
+        self._listener = listener
         self._workers: list[BaseProcess] = []
         # The workers stop when this closes. On Windows, `terminate` would drop their requests.
         self._lifeline, self._held_end = multiprocessing.Pipe(duplex=False)
