@@ -23,7 +23,7 @@ def default_model(name: str) -> tm.Model:
 
 def quickly(model: tm.Model, documents: object, **settings: object) -> tm.Monitoring:
     """Without the search for new topics, which takes most of the time."""
-    with mock.patch("textmargin.analysis.monitoring.entry.new_topics", return_value=[]):
+    with mock.patch("textmargin.monitoring.entry.new_topics", return_value=[]):
         return tm.monitor(model, documents, jobs=JOBS, **settings)
 
 

@@ -24,7 +24,7 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """List the documents most likely mislabelled, with a suggested label."""
-    from textmargin.analysis.auditing import find_suspects
+    from textmargin.labelling.auditing import find_suspects
     from textmargin.training.request import requests_for
 
     for path in (None, output):

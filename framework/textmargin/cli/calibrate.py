@@ -19,7 +19,7 @@ def command(
     jobs: flags.Jobs = None,
 ) -> None:
     """Set when a model answers, from a labelled sample of real traffic."""
-    from textmargin.analysis.calibrating import calibrate
+    from textmargin.evaluating.calibrating import calibrate
     from textmargin.model.model import load
     from textmargin.model.summary import describe_policy
 

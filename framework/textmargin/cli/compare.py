@@ -9,7 +9,7 @@ from textmargin.errors import require
 from textmargin.runtime.files import check_kind, check_output
 
 if TYPE_CHECKING:
-    from textmargin.analysis.comparison import Comparison
+    from textmargin.evaluating.comparison import Comparison
 
 # Even winning all of five categories has p = 0.06.
 _MIN_FOR_SIGNIFICANCE = 6
@@ -42,7 +42,7 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Try several learners on the same documents, and show which is better and which faster."""
-    from textmargin.analysis.comparison import compare
+    from textmargin.evaluating.comparison import compare
 
     for path in (None, report):
         check_output(path, [*data, test, categories, *method.files(), *reading.files()])
@@ -62,8 +62,8 @@ def command(
 
 
 def _print_comparison(comparison: "Comparison") -> None:
-    from textmargin.analysis.structure import structure_lines
     from textmargin.data.uncertainty import describe_baseline
+    from textmargin.evaluating.structure import structure_lines
 
     if (folds := comparison["folds"]) == 1:
         print(f"Measured on {comparison['documents']:,} of {comparison['train']:,}", end=" ")

@@ -32,8 +32,8 @@ def command(
     ] = None,
 ) -> None:
     """Write the ids, texts and labels in another format, or as a model's vectors."""
-    from textmargin.analysis.conversion import holds_vectors, write_documents
     from textmargin.components.registry import Registry
+    from textmargin.inspecting.conversion import holds_vectors, write_documents
     from textmargin.io.reading import Reading
     from textmargin.io.targets import for_target
     from textmargin.io.writing import DEFAULT_VECTOR_WRITER, DEFAULT_WRITER, open_target, writer_for

@@ -58,8 +58,8 @@ def command(
     memory: flags.Memory = None,
 ) -> None:
     """Propose categories for texts that have no labels."""
-    from textmargin.analysis.discovery.entry import discover
     from textmargin.inputs.source import is_url
+    from textmargin.labelling.discovery.entry import discover
     from textmargin.model.model import load
 
     inputs = [*data, model, *reading.files()]

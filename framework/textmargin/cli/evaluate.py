@@ -11,7 +11,7 @@ from textmargin.errors import ConfigError, require, setting, warn
 from textmargin.runtime.files import check_kind, check_output
 
 if TYPE_CHECKING:
-    from textmargin.analysis.measuring import Evaluation
+    from textmargin.evaluating.measuring import Evaluation
 
 FAILED_CONDITION = 1
 
@@ -57,9 +57,9 @@ def command(
     jobs: flags.Jobs = None,
 ) -> None:
     """Measure a model on labelled documents that it was not trained on."""
-    from textmargin.analysis import sheets
-    from textmargin.analysis.evaluation import evaluate, evaluation_corpus
-    from textmargin.analysis.gate import Gate
+    from textmargin.evaluating.evaluation import evaluate, evaluation_corpus
+    from textmargin.evaluating.gate import Gate
+    from textmargin.labelling import sheets
     from textmargin.model.model import load, only_targets
 
     for path in (None, report, mistakes):
@@ -109,7 +109,7 @@ def command(
 
 
 def _print_requirements(evaluation: "Evaluation") -> None:
-    from textmargin.analysis.gate import describe
+    from textmargin.evaluating.gate import describe
 
     results = evaluation["requirements"]
     for result in results:

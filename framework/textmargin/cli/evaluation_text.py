@@ -4,12 +4,12 @@ import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from textmargin.analysis.against import Against, describe_lost, why_incomparable
-from textmargin.analysis.measuring import Evaluation
-from textmargin.analysis.structure import structure_lines
 from textmargin.cli.output import print_table, printable
 from textmargin.data.shortlist import column_counts
 from textmargin.data.uncertainty import describe_baseline, describe_share
+from textmargin.evaluating.against import Against, describe_lost, why_incomparable
+from textmargin.evaluating.measuring import Evaluation
+from textmargin.evaluating.structure import structure_lines
 
 _SHARES = ("precision", "recall", "f1", "breakeven")
 _SHOWN_APART = (

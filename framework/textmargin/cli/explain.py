@@ -9,7 +9,7 @@ from textmargin.errors import DataError
 from textmargin.runtime.files import check_output
 
 if TYPE_CHECKING:
-    from textmargin.analysis.explanation import Explanation
+    from textmargin.explaining.explanation import Explanation
 
 
 @flags.with_flags
@@ -28,10 +28,10 @@ def command(
     """Show the words behind a decision; with no text, each category's top terms."""
     import itertools
 
-    from textmargin.analysis.explanation import explain_document, top_terms, with_category
-    from textmargin.analysis.prediction_files import reading_for
     from textmargin.data.corpus import Corpus, Document
+    from textmargin.explaining.explanation import explain_document, top_terms, with_category
     from textmargin.model.model import load, only_targets
+    from textmargin.predicting.prediction_files import reading_for
 
     if data is None:
         reading.warn_if_given("without DATA")

@@ -18,7 +18,7 @@ def command(
     json: flags.Json = False,
 ) -> None:
     """Show how a file is read: its categories, empty documents, duplicates and families."""
-    from textmargin.analysis.inspection import summarise
+    from textmargin.inspecting.inspection import summarise
     from textmargin.io.reading import Reading
     from textmargin.io.targets import check_rereadable, for_target
 

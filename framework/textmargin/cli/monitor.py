@@ -11,7 +11,7 @@ from textmargin.errors import note, require
 from textmargin.runtime.files import check_kind, check_output
 
 if TYPE_CHECKING:
-    from textmargin.analysis.monitoring.result import Monitoring
+    from textmargin.monitoring.result import Monitoring
 
 _SHOWN = 10
 _EXAMPLE_CHARACTERS = 60
@@ -41,9 +41,9 @@ def command(
     jobs: flags.Jobs = None,
 ) -> None:
     """See whether a model's new documents have changed, without labels."""
-    from textmargin.analysis.monitoring.entry import monitor
     from textmargin.inputs.source import is_url
     from textmargin.model.model import load
+    from textmargin.monitoring.entry import monitor
 
     for path in (None, output, report):
         check_output(path, [model, *data, *reading.files()])

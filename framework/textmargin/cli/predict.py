@@ -18,9 +18,9 @@ from textmargin.errors import ConfigError
 from textmargin.runtime.files import check_output
 
 if TYPE_CHECKING:
-    from textmargin.analysis.answers import AnswerStream
     from textmargin.components.registry import Registry
     from textmargin.data.corpus import Document
+    from textmargin.predicting.answers import AnswerStream
 
 _EXCERPT_CHARACTERS = 60
 _ALIGNED_ROWS = 1000
@@ -59,12 +59,12 @@ def command(
     """Label new documents with a trained model."""
     if text:
         postpone_numpy_tools()
-    from textmargin.analysis import prediction_files
-    from textmargin.analysis.answers import AnswerStream, Asking
     from textmargin.components.registry import Registry
     from textmargin.data.corpus import Document
     from textmargin.io import batching, writing
     from textmargin.model.model import load
+    from textmargin.predicting import prediction_files
+    from textmargin.predicting.answers import AnswerStream, Asking
 
     if data is not None and text:
         raise ConfigError("give either DATA or --text, not both")

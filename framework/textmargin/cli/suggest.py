@@ -40,9 +40,9 @@ def command(
     memory: flags.Memory = None,
 ) -> None:
     """Pick the unlabelled documents that are most useful to label next."""
-    from textmargin.analysis.suggestion import find_picks
     from textmargin.components.registry import Registry
     from textmargin.inputs.source import is_url
+    from textmargin.labelling.suggestion import find_picks
     from textmargin.model.model import load
 
     registry = Registry.discover()

@@ -7,12 +7,12 @@ import io
 import warnings
 from typing import Any
 
-from textmargin.analysis.conversion import holds_vectors, write_documents
 from textmargin.conformance.subject import ODD_TEXTS, Check, Subject, expect, same
 from textmargin.contracts.files import Reader
 from textmargin.data.corpus import Corpus, Document
 from textmargin.errors import DataError
 from textmargin.inputs.source import ReadOptions, Source
+from textmargin.inspecting.conversion import holds_vectors, write_documents
 from textmargin.runtime.abilities import supports
 
 

@@ -9,8 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from textmargin.analysis.discovery.grouping import checked_groups
-from textmargin.analysis.suggestion import checked_picks
 from textmargin.conformance.subject import (
     Check,
     Fault,
@@ -23,6 +21,8 @@ from textmargin.conformance.subject import (
 from textmargin.contracts.problem import Problem
 from textmargin.contracts.unlabelled import Choices, PartlyLabelled, Points
 from textmargin.errors import PluginError
+from textmargin.labelling.discovery.grouping import checked_groups
+from textmargin.labelling.suggestion import checked_picks
 from textmargin.runtime.context import Context
 from textmargin.training.guessing import checked_guesses
 

@@ -5,17 +5,17 @@ from __future__ import annotations
 from pathlib import PurePath
 from typing import Any
 
-from textmargin.analysis.comparison import Comparison
-from textmargin.analysis.discovery.result import Discovery
-from textmargin.analysis.measuring import Evaluation
-from textmargin.analysis.monitoring.result import Monitoring
 from textmargin.data.corpus import Corpus
 from textmargin.data.uncertainty import describe_baseline
 from textmargin.errors import DataError
+from textmargin.evaluating.comparison import Comparison
+from textmargin.evaluating.measuring import Evaluation
 from textmargin.io.paths import Data
+from textmargin.labelling.discovery.result import Discovery
 from textmargin.model.model import Model
 from textmargin.model.notebook import place_on
 from textmargin.model.summary import describe_policy
+from textmargin.monitoring.result import Monitoring
 from textmargin.reports._curves import Curve, accuracy_by_share, curves, micro_curves
 from textmargin.reports._map import group_map, nearest_groups
 from textmargin.reports._mistakes import confused_pairs, worst_mistakes

@@ -8,10 +8,10 @@ from collections.abc import Mapping, Sequence
 import attrs
 import numpy as np
 
-from textmargin.analysis.measuring import Evaluation
 from textmargin.components.registry import Registry
 from textmargin.data.outcome import Outcome
 from textmargin.data.shortlist import row_counts
+from textmargin.evaluating.measuring import Evaluation
 
 _POINTS = 50
 

@@ -8,8 +8,8 @@ from unicodedata import east_asian_width
 
 import numpy as np
 
-from textmargin.analysis.discovery.naming import JOINER
-from textmargin.analysis.discovery.result import Discovery
+from textmargin.labelling.discovery.naming import JOINER
+from textmargin.labelling.discovery.result import Discovery
 
 _MOST_DRAWN = 200
 _MEAN_RADIUS = 50.0

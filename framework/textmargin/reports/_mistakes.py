@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from textmargin.analysis.attribution import word_weights
-from textmargin.analysis.breakdowns import mistakes
-from textmargin.analysis.words import Span
 from textmargin.data.corpus import Corpus
 from textmargin.data.outcome import Outcome
 from textmargin.data.shortlist import column_counts, columns_in, row_counts
+from textmargin.evaluating.breakdowns import mistakes
+from textmargin.explaining.attribution import word_weights
+from textmargin.explaining.words import Span
 from textmargin.model.model import Model
 from textmargin.model.notebook import place_on
 

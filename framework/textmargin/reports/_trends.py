@@ -6,9 +6,9 @@ import math
 
 import attrs
 
-from textmargin.analysis.monitoring.periods import NO_DATE
-from textmargin.analysis.monitoring.result import Monitoring
 from textmargin.model.reference import DOUBT_SHARES
+from textmargin.monitoring.periods import NO_DATE
+from textmargin.monitoring.result import Monitoring
 
 _CHARTED_CATEGORIES = 6
 # In points: an axis ends on a multiple of the first of these that needs few enough steps.

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from textmargin.analysis.against import describe_lost, why_incomparable
-from textmargin.analysis.gate import describe
-from textmargin.analysis.measuring import Evaluation
 from textmargin.data.uncertainty import describe_baseline, describe_share
 from textmargin.errors import listed
+from textmargin.evaluating.against import describe_lost, why_incomparable
+from textmargin.evaluating.gate import describe
+from textmargin.evaluating.measuring import Evaluation
 
 HEADLINES = {
     "bad": "Do not ship this model yet.",

@@ -8,7 +8,7 @@ import time
 import pytest
 
 import textmargin as tm
-from textmargin.analysis import answers
+from textmargin.predicting import answers
 from textmargin.runtime import processes
 
 

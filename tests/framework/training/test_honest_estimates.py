@@ -10,7 +10,7 @@ from sklearn.model_selection import LeaveOneGroupOut, PredefinedSplit, cross_val
 from sklearn.svm import LinearSVC
 
 import textmargin as tm
-from textmargin.analysis.significance import paired_test
+from textmargin.evaluating.significance import paired_test
 
 LINEAR = "linear-svm:tol=1e-4"
 

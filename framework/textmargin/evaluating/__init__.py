@@ -1,0 +1,1 @@
+"""Learning how good a model is: evaluate, calibrate and compare."""

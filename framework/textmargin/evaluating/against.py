@@ -1,0 +1,137 @@
+"""A model beside an older one, on the same documents."""
+
+from __future__ import annotations
+
+import itertools
+from typing import TypedDict
+
+import numpy as np
+from scipy import sparse
+
+from textmargin.data.corpus import Corpus
+from textmargin.data.label_forms import spelling_key
+from textmargin.data.outcome import Outcome
+from textmargin.data.shortlist import as_marks, column_counts
+from textmargin.data.uncertainty import share_interval
+from textmargin.errors import listed
+from textmargin.evaluating.breakdowns import names_in
+from textmargin.evaluating.significance import PairedTest, paired_test
+
+_EXCERPT_LENGTH = 160
+# A category that has gone was renamed if the older model gives it to this share of a label's
+# documents. If that model knows the label too, it may only have confused them, so it takes several.
+_RENAMED_SHARE = 0.2
+_FEWEST_MERGED = 3
+# A name has passed to another category if the older model gives it to most documents of that one,
+# and to hardly any of those that now have the name. Each must have at least so many.
+_FEWEST_SWAPPED = 5
+
+
+class Change(TypedDict):
+    """A document to which two models give different labels."""
+
+    id: str
+    text: str
+    labels: list[str]
+    before: list[str]
+    after: list[str]
+    change: str
+    """One of "better" and "worse", or "neither" if both are wrong."""
+
+
+class Against(PairedTest):
+    """`better` and `worse` count the documents that only the new or the old model gets right."""
+
+    accuracy: float
+    interval: list[float]
+    """These two are the old model's."""
+    trained_on: float | None
+    """About what share of the documents the old model was trained on, if clearly over a tenth."""
+    lost: list[str]
+    """The categories that the old model got right here, and that the new one lacks."""
+    renamed: dict[str, str]
+    """The old model's categories that these documents have under another name, with that name."""
+    changed: list[Change]
+
+
+def against_older(
+    new: Outcome, old: Outcome, corpus: Corpus, families: np.ndarray, trained_on: float | None
+) -> Against:
+    """The two outcomes may have different categories."""
+    now = new.exactly_right
+    before = old.exactly_right
+    changed = []
+    for row in range(len(corpus)):
+        earlier = names_in(old.given_labels, row, old.categories)
+        later = names_in(new.given_labels, row, new.categories)
+        if set(earlier) != set(later):
+            changed.append(
+                Change(
+                    id=corpus.ids[row],
+                    text=corpus.texts[row][:_EXCERPT_LENGTH],
+                    labels=corpus.labels[row],
+                    before=earlier,
+                    after=later,
+                    change="better" if now[row] else "worse" if before[row] else "neither",
+                )
+            )
+    learnt = {
+        spelling_key(new.categories[x]) for x in np.flatnonzero(new.training_support).tolist()
+    }
+    is_lacking = np.array([spelling_key(name) not in learnt for name in old.categories])
+    hits = column_counts(as_marks(old.given_labels * old.true_labels))
+    return {
+        **paired_test(now, before, families),
+        "accuracy": float(before.mean()),
+        "interval": share_interval(before, families),
+        "trained_on": trained_on,
+        "lost": list(itertools.compress(old.categories, is_lacking & (hits > 0))),
+        "renamed": _renamed(old, is_lacking) | _swapped(old),
+        "changed": changed,
+    }
+
+
+def _renamed(old: Outcome, is_lacking: np.ndarray) -> dict[str, str]:
+    support = column_counts(old.true_labels)
+    gone = np.flatnonzero(is_lacking & (support == 0))
+    missed = sparse.csr_array(old.true_labels > old.given_labels, dtype=np.int64)
+    together = sparse.coo_array(old.given_labels[:, gone].T.astype(np.int64) @ missed)
+    fewest = np.where(old.training_support > 0, _FEWEST_MERGED, 1)
+    is_renamed = together.data >= np.maximum(fewest, _RENAMED_SHARE * support)[together.col]
+    renamed = {}
+    for place in np.argsort(together.data, kind="stable"):  # so that the likeliest name stays
+        if is_renamed[place]:
+            renamed[old.categories[gone[together.row[place]]]] = old.categories[together.col[place]]
+    return renamed
+
+
+def _swapped(old: Outcome) -> dict[str, str]:
+    support = column_counts(old.true_labels)
+    hits = column_counts(as_marks(old.given_labels * old.true_labels))
+    moved = np.flatnonzero((support >= _FEWEST_SWAPPED) & (hits <= 0.1 * support))
+    missed = sparse.csr_array(old.true_labels > old.given_labels, dtype=np.int64)
+    together = sparse.coo_array(old.given_labels[:, moved].T.astype(np.int64) @ missed)
+    is_most = together.data >= np.maximum(0.7 * support, _FEWEST_SWAPPED)[together.col]
+    pairs = zip(moved[together.row[is_most]], together.col[is_most], strict=True)
+    return {old.categories[before]: old.categories[now] for before, now in pairs}
+
+
+def why_incomparable(against: Against) -> str | None:
+    """Why the figures say nothing of which model is better."""
+    if share := against["trained_on"]:
+        return (
+            f"the older model was trained on about {share:.0%} of these documents, which flatters "
+            "it; compare the two on documents that neither was trained on"
+        )
+    if renamed := against["renamed"]:
+        pairs = [f"{old!r} is now {new!r}" for old, new in sorted(renamed.items())]
+        return (
+            "the two models cannot be compared: it seems that categories were renamed or merged "
+            f"since the older one ({listed(pairs)}), so its right answers count as wrong"
+        )
+    return None
+
+
+def describe_lost(against: Against) -> str:
+    names = listed(list(map(repr, against["lost"])))
+    return f"this model lacks categories that the older one got right: {names}"

@@ -1,0 +1,1 @@
+"""Looking at data before training: inspect and convert."""

@@ -1,0 +1,1 @@
+"""Getting labels: finding categories, picking documents to label, and finding wrong labels."""

@@ -1,0 +1,95 @@
+"""What `monitor` finds."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, TypedDict
+
+from textmargin.evaluating.measuring import Figures
+from textmargin.labelling.discovery.result import Group
+
+_SIGNS = {
+    "doubt": "more texts fit no category clearly",
+    "categories": "the mix of categories has moved",
+    "words": "the words have moved",
+}
+
+
+class Share(TypedDict):
+    """Of the documents that are in a category, with a 95 % interval."""
+
+    share: float
+    low: float
+    high: float
+    counted: float
+    """The share that the model puts there."""
+    before: float | None
+    """The true share among the documents that the model's summaries were made from."""
+
+
+class Monitoring(Figures):
+    """What `textmargin monitor --json` prints. What the model cannot tell is None."""
+
+    model_name: str | None = None
+    data_name: str | None = None
+    """These two are the files, if any."""
+
+    def __init__(self, figures: dict[str, Any]) -> None:
+        super().__init__(figures)
+        self.documents: int = figures["documents"]
+        self.drifted: bool | None = figures["drifted"]
+        """Whether the whole, or any period, raises the alarm; for several targets, any of them."""
+        self.estimated_accuracy: float | None = figures["estimated_accuracy"]
+        """Had the model answered every document."""
+        self.shares: Mapping[str, Share] = figures["shares"]
+        self.new_topics: list[Group] = figures["new_topics"]
+        """The likeliest to be new come first."""
+        self.periods: list[dict[str, Any]] = figures["periods"]
+        """Each has its name under `period`, and the same figures less `new_topics`."""
+        self.notes: list[str] = figures["notes"]
+        """What these figures cannot tell."""
+
+    def verdict(self) -> str:
+        """Whether the documents have changed, in a sentence."""
+        if self.drifted is None:
+            return "This model cannot tell whether the documents have changed."
+        if not self.drifted:
+            return "There is no sign of change."
+        parts = [self, *self.periods]
+        signs = [line for sign, line in _SIGNS.items() if any(sign in x["signs"] for x in parts)]
+        periods = [period["period"] for period in self.periods if period["drifted"]]
+        when = f" in {', '.join(periods)}" if 0 < len(periods) < len(self.periods) else ""
+        return f"The documents have changed{when}" + (f": {'; '.join(signs)}." if signs else ".")
+
+    def accuracy_line(self) -> str:
+        """How accurate the model is now, in a sentence or two."""
+        if self.estimated_accuracy is None:
+            return "Its accuracy cannot be estimated."
+        line = f"Its accuracy is about {self.estimated_accuracy:.1%}"
+        if (before := self["accuracy_before"]) is not None:
+            line += f", against {before:.1%} on held-out documents"
+        if (own := self["labelled"]) is None:
+            return f"{line}."
+        return (
+            f"{line}. On the {own['documents']:,} labelled rows it is {own['accuracy']:.1%} "
+            f"({100 * own['low']:.1f} to {100 * own['high']:.1f})."
+        )
+
+    def most_changed(self) -> list[str]:
+        """The categories, by how far their shares have moved, or else the largest first."""
+        change = {name: abs(x["share"] - (x["before"] or 0)) for name, x in self.shares.items()}
+        return sorted(change, key=change.__getitem__, reverse=True)
+
+    def moves(self) -> tuple[str | None, Mapping[str, Any]]:
+        """The figures that best show what moved: the latest alarming period's, or the whole's."""
+        alarming = [period for period in self.periods if period["drifted"]]
+        if not alarming or (self["signs"] and len(alarming) == len(self.periods)):
+            return None, self
+        return alarming[-1]["period"], alarming[-1]
+
+    def __repr__(self) -> str:
+        if self.targets:
+            return "\n".join(f"{name}: {own!r}" for name, own in self.targets.items())
+        return (
+            f"<Monitoring: {self.documents:,} documents. {self.verdict()} {self.accuracy_line()}>"
+        )

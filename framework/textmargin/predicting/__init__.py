@@ -1,0 +1,1 @@
+"""Answers for streams of documents and for files."""

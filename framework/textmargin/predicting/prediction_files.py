@@ -1,0 +1,156 @@
+"""Predicting for files, and writing the answers beside the user's columns."""
+
+from __future__ import annotations
+
+import functools
+import io
+import itertools
+import logging
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+import attrs
+
+from textmargin.components.running import running
+from textmargin.contracts.files import RecordWriter, TableWriter, Writer
+from textmargin.data.corpus import Document
+from textmargin.errors import TextmarginError
+from textmargin.io.writing import Chunk, chunks_of, fields_of, open_target, write_chunks
+from textmargin.model.model import Model
+from textmargin.predicting.answers import Answer, AnswerStream, Asking, Render
+from textmargin.runtime.abilities import supports
+from textmargin.runtime.context import Context
+from textmargin.runtime.files import PathLike, allowed_mode, check_output, note_input
+
+if TYPE_CHECKING:
+    from textmargin.io.paths import Paths
+    from textmargin.io.reading import Reading
+
+_RECORDS_AT_ONCE = 32
+
+
+def write_answers(
+    answers: AnswerStream, writer: Writer, file: IO[bytes], inputs: Sequence[Mapping[str, Any]] = ()
+) -> None:
+    """The user's rows with the answers added. `inputs` is what was detected in their files."""
+    if supports(writer, RecordWriter):
+        write_records(answers, writer, file, _merged_records)
+    elif supports(writer, TableWriter):
+        chunks = answers.as_cells(functools.partial(_chunks, writer, inputs))
+        write_chunks(chunks, writer, file, inputs)
+
+
+def write_records(
+    answers: AnswerStream, writer: RecordWriter, file: IO[bytes], render: Render
+) -> None:
+    if getattr(writer, "appends", False):
+        file.writelines(answers.as_json(functools.partial(_written, writer, render)))
+    else:
+        writer.write_records(answers.as_json(render), file)
+
+
+def _written(writer: RecordWriter, render: Render, pairs: Iterable[Any]) -> Iterator[bytes]:
+    records = iter(render(pairs))
+    while some := list(itertools.islice(records, _RECORDS_AT_ONCE)):
+        writer.write_records(some, content := io.BytesIO())
+        yield content.getvalue()
+
+
+def bare_records(pairs: Iterable[tuple[Document, Answer]]) -> Iterator[Answer]:
+    return (answer for _, answer in pairs)
+
+
+def _merged_records(pairs: Iterable[tuple[Document, Answer]]) -> Iterator[dict[str, Any]]:
+    return itertools.starmap(_merged, pairs)
+
+
+def _chunks(
+    writer: TableWriter, inputs: Sequence[Mapping[str, Any]], pairs: Iterable[tuple[Document, Any]]
+) -> Iterator[Chunk]:
+    return chunks_of(((fields_of(document), cells) for document, cells in pairs), writer, inputs)
+
+
+def _merged(document: Document, answer: Answer) -> dict[str, Any]:
+    """The user's fields beside ours; one that has the name of ours becomes input_NAME."""
+    fields = fields_of(document)
+    kept = {}
+    for name, value in fields.items():
+        if name == "id" and str(value) == document.id:
+            continue
+        if name in Answer.__annotations__:
+            while name in fields:
+                name = f"input_{name}"
+        kept[name] = value
+    return {"id": answer["id"], **kept, **answer}
+
+
+@attrs.frozen
+class FileJob:
+    """How to predict for a file, here or on a worker."""
+
+    model: Model
+    reading: Mapping[str, Any]
+    asking: Asking
+    writer: Writer
+
+    def run(self, data: Paths, output: PathLike, jobs: int | None, part: str | None = None) -> int:
+        """Write the user's rows with the predictions added, and return how many there are."""
+        reading = reading_for(
+            self.model, data, self.reading, keep_fields=True, part=part, jobs=jobs
+        )
+        answers = AnswerStream(self.model, reading.documents(), self.asking, jobs)
+        with open_target(output) as file:
+            write_answers(answers, self.writer, file, reading.detected)
+        return answers.count
+
+
+def reading_for(model: Model, data: Paths, settings: Mapping[str, Any], **more: Any) -> Reading:
+    """Documents for a model, read as its training data was unless `settings` say otherwise."""
+    from textmargin.io.reading import Reading  # slow to load, and --text does without it
+
+    more |= {"labelled": False, "registry": model.pipeline.registry, "remembered": model.layout}
+    return Reading(data, wanted=model.columns, keep_unreadable=True, **settings, **more)
+
+
+def predict_parts(
+    job: FileJob, paths: Sequence[str], folder: Path, executor: Any, jobs: int | None
+) -> None:
+    """A part file for each input file, on any executor."""
+    if folder.exists() and not folder.is_dir():
+        raise TextmarginError(
+            f"cannot write parts into {folder}: it is a file", cure="name a folder"
+        )
+    if stale := sorted(folder.glob("part-*")):
+        raise TextmarginError(
+            f"{folder} already holds parts, such as {stale[0].name}",
+            cure="remove them or name another folder, so that two runs are not mixed",
+        )
+    if any(Path(path).resolve() in (folder.resolve(), *folder.resolve().parents) for path in paths):
+        raise TextmarginError(f"{folder} is in the input folder", cure="choose another output path")
+    for path in paths:
+        note_input(path)
+    folder.mkdir(allowed_mode(folder), parents=True, exist_ok=True)
+    # The paths are absolute since a worker has its own working directory.
+    tasks = [
+        (
+            os.path.abspath(path),
+            os.path.abspath(folder / f"part-{number:05}{job.writer.suffixes[0]}"),
+            path if len(paths) > 1 else None,
+        )
+        for number, path in enumerate(paths)
+    ]
+    check_output(tasks[0][1])
+    registry = job.model.pipeline.registry
+    components = [*job.model.components(), job.writer]
+    with running(registry, executor=executor, jobs=jobs, components=components) as context:
+        count = sum(context.map(_predict_part, job, tasks, "predicting"))
+    logging.getLogger("textmargin").info(
+        "wrote %s predictions to %s parts in %s", f"{count:,}", len(tasks), folder
+    )
+
+
+def _predict_part(job: FileJob, task: tuple[str, str, str | None], context: Context) -> int:
+    context.check()
+    return job.run(task[0], task[1], context.jobs, part=task[2])
