@@ -37,7 +37,7 @@ def command(
     from textmargin.io.reading import Reading
     from textmargin.io.targets import for_target
     from textmargin.io.writing import DEFAULT_VECTOR_WRITER, DEFAULT_WRITER, open_target, writer_for
-    from textmargin.model.model import load, only_targets
+    from textmargin.model.model import load
 
     output = None if str(output) == "-" else output
     registry = Registry.discover()
@@ -51,7 +51,7 @@ def command(
     name = registry.spec(writer)
     if model and not holds_vectors(writer):
         raise ConfigError(f"--model makes vectors, which {name} cannot hold; leave it out")
-    features = only_targets(load(model, registry), targets) if model else None
+    features = load(model, registry).only(targets) if model else None
     if len(targets or ()) > 1 or (features and features.targets):
         raise ConfigError("convert writes the labels of one target", cure="name it with --target")
     settings = for_target(reading.keywords(), targets[0] if targets and not features else None)

@@ -60,21 +60,21 @@ def command(
     from textmargin.evaluating.evaluation import evaluate, evaluation_corpus
     from textmargin.evaluating.gate import Gate
     from textmargin.labelling import sheets
-    from textmargin.model.model import load, only_targets
+    from textmargin.model.model import load
 
     for path in (None, report, mistakes):
         check_output(path, [model, against, *data, *reading.files()])
     if report is not None:
         check_kind(report, "report")
         require("jinja2", "reports")
-    loaded = only_targets(load(model), targets)
+    loaded = load(model).only(targets)
     older = load(against) if against else None
     if mistakes is not None:
         if loaded.targets:
             raise ConfigError(
                 "a sheet corrects one target", cure=f"name it with {setting('targets')}"
             )
-        sheets.sheet_writer(mistakes, loaded.pipeline.registry)
+        sheets.sheet_writer(mistakes, loaded.registry)
     asked: dict[str, Any] = {
         "evaluators": evaluator,
         "min_confidence": min_confidence,
@@ -90,7 +90,7 @@ def command(
         settings = {}
     evaluation = evaluate(loaded, corpus, require=conditions, jobs=jobs, **asked, **settings)
     if mistakes is not None:
-        sheets.write_mistakes(mistakes, loaded.pipeline.registry, corpus, evaluation.outcome)
+        sheets.write_mistakes(mistakes, loaded.registry, corpus, evaluation.outcome)
         if out_of_scope is not None and out_of_scope not in loaded.categories:
             warn(f"training on {mistakes} would make {out_of_scope!r} a category of its own")
     if report is not None:

@@ -30,13 +30,13 @@ def command(
 
     from textmargin.data.corpus import Corpus, Document
     from textmargin.explaining.explanation import explain_document, top_terms, with_category
-    from textmargin.model.model import load, only_targets
+    from textmargin.model.model import load
     from textmargin.predicting.prediction_files import reading_for
 
     if data is None:
         reading.warn_if_given("without DATA")
     check_output(None, [model, data, *reading.files()])
-    loaded = only_targets(load(model), targets)
+    loaded = load(model).only(targets)
     if data is None and not text:
         terms = {
             f"{target}: {name}" if target else name: top_terms(own, name, top)

@@ -23,11 +23,11 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Show how a model was trained, and what it learnt for each category."""
-    from textmargin.model.model import load, only_targets
+    from textmargin.model.model import load
 
     if sum(map(bool, (config, show, rules, as_json))) > 1:
         raise ConfigError("give only one of --config, --show, --rules and --json")
-    info = only_targets(load(model), targets).info()
+    info = load(model).only(targets).info()
     categories = {} if "targets" in info else info["categories"]
     for target, own in info.get("targets", {}).items():
         categories |= {f"{target}: {name}": facts for name, facts in own["categories"].items()}

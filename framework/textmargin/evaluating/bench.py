@@ -120,7 +120,7 @@ class Bench:
         if len(outcomes) > 1:
             outcome = pooled(outcomes, self.order, support, trainer.n_documents)
         usual = usual_labels(support, trainer.n_documents, trainer.single_label)
-        extras = {"no_known_term": unknown} | structure_figures(model.pipeline.schema, outcome)
+        extras = {"no_known_term": unknown} | structure_figures(model.schema, outcome)
         evaluators = build_evaluators(None, trainer.registry)
         evaluation = measure(outcome, evaluators, extras, usual, self.families)
         seconds = {"train_seconds": training, "predict_seconds": predicting}

@@ -25,7 +25,7 @@ from textmargin.evaluating.labelled import (
 from textmargin.evaluating.outcomes import lean_batches
 from textmargin.io.paths import Data
 from textmargin.model.calibration import Calibration
-from textmargin.model.model import Model, check_model, model_of, only_targets
+from textmargin.model.model import Model, check_model, model_of
 from textmargin.model.pipeline import Pipeline
 from textmargin.model.policy import Sample, fit_policy
 from textmargin.model.predictions import join_predictions
@@ -54,16 +54,14 @@ def calibrate(
     """
     check_model(model)
     recalls = recall_table(recall)
-    chosen = labelled_targets(only_targets(model, targets), corpus, reading)
+    chosen = labelled_targets(model.only(targets), corpus, reading)
     for name in recalls:
-        check_category(name, [own.pipeline.schema for own in chosen])
+        check_category(name, [own.schema for own in chosen])
     pipelines = {each.target: each for each in model._pipelines}
     for own in chosen:
-        aims = {name: x for name, x in recalls.items() if own.pipeline.schema.has(name)}
+        aims = {name: x for name, x in recalls.items() if own.schema.has(name)}
         if aims or precision is not None or not recalls:
-            pipelines[own.pipeline.target] = _calibrated(
-                own, corpus, precision, aims, jobs, reading
-            )
+            pipelines[own.target] = _calibrated(own, corpus, precision, aims, jobs, reading)
     return model_of(list(pipelines.values()))
 
 
@@ -75,7 +73,7 @@ def _calibrated(
     jobs: int | None,
     reading: Mapping[str, Any],
 ) -> Pipeline:
-    schema = model.pipeline.schema
+    schema = model.schema
     earlier = model.config
     asked = {schema.names[schema.column(name)]: x for name, x in recall.items()}
     has_new_aim = precision is not None or bool(asked)

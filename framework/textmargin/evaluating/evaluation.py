@@ -42,7 +42,7 @@ from textmargin.evaluating.outcomes import try_model
 from textmargin.evaluating.structure import structure_figures
 from textmargin.features.extraction import texts_of
 from textmargin.io.paths import Data
-from textmargin.model.model import Model, check_model, only_targets
+from textmargin.model.model import Model, check_model
 from textmargin.training.entry import refuse_misplaced
 
 _MAX_VALUES = 1000
@@ -76,13 +76,13 @@ def evaluate(
     refuse_misplaced(misplaced)
     if against is not None:
         check_model(against)
-    model = only_targets(model, targets)
+    model = model.only(targets)
     asked = {"evaluators": evaluators, "min_confidence": min_confidence, "by": by}
     gate = Gate.of(require, model, asked | {"against": against, "out_of_scope": out_of_scope})
     if model.targets:
         each = {}
         for own in labelled_targets(model, corpus, reading):
-            name = str(own.pipeline.target)
+            name = str(own.target)
             older = _same_target(against, name)
             labelled = evaluation_corpus(own, corpus, reading, by, older)
             has_label = _spelt_as(out_of_scope, labelled) in labelled.categories
@@ -101,9 +101,9 @@ def evaluate(
                 raise DataError(f"{value!r} suits none of the model's targets")
         return gate.judged(Evaluation._of_targets(each))
     if against is not None and against.targets:
-        names = [model.pipeline.target or next(iter(against.targets))]
-        against = only_targets(against, names)
-    registry = model.pipeline.registry
+        names = [model.target or next(iter(against.targets))]
+        against = against.only(names)
+    registry = model.registry
     measuring = build_evaluators(evaluators, registry)
     by = None if by is None else column_name(by, "by")
     corpus = evaluation_corpus(model, corpus, reading, by, against)
@@ -123,7 +123,7 @@ def evaluate(
     usual = _baseline(model, trial.outcome)
     warn_of_unseen(unseen)
     extras: dict[str, Any] = {"no_known_term": trial.n_unknown}
-    extras |= structure_figures(model.pipeline.schema, outcome, trial.given_labels)
+    extras |= structure_figures(model.schema, outcome, trial.given_labels)
     families = with_groups(families_of(corpus), groups_in(corpus, model.config.group_column))
     if (share := trained_share(model, corpus)) is not None:
         extras["trained_on"] = share
@@ -147,10 +147,10 @@ def evaluate(
             outcome, before, corpus, families, trained_share(against, as_before)
         )
     evaluation = measure(outcome, measuring, extras, usual, families)
-    evaluation.target = model.pipeline.target
+    evaluation.target = model.target
     evaluation.by_column = by
     evaluation.corpus = measured
-    evaluation.older_name = None if against is None else against.pipeline.name
+    evaluation.older_name = None if against is None else against.name
     return gate.judged(evaluation)
 
 

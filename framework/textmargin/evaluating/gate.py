@@ -74,7 +74,7 @@ class _Condition:
         self, evaluation: Evaluation | None, overlap: _Condition | None
     ) -> Iterator[Requirement]:
         """`overlap` is the user's own bound on the share of training documents, if any."""
-        target = self.model.pipeline.target
+        target = self.model.target
         for passed, value, finding in self._judge(evaluation, overlap):
             yield Requirement(
                 condition=self.text, target=target, passed=passed, value=value, finding=finding
@@ -132,20 +132,20 @@ class Gate:
         """With `passed` and `requirements`, if there are any conditions."""
         results: list[Requirement] = []
         for condition in self.conditions:
-            target = str(condition.model.pipeline.target)
+            target = str(condition.model.target)
             own = evaluation.targets.get(target) if evaluation.targets else evaluation
-            results += condition.results(own, self._overlap(condition.model.pipeline.target))
+            results += condition.results(own, self._overlap(condition.model.target))
         if self.conditions:
             evaluation._add_requirements([*self._on_new_documents(evaluation), *results])
         return evaluation
 
     def _overlap(self, target: str | None) -> _Condition | None:
-        own = (each for each in self.conditions if each.model.pipeline.target == target)
+        own = (each for each in self.conditions if each.model.target == target)
         return next((each for each in own if each.path == (_TRAINED_ON,)), None)
 
     def _on_new_documents(self, evaluation: Evaluation) -> Iterator[Requirement]:
         """Figures on training documents show nothing, unless the user allows a share of those."""
-        asked = {condition.model.pipeline.target for condition in self.conditions}
+        asked = {condition.model.target for condition in self.conditions}
         for own in evaluation.targets.values() or [evaluation]:
             if _TRAINED_ON in own and own.target in asked and not self._overlap(own.target):
                 share = own[_TRAINED_ON]
@@ -201,7 +201,7 @@ def _parse(text: str, offered: Mapping[Model, set[Path]]) -> list[_Condition]:
 def _for_target(name: str, models: list[Model]) -> tuple[str, list[Model]]:
     if not name.startswith("targets."):
         return name, models
-    named = {str(own.pipeline.target): own for own in models if own.pipeline.target is not None}
+    named = {str(own.target): own for own in models if own.target is not None}
     for target in sorted(named, key=len, reverse=True):
         if name.startswith(start := f"targets.{target}."):
             return name.removeprefix(start), [named[target]]
@@ -224,7 +224,7 @@ def _path(name: str, model: Model, offered: set[Path]) -> Path:
     for ending in sorted(endings, key=len, reverse=True):
         if rest.endswith(f".{ending}"):
             own = rest.removesuffix(f".{ending}")
-            schema = model.pipeline.schema
+            schema = model.schema
             if first == "categories" and own != _EVERY:
                 own = schema.names[schema.column(own)]
             return first, own, *endings[ending]
@@ -233,13 +233,13 @@ def _path(name: str, model: Model, offered: set[Path]) -> Path:
 
 def _offered(model: Model, asked: Mapping[str, Any]) -> set[Path]:
     """The figures that an evaluation could have. The evaluators' are found by a tiny trial."""
-    schema = model.pipeline.schema
+    schema = model.schema
     policy = model.pipeline.answerer.policy
     marks = np.eye(2, dtype=bool)
     confidence = np.ones(2) if model.calibrated else None
     scores = Shortlist.whole(2 * marks.astype(np.float32) - 1)
     outcome = Outcome([_EVERY, ""], marks, marks, scores, np.ones(2, int), 2, confidence)
-    evaluators = build_evaluators(asked["evaluators"], model.pipeline.registry)
+    evaluators = build_evaluators(asked["evaluators"], model.registry)
     trial = dict(measure(outcome, evaluators, {}, np.zeros(1, int)))
     trial["categories"].pop("")
     trial |= {"no_known_term": 0, _TRAINED_ON: 0, _BEATS_BASELINE: 0}

@@ -69,8 +69,8 @@ def corpus_for(
     model: Model, data: Corpus | Data, settings: Mapping[str, Any], purpose: str, **more: Any
 ) -> Corpus:
     more["wanted"] = [*model.columns, *more.get("wanted", ())]
-    registry = model.pipeline.registry
-    target = model.pipeline.target
+    registry = model.registry
+    target = model.target
     settings = settings if isinstance(data, Corpus) else _with_column(model, settings)
     return labelled_corpus(
         data, settings, purpose, model.categories, model.layout, registry, target, **more
@@ -96,8 +96,8 @@ def labelled_targets(model: Model, data: Corpus | Data, settings: Mapping[str, A
 
 
 def _has_labels(model: Model, data: Corpus | Data, settings: Mapping[str, Any]) -> bool:
-    registry = model.pipeline.registry
-    target = model.pipeline.target
+    registry = model.registry
+    target = model.target
     if isinstance(data, Corpus):
         if target not in data.columns:
             return False
@@ -109,7 +109,7 @@ def _has_labels(model: Model, data: Corpus | Data, settings: Mapping[str, Any]) 
 
 def _with_column(model: Model, settings: Mapping[str, Any]) -> dict[str, Any]:
     """No other column may be taken for a target's, since it could be another target's."""
-    return for_target({}, model.pipeline.target, model.layout) | checked_reading(settings)
+    return for_target({}, model.target, model.layout) | checked_reading(settings)
 
 
 def group_column_of(model: Model) -> list[str]:

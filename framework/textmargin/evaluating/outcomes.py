@@ -22,7 +22,7 @@ from textmargin.model.predictions import Predictions
 def lean_batches(model: Model, corpus: Corpus, jobs: int | None) -> Iterator[Predictions]:
     """The model's batches, with only each document's best scores if all would be too many."""
     too_wide = is_too_wide(len(corpus), len(model.categories))
-    schema = model.pipeline.schema
+    schema = model.schema
     for batch in model.batches(corpus, jobs):
         cuts = too_wide and batch.shortlist.is_whole
         yield attrs.evolve(batch, scores=best_few(batch.shortlist, schema)) if cuts else batch
@@ -72,7 +72,7 @@ def try_model(
     width = len(categories)
     too_wide = is_too_wide(total or len(corpus), width)
     with_confidence = model.calibrated or min_confidence is not None
-    schema = model.pipeline.schema
+    schema = model.schema
     parts: dict[str, list[Any]] = collections.defaultdict(list)
     for batch in model.batches(corpus, jobs):
         scores = batch.shortlist

@@ -15,10 +15,10 @@ from textmargin.data.cells import cell_text
 from textmargin.data.corpus import Corpus
 from textmargin.data.labels import check_category
 from textmargin.errors import ConfigError, DataError, PluginError
-from textmargin.explaining.attribution import WordWeight, word_weights
 from textmargin.features.extraction import cells_of
 from textmargin.features.featurizer import Features
 from textmargin.features.views import FeatureNames
+from textmargin.model.attribution import WordWeight, word_weights
 from textmargin.model.model import Model, check_model
 from textmargin.model.pipeline import Pipeline
 from textmargin.model.scoring import Head
@@ -115,8 +115,8 @@ def with_category(model: Model, category: str | None) -> dict[str, Model]:
     targets = model.targets or {"": model}
     if category is None:
         return targets
-    check_category(category, [own.pipeline.schema for own in targets.values()])
-    return {name: own for name, own in targets.items() if own.pipeline.schema.has(category)}
+    check_category(category, [own.schema for own in targets.values()])
+    return {name: own for name, own in targets.items() if own.schema.has(category)}
 
 
 def _column_weights(

@@ -107,7 +107,7 @@ def _suspects(trainer: Trainer, asked: Config, top: int) -> tuple[list[Suspect],
     doubted = np.flatnonzero((row_counts(suggested != truth) > 0) & ~alone)
     rows = np.sort(doubted[np.argsort(-suspicion[doubted], kind="stable")[:top]])
     documents = trainer.documents(held.rows[rows])
-    if (tree := model.pipeline.schema.tree) is not None:
+    if (tree := model.schema.tree) is not None:
         truth = tree.deepest(truth)
         suggested = tree.deepest(suggested)
     order = np.argsort(-suspicion[rows], kind="stable")

@@ -34,7 +34,7 @@ from textmargin.io.sampling import BYTES_PER_CHARACTER, sample_documents
 from textmargin.io.sheets.writing import write_sheet
 from textmargin.io.targets import check_rereadable, read_again, warn_of_unused
 from textmargin.labelling.sheets import sheet_writer
-from textmargin.model.model import Model, check_model, only_targets
+from textmargin.model.model import Model, check_model
 from textmargin.runtime.context import Context
 from textmargin.runtime.files import PathLike
 from textmargin.training.entry import train
@@ -98,9 +98,9 @@ def find_picks(
         raise ConfigError(f"n must be a whole number, at least 1, not {n!r}")
     if model is not None:
         check_model(model)
-        registry = registry or model.pipeline.registry
-        if model.pipeline.target is not None:
-            model = only_targets(model, settings.get("targets"))
+        registry = registry or model.registry
+        if model.target is not None:
+            model = model.only(settings.get("targets"))
             settings = {**settings, "targets": [each.target for each in model._pipelines]}
     requests = [x.without_finetuner("suggest") for x in requests_for(config, settings, registry)]
     if sheet is not None:

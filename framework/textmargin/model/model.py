@@ -16,6 +16,7 @@ from textmargin.contracts.config import Config
 from textmargin.contracts.learning import DualScorer
 from textmargin.data.cells import cell_text
 from textmargin.data.corpus import Corpus, as_corpus
+from textmargin.data.labels import Schema
 from textmargin.data.layout import Layout
 from textmargin.data.shortlist import Shortlist, as_shortlist
 from textmargin.errors import ConfigError, PluginError, listed, unknown_name, warn
@@ -23,6 +24,7 @@ from textmargin.features.extraction import Shared, cells_of
 from textmargin.features.values import encode_values
 from textmargin.io.batching import BATCH_CHARACTERS
 from textmargin.io.rows import are_rows, column_key
+from textmargin.model.attribution import WordWeight, word_weights
 from textmargin.model.description import ModelInfo, describe_model, describe_stored
 from textmargin.model.old_pickles import up_to_date
 from textmargin.model.persistence import load_pipelines, read_pipelines, write_pipelines
@@ -64,6 +66,58 @@ class Model:
     @property
     def _first(self) -> Model:
         return Model(self.pipeline) if self._others else self
+
+    @property
+    def target(self) -> str | None:
+        """The column that it predicts, if that was named as a target."""
+        return self.pipeline.target
+
+    @property
+    def schema(self) -> Schema:
+        """The categories, any tree or order, and how many labels a document gets."""
+        return self.pipeline.schema
+
+    @property
+    def name(self) -> str | None:
+        """The file that it was loaded from."""
+        return self.pipeline.name
+
+    @property
+    def registry(self) -> Registry:
+        """Where its components came from."""
+        return self.pipeline.registry
+
+    @property
+    def has_text_pass(self) -> bool:
+        """Whether every target goes from texts to scores in one compiled pass."""
+        return all(each.text_pass is not None for each in self._pipelines)
+
+    def warm_up(self) -> None:
+        """Load any compiled pass now, and not once enough texts have been asked about."""
+        for each in self._pipelines:
+            if each.text_pass is not None:
+                each.text_pass.start()
+
+    def word_weights(
+        self, document: Corpus, categories: Sequence[str], top: int
+    ) -> list[list[WordWeight]]:
+        """For each category, how far its score for one document falls without each word."""
+        features = self.pipeline.featurizer.extract(document, 1)
+        columns = [self.schema.column(name) for name in categories]
+        return word_weights(self.pipeline, features, columns, top)
+
+    def only(self, targets: str | Sequence[str] | None) -> Model:
+        """With the targets that are named, in that order. With none named, it is unchanged."""
+        if not targets:
+            return self
+        known = {each.target: each for each in self._pipelines if each.target is not None}
+        pipelines = []
+        for name in [targets] if isinstance(targets, str) else targets:
+            key = column_key(str(name), known)
+            if key is None:
+                raise unknown_name("target", str(name), known)
+            pipelines.append(known[key])
+        return model_of(pipelines)
 
     def path(self, category: str) -> list[str]:
         """The names from the root of the hierarchy down to a category."""
@@ -337,19 +391,6 @@ def load(path: PathLike, registry: Registry | None = None) -> Model:
 
 def model_of(pipelines: Sequence[Pipeline]) -> Model:
     return Model(pipelines[0], pipelines[1:])
-
-
-def only_targets(model: Model, names: str | Sequence[str] | None) -> Model:
-    """With the targets that the user names, or all of them."""
-    if not names:
-        return model
-    known = {each.target: each for each in model._pipelines if each.target is not None}
-    pipelines = []
-    for name in [names] if isinstance(names, str) else names:
-        if (key := column_key(str(name), known)) is None:
-            raise unknown_name("target", str(name), known)
-        pipelines.append(known[key])
-    return model_of(pipelines)
 
 
 def check_model(model: object) -> None:

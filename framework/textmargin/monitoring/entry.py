@@ -15,7 +15,7 @@ from textmargin.evaluating.labelled import groups_in, trained_share
 from textmargin.io.paths import Data, are_paths, are_texts, expand
 from textmargin.io.reading import checked_reading
 from textmargin.labelling.sheets import sheet_writer
-from textmargin.model.model import Model, check_model, only_targets
+from textmargin.model.model import Model, check_model
 from textmargin.monitoring.accuracy import look_random, measure_accuracy
 from textmargin.monitoring.drift import FALSE_ALARMS
 from textmargin.monitoring.periods import periods_of
@@ -47,11 +47,11 @@ def monitor(
     write, which has the rows of the new topics.
     """
     check_model(model)
-    model = only_targets(model, targets)
+    model = model.only(targets)
     time_column = None if time_column is None else column_name(time_column, "time_column")
     if output is not None:
         check_output(output, expand(texts) if are_paths(texts) and not are_texts(texts) else [])
-        sheet_writer(output, model.pipeline.registry)
+        sheet_writer(output, model.registry)
     settings = checked_reading(reading)
     traffic = read_traffic(model, texts, time_column, settings, output is not None, jobs)
     corpus = traffic.corpus
@@ -84,7 +84,7 @@ def monitor(
     if model.targets:
         result = Monitoring._of_targets(dict(zip(model.targets, each, strict=True)))
         result.drifted = result._figures["drifted"] = drifted
-    result.model_name = model.pipeline.name
+    result.model_name = model.name
     result.data_name = corpus.name
     return result
 

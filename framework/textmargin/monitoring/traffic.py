@@ -43,11 +43,11 @@ class Traffic:
 
     def labels_for(self, model: Model) -> tuple[np.ndarray, sparse.csr_array]:
         """The rows that have one target's labels, and those labels; unknown ones come last."""
-        schema = model.pipeline.schema
-        target = model.pipeline.target
+        schema = model.schema
+        target = model.target
         settings = self.settings
         column = target if target in self.corpus.columns else None
-        corpus = read_again(self.corpus, column, settings, None, model.pipeline.registry)
+        corpus = read_again(self.corpus, column, settings, None, model.registry)
         corpus = corpus.respelt(schema.names)
         rows = np.flatnonzero(list(map(bool, corpus.labels)))
         if len(rows):
@@ -128,7 +128,7 @@ def _reading(
 ) -> Reading:
     layout = model.layout or Layout()
     # With no name to look for, a reader would take any likely column, even one of predictions.
-    names = layout.label_columns or (model.pipeline.target or "label",)
+    names = layout.label_columns or (model.target or "label",)
     return Reading(
         data,
         labelled=False if model.targets else None,
@@ -139,7 +139,7 @@ def _reading(
         optional=list(
             filter(None, [*model.targets, model.config.time_column, model.config.group_column])
         ),
-        registry=model.pipeline.registry,
+        registry=model.registry,
         keep_fields=keep_fields,
         jobs=jobs,
         **settings,

@@ -110,7 +110,7 @@ def _answers_of(
     scores = batch.shortlist
     if in_full:  # made as they are needed, since a whole batch of these is large
         columns["scores"] = _named_scores(scores, names)
-    if model.pipeline.schema.tree is not None:
+    if model.schema.tree is not None:
         path_of = {name: model.path(name) for name in set(itertools.chain(*batch.labels))}
         paths = [[path_of[name] for name in labels] for labels in batch.labels]
         columns["path"] = [own[0] if own else [] for own in paths]
@@ -220,8 +220,7 @@ class _Work:
         return self.render(pairs), len(batch), unknown
 
     def warm_up(self) -> None:
-        for each in self.model.targets.values() or [self.model]:
-            each.pipeline.text_pass.start()
+        self.model.warm_up()
         self([Document("1", "a text")])
 
     def __call__(self, batch: list[Document]) -> tuple[Iterable[Any], int, int]:
@@ -272,7 +271,7 @@ class AnswerStream:
 
     def _results(self, work: _Work) -> Iterator[tuple[Iterable[Any], int, int]]:
         # Other models spend their time in compiled code, on threads, and are large to copy.
-        is_light = all(x.pipeline.text_pass for x in self._model.targets.values() or [self._model])
+        is_light = self._model.has_text_pass
         size = self._model.batch_size // _SMALLER + 1 if is_light else self._model.batch_size
         helpers = min(resolve_jobs(self._jobs) - 1, _MAX_HELPERS)
         for batch in (rest := batches(self._documents, size)):

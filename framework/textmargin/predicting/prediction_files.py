@@ -110,7 +110,7 @@ def reading_for(model: Model, data: Paths, settings: Mapping[str, Any], **more: 
     """Documents for a model, read as its training data was unless `settings` say otherwise."""
     from textmargin.io.reading import Reading  # slow to load, and --text does without it
 
-    more |= {"labelled": False, "registry": model.pipeline.registry, "remembered": model.layout}
+    more |= {"labelled": False, "registry": model.registry, "remembered": model.layout}
     return Reading(data, wanted=model.columns, keep_unreadable=True, **settings, **more)
 
 
@@ -142,7 +142,7 @@ def predict_parts(
         for number, path in enumerate(paths)
     ]
     check_output(tasks[0][1])
-    registry = job.model.pipeline.registry
+    registry = job.model.registry
     components = [*job.model.components(), job.writer]
     with running(registry, executor=executor, jobs=jobs, components=components) as context:
         count = sum(context.map(_predict_part, job, tasks, "predicting"))

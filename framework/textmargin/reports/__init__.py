@@ -60,7 +60,7 @@ def write_evaluation_report(
     write_page(
         path,
         "evaluation.html",
-        model_name=_file_names(model.pipeline.name),
+        model_name=_file_names(model.name),
         sections=sections,
         level=gravest([x for section in sections.values() for x in section["findings"]]),
         headlines=HEADLINES,
@@ -68,7 +68,7 @@ def write_evaluation_report(
 
 
 def _evaluation_section(model: Model, corpus: Any, evaluation: Evaluation) -> dict[str, Any]:
-    micro, by_category = curves(evaluation, model.pipeline.registry)
+    micro, by_category = curves(evaluation, model.registry)
     categories = _listed_categories(evaluation)
     info = model.info()
     found = findings(evaluation, _file_names(evaluation.older_name))

@@ -13,9 +13,8 @@ import numpy as np
 from textmargin.data.corpus import Corpus
 from textmargin.data.outcome import Outcome
 from textmargin.data.shortlist import column_counts, columns_in, row_counts
+from textmargin.data.word_spans import Span
 from textmargin.evaluating.breakdowns import mistakes
-from textmargin.explaining.attribution import word_weights
-from textmargin.explaining.words import Span
 from textmargin.model.model import Model
 from textmargin.model.notebook import place_on
 
@@ -86,7 +85,7 @@ def worst_mistakes(model: Model, corpus: Corpus, outcome: Outcome) -> list[dict[
 
 def _filler_test(model: Model, corpus: Corpus) -> Callable[[str], bool]:
     """Function words: those on the English list, and in any language the short and common ones."""
-    tokenizer = model.pipeline.registry.build("tokenizer", _WITHOUT_STOP_WORDS)
+    tokenizer = model.registry.build("tokenizer", _WITHOUT_STOP_WORDS)
     texts = corpus.texts[:: len(corpus) // _SAMPLED_TEXTS + 1]
     words = (set(re.findall(r"\w+", text[:_WHOLE_TEXT].casefold())) for text in texts)
     frequency = collections.Counter(itertools.chain.from_iterable(words))
@@ -109,9 +108,7 @@ def _deciding_words(
     asked = [(role, name) for role, names in categories.items() for name in names[:2]]
     if not (document.texts[0] and asked):
         return {}
-    pipeline = model.pipeline
-    columns = [model.categories.index(name) for _, name in asked]
-    weights = word_weights(pipeline, pipeline.featurizer.extract(document, 1), columns, 2 * _WORDS)
+    weights = model.word_weights(document, [name for _, name in asked], 2 * _WORDS)
     found: list[dict[str, Any]] = [
         {**word, "role": role, "category": category}
         for (role, category), words in zip(asked, weights, strict=True)

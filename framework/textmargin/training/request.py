@@ -49,7 +49,7 @@ class Request:
     @property
     def reading(self) -> dict[str, Any]:
         trained = None
-        if self.earlier is not None and self.earlier.pipeline.target == self.target:
+        if self.earlier is not None and self.earlier.target == self.target:
             trained = self.earlier.layout
         return for_target(given(self.settings, ReadSettings), self.target, trained)
 
@@ -140,7 +140,7 @@ def _request(
     parents = {}
     orders = _orders(settings.get("order"))
     if earlier is not None:
-        schema = earlier.pipeline.schema
+        schema = earlier.schema
         descriptions = dict(earlier.pipeline.facts.descriptions)
         orders = orders or ([list(schema.order)] if schema.order else [])
         if schema.tree is not None and schema.tree.separator is None:

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import textmargin as tm
-from textmargin.explaining.words import count_words, find_word, word_spans
+from textmargin.data.word_spans import count_words, find_word, word_spans
 from textmargin.features import extraction
 
 

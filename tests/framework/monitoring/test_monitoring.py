@@ -86,7 +86,7 @@ def test_a_new_topic_is_dated_named_and_learnt(cli, files):
 
 def test_many_periods_share_one_chance_of_a_false_alarm(model, monkeypatch):
     chances = []
-    real = tm.analysis.monitoring.drift.find_drift
+    real = tm.monitoring.drift.find_drift
     monkeypatch.setattr(
         "textmargin.monitoring.drift.find_drift",
         lambda *arguments: chances.append(arguments[-1]) or real(*arguments),

@@ -8,7 +8,7 @@ import numpy as np
 
 from textmargin.data.corpus import Corpus, Document
 from textmargin.errors import note, setting, warn
-from textmargin.model.model import Model, check_model, only_targets
+from textmargin.model.model import Model, check_model
 
 _IN_SCOPE = 0.5
 
@@ -16,7 +16,7 @@ _IN_SCOPE = 0.5
 def judging_model(model: Model, target: str | None) -> Model:
     """The one target that decides what is covered."""
     check_model(model)
-    model = only_targets(model, target)
+    model = model.only(target)
     if model.targets:
         first = next(iter(model.targets))
         note(f"going by the target {first!r}; name another with {setting('target')}")

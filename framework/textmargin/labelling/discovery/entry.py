@@ -78,7 +78,7 @@ def discover(
         raise ConfigError(f"{setting('n')} must be from 1 to {_MOST_GROUPS:,}, not {n!r}")
     if model is not None:
         model = judging_model(model, target)
-        registry = registry or model.pipeline.registry
+        registry = registry or model.registry
     elif target is not None:
         raise ConfigError(f"{setting('target')} names a target of {setting('model')}; give one")
     registry = registry or Registry.discover()

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from textmargin.components.registry import Registry
 from textmargin.data.layout import Layout
-from textmargin.explaining.words import Span, is_unspaced, word_spans
+from textmargin.data.word_spans import Span, is_unspaced, word_spans
 
 JOINER = " / "
 """Texts seldom have it, so replacing a name throughout a sheet changes nothing else."""

@@ -19,7 +19,7 @@ from scipy import sparse
 from textmargin.contracts.learning import WeightedScorer
 from textmargin.data.corpus import Corpus
 from textmargin.data.vectors import as_vectors
-from textmargin.explaining.words import Span, count_words, find_word, word_spans
+from textmargin.data.word_spans import Span, count_words, find_word, word_spans
 from textmargin.features.extraction import Extractor
 from textmargin.features.featurizer import Features
 from textmargin.model.pipeline import Pipeline
