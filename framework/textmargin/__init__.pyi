@@ -5,7 +5,10 @@ from .contracts.config import Block as Block
 from .contracts.config import Config as Config
 from .data.corpus import Corpus as Corpus
 from .data.corpus import Document as Document
+from .data.labels import Labels as Labels
+from .data.labels import Schema as Schema
 from .data.layout import Layout as Layout
+from .data.predictions import Predictions as Predictions
 from .errors import ConfigError as ConfigError
 from .errors import ConvergenceWarning as ConvergenceWarning
 from .errors import DataError as DataError
@@ -21,7 +24,6 @@ from .evaluating.comparison import compare as compare
 from .evaluating.evaluation import evaluate as evaluate
 from .evaluating.measuring import Evaluation as Evaluation
 from .evaluating.significance import sign_test as sign_test
-from .explaining.explanation import Explanation as Explanation
 from .explaining.explanation import explain as explain
 from .explaining.explanation import top_terms as top_terms
 from .inspecting.inspection import families as families
@@ -34,10 +36,10 @@ from .labelling.discovery.result import Discovery as Discovery
 from .labelling.suggestion import suggest as suggest
 from .labelling.worksheet import Worksheet as Worksheet
 from .model.description import ModelInfo as ModelInfo
+from .model.explaining import Explanation as Explanation
 from .model.facts import Estimate as Estimate
 from .model.model import Model as Model
 from .model.model import load as load
-from .model.predictions import Predictions as Predictions
 from .monitoring.entry import monitor as monitor
 from .monitoring.result import Monitoring as Monitoring
 from .predicting.answers import Answer as Answer

@@ -71,6 +71,7 @@ from textmargin.contracts.learning import (
 )
 from textmargin.contracts.problem import Part, Problem, Workload
 from textmargin.contracts.state import Exporter, State, VersionedState
+from textmargin.contracts.text_pass import TermBlock, TextPass, TextPassScorer
 from textmargin.contracts.unlabelled import (
     Choices,
     Clusterer,
@@ -163,9 +164,12 @@ __all__ = [
     "TableWriter",
     "Tally",
     "TallyingSelector",
+    "TermBlock",
     "TermStatistics",
     "TextKernel",
     "TextLearner",
+    "TextPass",
+    "TextPassScorer",
     "TextScorer",
     "ThresholdRule",
     "Tokenizer",

@@ -13,6 +13,7 @@ import attrs
 import numpy as np
 from scipy import sparse
 
+from textmargin.components.defaults import DEFAULTS
 from textmargin.components.running import running
 from textmargin.conformance.kernels import documents, kernel_matrix
 from textmargin.conformance.learning import fitted, held_out, problem_for
@@ -31,9 +32,12 @@ from textmargin.conformance.subject import (
 from textmargin.contracts import executors, features, files, kernels, learning
 from textmargin.contracts.problem import Problem, VectorStore
 from textmargin.contracts.state import VersionedState
+from textmargin.contracts.text_pass import TermBlock, TextPassScorer
 from textmargin.data.counts import TermStatistics
 from textmargin.data.shortlist import Shortlist
+from textmargin.data.vectors import as_vectors
 from textmargin.features.extraction import count_terms
+from textmargin.features.terms import HiddenTerms
 from textmargin.inputs.source import ReadOptions, Source
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import Context, GroupingPool, RemotePool, Stored
@@ -233,6 +237,31 @@ def _term_weights(_: Subject, scorer: Any) -> None:
     sums = vectors @ np.asarray(weights)
     inside = targets.toarray()[:, 0]
     expect(sums[inside].mean() > sums[~inside].mean(), "the weights speak against the category")
+
+
+@_checks(TextPassScorer, "learner", of_scorer=True)
+def _text_pass(subject: Subject, _: Any) -> None:
+    corpus = sample_corpus()
+    tokenizer = subject.registry.build("tokenizer", DEFAULTS["tokenizer"])
+    counted = count_terms(tokenizer, corpus.texts)
+    counts = as_vectors(counted.matrix)
+    weighting = subject.registry.build("weighting", DEFAULTS["weighting"])
+    weigher = weighting.fit(TermStatistics.of(counts))
+    vectors = as_vectors(weigher.transform(counts))
+    scorer = fitted(subject, vectors, corpus.targets(corpus.categories))
+    block = TermBlock(tokenizer, counted.terms, HiddenTerms(), counts.shape[1], weigher, 1.0)
+    text_pass = scorer.text_pass([block])
+    if text_pass is None:
+        return
+    text_pass = pickle.loads(pickle.dumps(text_pass))
+    text_pass.start()
+    scores = text_pass.scores(corpus.texts)
+    if scores is None:
+        return
+    expect(same(scores, scorer.scores(vectors)), "it gives other scores than the scorer does")
+    found, lengths = text_pass.counts(corpus.texts, 0)
+    expect(same(dense(found), dense(counts)), "it counts other terms than the tokenizer gives")
+    expect(same(lengths, counts.sum(axis=1)), "it gives a text the wrong number of terms")
 
 
 @_checks(learning.CitingScorer, "learner", of_scorer=True)

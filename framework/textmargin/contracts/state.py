@@ -31,5 +31,6 @@ class Exporter(Protocol):
         """The file's content, or a `ConfigError` that names what it cannot reproduce.
 
         Each target is as in the model file. For a hierarchy or an order, `sums` is a matrix that
-        turns the learner's scores into the categories'.
+        turns the learner's scores into the categories'. `formulas` has the further numbers behind
+        the probabilities (`curve`), `in_scope` (`scope`) and their odds (`least_share`).
         """

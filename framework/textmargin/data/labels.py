@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from textmargin.data.label_forms import respellings
-from textmargin.data.shortlist import as_marks
+from textmargin.data.shortlist import Shortlist, as_marks
 from textmargin.data.tree import Tree
 from textmargin.errors import DataError, listed, setting, unknown_name, warn
 
@@ -85,6 +85,12 @@ class Schema:
         elif not self.may_be_empty:
             chosen[np.arange(len(scores)), scores.argmax(axis=1)] = True
         return chosen
+
+    def candidates(self, scores: Shortlist, guesses: np.ndarray) -> np.ndarray:
+        """The places that may be given if they are sure enough: the guesses and their ancestors."""
+        if self.tree is None or not self.single:
+            return guesses
+        return self.tree.raise_values(scores, guesses)
 
 
 def check_category(name: str, schemas: Sequence[Schema]) -> None:

@@ -8,11 +8,11 @@ from typing import Any, TypedDict
 import numpy as np
 from scipy import sparse
 
+from textmargin.contracts.config import Config
 from textmargin.data.outcome import Outcome
 from textmargin.data.shortlist import Shortlist, as_marks, columns_in, row_counts
 from textmargin.data.uncertainty import share_interval
 from textmargin.evaluating.outcomes import Trial
-from textmargin.model.policy import Policy
 
 
 class AimResult(TypedDict):
@@ -45,7 +45,7 @@ def answered(trial: Trial, min_confidence: float | None, families: np.ndarray) -
     return figures | {"precision": precision, "interval": interval}
 
 
-def aims(trial: Trial, policy: Policy, families: np.ndarray) -> list[AimResult]:
+def aims(trial: Trial, config: Config, families: np.ndarray) -> list[AimResult]:
     """Each of the model's aims that these documents can test."""
     hits = trial.hits(trial.given_labels)
     results = []
@@ -64,9 +64,9 @@ def aims(trial: Trial, policy: Policy, families: np.ndarray) -> list[AimResult]:
                 )
             )
 
-    if policy.precision is not None:
-        add("precision", None, policy.precision, trial.given_labels, hits)
-    for name, aim in policy.recall.items():
+    if config.precision is not None:
+        add("precision", None, config.precision, trial.given_labels, hits)
+    for name, aim in config.recall:
         column = [trial.outcome.categories.index(name)]
         add("recall", name, aim, trial.outcome.true_labels[:, column], hits[:, column])
     return results

@@ -5,33 +5,20 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
-import attrs
-import numpy as np
-
 from textmargin.components.aims import checked_aims, recall_table
 from textmargin.components.settings import ReadSettings
 from textmargin.data.corpus import Corpus
-from textmargin.data.families import Relations, with_groups, with_small_groups
 from textmargin.data.labels import check_category
-from textmargin.data.shortlist import row_counts
 from textmargin.errors import DataError, listed, warn
 from textmargin.evaluating.labelled import (
     corpus_for,
     group_column_of,
     groups_in,
     labelled_targets,
-    trained_share,
 )
-from textmargin.evaluating.outcomes import lean_batches
 from textmargin.io.paths import Data
-from textmargin.model.calibration import Calibration
-from textmargin.model.model import Model, check_model, model_of
-from textmargin.model.pipeline import Pipeline
-from textmargin.model.policy import Sample, fit_policy
-from textmargin.model.predictions import join_predictions
-from textmargin.model.reference import Reference, rows_to_read
-from textmargin.model.scope import IN_SCOPE
-from textmargin.model.word_counts import WordCounts
+from textmargin.model.model import Model, check_model
+from textmargin.model.recalibration import Aims
 
 
 def calibrate(
@@ -57,12 +44,12 @@ def calibrate(
     chosen = labelled_targets(model.only(targets), corpus, reading)
     for name in recalls:
         check_category(name, [own.schema for own in chosen])
-    pipelines = {each.target: each for each in model._pipelines}
+    models = model.by_target
     for own in chosen:
         aims = {name: x for name, x in recalls.items() if own.schema.has(name)}
         if aims or precision is not None or not recalls:
-            pipelines[own.target] = _calibrated(own, corpus, precision, aims, jobs, reading)
-    return model_of(list(pipelines.values()))
+            models[own.target] = _calibrated(own, corpus, precision, aims, jobs, reading)
+    return Model.of_targets(models)
 
 
 def _calibrated(
@@ -72,7 +59,7 @@ def _calibrated(
     recall: Mapping[str, float],
     jobs: int | None,
     reading: Mapping[str, Any],
-) -> Pipeline:
+) -> Model:
     schema = model.schema
     earlier = model.config
     asked = {schema.names[schema.column(name)]: x for name, x in recall.items()}
@@ -81,45 +68,17 @@ def _calibrated(
         earlier.precision if precision is None else precision, dict(earlier.recall) | asked
     )
     corpus = corpus_for(model, data, reading, "calibrate on", optional=group_column_of(model))
-    if (share := trained_share(model, corpus)) is not None:
+    if share := model.trained_share(corpus):
         raise DataError(
             f"the model was trained on about {share:.0%} of these documents, so it would promise "
             "more than it gives",
             cure="calibrate on new ones, or give the aim to train, which cross-validates",
         )
-    truth = schema.as_truth(corpus.targets(schema.names), schema.names)
-    if not truth.nnz:
+    if not corpus.targets(schema.names).nnz:
         raise DataError(
             f"the model knows none of these labels, such as {listed(corpus.categories)}"
         )
     if unknown := sorted(set(corpus.categories) - set(schema.names)):
         warn(f"labels that the model does not know count as out of scope: {listed(unknown)}")
-    answerer = attrs.evolve(model.pipeline.answerer, policy=None)
-    plain = Model(attrs.evolve(model.pipeline, answerer=answerer))
-    predictions = join_predictions(lean_batches(plain, corpus, jobs), corpus.ids)
-    scores = predictions.shortlist
-    calibration = answerer.calibration
-    policy = None
-    if calibration is None or not has_new_aim:
-        usable = np.flatnonzero(row_counts(truth) == 1) if schema.single else np.arange(len(corpus))
-        calibration = Calibration.fit(scores[usable], truth[usable], schema)
-    relations = Relations.of_corpus(corpus)
     groups = groups_in(corpus, model.config.group_column)
-    if precision is not None or recalls:
-        probabilities = calibration.probabilities(scores, schema)
-        families = with_groups(relations.families, groups)
-        sample = Sample(
-            scores, probabilities, truth, families, predictions.in_scope, from_training=False
-        )
-        policy = fit_policy(schema, sample, precision, recalls)
-    answerer = attrs.evolve(answerer, calibration=calibration, policy=policy)
-    facts = model.pipeline.facts
-    if facts.reference is None:
-        read = rows_to_read(len(corpus), sum(map(len, corpus.texts)) / len(corpus))
-        sources = with_small_groups(relations.sources, groups)
-        texts = [corpus.texts[row] for row in read]
-        words = WordCounts.of(texts, Relations(sources, relations.private).subset(read))
-        out_of_scope = float(np.mean(predictions.in_scope < IN_SCOPE))
-        reference = Reference.of(scores, truth, calibration, schema, sources, words, out_of_scope)
-        facts = attrs.evolve(facts, reference=reference)
-    return attrs.evolve(model.pipeline, answerer=answerer, facts=facts, name=None)
+    return model.recalibrated(corpus, Aims(precision, recalls, has_new_aim), groups, jobs)

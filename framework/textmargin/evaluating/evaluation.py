@@ -29,7 +29,6 @@ from textmargin.evaluating.labelled import (
     group_column_of,
     groups_in,
     labelled_targets,
-    trained_share,
 )
 from textmargin.evaluating.measuring import (
     DEFAULT_EVALUATORS,
@@ -125,10 +124,10 @@ def evaluate(
     extras: dict[str, Any] = {"no_known_term": trial.n_unknown}
     extras |= structure_figures(model.schema, outcome, trial.given_labels)
     families = with_groups(families_of(corpus), groups_in(corpus, model.config.group_column))
-    if (share := trained_share(model, corpus)) is not None:
+    if share := model.trained_share(corpus):
         extras["trained_on"] = share
-    if (policy := model.pipeline.answerer.policy) is not None:
-        extras["aims"] = breakdowns.aims(trial, policy, families)
+    if model.config.precision is not None or model.config.recall:
+        extras["aims"] = breakdowns.aims(trial, model.config, families)
     if min_confidence is not None or outcome.guesses is not None:
         extras["answered"] = breakdowns.answered(trial, min_confidence, families)
     if outside is not None:
@@ -144,7 +143,7 @@ def evaluate(
         names = list(dict.fromkeys([*against.categories, *as_before.categories]))
         before = try_model(against, as_before, names, jobs).outcome
         extras["against"] = against_older(
-            outcome, before, corpus, families, trained_share(against, as_before)
+            outcome, before, corpus, families, against.trained_share(as_before) or None
         )
     evaluation = measure(outcome, measuring, extras, usual, families)
     evaluation.target = model.target
@@ -164,10 +163,10 @@ def _same_target(older: Model | None, target: str) -> Model | None:
 
 
 def _baseline(model: Model, outcome: Outcome) -> np.ndarray:
-    facts = model.pipeline.facts
+    training = model.training
     if not model.single_label:
-        return usual_labels(facts.support, facts.documents, single_label=False)
-    tied = np.flatnonzero(facts.support == facts.support.max())  # it gets the luckiest of these
+        return usual_labels(training.support, training.documents, single_label=False)
+    tied = np.flatnonzero(training.support == training.support.max())  # it gets the luckiest
     return tied[[column_counts(outcome.true_labels)[tied].argmax()]]
 
 

@@ -107,7 +107,7 @@ class _Condition:
             return [self.path]
         names = list(evaluation["by"]) if self.path[0] == "by" else []
         if self.path[0] == "categories":
-            is_label = self.model.pipeline.scoring.label_support > 0
+            is_label = self.model.training.learnt_support > 0
             learnt = [name for name, x in zip(self.model.categories, is_label, strict=True) if x]
             names = list(dict.fromkeys([*learnt, *evaluation["unseen_labels"]]))
         return [(self.path[0], name, *self.path[2:]) for name in names]
@@ -234,7 +234,7 @@ def _path(name: str, model: Model, offered: set[Path]) -> Path:
 def _offered(model: Model, asked: Mapping[str, Any]) -> set[Path]:
     """The figures that an evaluation could have. The evaluators' are found by a tiny trial."""
     schema = model.schema
-    policy = model.pipeline.answerer.policy
+    config = model.config
     marks = np.eye(2, dtype=bool)
     confidence = np.ones(2) if model.calibrated else None
     scores = Shortlist.whole(2 * marks.astype(np.float32) - 1)
@@ -252,9 +252,9 @@ def _offered(model: Model, asked: Mapping[str, Any]) -> set[Path]:
         trial["scope"] = dict.fromkeys(("in_scope_accuracy", "out_of_scope_recall", "auroc"), 0)
     if asked["min_confidence"] is not None:
         trial["answered"] = {"share": 0, "accuracy": 0}
-    elif policy is not None and policy.precision is not None:
+    elif config.precision is not None:
         trial["answered"] = {"share": 0, "accuracy": 0, "precision": 0}
-    if policy is not None:
+    if config.precision is not None or config.recall:
         trial[_AIMS] = 0
     if schema.tree is not None:
         trial["levels"] = [{"accuracy": 0, "weighted_f1": 0}] * int(schema.tree.depths.max())
@@ -289,7 +289,7 @@ def _measured(evaluation: Evaluation, model: Model) -> dict[Path, float]:
                 found.pop(("categories", name, key), None)
     if "against" in evaluation and why_incomparable(evaluation["against"]):
         found = {path: value for path, value in found.items() if path[0] != "against"}
-    if model.pipeline.facts.sketch is not None:
+    if model.training.is_recognisable:
         found.setdefault((_TRAINED_ON,), 0.0)
     return found
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from textmargin.components.registry import Registry
 from textmargin.data.cells import as_groups
-from textmargin.data.copies import fingerprints
 from textmargin.data.corpus import Corpus
 from textmargin.data.layout import Layout
 from textmargin.errors import ConfigError, DataError, listed, setting, warn
@@ -119,9 +118,3 @@ def group_column_of(model: Model) -> list[str]:
 
 def groups_in(corpus: Corpus, column: str | None) -> np.ndarray | None:
     return as_groups(corpus.columns[column]) if column in corpus.columns else None
-
-
-def trained_share(model: Model, corpus: Corpus) -> float | None:
-    """About how much of the corpus the model was trained on; None if that is little or unknown."""
-    sketch = model.pipeline.facts.sketch
-    return None if sketch is None else sketch.share(fingerprints(corpus))

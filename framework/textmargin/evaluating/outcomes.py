@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import collections
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import attrs
@@ -14,18 +14,7 @@ from textmargin.data.corpus import Corpus
 from textmargin.data.outcome import Outcome
 from textmargin.data.shortlist import KEPT, Shortlist, as_marks, is_too_wide, row_counts
 from textmargin.data.tree import Tree
-from textmargin.model.coding import best_few
 from textmargin.model.model import Model
-from textmargin.model.predictions import Predictions
-
-
-def lean_batches(model: Model, corpus: Corpus, jobs: int | None) -> Iterator[Predictions]:
-    """The model's batches, with only each document's best scores if all would be too many."""
-    too_wide = is_too_wide(len(corpus), len(model.categories))
-    schema = model.schema
-    for batch in model.batches(corpus, jobs):
-        cuts = too_wide and batch.shortlist.is_whole
-        yield attrs.evolve(batch, scores=best_few(batch.shortlist, schema)) if cuts else batch
 
 
 @attrs.frozen(eq=False)
@@ -98,14 +87,14 @@ def try_model(
         return sparse.csr_array(arrays, (len(corpus), width)).sorted_indices()
 
     support = np.zeros(width, np.int64)
-    support[own] = model.pipeline.scoring.label_support
+    support[own] = model.training.learnt_support
     outcome = Outcome(
         categories,
         truth=schema.as_truth(corpus.targets(categories), categories),
         predicted=marks("exact"),
         scores=_widened(Shortlist.stacked(parts["scores"]), own, support),
         training_support=support,
-        training_documents=model.pipeline.scoring.documents,
+        training_documents=model.training.learnt_documents,
         confidence=np.concatenate(parts["confidence"]) if with_confidence else None,
         guesses=marks("guesses") if parts["guesses"] else None,
         in_scope=np.concatenate(parts["in_scope"]) if with_scope else None,

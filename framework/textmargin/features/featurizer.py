@@ -29,8 +29,6 @@ class Features:
     lengths: Sequence[np.ndarray | None] = ()
     """For each block of terms, how many each text has, unknown ones included."""
     extractors: Sequence[Extractor] = ()
-    scores: np.ndarray | None = None
-    """The only scorer's, if it made them straight from the texts."""
 
     @property
     def blocks(self) -> list[sparse.csr_array]:

@@ -101,7 +101,7 @@ def find_picks(
         registry = registry or model.registry
         if model.target is not None:
             model = model.only(settings.get("targets"))
-            settings = {**settings, "targets": [each.target for each in model._pipelines]}
+            settings = {**settings, "targets": list(model.by_target)}
     requests = [x.without_finetuner("suggest") for x in requests_for(config, settings, registry)]
     if sheet is not None:
         sheet_writer(sheet, one_request(requests, "a sheet").registry)
@@ -310,12 +310,13 @@ def _choices(
         return Choices(own, others)
     # A given model may have been trained on these labelled documents, on others, or on both.
     here = np.diff(labelled.targets(model.categories).indptr)
-    support = np.maximum(here, model.pipeline.facts.support)
+    support = np.maximum(here, model.training.support)
     scores = model.scores(pool, context.jobs)
-    coding = model.pipeline.scoring.coding
-    if coding is not None:  # an inner node that is no label is not a rare category
-        scores = scores[:, coding.support > 0]
-        support = support[coding.support > 0]
+    schema = model.schema
+    if schema.single and (schema.tree is not None or schema.order):
+        is_label = model.training.learnt_support > 0  # an inner node is not a rare category
+        scores = scores[:, is_label]
+        support = support[is_label]
     return Choices(own, others, scores, support, model.single_label)
 
 

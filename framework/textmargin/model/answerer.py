@@ -13,7 +13,7 @@ from textmargin.errors import setting, warn
 from textmargin.features.featurizer import Features
 from textmargin.model.calibration import Calibration
 from textmargin.model.deciding import apply_rule, consistent
-from textmargin.model.policy import Policy
+from textmargin.model.policy import LEAST_SHARE, Policy
 from textmargin.model.restoring import Restorer, fields_of, from_fields
 from textmargin.model.scope import Exemplars, Scope, best_scores
 
@@ -33,6 +33,14 @@ class Answerer:
             "calibration": fields_of(self.calibration),
             "scope": scope | {"exemplars": fields_of(self.scope.exemplars)},
             "policy": fields_of(self.policy),
+        }
+
+    def formulas(self) -> State:
+        """The numbers that its answers rest on and that a model file leaves to the code."""
+        return {
+            "curve": (self.calibration or Calibration()).formula(),
+            "scope": self.scope.formula(),
+            "least_share": LEAST_SHARE,
         }
 
     @classmethod

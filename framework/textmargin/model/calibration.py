@@ -32,6 +32,10 @@ class Calibration:
     listed: float = attrs.field(default=1.0, converter=float)
     """With one label each, the chance that it is on the document's shortlist at all."""
 
+    def formula(self) -> dict[str, float]:
+        """Every number in its curves."""
+        return attrs.asdict(self) | {"min_slope": _MIN_SLOPE}
+
     def probabilities(self, scores: Shortlist, schema: Schema) -> np.ndarray:
         """For each place. In a hierarchy, a node's includes those of its descendants."""
         found = self._curve(scores.scores.astype(np.float64), schema)

@@ -66,7 +66,10 @@ def _check_pipeline(pipeline: Pipeline) -> None:
     ]
     try:
         _require(
-            np.isfinite(pipeline.classify(Features(empty, [""]), None, 1).scores).all(), "scores"
+            np.isfinite(
+                pipeline.decide(pipeline.scoring.scores(Features(empty, [""]), 1)).scores
+            ).all(),
+            "scores",
         )
     except PluginError as error:
         raise ValueError(error) from error

@@ -51,6 +51,25 @@ class Examples(TypedDict):
 
 
 @attrs.frozen(eq=False)
+class TrainingSummary:
+    """What a model was trained on."""
+
+    documents: int
+    """How many the user labelled."""
+    support: np.ndarray
+    """For each category, how many of those it had."""
+    learnt_documents: int
+    learnt_support: np.ndarray
+    """These two also count the categories' names, and the documents whose labels it guessed."""
+    descriptions: Mapping[str, str]
+    """For the categories that were given by name."""
+    is_recognisable: bool
+    """Whether the model can tell what share of a file it was trained on."""
+    has_exemplars: bool
+    """Whether `in_scope` compares a text with the training data, or has only the scores."""
+
+
+@attrs.frozen(eq=False)
 class Facts:
     documents: int
     support: np.ndarray

@@ -3,9 +3,10 @@
 The first release pickled every model so, and later ones those that a model file cannot hold.
 """
 
+import importlib.util
 import sys
 import types
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -26,7 +27,10 @@ class Old:
 
 
 def provide_names(module: str, names: Mapping[str, Any]) -> None:
-    vars(sys.modules.setdefault(module, types.ModuleType(module))).update(names)
+    """In today's module of that name, or else in an empty one."""
+    if module not in sys.modules and importlib.util.find_spec(module) is None:
+        sys.modules[module] = types.ModuleType(module)
+    vars(importlib.import_module(module)).update(names)
 
 
 def add_new_fields(instance: Any) -> Any:
@@ -51,12 +55,20 @@ def update_components(value: Any) -> None:
         update_components(item)
 
 
-def up_to_date(pipeline: Pipeline) -> Pipeline:
+def up_to_date(parts: Iterable[Pipeline | Sequence[Pipeline]]) -> list[Pipeline]:
+    """The arguments of `Model` in a pickle, where all targets but the first may be in a list."""
+    pipelines: list[Pipeline] = []
+    for part in parts:
+        pipelines += [part] if isinstance(part, Pipeline) else part
+    return list(map(_with_new_fields, pipelines))
+
+
+def _with_new_fields(pipeline: Pipeline) -> Pipeline:
     if "heads" in vars(pipeline):
         return from_old_parts(vars(pipeline))
     add_new_fields(pipeline.facts.sketch)
     add_new_fields(pipeline.facts.reference)
-    return pipeline
+    return add_new_fields(pipeline)
 
 
 def from_old_parts(parts: Mapping[str, Any]) -> Pipeline:

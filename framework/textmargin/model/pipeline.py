@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
-from typing import Any
 
 import attrs
 import numpy as np
@@ -12,8 +11,10 @@ import numpy as np
 from textmargin.components.registry import Registry
 from textmargin.contracts.config import Block, Config, Method
 from textmargin.contracts.state import State
-from textmargin.data.corpus import Corpus
+from textmargin.contracts.text_pass import TextPass
+from textmargin.data.corpus import Corpus, as_corpus
 from textmargin.data.labels import Schema
+from textmargin.data.shortlist import Shortlist
 from textmargin.data.tree import Tree
 from textmargin.features.extraction import Shared
 from textmargin.features.featurizer import Features, Featurizer
@@ -21,10 +22,11 @@ from textmargin.features.tuned import Tuned
 from textmargin.features.views import FeatureNames
 from textmargin.model.answerer import Answerer
 from textmargin.model.facts import Facts
-from textmargin.model.predictions import Predictions
+from textmargin.model.predictions import Evidence, ModelPredictions, Scored
 from textmargin.model.restoring import Restorer, fields_of, from_fields
 from textmargin.model.scoring import Head, Scoring
-from textmargin.model.text_pass import Counted, text_pass_of
+from textmargin.model.text_pass import PassedTexts, text_pass_of
+from textmargin.runtime.machine import resolve_jobs
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -52,6 +54,11 @@ class Pipeline:
             "answerer": self.answerer.state(),
             "facts": self.facts.state(),
         }
+
+    def state_to_export(self) -> State:
+        """As `Exporter.export` describes it."""
+        sums = None if self.scoring.coding is None else self.scoring.coding.terms
+        return {**self.state(), "sums": sums, "formulas": self.answerer.formulas()}
 
     @classmethod
     def restore(cls, state: State, restorer: Restorer, registry: Registry) -> Pipeline:
@@ -97,45 +104,33 @@ class Pipeline:
         return attrs.evolve(config, precision=precision, recall=tuple(recall.items()))
 
     @functools.cached_property
-    def text_pass(self) -> Any:
+    def text_pass(self) -> TextPass | None:
         return text_pass_of(self.featurizer, self.scoring)
 
-    def features(self, corpus: Corpus, jobs: int, shared: Shared | None = None) -> Features:
-        """With their scores already, if the scorer's pass takes these texts."""
-        quick = self.text_pass
-        texts = corpus.texts[:]
-        if quick is None or corpus.vectors is not None or (scores := quick.scores(texts)) is None:
-            return self.featurizer.extract(corpus, jobs, shared)
-        extractors = self.featurizer.extractors
-        made = [None] * len(extractors)
-        raw = Counted(quick, texts, made, 0)
-        lengths = Counted(quick, texts, made, 1)
-        return Features(raw, texts, lengths, extractors, scores)
+    def classify(
+        self, documents: Corpus | list[str], jobs: int | None, shared: Shared | None = None
+    ) -> ModelPredictions:
+        """Every answer comes from here. `shared` holds what other targets made of the documents."""
+        texts: list[str] | None
+        if isinstance(documents, list):
+            texts = documents.copy()
+            ids = None
+        else:
+            texts = documents.texts.copy() if documents.vectors is None else None
+            ids = documents.ids
+        evidence: Evidence
+        text_pass = self.text_pass
+        if text_pass and texts and (scores := text_pass.scores(texts)) is not None:
+            evidence = PassedTexts(text_pass, texts, scores, self.featurizer, self.scoring)
+        else:
+            jobs = resolve_jobs(jobs)
+            features = self.featurizer.extract(as_corpus(documents), jobs, shared)
+            evidence = Scored(self.scoring.scores(features, jobs), features)
+        answerer = self.answerer
+        return ModelPredictions(answerer.schema, answerer, evidence, self.name, ids=ids)
 
-    def best_labels(self, texts: list[Any]) -> list[list[str]] | None:
-        """A shortcut to the labels of `classify`, whose steps take longer than scoring a text.
-
-        It is only for strings that the pass takes, and a model whose best score always wins.
-        """
-        if not (self._best_wins and self.text_pass.is_running and set(map(type, texts)) == {str}):
-            return None
-        if (scores := self.text_pass.scores(texts)) is None:
-            return None
-        names = self.answerer.schema.names
-        adjusted = self.answerer.rule.adjust(scores)
-        return [[names[x]] for x in np.asarray(adjusted, np.float32).argmax(axis=1).tolist()]
-
-    @functools.cached_property
-    def _best_wins(self) -> bool:
-        scoring = self.scoring
-        is_plain = self.schema.single and self.answerer.policy is None and scoring.coding is None
-        is_plain = is_plain and self.text_pass is not None
-        return is_plain and len(scoring.heads[0].categories) == len(scoring.support)
-
-    def classify(self, features: Features, ids: Sequence[str] | None, jobs: int) -> Predictions:
-        """Every answer comes from here."""
-        scores = self.answerer.adjust(self.scoring.scores(features, jobs))
-        return Predictions(self.answerer, scores, ids, features)
+    def decide(self, raw: Shortlist, features: Features | None = None) -> ModelPredictions:
+        return ModelPredictions(self.schema, self.answerer, Scored(raw, features), self.name)
 
     def category_scores(self, features: Features, columns: Sequence[int], jobs: int) -> np.ndarray:
         """Documents by these categories, whether or not they would be on a shortlist."""

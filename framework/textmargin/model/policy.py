@@ -21,6 +21,8 @@ from textmargin.errors import DataError
 from textmargin.model.scope import IN_SCOPE
 
 CONFIDENCE_LEVEL = 0.9
+LEAST_SHARE = 1e-12
+"""Shares are kept this far from 0 and 1, so that their odds are finite."""
 _SCOPE_WEIGHTS = (0.0, 0.25, 0.5, 1.0, 2.0)
 _ROUNDS = 100
 # A sample of real traffic shows which texts to decline, except those unlike any of its own.
@@ -68,13 +70,6 @@ class Sample:
     show what becomes of texts that fit none. Their `in_scope` rests on their scores alone."""
 
 
-def candidates(schema: Schema, scores: Shortlist, guesses: np.ndarray) -> np.ndarray:
-    """The places that may be given if they are sure enough: the guesses and their ancestors."""
-    if schema.tree is None or not schema.single:
-        return guesses
-    return schema.tree.raise_values(scores, guesses)
-
-
 def fit_policy(
     schema: Schema, sample: Sample, precision: float | None, recall: Sequence[tuple[str, float]]
 ) -> Policy:
@@ -101,7 +96,7 @@ def fit_policy(
 def _for_precision(schema: Schema, sample: Sample, precision: float) -> Policy:
     scores = sample.scores
     least_in_scope = IN_SCOPE if sample.from_training else _LEAST_IN_SCOPE_AFTER_SAMPLE
-    guesses = candidates(schema, scores, schema.choose(scores.scores))
+    guesses = schema.candidates(scores, schema.choose(scores.scores))
     if not sample.from_training:
         guesses &= sample.in_scope[:, None] >= least_in_scope
     rows, places = np.nonzero(guesses)
@@ -138,7 +133,7 @@ def sureness(probabilities: np.ndarray, in_scope: np.ndarray | None, weight: flo
 
 
 def _log_odds(shares: np.ndarray) -> np.ndarray:
-    shares = np.clip(shares, 1e-12, 1 - 1e-12)
+    shares = np.clip(shares, LEAST_SHARE, 1 - LEAST_SHARE)
     return np.log(shares) - np.log1p(-shares)
 
 

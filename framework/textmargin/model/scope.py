@@ -10,6 +10,7 @@ vectors, times the share of the text's terms that the exemplars have.
 from __future__ import annotations
 
 import functools
+from typing import Any
 
 import attrs
 import numpy as np
@@ -64,10 +65,26 @@ class Exemplars:
             assert lengths is not None
             cosines = self._term_cosines(raw, owners)
             known = raw @ self._is_known / np.maximum(lengths, 1e-9)
-        nearest = _NEAREST_DOCUMENTS if self.are_documents else _NEAREST_GROUPS
-        total = np.sort(cosines, axis=1)[:, -nearest:].sum(axis=1)
-        counts = np.minimum(self._sizes[owners], nearest)
+        total = np.sort(cosines, axis=1)[:, -self._nearest :].sum(axis=1)
+        counts = np.minimum(self._sizes[owners], self._nearest)
         return np.where(counts > 0, known * total / np.maximum(counts, 1), np.nan)
+
+    def formula(self) -> dict[str, Any] | None:
+        """For exemplars of terms: what `likeness` compares a text with."""
+        if isinstance(self.features, np.ndarray):
+            return None
+        counts = sparse.csr_array(self.features)
+        _, values = self._weighted(counts)
+        return {
+            "idf": self._idf,
+            "vectors": sparse.csr_array((values, counts.indices, counts.indptr), counts.shape),
+            "owners": np.repeat(np.arange(len(self._sizes)), self._sizes),
+            "nearest": self._nearest,
+        }
+
+    @property
+    def _nearest(self) -> int:
+        return _NEAREST_DOCUMENTS if self.are_documents else _NEAREST_GROUPS
 
     @functools.cached_property
     def _sizes(self) -> np.ndarray:
@@ -154,6 +171,15 @@ class Scope:
     score: tuple[float, float] | None = None
     likeness: tuple[float, float] | None = None
     exemplars: Exemplars | None = None
+
+    def formula(self) -> dict[str, Any]:
+        """The numbers that `in_scope` uses beside its fields."""
+        return {
+            "midpoint": _MIDPOINT,
+            "steepness": _STEEPNESS,
+            "sum_deviation": _SUM_DEVIATION,
+            "exemplars": None if self.exemplars is None else self.exemplars.formula(),
+        }
 
     def in_scope(self, best_scores: np.ndarray, likeness: np.ndarray | None) -> np.ndarray:
         """From 0 to 1. With nothing measured, it is only the best score, rescaled."""

@@ -44,8 +44,7 @@ class Head:
         return np.vstack([first, *rest]) if rest else first
 
     def scores_for(self, features: Features, jobs: int) -> np.ndarray:
-        made = features.scores
-        return self.scores(self.inputs(features), jobs) if made is None else made
+        return self.scores(self.inputs(features), jobs)
 
     def shortlist(self, inputs: Any, jobs: int) -> Shortlist:
         """Only for a `ShortlistScorer`."""
@@ -148,8 +147,20 @@ class Scoring:
     def gives_shortlists(self) -> bool:
         return len(self.heads) == 1 and supports(self.heads[0].scorer, ShortlistScorer)
 
+    @functools.cached_property
+    def is_direct(self) -> bool:
+        """Whether its scores are just those of one head."""
+        if self.coding is not None or len(self.heads) != 1:
+            return False
+        return len(self.heads[0].categories) == len(self.support)
+
     def scores(self, features: Features, jobs: int) -> Shortlist:
         raw = self._learnt_scores(features, jobs)
+        return raw if self.coding is None else self.coding.decode(raw)
+
+    def from_heads(self, by_head: Sequence[np.ndarray]) -> Shortlist:
+        """Like `scores`, from the scores that each head has given already."""
+        raw = self._joined(by_head)
         return raw if self.coding is None else self.coding.decode(raw)
 
     def _learnt_scores(self, features: Features, jobs: int) -> Shortlist:
@@ -157,11 +168,20 @@ class Scoring:
             (head,) = self.heads
             found = head.shortlist(head.inputs(features), jobs)
             return with_constants(found, head.categories, self.support, self.documents)
-        if len(self.heads) == 1 and len(self.heads[0].categories) == len(self.support):
-            return Shortlist.whole(self.heads[0].scores_for(features, jobs))
-        scores = np.zeros((len(features.texts), len(self.support)), np.float32)
-        for head in self.heads:
-            scores[:, head.categories] = head.scores_for(features, jobs)
+        if not self.heads:
+            return self._with_constants(np.zeros((len(features.texts), len(self.support)), "f4"))
+        return self._joined([head.scores_for(features, jobs) for head in self.heads])
+
+    def _joined(self, by_head: Sequence[np.ndarray]) -> Shortlist:
+        size, width = by_head[0].shape
+        if width == len(self.support):
+            return Shortlist.whole(by_head[0])
+        scores = np.zeros((size, len(self.support)), np.float32)
+        for head, own in zip(self.heads, by_head, strict=True):
+            scores[:, head.categories] = own
+        return self._with_constants(scores)
+
+    def _with_constants(self, scores: np.ndarray) -> Shortlist:
         fill_constants(scores, self.support, self.documents)
         return Shortlist.whole(scores)
 

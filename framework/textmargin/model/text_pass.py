@@ -1,47 +1,98 @@
-"""A scorer's own way from texts to scores, which leaves the counts until they are asked for."""
+"""Using a scorer's own pass over texts, which leaves the counts until they are asked for."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from types import SimpleNamespace
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from textmargin.features.featurizer import Featurizer
+import attrs
+import numpy as np
+
+from textmargin.contracts.text_pass import TermBlock, TextPass, TextPassScorer
+from textmargin.data.shortlist import Shortlist
+from textmargin.features.featurizer import Features, Featurizer
+from textmargin.model.answerer import Answerer
+from textmargin.model.predictions import Scored
 from textmargin.model.scoring import Scoring
+from textmargin.runtime.abilities import supports
 
 
-def text_pass_of(featurizer: Featurizer, scoring: Scoring) -> Any:
-    """None unless there is one scorer, which has a `text_pass` and sees only the text's terms."""
-    offer = len(scoring.heads) == 1 and getattr(scoring.heads[0].scorer, "text_pass", None)
-    if not offer:
+def text_pass_of(featurizer: Featurizer, scoring: Scoring) -> TextPass | None:
+    """None unless there is one scorer, which offers a pass and sees only the text's terms."""
+    if len(scoring.heads) != 1:
+        return None
+    (head,) = scoring.heads
+    scorer: object = head.scorer
+    if not supports(scorer, TextPassScorer):
         return None
     blocks = []
-    for each, view in zip(featurizer.extractors, scoring.heads[0].views, strict=True):
-        tokenizer = each.block.tokenizer
-        if tokenizer is None or each.block.column is not None or view.columns is not None:
+    for extractor, view in zip(featurizer.extractors, head.views, strict=True):
+        tokenizer = extractor.block.tokenizer
+        if tokenizer is None or extractor.block.column is not None or view.columns is not None:
             return None
-        vocabulary = {"terms": each.terms, "hidden": each.hidden, "width": each.width}
-        weighing = {"weigher": view.weigher, "scale": view.scale}
-        blocks.append(SimpleNamespace(tokenizer=tokenizer, **vocabulary, **weighing))
-    return offer(blocks)
+        blocks.append(
+            TermBlock(
+                tokenizer=tokenizer,
+                terms=extractor.terms,
+                hidden=extractor.hidden,
+                width=extractor.width,
+                weigher=view.weigher,
+                scale=view.scale,
+            )
+        )
+    return scorer.text_pass(blocks)
 
 
-class Counted(Sequence[Any]):
-    """For each block, its counts (part 0) or its texts' lengths (part 1), made when asked for."""
+@attrs.define(eq=False, slots=False)
+class PassedTexts:
+    """The `Evidence` of a pass. Labels need only its scores, so nothing is counted yet."""
 
-    def __init__(self, text_pass: Any, texts: Sequence[str], made: list[Any], part: int) -> None:
-        self._pass = text_pass
-        self._texts = texts
-        self._made = made
-        self._part = part
+    _text_pass: TextPass
+    _texts: Sequence[str]
+    _head_scores: np.ndarray
+    _featurizer: Featurizer
+    _scoring: Scoring
+
+    def scores(self, answerer: Answerer) -> Shortlist:
+        return answerer.adjust(self._scoring.from_heads([self._head_scores]))
+
+    def every_score(self, answerer: Answerer) -> np.ndarray | None:
+        if answerer.policy is not None or not self._scoring.is_direct:
+            return None
+        return np.asarray(answerer.rule.adjust(self._head_scores), np.float32)
+
+    def known(self) -> np.ndarray:
+        return self._features.known()
+
+    def in_scope(self, answerer: Answerer, scores: Shortlist) -> np.ndarray:
+        return answerer.in_scope(scores, self._features)
+
+    @functools.cached_property
+    def _features(self) -> Features:
+        counted = functools.cache(functools.partial(self._text_pass.counts, self._texts))
+        extractors = self._featurizer.extractors
+        raw = _ByBlock(lambda block: counted(block)[0], len(extractors))
+        lengths = _ByBlock(lambda block: counted(block)[1], len(extractors))
+        return Features(raw, self._texts, lengths, extractors)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The counts are far smaller than the pass."""
+        return Scored, (self._scoring.from_heads([self._head_scores]), self._features)
+
+
+class _ByBlock(Sequence[Any]):
+    """A value for each block, made when it is asked for. Most answers need only one block's."""
+
+    def __init__(self, make: Callable[[int], Any], size: int) -> None:
+        self._make = make
+        self._blocks = range(size)
 
     def __len__(self) -> int:
-        return len(self._made)
+        return len(self._blocks)
 
     def __getitem__(self, block: int) -> Any:  # type: ignore[override]
-        if self._made[block] is None:
-            self._made[block] = self._pass.counts(self._texts, block)
-        return self._made[block][self._part]
+        return self._make(self._blocks[block])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return list, (list(self),)

@@ -11,7 +11,7 @@ from textmargin.components.settings import ReadSettings, column_name
 from textmargin.data.corpus import Corpus
 from textmargin.data.families import Relations, first_members, with_small_groups
 from textmargin.errors import DataError, setting, worded
-from textmargin.evaluating.labelled import groups_in, trained_share
+from textmargin.evaluating.labelled import groups_in
 from textmargin.io.paths import Data, are_paths, are_texts, expand
 from textmargin.io.reading import checked_reading
 from textmargin.labelling.sheets import sheet_writer
@@ -63,7 +63,7 @@ def monitor(
     if time_column is not None:
         periods = periods_of(corpus.column(time_column), corpus.ids, time_column)
 
-    models = list(model.targets.values()) or [model]
+    models = list(model.by_target.values())
     sources = Relations.of_corpus(corpus).sources
     families = with_small_groups(sources, groups_in(corpus, model.config.group_column))
     watched = [
@@ -76,7 +76,7 @@ def monitor(
     # With no alarm, the groups would only be the texts that the model has always found hard.
     topics = [] if drifted is False else new_topics(watched[0][1], sample, jobs)
     if output is not None:
-        write_topics(output, topics, sample, model.pipeline)
+        write_topics(output, topics, sample, model)
 
     watched[0][0]["new_topics"] = [group for group, _ in topics]
     each = [Monitoring(figures) for figures, _ in watched]
@@ -91,9 +91,9 @@ def monitor(
 
 def _answers(model: Model, corpus: Corpus, jobs: int | None) -> list[Answers]:
     """For each target."""
-    pipelines = model._pipelines
+    models = model.by_target.values()
     parts = [
-        list(map(Answers.of, batch.targets.values() or [batch], pipelines))
+        list(map(Answers.of, batch.targets.values() or [batch], models))
         for batch in model.batches(corpus, jobs)
     ]
     return [Answers.stacked(list(own)) for own in zip(*parts, strict=True)]
@@ -109,7 +109,7 @@ def _watch(
 ) -> tuple[dict[str, Any], Part]:
     """One target's figures, and the whole sample as it sees it."""
     corpus = traffic.corpus
-    reference = model.pipeline.facts.reference
+    reference = model.reference
     notes = []
     try:
         labelled, is_right = _judged(model, answers, traffic, families)
@@ -123,7 +123,7 @@ def _watch(
         texts = [corpus.texts[row] for row in own]
         is_own = np.isin(labelled, rows)
         measured = measure_accuracy(is_right[is_own], families[labelled[is_own]])
-        return Part(model.pipeline, answers[own], texts, families[own], measured)
+        return Part(model, answers[own], texts, families[own], measured)
 
     whole = part(np.arange(len(corpus)))
     by_period = []
@@ -168,7 +168,7 @@ def _judged(
 
 
 def _notes(model: Model, figures: Mapping[str, Any], traffic: Traffic) -> Iterator[str]:
-    if model.pipeline.facts.reference is None:
+    if model.reference is None:
         yield (
             "This model has no summaries of held-out documents, as it is from an earlier release, "
             "is compressed, or had too few or no folds. So it cannot tell change or estimate its "
@@ -194,7 +194,7 @@ def _notes(model: Model, figures: Mapping[str, Any], traffic: Traffic) -> Iterat
             f"The model abstains on {figures['abstained']:.1%} of the documents. The accuracy and "
             "the shares include its best guesses for those."
         )
-    if (share := trained_share(model, traffic.corpus)) is not None:
+    if share := model.trained_share(traffic.corpus):
         yield (
             f"The model was trained on about {share:.0%} of these documents, which makes its "
             "accuracy too high and hides change."

@@ -24,7 +24,7 @@ from textmargin.labelling.discovery.entry import discover
 from textmargin.labelling.discovery.naming import names_for, own_terms
 from textmargin.labelling.discovery.result import Group
 from textmargin.labelling.sheets import sheet_writer
-from textmargin.model.pipeline import Pipeline
+from textmargin.model.model import Model
 from textmargin.model.word_counts import count_words
 from textmargin.monitoring.drift import Tally
 from textmargin.monitoring.watching import IN_SCOPE, Part
@@ -47,16 +47,16 @@ Topic = tuple[Group, np.ndarray]
 def new_topics(part: Part, corpus: Corpus, jobs: int | None) -> list[Topic]:
     """`corpus` has the part's documents."""
     answers = part.answers
-    reference = part.pipeline.facts.reference
+    reference = part.model.reference
     is_open = (answers.in_scope < IN_SCOPE) | (row_counts(answers.guesses) == 0)
     if reference is None or part.words is None:
-        return _groups(corpus, is_open, False, part.pipeline, jobs)
+        return _groups(corpus, is_open, False, part.model, jobs)
     doubt = reference.doubt(answers.signs)
     spread = _spread(part.words)
     growth = part.words.now / part.words.size * part.words.size_before / part.words.most_before
     new_words = set(itertools.compress(part.words.names, growth >= _MOSTLY_NEW))
     ranked = []
-    for group, rows in _groups(corpus, is_open | (doubt > 0), True, part.pipeline, jobs):
+    for group, rows in _groups(corpus, is_open | (doubt > 0), True, part.model, jobs):
         counts = count_words(corpus.texts[row] for row in rows)
         word = _most_spread(counts, max(_COMMON * len(rows), 2), spread)
         evidence = doubt[rows].mean() + spread.get(word, 0)
@@ -65,11 +65,11 @@ def new_topics(part: Part, corpus: Corpus, jobs: int | None) -> list[Topic]:
     by_word: dict[str, list[Topic]] = {}
     for _, word, topic in sorted(ranked, key=lambda each: -each[0]):
         by_word.setdefault(word, []).append(topic)
-    return _joined(list(by_word.values()), corpus, part.pipeline)
+    return _joined(list(by_word.values()), corpus, part.model)
 
 
 def _groups(
-    corpus: Corpus, is_wanted: np.ndarray, are_small: bool, pipeline: Pipeline, jobs: int | None
+    corpus: Corpus, is_wanted: np.ndarray, are_small: bool, model: Model, jobs: int | None
 ) -> list[Topic]:
     rows = np.flatnonzero(is_wanted)
     some = corpus.subset(rows.tolist())
@@ -78,9 +78,7 @@ def _groups(
     if len(rows) < _SMALLEST or not different:
         return []
     n = min(math.ceil(different / _TEXTS_IN_A_GROUP), _MOST_GROUPS) if are_small else None
-    embedders = (block.embedder for block in pipeline.featurizer.blocks)
-    embedder = next((each for each in embedders if each is not None), None)
-    found = discover(some, n, embedder=embedder, jobs=jobs, registry=pipeline.registry)
+    found = discover(some, n, embedder=model.embedder, jobs=jobs, registry=model.registry)
     names = np.array(found.labels, object)
     names[prints == 0] = None  # an empty text is no topic
     topics = [(group, rows[names == group["name"]]) for group in found.groups]
@@ -99,10 +97,10 @@ def _most_spread(counts: Counter[str], least: float, spread: dict[str, float]) -
     return max(common, key=spread.__getitem__, default="")
 
 
-def _joined(families: Sequence[Sequence[Topic]], corpus: Corpus, pipeline: Pipeline) -> list[Topic]:
+def _joined(families: Sequence[Sequence[Topic]], corpus: Corpus, model: Model) -> list[Topic]:
     members = [np.sort(np.concatenate([rows for _, rows in family])) for family in families]
     texts = [list(dict.fromkeys(corpus.texts[row] for row in rows)) for rows in members]
-    terms = own_terms(texts, pipeline.registry)
+    terms = own_terms(texts, model.registry)
     topics = []
     for family, rows, own, name in zip(families, members, terms, names_for(terms), strict=True):
         examples = family[0][0]["examples"]
@@ -113,17 +111,15 @@ def _joined(families: Sequence[Sequence[Topic]], corpus: Corpus, pipeline: Pipel
     return topics
 
 
-def write_topics(
-    path: PathLike, topics: Sequence[Topic], corpus: Corpus, pipeline: Pipeline
-) -> None:
+def write_topics(path: PathLike, topics: Sequence[Topic], corpus: Corpus, model: Model) -> None:
     grouped = [
         (document, group["name"])
         for group, rows in topics
         for document in corpus.subset(rows.tolist()).documents()
     ]
     names = [group["name"] for group, _ in topics]
-    writer = sheet_writer(path, pipeline.registry)
-    trained = pipeline.facts.layout or Layout()
+    writer = sheet_writer(path, model.registry)
+    trained = model.layout or Layout()
     inputs = [corpus.detected or {}]
     column = write_groups(path, writer, grouped, names, trained, inputs)
     if not grouped:

@@ -11,10 +11,10 @@ from scipy import sparse
 
 from textmargin.data.families import are_unrelated
 from textmargin.data.labels import Schema
+from textmargin.data.predictions import Predictions
 from textmargin.data.shortlist import column_counts, row_counts
 from textmargin.data.uncertainty import alarm_weights, mean_family_size
-from textmargin.model.pipeline import Pipeline
-from textmargin.model.predictions import Predictions
+from textmargin.model.model import Model
 from textmargin.model.reference import Reference, Signs, doubt_counts
 from textmargin.model.scope import IN_SCOPE
 from textmargin.model.word_counts import weighted_counts
@@ -34,13 +34,9 @@ class Answers:
     abstained: np.ndarray
 
     @classmethod
-    def of(cls, batch: Predictions, pipeline: Pipeline) -> Answers:
-        scores = pipeline.answerer.without_aim(batch.shortlist)
-        reference = pipeline.facts.reference
-        usual_scores = None if reference is None else reference.usual_scores
-        signs = Signs.of(scores, pipeline.schema, usual_scores)
+    def of(cls, batch: Predictions, model: Model) -> Answers:
         guesses = batch.shortlist.scatter(batch.listed_guesses)
-        return cls(signs, guesses, batch.in_scope, batch.abstained)
+        return cls(model.signs(batch), guesses, batch.in_scope, batch.abstained)
 
     @classmethod
     def stacked(cls, parts: list[Answers]) -> Answers:
@@ -64,7 +60,7 @@ class Answers:
 class Part:
     """Some of the traffic: all of its sample, or one period."""
 
-    pipeline: Pipeline
+    model: Model
     answers: Answers
     texts: list[str]
     families: np.ndarray
@@ -76,12 +72,12 @@ class Part:
         return self._word_tally(alarm_weights(self.families))
 
     def _word_tally(self, weights: np.ndarray) -> drift.Tally | None:
-        reference = self.pipeline.facts.reference
+        reference = self.model.reference
         if reference is None or reference.words is None:
             return None
         counts = weighted_counts(self.texts, weights)
         size = round(weights.sum())
-        return drift.word_tally(reference.words, counts, size, _readable(self.pipeline))
+        return drift.word_tally(reference.words, counts, size, self.model.readable_words())
 
     def _drift(self, reference: Reference, false_alarms: float) -> drift.Drift:
         """Replies quote and add stock words, so the first mails alone must show a change too."""
@@ -89,7 +85,7 @@ class Part:
         def under(weights: np.ndarray, words: drift.Tally | None) -> drift.Drift:
             signs = self.answers.signs
             counts = np.rint(weights @ signs.guesses)
-            names = self.pipeline.schema.names
+            names = self.model.schema.names
             categories = drift.category_tally(reference, names, counts, round(weights.sum()))
             doubt = doubt_counts(reference.doubt(signs), weights)
             return drift.find_drift(reference, doubt, categories, words, false_alarms)
@@ -106,8 +102,8 @@ class Part:
 
     def figures(self, false_alarms: float) -> dict[str, Any]:
         """What a model without summaries cannot tell is None."""
-        reference = self.pipeline.facts.reference
-        schema = self.pipeline.schema
+        reference = self.model.reference
+        schema = self.model.schema
         size = len(self.texts)
         effect = mean_family_size(self.families)
         out_of_scope = float(np.mean(self.answers.in_scope < IN_SCOPE))
@@ -146,13 +142,6 @@ class Part:
             "correction": corrected.trust,
             "shares": _by_name(corrected, counted, reference, schema),
         }
-
-
-def _readable(pipeline: Pipeline) -> list[str]:
-    """The single words that the model shows."""
-    extractors = pipeline.featurizer.extractors
-    spellings = [word for each in extractors for word in each.spellings.values()]
-    return spellings + [term for each in extractors for term in each.terms if " " not in term]
 
 
 def _by_name(

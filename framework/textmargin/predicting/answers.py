@@ -11,12 +11,12 @@ import attrs
 import numpy as np
 
 from textmargin.data.corpus import Corpus, Document
+from textmargin.data.predictions import Predictions
 from textmargin.data.shortlist import Shortlist
 from textmargin.errors import ConfigError, warn
 from textmargin.io.batching import batches
 from textmargin.io.writing import labels_cell
 from textmargin.model.model import Model, check_model
-from textmargin.model.predictions import Predictions
 from textmargin.runtime.machine import resolve_jobs
 
 # Helpers take a second to start, and more of them would only wait for the reader.

@@ -12,9 +12,9 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from textmargin.data.corpus import Corpus
+from textmargin.data.predictions import Predictions
 from textmargin.errors import warn
 from textmargin.model.old_pickles import update_components
-from textmargin.model.predictions import Predictions
 from textmargin.sklearn.inputs import as_data_errors, takes_texts, text_corpus, with_labels
 from textmargin.sklearn.parameters import constructor
 from textmargin.sklearn.targets import read_targets

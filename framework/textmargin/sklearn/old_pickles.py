@@ -34,9 +34,8 @@ class _OldModel(Model):
     def __setstate__(self, state: Mapping[str, Any]) -> None:
         parts = {name.lstrip("_"): value for name, value in state.items()}
         parts["calibration"] = parts["calibration"] and parts["calibration"].current
-        object.__setattr__(self, "pipeline", from_old_parts(parts))
-        object.__setattr__(self, "_others", ())
         object.__setattr__(self, "__class__", Model)
+        Model.__init__(self, from_old_parts(parts))
 
 
 def provide_old_names() -> None:

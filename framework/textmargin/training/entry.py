@@ -17,7 +17,7 @@ from textmargin.data.corpus import Corpus
 from textmargin.data.labels import check_category
 from textmargin.errors import ConfigError, DataError, listed, note, setting, warn
 from textmargin.io.paths import Data
-from textmargin.model.model import Model, model_of
+from textmargin.model.model import Model
 from textmargin.runtime.abilities import supports
 from textmargin.training.cache import shared_caches
 from textmargin.training.dataset import Dataset
@@ -43,7 +43,7 @@ def train(
     refuse_misplaced(misplaced)
     requests = requests_for(config, settings, registry)
     with open_trainers(data, requests) as trainers:
-        pipelines = []
+        models = {}
         keep_tuned = None
         if len(trainers) > 1 and all(x.finetuner and x.folds != 0 for _, x in trainers):
             # One verdict for all, so that the model holds and runs one network.
@@ -53,9 +53,8 @@ def train(
             if len(requests) > 1:
                 note(f"training the target {request.target!r}")
             with naming_target(request):
-                pipeline = trainer.fit(asked, keep_tuned).pipeline
-                pipelines.append(attrs.evolve(pipeline, target=request.target))
-        return model_of(pipelines)
+                models[request.target] = trainer.fit(asked, keep_tuned)
+        return Model.of_targets(models)
 
 
 def _list_settings(function: Any) -> None:
@@ -126,14 +125,16 @@ def refuse_misplaced(arguments: Sequence[object]) -> None:
 
 def _refuse_to_forget(earlier: Model, data: Dataset) -> None:
     """A model holds no documents, so a sheet of corrections cannot be added to it."""
-    facts = earlier.pipeline.facts
-    before = {name for name, count in zip(earlier.categories, facts.support, strict=True) if count}
+    training = earlier.training
+    before = {
+        name for name, count in zip(earlier.categories, training.support, strict=True) if count
+    }
     now = {name for name, n in zip(data.labels.names, data.labelled_support, strict=True) if n}
     lost = sorted(before - now)
     is_same_task = bool(before & now)
-    if lost and is_same_task and 2 * data.n_labelled < facts.documents:
+    if lost and is_same_task and 2 * data.n_labelled < training.documents:
         raise DataError(
-            f"the earlier model learnt from {facts.documents:,} documents, and this one would "
+            f"the earlier model learnt from {training.documents:,} documents, and this one would "
             f"have only these {data.n_labelled:,} and lose {listed(lost)}",
             cure=f"{setting('config')} repeats a model's method, not its data, so give the earlier "
             "data too. To use the method alone, save it with: textmargin info MODEL --config",

@@ -141,7 +141,7 @@ def _request(
     orders = _orders(settings.get("order"))
     if earlier is not None:
         schema = earlier.schema
-        descriptions = dict(earlier.pipeline.facts.descriptions)
+        descriptions = dict(earlier.training.descriptions)
         orders = orders or ([list(schema.order)] if schema.order else [])
         if schema.tree is not None and schema.tree.separator is None:
             pairs = zip(schema.names, schema.tree.parents, strict=True)

@@ -15,16 +15,6 @@ from textmargin_plugins.exporting.graph import Tensor
 from textmargin_plugins.exporting.scoring import gathered, product, unit
 from textmargin_plugins.exporting.terms import Counts
 
-_UNCALIBRATED = {"slope": 2.0, "best_slope": 2.0, "listed": 1.0}
-_UNCALIBRATED |= dict.fromkeys(("offset", "best_weight", "best_offset"), 0.0)
-_MIN_SLOPE = 1e-3
-_MIDPOINT = -1.645
-_STEEPNESS = 2.0
-_SUM_DEVIATION = 1.8
-_NEAREST_DOCUMENTS = 3
-_NEAREST_GROUPS = 1
-_LEAST_SHARE = 1e-12
-
 
 @attrs.frozen
 class _Tree:
@@ -60,6 +50,7 @@ def answers(target: State, raw: Tensor, counted: Sequence[Counts]) -> dict[str, 
     schema = target["schema"]
     answerer = target["answerer"]
     policy = answerer["policy"]
+    formulas = target["formulas"]
     tree = _Tree.of(schema["tree"])
     rule = answerer["rule"]
     scores = raw - (rule["values"] if "values" in rule else target["method"]["decision"].value)
@@ -69,7 +60,7 @@ def answers(target: State, raw: Tensor, counted: Sequence[Counts]) -> dict[str, 
         scores = tree.combined(scores, "max")
     unmoved = scores - offsets
 
-    curve = answerer["calibration"] or _UNCALIBRATED
+    curve = formulas["curve"]
     if schema["single"]:
         shares = (unmoved.astype(np.float64) * curve["slope"]).op("Softmax") * curve["listed"]
         probabilities = tree.combined(shares, "add").op("Min", 1)
@@ -79,8 +70,10 @@ def answers(target: State, raw: Tensor, counted: Sequence[Counts]) -> dict[str, 
     chosen = _guesses(scores, schema)
     if policy is not None and policy["precision"] is not None:
         known = functools.reduce(operator.or_, (own.recognised() for own in counted))
-        in_scope = _in_scope(unmoved, schema, answerer["scope"], counted)
-        sureness = _log_odds(probabilities) + _log_odds(in_scope) * policy["scope_weight"]
+        in_scope = _in_scope(unmoved, schema, answerer["scope"], formulas["scope"], counted)
+        least = formulas["least_share"]
+        scope_odds = _log_odds(in_scope, least) * policy["scope_weight"]
+        sureness = _log_odds(probabilities, least) + scope_odds
         is_sure = (sureness >= policy["threshold"]) & (in_scope >= policy["least_in_scope"]) & known
         if schema["single"]:  # unsure of a category, it may still be sure of an ancestor
             chosen = (chosen | tree.marks_below(chosen)) & is_sure
@@ -103,7 +96,7 @@ def _sigmoids(scores: Tensor, curve: State) -> Tensor:
     best = scores.max()
     of_best = best * curve["best_slope"] + curve["best_offset"]
     of_others = scores * curve["slope"] + best * curve["best_weight"] + curve["offset"]
-    below_best = of_others.op("Min", of_best - (best - scores) * _MIN_SLOPE)
+    below_best = of_others.op("Min", of_best - (best - scores) * curve["min_slope"])
     return _logistic(below_best.where(scores < best, of_best))
 
 
@@ -112,44 +105,40 @@ def _logistic(values: Tensor) -> Tensor:
     return values.graph.tensor(1, values.dtype) / ((-values).op("Exp") + 1)
 
 
-def _log_odds(shares: Tensor) -> Tensor:
-    shares = shares.op("Max", _LEAST_SHARE).op("Min", 1 - _LEAST_SHARE)
+def _log_odds(shares: Tensor, least: float) -> Tensor:
+    shares = shares.op("Max", least).op("Min", 1 - least)
     return (shares / (-shares + 1)).op("Log")
 
 
-def _in_scope(scores: Tensor, schema: State, scope: State, counted: Sequence[Counts]) -> Tensor:
+def _in_scope(
+    scores: Tensor, schema: State, scope: State, formula: State, counted: Sequence[Counts]
+) -> Tensor:
     best = scores.max().astype(np.float64)
     owner = scores.argmax()
     if schema["may_be_empty"]:
         owner = owner.where(best > 0, len(schema["names"]))
         best = best.op("Abs")
     by_score = None if scope["score"] is None else (best - scope["score"][0]) / scope["score"][1]
-    evidence = best if by_score is None else by_score - _MIDPOINT
+    evidence = best if by_score is None else by_score - formula["midpoint"]
     if (exemplars := scope["exemplars"]) is not None and scope["likeness"] is not None:
-        likeness, has_exemplars = _likeness(exemplars, counted[exemplars["block"]], owner)
+        likeness, has_exemplars = _likeness(
+            formula["exemplars"], counted[exemplars["block"]], owner
+        )
         total = (likeness.astype(np.float64) - scope["likeness"][0]) / scope["likeness"][1]
         if by_score is not None:
-            total = (total + by_score) / _SUM_DEVIATION
-        evidence = (total - _MIDPOINT).where(has_exemplars, evidence)
-    return _logistic(evidence * _STEEPNESS)
+            total = (total + by_score) / formula["sum_deviation"]
+        evidence = (total - formula["midpoint"]).where(has_exemplars, evidence)
+    return _logistic(evidence * formula["steepness"])
 
 
 def _likeness(exemplars: State, text: Counts, owner: Tensor) -> tuple[Tensor, Tensor]:
     """To the nearest exemplars of one category, and whether that has any."""
     graph = owner.graph
-    counts = sparse.csr_array(exemplars["features"])
-    frequency = np.bincount(counts.indices, minlength=counts.shape[1])
-    idf = (frequency > 0) * (1 + np.log((1 + counts.shape[0]) / (1 + frequency)))
-    rows = counts.astype(np.float64).log1p().multiply(idf)
-    lengths = np.sqrt(rows.multiply(rows).sum(axis=1))
-    rows = rows.multiply(1 / np.where(lengths > 0, lengths, 1)[:, None])
-
-    factors = gathered(idf, text.columns)
+    factors = gathered(exemplars["idf"], text.columns)
     vector = unit((text.counts + 1).op("Log") * factors)
-    cosines = product(text.columns, vector, sparse.csr_array(rows.T, dtype=np.float32))
-    owners = np.searchsorted(exemplars["starts"], np.arange(counts.shape[0]), side="right") - 1
-    own = cosines[graph.packed(owners).equals(owner)]
-    nearest = _NEAREST_DOCUMENTS if exemplars["are_documents"] else _NEAREST_GROUPS
+    cosines = product(text.columns, vector, sparse.csr_array(exemplars["vectors"].T))
+    own = cosines[graph.packed(exemplars["owners"]).equals(owner)]
+    nearest = exemplars["nearest"]
     filled = own.op("Concat", [0] * nearest, axis=0)
     highest, _ = graph.nodes("TopK", [filled, graph.tensor([nearest])], [np.float32, np.int64])
     mean = highest.sum() / own.size().astype(np.float32).op("Min", nearest).op("Max", 1)

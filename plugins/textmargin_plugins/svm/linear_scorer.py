@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from textmargin.protocols import State
+from textmargin.protocols import State, TermBlock
 from textmargin_plugins.svm.pruning import prune
 from textmargin_plugins.svm.shared import require_fit
 from textmargin_plugins.svm.text_pass.choosing import TextPass, is_described
@@ -56,7 +56,7 @@ class LinearScorer:
         sums = vectors @ self._quickest.weights_for(vectors.shape[0])
         return (sums if type(sums) is np.ndarray else sums.toarray()) + self.biases
 
-    def text_pass(self, blocks: Sequence[Any]) -> TextPass | None:
+    def text_pass(self, blocks: Sequence[TermBlock]) -> TextPass | None:
         """A quicker way from texts to the same scores."""
         is_whole = sum(block.width for block in blocks) == self.weights.shape[0]
         is_single = self.weights.dtype == self.biases.dtype == np.float32

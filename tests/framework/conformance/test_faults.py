@@ -99,6 +99,10 @@ def lengths(texts, context):
     return np.array([[len(text), 1.0] for text in texts]).reshape(-1, 2)
 
 
+def with_longer_vectors(method, blocks):
+    return method([attrs.evolve(block, scale=2.0) for block in blocks])
+
+
 def sorting_in_place(counts, targets, context):
     counts.data.sort()
     return [0]
@@ -363,6 +367,7 @@ FAULTS = [
     ("text_kernels", "does not learn", *svm(text_scores=lambda method, texts: -method(texts))),
     ("details", "for each category", *svm(details=lambda method, terms: method(terms)[1:])),
     ("term_weights", "speak against", *svm(term_weights=lambda method, x: -method(x))),
+    ("text_pass", "other scores", *linear(text_pass=with_longer_vectors)),
     ("training_rows", "rows of the training data", *svm(training_rows=np.array([3, 72]))),
     ("influences", "gave the shape", *svm(influences=lambda method, *x: method(*x)[1:])),
     ("alphas", "must not be negative", *svm(alphas=lambda method, size: -method(size))),
@@ -456,6 +461,7 @@ ABILITIES = {
     "TallyingSelector": ("selector", "select_from_tally"),
     "TextKernel": ("kernel", "output"),
     "TextLearner": ("learner", "text_kernels"),
+    "TextPassScorer": ("learner", "text_pass"),
     "TextScorer": ("learner", "text_kernels"),
     "ThresholdRule": ("decision", "thresholds"),
     "Tuner": ("tuner", "output"),

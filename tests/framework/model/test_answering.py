@@ -76,7 +76,7 @@ def test_likeness_is_the_cosine_to_the_nearest_of_the_category():
 
 def test_a_model_can_keep_no_exemplars():
     assert (
-        tm.train(noisy(300, 0), learner="bayes", exemplars=0).pipeline.answerer.scope.exemplars
+        tm.train(noisy(300, 0), learner="bayes", exemplars=0)._first.answerer.scope.exemplars
         is None
     )
 

@@ -135,7 +135,7 @@ def test_each_exemplar_is_five_different_texts_and_none_is_in_two(make_tickets):
     corpus = tm.Corpus(texts * 2, (tickets.labels + [["rare"]] * 9) * 2)
     with warnings.catch_warnings(action="ignore"):
         model = tm.train(corpus, learner="linear-svm", embedder=OneHot(), seed=1)
-    members = sparse.csr_array(model.pipeline.answerer.scope.exemplars.features[:, :200] != 0)
+    members = sparse.csr_array(model._first.answerer.scope.exemplars.features[:, :200] != 0)
     assert np.diff(members.indptr).min() >= 5 and 197 not in members.indices
     assert set(collections.Counter(members.indices).values()) == {1}
     assert np.isfinite(model.classify(["odd 197"]).in_scope).all()

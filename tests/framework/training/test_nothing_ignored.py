@@ -12,7 +12,7 @@ import textmargin as tm
 
 
 def specs(model, kind):
-    return [model.pipeline.registry.spec(getattr(block, kind)) for block in model.config.features]
+    return [model.registry.spec(getattr(block, kind)) for block in model.config.features]
 
 
 @pytest.mark.filterwarnings("error")

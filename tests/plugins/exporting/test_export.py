@@ -184,7 +184,7 @@ def test_every_node_has_a_name_of_its_own(exported, name):
 def test_those_models_do_abstain(exported, name):
     answers = exported(name)[0].classify(ASKED)
     assert 0 < (answers.abstained & answers.known).sum() < len(ASKED) / 2
-    assert name != "scope" or exported(name)[0].pipeline.answerer.policy.scope_weight > 0
+    assert name != "scope" or exported(name)[0]._first.answerer.policy.scope_weight > 0
 
 
 @pytest.mark.parametrize("name", ["words", "filtered", "unfolded", "scope", "chars precision"])
@@ -281,7 +281,7 @@ def test_a_rare_word_counts_but_is_not_in_the_file(exported):
 
 def test_a_compressed_model_keeps_a_byte_for_each_coefficient(exported):
     model, path, _ = exported("compressed")
-    (head,) = model.pipeline.scoring.heads
+    (head,) = model._first.scoring.heads
     sized = [
         x for x in onnx.load(path).graph.initializer if x.dims == [head.scorer.weights.nnz + 1]
     ]

@@ -68,7 +68,7 @@ def walk(scorer, vector, node, loss):
 
 def test_a_wide_beam_finds_what_a_walk_of_the_whole_trees_does(model, data):
     vectors = model.vectors(data[1].texts[:5])
-    state = model.pipeline.scoring.heads[0].scorer.state()
+    state = model._first.scoring.heads[0].scorer.state()
     scorer = LabelTree(beam=1000, keep=300).restore(state)
     for row, vector in enumerate(vectors.toarray()):
         chances = np.zeros(300)
@@ -233,7 +233,7 @@ def test_a_slight_gain_on_some_categories_is_taken_for_chance(documents, sampled
 
 
 def test_damaged_trees_are_refused(model):
-    state = model.pipeline.scoring.heads[0].scorer.state()
+    state = model._first.scoring.heads[0].scorer.state()
     looped = state["children"].copy()
     looped[0, 0] = 0
     for change in (

@@ -68,7 +68,7 @@ def train(method, n_categories=3, **settings):
 
 
 def started(model):
-    model.pipeline.text_pass.start()
+    model.warm_up()
     return model
 
 
@@ -80,17 +80,20 @@ def trained(name):
 
 
 def assert_same(model, texts):
-    pipeline, corpus = model.pipeline, tm.Corpus(texts)
-    quick, plain = pipeline.features(corpus, 1), pipeline.featurizer.extract(corpus, 1)
-    assert quick.scores is not None and plain.scores is None
+    pipeline = model._first
+    plain = pipeline.featurizer.extract(tm.Corpus(texts), 1)
+    assert pipeline.text_pass.scores(texts) is not None
     for block, counts in enumerate(plain.blocks):
-        assert (quick.raw[block] != counts).nnz == 0
-        assert quick.lengths[block].tolist() == plain.lengths[block].tolist()
-    found, expected = model.classify(texts), pipeline.classify(plain, None, 1)
+        counted, lengths = pipeline.text_pass.counts(texts, block)
+        assert (counted != counts).nnz == 0
+        assert lengths.tolist() == plain.lengths[block].tolist()
+    found = model.classify(texts)
+    expected = pipeline.decide(pipeline.scoring.scores(plain, 1), plain)
     np.testing.assert_allclose(found.scores, expected.scores, rtol=ROUNDING, atol=ROUNDING)
     np.testing.assert_allclose(found.in_scope, expected.in_scope, atol=10 * ROUNDING)
     assert found.known.tolist() == expected.known.tolist()
-    assert model.predict(texts) == found.labels
+    best = [[model.categories[column]] for column in found.scores.argmax(axis=1)]
+    assert model.predict(texts) == found.labels == best
 
 
 @pytest.mark.parametrize("name", [*METHODS, "compressed"])
@@ -102,7 +105,7 @@ def test_any_texts_get_the_same_answers(name, texts):
 
 @pytest.mark.parametrize("name", METHODS)
 def test_known_texts_long_texts_and_many_slices(name):
-    assert any(len(x.hidden) for x in trained(name).pipeline.featurizer.extractors)
+    assert any(len(x.hidden) for x in trained(name)._first.featurizer.extractors)
     assert_same(trained(name), [*invented(1100), "", *invented(3, length=9000), "a" * 5000])
 
 
@@ -110,7 +113,7 @@ def test_sparse_coefficients(monkeypatch):
     monkeypatch.setattr("textmargin_plugins.svm.linear_svm._DENSE_BYTES", 0)
     monkeypatch.setattr(linear_scorer, "_DENSE_COPY_BYTES", 0)
     model = started(train("usual", 20).compress(2))
-    assert len(model.pipeline.text_pass._compiled.tables.weight_starts)
+    assert len(model._first.text_pass._compiled.tables.weight_starts)
     assert_same(model, invented(50, seed=1))
 
 
@@ -125,7 +128,7 @@ def test_words_are_forgotten_when_there_are_too_many(monkeypatch):
 @pytest.mark.parametrize("text", ["a <\u0338 b", "a " * 70_000, "ab " * 100_000], ids=range(3))
 def test_the_general_path_takes_what_the_pass_cannot(text):
     model = trained("usual")
-    assert model.pipeline.text_pass.scores([text]) is None
+    assert model._first.text_pass.scores([text]) is None
     assert model.predict([text, "refund"]) == model.classify([text, "refund"]).labels
     assert_same(model, ["a refund"])
 
@@ -136,7 +139,7 @@ def test_another_package_s_subclass_keeps_the_general_path(tickets):
         def _stems(self, words):
             return [word[::-1] for word in words]
 
-    assert tm.train(tickets, tokenizer=Backwards(), learner="linear-svm").pipeline.text_pass is None
+    assert not tm.train(tickets, tokenizer=Backwards(), learner="linear-svm").has_text_pass
 
 
 def test_the_shortcut_to_labels_still_abstains_and_refuses(tickets):
@@ -163,7 +166,7 @@ def test_it_starts_only_once_that_repays(tickets, tmp_path):
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
     assert done.stdout.strip() == b"False"
     model.predict(tickets.texts * 500)
-    assert model.pipeline.text_pass.is_running
+    assert model._first.text_pass.scores(["a"]) is not None
 
 
 def test_what_the_pass_assumes_of_unicode_and_the_stemmers():
@@ -184,4 +187,4 @@ def test_what_the_pass_assumes_of_unicode_and_the_stemmers():
 
 def test_the_server_starts_it_before_the_first_request(tickets, tmp_path):
     tm.train(tickets, learner="linear-svm").save(tmp_path / "m")
-    assert load_warm(Settings(tmp_path / "m")).model.pipeline.text_pass.is_running
+    assert load_warm(Settings(tmp_path / "m")).model._first.text_pass.scores(["a"]) is not None

@@ -24,5 +24,5 @@ def test_one_text_scores_as_in_a_batch_before_and_after_the_index_is_built(ticke
     model = tm.train(tickets, learner="linear-svm", tokenizer=["words", "chars"])
     texts = [*tickets.texts, "", "x", "Ünknown 字"] * 3
     alone = np.vstack([model.scores(text) for text in texts])
-    assert "_finder" in vars(model.pipeline.featurizer.extractors[1])
+    assert "_finder" in vars(model._first.featurizer.extractors[1])
     assert np.array_equal(alone, model.scores(texts))

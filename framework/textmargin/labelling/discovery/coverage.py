@@ -21,7 +21,7 @@ def judging_model(model: Model, target: str | None) -> Model:
         first = next(iter(model.targets))
         note(f"going by the target {first!r}; name another with {setting('target')}")
         model = model.targets[first]
-    if model.pipeline.answerer.scope.likeness is None:
+    if not model.training.has_exemplars:
         warn(
             "this model has no measure of how much a text is like its training data, so only its "
             "scores tell what it covers, and more new texts will be missed. Train it again, with "

@@ -123,8 +123,8 @@ def _embedder(
         warn("fine-tuning needs labels, so the preset's network is used as it is")
     if preset is not None and all(block.embedder is None for block in blocks):
         warn(f"the preset {preset!r} has no effect here, since it names no embedder")
-    blocks += () if model is None else model.pipeline.featurizer.blocks
-    return next((block.embedder for block in blocks if block.embedder is not None), None)
+    named = next((block.embedder for block in blocks if block.embedder is not None), None)
+    return model.embedder if named is None and model is not None else named
 
 
 def _source(

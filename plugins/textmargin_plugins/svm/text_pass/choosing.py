@@ -3,11 +3,12 @@
 import sys
 import threading
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol, cast, runtime_checkable
 
 import numpy as np
 from scipy import sparse
 
+from textmargin.protocols import TermBlock, supports
 from textmargin_plugins.svm.text_pass.unfit import Unfit
 
 if TYPE_CHECKING:
@@ -22,26 +23,59 @@ _LOADING_NUMBA = 8_000_000
 _CHARACTER_NGRAM = 3
 
 
-def is_described(block: Any) -> bool:
-    """A block has `tokenizer`, `terms`, `hidden`, `width`, `weigher` and `scale`.
+@runtime_checkable
+class _DescribedTokenizer(Protocol):
+    """As the bundled ones are. A subclass of another package has no `reader`."""
 
-    The bundled tokenizers describe themselves by `reader` and `sizes`, and weighers by `formula`.
-    """
-    reader = getattr(block.tokenizer, "reader", None)
-    return hasattr(reader, "is_plain") and hasattr(
-        getattr(block.weigher, "formula", None), "levels"
-    )
+    @property
+    def reader(self) -> Any:
+        """Its rules for each character and word."""
+
+    @property
+    def sizes(self) -> tuple[int, int]:
+        """The fewest and most words or characters in a term."""
 
 
-def _cost_per_character(block: Any) -> int:
-    shortest, longest = block.tokenizer.sizes
-    return (longest - shortest + 1) * (1 if block.tokenizer.reader.of_words else _CHARACTER_NGRAM)
+@runtime_checkable
+class _DescribedReader(Protocol):
+    def character(self, character: str, /) -> tuple[str, Any]: ...
+
+    def is_plain(self, character: str, /) -> bool: ...
+
+
+@runtime_checkable
+class _DescribedWeigher(Protocol):
+    @property
+    def formula(self) -> Any:
+        """It as plain numbers."""
+
+
+@runtime_checkable
+class _Formula(Protocol):
+    def levels(self, counts: np.ndarray, /) -> np.ndarray: ...
+
+
+def is_described(block: TermBlock) -> bool:
+    """Whether the compiled loops can be told what its tokenizer and its weigher do."""
+    tokenizer: object = block.tokenizer
+    weigher: object = block.weigher
+    if not (supports(tokenizer, _DescribedTokenizer) and supports(weigher, _DescribedWeigher)):
+        return False
+    return supports(tokenizer.reader, _DescribedReader) and supports(weigher.formula, _Formula)
+
+
+def _cost_per_character(block: TermBlock) -> int:
+    tokenizer = cast(_DescribedTokenizer, block.tokenizer)
+    shortest, longest = tokenizer.sizes
+    return (longest - shortest + 1) * (1 if tokenizer.reader.of_words else _CHARACTER_NGRAM)
 
 
 class TextPass:
     """It declines texts until the general path has spent as long on them as starting would take."""
 
-    def __init__(self, blocks: Sequence[Any], weights: Callable[[], Any], biases: Any) -> None:
+    def __init__(
+        self, blocks: Sequence[TermBlock], weights: Callable[[], Any], biases: Any
+    ) -> None:
         self._blocks = blocks
         self._weights = weights
         self._biases = biases
@@ -50,7 +84,6 @@ class TextPass:
         self._per_character = sum(map(_cost_per_character, blocks))
         self._starting = threading.Lock()
         self._is_fit = True
-        self.is_running = False
 
     def __reduce__(self) -> tuple[Any, ...]:
         return TextPass, (self._blocks, self._weights, self._biases)
@@ -83,7 +116,6 @@ class TextPass:
             self._compiled = self._compiled or CompiledPass(
                 self._blocks, self._weights(), self._biases
             )
-            self.is_running = True
         except Unfit:
             self._is_fit = False
         finally:
