@@ -4,7 +4,7 @@ from .components.registry import Registry as Registry
 from .contracts.config import Block as Block
 from .contracts.config import Config as Config
 from .data.corpus import Corpus as Corpus
-from .data.corpus import Document as Document
+from .data.document import Document as Document
 from .data.labels import Labels as Labels
 from .data.labels import Schema as Schema
 from .data.layout import Layout as Layout

@@ -28,7 +28,8 @@ def command(
     """Show the words behind a decision; with no text, each category's top terms."""
     import itertools
 
-    from textmargin.data.corpus import Corpus, Document
+    from textmargin.data.corpus import Corpus
+    from textmargin.data.document import Document
     from textmargin.explaining.explanation import explain_document, top_terms, with_category
     from textmargin.model.model import load
     from textmargin.predicting.prediction_files import reading_for

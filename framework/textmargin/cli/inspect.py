@@ -19,15 +19,15 @@ def command(
 ) -> None:
     """Show how a file is read: its categories, empty documents, duplicates and families."""
     from textmargin.inspecting.inspection import summarise
-    from textmargin.io.reading import Reading
-    from textmargin.io.targets import check_rereadable, for_target
+    from textmargin.io.targets import for_target, stream_each
 
     check_output(None, [*data, *given.files()])
-    if len(targets := targets or []) > 1:
-        check_rereadable(data)
+    keywords = {
+        name: {"optional": targets or [], **for_target(given.keywords(), name)}
+        for name in targets or [""]
+    }
     each = {}
-    for name in targets or [""]:
-        reading = Reading(data, optional=targets, **for_target(given.keywords(), name))
+    for reading, name in zip(stream_each(data, keywords), keywords, strict=True):
         summary = summarise(reading.documents())
         each[name] = {"detected": reading.detected, **summary}
     if json:

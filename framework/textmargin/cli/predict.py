@@ -19,7 +19,7 @@ from textmargin.runtime.files import check_output
 
 if TYPE_CHECKING:
     from textmargin.components.registry import Registry
-    from textmargin.data.corpus import Document
+    from textmargin.data.document import Document
     from textmargin.predicting.answers import AnswerStream
 
 _EXCERPT_CHARACTERS = 60
@@ -60,7 +60,7 @@ def command(
     if text:
         postpone_numpy_tools()
     from textmargin.components.registry import Registry
-    from textmargin.data.corpus import Document
+    from textmargin.data.document import Document
     from textmargin.io import batching, writing
     from textmargin.model.model import load
     from textmargin.predicting import prediction_files

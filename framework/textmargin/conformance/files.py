@@ -9,7 +9,8 @@ from typing import Any
 
 from textmargin.conformance.subject import ODD_TEXTS, Check, Subject, expect, same
 from textmargin.contracts.files import Reader
-from textmargin.data.corpus import Corpus, Document
+from textmargin.data.corpus import Corpus
+from textmargin.data.document import Document
 from textmargin.errors import DataError
 from textmargin.inputs.source import ReadOptions, Source
 from textmargin.inspecting.conversion import holds_vectors, write_documents

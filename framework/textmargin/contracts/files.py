@@ -7,7 +7,7 @@ from typing import IO, TYPE_CHECKING, Any, Protocol, TypeAlias, runtime_checkabl
 
 import attrs
 
-from textmargin.data.corpus import Document
+from textmargin.data.document import Document
 
 if TYPE_CHECKING:  # every plugin imports this module, and most read no file
     from textmargin.inputs.source import ReadOptions, Source

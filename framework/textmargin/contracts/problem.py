@@ -111,7 +111,8 @@ class Problem:
     single_label: bool = False
     """Whether each document has exactly one label, so that only the highest score counts."""
     weights: np.ndarray | None = None
-    """How many times each document counts. Only a `WeighingLearner` is given any."""
+    """How many times each document counts, for a learner whose `takes_weights` is true. It is 0 for
+    one that was not judged for these categories."""
 
     @property
     def vectors(self) -> sparse.csr_array:

@@ -4,7 +4,8 @@ import hashlib
 
 import numpy as np
 
-from textmargin.data.corpus import Corpus, Document
+from textmargin.data.corpus import Corpus
+from textmargin.data.document import Document
 
 _CACHED_ENTRIES = 2**14
 

@@ -2,58 +2,34 @@
 
 from __future__ import annotations
 
+import collections
 import copy
 import functools
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import chain, repeat
+from itertools import chain
 from typing import Any
 
 import attrs
 import numpy as np
 from scipy import sparse
 
-from textmargin.data.label_forms import (
-    as_labels,
-    indicator_labels,
-    is_blank,
-    is_missing,
-    respellings,
-)
-from textmargin.data.labels import (
-    STATUS_OF,
-    BlankLabels,
-    Labels,
-    Status,
-    check_blank_labels,
-    marks_of,
-)
+from textmargin.data.document import Document
+from textmargin.data.judgement import Judgement
+from textmargin.data.judgements import Gatherer, Judgements, renumbered
+from textmargin.data.label_forms import is_missing
+from textmargin.data.labels import BlankLabels, Labels, Status, check_blank_labels
 from textmargin.data.layout import Layout
 from textmargin.data.vectors import as_vectors, stack_rows
 from textmargin.errors import DataError
 
-_ONE_BLANK = np.array([Status.BLANK], np.int8)
 
+@attrs.frozen(eq=False)
+class Target:
+    """One of several things that documents are labelled with."""
 
-@attrs.define
-class Document:
-    """One record of a file, as a reader yields it."""
-
-    id: str
-    text: str = ""
-    labels: Sequence[str] = ()
-    vector: tuple[Any, Any] | None = None
-    """Columns and values, where the file holds vectors in place of text."""
-    fields: Mapping[str, Any] | None = None
-    """The record as the user wrote it, for output that keeps their columns."""
-    labelled: bool | None = True
-    """Whether somebody has judged it. None is a blank label, which `blank_labels` settles."""
-    columns: Mapping[str, Any] | None = None
-    """Its cells in the further columns that were asked for; textmargin fills this in."""
-    unreadable: str | None = None
-    """Why its file has no text, such as "is an image". Only `predict` keeps such a document."""
-    thread: Sequence[str] = ()
-    """For a mail, its own id and those of the mails it answers. Sharing one makes a family."""
+    judgements: Judgements
+    layout: Layout | None
+    """The columns that the texts and these labels were read from."""
 
 
 class Corpus:
@@ -73,14 +49,10 @@ class Corpus:
     """The paths that it was read from."""
     reviewed = False
     """Whether some labels came from a sheet that showed a model's suggestions."""
-    predicted = False
-    """Whether some labels are the answers that `predict` wrote, in a column that nobody named."""
     fields: list[Mapping[str, Any] | None] | None = None
     """Each document's record as the user wrote it, if those were kept."""
     detected: Mapping[str, Any] | None = None
     """What was detected in its first file."""
-    spelt_as: Collection[str] = ()
-    """The names that its labels were last matched to; see `respelt`."""
 
     def __init__(
         self,
@@ -105,12 +77,9 @@ class Corpus:
         check_blank_labels(blank_labels)
         self.blank_labels = blank_labels
         """What the user said that a blank means, if anything."""
-        self._status = _ONE_BLANK.repeat(size)
-        # For the rows that were respelt: their labels as written, and as they then became.
-        self._written: dict[int, tuple[list[str], list[str]]] = {}
         self.columns: dict[str, list[Any]] = {}
         if labels is not None:
-            self._status[:] = Status.JUDGED
+            self._judgements = Judgements.of_classes([], ())
             self.labels = labels
         if columns is not None:
             if not isinstance(columns, Mapping):
@@ -130,13 +99,18 @@ class Corpus:
         return {}
 
     @functools.cached_property
-    def _labels(self) -> list[list[str]]:
+    def _judgements(self) -> Judgements:
         """Made when first read, since so many lists take longer than predicting does."""
-        return [[] for _ in range(self._given_size)]
+        return Judgements.none(self._given_size)
+
+    @functools.cached_property
+    def further_targets(self) -> Mapping[str, Target]:
+        """Those that were read beside the one whose labels it shows; see `for_target`."""
+        return {}
 
     def _check_lengths(self) -> None:
         size = len(self.texts)
-        lengths = {"labels": len(self._labels), "ids": len(self.ids)}
+        lengths = {"labels": len(self.labels), "ids": len(self.ids)}
         lengths |= {f"values in {name!r}": len(cells) for name, cells in self.columns.items()}
         for name, length in lengths.items():
             if length != size:
@@ -152,7 +126,8 @@ class Corpus:
         """Gather what a reader yields."""
         corpus = cls([], blank_labels=blank_labels)
         vectors = []
-        status = []
+        own = Gatherer()
+        further: dict[str, Gatherer] = collections.defaultdict(Gatherer)
         corpus.fields = [] if keep_fields else None
         for document in documents:
             if corpus.fields is not None:
@@ -160,9 +135,11 @@ class Corpus:
             if document.thread:
                 corpus.threads[len(corpus.texts)] = document.thread
             corpus.texts.append(document.text)
-            corpus._labels.append(labels_of(document))
             corpus.ids.append(str(document.id))
-            status.append(STATUS_OF[document.labelled])
+            own.add(document, document.history)
+            if document.targets:
+                for name, judgements in document.targets.items():
+                    further[name].add(Judgement.resolve(judgements), judgements)
             if document.vector is not None:
                 vectors.append(document.vector)
             if document.columns:
@@ -172,104 +149,61 @@ class Corpus:
             raise DataError("some documents are vectors and some are text; use one kind")
         corpus.vectors = as_vectors(stack_rows(vectors)) if vectors else None
         corpus.texts = _as_texts(corpus.texts)
-        corpus._status = np.array(status, np.int8)
-        corpus._merge_spellings()
+        corpus._judgements = own.judgements()
+        gathered = {name: gatherer.judgements() for name, gatherer in further.items()}
+        corpus.further_targets = {
+            name: Target(judgements, None)
+            for name, judgements in gathered.items()
+            if len(judgements) == len(corpus)
+        }
+        return corpus
+
+    @property
+    def judgements(self) -> Judgements:
+        """Who said what of each document. Its `labels` are what those come to."""
+        return self._judgements
+
+    def with_judgements(self, judgements: Judgements) -> Corpus:
+        """A copy that has these in place of its own."""
+        corpus = copy.copy(self)
+        corpus._judgements = judgements
+        return corpus
+
+    def for_target(self, name: str) -> Corpus:
+        """A copy with the labels of one of its `further_targets`."""
+        target = self.further_targets[name]
+        corpus = self.with_judgements(target.judgements)
+        corpus.layout = target.layout
+        corpus.further_targets = {}
         return corpus
 
     @property
     def labels(self) -> list[list[str]]:
         """Each document's labels. When you assign them, an unlabelled row needs one to count."""
-        return self._labels
+        return self._judgements.lists
 
     @labels.setter
     def labels(self, labels: Any) -> None:
         values: Any = labels if sparse.issparse(labels) else _as_list(labels, "labels")
-        if (marked := indicator_labels(values)) is not None:
-            self._labels = marked
-            self._status = np.zeros(len(marked), np.int8)
-        else:
-            are_lists = set(map(type, values)) == {list}  # which are never blank
-            blank = np.fromiter(
-                repeat(False) if are_lists else map(is_blank, values), bool, len(values)
-            )
-            was = self.status if len(blank) == len(self._labels) else self._own_status(len(blank))
-            self._labels = [as_labels(value) for value in values]
-            self._status = np.where(blank, np.maximum(was, Status.BLANK), was).astype(np.int8)
-        self._written = {}
-        self._merge_spellings()
-
-    def _merge_spellings(self) -> None:
-        written = self._as_written()
-        changes = respellings(Counter(chain.from_iterable(written)), self.spelt_as)
-        self._labels = list(written)
-        self._written = {}
-        for row, own in enumerate(written if changes else ()):
-            if not changes.keys().isdisjoint(own):
-                self._labels[row] = list(dict.fromkeys(changes.get(name, name) for name in own))
-                self._written[row] = own, list(self._labels[row])
-
-    def _as_written(self) -> list[list[str]]:
-        labels = list(self._labels)
-        for row, (written, respelt) in self._written.items():
-            if labels[row : row + 1] == [respelt]:  # the user has not changed them since
-                labels[row] = written
-        return labels
+        self._judgements = self._judgements.replaced(values)
 
     def respelt(self, names: Collection[str]) -> Corpus:
         """A copy whose labels are spelt as these categories are. They keep two spellings apart."""
-        corpus = copy.copy(self)
-        corpus.spelt_as = names
-        corpus._merge_spellings()
-        return corpus
-
-    def _with_classes(self, labels: list[list[str]], names: Collection[str]) -> Corpus:
-        """A copy in which every document is judged. `labels` has only `names`, and is kept."""
-        corpus = copy.copy(self)
-        corpus._labels = labels
-        corpus._written = {}
-        corpus.spelt_as = names
-        corpus._status = np.full(len(labels), Status.JUDGED, np.int8)
-        return corpus
-
-    def with_labels_of(self, other: Corpus) -> Corpus:
-        """A copy with the labels of as many other documents."""
-        corpus = copy.copy(self)
-        corpus._labels = other._labels
-        corpus._status = other._status
-        corpus._written = other._written
-        return corpus
-
-    def _own_status(self, size: int) -> np.ndarray:
-        if size == len(self._status):
-            return self._status
-        # The user has added or removed rows, so which of them were not judged is not known.
-        return np.full(size, self._status.max(initial=Status.JUDGED))
+        return self.with_judgements(self._judgements.respelt(names))
 
     @property
     def status(self) -> np.ndarray:
         """For each document without a label: 0 if it was judged, 1 if blank, 2 if not judged."""
-        status = self._own_status(len(self._labels))
-        if not status.any():
-            return status.copy()
-        return np.where(list(map(bool, self._labels)), Status.JUDGED, status).astype(np.int8)
+        return self._judgements.status
 
     @property
     def labelled(self) -> np.ndarray:
         """For each document, False if nobody has judged it yet."""
-        return np.asarray(self._settled_status() == Status.JUDGED)
+        return np.asarray(self._judgements.settled_status(self.blank_labels) == Status.JUDGED)
 
-    def _settled_status(self) -> np.ndarray:
-        status = self.status
-        if self.blank_labels is not None:
-            meaning = Status.JUDGED if self.blank_labels == "none" else Status.UNJUDGED
-            status[status == Status.BLANK] = meaning
-        return status
-
-    def judgements(self) -> Labels:
-        """Its labels as they were written, in the form that training and measuring use."""
-        written = self._as_written()
-        names = sorted(set(chain.from_iterable(written)))
-        return Labels.of(names, marks_of(written, names), self._settled_status())
+    def resolve(self) -> Labels:
+        """For each document and category: yes, no, or not judged."""
+        return self._judgements.resolve(self.blank_labels)
 
     @property
     def categories(self) -> list[str]:
@@ -286,18 +220,17 @@ class Corpus:
         part.ids = [self.ids[row] for row in rows]
         part.columns = {name: [x[row] for row in rows] for name, x in self.columns.items()}
         part.fields = self.fields and [self.fields[row] for row in rows]
-        mails = enumerate(rows if self.threads else ())
-        part.threads = {new: self.threads[row] for new, row in mails if row in self.threads}
-        part._labels = [self._labels[row] for row in rows]
-        part._status = self._own_status(len(self._labels))[places]
-        respelt = enumerate(rows if self._written else ())
-        part._written = {new: self._written[row] for new, row in respelt if row in self._written}
+        part.threads = renumbered(self.threads, rows)
+        part._judgements = self._judgements.subset(rows)
+        part.further_targets = {
+            name: Target(target.judgements.subset(rows), target.layout)
+            for name, target in self.further_targets.items()
+        }
         return part
 
     def forget_labels(self, rows: np.ndarray) -> None:
         """Make the documents where `rows` is true ones that nobody has judged."""
-        self._status = np.where(rows, Status.UNJUDGED, self.status).astype(np.int8)
-        self._labels = [[] if gone else own for gone, own in zip(rows, self._labels, strict=True)]
+        self._judgements = self._judgements.withdrawn(rows)
 
     def column(self, name: str) -> list[Any]:
         """The cells of one of its `columns`."""
@@ -309,6 +242,7 @@ class Corpus:
         """Each document, as a reader would yield it."""
         vectors = self.vectors
         labelled = self.labelled.tolist()
+        judgements = self._judgements
         for row, text in enumerate(self.texts):
             vector = None
             if vectors is not None:
@@ -325,6 +259,9 @@ class Corpus:
                 labelled[row],
                 cells,
                 thread=self.threads.get(row, ()),
+                ruled_out=None if self.blank_labels == "none" else judgements.ruled_out(row),
+                annotator=judgements.annotator(row),
+                history=judgements.history(row),
             )
 
     def only_labelled(self) -> Corpus:
@@ -334,7 +271,7 @@ class Corpus:
 
     def targets(self, categories: Sequence[str]) -> sparse.csc_array:
         """A boolean matrix, documents by `categories`. Other labels are left out."""
-        return marks_of(self.respelt(categories).labels, categories)
+        return self._judgements.marks(categories)
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -349,16 +286,6 @@ def missing_column(name: str) -> DataError:
         cure=f"give it one with textmargin.read(path, columns=[{name!r}]) or "
         "Corpus(..., columns={...})",
     )
-
-
-def labels_of(document: Document) -> list[str]:
-    """A plugin's reader may give one string, or numbers."""
-    labels = document.labels
-    if type(labels) in (list, tuple) and not labels:
-        return []
-    if type(labels) in (list, tuple) and len(labels) == 1 and type(labels[0]) is str and labels[0]:
-        return list(labels)  # the usual case, for which the general way would double reading time
-    return as_labels(labels)
 
 
 def as_corpus(documents: Any) -> Corpus:

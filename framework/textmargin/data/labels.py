@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import collections
 import enum
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from itertools import chain, repeat
 from typing import Any, Literal, TypeAlias, get_args
 
@@ -11,6 +12,7 @@ import attrs
 import numpy as np
 from scipy import sparse
 
+from textmargin.data.hierarchy import Hierarchy
 from textmargin.data.label_forms import respellings
 from textmargin.data.shortlist import Shortlist, as_marks
 from textmargin.data.tree import Tree
@@ -18,6 +20,9 @@ from textmargin.errors import DataError, listed, setting, unknown_name, warn
 
 BlankLabels: TypeAlias = Literal["unlabelled", "none"]
 """What a blank label means: that nobody has judged the document, or that no category applies."""
+
+# Documents. Fewer may all have one label by chance, which must not settle the partly judged ones.
+_ENOUGH_TO_SHOW_ONE_EACH = 30
 
 
 class Status(enum.IntEnum):
@@ -100,34 +105,66 @@ def check_category(name: str, schemas: Sequence[Schema]) -> None:
 
 
 @attrs.frozen(eq=False)
+class Partial:
+    """The documents that were judged for only some categories."""
+
+    rows: np.ndarray
+    """For each document, whether it is one."""
+    ruled_out: sparse.csc_array
+    """Boolean, documents by categories: those that such a document is known not to be in."""
+
+
+@attrs.frozen(eq=False)
 class Labels:
-    """For each document and category: yes, no, or not judged."""
+    """For each document and category: yes, no, or not judged. `Corpus.resolve` gives them."""
 
     schema: Schema
     marks: sparse.csc_array
-    """Boolean, documents by categories. A document that nobody has judged has none."""
+    """Boolean, documents by categories: true for yes."""
     status: np.ndarray
-    """Each document's `Status`."""
+    """For each document, 0 if it was judged for any category; see `Corpus.status`."""
+    _partial: Partial | None = None
 
     @classmethod
-    def of(cls, names: list[str], marks: Any, status: np.ndarray) -> Labels:
+    def of(
+        cls, names: list[str], marks: Any, status: np.ndarray, partial: Partial | None = None
+    ) -> Labels:
         """With the schema that the judged documents show."""
         marks = sparse.csc_array(marks, dtype=bool)
-        sizes = np.bincount(marks.indices, minlength=marks.shape[0])
+        sizes = _row_sizes(marks)
         status = np.where(sizes > 0, Status.JUDGED, status).astype(np.int8)
-        sizes = sizes[status == Status.JUDGED]
-        empty = np.count_nonzero(sizes == 0)
-        # An odd document with no label would otherwise leave every unsure text without one.
-        are_odd = len(names) > 1 and len(sizes) >= 50 and empty < np.clip(len(sizes) / 100, 2, 10)
-        schema = Schema(names, bool((sizes == 1).all()), bool(empty and not are_odd))
-        return cls(schema, marks, status)
+        is_partial = np.zeros(len(status), bool)
+        if partial is not None:
+            is_open = _row_sizes(sparse.csc_array(marks + partial.ruled_out)) < len(names)
+            is_partial = partial.rows & is_open & (status == Status.JUDGED)
+            partial = Partial(is_partial, partial.ruled_out)
+        schema = _schema_of(
+            names, sizes[(status == Status.JUDGED) & ~is_partial], sizes[is_partial]
+        )
+        return cls(schema, marks, status, partial if is_partial.any() else None)
 
     @classmethod
     def stacked(cls, parts: Sequence[Labels]) -> Labels:
         """The documents of each in turn, under all their categories."""
         names = sorted({name for part in parts for name in part.names})
-        marks = sparse.vstack([part.marks_for(part.names, names) for part in parts])
-        return cls.of(names, marks, np.concatenate([part.status for part in parts]))
+        return cls._joined(names, [part._renamed(part.names, names) for part in parts])
+
+    @classmethod
+    def _joined(cls, names: list[str], parts: Sequence[Labels]) -> Labels:
+        """Of parts that have these names."""
+        marks = sparse.vstack([part.marks for part in parts])
+        status = np.concatenate([part.status for part in parts])
+        partial = None
+        if any(part._partial is not None for part in parts):
+            rows = np.concatenate([part.partly_judged for part in parts])
+            ruled_out = sparse.vstack([part._ruled_out for part in parts])
+            partial = Partial(rows, sparse.csc_array(ruled_out))
+        return cls.of(names, marks, status, partial)
+
+    def followed_by(self, marks: Any) -> Labels:
+        """Under the same schema, with more documents, which are judged for every category."""
+        more = Labels(self.schema, marks, np.full(marks.shape[0], Status.JUDGED))
+        return attrs.evolve(Labels._joined(self.names, [self, more]), schema=self.schema)
 
     @property
     def names(self) -> list[str]:
@@ -135,7 +172,55 @@ class Labels:
 
     @property
     def judged(self) -> np.ndarray:
+        """For each document, whether it was judged for any category."""
         return np.asarray(self.status == Status.JUDGED)
+
+    @property
+    def partly_judged(self) -> np.ndarray:
+        """For each document, whether it was judged for some categories and not for others."""
+        return np.zeros(len(self), bool) if self._partial is None else self._partial.rows
+
+    def judged_for(self, category: int) -> np.ndarray:
+        """For each document, whether it has a yes or a no in this column."""
+        judged = self.judged & ~self.partly_judged
+        for matrix in (self.marks, self._ruled_out):
+            judged[matrix.indices[matrix.indptr[category] : matrix.indptr[category + 1]]] = True
+        return judged
+
+    @property
+    def _ruled_out(self) -> sparse.csc_array:
+        if self._partial is None:
+            return sparse.csc_array(self.marks.shape, dtype=bool)
+        return self._partial.ruled_out
+
+    def judged_alike(self, categories: np.ndarray) -> list[np.ndarray]:
+        """These columns, in groups that were judged on the same documents."""
+        if self._partial is None:
+            return [categories]
+        groups = collections.defaultdict(list)
+        for category in categories.tolist():
+            groups[np.packbits(self.judged_for(category)).tobytes()].append(category)
+        return [np.array(group, categories.dtype) for group in groups.values()]
+
+    def settled(self, single: bool) -> Labels:
+        """With a no wherever "not judged" can mean nothing else.
+
+        If documents have one label each, a yes says no to the rest, and a no alone says too little.
+        If no document has a no for some category, that was only ever ticked.
+        """
+        if self._partial is None:
+            return self
+        if single:
+            is_open = self._partial.rows & (_row_sizes(self.marks) == 0)
+            return Labels(self.schema, self.marks, np.where(is_open, Status.UNJUDGED, self.status))
+        columns = range(len(self.names))
+        n_judged = np.array([np.count_nonzero(self.judged_for(column)) for column in columns])
+        is_ticked = sparse.csc_array((n_judged == self.support)[None])
+        ticked = sparse.csc_array(self._partial.rows[:, None]) @ is_ticked
+        ruled_out = sparse.csc_array((self._ruled_out + ticked) > self.marks)
+        return Labels.of(
+            self.names, self.marks, self.status, Partial(self._partial.rows, ruled_out)
+        )
 
     @property
     def support(self) -> np.ndarray:
@@ -152,35 +237,46 @@ class Labels:
 
     def __getitem__(self, rows: Any) -> Labels:
         """Of some documents, under the same schema."""
-        return Labels(self.schema, self.marks[rows], self.status[rows])
+        partial = None
+        if self._partial is not None and self._partial.rows[rows].any():
+            partial = Partial(self._partial.rows[rows], self._partial.ruled_out[rows])
+        return Labels(self.schema, self.marks[rows], self.status[rows], partial)
 
     def only(self, columns: np.ndarray) -> Labels:
         """With only these categories, in no hierarchy or order."""
         names = [self.names[column] for column in columns]
         schema = Schema(names, self.schema.single, self.schema.may_be_empty)
-        return Labels(schema, self.marks[:, columns], self.status)
+        partial = self._partial and Partial(self._partial.rows, self._ruled_out[:, columns])
+        return Labels(schema, self.marks[:, columns], self.status, partial)
 
-    def marks_for(self, own: Sequence[str], names: Sequence[str]) -> sparse.csc_array:
-        """The marks with a column for each of `names`, where its categories are called `own`."""
-        return sparse.csc_array(self.marks @ marks_of([[name] for name in own], names))
+    def in_use(self) -> Labels:
+        """With only the categories that some document has, and the schema that they show."""
+        used = self.only(np.flatnonzero(self.support))
+        return Labels._joined(used.names, [used])
+
+    def _renamed(self, own: Sequence[str], names: list[str]) -> Labels:
+        """With a column for each of `names`, where its categories are called `own`."""
+        mapping = marks_of([[name] for name in own], names)
+        marks = sparse.csc_array(self.marks @ mapping)
+        partial = None
+        if self._partial is not None:
+            partial = Partial(self._partial.rows, sparse.csc_array(self._ruled_out @ mapping))
+        return Labels.of(names, marks, self.status, partial)
 
     def respelt(self, known: Collection[str]) -> Labels:
         """With one category for all spellings of a name; see `respellings`."""
         changes = respellings(dict(zip(self.names, self.support.tolist(), strict=True)), known)
         own = [changes.get(name, name) for name in self.names]
-        names = sorted(set(own))
-        return Labels.of(names, self.marks_for(own, names), self.status) if changes else self
+        return self._renamed(own, sorted(set(own))) if changes else self
 
-    def in_tree(self, separator: str | None, parents: Mapping[str, str]) -> Labels:
-        """As a hierarchy: of the paths in their names, or else of these parents."""
-        if separator is None:
-            own = self.names
-            names, tree = Tree.of_parents(self.names, parents)
-        else:
-            names, own, tree = Tree.of_paths(self.names, separator)
-        deepest = Labels.of(names, tree.deepest(self.marks_for(own, names)), self.status)
+    def in_tree(self, hierarchy: Hierarchy) -> Labels:
+        """With a category for every node of the hierarchy."""
+        names, own, tree = hierarchy.arrange(self.names)
+        renamed = self._renamed(own, names)
+        deepest = Labels.of(names, tree.deepest(renamed.marks), self.status, renamed._partial)
         schema = attrs.evolve(deepest.schema, tree=tree)
-        return Labels(schema, sparse.csc_array(schema.as_truth(deepest.marks, names)), self.status)
+        marks = sparse.csc_array(schema.as_truth(deepest.marks, names))
+        return Labels(schema, marks, self.status, deepest._partial)
 
     def suits(self, order: Sequence[str]) -> bool:
         """Whether a scale is meant for these labels, and not for another target's."""
@@ -215,6 +311,23 @@ class Labels:
             cause = f"{left_out}, and all the others are '{labels}', so there is only one category"
             raise DataError(cause, cure=f"{cure}; or label some others")
         warn(f"{left_out}, and are left out of {work}; {cure}")
+
+
+def _row_sizes(marks: sparse.csc_array) -> np.ndarray:
+    return np.bincount(marks.indices, minlength=marks.shape[0])
+
+
+def _schema_of(names: list[str], sizes: np.ndarray, partial_sizes: np.ndarray) -> Schema:
+    """From the numbers of labels that the wholly and the partly judged documents have."""
+    if len(partial_sizes) > len(sizes):  # too few show how many labels a document has
+        return Schema(names, single=False, may_be_empty=True)
+    n_empty = np.count_nonzero(sizes == 0)
+    # An odd document with no label would otherwise leave every unsure text without one.
+    are_odd = len(names) > 1 and len(sizes) >= 50 and n_empty < np.clip(len(sizes) / 100, 2, 10)
+    single = bool((sizes == 1).all() and (partial_sizes <= 1).all())
+    if len(partial_sizes) and len(sizes) < _ENOUGH_TO_SHOW_ONE_EACH:
+        single = False
+    return Schema(names, single, bool(n_empty and not are_odd))
 
 
 def marks_of(lists: Sequence[Sequence[str]], names: Sequence[str]) -> sparse.csc_array:

@@ -37,8 +37,8 @@ class Tree:
     @classmethod
     def of_paths(cls, labels: Sequence[str], separator: str) -> tuple[list[str], list[str], Tree]:
         """The names of all the nodes, the node of each label, and the tree."""
-        paths = [_nodes_on(label, separator) for label in labels]
-        nodes: dict[tuple[str, ...], _Node] = {}
+        paths = [nodes_on(label, separator) for label in labels]
+        nodes: dict[tuple[str, ...], Node] = {}
         # The labels come first, so that a node which is one is spelt as that label.
         for node in itertools.chain([path[-1] for path in paths], *paths):
             nodes.setdefault(node.key, node)
@@ -50,14 +50,12 @@ class Tree:
 
     @classmethod
     def of_parents(
-        cls, labels: Sequence[str], parents: Mapping[str, str]
-    ) -> tuple[list[str], Tree]:
-        """The names of all the nodes, and the tree. `parents` has no cycle."""
-        names = sorted({*labels, *parents, *parents.values()})
+        cls, names: Sequence[str], own_names: list[str], parents: Mapping[str, str]
+    ) -> Tree:
+        """`names` are those of all the nodes."""
         column_of = {name: column for column, name in enumerate(names)}
         columns = [column_of[parents[name]] if name in parents else ROOT for name in names]
-        own = [x.removeprefix(f"{parents.get(x)}{LEVEL_SEPARATOR}") for x in names]
-        return names, cls(columns, own)
+        return cls(columns, own_names)
 
     def extended(self, names: Sequence[str]) -> Tree:
         """For its own names followed by unknown ones, each under its nearest known ancestor."""
@@ -68,7 +66,7 @@ class Tree:
         column_of = {tuple(map(spelling_key, self.path(x))): x for x in range(size)}
         parents = []
         for name in names[size:]:
-            known = [column_of[x.key] for x in _nodes_on(name, separator) if x.key in column_of]
+            known = [column_of[x.key] for x in nodes_on(name, separator) if x.key in column_of]
             parents.append(known[-1] if known else ROOT)
         return Tree([*self.parents, *parents], [*self.own_names, *names[size:]], self.separator)
 
@@ -161,14 +159,14 @@ class Tree:
         return np.where(wanted == ROOT, ROOT, found % wanted.shape[1])
 
 
-class _Node(NamedTuple):
+class Node(NamedTuple):
     name: str
     own_name: str
     key: tuple[str, ...]
     """The same for all its spellings."""
 
 
-def _nodes_on(label: str, separator: str) -> list[_Node]:
+def nodes_on(label: str, separator: str) -> list[Node]:
     """From the root down."""
     parts = label.split(separator)
     nodes = []
@@ -176,5 +174,5 @@ def _nodes_on(label: str, separator: str) -> list[_Node]:
     for count, part in enumerate(parts, 1):
         if part.strip():
             key += (spelling_key(part),)
-            nodes.append(_Node(separator.join(parts[:count]).strip(), part.strip(), key))
-    return nodes or [_Node(label, label, (label,))]
+            nodes.append(Node(separator.join(parts[:count]).strip(), part.strip(), key))
+    return nodes or [Node(label, label, (label,))]

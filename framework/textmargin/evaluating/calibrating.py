@@ -41,14 +41,19 @@ def calibrate(
     """
     check_model(model)
     recalls = recall_table(recall)
-    chosen = labelled_targets(model.only(targets), corpus, reading)
-    for name in recalls:
-        check_category(name, [own.schema for own in chosen])
+    asked = model.only(targets)
+    samples: Mapping[Any, Corpus | Data] = {asked.target: corpus}
+    if asked.targets:
+        samples = labelled_targets(asked, corpus, reading, optional=group_column_of(asked))
+        reading = {}
     models = model.by_target
-    for own in chosen:
+    for name in recalls:
+        check_category(name, [models[target].schema for target in samples])
+    for target, sample in samples.items():
+        own = models[target]
         aims = {name: x for name, x in recalls.items() if own.schema.has(name)}
         if aims or precision is not None or not recalls:
-            models[own.target] = _calibrated(own, corpus, precision, aims, jobs, reading)
+            models[target] = _calibrated(own, sample, precision, aims, jobs, reading)
     return Model.of_targets(models)
 
 

@@ -80,10 +80,11 @@ def evaluate(
     gate = Gate.of(require, model, asked | {"against": against, "out_of_scope": out_of_scope})
     if model.targets:
         each = {}
-        for own in labelled_targets(model, corpus, reading):
-            name = str(own.target)
+        more = _further_columns(model, by, against)
+        for name, corpus_of_target in labelled_targets(model, corpus, reading, **more).items():
+            own = model.targets[name]
             older = _same_target(against, name)
-            labelled = evaluation_corpus(own, corpus, reading, by, older)
+            labelled = evaluation_corpus(own, corpus_of_target, {}, by, older)
             has_label = _spelt_as(out_of_scope, labelled) in labelled.categories
             each[name] = evaluate(
                 own,
@@ -179,17 +180,13 @@ def evaluation_corpus(
     keep_fields: bool = False,
 ) -> Corpus:
     """The labelled documents, with every column that the evaluation needs."""
+    more = _further_columns(model, by, against)
+    return corpus_for(model, data, reading, "evaluate on", keep_fields=keep_fields, **more)
+
+
+def _further_columns(model: Model, by: str | int | None, against: Model | None) -> dict[str, Any]:
     wanted = [] if against is None else [*against.columns, *_other_texts(against, model)]
-    return corpus_for(
-        model,
-        data,
-        reading,
-        "evaluate on",
-        columns=by,
-        wanted=wanted,
-        optional=group_column_of(model),
-        keep_fields=keep_fields,
-    )
+    return {"columns": by, "wanted": wanted, "optional": group_column_of(model)}
 
 
 def _other_texts(old: Model, new: Model) -> list[str]:

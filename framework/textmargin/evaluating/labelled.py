@@ -14,7 +14,13 @@ from textmargin.data.layout import Layout
 from textmargin.errors import ConfigError, DataError, listed, setting, warn
 from textmargin.io.paths import Data, is_readable
 from textmargin.io.reading import Reading, checked_reading
-from textmargin.io.targets import check_rereadable, for_target, read_again, warn_of_unused
+from textmargin.io.targets import (
+    corpus_for_target,
+    for_target,
+    read_again,
+    read_each,
+    warn_of_unused,
+)
 from textmargin.model.model import Model
 
 
@@ -26,16 +32,18 @@ def labelled_corpus(
     remembered: Layout | None,
     registry: Registry,
     target: str | None,
+    single: bool | None = None,
     **more: Any,
 ) -> Corpus:
     """The documents that somebody has judged, read and spelt as the training data was.
 
     `settings` are the user's keywords of `read`, and `more` are further ones of `Reading`.
+    `single` is whether documents have one label each, if that is known.
     """
     reading = checked_reading(settings)
     if isinstance(data, Corpus):
         is_read = data.layout is not None and data.layout.label_columns == (target,)
-        column = target if target in data.columns and not is_read else None
+        column = target if _has_target(data, target) and not is_read else None
         corpus = read_again(data, column, reading, remembered, registry).respelt(categories)
         warn_of_unused(reading, column)
     elif is_readable(data):
@@ -50,7 +58,7 @@ def labelled_corpus(
     if not any(corpus.labels):
         cure = f"name the labels' column with {setting('label_column')}"
         raise DataError("no document has a label", cure=cure)
-    if corpus.predicted:
+    if corpus.judgements.has_drafts:
         raise DataError(
             f"there are no labels to {purpose} in {corpus.name}, only the answers that predict "
             "wrote, with which a model would agree by itself",
@@ -60,8 +68,26 @@ def labelled_corpus(
     if corpus.blank_labels is None and remembered is not None:
         corpus.blank_labels = remembered.blank_labels
     work = "measuring" if target is None else f"measuring {target!r}"
-    corpus.judgements().report_unjudged(work, needs_two=len(categories) == 1)
-    return corpus.only_labelled()
+    return _wholly_judged(corpus, categories, single, work)
+
+
+def _wholly_judged(corpus: Corpus, categories: list[str], single: bool | None, work: str) -> Corpus:
+    labels = corpus.resolve().respelt(categories)
+    labels = labels.settled(labels.schema.single if single is None else single)
+    labels.report_unjudged(work, needs_two=len(categories) == 1)
+    is_whole = labels.judged
+    if labels.partly_judged.any():
+        for column, name in enumerate(labels.names):
+            if name in categories or not categories:
+                is_whole &= labels.judged_for(column)
+    count = int(np.count_nonzero(labels.judged & ~is_whole))
+    cause = f"{count:,} of {len(corpus):,} documents have a blank for some category"
+    cure = f"if a blank means no, pass {setting('blank_labels', 'none')}"
+    if count and not is_whole.any():
+        raise DataError(f"{cause}, which leaves none for {work}", cure=cure)
+    if count:
+        warn(f"{cause}, and are left out of {work}; {cure}")
+    return corpus if is_whole.all() else corpus.subset(np.flatnonzero(is_whole))
 
 
 def corpus_for(
@@ -72,38 +98,66 @@ def corpus_for(
     target = model.target
     settings = settings if isinstance(data, Corpus) else _with_column(model, settings)
     return labelled_corpus(
-        data, settings, purpose, model.categories, model.layout, registry, target, **more
+        data,
+        settings,
+        purpose,
+        model.categories,
+        model.layout,
+        registry,
+        target,
+        model.single_label,
+        **more,
     )
 
 
-def labelled_targets(model: Model, data: Corpus | Data, settings: Mapping[str, Any]) -> list[Model]:
-    """Each of a model's targets that has any labels in the data; or itself, if it has only one."""
-    if not model.targets:
-        return [model]
+def labelled_targets(
+    model: Model, data: Corpus | Data, settings: Mapping[str, Any], **more: Any
+) -> dict[str, Corpus]:
+    """For each of a model's several targets that has labels in the data, all the documents."""
     if settings.get("label_column") is not None:
         raise ConfigError(
             f"{setting('label_column')} does not say which of the model's targets it holds",
             cure=f"name that one with {setting('targets')}",
         )
-    check_rereadable(data)
-    absent = [name for name, own in model.targets.items() if not _has_labels(own, data, settings)]
-    if len(absent) == len(model.targets):
+    targets = model.targets
+    if isinstance(data, Corpus):
+        reading = checked_reading(settings)
+        warn_of_unused(reading, model.target)
+        found = {
+            name: read_again(data, name, reading, own.layout, model.registry)
+            for name, own in targets.items()
+            if _has_target(data, name)
+        }
+    else:
+        found = _read_targets(model, data, settings, more)
+    found = {name: corpus for name, corpus in found.items() if any(corpus.labels)}
+    absent = [name for name in targets if name not in found]
+    if not found:
         raise DataError(f"the data has no labels in any of the columns {listed(absent)}")
     if absent:
         warn(f"the data has no labels for {listed(absent)}")
-    return [own for name, own in model.targets.items() if name not in absent]
+    return found
 
 
-def _has_labels(model: Model, data: Corpus | Data, settings: Mapping[str, Any]) -> bool:
-    registry = model.registry
-    target = model.target
-    if isinstance(data, Corpus):
-        if target not in data.columns:
-            return False
-        return any(read_again(data, target, settings, None, registry).labels)
-    how = {"remembered": model.layout, "registry": registry, **_with_column(model, settings)}
-    documents = Reading(data, may_lack_labels=True, quiet=True, **how).documents()
-    return any(document.labels for document in documents)
+def _has_target(corpus: Corpus, name: str | None) -> bool:
+    return name in corpus.further_targets or name in corpus.columns
+
+
+def _read_targets(
+    model: Model, data: Data, settings: Mapping[str, Any], more: Mapping[str, Any]
+) -> dict[str, Corpus]:
+    if not is_readable(data):
+        raise DataError("give a path, a data frame, or a Corpus with a column for each target")
+    shared = {**more, "registry": model.registry, "may_lack_labels": True}
+    shared["wanted"] = [*model.columns, *more.get("wanted", ())]
+    keywords = {
+        name: {"remembered": own.layout, **_with_column(own, settings), **shared}
+        for name, own in model.targets.items()
+    }
+    corpora = read_each(
+        data, keywords, lambda own: Reading(data, **own).corpus(), corpus_for_target
+    )
+    return dict(zip(keywords, corpora, strict=True))
 
 
 def _with_column(model: Model, settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -112,8 +166,9 @@ def _with_column(model: Model, settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def group_column_of(model: Model) -> list[str]:
-    """To read as an optional column, if the model was trained with one."""
-    return list(filter(None, [model.config.group_column]))
+    """To read as optional columns, if the model was trained with any."""
+    named = (own.config.group_column for own in model.by_target.values())
+    return list(dict.fromkeys(filter(None, named)))
 
 
 def groups_in(corpus: Corpus, column: str | None) -> np.ndarray | None:

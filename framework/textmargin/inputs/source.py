@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import io
 import itertools
 import os
@@ -10,7 +11,7 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path, PurePath
 from typing import IO, Any
@@ -64,6 +65,9 @@ class ReadOptions:
     """No reader needs it, but every part of a `Layout` can be given back as an option."""
     path_separator: str | None = None
     """What joins the levels of a label that is a path. textmargin builds the hierarchy."""
+    targets: Mapping[str, ReadOptions] = attrs.field(factory=dict)
+    """Further columns of labels to read in the same pass, each with its own options. Only a reader
+    whose attribute `reads_targets` is true gets any. It fills `Document.targets`."""
     paths: Sequence[str] = attrs.field(default=(), repr=False)
     """All that are read in turn, this one included, so that a reader can work ahead."""
     shared: dict[str, Any] = attrs.field(factory=dict, eq=False, repr=False)
@@ -91,6 +95,8 @@ class Source:
         """The columns that a reader of tables used; it sets this before its first document."""
         self.columns: list[str] = []
         """The names of all of a table's columns, which its reader may set too."""
+        self.targets: dict[str, Source] = {}
+        """What was found out for each further target; see `for_target`."""
         self.encoding = encoding
         """The encoding that the user named, if any."""
         self.paused = False
@@ -122,6 +128,12 @@ class Source:
 
     def __exit__(self, *_: object) -> None:
         self._resources.close()
+
+    def for_target(self, name: str) -> Source:
+        """A copy that takes the `layout` of one of `ReadOptions.targets`, and what was detected."""
+        own = self.targets[name] = copy.copy(self)
+        own.detected = {}
+        return own
 
     @property
     def suffix(self) -> str:

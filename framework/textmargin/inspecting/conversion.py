@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import json
 from collections.abc import Collection, Iterable, Iterator
 from typing import IO, Any
 
@@ -17,11 +18,12 @@ from textmargin.contracts.files import (
     TableWriter,
     Writer,
 )
-from textmargin.data.corpus import Corpus, Document
+from textmargin.data.corpus import Corpus
+from textmargin.data.document import Document
 from textmargin.data.label_forms import spelling_key
 from textmargin.errors import ConfigError, DataError, setting
 from textmargin.io.batching import batches
-from textmargin.io.writing import labels_cell
+from textmargin.io.writing import labels_cell, partial_cell
 from textmargin.model.model import Model
 from textmargin.runtime.abilities import supports
 
@@ -43,6 +45,8 @@ def write_documents(
     keep the ids that tie them to their threads.
     """
     documents = _vectors(documents, model) if holds_vectors(writer) else _texts(documents, name)
+    if supports(writer, DocumentWriter):
+        documents = _wholly_judged(documents, name)
     # Reading starts before anything is written, so that a refusal leaves stdout empty.
     first = list(itertools.islice(documents, _LOOK_AHEAD))
     documents = itertools.chain(first, documents)
@@ -78,11 +82,27 @@ def _respelt(documents: Iterable[Document], known: Collection[str]) -> Iterator[
 
 
 def _labels(document: Document) -> Any:
+    if document.ruled_out is not None:
+        return partial_cell(document.labels, document.ruled_out)
     return list(document.labels) if document.labels or document.labelled else None
 
 
 def _cell(document: Document) -> str:
-    return "[]" if _labels(document) == [] else labels_cell(document.labels)
+    labels = _labels(document)
+    if labels == [] or isinstance(labels, dict):
+        return json.dumps(labels, ensure_ascii=False)
+    return labels_cell(document.labels)
+
+
+def _wholly_judged(documents: Iterable[Document], format: str) -> Iterator[Document]:
+    for document in documents:
+        if document.ruled_out is not None:
+            raise DataError(
+                f"the document {document.id} has a blank for some category, which {format} cannot "
+                "tell from a no",
+                cure=f"if a blank means no, pass {setting('blank_labels', 'none')}",
+            )
+        yield document
 
 
 def _texts(documents: Iterable[Document], format: str) -> Iterator[Document]:

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from textmargin.data.copies import fingerprint_of
-from textmargin.data.corpus import Corpus, Document, as_corpus
+from textmargin.data.corpus import Corpus, as_corpus
+from textmargin.data.document import Document
 from textmargin.data.families import families_of, find_families
 from textmargin.data.label_forms import respellings
 from textmargin.data.shingles import Shingles, window_for

@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
 
-from textmargin.data.corpus import Document
+from textmargin.data.document import Document
 
 BATCH_CHARACTERS = 2**22
 

@@ -9,7 +9,7 @@ from typing import Any
 import attrs
 
 from textmargin.data.cells import cell_text
-from textmargin.data.corpus import Document
+from textmargin.data.document import Document
 from textmargin.data.layout import Layout
 from textmargin.data.tree import LEVEL_SEPARATOR
 from textmargin.errors import ConfigError, DataError, setting
@@ -21,14 +21,16 @@ _LABEL_SEPARATORS = ("|", ";", ",", "#")
 
 
 @attrs.frozen
-class Hierarchy:
+class LabelPaths:
+    """How the user writes a label that is a path."""
+
     levels: tuple[str | int, ...] = ()
     separator: str | None = None
 
     @classmethod
     def of(
         cls, settings: Mapping[str, Any], remembered: Layout | None, labelled: bool | None
-    ) -> Hierarchy:
+    ) -> LabelPaths:
         levels = as_columns(settings.get("level_columns"))
         separator = settings.get("path_separator")
         has_column = bool(settings.get("label_column"))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from textmargin.data.corpus import Document
+from textmargin.data.document import Document
 from textmargin.data.label_forms import respellings
 from textmargin.errors import DataError, listed, note, setting, warn
 from textmargin.inputs.source import ReadOptions, Source

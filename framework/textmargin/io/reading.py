@@ -14,20 +14,23 @@ import attrs
 from textmargin.components.registry import Registry
 from textmargin.components.settings import Columns, ReadSettings, given
 from textmargin.contracts.files import NamedReader, RecordReader, SplittingReader
-from textmargin.data.corpus import Corpus, Document, labels_of
+from textmargin.data.corpus import Corpus, Target
+from textmargin.data.document import Document
+from textmargin.data.judgement import UNKNOWN, Annotator, Judgement
+from textmargin.data.judgements import labels_of
 from textmargin.data.labels import check_blank_labels
 from textmargin.data.layout import Layout
 from textmargin.errors import DataError, listed, note, setting, unknown_name, warn, without_password
 from textmargin.inputs.decoding import check_encoding
 from textmargin.inputs.source import ReadOptions, Source
 from textmargin.io.detection import describe, open_source
-from textmargin.io.levels import Hierarchy
+from textmargin.io.levels import LabelPaths
 from textmargin.io.notices import HollowRows, UnreadableFiles, note_spellings, warn_of_stand_ins
 from textmargin.io.paths import Data, expand
 from textmargin.io.rows import ColumnPicker, are_rows, as_columns, by_own_names, rows_of
 from textmargin.io.sheets.columns import is_sheet_among, may_be_sheet
 from textmargin.io.sheets.merging import FileRead, labelled_files, merged, warn_of_other_columns
-from textmargin.runtime.abilities import supports
+from textmargin.runtime.abilities import has_flag, supports
 from textmargin.runtime.machine import resolve_jobs
 
 # Only a name: the component comes from a plugin.
@@ -84,6 +87,7 @@ class Piece:
     place: Any
     label_separator: str | None
     column_paths: dict[str, list[str]]
+    target_separators: Mapping[str, str | None]
 
 
 class Reading:
@@ -98,6 +102,7 @@ class Reading:
         wanted: Sequence[str] = (),
         optional: Sequence[str] = (),
         remembered: Layout | None = None,
+        further_targets: Mapping[str, Layout | None] | None = None,
         registry: Registry | None = None,
         keep_fields: bool = False,
         may_lack_labels: bool = False,
@@ -111,7 +116,8 @@ class Reading:
         """`part` names a file that is one of many, read apart: it may be empty or unlabelled.
 
         `wanted` are like `columns`, but a file need not have them; if it lacks an `optional` one,
-        nothing is said. `piece` is one of `pieces`.
+        nothing is said. `piece` is one of `pieces`. `further_targets` are columns of labels to read
+        in the same pass, if the reader can, each with the layout that a model remembers for it.
         """
         self._part = part
         self._encoding = settings.get("encoding")
@@ -139,9 +145,9 @@ class Reading:
                 if settings.get(key):
                     warn(f"{key} has no effect on a table that is in memory")
             how |= {key: by_own_names(how[key], path) for key in keys} | {"format": ROWS_READER}
-        self._hierarchy = Hierarchy.of(how, remembered, labelled)
-        how |= self._hierarchy.reader_settings(how)
-        optional = [*optional, *self._hierarchy.names[1:]]
+        self._label_paths = LabelPaths.of(how, remembered, labelled)
+        how |= self._label_paths.reader_settings(how)
+        optional = [*optional, *self._label_paths.names[1:]]
         self._unmissed = set(optional) - set(wanted)
         wanted = [*wanted, *optional]
         self._columns = list(map(str, as_columns(columns)))
@@ -164,14 +170,34 @@ class Reading:
             label_columns=how["label_column"],
             label_separator=how.get("label_separator"),
             labelled=labelled,
-            keep_fields=keep_fields or bool(self._columns or wanted or self._hierarchy.names),
+            keep_fields=keep_fields or bool(self._columns or wanted or self._label_paths.names),
             remembered=remembered,
             jobs=resolve_jobs(jobs),
             other_columns=(*self._columns, *wanted),
             may_lack_labels=may_lack_labels or bool(labelled and (len(self.paths) > 1 or part)),
             blank_labels=self._blank_labels,
-            path_separator=self._hierarchy.separator,
+            path_separator=self._label_paths.separator,
             paths=tuple(self.paths),
+        )
+        self._targets = {
+            name: self._target_options(name, settings, own)
+            for name, own in (further_targets or {}).items()
+        }
+        self.target_layouts: dict[str, Layout] = {}
+        """Of the further targets that were read, in the first table that has their labels."""
+        self._unread_targets: set[str] = set()
+
+    def _target_options(
+        self, name: str, settings: Mapping[str, Any], remembered: Layout | None
+    ) -> ReadOptions:
+        paths = LabelPaths.of(settings, remembered, labelled=True)
+        separator = {**settings, **paths.reader_settings(settings)}.get("label_separator")
+        return attrs.evolve(
+            self._options,
+            label_columns=(name,),
+            label_separator=self._piece.target_separators.get(name) if self._piece else separator,
+            remembered=remembered,
+            path_separator=paths.separator,
         )
 
     def corpus(self) -> Corpus:
@@ -182,13 +208,17 @@ class Reading:
         corpus = Corpus.from_documents(documents, self._blank_labels, self._keep_fields)
         corpus.layout = self.layout
         corpus.name = self.name
-        if self._hierarchy.separator is not None:  # also for a format that is no table
-            separator = self._hierarchy.separator
+        if self._label_paths.separator is not None:  # also for a format that is no table
+            separator = self._label_paths.separator
             corpus.layout = attrs.evolve(self.layout or Layout(), path_separator=separator)
         corpus.detected = next(iter(self.detected), None)
         corpus.columns = {name: x for name, x in corpus.columns.items() if name in self._found}
         corpus.reviewed = any(each.review for each in self._files)
-        corpus.predicted = any("predictions" in facts for facts in self.detected)
+        corpus.further_targets = {
+            name: Target(target.judgements, self.target_layouts[name])
+            for name, target in corpus.further_targets.items()
+            if name in self.target_layouts
+        }
         return corpus
 
     def pieces(self, size: int) -> list[Piece]:
@@ -201,7 +231,8 @@ class Reading:
             return []
         collections.deque(self.documents(), maxlen=0)  # in constant memory
         separator = self.layout.label_separator if self.layout else self._options.label_separator
-        return [Piece(place, separator, self._column_paths) for place in places]
+        separators = {name: own.label_separator for name, own in self.target_layouts.items()}
+        return [Piece(place, separator, self._column_paths, separators) for place in places]
 
     def documents(self) -> Iterator[Document]:
         """Those of every file, with the labels that any sheets among the files give them."""
@@ -235,12 +266,13 @@ class Reading:
                 kinds.add(first.vector is None)
                 if len(kinds) > 1:
                     raise DataError(f"{self.name} holds both vectors and text", cure="use one kind")
-                documents = self._hierarchy.labelled(itertools.chain([first], documents), source)
+                documents = self._label_paths.labelled(itertools.chain([first], documents), source)
                 first = next(documents)
                 self._announce(source, reader)
                 picker = ColumnPicker(self._columns, self._wanted, source.name)
                 picker.paths = dict(self._column_paths) if self._piece else picker.paths
                 blank_is = self._meaning_of_blank(source, first)
+                annotator = _annotator_of(source)
                 count = 0
                 review = source.detected.get("review")
                 file = source.name if source.url else path
@@ -257,12 +289,27 @@ class Reading:
                         document.labelled = blank_is
                         if self._options.labelled is not False:
                             hollow.note(document)
+                    if document.annotator is UNKNOWN:
+                        document.annotator = annotator
+                    if document.ruled_out is not None and self._blank_labels == "none":
+                        document.ruled_out = None
+                    if document.targets:
+                        document.targets = self._signed(document.targets, source, annotator)
                     categories.update(document.labels)
                     yield document
                 self.detected[-1].update(source.detected)
                 is_category = "label_from_name" in source.detected
+                self._note_targets(source)
                 self._files.append(
-                    FileRead(source.name, count, source.layout, source.columns, review, is_category)
+                    FileRead(
+                        name=source.name,
+                        documents=count,
+                        layout=source.layout,
+                        columns=source.columns,
+                        review=review,
+                        is_category=is_category,
+                        target_layouts={name: x.layout for name, x in source.targets.items()},
+                    )
                 )
                 self._note_columns(picker, source.name)
                 self._column_paths = picker.paths
@@ -287,10 +334,38 @@ class Reading:
         is_bare = not source.layout.label_columns if source.layout else first.labelled is False
         if is_bare and self._options.may_lack_labels:
             return False
-        is_open = source.detected.get("review") in ("suggestions", "additions")
-        if is_open and not self._blanks_were_named:
+        if self._skips_blanks(source):
             return False
         return None if self._blank_labels is None else self._blank_labels == "none"
+
+    def _skips_blanks(self, source: Source) -> bool:
+        is_open = source.detected.get("review") in ("suggestions", "additions")
+        return is_open and not self._blanks_were_named
+
+    def _signed(
+        self, targets: Mapping[str, Sequence[Judgement]], source: Source, annotator: Annotator
+    ) -> dict[str, Sequence[Judgement]]:
+        """A document's further judgements, with the file for their annotator."""
+        signed: dict[str, Sequence[Judgement]] = {}
+        for name, (judgement,) in targets.items():
+            labelled = judgement.labelled
+            if labelled is None and self._skips_blanks(source):
+                labelled = False
+            signed[name] = [Judgement(judgement.labels, labelled, judgement.ruled_out, annotator)]
+        return signed
+
+    def _note_targets(self, source: Source) -> None:
+        """A target counts as read only if no file's reader passed it over."""
+        for name, options in self._targets.items():
+            own = source.targets.get(name)
+            if own is None or own.layout is None:
+                self._unread_targets.add(name)
+                self.target_layouts.pop(name, None)
+            elif name not in self._unread_targets:
+                earlier = self.target_layouts.get(name)
+                if earlier is None or not earlier.label_columns:
+                    separator = options.path_separator
+                    self.target_layouts[name] = attrs.evolve(own.layout, path_separator=separator)
 
     def _open(
         self, path: str, opened: contextlib.ExitStack
@@ -299,25 +374,31 @@ class Reading:
         options = self._options
         if path in self._sheets:
             options = attrs.evolve(options, keep_fields=True)
-        if self.layout is not None and options.remembered is None:
-            # A short file, such as a sheet of corrections, says too little to be detected alike.
-            separator = self.layout.label_separator if path in self._sheets else None
-            options = attrs.evolve(
-                options, remembered=attrs.evolve(self.layout, label_separator=separator)
-            )
+        options = _like_earlier(options, self.layout, is_sheet=path in self._sheets)
         if self._rows is None:
             source, reader = open_source(path, self._encoding, reader, self._registry, opened)
             if self._reader and len(self.paths) > 1 and is_sheet_among(source, self.paths):
                 # The format that the user named is the data's, which a sheet need not share.
                 source, reader = open_source(path, None, None, self._registry, opened)
+            options = self._with_targets(options, reader, is_sheet=path in self._sheets)
             if self._piece and supports(able := reader, SplittingReader):
                 return source, reader, iter(able.read_piece(source, options, self._piece.place))
             return source, reader, iter(reader.read(source, options) if reader else ())
         source = opened.enter_context(Source(os.devnull))
         source.name = path
         assert supports(reader, RecordReader)
-        documents = reader.read_records(rows_of(self._rows), source, self._options)
+        options = self._with_targets(self._options, reader, is_sheet=False)
+        documents = reader.read_records(rows_of(self._rows), source, options)
         return source, self._reader, iter(documents)
+
+    def _with_targets(self, options: ReadOptions, reader: object, is_sheet: bool) -> ReadOptions:
+        if not (self._targets and has_flag(reader, "reads_targets")):
+            return options
+        targets = {
+            name: _like_earlier(own, self.target_layouts.get(name), is_sheet)
+            for name, own in self._targets.items()
+        }
+        return attrs.evolve(options, targets=targets)
 
     def _note_columns(self, picker: ColumnPicker, name: str) -> None:
         absent = picker.absent()
@@ -336,3 +417,16 @@ class Reading:
         first = self.layout
         if first is None or (own and own.label_columns and not first.label_columns):
             self.layout = own
+
+
+def _like_earlier(options: ReadOptions, layout: Layout | None, is_sheet: bool) -> ReadOptions:
+    """A short file, such as a sheet of corrections, says too little to be detected alike."""
+    if layout is None or options.remembered is not None:
+        return options
+    separator = layout.label_separator if is_sheet else None
+    return attrs.evolve(options, remembered=attrs.evolve(layout, label_separator=separator))
+
+
+def _annotator_of(source: Source) -> Annotator:
+    """The answers that `predict` wrote are a draft, unless the user names their column."""
+    return Annotator(source.name, "draft" if "predictions" in source.detected else "person")

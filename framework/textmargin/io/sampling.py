@@ -8,7 +8,7 @@ from collections.abc import Container, Iterable
 import attrs
 
 from textmargin.data.copies import fingerprint_of
-from textmargin.data.corpus import Document
+from textmargin.data.document import Document
 
 _ODD = 0x9E3779B97F4A7C15
 # What one character costs in memory once its terms are counted, weighted and joined.

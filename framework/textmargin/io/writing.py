@@ -16,7 +16,7 @@ from typing import IO, Any, NamedTuple
 
 from textmargin.components.registry import Registry
 from textmargin.contracts.files import RecordWriter, Table, TableWriter, Writer
-from textmargin.data.corpus import Document
+from textmargin.data.document import Document
 from textmargin.errors import ConfigError
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.files import PathLike, atomic_write
@@ -79,6 +79,11 @@ def open_target(path: PathLike | None) -> Iterator[IO[bytes]]:
         else:
             with import_module(compressor).open(file, "wb") as compressed:
                 yield compressed
+
+
+def partial_cell(labels: Iterable[str], ruled_out: Iterable[str]) -> dict[str, bool | None]:
+    """For a document that was judged for only some categories. The blank stands for the rest."""
+    return {**dict.fromkeys(labels, True), **dict.fromkeys(ruled_out, False), "*": None}
 
 
 def labels_cell(labels: Sequence[str]) -> str:

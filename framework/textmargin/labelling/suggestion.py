@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple, Unpack
 
 import attrs
@@ -19,8 +19,9 @@ from textmargin.components.specs import parse_spec
 from textmargin.contracts.config import Block, Config
 from textmargin.contracts.unlabelled import Choices, Sampler
 from textmargin.data.copies import fingerprint_of
-from textmargin.data.corpus import Corpus, Document, as_corpus
+from textmargin.data.corpus import Corpus, as_corpus
 from textmargin.data.counts import TermStatistics
+from textmargin.data.document import Document
 from textmargin.data.layout import Layout
 from textmargin.data.vectors import as_vectors
 from textmargin.errors import ConfigError, DataError, PluginError, note, setting, warn
@@ -28,11 +29,10 @@ from textmargin.features.extraction import count_terms, embed
 from textmargin.features.values import unit_rows
 from textmargin.io.categories import Categories
 from textmargin.io.paths import Data, are_texts
-from textmargin.io.reading import Reading
 from textmargin.io.rows import as_columns
 from textmargin.io.sampling import BYTES_PER_CHARACTER, sample_documents
 from textmargin.io.sheets.writing import write_sheet
-from textmargin.io.targets import check_rereadable, read_again, warn_of_unused
+from textmargin.io.targets import Pass, read_again, stream_each, warn_of_unused
 from textmargin.labelling.sheets import sheet_writer
 from textmargin.model.model import Model, check_model
 from textmargin.runtime.context import Context
@@ -108,10 +108,20 @@ def find_picks(
     picking = requests[0].registry.build("sampler", sampler or DEFAULTS["sampler"])
     found = []
     refusals = []
+    models = {
+        request.target: model.targets[str(request.target)] if model and model.targets else model
+        for request in requests
+    }
+    sources: Iterator[Corpus | Pass]
+    if isinstance(data, Corpus) or are_texts(data):
+        sources = (_of_target(as_corpus(data), request) for request in requests)
+    else:
+        keywords = {x.target: _reading(x, models[x.target], sheet is not None) for x in requests}
+        sources = stream_each(data, keywords)
     for request in requests:
-        own = model.targets[str(request.target)] if model and model.targets else model
+        source = next(sources)
         try:
-            found.append(_picks(data, own, n, picking, request, sheet))
+            found.append(_picks(source, models[request.target], n, picking, request, sheet))
         except _AllLabelled as error:
             refusals.append(error)
     if not found:
@@ -127,8 +137,28 @@ class _AllLabelled(DataError):
     pass
 
 
+def _of_target(corpus: Corpus, request: Request) -> Corpus:
+    target = request.target if request.target in corpus.columns else None
+    warn_of_unused(request.reading, target)
+    return read_again(corpus, target, request.reading, None, request.registry)
+
+
+def _reading(request: Request, model: Model | None, keep_fields: bool) -> dict[str, Any]:
+    config = request.config if model is None else model.config
+    columns = [block.column for block in config.features if block.column is not None]
+    return {
+        "wanted": [*columns, *config.roles().values()] if model is None else columns,
+        "remembered": None if model is None else model.layout,
+        "registry": request.registry,
+        "keep_fields": keep_fields,
+        "may_lack_labels": True,
+        "blank_labels": "unlabelled",
+        **request.reading,
+    }
+
+
 def _picks(
-    data: Corpus | Data,
+    data: Corpus | Pass,
     model: Model | None,
     n: int,
     picking: Sampler,
@@ -141,13 +171,6 @@ def _picks(
     registry = request.registry
     apart = (*reading, "categories", "order")
     merged = {key: x for key, x in request.settings.items() if key not in apart}
-    if isinstance(data, Corpus) or are_texts(data):
-        data = as_corpus(data)
-        target = request.target if request.target in data.columns else None
-        data = read_again(data, target, reading, None, registry)
-        warn_of_unused(reading, target)
-    elif request.other_targets:
-        check_rereadable(data)
     if model is not None and (unused := merged.keys() - {"seed", *request.running}):
         warn(f"{', '.join(sorted(unused))} has no effect, since the model is given")
     if "order" in request.settings:
@@ -156,7 +179,7 @@ def _picks(
     resources = {key: merged[key] for key in ("jobs", "memory") if key in merged}
     with running(registry, seed=asked.seed, **resources) as context:
         context = attrs.evolve(context, training=True)
-        source = _Source(data, reading, used, model, registry, keep_fields=sheet is not None)
+        source = _Source(data, model)
         positions, pool, labelled = source.split(n, used, context)
         if model is None and _can_train(labelled, named, used):
             model = _quick_model(labelled, named, merged, registry)
@@ -200,34 +223,15 @@ def _with_label_columns(layout: Layout | None, reading: Mapping[str, Any]) -> La
 class _Source:
     """The user's documents, of which only the labelled and a sample of the rest are held."""
 
-    def __init__(
-        self,
-        data: Any,
-        reading: Mapping[str, Any],
-        config: Config,
-        model: Model | None,
-        registry: Registry,
-        keep_fields: bool,
-    ) -> None:
+    def __init__(self, data: Corpus | Pass, model: Model | None) -> None:
         self.layout: Layout | None = None if model is None else model.layout
-        self.detected: list[dict[str, Any]] = []
-        self._reading: Reading | None = None
+        self._reading = data if isinstance(data, Pass) else None
+        self._documents = data.documents()
         self._labelled: list[Document] = []
-        if isinstance(data, Corpus):
-            self._documents: Iterable[Document] = data.documents()
-            return
-        columns = [block.column for block in config.features if block.column is not None]
-        self._reading = Reading(
-            data,
-            wanted=[*columns, *config.roles().values()] if model is None else columns,
-            remembered=self.layout,
-            registry=registry,
-            keep_fields=keep_fields,
-            may_lack_labels=True,
-            **{"blank_labels": "unlabelled", **reading},
-        )
-        self._documents = self._reading.documents()
-        self.detected = self._reading.detected
+
+    @property
+    def detected(self) -> list[dict[str, Any]]:
+        return self._reading.detected if self._reading else []
 
     def split(
         self, n: int, config: Config, context: Context

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Unpack, cast
 
@@ -14,11 +15,13 @@ from textmargin.components.registry import Registry
 from textmargin.components.settings import ReadSettings
 from textmargin.contracts.files import RecordWriter
 from textmargin.data.corpus import Corpus
+from textmargin.data.hierarchy import Hierarchy
+from textmargin.data.judgement import Judgement
 from textmargin.data.layout import Layout
 from textmargin.data.tree import LEVEL_SEPARATOR
 from textmargin.errors import ConfigError, DataError, listed, setting
 from textmargin.io.categories import Categories
-from textmargin.io.levels import Hierarchy
+from textmargin.io.levels import LabelPaths
 from textmargin.io.paths import Data
 from textmargin.io.reading import Reading, checked_reading
 from textmargin.io.rows import ColumnPicker
@@ -33,7 +36,7 @@ from textmargin.io.sheets.columns import (
 )
 from textmargin.io.sheets.merging import identity, label_names
 from textmargin.io.sheets.writing import LABEL, readable_cell, write_rows
-from textmargin.io.writing import unused_name, writer_for
+from textmargin.io.writing import partial_cell, unused_name, writer_for
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.files import PathLike
 from textmargin.training.request import one_request, requests_for
@@ -75,8 +78,8 @@ class Worksheet:
         requests = requests_for(None, checked_reading(settings) | asked, registry)
         request = one_request(requests, "labelling")
         settings = cast(ReadSettings, request.reading)
-        hierarchy = Hierarchy.of(settings, None, None)
-        separator = hierarchy.separator
+        paths = LabelPaths.of(settings, None, None)
+        separator = paths.separator
         descriptions, self.parents = request.named(separator)
         self.categories = dict(descriptions)
         self.order = next(iter(request.orders), [])
@@ -91,8 +94,8 @@ class Worksheet:
         self._layout = reading.layout or Layout()
         self._detected = reading.detected
         if separator:
-            levels = self._layout.level_columns or hierarchy.levels
-            if hierarchy.reader_settings(settings):  # also where there are no labels yet
+            levels = self._layout.level_columns or paths.levels
+            if paths.reader_settings(settings):  # also where there are no labels yet
                 self._layout = attrs.evolve(self._layout, label_separator="none")
             self._layout = attrs.evolve(
                 self._layout, level_columns=levels, path_separator=separator
@@ -104,6 +107,19 @@ class Worksheet:
         named = settings.get("label_column")
         self._named = [named] if isinstance(named, str | int) else list(named or ())
         self._columns = {name for row in range(len(corpus)) for name in self._fields(row)}
+
+    @property
+    def hierarchy(self) -> Hierarchy:
+        """How its categories find their parents."""
+        return Hierarchy(self._layout.path_separator, self.parents)
+
+    def judgements(self) -> dict[int, Sequence[Judgement]]:
+        """Those that the rows came with. A row that has a blank for some category is still open."""
+        labels = self.corpus.resolve()
+        labels = labels.settled(labels.schema.single)
+        rows = np.flatnonzero(labels.judged & ~labels.partly_judged).tolist()
+        found = self.corpus.judgements
+        return {row: [Judgement(found.lists[row], annotator=found.annotator(row))] for row in rows}
 
     def start_afresh(self, column: str) -> None:
         """Take every row as not labelled yet. The labels go in `column`, and the old ones stay."""
@@ -125,7 +141,8 @@ class Worksheet:
         """Write every row, so that `train` reads exactly `labels`. The file appears once whole.
 
         `labels` are by position, from 0. An empty list is "in no category", and a row that is
-        left out is not labelled yet. They go in the input's own label column, if it had just one,
+        left out is not labelled yet, though it keeps any yes and no that it had for only some
+        categories. They go in the input's own label column, if it had just one,
         and otherwise in `label`. The column `suggested` has the guesses that the person was shown,
         and `textmargin_key` says where the labels are. Other columns keep their names, so beside
         one of the same name ours is `label_2` or `suggested_2`. A path goes in any `level_columns`.
@@ -175,6 +192,9 @@ class Worksheet:
             if self._named:  # the columns to fill in go side by side, at the end
                 record.pop(column, None)
             record[column] = self._cell(labels.get(row), as_lists)
+            if row not in labels and document.ruled_out is not None:
+                partial = partial_cell(document.labels, document.ruled_out)
+                record[column] = partial if as_lists else json.dumps(partial, ensure_ascii=False)
             cells = list(record.items())
             guess = guess_column, self._cell(suggested.get(row), as_lists)
             cells.insert(list(record).index(column), guess)

@@ -12,7 +12,8 @@ import numpy as np
 from scipy import sparse
 
 from textmargin.data.cells import cell_text
-from textmargin.data.corpus import Corpus, Document, as_corpus
+from textmargin.data.corpus import Corpus, as_corpus
+from textmargin.data.document import Document
 from textmargin.data.labels import Status
 from textmargin.data.layout import Layout
 from textmargin.errors import ConfigError, DataError, listed, setting
@@ -52,12 +53,14 @@ class Traffic:
         rows = np.flatnonzero(list(map(bool, corpus.labels)))
         if len(rows):
             self._check_labels(corpus, model)
-            rows = np.flatnonzero(corpus.labelled) if schema.may_be_empty else rows
+            labels = corpus.resolve().settled(schema.single)
+            rows = np.flatnonzero(labels.judged) if schema.may_be_empty else rows
+            rows = rows[~labels.partly_judged[rows]]
         names = list(dict.fromkeys([*schema.names, *corpus.categories]))
         return rows, schema.as_truth(corpus.subset(rows.tolist()).targets(names), names)
 
     def _check_labels(self, corpus: Corpus, model: Model) -> None:
-        if corpus.predicted:
+        if corpus.judgements.has_drafts:
             raise UnusableLabels(
                 f"they are those that predict wrote; name your own with {setting('label_column')}"
             )

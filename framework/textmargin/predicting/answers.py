@@ -10,7 +10,8 @@ from typing import Any, NotRequired, TypedDict
 import attrs
 import numpy as np
 
-from textmargin.data.corpus import Corpus, Document
+from textmargin.data.corpus import Corpus
+from textmargin.data.document import Document
 from textmargin.data.predictions import Predictions
 from textmargin.data.shortlist import Shortlist
 from textmargin.errors import ConfigError, warn

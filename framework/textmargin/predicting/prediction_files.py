@@ -15,7 +15,7 @@ import attrs
 
 from textmargin.components.running import running
 from textmargin.contracts.files import RecordWriter, TableWriter, Writer
-from textmargin.data.corpus import Document
+from textmargin.data.document import Document
 from textmargin.errors import TextmarginError
 from textmargin.io.writing import Chunk, chunks_of, fields_of, open_target, write_chunks
 from textmargin.model.model import Model

@@ -21,6 +21,12 @@ def supports(component: object, ability: Callable[..., T]) -> TypeGuard[T]:
     return not attributes or all(getattr(component, x, None) is not None for x in attributes)
 
 
+def has_flag(component: object, name: str) -> bool:
+    """Whether a component has an optional attribute, such as `takes_weights`, and that is true."""
+    flag = getattr(component, name, False)
+    return not callable(flag) and bool(flag)
+
+
 @functools.cache
 def _members(ability: Any) -> tuple[list[str], list[str]]:
     """The names of a protocol's methods, and of its properties."""

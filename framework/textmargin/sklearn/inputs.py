@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from textmargin.data.corpus import Corpus
+from textmargin.data.judgements import Judgements
 from textmargin.data.label_forms import as_labels
 from textmargin.errors import DataError, TextmarginError
 
@@ -34,7 +35,7 @@ def with_labels(corpus: Corpus, labels: list[list[str]], classes: list[str]) -> 
     """In scikit-learn every row is labelled, and classes that differ only in case are still two."""
     if not all(map(str.strip, classes)):  # a blank is no category
         labels = list(map(as_labels, labels))
-    return corpus._with_classes(labels, classes)
+    return corpus.with_judgements(Judgements.of_classes(labels, classes))
 
 
 def takes_texts(tags: Any) -> Any:

@@ -12,8 +12,10 @@ import numpy as np
 from textmargin.contracts.config import Config, Tuner
 from textmargin.data.cells import as_weights
 from textmargin.data.copies import fingerprints
-from textmargin.data.corpus import Corpus, Document
+from textmargin.data.corpus import Corpus
+from textmargin.data.document import Document
 from textmargin.data.folds import Splitting, as_folds
+from textmargin.data.hierarchy import Hierarchy
 from textmargin.data.labels import Labels
 from textmargin.errors import ConfigError, DataError, listed, note, setting, warn
 from textmargin.io.categories import as_text
@@ -45,6 +47,7 @@ def assemble(
     separator = data.layout.path_separator if data.layout else None
     descriptions, parents = request.named(separator)
     _check_names(data, descriptions, config, set(parents.values()))
+    data = attrs.evolve(data, labels=_settled(data.labels))
     may_use_blanks = config.labeller is not None or supports(config.learner, Tuner)
     may_use_blanks = may_use_blanks or unlabelled is not None
     if data.labels.names:
@@ -67,7 +70,7 @@ def assemble(
     splitting = Splitting.of(cells_of, lambda: cells_of(None), config.roles(), folds)
     warn_of_leaks(own, config, context)
     sizes = np.bincount(own.labels.marks.indices, minlength=len(own))
-    odd = int(np.count_nonzero(sizes != 1))
+    odd = int(np.count_nonzero((sizes != 1) & ~own.labels.partly_judged))
     if data.reviewed and 0 < odd <= len(own) // 20:
         warn(
             f"{odd:,} of {len(own):,} documents have no label or several, so the model may give a "
@@ -98,16 +101,34 @@ def assemble(
     )
 
 
+def _settled(labels: Labels) -> Labels:
+    """Say what becomes of the documents that were judged for only some categories."""
+    count = int(np.count_nonzero(labels.partly_judged))
+    settled = labels.settled(labels.schema.single)
+    if count and labels.schema.single:
+        note(
+            f"{count:,} documents have a blank for some category. Since the others have one label "
+            "each, a yes there counts as a no for the rest"
+        )
+    elif count := int(np.count_nonzero(settled.partly_judged)):
+        warn(
+            f"{count:,} of {len(labels):,} documents have a blank for some category, so they teach "
+            "only the categories that they were judged for, and are left out of measuring; if a "
+            f"blank means no, pass {setting('blank_labels', 'none')}"
+        )
+    return settled
+
+
 def _arranged(labels: Labels, request: Request, separator: str | None) -> Labels:
     """In their hierarchy or their order, if they have one."""
     if separator is not None and any(separator in name for name in labels.names):
-        labels = labels.in_tree(separator, {})
+        labels = labels.in_tree(Hierarchy(separator))
     elif "path_separator" in request.settings and not request.other_targets:
         raise DataError(
             f"no label has the separator {separator!r}: they are {listed(labels.names)}"
         )
     elif request.parents:
-        labels = labels.in_tree(None, request.parents)
+        labels = labels.in_tree(Hierarchy(parents=request.parents))
     orders = [order for order in request.orders if labels.suits(order) or not request.other_targets]
     if len(orders) > 1:
         raise ConfigError(f"{setting('order')} gives two scales for one target")
@@ -119,8 +140,7 @@ def _subset(data: Partitions, rows: np.ndarray, context: Context) -> Partitions:
     if not len(rows):
         return attrs.evolve(Partitions.of_corpus(Corpus([]), context), layout=data.layout)
     part = data.subset(rows, context)
-    used = part.labels.only(np.flatnonzero(part.labels.support))
-    return attrs.evolve(part, labels=Labels.of(used.names, used.marks, used.status))
+    return attrs.evolve(part, labels=part.labels.in_use())
 
 
 def _not_labelled(data: Partitions, context: Context) -> Iterator[Document]:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
 
 import attrs
 import numpy as np
 
+from textmargin.components.defaults import takes_weights
 from textmargin.components.registry import Registry
 from textmargin.contracts.config import Block, Method
+from textmargin.contracts.learning import ShortlistLearner
 from textmargin.contracts.problem import Problem, VectorStore
 from textmargin.data.cells import as_groups
 from textmargin.data.corpus import Corpus, missing_column
@@ -16,7 +19,9 @@ from textmargin.data.families import Relations
 from textmargin.data.folds import Splitting
 from textmargin.data.labels import Labels
 from textmargin.data.spans import Spans
+from textmargin.errors import ConfigError, setting
 from textmargin.model.coding import as_learnt
+from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import Context, Stored
 from textmargin.training.dataset import Dataset, relations_of
 from textmargin.training.partitions import Partitions
@@ -104,11 +109,21 @@ class FeatureCache:
         labels = as_learnt(self.data.labels, method.learner)
         weights = self.data.documents.weights
         single = labels.schema.single
-        kernels = method.kernels
-        return (
-            (x, Problem(x.vectors, labels.marks[:, x.categories], kernels, single, weights))
-            for x in self._groups(method.features, labels)
-        )
+        is_partial = labels.partly_judged.any()
+        if is_partial:
+            _check_takes_blanks(method.learner, self.registry)
+
+        def problems_of(group: Vectorised) -> Iterator[tuple[Vectorised, Problem]]:
+            for categories in labels.judged_alike(group.categories):
+                own_weights = weights
+                if is_partial and not (is_judged := labels.judged_for(categories[0])).all():
+                    own_weights = is_judged * (1.0 if weights is None else weights)
+                targets = labels.marks[:, categories]
+                problem = Problem(group.vectors, targets, method.kernels, single, own_weights)
+                yield attrs.evolve(group, categories=categories), problem
+
+        groups = self._groups(method.features, labels)
+        return itertools.chain.from_iterable(map(problems_of, groups))
 
     def vectorised(self, blocks: tuple[Block, ...]) -> Vectorised:
         """For blocks without a selector. The vectors are not kept."""
@@ -133,6 +148,17 @@ class FeatureCache:
                 return groups  # there may be vectors for each category, too many to keep
             self._vectorised = blocks, list(groups)
         return (attrs.evolve(group, categories=varied) for group in self._vectorised[1])
+
+
+def _check_takes_blanks(learner: object, registry: Registry) -> None:
+    """A document gets the weight 0 in each category that it was not judged for."""
+    if not takes_weights(learner) or supports(learner, ShortlistLearner):
+        raise ConfigError(
+            f"the learner '{registry.spec(learner)}' cannot learn from documents that have a blank "
+            "for some category",
+            cure=f"use {setting('learner', 'linear-svm')}; or if a blank means no, pass "
+            + setting("blank_labels", "none"),
+        )
 
 
 def shared_caches(datasets: Sequence[Dataset], registry: Registry) -> list[FeatureCache]:

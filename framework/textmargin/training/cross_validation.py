@@ -114,6 +114,9 @@ class CrossValidator:
         folds = self.folds(config)
         if not data.n_labelled:
             return "no document is labelled. Label some that were picked at random to get one"
+        is_partial = data.labels.partly_judged
+        if is_partial.any() and np.count_nonzero(~is_partial & (folds == 0)) < 2:
+            return "too few documents were judged for every category"
         rows, columns = data.labels.marks.nonzero()
         cells = columns.astype(np.int64) * (folds.max() + 2) + folds[rows] + 1
         _, place, in_own_fold = np.unique(cells, return_inverse=True, return_counts=True)
@@ -138,6 +141,17 @@ class CrossValidator:
         return self._held_out(method, folds)
 
     def _held_out(self, method: Method, folds: np.ndarray, every_document: bool = False) -> HeldOut:
+        """A partly judged document stays in its fold, with its relatives, but measures nothing."""
+        held = self._scored(method, folds, every_document)
+        is_partial = self._data.labels.partly_judged[held.rows]
+        if not is_partial.any():
+            return held
+        if is_partial.all():
+            raise DataError(f"no document can be held out: {self.obstacle(method)}")
+        whole = np.flatnonzero(~is_partial)
+        return HeldOut(held.rows[whole], held.shortlist[whole], held.true_labels[whole])
+
+    def _scored(self, method: Method, folds: np.ndarray, every_document: bool) -> HeldOut:
         rows = np.flatnonzero(folds >= 0)
         targets = self._data.labels.marks
         if not len(rows):

@@ -93,7 +93,7 @@ class Finetuning:
         problems = []
         seen = set()
         for data, is_kept in zip(self._datasets, kept or [], strict=False):
-            rows = np.flatnonzero(is_kept)
+            rows = np.flatnonzero(is_kept & ~data.labels.partly_judged[: len(is_kept)])
             if len(rows) > _MOST_TUNED_ON:
                 rows = rows[stratified_sample(data.labels[rows].marks, _MOST_TUNED_ON, config.seed)]
             labels = data.labels[rows]

@@ -16,7 +16,6 @@ from textmargin.contracts.config import Block, Method
 from textmargin.contracts.learning import Learner
 from textmargin.contracts.problem import Problem, VectorStore, as_store
 from textmargin.contracts.unlabelled import PartlyLabelled
-from textmargin.data.labels import Labels, Status
 from textmargin.errors import PluginError
 from textmargin.features.featurizer import Features
 from textmargin.features.views import FeatureNames
@@ -42,21 +41,21 @@ class Guesser:
         assert method.labeller is not None
         data = self._data
         own = self._data.labels[rows]
-        targets = own.marks
-        varied = own.varied
+        whole = rows[~own.partly_judged]  # a labeller takes every cell for a yes or a no
+        targets = data.labels[whole].marks
+        varied = data.labels[whole].varied
         if not len(varied):
             return self._all.relabelled(rows, own)
         vectors, unlabelled, embedding = self._vectorised(method.features)
         single = own.schema.single
         learner = method.learner
-        weights = None if data.documents.weights is None else data.documents.weights[rows]
-        labelled = Problem(vectors[rows], targets[:, varied], method.kernels, single, weights)
+        weights = None if data.documents.weights is None else data.documents.weights[whole]
+        labelled = Problem(vectors[whole], targets[:, varied], method.kernels, single, weights)
         fit: Any = functools.partial(_fit, learner, self._context)
         given = PartlyLabelled(labelled, unlabelled, fit, embedding)
         picked, labels = checked_guesses(method.labeller, given, self._context)
         to_all = sparse.eye_array(len(own.names), dtype=bool, format="csr")[varied]
-        marks = sparse.csc_array(sparse.vstack([targets, labels @ to_all]))
-        joined = Labels(own.schema, marks, np.full(marks.shape[0], Status.JUDGED))
+        joined = own.followed_by(labels @ to_all)
         return self._all.relabelled(np.append(rows, len(data) + picked), joined)
 
     def features(self, method: Method, rows: np.ndarray) -> Features:

@@ -9,11 +9,12 @@ from typing import Any
 import attrs
 
 from textmargin.components.running import running
-from textmargin.data.corpus import Corpus, Document, as_corpus
+from textmargin.data.corpus import Corpus, as_corpus
+from textmargin.data.document import Document
 from textmargin.errors import ConfigError, DataError, setting
 from textmargin.io.paths import are_texts, is_readable
 from textmargin.io.reading import Reading
-from textmargin.io.targets import check_rereadable, read_again, warn_of_unused
+from textmargin.io.targets import read_again, read_each, warn_of_unused
 from textmargin.runtime.context import Context
 from textmargin.training.assembling import assemble
 from textmargin.training.dataset import Dataset
@@ -26,17 +27,16 @@ def open_datasets(
     data: Any, requests: Sequence[Request], keep_fields: bool = False
 ) -> Iterator[list[Dataset]]:
     first = requests[0]
-    if len(requests) > 1:
-        check_rereadable(data)
     components = [part for request in requests for part in request.config.components()]
     with running(
         first.registry, seed=first.config.seed, components=components, **first.running
     ) as context:
         context = attrs.evolve(context, training=True)
         datasets: list[Dataset] = []
+        read = _partitions(data, requests, keep_fields, context)
         for request in requests:
             with naming_target(request):
-                datasets.append(_dataset(data, request, keep_fields, context, datasets))
+                datasets.append(_dataset(data, next(read), request, context, datasets))
         for order in first.orders:
             suited = [each.labels for each in datasets if each.labels.suits(order)]
             if not any(labels.schema.order for labels in suited):
@@ -57,44 +57,57 @@ def naming_target(request: Request) -> Iterator[None]:
 
 
 def _dataset(
-    data: Any, request: Request, keep_fields: bool, context: Context, earlier: Sequence[Dataset]
+    data: Any, parts: Partitions, request: Request, context: Context, earlier: Sequence[Dataset]
 ) -> Dataset:
-    parts = _partitions(data, request, keep_fields, context)
     known = [*request.descriptions, *request.parents.values()]
-    known += data.spelt_as if isinstance(data, Corpus) else ()
+    known += data.judgements.spelt_as if isinstance(data, Corpus) else ()
     if request.earlier is not None and not known:
         known = request.earlier.categories
     parts = attrs.evolve(parts, labels=parts.labels.respelt(known))
     return assemble(parts, request, context, _unlabelled(request, parts), earlier)
 
 
-def _partitions(data: Any, request: Request, keep_fields: bool, context: Context) -> Partitions:
-    reading = request.reading
-    remembered = request.earlier.layout if request.earlier else None
-    if data is None and not request.descriptions:
-        cure = f"give data, or name the categories with {setting('categories')}"
-        raise ConfigError("there is nothing to train on", cure=cure)
+def _partitions(
+    data: Any, requests: Sequence[Request], keep_fields: bool, context: Context
+) -> Iterator[Partitions]:
+    """For each target in turn."""
     if data is None or isinstance(data, Corpus):
-        corpus = Corpus([]) if data is None else data
-        target = request.target if len(corpus) else None
-        corpus = read_again(corpus, target, reading, remembered, request.registry)
-        if are_texts(request.settings.get("unlabelled")):
-            warn_of_unused(reading, target)
-        return Partitions.of_corpus(corpus, context)
+        return (_of_corpus(data, request, context) for request in requests)
     if not is_readable(data):
         raise DataError(
             "give a path, a data frame, or textmargin.Corpus(texts, labels), to train on"
         )
-    reading |= {
+    return read_each(
+        data,
+        {request.target: _reading(request, keep_fields) for request in requests},
+        read=lambda keywords: Partitions.of_files(data, keywords, context),
+        pick=lambda parts, name, blanks: parts.for_target(name, blanks, context),
+    )
+
+
+def _of_corpus(data: Corpus | None, request: Request, context: Context) -> Partitions:
+    if data is None and not request.descriptions:
+        cure = f"give data, or name the categories with {setting('categories')}"
+        raise ConfigError("there is nothing to train on", cure=cure)
+    remembered = request.earlier.layout if request.earlier else None
+    corpus = Corpus([]) if data is None else data
+    target = request.target if len(corpus) else None
+    corpus = read_again(corpus, target, request.reading, remembered, request.registry)
+    if are_texts(request.settings.get("unlabelled")):
+        warn_of_unused(request.reading, target)
+    return Partitions.of_corpus(corpus, context)
+
+
+def _reading(request: Request, keep_fields: bool) -> dict[str, Any]:
+    return request.reading | {
         "columns": [*request.feature_columns, *request.config.roles().values()],
         "optional": request.other_targets,
-        "remembered": remembered,
+        "remembered": request.earlier.layout if request.earlier else None,
         "registry": request.registry,
         "labelled": True,
         "may_lack_labels": bool(request.descriptions),
         "keep_fields": keep_fields,
     }
-    return Partitions.of_files(data, reading, context)
 
 
 def _unlabelled(request: Request, labelled: Partitions) -> Iterable[Document] | None:

@@ -14,7 +14,7 @@ from textmargin.contracts.config import Block
 from textmargin.data.copies import fingerprints
 from textmargin.data.corpus import Corpus, missing_column
 from textmargin.data.families import Relations
-from textmargin.data.labels import Labels
+from textmargin.data.labels import BlankLabels, Labels
 from textmargin.data.layout import Layout
 from textmargin.data.shingles import Shingles, window_for
 from textmargin.features.extraction import texts_of
@@ -49,6 +49,8 @@ class Partitions:
     """These two are as in `Corpus`."""
     columns: list[str]
     """The names of the further columns that any part has."""
+    further_targets: list[str]
+    """Those that every part has."""
     weights: np.ndarray | None = None
 
     @classmethod
@@ -86,7 +88,16 @@ class Partitions:
             surveys[0].layout,
             any(survey.reviewed for survey in surveys),
             list(dict.fromkeys(name for survey in surveys for name in survey.columns)),
+            [x for x in surveys[0].targets if all(x in survey.targets for survey in surveys)],
         )
+
+    def for_target(
+        self, name: str, blanks: BlankLabels | None, context: Context
+    ) -> Partitions | None:
+        """With the labels of a further target; None unless those were read too."""
+        if name not in self.further_targets:
+            return None
+        return self.of_parts(context.keep(_for_target, (name, blanks), self.parts), context)
 
     def __len__(self) -> int:
         return int(self.starts[-1])
@@ -103,7 +114,7 @@ class Partitions:
 
     def followed_by(self, corpus: Corpus, context: Context) -> Partitions:
         """With more documents at the end, each of weight 1, and any categories that they add."""
-        labels = Labels.stacked([self.labels, corpus.judgements()])
+        labels = Labels.stacked([self.labels, corpus.resolve()])
         joined = self.of_parts([*self.parts, Held(corpus)], context)
         weights = None if self.weights is None else np.append(self.weights, np.ones(len(corpus)))
         return attrs.evolve(joined, labels=labels, weights=weights, layout=self.layout)
@@ -182,6 +193,7 @@ class _Survey(NamedTuple):
     layout: Layout | None
     reviewed: bool
     columns: list[str]
+    targets: list[str]
 
 
 def _survey(_: None, part: Stored[Corpus], __: Context) -> _Survey:
@@ -190,13 +202,21 @@ def _survey(_: None, part: Stored[Corpus], __: Context) -> _Survey:
     if corpus.blank_labels is not None:
         layout = attrs.evolve(layout or Layout(), blank_labels=corpus.blank_labels)
     return _Survey(
-        labels=corpus.judgements(),
+        labels=corpus.resolve(),
         characters=sum(map(len, corpus.texts)),
         has_text=corpus.vectors is None,
         layout=layout,
         reviewed=corpus.reviewed,
         columns=list(corpus.columns),
+        targets=list(corpus.further_targets),
     )
+
+
+def _for_target(asked: tuple[str, BlankLabels | None], part: Stored[Corpus], _: Context) -> Corpus:
+    name, blanks = asked
+    corpus = part.get().for_target(name)
+    corpus.blank_labels = blanks
+    return corpus
 
 
 def _cells(name: str | None, part: Stored[Corpus], _: Context) -> list[Any]:

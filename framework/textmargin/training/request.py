@@ -14,8 +14,9 @@ from textmargin.components.merging import as_list, fitted_to_preset, merge_setti
 from textmargin.components.registry import Registry
 from textmargin.components.settings import ReadSettings, RunningSettings, column_name, given
 from textmargin.contracts.config import Config, Tuner
+from textmargin.data.hierarchy import Hierarchy
 from textmargin.data.label_forms import spelling_key
-from textmargin.data.tree import ROOT, Tree
+from textmargin.data.tree import ROOT
 from textmargin.errors import ConfigError, DataError, setting, warn
 from textmargin.features.tuned import block_to_tune
 from textmargin.io.categories import Category, arranged, read_category_rows
@@ -81,7 +82,7 @@ class Request:
         """The descriptions and parents, under the names that the labels have."""
         if separator is None or not self.parents:
             return self.descriptions, self.parents
-        names, tree = Tree.of_parents([*self.descriptions], self.parents)
+        names, _, tree = Hierarchy(parents=self.parents).arrange([*self.descriptions])
         paths = {name: separator.join(tree.path(column)) for column, name in enumerate(names)}
         return {paths[name]: text for name, text in self.descriptions.items()}, {}
 

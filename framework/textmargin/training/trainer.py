@@ -125,7 +125,8 @@ class Trainer:
 
     def n_held_out(self, config: Config) -> int:
         """How many documents an estimate would rest on."""
-        return int(np.count_nonzero(self.folds(config) >= 0))
+        is_whole = ~self._features.data.labels.partly_judged
+        return int(np.count_nonzero(is_whole & (self.folds(config) >= 0)))
 
     def estimate(self, config: Config, first_fold: bool = False) -> Estimate:
         """Out-of-fold `accuracy`, `micro_f1` and `macro_f1`, and the `documents` they rest on.

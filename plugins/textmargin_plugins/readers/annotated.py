@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 import attrs
 
 from textmargin import Document
-from textmargin.sources import ReadOptions, Source
+from textmargin.sources import Judgement, ReadOptions, Source
 from textmargin_plugins.readers.common import ignore_separator
-from textmargin_plugins.readers.labels import Judgement
 from textmargin_plugins.readers.paths import Record
 from textmargin_plugins.readers.records import read_records
 
@@ -27,5 +26,5 @@ def with_labels(
         if row == 0 and source.layout is not None:
             source.layout = attrs.evolve(source.layout, label_columns=tuple(label_columns))
             source.detected["labels"] = label_columns
-        document.labels, document.labelled = rows[row][2]
+        document.set_judgements(rows[row][2])
         yield document

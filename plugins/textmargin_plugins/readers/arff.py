@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from textmargin import DataError, Document, setting
-from textmargin.sources import Layout, ReadOptions, Source
+from textmargin.sources import Judgement, Layout, ReadOptions, Source
 from textmargin_plugins.readers import names
 from textmargin_plugins.readers.arff_syntax import ArffFile, Attribute, Values
 from textmargin_plugins.readers.columns import Column
@@ -111,9 +111,9 @@ def _vectors(file: ArffFile, source: Source, options: ReadOptions) -> Iterator[D
     for number, (line, values) in enumerate(file.rows(), 1):
         cells = {x.name: values.get(at, x.default) for at, x in classes.items()}
         if are_marks:
-            labels, labelled = marked((name, cell or "") for name, cell in cells.items())
+            judgement = marked((name, cell or "") for name, cell in cells.items())
         else:
-            labels, labelled = pooled([((x,), True) if x else UNLABELLED for x in cells.values()])
+            judgement = pooled([Judgement((x,)) if x else UNLABELLED for x in cells.values()])
         try:
             numbers = {
                 column_of[at]: float(x or "nan") for at, x in values.items() if at in column_of
@@ -125,4 +125,7 @@ def _vectors(file: ArffFile, source: Source, options: ReadOptions) -> Iterator[D
         if not np.isfinite(vector[1]).all():
             raise DataError(f"{source.name}, line {line}: a number is missing, NaN or infinite")
         fields = _record(attributes, values) if options.keep_fields else None
-        yield Document(str(number), "", labels, vector, fields, bool(labelled) if classes else None)
+        labelled = bool(judgement.labelled) if classes else None
+        document = Document(str(number), "", judgement.labels, vector, fields, labelled)
+        document.ruled_out = judgement.ruled_out
+        yield document

@@ -46,7 +46,7 @@ def intent_documents(
     for number, (intent, text) in enumerate(pairs, 1):
         document = Document(str(number), text, labelled=None if intent == "" else True)
         if intent:
-            document.labels = parser[intent][0] if parser else (intent,)
+            document.labels = parser[intent].labels if parser else (intent,)
         if options.keep_fields:
             document.fields = {"text": text, "intent": intent}
         yield document

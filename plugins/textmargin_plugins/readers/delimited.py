@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterator
-from typing import Literal
+from typing import ClassVar, Literal
 
 import attrs
 
@@ -41,6 +41,8 @@ def _one_character(separator: str | None) -> str | None:
 @attrs.frozen
 class Csv:
     """A table in a text file, with commas, semicolons, tabs or bars between its cells."""
+
+    reads_targets: ClassVar[bool] = True
 
     separator: str | None = option(None, "One character, or tab; detected by default.")
     quotes: Literal["double", "single", "backslash", "none"] | None = option(

@@ -4,7 +4,7 @@ import contextlib
 import re
 import zipfile
 from collections.abc import Iterable, Iterator
-from typing import IO, Any
+from typing import IO, Any, ClassVar
 from xml.etree import ElementTree
 
 import attrs
@@ -28,6 +28,8 @@ _CELL_WITH_VALUE = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d{1,9})"[^
 @attrs.frozen
 class Excel:
     """A sheet of an Excel or OpenDocument workbook."""
+
+    reads_targets: ClassVar[bool] = True
 
     sheet: str | None = option(None, "Its name or number; by default the first with a header.")
     header: bool | None = option(None, "Whether a row names the columns; detected by default.")

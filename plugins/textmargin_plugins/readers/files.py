@@ -10,11 +10,11 @@ from typing import IO
 import attrs
 
 from textmargin import DataError, Document, setting
-from textmargin.sources import MAX_DOCUMENT_SIZE, Layout, ReadOptions, Source
+from textmargin.sources import MAX_DOCUMENT_SIZE, Judgement, Layout, ReadOptions, Source
 from textmargin_plugins.readers import gmail, kinds
 from textmargin_plugins.readers.charsets import decoded
 from textmargin_plugins.readers.extracting import Unextracted
-from textmargin_plugins.readers.labels import Judgement, LabelParser, pooled
+from textmargin_plugins.readers.labels import LabelParser, pooled
 from textmargin_plugins.readers.messages import Mail, mbox_messages
 
 _HEAD = 2**16
@@ -149,7 +149,7 @@ class FileReader:
         document.thread = mail.thread()
         if self._label_columns:
             each = [self._judge(x, by_name.get(x.casefold(), "")) for x in self._label_columns]
-            document.labels, document.labelled = pooled(each)
+            document.set_judgements(pooled(each))
         if self._options.keep_fields:
             whole_id = f"{self._source.name}:{name}" if len(self._options.paths) > 1 else name
             document.fields = {"id": whole_id, "text": document.text, **cells}
@@ -160,7 +160,7 @@ class FileReader:
             return self._parser[cell]
         # A comma that is left was in quotes, so it is part of the name.
         labels = gmail.own_labels(cell)
-        return pooled([((x,), True) if "," in x else self._parser[x] for x in labels])
+        return pooled([Judgement((x,)) if "," in x else self._parser[x] for x in labels])
 
     def checked(self, documents: Iterable[Document]) -> Iterator[Document]:
         """At their end, refuse a column that no mail had."""

@@ -5,7 +5,7 @@ import itertools
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import attrs
 
@@ -51,6 +51,8 @@ def objects(source: Source) -> Iterator[tuple[int, dict[str, Any]]]:
 @attrs.frozen
 class JsonLines:
     """A JSON object on each line."""
+
+    reads_targets: ClassVar[bool] = True
 
     def sniff(self, source: Source) -> float:
         lines = sample_lines(source, 2)
@@ -128,6 +130,8 @@ def _guarding_depth(documents: Iterator[Document], source: Source) -> Iterator[D
 @attrs.frozen
 class Json:
     """A JSON array of objects or texts, an object that holds one, or an object of columns."""
+
+    reads_targets: ClassVar[bool] = True
 
     key: str | None = option(None, "The key of the object that holds the records, such as train.")
 

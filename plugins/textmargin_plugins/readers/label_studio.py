@@ -7,11 +7,11 @@ from typing import Any
 import attrs
 
 from textmargin import DataError, Document, setting
-from textmargin.sources import ReadOptions, Source
+from textmargin.sources import Judgement, ReadOptions, Source
 from textmargin_plugins.readers.annotated import with_labels
 from textmargin_plugins.readers.common import Oddities, as_text
 from textmargin_plugins.readers.json_files import first_record, objects
-from textmargin_plugins.readers.labels import BLANK, UNLABELLED, Judgement, Labels, path_label
+from textmargin_plugins.readers.labels import BLANK, UNLABELLED, Labels, path_label
 from textmargin_plugins.readers.records import read_records
 
 Task = dict[str, Any]
@@ -137,4 +137,4 @@ def _judge(answers: list[Answer], controls: list[str], task: int, oddities: Oddi
     votes = Counter(given)
     if len(votes) > 1:
         oddities.note("annotations disagree; the commonest was taken, or of equals the last", task)
-    return votes.most_common(1)[0][0], True
+    return Judgement(votes.most_common(1)[0][0])

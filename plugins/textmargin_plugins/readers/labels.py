@@ -11,17 +11,15 @@ from typing import Any
 import attrs
 
 from textmargin import DataError, setting
-from textmargin.sources import ReadOptions, Source
+from textmargin.sources import Judgement, ReadOptions, Source
 from textmargin_plugins.readers import names
 from textmargin_plugins.readers.common import MISSING, as_text, warn, without_exponent
 from textmargin_plugins.readers.label_spellings import Spellings
 
 Labels = tuple[str, ...]
-Judgement = tuple[Labels, bool | None]
-"""A document's `labels` and `labelled`."""
 
-BLANK: Judgement = (), None
-UNLABELLED: Judgement = (), False
+BLANK = Judgement(labelled=None)
+UNLABELLED = Judgement(labelled=False)
 YES_AND_NO = (("1", "0"), ("1.0", "0.0"), ("true", "false"), ("yes", "no"), ("y", "n"), ("x", ""))
 _MARKS = {word: word == yes for yes, no in YES_AND_NO for word in (yes, no)}
 _SEPARATORS = ("|", ";", ",", "\n")
@@ -43,15 +41,26 @@ def _distinct(values: Iterable[Any]) -> Labels:
     return tuple(dict.fromkeys(filter(None, (as_text(value).strip() for value in values))))
 
 
-def marked(cells: Iterable[tuple[str, str]]) -> Judgement:
-    """The names whose cell says yes. ValueError for a cell that says neither yes nor no."""
+def marked(cells: Iterable[tuple[str, str]], ticked: set[str] | None = None) -> Judgement:
+    """From each category's cell. ValueError for one that says neither yes nor no.
+
+    A blank says nothing of its category. But in the `ticked` columns, which have never said no, it
+    is how no is written; a column that does say so here is taken out of that set.
+    """
     labels = []
-    labelled = None
+    ruled_out = []
+    is_blank = True
+    is_partial = False
     for name, written in cells:
-        if (cell := written.strip()) in MISSING:
+        cell = written.strip()
+        if cell in MISSING:
+            if ticked is not None and name in ticked:
+                ruled_out.append(name)
+            else:
+                is_partial = True
             continue
-        mark = _MARKS.get(without_exponent(cell).lower())
-        labelled = True
+        is_blank = False
+        mark = _mark(cell)
         if mark is None:
             raise ValueError(
                 f"{name!r} has {cell[:40]!r} where 0 or 1 is expected; mend it, or name the "
@@ -59,18 +68,36 @@ def marked(cells: Iterable[tuple[str, str]]) -> Judgement:
             )
         if mark:
             labels.append(name)
-    return tuple(labels), labelled
+        else:
+            ruled_out.append(name)
+            if ticked:
+                ticked.discard(name)
+    if is_blank:
+        return BLANK
+    return Judgement(tuple(labels), True, tuple(ruled_out) if is_partial else None)
+
+
+def _mark(cell: str) -> bool | None:
+    return _MARKS.get(without_exponent(cell).lower())
+
+
+def says_no(cell: str) -> bool:
+    return _mark(cell) is False
 
 
 def says_yes(cell: Any) -> bool:
-    return _MARKS.get(without_exponent(as_text(cell).strip()).lower(), False)
+    return _mark(as_text(cell).strip()) is True
 
 
 def pooled(judgements: Sequence[Judgement]) -> Judgement:
     """The labels of several cells together."""
-    labels = tuple(dict.fromkeys(label for labels, _ in judgements for label in labels))
-    states = {labelled for _, labelled in judgements}
-    return labels, True if True in states else False if False in states else None
+    if len(judgements) == 1:
+        return judgements[0]
+    labels = tuple(dict.fromkeys(label for each in judgements for label in each.labels))
+    states = {each.labelled for each in judgements}
+    if True in states:
+        return Judgement(labels)
+    return UNLABELLED if False in states else BLANK
 
 
 def label_key(objects: Sequence[dict[str, Any]]) -> str | None:
@@ -220,7 +247,7 @@ class LabelParser(dict[str, Judgement]):
     def of(self, value: Any) -> Judgement:
         """The labels in a value of any type. ValueError if it cannot hold labels."""
         if type(value) is list or type(value) is tuple:
-            return BLANK if self._empty_is_blank and not value else (self._of_list(value), True)
+            return BLANK if self._empty_is_blank and not value else Judgement(self._of_list(value))
         if type(value) is not dict:
             return self[as_text(value)]
         if type(value.get("choices")) is list:  # Label Studio's CSV and JSON-MIN exports
@@ -268,7 +295,7 @@ class LabelParser(dict[str, Judgement]):
                     self._decide(separator)
             labels = _distinct(cell.split(self._separator) if self._separator else [cell])
             labels = _distinct(map(self._spellings.of_label, labels))
-            judgement = (labels, True) if labels else BLANK
+            judgement = Judgement(labels) if labels else BLANK
         if len(self) < _MAX_REMEMBERED:
             self[written] = judgement
         return judgement
@@ -291,7 +318,7 @@ class LabelParser(dict[str, Judgement]):
         """Check the choice of separator against the whole file."""
         for label, usual in list(self._spellings.changed.items())[:3]:
             warn(f"{self._source.name}: the label {label!r} was read as {usual!r}")
-        if (stray := self._spellings.stray) and self[stray][0] == (stray,):
+        if (stray := self._spellings.stray) and self[stray].labels == (stray,):
             warn(
                 f"{self._source.name}: the label {stray[:80]!r} is a category of its own, though "
                 "the other labels are numbers"

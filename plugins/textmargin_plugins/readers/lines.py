@@ -98,10 +98,12 @@ def _documents(
 ) -> Iterator[Document]:
     for number, cell, text in rows:
         try:
-            labels, labelled = parser[cell]
+            judgement = parser[cell]
         except ValueError as error:
             raise DataError(f"{source.name}, line {number}: {error}") from None
-        yield Document(str(number), text, labels, labelled=labelled)
+        document = Document(str(number), text)
+        document.set_judgements(judgement)
+        yield document
     parser.finish()
 
 

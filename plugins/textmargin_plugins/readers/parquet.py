@@ -5,7 +5,7 @@ import itertools
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, ClassVar, NamedTuple
 from urllib.parse import unquote
 
 import attrs
@@ -34,6 +34,8 @@ class RowGroups(NamedTuple):
 @attrs.frozen
 class Parquet:
     """A Parquet table: one file, or a folder of parts with subfolders such as label=billing."""
+
+    reads_targets: ClassVar[bool] = True
 
     def sniff(self, source: Source) -> float:
         is_file = source.head.startswith(b"PAR1") and b"\0" in source.head

@@ -31,7 +31,7 @@ def value_at(value: Any, path: Path) -> Any:
 def column_paths(records: Sequence[Record], options: ReadOptions) -> dict[str, Path]:
     """The columns of these records by name, including any path that the options ask for."""
     old = options.remembered
-    asked = (*options.text_columns, *options.label_columns)
+    asked = (*options.text_columns, *options.label_columns, *options.targets)
     asked += (*old.text_columns, *old.label_columns) if old else ()
     wanted = [name for name in asked if isinstance(name, str)]
     depth = _MAX_DEPTH if _needs_flattening(records, wanted, options) else 0

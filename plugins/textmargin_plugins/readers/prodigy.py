@@ -6,12 +6,12 @@ from typing import Any
 import attrs
 
 from textmargin import DataError, Document
-from textmargin.sources import ReadOptions, Source
+from textmargin.sources import Judgement, ReadOptions, Source
 from textmargin_plugins.readers import names
 from textmargin_plugins.readers.annotated import with_labels
 from textmargin_plugins.readers.common import Oddities, as_text
 from textmargin_plugins.readers.json_files import first_record, objects
-from textmargin_plugins.readers.labels import UNLABELLED, Judgement
+from textmargin_plugins.readers.labels import UNLABELLED
 from textmargin_plugins.readers.records import read_records
 
 _ANSWERS = ("accept", "reject", "ignore")
@@ -60,11 +60,11 @@ class Prodigy:
 def _judge(known: dict[str, bool], categories: set[str]) -> Judgement:
     """Rejecting some categories says nothing of the others."""
     if accepted := tuple(label for label, applies in known.items() if applies):
-        return accepted, True
+        return Judgement(accepted)
     is_in_none = _CHOICE in known or (
         known and set(map(str.casefold, known)) >= categories - {_CHOICE}
     )
-    return ((), True) if is_in_none else UNLABELLED
+    return Judgement() if is_in_none else UNLABELLED
 
 
 def _verdicts(task: dict[str, Any]) -> dict[str, bool]:

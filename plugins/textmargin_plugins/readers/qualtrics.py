@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterator
+from typing import ClassVar
 
 import attrs
 
@@ -29,6 +30,8 @@ _OLD_HEADERS = re.compile(r"\bResponseID\W+ResponseSet\b")
 @attrs.frozen
 class Qualtrics:
     """A survey's responses in CSV, TSV or Excel. A column is named by its code or its question."""
+
+    reads_targets: ClassVar[bool] = True
 
     def sniff(self, source: Source) -> float:
         start = surveys.first_rows(source)

@@ -5,19 +5,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from textmargin import DataError, Document, setting
-from textmargin.sources import ReadOptions, Source
+from textmargin.sources import Judgement, ReadOptions, Source
 from textmargin_plugins.readers import names
 from textmargin_plugins.readers.columns import Column, check_width
 from textmargin_plugins.readers.common import Oddities, as_text, take_sample
 from textmargin_plugins.readers.labels import (
     BLANK,
     UNLABELLED,
-    Judgement,
     marked,
     pooled,
 )
 from textmargin_plugins.readers.paths import ABSENT, Path, Record, column_paths, value_at
-from textmargin_plugins.readers.selection import select_columns
+from textmargin_plugins.readers.selection import FurtherTarget, select_columns
 from textmargin_plugins.readers.threads import message_ids
 
 _NAME_THE_TEXT = f"name the text with {setting('text_column')}"
@@ -59,10 +58,13 @@ def read_records(
     label_paths = {column.name: paths[column.name] for column in chosen.labels}
     id_path = paths[chosen.id.name] if chosen.id else None
     thread_paths = [paths[column.name] for column in chosen.thread]
-    class_names = {name: x for name, x in (class_names or {}).items() if name in label_paths}
+    class_names = class_names or {}
+    has_numbers = not class_names.keys().isdisjoint(label_paths)
     only_text = _only_key(text_paths)
-    only_labels = ABSENT if class_names else _only_key(list(label_paths.values()))
+    only_labels = ABSENT if has_numbers else _only_key(list(label_paths.values()))
     parser = chosen.parser(source, options)
+    ticked = chosen.ticked()
+    further = chosen.further_targets(columns, source, options)
     oddities = Oddities(source.name, unit)
     keep_fields = options.keep_fields
     late_keys = names.LABEL - paths.keys() if options.labelled is not False else frozenset()
@@ -71,11 +73,23 @@ def read_records(
         found = {name: value_at(record, path) for name, path in label_paths.items()}
         values = {name: value for name, value in found.items() if value is not ABSENT}
         if chosen.marks:
-            return marked((name, as_text(value)) for name, value in values.items())
+            # A key that is left out is how sparse records say no.
+            return marked(((name, as_text(value)) for name, value in values.items()), ticked)
         if not values:
             oddities.note(f"no {next(iter(found))!r}, so read as having no label", place)
         return pooled([_named(parser.of(x), class_names.get(name)) for name, x in values.items()])
 
+    def labels_for(target: FurtherTarget, record: Record, place: int) -> Judgement:
+        if target.column is None:
+            return UNLABELLED
+        name = target.column.name
+        value = value_at(record, paths[name])
+        if value is ABSENT:
+            oddities.note(f"no {name!r}, so read as having no label", place)
+            return BLANK
+        return _named(target.parser.of(value), class_names.get(name))
+
+    targets = None
     start, wanted = piece or (1, itertools.chain(sample, records))
     for number, (place, written) in enumerate(wanted, start):
         record = written if type(written) is dict else usable(place, written)
@@ -85,26 +99,33 @@ def read_records(
                 text = _text_of(record, text_paths)
             value = record.get(only_labels, ABSENT)
             if type(value) is str:
-                labels, labelled = parser[value]
+                judgement = parser[value]
             elif value is not ABSENT:
-                labels, labelled = parser.of(value)
+                judgement = parser.of(value)
             elif label_paths:
-                labels, labelled = labels_of(record, place)
+                judgement = labels_of(record, place)
             else:
-                labels, labelled = BLANK
+                judgement = BLANK
                 if not late_keys.isdisjoint(record):  # the first records are not labelled yet
-                    labels, labelled = parser.of(record[min(late_keys & record.keys())])
+                    judgement = parser.of(record[min(late_keys & record.keys())])
+            if further:
+                targets = {each.name: [labels_for(each, record, place)] for each in further}
         except DataError as error:
             cause = f"{source.name}, {unit} {place}: {error.cause}"
             raise DataError(cause, cure=error.cure) from None
         except ValueError as error:
             raise DataError(f"{source.name}, {unit} {place}: {error}") from None
         name = (id_path and as_text(_cell(record, id_path))) or str(number)
-        document = Document(name, text, labels, None, record if keep_fields else None, labelled)
+        fields = record if keep_fields else None
+        document = Document(name, text, judgement.labels, None, fields, judgement.labelled)
+        document.ruled_out = judgement.ruled_out
+        document.targets = targets
         if thread_paths:
             document.thread = message_ids(_cell(record, path) for path in thread_paths)
         yield document
     parser.finish()
+    for target in further:
+        target.parser.finish()
     oddities.report()
 
 
@@ -132,15 +153,15 @@ def _only_key(paths: list[Path]) -> Any:
 
 
 def _named(judgement: Judgement, categories: Sequence[str] | None) -> Judgement:
-    numbers, labelled = judgement
+    numbers = judgement.labels
     if categories is None:
         return judgement
-    if numbers == ("-1",):  # Hugging Face's mark for a label that is withheld
+    if tuple(numbers) == ("-1",):  # Hugging Face's mark for a label that is withheld
         return UNLABELLED
     for number in numbers:
         if not number.isdecimal() or int(number) >= len(categories):
             raise ValueError(f"label {number} is not among the {len(categories)} that are named")
-    return tuple(categories[int(number)] for number in numbers), labelled
+    return Judgement(tuple(categories[int(number)] for number in numbers), judgement.labelled)
 
 
 def _text_of(record: Record, paths: list[Path]) -> str:

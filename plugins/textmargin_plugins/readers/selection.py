@@ -16,7 +16,7 @@ from textmargin_plugins.readers.label_columns import (
     header_cure,
     label_columns,
 )
-from textmargin_plugins.readers.labels import LabelParser
+from textmargin_plugins.readers.labels import LabelParser, says_no
 from textmargin_plugins.readers.threads import THREAD_HEADERS
 
 _OF_LABEL_STUDIO = (
@@ -31,6 +31,14 @@ _ANNOTATIONS = frozenset(("annotation", "annotations", "responses"))
 
 
 @attrs.frozen
+class FurtherTarget:
+    name: str
+    column: Column | None
+    """None if this file has no labels for it."""
+    parser: LabelParser
+
+
+@attrs.frozen
 class Selection:
     """The columns in use. With `marks`, each label column says whether its name applies."""
 
@@ -42,6 +50,34 @@ class Selection:
     """Whether the tool that wrote the table gives an empty list to a text that nobody has seen."""
     thread: list[Column]
     """The headers that tie a mail to its thread, if the table has them."""
+
+    def ticked(self) -> set[str]:
+        """The 0/1 columns that say no nowhere in the first rows, so that a blank is their no."""
+        columns = self.labels if self.marks else []
+        return {x.name for x in columns if not any(map(says_no, x.distinct))}
+
+    def further_targets(
+        self, columns: list[Column], source: Source, options: ReadOptions
+    ) -> list[FurtherTarget]:
+        """Those of `options.targets`, less any whose column is missing where it must not be."""
+        found = []
+        for name, own_options in options.targets.items():
+            column = _other(name, columns)
+            if (column is None and not own_options.may_lack_labels) or column in self.text:
+                continue
+            own = source.for_target(name)
+            named = [] if column is None else [column]
+            has_header = all(isinstance(x, str) for x in (source.layout or Layout()).text_columns)
+            own.layout = attrs.evolve(
+                source.layout or Layout(),
+                label_columns=[x.name if has_header else x.position + 1 for x in named],
+                label_separator=None,
+            )
+            empty_is_blank = "review" not in source.detected and _lists_annotations(columns, named)
+            cells = () if column is None else column.cells
+            parser = LabelParser(own, own_options, cells, empty_is_blank)
+            found.append(FurtherTarget(name, column, parser))
+        return found
 
     def parser(self, source: Source, options: ReadOptions) -> LabelParser:
         """For the cells of labels, which may be absent, or in 0/1 columns that need none."""
@@ -120,7 +156,7 @@ def select_columns(
         source.detected["label_marks" if marks else "labels"] = [column.name for column in labels]
     if not options.label_columns and any(_is_prediction(x, columns) for x in labels):
         source.detected["predictions"] = True
-    if labels and sheet:
+    if sheet and (labels or any(_other(name, columns) for name in options.targets)):
         source.detected["review"] = sheet.kind
     source.columns = [column.name for column in columns]
     source.layout = Layout(

@@ -8,7 +8,7 @@ import sqlite3
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 from urllib.parse import quote
 
 import attrs
@@ -32,6 +32,8 @@ _READ_ONLY = {
 @attrs.frozen
 class Sql:
     """A SQLite file, or with the 'sql' extra the database at a SQLAlchemy URL."""
+
+    reads_targets: ClassVar[bool] = True
 
     table: str | None = option(None, "A table or view; by default the only one.")
     query: str | None = option(None, "One SELECT statement, in place of a table.")

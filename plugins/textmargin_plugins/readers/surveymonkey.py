@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterator
+from typing import ClassVar
 
 import attrs
 
@@ -22,6 +23,8 @@ _METADATA = (
 @attrs.frozen
 class SurveyMonkey:
     """A survey's responses in CSV or Excel. A column is named by its question."""
+
+    reads_targets: ClassVar[bool] = True
 
     def sniff(self, source: Source) -> float:
         lines = surveys.first_rows(source)[:9999].splitlines()[:MAX_TITLE_ROWS]

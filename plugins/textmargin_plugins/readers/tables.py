@@ -22,7 +22,7 @@ from textmargin_plugins.readers.header import (
     rows_above,
     without_sorted_header,
 )
-from textmargin_plugins.readers.labels import BLANK, marked, pooled
+from textmargin_plugins.readers.labels import BLANK, UNLABELLED, marked, pooled
 from textmargin_plugins.readers.selection import Selection, select_columns
 from textmargin_plugins.readers.threads import message_ids
 
@@ -81,6 +81,8 @@ class Table:
         columns = self._columns()
         chosen = select_columns(columns, source, options, has_header=bool(self._header))
         parser = chosen.parser(source, options)
+        ticked = chosen.ticked()
+        further = chosen.further_targets(columns, source, options)
         width = len(columns)
         keys = [column.name for column in columns]
         text_at = [column.position for column in chosen.text]
@@ -91,7 +93,8 @@ class Table:
         header = self._header[:width] if filled(self._header) > 1 else None
         header_may_follow = self._may_have_header and not self._header
         keep_fields = options.keep_fields
-        labels, labelled = BLANK
+        judgement = BLANK
+        targets = None
         number = 0
         rows: Rows = itertools.chain(self._sample, self._rest)
         if header_may_follow and only_text is not None and only_labels is not None:
@@ -119,11 +122,16 @@ class Table:
                 continue
             try:
                 if only_labels is not None:
-                    labels, labelled = parser[row[only_labels]]
+                    judgement = parser[row[only_labels]]
                 elif chosen.marks:
-                    labels, labelled = marked((keys[at], row[at]) for at in labels_at)
+                    judgement = marked(((keys[at], row[at]) for at in labels_at), ticked)
                 elif labels_at:
-                    labels, labelled = pooled([parser[row[at]] for at in labels_at])
+                    judgement = pooled([parser[row[at]] for at in labels_at])
+                if further:
+                    targets = {
+                        x.name: [x.parser[row[x.column.position]] if x.column else UNLABELLED]
+                        for x in further
+                    }
             except ValueError as error:
                 raise DataError(f"{self._place(place)}: {error}") from None
             number += 1
@@ -132,11 +140,15 @@ class Table:
                 fields = dict(zip(keys, row, strict=True))
                 fields.update((f"column {n}", x) for n, x in enumerate(spare, width + 1))
             name = (id_at is not None and row[id_at].strip()) or str(number)
-            document = Document(name, text, labels, None, fields, labelled)
+            document = Document(name, text, judgement.labels, None, fields, judgement.labelled)
+            document.ruled_out = judgement.ruled_out
+            document.targets = targets
             if chosen.thread:
                 document.thread = message_ids(row[column.position] for column in chosen.thread)
             yield document
         parser.finish()
+        for target in further:
+            target.parser.finish()
         self._oddities.report()
 
     def _place(self, place: int) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from textmargin.contracts.files import Writer
-from textmargin.data.corpus import Document
+from textmargin.data.document import Document
 from textmargin.data.layout import Layout
 from textmargin.io.rows import Row, column_key
 from textmargin.io.sheets.columns import (

@@ -7,13 +7,14 @@ import itertools
 import pickle
 import re
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import IO
 
 import attrs
 
 from textmargin.data.cells import cell_text
-from textmargin.data.corpus import Document
+from textmargin.data.document import Document
+from textmargin.data.judgement import Judgement
 from textmargin.data.label_forms import spelling_key
 from textmargin.data.layout import Layout
 from textmargin.errors import DataError, listed, note, setting, warn
@@ -38,6 +39,8 @@ class FileRead:
     """For a sheet, its `SheetColumns.kind`."""
     is_category: bool
     """Whether its name was taken for the label of all its documents, as a mailbox's is."""
+    target_layouts: Mapping[str, Layout | None]
+    """Those of the further targets."""
 
     @property
     def labels(self) -> list[str]:
@@ -98,9 +101,7 @@ def merged(documents: Iterable[Document], files: Sequence[FileRead]) -> Iterator
                 rows.offer(place, document)
         has_data = any(file.review != "corrections" for file in files)
         for file in _in_order([file for file in files if file.review]):
-            unmatched = [
-                x for x in rows.merge(sheets[file.name], file) if _answer(x[1]) is not None
-            ]
+            unmatched = [x for x in rows.merge(sheets[file.name], file) if _says_anything(x[1])]
             if unmatched and has_data and file.review == "corrections":
                 raise _refusal(file, unmatched, sheets[file.name][0][0])
         rows.report()
@@ -121,8 +122,7 @@ def _replayed(spool: IO[bytes], files: Sequence[FileRead]) -> Iterator[tuple[Fil
         is_pool = has_pool and file.is_category
         for document in itertools.islice(documents, file.documents):
             if has_false_labels or is_pool:
-                document.labels = ()
-                document.labelled = False
+                document.set_judgements(Judgement(labelled=False))
             yield file, document
 
 
@@ -185,14 +185,7 @@ class _Rows:
                 continue
             taken.add(old := self._likeliest(row, copies))
             self.used.add(place)
-            # A sheet for another target carries this one's old labels, which correct nothing.
-            key = Key.of_row(row.fields)
-            is_own = key is None or key.label_column in map(column_digest, ["", *file.labels])
-            is_news = is_own or _answer(row) != _answer(self._first[old])
-            if (row.labels or row.labelled) and is_news:
-                self.current[old] = _corrected(self.current[old], row)
-            elif is_news and file.review == "corrections":  # the row came with its label
-                self.current[old] = attrs.evolve(self.current[old], labels=(), labelled=False)
+            self.current[old] = _reviewed(self.current[old], self._first[old], row, file)
         for place, row in unmatched:
             self.offer(place, row)
         return unmatched
@@ -227,12 +220,39 @@ class _Rows:
             )
 
 
-def _answer(document: Document) -> frozenset[str] | None:
-    is_judged = document.labels or document.labelled
-    return frozenset(map(spelling_key, document.labels)) if is_judged else None
+def _answer(document: Document, target: str | None = None) -> frozenset[str] | None:
+    judgement = Judgement.resolve(document.judgements(target))
+    return None if judgement.is_blank else frozenset(map(spelling_key, judgement.labels))
 
 
-def _corrected(old: Document, row: Document) -> Document:
+def _says_anything(row: Document) -> bool:
+    return any(_answer(row, target) is not None for target in (None, *(row.targets or ())))
+
+
+def _reviewed(current: Document, original: Document, row: Document, sheet: FileRead) -> Document:
+    """With the judgements that a sheet's row adds to it."""
+    key = Key.of_row(row.fields)
+    judgements: dict[str | None, Sequence[Judgement]] = {}
+    is_answered = False
+    for target in (None, *(current.targets or ())):
+        judgements[target] = current.judgements(target)
+        if not row.judgements(target):
+            continue
+        # A sheet for another target carries this one's old labels, which correct nothing.
+        columns = sheet.labels if target is None else label_names(sheet.target_layouts[target])
+        is_own = key is None or key.label_column in map(column_digest, ["", *columns])
+        if is_own or _answer(row, target) != _answer(original, target):
+            added = Judgement.resolve(row.judgements(target))
+            added = added._replace(is_correction=sheet.review == "corrections")
+            judgements[target] = [*judgements[target], added]
+            is_answered |= not added.is_blank
+    document = _edited(current, row) if is_answered else attrs.evolve(current)
+    document.set_judgements(*judgements.pop(None))
+    document.targets = {str(name): own for name, own in judgements.items()} or None
+    return document
+
+
+def _edited(old: Document, row: Document) -> Document:
     """It keeps its id and further cells, which a spreadsheet may have respelt, and a cut text."""
     is_cut = _KEPT_CHARACTERS <= len(row.text) < len(old.text)
     text = old.text if is_cut or not row.text.strip() else row.text

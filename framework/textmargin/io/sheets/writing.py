@@ -9,7 +9,7 @@ from typing import Any
 
 from textmargin.contracts.files import RecordWriter, TableWriter, Writer
 from textmargin.data.cells import cell_text
-from textmargin.data.corpus import Document
+from textmargin.data.document import Document
 from textmargin.data.layout import Layout
 from textmargin.errors import DataError
 from textmargin.io.rows import Row, column_key

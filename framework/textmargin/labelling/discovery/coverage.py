@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from textmargin.data.corpus import Corpus, Document
+from textmargin.data.corpus import Corpus
+from textmargin.data.document import Document
 from textmargin.errors import note, setting, warn
 from textmargin.model.model import Model, check_model
 

@@ -20,7 +20,8 @@ from textmargin.components.running import running
 from textmargin.components.settings import Spec, TextReadSettings, whole_number
 from textmargin.contracts.features import Embedder
 from textmargin.contracts.unlabelled import Clusterer
-from textmargin.data.corpus import Corpus, Document, as_corpus
+from textmargin.data.corpus import Corpus, as_corpus
+from textmargin.data.document import Document
 from textmargin.data.layout import Layout
 from textmargin.errors import ConfigError, DataError, note, setting, warn
 from textmargin.io.batching import batches

@@ -14,7 +14,8 @@ from textmargin.components.registry import Registry
 from textmargin.contracts.features import Embedder
 from textmargin.contracts.unlabelled import Clusterer, Points
 from textmargin.data.copies import fingerprint_of
-from textmargin.data.corpus import Corpus, Document
+from textmargin.data.corpus import Corpus
+from textmargin.data.document import Document
 from textmargin.errors import PluginError
 from textmargin.features.values import unit_rows
 from textmargin.labelling.discovery.space import Space

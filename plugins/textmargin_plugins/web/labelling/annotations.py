@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import attrs
 import numpy as np
 
+from textmargin.sources import Annotator, Hierarchy, Judgement
 from textmargin_plugins.web.labelling.documents import Documents
 from textmargin_plugins.web.labelling.shortcuts import Shortcuts
 from textmargin_plugins.web.labelling.store import Change, Source, Store
@@ -24,7 +25,7 @@ class Annotations:
         self,
         store: Store,
         documents: Documents,
-        given: Mapping[int, Labels],
+        given: Mapping[int, Sequence[Judgement]],
         named: Mapping[str, str],
         structure: Structure | None = None,
     ) -> None:
@@ -38,13 +39,18 @@ class Annotations:
         """Rises with every change and undo."""
         self._replay()
 
+    @property
+    def hierarchy(self) -> Hierarchy:
+        return self.structure.hierarchy
+
     def _replay(self) -> None:
-        self.labels = dict(self._given)
-        """By row, in the order in which the rows were first labelled."""
+        self._judgements = {row: list(own) for row, own in self._given.items()}
+        self.labels = {row: _labels_of(own) or () for row, own in self._judgements.items()}
+        """What each row's judgements come to, in the order in which they were first labelled."""
         self.counts = collections.Counter(x for names in self.labels.values() for x in names)
         unnamed = sorted(self.counts.keys() - self._named.keys(), key=_natural_order)
         self.structure = self._first_structure
-        names = self.structure.in_tree_order([*self.structure.order, *self._named, *unnamed])
+        names = self.hierarchy.in_order([*self.structure.order, *self._named, *unnamed])
         self.categories = {name: self._named.get(name, "") for name in names}
         """Each name with its description, in the page's order."""
         self.shortcuts = Shortcuts(self.categories)
@@ -84,17 +90,14 @@ class Annotations:
         # Review doubts only what the model got wrong, so its corrections would flatter the model.
         if self.sources.get(row) == "random" and change.source != "review":
             self.checks[row] = change.names
-        self.counts.subtract(self.labels.get(row, ()))
-        self.counts.update(change.names)
-        self.labels[row] = change.names
-        self.done[row] = True
+        self._judge(row, Judgement(change.names))
         if change.suggested is not None:
             self.suggested[row] = change.suggested
         for name in change.names:
             self._add(name)
 
     def _add(self, name: str) -> None:
-        for each in self.structure.lineage(name):
+        for each in self.hierarchy.lineage(name):
             if each not in self.categories:
                 self.categories[each] = ""
                 self.shortcuts.add(each)
@@ -104,18 +107,32 @@ class Annotations:
         self.shortcuts.remove(name)
 
     def _clear(self, row: int) -> None:
-        self.counts.subtract(self.labels.pop(row, ()))
+        self._judge(row, Judgement(labelled=False))
         self.checks.pop(row, None)
         self.sources.pop(row, None)
-        self.done[row] = False
+
+    def _judge(self, row: int, judgement: Judgement) -> None:
+        """The person saw the row's labels, if it had any, so this corrects them."""
+        annotator = Annotator(self._store.path.name)
+        own = self._judgements.setdefault(row, [])
+        own.append(judgement._replace(annotator=annotator, is_correction=row in self.labels))
+        self.counts.subtract(self.labels.get(row, ()))
+        labels = _labels_of(own)
+        self.done[row] = labels is not None
+        if labels is None:
+            self.labels.pop(row, None)
+        else:
+            self.labels[row] = labels
+            self.counts.update(labels)
 
     def _rename(self, old: str, new: str) -> None:
         # A stored change may meet other categories than it was made under.
-        if old not in self.categories or old in self.structure.lineage(new):
+        if old not in self.categories or old in self.hierarchy.lineage(new):
             return
-        for child in self._children(old) if self.structure.separator else ():
+        for child in self._children(old) if self.hierarchy.separator else ():
             self._rename(child, new + child.removeprefix(old))
-        self.structure = self.structure.renamed(old, new, is_merged=new in self.categories)
+        hierarchy = self.hierarchy.renamed(old, new, is_merged=new in self.categories)
+        self.structure = attrs.evolve(self.structure, hierarchy=hierarchy)
         self._renamings.append((old, new))
         if new in self.categories:
             self._remove(old)
@@ -130,7 +147,7 @@ class Annotations:
         self.counts = collections.Counter(x for names in self.labels.values() for x in names)
 
     def _children(self, name: str) -> list[str]:
-        return [each for each in self.categories if self.structure.parent(each) == name]
+        return [each for each in self.categories if self.hierarchy.parent(each) == name]
 
     def _check(self, *names: str) -> None:
         if objection := self.structure.objection(names):
@@ -183,7 +200,7 @@ class Annotations:
 
     def history(self, rows: Iterable[int]) -> dict[int, list[Labels | None]]:
         """For each row, all the labels that it has ever had, under today's names."""
-        found = {row: [self._given.get(row)] for row in rows}
+        found = {row: [_labels_of(self._given.get(row, ()))] for row in rows}
         for change in (*self.changes, *self._store.changes(undone=True)):
             row = self._documents.row_of.get(change.document or "")
             if row is not None and row in found and change.action == "label":
@@ -211,10 +228,10 @@ class Annotations:
         if (new := self._spelt(new, besides=old)) in self.categories and not merge:
             raise Conflict(f"There is already a category “{new}”.")
         if new != old:
-            if old in self.structure.lineage(new):
+            if old in self.hierarchy.lineage(new):
                 raise Conflict(f"“{new}” is under “{old}”, which cannot move there.")
-            moved = [x for x in self.categories if old in self.structure.lineage(x)]
-            for name in moved if self.structure.separator else [old]:
+            moved = [x for x in self.categories if old in self.hierarchy.lineage(x)]
+            for name in moved if self.hierarchy.separator else [old]:
                 self._check(new + name.removeprefix(old))
             self._record(Change(tab, "rename", (old, new)))
 
@@ -250,10 +267,15 @@ class Annotations:
         """A typed name, or the category that differs from it only in case or spacing."""
         if name in self.categories:
             return name
-        if not (name := self.structure.tidied(" ".join(name.split()))):
+        if not (name := self.hierarchy.tidied(" ".join(name.split()))):
             raise Conflict("A category needs a name.")
         alike = (x for x in self.categories if x != besides and x.casefold() == name.casefold())
         return name if name in self.categories else next(alike, name)
+
+
+def _labels_of(judgements: Sequence[Judgement]) -> Labels | None:
+    resolved = Judgement.resolve(judgements)
+    return None if resolved.is_blank else tuple(resolved.labels)
 
 
 def _natural_order(name: str) -> list[str | int]:

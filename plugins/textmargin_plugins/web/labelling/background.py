@@ -87,7 +87,7 @@ class Background:
         annotations = self._annotations
         structure = annotations.structure
         descriptions = annotations.categories
-        leaves = {name: descriptions[name] for name in structure.leaves(descriptions)}
+        leaves = {name: descriptions[name] for name in structure.hierarchy.leaves(descriptions)}
         return Snapshot(dict(annotations.labels), dict(annotations.checks), leaves, structure)
 
     def take_in_edits(self) -> bool:

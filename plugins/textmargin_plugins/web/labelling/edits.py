@@ -32,15 +32,16 @@ def read_edited(sheet: tm.Worksheet, path: Path, label_column: Any) -> EditedFil
     if layout.level_columns:
         how = {"level_columns": layout.level_columns}
     with warnings.catch_warnings(action="ignore"):
-        edited = tm.Worksheet(path, text_column=text_column or None, **how).corpus
-    if not any(edited.labelled):  # or a column that was deleted would clear every label
+        edited = tm.Worksheet(path, text_column=text_column or None, **how)
+    judged = edited.judgements()
+    if not judged:  # or a column that was deleted would clear every label
         raise tm.DataError("it has no labels")
-    rows = _matching_rows(edited, sheet.corpus)
+    rows = _matching_rows(edited.corpus, sheet.corpus)
     labels = {
-        row: tuple(edited.labels[place]) if edited.labelled[place] else None
+        row: tuple(edited.corpus.labels[place]) if place in judged else None
         for place, row in rows.items()
     }
-    unmatched = sum(place not in rows for place, x in enumerate(edited.labelled) if x)
+    unmatched = len(judged.keys() - rows.keys())
     return EditedFile(labels, unmatched)
 
 

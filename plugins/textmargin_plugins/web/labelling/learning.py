@@ -43,9 +43,9 @@ class Snapshot:
 
     def category_rows(self) -> list[dict[str, str | None]]:
         """As a table for `categories`."""
-        parents = self.structure.parents
+        parents = self.structure.hierarchy.parents
         leaves = self.categories
-        names = self.structure.in_tree_order(leaves) if parents else leaves
+        names = self.structure.hierarchy.in_order(leaves) if parents else leaves
         return [{"name": x, "description": leaves.get(x), "parent": parents.get(x)} for x in names]
 
 

@@ -8,8 +8,6 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 import textmargin as tm
 from textmargin_plugins.web.labelling.annotations import Annotations
 from textmargin_plugins.web.labelling.background import Background
@@ -53,12 +51,11 @@ def open_session(
     lock = threading.RLock()
     documents = Documents(corpus.texts)
     # Shuffled, since the learning curve takes them in order and a file may be sorted by category.
-    rows = sorted(
-        np.flatnonzero(corpus.labelled).tolist(), key=documents.random_numbers.__getitem__
-    )
+    judgements = sheet.judgements()
+    rows = sorted(judgements, key=documents.random_numbers.__getitem__)
     with contextlib.closing(Store(files.store)) as store:
         changed_input = _compare_with_last_time(store, documents, str(corpus.name))
-        given = {row: tuple(corpus.labels[row]) for row in rows}
+        given = {row: judgements[row] for row in rows}
         annotations = Annotations(store, documents, given, sheet.categories, structure)
         picker = Picker(documents, annotations)
         learner = ActiveLearner(
@@ -99,7 +96,7 @@ def _structure_of(sheet: tm.Worksheet) -> Structure:
     separator = layout.path_separator
     levels = len(layout.level_columns)
     one_path = bool(separator) and layout.label_separator == "none"
-    return Structure(sheet.parents, separator, levels, sheet.order, one_path)
+    return Structure(sheet.hierarchy, levels, sheet.order, one_path)
 
 
 def _column_of_other_values(sheet: tm.Worksheet) -> str | None:

@@ -102,11 +102,13 @@ class Session:
                     {
                         "name": name,
                         "description": annotations.categories.get(name, ""),
-                        "path": list(map(structure.own_name, structure.lineage(name))),
+                        "path": list(
+                            map(structure.hierarchy.own_name, structure.hierarchy.lineage(name))
+                        ),
                         "count": annotations.counts[name],
                         "key": annotations.shortcuts.keys.get(name),
                     }
-                    for name in structure.in_tree_order(annotations.categories)
+                    for name in structure.hierarchy.in_order(annotations.categories)
                 ],
                 "one_each": structure.one_path or bool(structure.order),
                 "keys_by_rank": annotations.shortcuts.by_rank,

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
+from textmargin.sources import Judgement
 from textmargin_plugins.web.labelling.annotations import Annotations
 from textmargin_plugins.web.labelling.documents import Documents
 from textmargin_plugins.web.labelling.store import Change, Store
@@ -21,7 +22,8 @@ def open_annotations(tmp_path):
     def reopen(texts, given=None, named=("a", "b"), path=tmp_path / "labels.sqlite"):
         stores.close()
         store = stores.enter_context(contextlib.closing(Store(path)))
-        return Annotations(store, Documents(texts), given or {}, dict.fromkeys(named, ""))
+        judgements = {row: [Judgement(names)] for row, names in (given or {}).items()}
+        return Annotations(store, Documents(texts), judgements, dict.fromkeys(named, ""))
 
     with stores:
         yield reopen
