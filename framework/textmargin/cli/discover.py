@@ -8,12 +8,9 @@ from typing import Annotated
 from typer import Option
 
 from textmargin.cli import flags
-from textmargin.cli.output import print_table
+from textmargin.cli.output import print_sections
 from textmargin.errors import ConfigError, note, require
 from textmargin.runtime.files import check_kind, check_output
-
-_TERMS_SHOWN = 3
-_EXAMPLE_CHARACTERS = 60
 
 
 @flags.with_flags
@@ -92,20 +89,5 @@ def command(
     if as_json:
         json.dump(dict(found), sys.stdout, indent=2)  # piece by piece, as there may be millions
         print()
-        return
-    rows = [
-        (
-            f"{group['size']:,}",
-            group["name"],
-            ", ".join([x for x in group["terms"] if x not in group["name"]][:_TERMS_SHOWN]),
-            _shortened(next(iter(group["examples"]), "")),
-        )
-        for group in found.groups
-    ]
-    if rows:
-        print_table(["size", "group", "other terms", "typical text"], rows)
-    print(f"{found.summary()}.")
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= _EXAMPLE_CHARACTERS else text[: _EXAMPLE_CHARACTERS - 3] + "..."
+    else:
+        print_sections(found._all_sections())

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from textmargin.cli import flags
-from textmargin.cli.output import print_by_target, print_json, printable
+from textmargin.cli.output import print_json, print_sections, printable
 from textmargin.errors import ConfigError, require, setting, warn
 from textmargin.runtime.files import check_kind, check_output
 
@@ -98,7 +98,10 @@ def command(
 
         write_evaluation_report(report, loaded, corpus, evaluation)
     try:
-        _print(evaluation, as_json, by)
+        if as_json:
+            print_json(evaluation.to_dict())
+        else:
+            print_sections(evaluation._all_sections())
         sys.stdout.flush()
     except BrokenPipeError:  # a reader that stops early must not open the gate
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -117,14 +120,3 @@ def _print_requirements(evaluation: "Evaluation") -> None:
             print(f"failed: {printable(describe(result))}", file=sys.stderr)
     passed = sum(result["passed"] for result in results)
     print(f"{passed:,} of {len(results):,} requirements passed", file=sys.stderr)
-
-
-def _print(evaluation: "Evaluation", as_json: bool, by: str | None) -> None:
-    if as_json:
-        print_json(evaluation.to_dict())
-    else:
-        from textmargin.cli.evaluation_text import print_evaluation
-
-        print_by_target(
-            evaluation.targets or {"": evaluation}, lambda own: print_evaluation(own, by)
-        )

@@ -3,10 +3,8 @@ from typing import Annotated, Any
 import typer
 
 from textmargin.cli import flags
-from textmargin.cli.output import print_json, print_summary, print_table, printable
+from textmargin.cli.output import print_json, print_sections, printable
 from textmargin.errors import ConfigError
-
-_LISTED_ITEMS = 5
 
 
 def command(
@@ -24,6 +22,7 @@ def command(
 ) -> None:
     """Show how a model was trained, and what it learnt for each category."""
     from textmargin.model.model import load
+    from textmargin.model.summary import category_section, summary_sections
 
     if sum(map(bool, (config, show, rules, as_json))) > 1:
         raise ConfigError("give only one of --config, --show, --rules and --json")
@@ -38,37 +37,18 @@ def command(
     elif show or rules:
         _print_fact(categories, (show or "rules").replace(" ", "_").replace("-", "_"))
     else:
-        print_summary(info)
-        print()
-        keys = list(dict.fromkeys(key for facts in categories.values() for key in facts))
-        print_table(
-            ["category", *(key.replace("_", " ") for key in keys)],
-            ([name, *(_cell(facts.get(k)) for k in keys)] for name, facts in categories.items()),
-        )
+        print_sections([*summary_sections(info), category_section(categories)])
         print("\nTo repeat this training, pass train --config this file (also: info --config):\n")
         print(info["config"], end="")
 
 
 def _print_fact(categories: dict[str, dict[str, Any]], key: str) -> None:
+    from textmargin.model.summary import describe_fact
+
     keys = dict.fromkeys(key for facts in categories.values() for key in facts)
     if key not in keys:
         raise ConfigError(f"this model has no {key}; it can show {', '.join(keys)}")
     for name, facts in categories.items():
         value = facts.get(key)
-        items = value if isinstance(value, list) else [_cell(value)]
+        items = value if isinstance(value, list) else [describe_fact(value)]
         print(*map(printable, [f"{name}:", *(f"  {item}" for item in items)]), sep="\n")
-
-
-def _cell(value: Any) -> str:
-    if value is None:
-        return "-"
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, float):
-        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
-    if isinstance(value, list) and any(" " in str(item) for item in value):
-        return str(len(value))  # sentences would not fit a cell
-    if isinstance(value, list):
-        more = f" and {len(value) - _LISTED_ITEMS} more" if len(value) > _LISTED_ITEMS else ""
-        return ", ".join(map(str, value[:_LISTED_ITEMS])) + more or "-"
-    return str(value)

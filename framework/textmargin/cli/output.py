@@ -10,22 +10,17 @@ import shlex
 import sys
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from textmargin.display.formats import printable
 from textmargin.runtime.context import Advance, progress_display
 
 if TYPE_CHECKING:
+    from textmargin.display.blocks import Section
     from textmargin.model.description import ModelInfo
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
-_NUMBER = re.compile(r"[-+(]?[\d.,]+(e[-+]?\d+)?\)?( ?[%sx×])?( \([\d.]+\))?|-|")
 _SECONDS_BEFORE_BAR = 0.5
-
-
-def printable(text: object) -> str:
-    """Users' text on one line, with nothing that a terminal would act on."""
-    return _CONTROL.sub(" ", str(text))
 
 
 def shell_word(text: str) -> str:
@@ -50,13 +45,9 @@ def _plain(value: Any) -> Any:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print aligned columns, numbers to the right. Nothing is cut, so the output suits grep."""
-    from tabulate import tabulate
+    from textmargin.display.terminal import aligned
 
-    header, *body = ([printable(cell) for cell in row] for row in (header, *rows))
-    numeric = (all(map(_NUMBER.fullmatch, column)) for column in zip(*body, strict=True))
-    sides = ["right" if is_numeric else "left" for is_numeric in numeric]
-    # Users' labels stay as they are written: 007 is not the number 7.
-    print(tabulate(body, header, disable_numparse=True, colalign=sides or None))
+    print(aligned(header, rows))
 
 
 def print_records(records: Sequence[Mapping[str, object]]) -> None:
@@ -67,20 +58,16 @@ def print_records(records: Sequence[Mapping[str, object]]) -> None:
 
 def print_summary(info: ModelInfo, indent: str = "") -> None:
     """Print what `train` says of a model, from its `info()`."""
-    from textmargin.model.summary import summary_lines
+    from textmargin.model.summary import summary_sections
 
-    for line in summary_lines(info):
-        print(indent + printable(line))
+    print_sections(summary_sections(info), indent)
 
 
-def print_by_target(results: Mapping[str, Any], show: Callable[[Any], object]) -> None:
-    """Show each result under its target's name, if it has one."""
-    for number, (name, result) in enumerate(results.items()):
-        if number:
-            print()
-        if name:
-            print(f"== {printable(name)} ==")
-        show(result)
+def print_sections(sections: Iterable[Section], indent: str = "") -> None:
+    from textmargin.display.terminal import terminal_lines
+
+    for line in terminal_lines(sections):
+        print(indent + line)
 
 
 class _Notes(logging.Handler):

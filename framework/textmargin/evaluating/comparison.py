@@ -15,10 +15,11 @@ from textmargin.components.registry import Registry
 from textmargin.components.settings import Folds, SharedSettings
 from textmargin.contracts.config import Config, Tuner
 from textmargin.data.corpus import Corpus
+from textmargin.display.blocks import Section
 from textmargin.errors import ConfigError, listed, setting, warn
 from textmargin.evaluating.bench import Bench
+from textmargin.evaluating.comparison_display import comparison_sections
 from textmargin.evaluating.measuring import Evaluation, Figures, Measures
-from textmargin.evaluating.notebook import comparison_html
 from textmargin.evaluating.significance import PairedTest, SignTest, paired_test, sign_test
 from textmargin.io.paths import Data
 from textmargin.runtime.abilities import supports
@@ -63,9 +64,8 @@ class Comparison(Figures):
         scores = (f"{name} {row['micro']['f1']:.1%}" for name, row in self["learners"].items())
         return f"<Comparison by micro-F1: {', '.join(scores)}>"
 
-    def _repr_html_(self) -> str:
-        each = self.targets.items() or [("", self)]
-        return "".join(comparison_html(own, name) for name, own in each)
+    def _sections(self) -> dict[str, Section]:
+        return comparison_sections(self, self.evaluations[self.best].quality())
 
 
 def compare(

@@ -14,8 +14,10 @@ from textmargin.data.corpus import Corpus
 from textmargin.data.outcome import Outcome
 from textmargin.data.shortlist import column_counts
 from textmargin.data.uncertainty import Baseline, Quality, judge
+from textmargin.display.blocks import Section, by_target
+from textmargin.display.notebook import notebook_html
 from textmargin.errors import PluginError
-from textmargin.evaluating.notebook import evaluation_html
+from textmargin.evaluating.evaluation_display import evaluation_sections
 
 # Only names: the components come from plugins.
 DEFAULT_EVALUATORS = ("accuracy", "f1", "breakeven", "confidence", "precision-at")
@@ -68,6 +70,18 @@ class Figures(Mapping[str, Any]):
     def to_dict(self) -> dict[str, Any]:
         """A copy made of JSON values."""
         return copy.deepcopy(self._figures)
+
+    def _sections(self) -> dict[str, Section]:
+        """What one target shows, under the names by which a report places it."""
+        raise NotImplementedError
+
+    def _all_sections(self) -> list[Section]:
+        """What a terminal and a notebook show."""
+        each: Mapping[str, Figures] = self.targets or {"": self}
+        return by_target({name: own._sections().values() for name, own in each.items()})
+
+    def _repr_html_(self) -> str:
+        return notebook_html(self._all_sections())
 
 
 class Evaluation(Figures):
@@ -126,9 +140,8 @@ class Evaluation(Figures):
             f"{'' if self['beats_baseline'] else '; not shown to beat the baseline'}>"
         )
 
-    def _repr_html_(self) -> str:
-        each = self.targets.items() or [("", self)]
-        return "".join(evaluation_html(own, own.quality(), name) for name, own in each)
+    def _sections(self) -> dict[str, Section]:
+        return evaluation_sections(self, self.quality(), self.outcome, self.by_column)
 
 
 def build_evaluators(specs: Any, registry: Registry) -> list[Evaluator]:

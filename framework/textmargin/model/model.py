@@ -37,7 +37,6 @@ from textmargin.model.pipeline import Pipeline
 from textmargin.model.predictions import ModelPredictions, join_predictions
 from textmargin.model.recalibration import Aims, recalibrated, without_aims
 from textmargin.model.reference import Reference, Signs
-from textmargin.model.summary import model_html
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import progress
 from textmargin.runtime.files import PathLike, atomic_write, check_kind
@@ -490,6 +489,8 @@ class Model:
         )
 
     def _repr_html_(self) -> str:
+        from textmargin.model.summary import model_html
+
         return model_html(self.info())
 
 

@@ -1,27 +1,73 @@
-"""A model's description in words, for `train`, `info` and notebooks."""
+"""What a model shows, in a terminal, a notebook or a report."""
 
 from __future__ import annotations
 
-from typing import cast
+from collections.abc import Mapping, Sequence
+from typing import Any, cast
 
 from textmargin.data.uncertainty import Quality, describe_baseline, describe_share
+from textmargin.display.blocks import Column, Facts, Section, Table
+from textmargin.display.formats import MISSING
+from textmargin.display.notebook import notebook_html
 from textmargin.errors import listed
 from textmargin.model.description import ModelInfo, PolicyInfo
-from textmargin.model.notebook import category_table, html_section, html_table
+
+# That of "chosen by: ", so that every target's facts line up.
+_LABEL_WIDTH = 11
+_LISTED_ITEMS = 5
 
 
-def summary_lines(info: ModelInfo) -> list[str]:
+def summary_sections(info: ModelInfo) -> list[Section]:
+    """One for each target."""
     if targets := info.get("targets"):
-        blocks = ([f"{'target:':<11}{name}", *summary_lines(x), ""] for name, x in targets.items())
-        return [line for block in blocks for line in block][:-1]
-    return [f"{title + ':':<11}{line}" for title, line in _summary(info).items()]
+        each = [{"target": name, **_summary(own)} for name, own in targets.items()]
+    else:
+        each = [_summary(info)]
+    return [Section("Model", [Facts(lines, _LABEL_WIDTH)]) for lines in each]
 
 
-def model_html(info: ModelInfo, title: str = "Model") -> str:
-    if targets := info.get("targets"):
-        return "".join(model_html(own, f"Target {name}") for name, own in targets.items())
-    facts = html_table([], _summary(info).items(), "left")
-    return html_section(title, facts, category_table(info["categories"], scale=info["order"]))
+def category_section(categories: Mapping[str, Mapping[str, Any]]) -> Section:
+    """A column for each fact that the learner gives."""
+    columns = [Column("category", list(categories))]
+    for key in dict.fromkeys(key for facts in categories.values() for key in facts):
+        cells = [describe_fact(facts.get(key)) for facts in categories.values()]
+        columns.append(Column(key.replace("_", " "), cells))
+    return Section("Categories", [Table(columns)])
+
+
+def model_html(info: ModelInfo) -> str:
+    sections = []
+    targets = info.get("targets", {"": info}).values()
+    for summary, own in zip(summary_sections(info), targets, strict=True):
+        names = largest_first(own["categories"], own["order"])
+        sections += [summary, category_section({name: own["categories"][name] for name in names})]
+    return notebook_html(sections)
+
+
+def largest_first(categories: Mapping[str, Mapping[str, Any]], scale: Sequence[str]) -> list[str]:
+    """Their names by `support`, unless they have an order of their own."""
+    return sorted(categories, key=lambda x: (place_on(scale, x), -categories[x]["support"]))
+
+
+def place_on(scale: Sequence[str], name: str) -> int:
+    """For sorting. The names that are not on the scale come last."""
+    return [*scale, name].index(name)
+
+
+def describe_fact(value: Any) -> str:
+    """What a learner says of a category, short enough for a cell."""
+    if value is None:
+        return MISSING
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+    if isinstance(value, list) and any(" " in str(item) for item in value):
+        return str(len(value))  # sentences would not fit a cell
+    if isinstance(value, list):
+        more = f" and {len(value) - _LISTED_ITEMS} more" if len(value) > _LISTED_ITEMS else ""
+        return ", ".join(map(str, value[:_LISTED_ITEMS])) + more or MISSING
+    return str(value)
 
 
 def describe_policy(policy: PolicyInfo) -> str:

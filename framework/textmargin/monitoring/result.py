@@ -5,8 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, TypedDict
 
+from textmargin.display.blocks import Section
+from textmargin.display.formats import with_interval
 from textmargin.evaluating.measuring import Figures
 from textmargin.labelling.discovery.result import Group
+from textmargin.monitoring.display import (
+    move_sections,
+    period_section,
+    share_section,
+    topic_section,
+)
 
 _SIGNS = {
     "doubt": "more texts fit no category clearly",
@@ -70,10 +78,8 @@ class Monitoring(Figures):
             line += f", against {before:.1%} on held-out documents"
         if (own := self["labelled"]) is None:
             return f"{line}."
-        return (
-            f"{line}. On the {own['documents']:,} labelled rows it is {own['accuracy']:.1%} "
-            f"({100 * own['low']:.1f} to {100 * own['high']:.1f})."
-        )
+        measured = with_interval(own["accuracy"], [own["low"], own["high"]])
+        return f"{line}. On the {own['documents']:,} labelled rows it is {measured}."
 
     def most_changed(self) -> list[str]:
         """The categories, by how far their shares have moved, or else the largest first."""
@@ -86,6 +92,18 @@ class Monitoring(Figures):
         if not alarming or (self["signs"] and len(alarming) == len(self.periods)):
             return None, self
         return alarming[-1]["period"], alarming[-1]
+
+    def _sections(self) -> dict[str, Section]:
+        sections = {"verdict": Section("", [self.verdict(), self.accuracy_line(), *self.notes])}
+        if self.periods:
+            sections["periods"] = period_section(self.periods)
+        sections |= move_sections(*self.moves())
+        sections["shares"] = share_section(self.shares, self.most_changed())
+        return sections
+
+    def _all_sections(self) -> list[Section]:
+        # The new topics are the same for every target.
+        return [*super()._all_sections(), topic_section(self.new_topics)]
 
     def __repr__(self) -> str:
         if self.targets:

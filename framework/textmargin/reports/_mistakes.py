@@ -16,7 +16,7 @@ from textmargin.data.shortlist import column_counts, columns_in, row_counts
 from textmargin.data.word_spans import Span
 from textmargin.evaluating.breakdowns import mistakes
 from textmargin.model.model import Model
-from textmargin.model.notebook import place_on
+from textmargin.model.summary import place_on
 
 _PAIRS = 12
 _MISTAKES = 15

@@ -6,7 +6,7 @@ from importlib import metadata, resources
 from importlib.resources.abc import Traversable
 from typing import Any
 
-from textmargin.errors import require
+from textmargin.errors import listed, require
 from textmargin.runtime.files import PathLike, atomic_write
 
 
@@ -31,7 +31,7 @@ def write_page(path: PathLike, template: str | Traversable, /, **values: Any) ->
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"percent": _percent, "grouped": "{:,}".format}
+    environment.filters |= {"percent": _percent, "grouped": "{:,}".format, "listed": listed}
     source = _asset(template) if isinstance(template, str) else template.read_text("utf-8")
     script = _asset("tables.js")
     page = environment.from_string(source).render(

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterator, Sequence
 
 from textmargin.data.uncertainty import describe_baseline, describe_share
+from textmargin.display.formats import with_interval
 from textmargin.errors import listed
-from textmargin.evaluating.against import describe_lost, why_incomparable
+from textmargin.evaluating.against import why_incomparable
+from textmargin.evaluating.evaluation_display import Finding, alerts, describe_aim
 from textmargin.evaluating.gate import describe
 from textmargin.evaluating.measuring import Evaluation
 
@@ -19,22 +20,17 @@ HEADLINES = {
 _SIGNIFICANT = 0.05
 
 
-class Finding(NamedTuple):
-    level: Literal["bad", "unsure", "good"]
-    text: str
-
-
 def findings(evaluation: Evaluation, older_name: str) -> list[Finding]:
-    """First that the figures are too high, or that an aim is missed; then the gravest."""
-    aims = evaluation.get("aims", ())
-    first = [*_of_data(evaluation), *(_of_aim(aim) for aim in aims if aim["missed"])]
-    found = [_of_aim(aim) for aim in aims if not aim["missed"]]
+    """First what a reader must know before any figure; then the gravest."""
+    found = [
+        Finding("good", f"It meets its aim: {describe_aim(aim, show_interval=True)}.")
+        for aim in evaluation.get("aims", ())
+        if not aim["missed"]
+    ]
     if "against" in evaluation:
         found.append(_of_older_model(evaluation, older_name))
-        if evaluation["against"]["lost"]:
-            found.append(Finding("bad", f"Beware: {describe_lost(evaluation['against'])}."))
     found += [_of_baseline(evaluation), *_of_slices(evaluation)]
-    return first + sorted(found, key=_rank)
+    return [*alerts(evaluation, show_intervals=True), *sorted(found, key=_rank)]
 
 
 def failed_requirements(evaluation: Evaluation) -> list[Finding]:
@@ -50,14 +46,6 @@ def _rank(finding: Finding) -> int:
     return list(HEADLINES).index(finding.level)
 
 
-def _of_data(evaluation: Evaluation) -> Iterator[Finding]:
-    if share := evaluation.get("trained_on"):
-        text = (
-            f"It was trained on about {share:.0%} of these documents, so the figures are too high."
-        )
-        yield Finding("unsure", f"{text} Measure it on others.")
-
-
 def _of_baseline(evaluation: Evaluation) -> Finding:
     quality = evaluation.quality()
     text = (
@@ -67,19 +55,6 @@ def _of_baseline(evaluation: Evaluation) -> Finding:
     return Finding("good" if quality["beats_baseline"] else "bad", text)
 
 
-def _of_aim(result: Mapping[str, Any]) -> Finding:
-    category = f" for {result['category']!r}" if result["category"] else ""
-    figures = (
-        f"{result['measure']}{category} is {_with_interval(result['value'], result['interval'])}, "
-        f"against an aim of {100 * result['aim']:g}%."
-    )
-    if not result["missed"]:
-        return Finding("good", f"It meets its aim: {figures}")
-    if result["interval"][1] >= result["aim"]:
-        return Finding("unsure", f"It misses its aim, though that may be chance: {figures}")
-    return Finding("bad", f"It misses its aim: {figures}")
-
-
 def _of_older_model(evaluation: Evaluation, name: str) -> Finding:
     against = evaluation["against"]
     older = f"the older model ({name})" if name else "the older model"
@@ -87,7 +62,7 @@ def _of_older_model(evaluation: Evaluation, name: str) -> Finding:
         return Finding("unsure", f"There is no verdict against {older}, since {reason}.")
     better = against["better"]
     worse = against["worse"]
-    before = _with_interval(against["accuracy"], against["interval"])
+    before = with_interval(against["accuracy"], against["interval"])
     figures = (
         f"accuracy {describe_share(evaluation.quality(), 'accuracy')} against {before}. "
         f"Documents newly right: {better:,}; newly wrong: {worse:,} (p = {against['p_value']:.2g})."
@@ -115,7 +90,3 @@ def _of_slices(evaluation: Evaluation) -> Iterator[Finding]:
     if clearly_below:
         where = f"{evaluation.by_column} is {listed(clearly_below)}"
         yield Finding("unsure", f"It is below the baseline where {where}.")
-
-
-def _with_interval(share: float, interval: list[float]) -> str:
-    return f"{share:.1%} ({100 * interval[0]:.1f} to {100 * interval[1]:.1f})"

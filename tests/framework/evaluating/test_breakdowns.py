@@ -118,7 +118,7 @@ def test_the_report_names_its_sources_and_marks_words_that_matter(cli, frame):
         page = file.read()
     assert "Evaluation of new.tm on 120 documents in test.csv" in page
     assert "Baseline: accuracy 33.3%" in page and "95% interval: " in page
-    assert "Accuracy against share answered" in page and 'class="values ' in page
+    assert "Accuracy against share answered" in page and 'class="by ' in page
     assert tm.explain(tm.load("new.tm"), texts[-1])["for"][0]["word"] == "to"
     marked = set(re.findall(r'<mark class="\w+" title="[^"]*">(\w+)</mark>', page))
     assert len(marked) > 5 and marked.isdisjoint(["to", "a", "I"])

@@ -29,16 +29,17 @@ function look(page) {
   const texts = (selector) => all(selector).map((element) => element.textContent);
   const column = (n) => texts(`.categories tbody tr:not([hidden]) td:nth-child(${n})`);
   const click = (title) => all(".categories button").find((b) => b.textContent == title).click();
+  const counts = texts(".categories th").indexOf("documents") + 1;
   const seen = { title: page.title, images: all("img").length, names: column(1),
     wider: page.documentElement.scrollWidth > page.defaultView.innerWidth,
     mistakes: texts("article p"), wrong: texts("article mark.wrong"),
     missed: texts("article mark.missed"), pairs: texts(".pairs td"), figures: texts(".figures b"),
-    headings: texts(".tests th"),
+    headings: texts(".scroll + .scroll .learners th"),
     cut: all("td, th, figcaption bdi").filter((x) => x.scrollWidth > x.clientWidth + 1 ||
       x.getBoundingClientRect().right > page.defaultView.innerWidth).map((x) => x.textContent),
     dot: ["cx", "cy"].map((name) => +page.querySelector(".breakeven").getAttribute(name)) };
-  click("documents"); seen.descending = column(2);
-  click("documents"); seen.ascending = column(2);
+  click("documents"); seen.descending = column(counts);
+  click("documents"); seen.ascending = column(counts);
   click("category"); seen.alphabetical = column(1);
   const search = page.querySelector("input");
   search.value = "SHIP"; search.dispatchEvent(new Event("input")); seen.found = column(1);
@@ -88,7 +89,7 @@ def test_evaluation_page_in_a_browser(browse, tickets, tmp_path):
     assert seen["title"] == "Evaluation on 1,309 documents" and not seen["images"]
     assert seen["names"] == [MARKUP, "billing", "shipping"] and not seen["wider"]
     assert seen["figures"][0] == f"{evaluation['accuracy']:.1%}"
-    assert seen["descending"] == ["1,200", "100", "9"] == seen["ascending"][::-1]
+    assert seen["descending"] == ["1200", "100", "9"] == seen["ascending"][::-1]
     assert seen["found"] == ["shipping"]
     assert seen["pairs"] == ["billing", "shipping", "2", "2.0"]
     assert seen["mistakes"] == wrong
@@ -148,7 +149,7 @@ def test_long_empty_and_unseen(tickets, tmp_path):
     corpus = tm.Corpus([long, "", "refund \ud800"], ["billing", "account", "legal"])
     _, page = write_report(tmp_path, tm.train(tickets, learner="linear-svm"), corpus)
     assert ">courier</mark>" in page and page.count("lorem") < 100
-    assert "count as missed: legal" in page and "No term was known in 1 " in page
+    assert "count as missed: legal" in page and "no known term</dt><dd>1 of" in page
 
 
 def test_vectors_have_no_words_to_mark(tmp_path):
@@ -172,11 +173,11 @@ def test_notebook_summaries(tickets, monkeypatch):
     monkeypatch.setitem(sys.modules, "jinja2", None)
     corpus = renamed(tickets)
     model = tm.train(corpus, learner="bayes")
-    for shown, fact in ((model, "90 documents"), (tm.evaluate(model, corpus), "Accuracy 100.0%")):
+    for shown, fact in ((model, "90 documents"), (tm.evaluate(model, corpus), ">100.0% (")):
         summary = shown._repr_html_()
         assert fact in summary and html.escape(MARKUP) in summary and "<img" not in summary
     summary = tm.compare(corpus, ["bayes", "rocchio"], folds=2)._repr_html_()
-    assert ">rocchio<" in summary and ">best<" in summary
+    assert ">rocchio<" in summary and "Best by micro-F1: " in summary
 
 
 def verdict_of(page):
@@ -226,7 +227,8 @@ def test_a_missed_aim_and_abstentions_are_told(make_tickets, tmp_path):
     half_wrong = [*fresh.labels[:45], *fresh.labels[46:], fresh.labels[45]]
     headline, first, *_ = top(tm.Corpus(fresh.texts, half_wrong))
     assert headline == "Do not ship this model yet."
-    assert re.fullmatch(r"It misses its aim: precision is 5.\..%.*, against an aim of 90%.", first)
+    missed = r"The model misses its aim: precision is 5.\..% \(.* to .*\), against an aim of 90%."
+    assert re.fullmatch(missed, first)
     texts = [*fresh.texts, *(f"{text} again" for text in mixed)]
     unsure = careful.classify(texts).abstained.sum()
     findings = top(tm.Corpus(texts, eager.predict(texts)), against=eager)
@@ -241,8 +243,8 @@ def test_slices_name_their_column_and_those_below_the_baseline(tickets, make_tic
     evaluation = tm.evaluate(model, corpus, by="channel")
     write_evaluation_report(tmp_path / "report.html", model, corpus, evaluation)
     page = (tmp_path / "report.html").read_text("utf-8")
-    assert "By <bdi>channel</bdi>" in page
-    assert re.findall(r"<td>(\w+) <mark[^>]*>below the baseline", page) == ["chat"]
+    assert ">By channel<" in page
+    assert re.findall(r"<tr><td>(\w+)<.*<mark[^>]*>below the baseline", page) == ["chat"]
     assert verdict_of(page)[1] == "It is below the baseline where channel is 'chat'."
 
 
@@ -254,4 +256,4 @@ def test_no_name_or_figure_is_cut_on_a_phone(browse, tickets, tmp_path):
     assert "may be chance" in verdict_of((tmp_path / "report.html").read_text("utf-8"))[0]
     seen = browse(width=390)
     assert seen["cut"] == [] and not seen["wider"]
-    assert len(set(seen["headings"])) == len(seen["headings"]) == 5
+    assert len(set(seen["headings"])) == len(seen["headings"]) == 6

@@ -50,10 +50,11 @@ def test_one_page_has_every_target(cli, model, make_frame, tmp_path, monkeypatch
     assert cli("evaluate", "m.tm", "test.csv", "--report", "r.html").code == 0
     top, team, urgency = (tmp_path / "r.html").read_text("utf-8").split('<h2 class="target"')
     assert "&lt;i&gt;urgency" in top and "<i>" not in top + urgency
-    assert rows_of(team, "levels") == [
-        ["level 1", "90", "100.0", "100.0", "0.0"],
-        ["level 2", "90", "98.9", "98.9", "100.0"],
-    ]
+    assert dict(re.findall("<dt>(level .|answers end at)</dt><dd>(.*?)<", team)) == {
+        "level 1": "accuracy 100.0%, weighted F1 100.0%",
+        "level 2": "accuracy 98.9%, weighted F1 98.9%",
+        "answers end at": "level 2 100.0%",
+    }
     assert ">99.4<" in team and ">0.04<small>steps" in urgency
     assert [row[0] for row in rows_of(urgency, "categories")] == SCALE
     pairs = [row[:2] for row in rows_of(urgency, "pairs")]
@@ -75,14 +76,14 @@ def test_a_comparison_has_every_target(make_frame, tmp_path):
     _, team, urgency = (tmp_path / "r.html").read_text("utf-8").split('<h2 class="target"')
     level = comparison.learners["bayes"]["levels"][1]["accuracy"]
     kappa = comparison.targets["<i>urgency"].learners["rocchio"]["ordinal"]["quadratic_kappa"]
-    assert rows_of(team, "levels")[0][2] == f"{100 * level:.1f}"
-    assert rows_of(urgency, "steps")[1][2] == f"{kappa:.3f}"
-    assert "rocchio quadratic kappa" in comparison._repr_html_()
+    assert rows_of(team, "structure")[0][2].startswith(f"accuracy {level:.1%}")
+    assert rows_of(urgency, "structure")[1][2] == f"{kappa:.3f}"
+    assert f">{kappa:.3f}<" in comparison._repr_html_()
 
 
 def test_training_documents_are_told_of_before_a_graver_finding(model, make_frame, tmp_path):
     seen = make_frame(0).assign(team="goods/shipping")
     write_evaluation_report(tmp_path / "r.html", model, seen, tm.evaluate(model, seen))
     page = html.unescape((tmp_path / "r.html").read_text("utf-8"))
-    assert re.search(r"<li[^>]*>It was trained on.*?</li><li class=.bad", page)
+    assert re.search(r"<li[^>]*>The model was trained on.*?</li><li class=.bad", page)
     assert "<h2>Do not ship" in page

@@ -6,7 +6,9 @@ from typing import TypedDict
 
 import numpy as np
 
+from textmargin.display.blocks import Section
 from textmargin.evaluating.measuring import Figures
+from textmargin.labelling.discovery.display import discovery_sections
 
 _SHOWN = 10
 
@@ -60,6 +62,9 @@ class Discovery(Figures):
         if self.left_over:
             line += f"; {len(self.left_over):,} left over"
         return line
+
+    def _sections(self) -> dict[str, Section]:
+        return discovery_sections(self.groups, self.summary())
 
     def __repr__(self) -> str:
         lines = [f"{group['size']:8,}  {group['name']}" for group in self.groups[:_SHOWN]]

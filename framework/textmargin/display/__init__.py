@@ -1,0 +1,1 @@
+"""What a result shows, as plain values, and how a terminal and a notebook show those."""
