@@ -269,11 +269,9 @@ def test_the_report_keeps_text_as_text(tickets, cli):
     done = cli("discover", "data.csv", "-n", 3, "--report", "groups.html")
     page = Path("groups.html").read_text("utf-8")
     assert "3 groups with 90 of 90 documents." in done.out
-    assert (page.count("<circle"), page.count("&lt;script&gt;"), page.count("<script")) == (
-        3,
-        15,
-        1,
-    )
+    assert page.count("<circle") == 3 and page.count("<script") == 1
+    # Each group has five typical texts, and one more in the table.
+    assert page.count("&lt;script&gt;") == 18
 
 
 def test_circles_on_the_map_do_not_overlap_and_like_ones_are_near(make_tickets):
