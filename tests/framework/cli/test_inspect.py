@@ -62,6 +62,6 @@ def test_blanks_are_counted_as_training_takes_them(cli, tmp_path, flags, waiting
 def test_it_says_how_to_give_labels_only_if_it_found_none(cli, data, tmp_path):
     (tmp_path / "a.txt").write_text("ship where is my parcel\nbill refund me\n")
     out = cli("inspect", tmp_path / "a.txt").out
-    assert all(x in out for x in ("No labels were found", "--label-column", "lines:label=first"))
+    assert "\n\nNo labels were found. A document's label can be a cell of its row" in out
     assert "No labels" not in cli("inspect", tmp_path / "a.txt", "--format=lines:label=first").out
     assert "No labels" not in cli("inspect", data).out

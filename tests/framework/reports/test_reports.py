@@ -189,8 +189,9 @@ def verdict_of(page):
 def test_the_top_says_whether_to_ship(cli, tickets, make_tickets, tmp_path):
     (folder := tmp_path / "a client").mkdir()
     tm.train(tickets, learner="linear-svm").save(folder / "good.tm")
-    shifted = tm.Corpus(tickets.texts, [*tickets.labels[1:], tickets.labels[0]])
-    tm.train(shifted, learner="linear-svm").save(folder / "bad.tm")
+    # Labels that were merely moved round would look like renamed categories.
+    nonsense = tm.Corpus(["lorem", "ipsum", "dolor"] * 2, sorted(tickets.categories) * 2)
+    tm.train(nonsense, learner="linear-svm").save(folder / "bad.tm")
     test = make_tickets(60, seed=5)
     rows = [{"text": x, "label": y} for x, y in zip(test.texts, test.labels, strict=True)]
     (folder / "test.jsonl").write_text("\n".join(map(json.dumps, rows)))
