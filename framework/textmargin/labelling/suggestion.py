@@ -119,7 +119,7 @@ def find_picks(
         keywords = {x.target: _reading(x, models[x.target], sheet is not None) for x in requests}
         sources = stream_each(data, keywords)
     for request in requests:
-        source = next(sources)
+        source: Corpus | Pass = next(sources)
         try:
             found.append(_picks(source, models[request.target], n, picking, request, sheet))
         except _AllLabelled as error:
