@@ -10,7 +10,6 @@ from hypothesis import HealthCheck, settings
 
 import textmargin as tm
 from textmargin.cli.main import main
-from textmargin.runtime.files import forget_inputs
 
 settings.register_profile(
     "seeded",
@@ -85,11 +84,6 @@ def in_threads(corpus, replies):
 @pytest.fixture(scope="session")
 def invent():
     return SimpleNamespace(words=invented_words, notes=invented_notes, threads=in_threads)
-
-
-@pytest.fixture(autouse=True)
-def no_earlier_inputs():
-    forget_inputs()
 
 
 @pytest.fixture(scope="session")

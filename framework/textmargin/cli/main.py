@@ -16,7 +16,7 @@ from textmargin.cli.output import messages_on_stderr, printable, shell_word
 from textmargin.cli.streams import prepared
 from textmargin.components.settings import flag_of
 from textmargin.errors import TextmarginError, wording_settings
-from textmargin.runtime.files import discard_unfinished, forget_inputs
+from textmargin.runtime.files import discard_unfinished
 
 USER_MISTAKE = 2
 INTERRUPTED = 130
@@ -72,7 +72,6 @@ def _as_flag(name: str, value: str | None) -> str:
 @wording_settings(_as_flag)
 def main(arguments: Sequence[str]) -> int:
     """Run a command line and return its exit code."""
-    forget_inputs()
     try:
         with messages_on_stderr():
             app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)

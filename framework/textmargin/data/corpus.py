@@ -13,6 +13,7 @@ import attrs
 import numpy as np
 from scipy import sparse
 
+from textmargin.data.access import OPEN, Access
 from textmargin.data.document import Document
 from textmargin.data.judgement import Judgement
 from textmargin.data.judgements import Gatherer, Judgements, renumbered
@@ -47,6 +48,8 @@ class Corpus:
     """Whether the vectors came as a dense matrix, whose width is part of its meaning."""
     name: str | None = None
     """The paths that it was read from."""
+    access: Access = OPEN
+    """Who may read those. What is written from it is no more readable."""
     reviewed = False
     """Whether some labels came from a sheet that showed a model's suggestions."""
     fields: list[Mapping[str, Any] | None] | None = None

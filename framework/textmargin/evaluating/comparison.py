@@ -21,8 +21,9 @@ from textmargin.evaluating.bench import Bench
 from textmargin.evaluating.comparison_display import comparison_sections
 from textmargin.evaluating.measuring import Evaluation, Figures, Measures
 from textmargin.evaluating.significance import PairedTest, SignTest, paired_test, sign_test
-from textmargin.io.paths import Data
+from textmargin.io.paths import Data, as_inputs
 from textmargin.runtime.abilities import supports
+from textmargin.runtime.access import access_of
 from textmargin.runtime.context import progress
 from textmargin.training.dataset import Dataset
 from textmargin.training.loading import open_datasets
@@ -108,7 +109,10 @@ def compare(
             else:
                 bench = Bench.by_test(data, request, test)
             results[str(request.target)] = _comparison(bench, own, data, test is None)
-    return Comparison._of_targets(results) if len(results) > 1 else results.popitem()[1]
+            results[str(request.target)].access = access_of([data, *as_inputs(test)])
+    if len(results) == 1:
+        return results.popitem()[1]
+    return Comparison._of_targets(results)
 
 
 def _comparison(

@@ -10,6 +10,7 @@ import numpy as np
 
 from textmargin.components.registry import Registry
 from textmargin.contracts.learning import Evaluator
+from textmargin.data.access import OPEN, Access
 from textmargin.data.corpus import Corpus
 from textmargin.data.outcome import Outcome
 from textmargin.data.shortlist import column_counts
@@ -45,6 +46,9 @@ class Measures(TypedDict):
 
 class Figures(Mapping[str, Any]):
     """A result with the keys of its command's JSON."""
+
+    access: Access = OPEN
+    """Who may read the files that it came from."""
 
     def __init__(self, figures: dict[str, Any]) -> None:
         self._figures = figures

@@ -24,7 +24,6 @@ from textmargin.inputs import archives, limits, pipes, streams
 from textmargin.inputs.decoding import Decoder, split_lines
 from textmargin.inputs.limits import MAX_DOCUMENT_SIZE
 from textmargin.inputs.streams import BLOCK_SIZE, naming_damage
-from textmargin.runtime.files import note_input
 from textmargin.runtime.machine import available_cores
 
 _SAMPLED_PATHS = 100
@@ -112,7 +111,6 @@ class Source:
         self._resources = contextlib.ExitStack()
         self._is_folder = path != "-" and os.path.isdir(path)
         self._open_raw: Callable[[], Any] = partial(open, path, "rb")
-        note_input(path)
         if path == "-":
             self._open_raw = lambda: contextlib.nullcontext(sys.stdin.buffer)
         elif self.url:

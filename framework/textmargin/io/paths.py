@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeAlias, TypeGuard
 
+from textmargin.data.corpus import Corpus
 from textmargin.errors import DataError
 from textmargin.inputs.archives import path_order
 from textmargin.inputs.source import is_url
 from textmargin.io.rows import are_rows
+from textmargin.runtime.access import Input
 from textmargin.runtime.files import PathLike
 
 Paths: TypeAlias = PathLike | Sequence[PathLike]
@@ -39,6 +41,15 @@ def are_texts(data: Any) -> bool:
     if are_rows(data) or not isinstance(data, list | tuple):
         return False
     return not all(map(_names_data, data))
+
+
+def as_inputs(data: Any) -> list[Input]:
+    """What an argument for data, texts or categories has that came from files."""
+    if isinstance(data, Corpus):
+        return [data]
+    if are_paths(data) and not are_texts(data):
+        return [data] if isinstance(data, str | os.PathLike) else list(data)
+    return []
 
 
 def _names_data(name: PathLike) -> bool:

@@ -14,6 +14,7 @@ import attrs
 from textmargin.components.registry import Registry
 from textmargin.components.settings import Columns, ReadSettings, given
 from textmargin.contracts.files import NamedReader, RecordReader, SplittingReader
+from textmargin.data.access import Access
 from textmargin.data.corpus import Corpus, Target
 from textmargin.data.document import Document
 from textmargin.data.judgement import UNKNOWN, Annotator, Judgement
@@ -31,6 +32,7 @@ from textmargin.io.rows import ColumnPicker, are_rows, as_columns, by_own_names,
 from textmargin.io.sheets.columns import is_sheet_among, may_be_sheet
 from textmargin.io.sheets.merging import FileRead, labelled_files, merged, warn_of_other_columns
 from textmargin.runtime.abilities import has_flag, supports
+from textmargin.runtime.access import access_of
 from textmargin.runtime.machine import resolve_jobs
 
 # Only a name: the component comes from a plugin.
@@ -200,6 +202,10 @@ class Reading:
             path_separator=paths.separator,
         )
 
+    @property
+    def access(self) -> Access:
+        return access_of(self.paths if self._rows is None else ())
+
     def corpus(self) -> Corpus:
         return self.corpus_of(self.documents())
 
@@ -208,6 +214,7 @@ class Reading:
         corpus = Corpus.from_documents(documents, self._blank_labels, self._keep_fields)
         corpus.layout = self.layout
         corpus.name = self.name
+        corpus.access = self.access
         if self._label_paths.separator is not None:  # also for a format that is no table
             separator = self._label_paths.separator
             corpus.layout = attrs.evolve(self.layout or Layout(), path_separator=separator)

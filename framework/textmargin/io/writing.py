@@ -19,6 +19,7 @@ from textmargin.contracts.files import RecordWriter, Table, TableWriter, Writer
 from textmargin.data.document import Document
 from textmargin.errors import ConfigError
 from textmargin.runtime.abilities import supports
+from textmargin.runtime.access import Input
 from textmargin.runtime.files import PathLike, atomic_write
 
 # Only names: the components come from plugins.
@@ -61,14 +62,14 @@ def writer_for(path: PathLike, registry: Registry, flag: str = "", rows: bool = 
 
 
 @contextlib.contextmanager
-def open_target(path: PathLike | None) -> Iterator[IO[bytes]]:
+def open_target(path: PathLike | None, inputs: Iterable[Input] = ()) -> Iterator[IO[bytes]]:
     """A file that appears only once whole, compressed if its name says so; stdout for None."""
     if path is None:
         sys.stdout.flush()
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
-    with atomic_write(path) as file:
+    with atomic_write(path, inputs) as file:
         compressor = _COMPRESSORS.get(Path(path).suffix.lower())
         if compressor is None:
             yield file

@@ -22,7 +22,7 @@ from textmargin.data.tree import LEVEL_SEPARATOR
 from textmargin.errors import ConfigError, DataError, listed, setting
 from textmargin.io.categories import Categories
 from textmargin.io.levels import LabelPaths
-from textmargin.io.paths import Data
+from textmargin.io.paths import Data, as_inputs
 from textmargin.io.reading import Reading, checked_reading
 from textmargin.io.rows import ColumnPicker
 from textmargin.io.sheets.columns import (
@@ -38,6 +38,7 @@ from textmargin.io.sheets.merging import identity, label_names
 from textmargin.io.sheets.writing import LABEL, readable_cell, write_rows
 from textmargin.io.writing import partial_cell, unused_name, writer_for
 from textmargin.runtime.abilities import supports
+from textmargin.runtime.access import access_of
 from textmargin.runtime.files import PathLike
 from textmargin.training.request import one_request, requests_for
 
@@ -102,6 +103,7 @@ class Worksheet:
             )
         self.corpus.layout = self._layout if separator else reading.layout
         self.corpus.name = reading.name
+        self.corpus.access = access_of([reading.access, *as_inputs(categories)])
         if self.corpus.vectors is not None:
             raise DataError("the documents are vectors, so there is no text for a person to read")
         named = settings.get("label_column")
@@ -150,13 +152,13 @@ class Worksheet:
         writer = writer_for(path, self._registry, rows=True)
         if self._layout.level_columns:
             rows = self._records_by_level(labels, suggested or {})
-            write_rows(path, writer, rows, (), self._detected, {})
+            write_rows(path, writer, rows, (), self._detected, {}, self.corpus.access)
             return
         column = self._column()
         as_lists = supports(writer, RecordWriter)
         records = self._records(column, labels, suggested or {}, as_lists)
         offered = {column: sorted({name for names in labels.values() for name in names})}
-        write_rows(path, writer, records, (), self._detected, offered)
+        write_rows(path, writer, records, (), self._detected, offered, self.corpus.access)
 
     def _column(self) -> str:
         """The user's own name for it, if the labels were in one plain column."""

@@ -15,6 +15,7 @@ from textmargin.components.registry import Registry
 from textmargin.contracts.config import Config
 from textmargin.contracts.features import Embedder
 from textmargin.contracts.learning import DualScorer
+from textmargin.data.access import Access
 from textmargin.data.cells import cell_text
 from textmargin.data.copies import fingerprints
 from textmargin.data.corpus import Corpus, as_corpus
@@ -38,6 +39,7 @@ from textmargin.model.predictions import ModelPredictions, join_predictions
 from textmargin.model.recalibration import Aims, recalibrated, without_aims
 from textmargin.model.reference import Reference, Signs
 from textmargin.runtime.abilities import supports
+from textmargin.runtime.access import access_of
 from textmargin.runtime.context import progress
 from textmargin.runtime.files import PathLike, atomic_write, check_kind
 from textmargin.runtime.machine import parse_size, resolve_jobs
@@ -112,6 +114,11 @@ class Model:
     def registry(self) -> Registry:
         """Where its components came from."""
         return self._first.registry
+
+    @property
+    def access(self) -> Access:
+        """Who may read the files that it came from. What is written from it is no more readable."""
+        return access_of(self._parts)
 
     @property
     def training(self) -> TrainingSummary:
@@ -451,7 +458,7 @@ class Model:
     def save(self, path: PathLike, registry: Registry | None = None) -> None:
         """Write the model file; a failure leaves any earlier file whole."""
         check_kind(path, "model")
-        with atomic_write(path) as file:
+        with atomic_write(path, [self]) as file:
             write_pipelines(self._parts, file, registry or self.registry)
         if stored := list(filter(None, map(describe_stored, self._parts))):
             warn(f"{path} holds {' and '.join(stored)}, so keep it as private as they are")
@@ -466,7 +473,7 @@ class Model:
             raise ConfigError(f"{path} names no format to export to; end it with {known}")
         targets = [each.state_to_export() for each in self._parts]
         content = registry.build("exporter", names[ending]).export(targets, registry)
-        with atomic_write(path) as file:
+        with atomic_write(path, [self]) as file:
             file.write(content)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -499,7 +506,8 @@ def load(path: PathLike, registry: Registry | None = None) -> Model:
     if not isinstance(path, str | os.PathLike):
         raise ConfigError(f"load takes the path of a model file, not a {type(path).__name__}")
     pipelines = load_pipelines(path, registry or Registry.discover())
-    return Model(*(attrs.evolve(pipeline, name=os.fspath(path)) for pipeline in pipelines))
+    access = access_of([path])
+    return Model(*(attrs.evolve(x, name=os.fspath(path), access=access) for x in pipelines))
 
 
 def check_model(model: object) -> None:

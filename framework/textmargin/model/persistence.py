@@ -15,7 +15,7 @@ from textmargin.model.container import read_archive, write_archive
 from textmargin.model.pipeline import Pipeline
 from textmargin.model.restoring import Restorer, state_versions
 from textmargin.runtime.abilities import supports
-from textmargin.runtime.files import PathLike, note_input
+from textmargin.runtime.files import PathLike
 
 
 def write_pipelines(pipelines: Sequence[Pipeline], file: IO[bytes], registry: Registry) -> None:
@@ -37,7 +37,6 @@ def load_pipelines(path: PathLike, registry: Registry) -> list[Pipeline]:
     if not os.path.isfile(path):
         cause = "it is not a file" if os.path.exists(path) else "no such file"
         raise ModelFileError(f"cannot open the model {path}: {cause}")
-    note_input(path)
     try:
         with open(path, "rb") as file:
             return read_pipelines(file, os.fspath(path), registry)

@@ -12,6 +12,7 @@ from textmargin.components.registry import Registry
 from textmargin.contracts.config import Block, Config, Method
 from textmargin.contracts.state import State
 from textmargin.contracts.text_pass import TextPass
+from textmargin.data.access import OPEN, Access
 from textmargin.data.corpus import Corpus, as_corpus
 from textmargin.data.labels import Schema
 from textmargin.data.shortlist import Shortlist
@@ -41,6 +42,8 @@ class Pipeline:
     """The file that it was loaded from."""
     target: str | None = None
     """What it predicts, where a model has several things to."""
+    access: Access = OPEN
+    """Who may read all that it was made from."""
 
     def state(self) -> State:
         method = attrs.asdict(self.method, recurse=False)

@@ -18,6 +18,7 @@ from textmargin.model.predictions import ModelPredictions, join_predictions
 from textmargin.model.reference import Reference, rows_to_read
 from textmargin.model.scope import IN_SCOPE
 from textmargin.model.word_counts import WordCounts
+from textmargin.runtime.access import access_of
 
 
 @attrs.frozen
@@ -69,7 +70,8 @@ def recalibrated(
         out_of_scope = float(np.mean(predictions.in_scope < IN_SCOPE))
         reference = Reference.of(scores, truth, calibration, schema, sources, words, out_of_scope)
         facts = attrs.evolve(facts, reference=reference)
-    return attrs.evolve(pipeline, answerer=answerer, facts=facts, name=None)
+    access = access_of([pipeline, corpus])
+    return attrs.evolve(pipeline, answerer=answerer, facts=facts, name=None, access=access)
 
 
 def _with_best_few(batch: ModelPredictions) -> ModelPredictions:

@@ -12,7 +12,7 @@ from textmargin.data.corpus import Corpus
 from textmargin.data.families import Relations, first_members, with_small_groups
 from textmargin.errors import DataError, setting, worded
 from textmargin.evaluating.labelled import groups_in
-from textmargin.io.paths import Data, are_paths, are_texts, expand
+from textmargin.io.paths import Data, as_inputs
 from textmargin.io.reading import checked_reading
 from textmargin.labelling.sheets import sheet_writer
 from textmargin.model.model import Model, check_model
@@ -23,6 +23,7 @@ from textmargin.monitoring.result import Monitoring
 from textmargin.monitoring.topics import new_topics, write_topics
 from textmargin.monitoring.traffic import Traffic, UnusableLabels, read_traffic
 from textmargin.monitoring.watching import Answers, Part
+from textmargin.runtime.access import access_of
 from textmargin.runtime.files import PathLike, check_output
 
 _MOSTLY = 0.5
@@ -50,7 +51,7 @@ def monitor(
     model = model.only(targets)
     time_column = None if time_column is None else column_name(time_column, "time_column")
     if output is not None:
-        check_output(output, expand(texts) if are_paths(texts) and not are_texts(texts) else [])
+        check_output(output, [*as_inputs(texts), model])
         sheet_writer(output, model.registry)
     settings = checked_reading(reading)
     traffic = read_traffic(model, texts, time_column, settings, output is not None, jobs)
@@ -86,6 +87,8 @@ def monitor(
         result.drifted = result._figures["drifted"] = drifted
     result.model_name = model.name
     result.data_name = corpus.name
+    for own in (result, *each):
+        own.access = access_of([corpus, model])
     return result
 
 

@@ -15,14 +15,16 @@ import attrs
 
 from textmargin.components.running import running
 from textmargin.contracts.files import RecordWriter, TableWriter, Writer
+from textmargin.data.access import Access
 from textmargin.data.document import Document
 from textmargin.errors import TextmarginError
 from textmargin.io.writing import Chunk, chunks_of, fields_of, open_target, write_chunks
 from textmargin.model.model import Model
 from textmargin.predicting.answers import Answer, AnswerStream, Asking, Render
 from textmargin.runtime.abilities import supports
+from textmargin.runtime.access import access_of
 from textmargin.runtime.context import Context
-from textmargin.runtime.files import PathLike, allowed_mode, check_output, note_input
+from textmargin.runtime.files import PathLike, check_output
 
 if TYPE_CHECKING:
     from textmargin.io.paths import Paths
@@ -94,6 +96,12 @@ class FileJob:
     reading: Mapping[str, Any]
     asking: Asking
     writer: Writer
+    _access: Access = attrs.field(init=False)
+    """The model's, which a copy on a worker no longer has."""
+
+    @_access.default
+    def _access_of_model(self) -> Access:
+        return self.model.access
 
     def run(self, data: Paths, output: PathLike, jobs: int | None, part: str | None = None) -> int:
         """Write the user's rows with the predictions added, and return how many there are."""
@@ -101,7 +109,7 @@ class FileJob:
             self.model, data, self.reading, keep_fields=True, part=part, jobs=jobs
         )
         answers = AnswerStream(self.model, reading.documents(), self.asking, jobs)
-        with open_target(output) as file:
+        with open_target(output, [reading.access, self._access]) as file:
             write_answers(answers, self.writer, file, reading.detected)
         return answers.count
 
@@ -129,9 +137,7 @@ def predict_parts(
         )
     if any(Path(path).resolve() in (folder.resolve(), *folder.resolve().parents) for path in paths):
         raise TextmarginError(f"{folder} is in the input folder", cure="choose another output path")
-    for path in paths:
-        note_input(path)
-    folder.mkdir(allowed_mode(folder), parents=True, exist_ok=True)
+    folder.mkdir(access_of([*paths, job.model]).allowed_mode(folder), parents=True, exist_ok=True)
     # The paths are absolute since a worker has its own working directory.
     tasks = [
         (

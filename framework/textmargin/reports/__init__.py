@@ -10,7 +10,7 @@ from textmargin.errors import DataError
 from textmargin.evaluating.comparison import Comparison
 from textmargin.evaluating.evaluation_display import scale_of
 from textmargin.evaluating.measuring import Evaluation
-from textmargin.io.paths import Data
+from textmargin.io.paths import Data, as_inputs
 from textmargin.labelling.discovery.result import Discovery
 from textmargin.model.model import Model
 from textmargin.model.summary import largest_first, summary_sections
@@ -59,6 +59,7 @@ def write_evaluation_report(
     write_page(
         path,
         "evaluation.html",
+        [model, *as_inputs(corpus), evaluation.corpus],
         model_name=_file_names(model.name),
         targets=targets,
         level=gravest([x for target in targets.values() for x in target["findings"]]),
@@ -94,7 +95,8 @@ def write_comparison_report(path: PathLike, comparison: Comparison) -> None:
     """The page for a result of `textmargin.compare`, with every target."""
     check_kind(path, "report")
     each = (comparison.targets or {"": comparison}).items()
-    write_page(path, "comparison.html", targets={x: _comparison_values(own) for x, own in each})
+    targets = {name: _comparison_values(own) for name, own in each}
+    write_page(path, "comparison.html", [comparison], targets=targets)
 
 
 def _comparison_values(comparison: Comparison) -> dict[str, Any]:
@@ -114,6 +116,7 @@ def write_discovery_report(path: PathLike, discovery: Discovery) -> None:
     write_page(
         path,
         "discovery.html",
+        [discovery],
         found=discovery,
         data_name=_file_names(discovery.name),
         map=group_map(discovery),
@@ -128,6 +131,7 @@ def write_monitoring_report(path: PathLike, monitoring: Monitoring) -> None:
     write_page(
         path,
         "monitoring.html",
+        [monitoring],
         whole=monitoring,
         targets=each,
         trends={name: trends(own) for name, own in each.items()},

@@ -2,11 +2,13 @@
 
 import base64
 import hashlib
+from collections.abc import Iterable
 from importlib import metadata, resources
 from importlib.resources.abc import Traversable
 from typing import Any
 
 from textmargin.errors import listed, require
+from textmargin.runtime.access import Input
 from textmargin.runtime.files import PathLike, atomic_write
 
 
@@ -18,10 +20,13 @@ def _asset(name: str) -> str:
     return resources.files("textmargin.reports").joinpath(f"templates/{name}").read_text("utf-8")
 
 
-def write_page(path: PathLike, template: str | Traversable, /, **values: Any) -> None:
+def write_page(
+    path: PathLike, template: str | Traversable, inputs: Iterable[Input] = (), /, **values: Any
+) -> None:
     """Fill in a Jinja template, with escaping, and write it.
 
     A plugin gives its template as a file. It may extend "page.html" and import "parts.html".
+    `inputs` are as for `atomic_write`.
     """
     jinja2 = require("jinja2", "reports")
     environment = jinja2.Environment(
@@ -42,5 +47,5 @@ def write_page(path: PathLike, template: str | Traversable, /, **values: Any) ->
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         version=metadata.version("textmargin"),
     )
-    with atomic_write(path) as file:
+    with atomic_write(path, inputs) as file:
         file.write(page.encode(errors="replace"))

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import glob
 import itertools
 import os
 import re
@@ -10,108 +9,57 @@ import stat
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import IO, Any, Literal, NamedTuple
+from typing import IO, Literal
 
+from textmargin.data.access import Access
 from textmargin.errors import TextmarginError
+from textmargin.runtime.access import ON_DISK, Input, access_of, on_disk, status_of
+from textmargin.runtime.access import PathLike as PathLike
 
-PathLike = str | os.PathLike[str]
-
-_ON_DISK = (stat.S_IFREG, stat.S_IFDIR)
-_GROUP = 0o070
-_OTHERS = 0o007
 # How every release has begun each kind of file.
 _BEGINNINGS = {
     "model": rb"PK\x03\x04.{26}manifest\.json.*?\"format\": \"textmargin\"",
     "report": rb"<!doctype html>.*default-src 'none'; style-src 'unsafe-inline'; script-src",
 }
 _unfinished: set[Path] = set()
-
-
-class _Lock(NamedTuple):
-    """The mode of a file or folder, which keeps some users from an input."""
-
-    folder: Path | None
-    group: int | None
-    """The group that it lets in, if any."""
-
-
-# They are the process's, since texts lose their origin on the way through a user's own code.
-_locks: set[_Lock] = set()
-
-
-def note_input(path: PathLike) -> None:
-    """From now on, write nothing for users who cannot read this file, folder or "-"."""
-    if os.fspath(path) == "-":
-        _note_lock(sys.stdin)
-        return
-    real = Path(os.path.realpath(path))
-    for place in (real, *real.parents):
-        _note_lock(place)
-    for folder, subfolders, files in os.walk(real):
-        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
-        for name in (*subfolders, *files):
-            if not name.startswith("."):
-                _note_lock(os.path.join(folder, name))
-
-
-def forget_inputs() -> None:
-    _locks.clear()
-
-
-def _note_lock(file: Any) -> None:
-    status = _status(file)
-    if status is None or stat.S_IFMT(status.st_mode) not in _ON_DISK:
-        return
-    is_folder = stat.S_ISDIR(status.st_mode)
-    needed = status.st_mode & (0o111 if is_folder else 0o444)
-    if not (needed & _GROUP and needed & _OTHERS):
-        _locks.add(
-            _Lock(Path(file) if is_folder else None, status.st_gid if needed & _GROUP else None)
-        )
-
-
-def allowed_mode(path: PathLike, group: int | None = None) -> int:
-    """The most permissions that an output of this group may have."""
-    parents = Path(os.path.realpath(path)).parents
-    # A folder that holds the output too keeps the same users from it.
-    admitted = {lock.group for lock in list(_locks) if lock.folder not in parents}
-    if not admitted:
-        return 0o777
-    return 0o770 if group is not None and admitted == {group} else 0o700
+# For each output that `check_output` has passed and that is still to be written.
+_inputs_of: dict[Path, Access] = {}
 
 
 @contextlib.contextmanager
-def atomic_write(path: PathLike) -> Iterator[IO[bytes]]:
+def atomic_write(path: PathLike, inputs: Iterable[Input] = ()) -> Iterator[IO[bytes]]:
     """A binary file that replaces `path` only if the block ends without an error.
 
-    It is no more readable than the file that it replaces, or than any input read so far.
+    It is no more readable than the file that it replaces, or than its inputs: the paths, corpora
+    and models that are named here, and any that were named for it to `check_output`.
     """
+    target = Path(os.path.realpath(path))
+    access = access_of([*inputs, _inputs_of.get(target)])
     with _naming(path):
         if _is_device(path):  # it must be written to, never replaced
             with open(path, "wb") as device:
                 yield device
             return
-        target = Path(os.path.realpath(path))
         with _temporary_beside(target) as temporary:
-            # Its inputs may still be unread, so only the finished file gets its permissions.
             with open(temporary, "xb", opener=functools.partial(os.open, mode=0o600)) as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            _share(temporary, target)
+            _share(temporary, target, access)
             _replace(temporary, target)
+    _inputs_of.pop(target, None)
 
 
-def _share(finished: Path, target: Path) -> None:
+def _share(finished: Path, target: Path, access: Access) -> None:
     """Give it the group and mode of the target, or of a new file, less what the inputs forbid."""
     with _temporary_beside(target) as probe:
         probe.touch(exist_ok=False)
-        usual = _status(target) or probe.stat()
+        usual = status_of(target) or probe.stat()
     # The group may not be one of the user's, and a file system may have no modes.
     with contextlib.suppress(OSError):
         if finished.stat().st_gid != usual.st_gid:
             os.chown(finished, -1, usual.st_gid)
-        finished.chmod(usual.st_mode & allowed_mode(target, usual.st_gid))
+        finished.chmod(usual.st_mode & access.allowed_mode(target, usual.st_gid))
 
 
 def discard_unfinished() -> None:
@@ -123,19 +71,30 @@ def discard_unfinished() -> None:
 
 def check_output(
     path: PathLike | None,
-    inputs: Iterable[PathLike | None] = (),
+    inputs: Iterable[Input] = (),
     kind: Literal["model", "report"] | None = None,
 ) -> None:
     """Refuse, before any work is done, an output that cannot be written or is also an input.
 
     An input is a path as the user gave it: a file, a folder, a glob, a path into an archive, or
     "-" for stdin. None as the output stands for stdout, which may be redirected to an input. With
-    `kind`, an existing file must be empty or of that kind.
+    `kind`, an existing file must be empty or of that kind. `atomic_write` will then make the output
+    no more readable than these inputs.
     """
-    existing = _status(sys.stdout if path is None else path)
-    for source in _on_disk(inputs):
-        found = _status(source)
-        if not (existing and found and stat.S_IFMT(existing.st_mode) in _ON_DISK):
+    inputs = list(inputs)
+    _refuse_inputs(path, [each for each in inputs if isinstance(each, str | os.PathLike)])
+    if path is not None:
+        _check_writable(path)
+        if kind is not None:
+            check_kind(path, kind)
+        _inputs_of[Path(os.path.realpath(path))] = access_of(inputs)
+
+
+def _refuse_inputs(path: PathLike | None, inputs: Sequence[PathLike]) -> None:
+    existing = status_of(sys.stdout if path is None else path)
+    for source in on_disk(inputs):
+        found = status_of(source)
+        if not (existing and found and stat.S_IFMT(existing.st_mode) in ON_DISK):
             continue
         if os.path.samestat(existing, found):
             raise TextmarginError(
@@ -145,10 +104,6 @@ def check_output(
             raise TextmarginError(
                 f"{path} is in the input folder", cure="choose another output path"
             )
-    if path is not None:
-        _check_writable(path)
-        if kind is not None:
-            check_kind(path, kind)
 
 
 def check_kind(path: PathLike, kind: Literal["model", "report"]) -> None:
@@ -170,26 +125,6 @@ def check_model_output(path: PathLike, inputs: Sequence[PathLike | None]) -> Non
         raise TextmarginError("a model cannot go to stdout", cure="give -o a file name")
     check_output(path, inputs, "model")
     check_output(None, inputs)
-
-
-def _on_disk(inputs: Iterable[PathLike | None]) -> Iterator[Any]:
-    """The files and folders that reading these would open, and stdin."""
-    for name in (os.fspath(path) for path in inputs if path):
-        if name == "-":
-            yield sys.stdin
-        elif os.path.exists(name):
-            yield Path(name)
-        else:
-            yield from filter(os.path.isfile, Path(name).parents)  # the archive that it is in
-            yield from map(Path, glob.iglob(name, recursive=True))
-
-
-def _status(file: Any) -> os.stat_result | None:
-    """Of a path or an open stream; None if it has no file."""
-    try:
-        return os.stat(file) if isinstance(file, str | os.PathLike) else os.fstat(file.fileno())
-    except (AttributeError, OSError, ValueError):
-        return None
 
 
 def _check_writable(path: PathLike) -> None:

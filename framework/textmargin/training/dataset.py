@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 import attrs
 import numpy as np
 
+from textmargin.data.access import OPEN, Access
 from textmargin.data.copies import fingerprints
 from textmargin.data.corpus import Corpus
 from textmargin.data.families import Relations, with_groups, with_small_groups
@@ -41,6 +42,8 @@ class Dataset:
     """Whether the user gave them in order to have them used."""
     whole: Partitions | None = None
     """All the user's documents, if other targets are labelled on some of them too."""
+    access: Access = OPEN
+    """Who may read all that it was made from."""
 
     def __len__(self) -> int:
         return len(self.documents)

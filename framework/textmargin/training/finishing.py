@@ -86,7 +86,8 @@ def finish(plan: Plan, cache: FeatureCache, validator: CrossValidator, guesser: 
     )
     answerer = Answerer(schema, rule, calibration, scope, policy)
     recorded = attrs.evolve(plan.recorded, features=tuple(map(pinned, plan.recorded.features)))
-    return Model(Pipeline(recorded, featurizer, scoring, answerer, facts, cache.registry))
+    parts = (recorded, featurizer, scoring, answerer, facts)
+    return Model(Pipeline(*parts, cache.registry, access=data.access))
 
 
 def _reference(

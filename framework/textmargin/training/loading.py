@@ -9,12 +9,14 @@ from typing import Any
 import attrs
 
 from textmargin.components.running import running
+from textmargin.data.access import Access
 from textmargin.data.corpus import Corpus, as_corpus
 from textmargin.data.document import Document
 from textmargin.errors import ConfigError, DataError, setting
-from textmargin.io.paths import are_texts, is_readable
+from textmargin.io.paths import are_texts, as_inputs, is_readable
 from textmargin.io.reading import Reading
 from textmargin.io.targets import read_again, read_each, warn_of_unused
+from textmargin.runtime.access import access_of
 from textmargin.runtime.context import Context
 from textmargin.training.assembling import assemble
 from textmargin.training.dataset import Dataset
@@ -33,10 +35,12 @@ def open_datasets(
     ) as context:
         context = attrs.evolve(context, training=True)
         datasets: list[Dataset] = []
+        access = _access(data, requests)
         read = _partitions(data, requests, keep_fields, context)
         for request in requests:
             with naming_target(request):
-                datasets.append(_dataset(data, next(read), request, context, datasets))
+                dataset = _dataset(data, next(read), request, context, datasets)
+            datasets.append(attrs.evolve(dataset, access=access))
         for order in first.orders:
             suited = [each.labels for each in datasets if each.labels.suits(order)]
             if not any(labels.schema.order for labels in suited):
@@ -54,6 +58,15 @@ def naming_target(request: Request) -> Iterator[None]:
         if not request.other_targets:
             raise
         raise DataError(f"target {request.target!r}: {error.args[0]}", cure=error.cure) from error
+
+
+def _access(data: Any, requests: Sequence[Request]) -> Access:
+    inputs = as_inputs(data)
+    for request in requests:
+        inputs += as_inputs(request.settings.get("unlabelled"))
+        inputs += as_inputs(request.settings.get("categories"))
+        inputs.append(request.earlier)
+    return access_of(inputs)
 
 
 def _dataset(

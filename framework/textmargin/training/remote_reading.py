@@ -11,7 +11,6 @@ from textmargin.data.corpus import Corpus
 from textmargin.errors import TextmarginWarning
 from textmargin.io.reading import Piece, Reading
 from textmargin.runtime.context import Context, Stored
-from textmargin.runtime.files import note_input
 
 PIECE_BYTES = 16 * 2**20
 # Counting the character n-grams of a piece takes some tens of times its size, for a moment.
@@ -28,8 +27,6 @@ def read_parts(
     files: Sequence[str], reading: Mapping[str, Any], context: Context
 ) -> list[Stored[Corpus]]:
     """The parts in order."""
-    for file in files:
-        note_input(file)
     # A worker has its own working directory.
     tasks = [_Task(os.path.abspath(file), file if len(files) > 1 else None) for file in files]
     size = min(PIECE_BYTES, (context.worker_memory or 2**62) // _PIECES_IN_MEMORY)

@@ -9,8 +9,13 @@ from pathlib import Path
 import pytest
 
 import textmargin as tm
-from textmargin.reports import write_evaluation_report
-from textmargin.runtime.files import forget_inputs
+from textmargin.cli import check_output
+from textmargin.reports import (
+    write_comparison_report,
+    write_discovery_report,
+    write_evaluation_report,
+    write_monitoring_report,
+)
 
 needs_modes = pytest.mark.skipif(os.name != "posix", reason="needs file modes")
 QUICK = "--learner linear-svm --folds 0"
@@ -21,8 +26,7 @@ def mode(path):
 
 
 def copy(source, target="out"):
-    tm.read(source)
-    with tm.atomic_write(target) as file:
+    with tm.atomic_write(target, [tm.read(source)]) as file:
         file.write(b"text")
     return mode(target)
 
@@ -82,15 +86,41 @@ def test_a_folder_of_parts_is_private(cli):
 
 
 @needs_modes
-def test_python_keeps_texts_private_through_the_users_own_code():
+def test_what_python_writes_follows_its_own_inputs():
     os.chmod("data.csv", 0o600)
-    read = tm.read("data.csv")
-    corpus = tm.Corpus([text.upper() for text in read.texts], read.labels)
-    model = tm.train(corpus, learner="bayes")
-    model.save("out.tm")
-    write_evaluation_report("out.html", model, corpus, tm.evaluate(model, corpus))
-    tm.Worksheet("more.csv").write("out.csv", {0: ["billing"]})
-    assert [mode(f"out.{ending}") for ending in ("tm", "html", "csv")] == [0o600] * 3
+    for source, expected in [("data.csv", 0o600), ("more.csv", 0o644)]:
+        folder = Path(source).with_suffix("")
+        folder.mkdir()
+        corpus = tm.read(source).subset(range(60))
+        model = tm.train(corpus, learner="linear-svm", folds=3)
+        public = tm.load("m.tm")
+        model.save(folder / "trained.tm")
+        model.compress(2).save(folder / "small.tm")
+        tm.train("more.csv", unlabelled=source, learner="bayes").save(folder / "pool.tm")
+        tm.train("more.csv", config=model).save(folder / "again.tm")
+        write_evaluation_report(folder / "e.html", public, corpus, tm.evaluate(public, corpus))
+        write_comparison_report(folder / "c.html", tm.compare(source, ["bayes"]))
+        write_discovery_report(folder / "d.html", tm.discover(corpus, output=folder / "d.csv"))
+        found = tm.monitor(model, "more.csv", output=folder / "m.csv")
+        write_monitoring_report(folder / "m.html", found)
+        tm.Worksheet(source).write(folder / "w.csv", {0: ["billing"]})
+        modes = {path.name: mode(path) for path in folder.iterdir()}
+        assert modes == dict.fromkeys(modes, expected) and len(modes) == 11
+
+
+@needs_modes
+def test_calibrating_adds_the_samples_readers(make_tickets):
+    os.chmod("data.csv", 0o600)
+    other = tm.train(make_tickets(90, seed=5), learner="linear-svm")
+    tm.calibrate(other, "data.csv").save("out.tm")
+    assert mode("out.tm") == 0o600
+
+
+@needs_modes
+def test_each_part_follows_its_own_file(cli):
+    os.chmod("data.csv", 0o600)
+    assert cli("predict", "m.tm", "*.csv", "-o", "parts/").code == 0
+    assert [mode(path) for path in sorted(Path("parts").iterdir())] == [0o600, 0o644]
 
 
 @needs_modes
@@ -119,7 +149,6 @@ def test_an_archive_and_a_redirected_file_count(monkeypatch):
         archive.write("data.csv")
     os.chmod("data.zip", 0o600)
     assert copy("data.zip/data.csv") == 0o600
-    forget_inputs()
     os.chmod("data.csv", 0o640)
     with open("data.csv") as redirected:
         monkeypatch.setattr(sys, "stdin", redirected)
@@ -143,12 +172,13 @@ def test_an_existing_output_keeps_its_group_and_gains_no_reader(other_group):
 
 
 @needs_modes
-def test_an_unfinished_file_is_private_and_a_late_input_counts():
+def test_an_unfinished_file_is_private_and_a_checked_output_follows_its_inputs():
     os.chmod("data.csv", 0o600)
-    with tm.atomic_write("out"):
-        assert [mode(path) for path in Path().glob(".out*")] == [0o600]
-        tm.read("data.csv")
-    assert mode("out") == 0o600
+    check_output("out", ["data.csv"])
+    for name, expected in [("other", 0o644), ("out", 0o600)]:
+        with tm.atomic_write(name):
+            assert [mode(path) for path in Path().glob(f".{name}*")] == [0o600]
+        assert mode(name) == expected
 
 
 @pytest.mark.parametrize(

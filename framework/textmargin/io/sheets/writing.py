@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from textmargin.contracts.files import RecordWriter, TableWriter, Writer
+from textmargin.data.access import OPEN, Access
 from textmargin.data.cells import cell_text
 from textmargin.data.document import Document
 from textmargin.data.layout import Layout
@@ -108,9 +109,10 @@ def write_rows(
     first: Sequence[str],
     inputs: Sequence[Row],
     offered: Mapping[str, Sequence[str]],
+    access: Access = OPEN,
 ) -> None:
     """In a table, the `first` columns come first even if some records lack them."""
-    with open_target(path) as file:
+    with open_target(path, [access]) as file:
         if supports(writer, RecordWriter):
             writer.write_records(records, file)
         elif supports(writer, TableWriter):

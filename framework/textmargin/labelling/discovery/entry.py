@@ -25,7 +25,7 @@ from textmargin.data.document import Document
 from textmargin.data.layout import Layout
 from textmargin.errors import ConfigError, DataError, note, setting, warn
 from textmargin.io.batching import batches
-from textmargin.io.paths import Data, are_paths, are_texts, expand
+from textmargin.io.paths import Data, are_texts, as_inputs
 from textmargin.io.reading import Reading, checked_reading
 from textmargin.io.sampling import BYTES_PER_CHARACTER, sample_documents
 from textmargin.io.sheets.groups import write_groups
@@ -37,6 +37,7 @@ from textmargin.labelling.discovery.naming import names_for, own_terms
 from textmargin.labelling.discovery.result import Discovery, Group
 from textmargin.labelling.sheets import sheet_writer
 from textmargin.model.model import Model
+from textmargin.runtime.access import access_of
 from textmargin.runtime.context import Context, progress
 from textmargin.runtime.files import PathLike, check_output
 
@@ -85,6 +86,9 @@ def discover(
     registry = registry or Registry.discover()
     clustering = registry.build("clusterer", clusterer or DEFAULTS["clusterer"])
     embedding = _embedder(preset, embedder, model, registry)
+    inputs = [*as_inputs(texts), model]
+    if output is not None:
+        check_output(output, inputs)
     source = _source(texts, checked_reading(settings), model, output, registry, jobs)
     if output is not None:
         sheet_writer(output, registry)
@@ -108,6 +112,7 @@ def discover(
         trained = None if model is None else model.layout or Layout()
         found = _discovery(grouping, spool, is_open, n is not None, trained, registry, context)
         found.name = source.name
+        found.access = access_of(inputs)
         if output is not None:
             names = itertools.compress(found.labels, is_open)
             _write(output, zip(spool, names, strict=True), found, source, trained, registry)
@@ -139,8 +144,6 @@ def _source(
     if isinstance(data, Corpus) or are_texts(data):
         warn_of_unused(settings, None)
         return as_corpus(data)
-    if output is not None and are_paths(data):
-        check_output(output, expand(data))
     return Reading(
         data,
         labelled=False,

@@ -47,7 +47,7 @@ class Background:
         self._picker = picker
         self._lock = lock
         self._files = files
-        self._own_files = OwnFiles(store, lock)
+        self._own_files = OwnFiles(store, lock, sheet.corpus)
         self._store = store
         self._label_column = label_column
         self._writer = Worker(sheet)

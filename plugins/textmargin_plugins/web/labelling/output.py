@@ -11,7 +11,7 @@ from pathlib import Path
 
 import attrs
 
-from textmargin import TextmarginError, atomic_write
+from textmargin import Corpus, TextmarginError, atomic_write
 from textmargin_plugins.web.labelling.store import Store
 
 
@@ -39,9 +39,10 @@ class Files:
 class OwnFiles:
     """Knows our own files by the digests that the store has of them."""
 
-    def __init__(self, store: Store, lock: "threading.RLock") -> None:
+    def __init__(self, store: Store, lock: "threading.RLock", corpus: Corpus) -> None:
         self._store = store
         self._lock = lock
+        self._corpus = corpus
 
     def is_free(self, path: Path, kind: str) -> bool:
         """Whether there is nothing there but what we wrote."""
@@ -74,9 +75,8 @@ class OwnFiles:
             draft.touch()
             if target.exists():
                 shutil.copymode(target, draft)
-            # Only this process has read the input, and knows who may see what comes of it. The
-            # worker that fills the draft keeps the permissions that this gives it.
-            with atomic_write(draft):
+            # The worker that fills the draft keeps the permissions that this gives it.
+            with atomic_write(draft, [self._corpus]):
                 pass
             yield draft
             digests = [_digest(draft)]

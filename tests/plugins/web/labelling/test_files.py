@@ -36,7 +36,7 @@ def test_a_refusal_changes_no_file(cli, write_data, tmp_path, monkeypatch, flags
 
 def test_a_write_that_fails_leaves_the_file_whole_and_still_ours(tmp_path):
     store, path = Store(tmp_path / "store"), tmp_path / "out.csv"
-    own_files = OwnFiles(store, threading.RLock())
+    own_files = OwnFiles(store, threading.RLock(), tm.Corpus([]))
     with own_files.replacing(path, "output") as draft:
         draft.write_text("whole")
     with pytest.raises(OSError, match="full"), own_files.replacing(path, "output") as draft:
