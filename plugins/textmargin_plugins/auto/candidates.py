@@ -7,15 +7,16 @@ from textmargin import ConfigError, TextmarginWarning
 from textmargin_plugins.auto.recipe import is_on_text
 from textmargin_plugins.auto.trials import Trials
 
-# In seconds: an hour, past which even a candidate that the user asked for is not tried.
-_LIMIT = 3600.0
+# Past an hour, even a candidate that the user asked for is not tried.
+_MAX_SECONDS = 3600.0
 
 
 def try_candidates(trials: Trials, kernels: bool) -> None:
-    """The user asked for these, so the budget does not limit them."""
+    """Try each plugin's candidate. The user asked for them, so the budget does not limit them."""
     registry = trials.whole.registry
     budget = trials.budget
-    trials.budget = trials.allowance = _LIMIT
+    trials.budget = _MAX_SECONDS
+    trials.allowance = _MAX_SECONDS
     reads_text = trials.whole.has_text and not trials.asked.features
     for entry in registry.entries("candidate"):
         before = trials.best

@@ -18,16 +18,18 @@ from textmargin_plugins.auto.rates import RATES
 Work = dict[str, float]
 """Amounts, under the names of `RATES`."""
 
+# The entries for each document are measured on a sample of at most about this size.
 _PROBE_DOCUMENTS = 500
 _PROBE_CHARACTERS = 500_000
-_SHORT_TEXT = 500
+_SHORT_TEXT_CHARACTERS = 500
+# The most scores of one document that a label tree lists, and that tuning thresholds reads.
 _TREE_PLACES = 50
 _THRESHOLDED_PLACES = 200
 # A call to predict, and an embedding network, each weigh as much as this many entries.
 _ENTRIES_PER_CALL = 50
 _ENTRIES_PER_NETWORK = 10_000
-# So many documents make a kernel model twice the burden of a linear one.
-_KERNEL_DOUBLING = 2000
+# With this many documents, a kernel model counts as twice the size of a linear one.
+_DOCUMENTS_TO_DOUBLE_KERNEL = 2000
 
 
 def seconds(work: Work) -> float:
@@ -36,8 +38,9 @@ def seconds(work: Work) -> float:
 
 def _total(*works: Work) -> Work:
     total: Work = collections.defaultdict(float)
-    for name, amount in (pair for work in works for pair in work.items()):
-        total[name] += amount
+    for work in works:
+        for name, amount in work.items():
+            total[name] += amount
     return total
 
 
@@ -50,14 +53,17 @@ class Costs:
     def __init__(self, trainer: Trainer) -> None:
         self._trainer = trainer
         self.text_length = trainer.n_characters / trainer.n_documents
-        self.has_short_texts = self.text_length < _SHORT_TEXT
+        self.has_short_texts = self.text_length < _SHORT_TEXT_CHARACTERS
         size = min(_PROBE_DOCUMENTS, int(_PROBE_CHARACTERS / max(self.text_length, 1)) + 2)
         self.probe = trainer.probe(size)
         mirrored = trainer.single_label and len(trainer.categories) == 2
         self._support = trainer.support[[trainer.support.argmin()]] if mirrored else trainer.support
 
     def counting(self, blocks: tuple[Block, ...], documents: int) -> Work:
-        """Embedding is not counted: the user asked for it, and no choice makes it cheaper."""
+        """The work of counting the blocks' terms.
+
+        Embedding is left out: the user asked for it, and no choice makes it cheaper.
+        """
         works = [
             {_rate_of(block.tokenizer): self._entries_per_document(block)}
             for block in blocks
@@ -66,7 +72,7 @@ class Costs:
         return {name: documents * amount for name, amount in _total(*works).items()}
 
     def training(self, config: Config, documents: int, fits: int = 1, share: float = 1.0) -> Work:
-        """`fits` models for each category, each from a `share` of the documents' counted terms."""
+        """The work of fitting each category `fits` times, each on a `share` of the documents."""
         dense = [block for block in config.features if block.embedder is not None]
         learner: Any = config.learner
         size = Workload(
@@ -82,7 +88,7 @@ class Costs:
         return learner.work(size)
 
     def trial(self, config: Config, documents: int, folds: int, first_fold: bool = False) -> Work:
-        """Cross-validating. One fold means that a fifth is held out."""
+        """The work of cross-validating. One fold means that a fifth is held out."""
         held = 1 / folds if folds > 1 else 0.2
         fits = 1 if first_fold else folds
         is_tree = supports(config.learner, ShortlistLearner)
@@ -93,10 +99,11 @@ class Costs:
             deciding["scores thresholded"] = judged * min(places, _THRESHOLDED_PLACES)
         return self.training(config, documents, fits, 1 - held) | deciding
 
-    def burden(self, config: Config) -> float:
-        """In rough proportion to a model's size, and to its time for one text."""
+    def model_size(self, config: Config) -> float:
+        """A number in rough proportion to a model's bytes, and to its time for one text."""
         entries = _ENTRIES_PER_CALL + sum(map(self._entries_per_document, config.features))
-        entries *= 1 + bool(config.kernels) * self._trainer.n_documents / _KERNEL_DOUBLING
+        if config.kernels:
+            entries *= 1 + self._trainer.n_documents / _DOCUMENTS_TO_DOUBLE_KERNEL
         networks = sum(block.embedder is not None for block in config.features)
         return entries + _ENTRIES_PER_NETWORK * networks
 

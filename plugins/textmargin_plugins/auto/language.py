@@ -24,22 +24,28 @@ _COMMON_WORDS = {
     "swedish": "och att det är till på av inte jag med för som",
     "turkish": "ve bir bu için çok ile ama daha değil gibi",
 }
+# The function words that show a corpus's language, and the texts that show a mix of languages.
 _MIN_MATCHES = 4
-_MIN_IN_A_TEXT = 2
+_MIN_MATCHES_IN_A_TEXT = 2
 # A stemmer mangles the other languages' words, so its own must have this share of the texts.
 _DOMINANT_SHARE = 2 / 3
 
 
 def likely_language(commonest: Iterable[str], excerpts: Iterable[str]) -> str | None:
-    """English unless another fits better, as its stemmer leaves other scripts alone.
+    """The language of the texts, or None if they are in several.
 
-    None if the texts are in several languages.
+    It is English unless another fits better, since the English stemmer leaves other scripts alone.
     """
     overall = _matches(commonest)
     best = max(overall, key=overall.__getitem__)
-    best = best if overall[best] >= _MIN_MATCHES else "english"
-    each = (_matches(re.findall(r"[^\s.,;:!?()\"]+", text.lower())) for text in excerpts)
-    agree = [own[best] == top for own in each if (top := max(own.values())) >= _MIN_IN_A_TEXT]
+    if overall[best] < _MIN_MATCHES:
+        best = "english"
+    agree = []
+    for text in excerpts:
+        matches = _matches(re.findall(r"[^\s.,;:!?()\"]+", text.lower()))
+        most = max(matches.values())
+        if most >= _MIN_MATCHES_IN_A_TEXT:
+            agree.append(matches[best] == most)
     is_mixed = len(agree) >= _MIN_MATCHES and sum(agree) < _DOMINANT_SHARE * len(agree)
     return None if is_mixed else best
 

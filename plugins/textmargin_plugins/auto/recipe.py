@@ -8,21 +8,22 @@ import attrs
 from textmargin import Block, Config, Registry
 from textmargin.protocols import TextKernel, supports
 
-# These favour rare terms more than the first choice does, and less.
+# The sharper weightings favour rare terms more than the first choice does, and the flatter less.
 SHARPER_WEIGHTINGS = "tfidf:sublinear=true", "bm25"
 FLATTER_WEIGHTING = "tf:sublinear=true"
 CONTRAST = 0.8
+# A label tree's `drop` where C is 1.
 _TREE_DROP = 0.2
 # Rarer pairs and runs would be kept as hashes, which overlap and could be chained into a text.
 _MIN_DF = 3
-# The RBF kernel shortens distances, so it needs a higher C than the linear SVM did.
 _FIRST_GAMMA = 0.7
+# The RBF kernel shortens distances, so it needs a higher C than the linear SVM did.
 _KERNEL_COST_FACTOR = 5.0
 
 
 @attrs.frozen
 class Recipe:
-    """A weight of 0 leaves a block out."""
+    """One set of choices. A block of features whose weight is 0 is left out."""
 
     stem: str | None = "english"
     words: float = 1.0
@@ -47,7 +48,7 @@ class Recipe:
     column_factors: tuple[tuple[str, float], ...] = ()
     """Further factors, for single columns."""
     text_columns: tuple[str, ...] = ()
-    """Those whose words get a block of their own, beside the whole text's."""
+    """The columns whose words get a block of their own, beside the whole text's."""
     labeller: Any = None
     trees: int = 0
     """How many label trees; 0 for an SVM for each category on all the documents."""
@@ -71,10 +72,14 @@ class Recipe:
         features = asked.features
         if not is_on_text(kernels):
             features = tuple(block for block in features if not block.holds_values)
-            features = self._features(features, registry) if has_text else features or (Block(),)
-            features += self._columns(asked.features, features) if features else ()
-        if self.labeller is not None:  # the unlabelled texts bring many terms that say little
-            learner |= {"drop": 0.01} if self.gamma is None else {}
+            if has_text:
+                features = self._features(features, registry)
+            elif not features:
+                features = (Block(),)
+            if features:
+                features += self._columns(asked.features, features)
+        if self.labeller is not None and self.gamma is None:
+            learner |= {"drop": 0.01}  # the unlabelled texts bring many terms that say little
         if self.trees:  # weights grow with C, so this keeps the model's size about the same
             drop = round(_TREE_DROP * math.sqrt(self.cost), 3)
             learner = {"name": "label-tree", "trees": self.trees}
@@ -128,8 +133,9 @@ class Recipe:
             for spec, weight in offered
             if weight
         ]
-        for name in self.text_columns if self.words else ():
-            blocks.append(attrs.evolve(template, tokenizer=words, column=name, weight=0.7))
+        if self.words:
+            for name in self.text_columns:
+                blocks.append(attrs.evolve(template, tokenizer=words, column=name, weight=0.7))
         length = self.embedding * math.hypot(*(block.weight for block in blocks)) / template.weight
         return (*blocks, *(attrs.evolve(b, weight=round(b.weight * length, 3)) for b in embeddings))
 

@@ -21,11 +21,11 @@ from textmargin_plugins.auto.trials import Trials
 from textmargin_plugins.auto.unlabelled import consider_unlabelled
 
 # Past this many budgets, the user is told how long it will take.
-_OVERRUN = 1.1
+_BUDGETS_BEFORE_NOTICE = 1.1
 # Labels that can be learnt this well have little noise, so a higher C is likelier to help.
-_CLEAN = 0.8
-# In margins: a kernel that is this far behind cannot be tuned into the lead.
-_HOPELESS = 6
+_CLEAN_F1 = 0.8
+# A kernel that is this many times `Trials.margin` behind cannot be tuned into the lead.
+_HOPELESS_MARGINS = 6
 
 _log = logging.getLogger("textmargin")
 
@@ -71,7 +71,8 @@ class Search(Trials):
     def run(self, candidates: bool) -> Config:
         asked = self.asked
         if not is_on_text(asked.kernels):
-            self.best = self._first = without_empty_blocks(self, self._first)
+            self._first = without_empty_blocks(self, self._first)
+            self.best = self._first
         if self.sample.why_no_estimate(self.config(self.best)) is None:
             self._search(candidates)
         if asked.kernels and self.best.gamma is None:
@@ -83,7 +84,7 @@ class Search(Trials):
         config = self.config(self.best)
         folds = self.final_folds(config) if asked.folds is None else asked.folds
         final = self.final_cost(config)
-        if 1 < final < math.inf and self.spent + final > _OVERRUN * self.budget:
+        if 1 < final < math.inf and self.spent + final > _BUDGETS_BEFORE_NOTICE * self.budget:
             _log.info(
                 f"auto: this much data does not fit the budget of {self.budget:g} s; training "
                 f"will take about {_duration(final)} more on two cores"
@@ -111,12 +112,12 @@ class Search(Trials):
         _log.info(f"auto: compared {tried}, by {how}")
 
     def _improve(self) -> None:
-        """Likelier gains come first, as the budget may end at any point."""
+        """Try one change after another: the likeliest first, as the budget may end at any point."""
         try_kernels = self._settle_contrast()
         if try_kernels:
             cost = 2 * self.trial_cost(self.config(self.best.with_kernel()))
             self.reserved = cost if self.spent + cost < self.allowance else 0
-        self.walk("cost", 2 if self.goals[self.best] > _CLEAN else 0.5)
+        self.walk("cost", 2 if self.goals[self.best] > _CLEAN_F1 else 0.5)
         self._weigh_columns()
         self._weigh_embedding()
         helped = [self.attempt(weighting=weighting) for weighting in SHARPER_WEIGHTINGS]
@@ -139,21 +140,29 @@ class Search(Trials):
         self.reserved = 0
 
     def _settle_contrast(self) -> bool:
-        """Gives whether to try a kernel, which has no contrast and seldom makes up for that."""
+        """Try contrast the other way, and say whether a kernel is still worth trying.
+
+        A kernel SVM has no contrast, and seldom makes up for it where contrast helps much.
+        """
         other = attrs.evolve(self.best, contrast=0.0 if self.best.contrast else CONTRAST)
         if self.asked.kernels or self.attempt(contrast=other.contrast) or other.contrast:
             return self._try_kernels
         lead = self.lead(other)
-        return self._try_kernels and (lead is None or lead > -_HOPELESS * self.margin)
+        return self._try_kernels and (lead is None or lead > -_HOPELESS_MARGINS * self.margin)
 
     def _weigh_columns(self) -> None:
-        for name in () if self._portable else self.whole.text_columns:
-            self.attempt(text_columns=(*self.best.text_columns, name))
+        if not self._portable:
+            for name in self.whole.text_columns:
+                self.attempt(text_columns=(*self.best.text_columns, name))
         self.walk("columns", 2)
         names = [str(block.column) for block in self.asked.features if block.holds_values]
-        for name in names if names[1:] else ():
+        if len(names) < 2:
+            return
+        for name in names:
             others = self.best.column_factors
-            any(self.attempt(column_factors=(*others, (name, factor))) for factor in (2.0, 0.2))
+            for factor in (2.0, 0.2):
+                if self.attempt(column_factors=(*others, (name, factor))):
+                    break
 
     def _weigh_embedding(self) -> None:
         if not self._embedding:
@@ -163,7 +172,7 @@ class Search(Trials):
         linear = self.best
         kernel = self.best.with_kernel()
         is_named = bool(self.asked.kernels)
-        least = -_HOPELESS * self.margin
+        least = -_HOPELESS_MARGINS * self.margin
         goal = self.measure(kernel, None if is_named else least)
         if goal is None or not (is_named or goal > self.goals[linear] + least):
             return

@@ -7,12 +7,13 @@ from textmargin_plugins.auto.costs import Costs, seconds
 from textmargin_plugins.auto.recipe import FLATTER_WEIGHTING, Recipe
 from textmargin_plugins.auto.search import Search
 
-# With fewer, a tree has little to save.
+# With fewer categories, a tree has little to save.
 _MIN_CATEGORIES = 256
 # The share of the budget that the search may use, however long the final model takes.
 _SEARCH_SHARE = 0.2
-_TRIALS = 5
-_SMALLEST_SAMPLE = 5000
+# The sample is sized so that this many trials fit in that share.
+_TRIALS_IN_SEARCH = 5
+_MIN_SAMPLE_DOCUMENTS = 5000
 # A change's gain differs by about five margins from one draw of categories to the next.
 _MARGINS_FOR_A_SAMPLE = 10
 
@@ -24,12 +25,12 @@ def needs_tree(trainer: Trainer, costs: Costs, asked: Config, budget: float) -> 
     """
     if asked.kernels or len(trainer.categories) < _MIN_CATEGORIES:
         return False
-    configs = (
-        Recipe(pairs=0.0, trees=trees).config(asked, trainer.registry, trainer.has_text)
-        for trees in (0, 1)
-    )
-    flat, tree = (seconds(costs.training(config, trainer.n_documents)) for config in configs)
-    return flat > max(budget / 2, 2 * tree)
+
+    def training_seconds(trees: int) -> float:
+        config = Recipe(pairs=0.0, trees=trees).config(asked, trainer.registry, trainer.has_text)
+        return seconds(costs.training(config, trainer.n_documents))
+
+    return training_seconds(trees=0) > max(budget / 2, 2 * training_seconds(trees=1))
 
 
 class TreeSearch(Search):
@@ -65,8 +66,8 @@ class TreeSearch(Search):
     def _choose_sample(self) -> None:
         documents = self.whole.n_documents
         cost = seconds(self.costs.trial(self.config(self.best), documents, self.folds))
-        size = documents * _SEARCH_SHARE * self.budget / (_TRIALS * cost)
-        self.sample = self.whole.sample_categories(max(int(size), _SMALLEST_SAMPLE))
+        size = documents * _SEARCH_SHARE * self.budget / (_TRIALS_IN_SEARCH * cost)
+        self.sample = self.whole.sample_categories(max(int(size), _MIN_SAMPLE_DOCUMENTS))
 
     def _improve(self) -> None:
         self.walk("cost", 2)

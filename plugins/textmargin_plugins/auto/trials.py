@@ -12,21 +12,25 @@ from textmargin.protocols import FilteringTokenizer, supports
 from textmargin_plugins.auto.costs import Costs, seconds
 from textmargin_plugins.auto.recipe import Recipe
 
+# The share of macro-F1 in the goal. The rest is micro-F1.
 _MACRO_SHARE = 0.25
-# Shares of the budget: for trials after the first; and for one with five folds, and with three.
+# The share of the budget for the trials after the first.
 _SEARCH_SHARE = 0.125
+# Trials have five folds if one such trial takes no more than this share of the budget.
 _FIVE_FOLD_SHARE = 0.0125
+# Trials use a sample if one with three folds on all documents takes more than this share.
 _THREE_FOLD_SHARE = 0.18
-_SMALLEST_SAMPLE = 1000
+_MIN_SAMPLE_DOCUMENTS = 1000
+# The most out-of-fold scores to hold, as documents times categories.
 _MAX_SCORES = 20_000_000
-_LONGEST_WALK = 4
-_FILTERED_ENTRIES = 30
+_MAX_WALK_STEPS = 4
+_MIN_FILTERED_ENTRIES = 30
 # One fold screens a recipe if it has this many documents, and takes at most this share of the time.
 _SCREEN_DOCUMENTS = 1500
 _SCREEN_SHARE = 0.6
-# A model of twice the burden must win by this many more margins, once it is large enough to matter.
+# A model of twice the size must win by this many more margins, once it is large enough to matter.
 _MARGINS_PER_DOUBLING = 2.0
-_LARGE_MODEL = 5000
+_LARGE_MODEL_DOCUMENTS = 5000
 # Coordinate descent can stop this early on many sparse vectors with no loss of held-out quality.
 _LOOSE_TOLERANCE = 1.0
 _DOCUMENTS_FOR_LOOSE = 5000
@@ -39,13 +43,13 @@ def goal_of(estimate: Estimate) -> float:
 
 
 def _fewest_entries(block: Block) -> int:
-    """A filter that leaves hardly any term could leave none in a fold."""
+    """The entries that a block needs. A filter that leaves very few could leave none in a fold."""
     filters = supports(block.tokenizer, FilteringTokenizer) and block.tokenizer.min_df > 1
-    return _FILTERED_ENTRIES if filters else 0
+    return _MIN_FILTERED_ENTRIES if filters else 0
 
 
 class Trials:
-    """Call `begin` before anything is measured."""
+    """The recipes measured so far, and the best of them. Call `begin` before measuring any."""
 
     def __init__(self, trainer: Trainer, costs: Costs, asked: Config, budget: float) -> None:
         self.whole = trainer
@@ -53,11 +57,13 @@ class Trials:
         self.asked = asked
         self.budget = budget
         self.sample = trainer
+        """The documents that trials use."""
         self.folds = 5
-        """The documents that trials use, and their folds."""
         self.best = Recipe()
         self.goals: dict[Recipe, float] = {}
-        self.spent = self.reserved = 0.0
+        self.spent = 0.0
+        self.reserved = 0.0
+        """The seconds that are kept back for later trials."""
         self.advance: Callable[[int], None] = lambda _: None
         self.allowance = math.inf
         """What may have been spent when the search ends."""
@@ -83,9 +89,10 @@ class Trials:
         """Move a number by a factor, or else the other way, for as long as that helps."""
         for step in (factor, 1 / factor):
             moves = 0
-            while moves < _LONGEST_WALK and self.attempt(
-                **{name: float(f"{getattr(self.best, name) * step:.3g}")}
-            ):
+            while moves < _MAX_WALK_STEPS:
+                rounded = float(f"{getattr(self.best, name) * step:.3g}")
+                if not self.attempt(**{name: rounded}):
+                    break
                 moves += 1
             if moves:
                 return
@@ -106,13 +113,17 @@ class Trials:
         return True
 
     def gain_needed(self, recipe: Recipe, rival: Recipe) -> float:
-        """Near a tie the smaller and quicker model wins, so this can be below zero."""
-        burden, other = (self.costs.burden(self.config(each)) for each in (recipe, rival))
-        weight = _MARGINS_PER_DOUBLING * min(self._held_out / _LARGE_MODEL, 1) ** 2
-        return self.margin * (1 + weight * math.log2(burden / other))
+        """How far a recipe must lead its rival to take its place.
+
+        Near a tie the smaller and quicker model wins, so this can be below zero.
+        """
+        size = self.costs.model_size(self.config(recipe))
+        rival_size = self.costs.model_size(self.config(rival))
+        weight = _MARGINS_PER_DOUBLING * min(self._held_out / _LARGE_MODEL_DOCUMENTS, 1) ** 2
+        return self.margin * (1 + weight * math.log2(size / rival_size))
 
     def lead(self, recipe: Recipe) -> float | None:
-        """Over the best, in all folds or else in the first; None if it has not been measured."""
+        """A recipe's lead over the best, in all folds or else the first. None if not measured."""
         goals = self.goals if recipe in self.goals else self._first_folds
         return goals[recipe] - goals[self.best] if {recipe, self.best} <= goals.keys() else None
 
@@ -134,7 +145,8 @@ class Trials:
         if needed is not None and screens:
             if recipe not in self._first_folds:
                 self._first_folds[recipe] = self._run(recipe, quick, first_fold=True)
-            if (lead := self.lead(recipe)) is not None and lead <= needed:
+            lead = self.lead(recipe)
+            if lead is not None and lead <= needed:
                 return None
         self.goals[recipe] = self._run(recipe, self.trial_cost(config), first_fold=False)
         if self._screens:
@@ -148,7 +160,7 @@ class Trials:
         """What the trials after the first may take, apart from those that help."""
         embeds = any(block.embedder is not None for block in self.asked.features)
         # Embedding so many texts takes minutes, beside which a short search would save little.
-        waited = embeds and self.whole.n_documents >= _LARGE_MODEL
+        waited = embeds and self.whole.n_documents >= _LARGE_MODEL_DOCUMENTS
         return self.budget if waited else _SEARCH_SHARE * self.budget
 
     @property
@@ -173,7 +185,7 @@ class Trials:
         self._counted += [block.tokenizer for block in config.features]
         self.spent += cost
         self.advance(int(10 * cost))
-        where = "in one fold " * first_fold
+        where = "in one fold " if first_fold else ""
         _log.debug(
             "auto: %.4f %sfor %s after %.1f s of the budget", goal, where, recipe, self.spent
         )
@@ -192,7 +204,7 @@ class Trials:
         return seconds(self.costs.counting(fresh, documents)) + seconds(trial)
 
     def loosened(self, recipe: Recipe) -> Recipe:
-        """With a quicker solver, where that is safe and saves anything."""
+        """The recipe with a looser tolerance, where that is safe and saves anything."""
         config = self.config(recipe)
         documents = self.whole.n_documents
         is_sparse = all(b.tokenizer is not None or b.holds_values for b in config.features)
@@ -210,10 +222,11 @@ class Trials:
         self.folds = 5 if self._is_cheap(config) else 3
         cost = seconds(self.costs.trial(config, documents, self.folds))
         size = min(documents, _MAX_SCORES // len(self.whole.categories))
-        if (share := _THREE_FOLD_SHARE * self.budget / cost) < 1:
+        share = _THREE_FOLD_SHARE * self.budget / cost
+        if share < 1:
             # The final model must then be cross-validated too, which leaves less.
             size = min(size, int(0.2 * share * documents))
-        self.sample = self.whole.sample(max(size, _SMALLEST_SAMPLE))
+        self.sample = self.whole.sample(max(size, _MIN_SAMPLE_DOCUMENTS))
 
     def final_folds(self, config: Config) -> int:
         documents = self.whole.n_documents

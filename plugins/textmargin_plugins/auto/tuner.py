@@ -49,10 +49,13 @@ class Auto:
         costs = Costs(trainer)
         if self.portable:
             self._check_portable(config)
-            return Search(trainer, costs, config, self.seconds, False, None, True).run(False)
-        search = TreeSearch if needs_tree(trainer, costs, config, self.seconds) else Search
-        options = self.seconds, bool(self.kernels), self.embedding
-        return search(trainer, costs, config, *options).run(self.candidates)
+            search = Search(
+                trainer, costs, config, self.seconds, kernels=False, embedding=None, portable=True
+            )
+            return search.run(candidates=False)
+        kind = TreeSearch if needs_tree(trainer, costs, config, self.seconds) else Search
+        search = kind(trainer, costs, config, self.seconds, bool(self.kernels), self.embedding)
+        return search.run(self.candidates)
 
     def _check_portable(self, config: Config) -> None:
         blocks = config.features

@@ -10,8 +10,9 @@ from textmargin_plugins.auto.recipe import Recipe, is_on_text
 from textmargin_plugins.auto.starting import has_few_labels
 from textmargin_plugins.auto.trials import Trials, goal_of
 
-# Unlabelled texts may take this many budgets; a labeller fits about this many models.
-_BUDGETS = 4
+# Trying the unlabelled texts may take this many times the budget.
+_MAX_BUDGETS = 4
+# A labeller fits about this many models.
 _FITS_TO_LABEL = 2
 
 
@@ -39,9 +40,9 @@ def consider_unlabelled(trials: Trials, plain: Recipe, has_precision: bool) -> R
     elif whole.n_unlabelled < whole.n_documents or trials.sample is not whole:
         use = False
         reason = "there are too many labelled documents for them to add much"
-    elif cost > _BUDGETS * trials.budget:
+    elif cost > _MAX_BUDGETS * trials.budget:
         use = False
-        reason = f"trying them needs --learner auto:seconds={math.ceil(cost / _BUDGETS)}"
+        reason = f"trying them needs --learner auto:seconds={math.ceil(cost / _MAX_BUDGETS)}"
     else:
         # The best of many trials is flattered by chance, and the first is not.
         rival = (trials.goals[trials.best] + next(iter(trials.goals.values()))) / 2
