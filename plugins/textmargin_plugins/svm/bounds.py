@@ -9,6 +9,7 @@ from scipy import sparse
 from textmargin.protocols import DotKernel, FiniteKernel, supports
 from textmargin_plugins.svm.shared import text_values
 
+# The chance η that the risk bound does not hold.
 _ETA = 0.05
 _ROWS_PER_BLOCK = 64
 

@@ -12,18 +12,19 @@ from typing import Any
 import numpy as np
 
 from textmargin.protocols import Context
-from textmargin_plugins.svm.kernel_sources import Documents, Source, source_of
+from textmargin_plugins.svm.kernel_sources import Documents, RowSource, source_of
 from textmargin_plugins.svm.lanes import LANES, aligned_empty
 from textmargin_plugins.svm.mirror import mirror
 
+# Kernel rows are computed this many at a time.
 BATCH = 32
 _MIN_SLOTS = 4
 # Mirroring waits on memory, so it takes many rows at once.
-_BAND = 4 * BATCH
+_ROWS_PER_BAND = 4 * BATCH
 
 
 class KernelCache:
-    """Everything label-free about some training vectors, or texts."""
+    """The kernel rows of some training vectors or texts, which all categories and folds share."""
 
     def __init__(self, documents: Documents, context: Context) -> None:
         self._source = source_of(documents)
@@ -50,7 +51,7 @@ class KernelCache:
 
     @contextlib.contextmanager
     def emptied(self) -> Iterator[None]:
-        """For users who write in `storage` themselves before they ask for rows. They take turns."""
+        """Forget the rows, so that the caller may write in `storage`. Callers take turns."""
         with self._turn:
             self._current = None
             yield
@@ -59,7 +60,7 @@ class KernelCache:
 class KernelRows:
     """One kernel's rows, each in a slot of `storage`. The least recently used are evicted."""
 
-    def __init__(self, kernel: Any, storage: np.ndarray, size: int, source: Source) -> None:
+    def __init__(self, kernel: Any, storage: np.ndarray, size: int, source: RowSource) -> None:
         self.kernel = kernel
         self.storage = storage
         self._source = source
@@ -70,8 +71,12 @@ class KernelRows:
         self._ready = np.zeros(self.capacity, bool)
         self._pins = np.zeros(self.capacity, np.int32)
         self._last_used = np.zeros(self.capacity, np.int64)
-        self._clock = self._reserved = self._filled = 0
-        self._to_fill = list(range(0, self.size, _BAND)) if self.capacity == self.size else []
+        self._clock = 0
+        self._reserved = 0
+        self._filled = 0
+        self._to_fill = (
+            list(range(0, self.size, _ROWS_PER_BAND)) if self.capacity == self.size else []
+        )
         self.is_whole = False
         self._failure: BaseException | None = None
         self._changed = threading.Condition()
@@ -84,7 +89,7 @@ class KernelRows:
         if self.is_whole or self.capacity < self.size:
             return
         while (start := self._next_to_fill()) is not None:
-            end = min(start + _BAND, self.size)
+            end = min(start + _ROWS_PER_BAND, self.size)
             try:
                 for first in range(start, end, BATCH):
                     context.check()
@@ -145,7 +150,8 @@ class KernelRows:
             missing = rows[absent]
             self._pins[slots[~absent]] += 1
             if len(missing):
-                slots[absent] = fresh = self._free_slots(missing)
+                fresh = self._free_slots(missing)
+                slots[absent] = fresh
                 self._slot_of[missing] = fresh
                 self._row_in[fresh] = missing
                 self._ready[fresh] = False

@@ -39,7 +39,7 @@ def documents_with(vectors: sparse.csr_array, counts: np.ndarray) -> np.ndarray:
 
 
 def negative_entries(vectors: sparse.csr_array) -> np.ndarray:
-    """How many each column has."""
+    """How many negative values each column has."""
     return np.bincount(vectors.indices[vectors.data < 0], minlength=vectors.shape[1])
 
 
@@ -50,8 +50,9 @@ def term_scales(
     negatives: np.ndarray,
     contrast: float,
 ) -> np.ndarray:
-    """Terms by lanes, from the documents with each term: in the lane's category, and in all.
+    """The scale s for each term and lane.
 
+    `inside` counts the documents with each term in the lane's category, and `totals` in all.
     `shares` has the part of all documents that each lane's category has. A column with negative
     values, such as an embedding's, is no term, and keeps a scale of 1. It writes over `inside`.
     """
@@ -72,18 +73,19 @@ def lane_scales(
 ) -> np.ndarray:
     """`term_scales` for vectors that are all at hand. No lane counts the fold that it holds out."""
     everyone = np.ones(problem.n_documents) if problem.weights is None else problem.weights
-    held_out = dict.fromkeys(fold for _, fold in lanes)
+    held_out = dict.fromkeys(lane.fold for lane in lanes)
     counts = {fold: everyone * (1.0 if folds is None else folds != fold) for fold in held_out}
     inside = aligned_zeros(problem.n_features, width)
     shares = np.zeros(width)
-    for lane, (category, fold) in enumerate(lanes):
-        rows = problem.positives(category)
-        _count_terms(*vectors.arrays, rows.astype(np.uint64), counts[fold], lane, inside)
-        shares[lane] = counts[fold][rows].sum() / (counts[fold].sum() or 1)
+    for place, lane in enumerate(lanes):
+        rows = problem.positives(lane.category)
+        in_lane = counts[lane.fold]
+        _count_terms(*vectors.arrays, rows.astype(np.uint64), in_lane, place, inside)
+        shares[place] = in_lane[rows].sum() / (in_lane.sum() or 1)
     by_fold = {fold: _totals(problem, own) for fold, own in counts.items()}
     totals = np.column_stack(list(by_fold.values()))
     if len(by_fold) > 1:
-        places = [list(by_fold).index(fold) for _, fold in lanes]
+        places = [list(by_fold).index(lane.fold) for lane in lanes]
         totals = totals.take(places + [0] * (width - len(lanes)), axis=1)
     negatives = problem.cached("negative entries", lambda: negative_entries(vectors.matrix))
     return term_scales(inside, totals, shares, negatives, contrast)
@@ -112,7 +114,10 @@ def _count_terms(
 
 
 def _to_odds_ratios(inside: np.ndarray, totals: np.ndarray, shares: np.ndarray) -> None:
-    """Each ratio or its inverse, whichever is greater. `totals` may have one column for all."""
+    """Replace `inside` by each odds ratio or its inverse, whichever is greater.
+
+    `totals` may have one column for all the lanes.
+    """
     expected = totals * shares
     above = (inside + _PRIOR) * (totals - expected + _PRIOR)
     below = (expected + _PRIOR) * (np.maximum(totals - inside, 0) + _PRIOR)
@@ -121,7 +126,7 @@ def _to_odds_ratios(inside: np.ndarray, totals: np.ndarray, shares: np.ndarray) 
 
 @compiled
 def _to_ratios_in_lanes(inside: np.ndarray, totals: np.ndarray, shares: np.ndarray) -> None:
-    """The same, in vector registers. The arrays are float32, in C order."""
+    """As `_to_odds_ratios`, in vector registers. The arrays are float32, in C order."""
     prior = broadcast(_PRIOR)
     zero = broadcast(0)
     share = load(shares, 0)

@@ -35,11 +35,12 @@ from textmargin_plugins.svm.lanes import (
     sub,
 )
 
+# It stands for infinity, which would give NaN when multiplied by 0.
 _HUGE = 1e18
 # The coefficients of more features than this overflow the processor's cache, so they are asked for
 # some entries ahead.
 _CACHED_FEATURES = 65_536
-_AHEAD = np.uint64(32)
+_ENTRIES_AHEAD = np.uint64(32)
 # Shrunk documents are looked at again each time the gap has fallen by this factor.
 _RECHECK_FACTOR = 0.1
 # A loose tolerance can be met sooner, but held-out quality then falls by half a point.
@@ -86,13 +87,31 @@ def descend(
     else:
         tie[0] = np.float32(rough_bias) ** 2
         order = np.arange(size)
-    given = (aligned_zeros(0),) * 2 if scales is None else (scales, aligned_zeros(size))
-    arrays = *vectors.arrays, vectors.squared_lengths, signed_costs, alphas, weights, tie
+    if scales is None:  # compiled code takes empty arrays in place of None
+        term_scales = aligned_zeros(0)
+        scaled_lengths = aligned_zeros(0)
+    else:
+        term_scales = scales
+        scaled_lengths = aligned_zeros(size)
     order = order.astype(np.uint32)
     random_state = random_state_of(seed)
 
     def epoch(active: int) -> int:
-        return _epoch(*arrays, *given, order, active, extremes, hinge, random_state)
+        return _epoch(
+            *vectors.arrays,
+            vectors.squared_lengths,
+            signed_costs,
+            alphas,
+            weights,
+            tie,
+            term_scales,
+            scaled_lengths,
+            order,
+            active,
+            extremes,
+            hinge,
+            random_state,
+        )
 
     converged = run_epochs(epoch, len(order), extremes, tolerance, max_epochs, check, confirm)
     if tidy:
@@ -112,7 +131,7 @@ def bias_tie(costs: np.ndarray) -> np.ndarray:
 
 
 def scores_of(vectors: Rows, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Some rows by lanes."""
+    """The score of each of these rows in each lane."""
     scores = aligned_zeros(len(rows))
     _score_rows(*vectors.arrays, rows, weights, scores)
     return scores
@@ -131,7 +150,7 @@ def run_epochs(
     check: Callable[[], None],
     confirm: bool = True,
 ) -> np.ndarray:
-    """Over the `size` documents that take part. Gives whether each lane converged.
+    """Run epochs over the `size` documents that take part. Gives whether each lane converged.
 
     An `epoch` is told how many are active, sets the `extremes`, and gives how many stay active.
     Without `confirm`, it stops with no last look at the documents that were shrunk away.
@@ -167,7 +186,7 @@ def run_epochs(
 
 @compiled
 def shuffle(order: np.ndarray, count: int, random_state: np.ndarray) -> None:
-    """The first `count`, by a xorshift generator."""
+    """Shuffle the first `count` of `order` in place, by a xorshift generator."""
     state = random_state[0]
     for place in range(count - 1, 0, -1):
         state ^= state << np.uint64(13)
@@ -232,7 +251,9 @@ def _epoch(
         for at in range(starts[row], starts[row + 1]):
             score = add(score, mul(broadcast(values[at]), load(weights, columns[at])))
             if len(weights) > _CACHED_FEATURES:
-                prefetch(weights, np.uint64(columns[min(at + _AHEAD, last)]) * np.uint64(LANES))
+                prefetch(
+                    weights, np.uint64(columns[min(at + _ENTRIES_AHEAD, last)]) * np.uint64(LANES)
+                )
             if len(scales):
                 prefetch(scales, np.uint64(columns[at]) * np.uint64(LANES))
 

@@ -1,7 +1,7 @@
 """Dot products of a few sparse rows with many, and kernel values from them."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -19,16 +19,27 @@ _BLAS_SHARE = 0.45
 _VALUES_PER_CALL = 80_000
 
 
-def unsigned(matrix: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+class SparseArrays(NamedTuple):
+    """A compressed matrix's arrays, in the order in which compiled functions take them."""
+
+    starts: np.ndarray
+    indices: np.ndarray
+    values: np.ndarray
+
+
+def unsigned(matrix: Any) -> SparseArrays:
     """A compressed matrix's arrays in one set of types; unsigned indices need no wrap checks."""
-    indices = np.require(matrix.indices, np.int32, ["C", "W"]).view(np.uint32)
-    return matrix.indptr.astype(np.uint64), indices, np.require(matrix.data, np.float32, ["C", "W"])
+    return SparseArrays(
+        starts=matrix.indptr.astype(np.uint64),
+        indices=np.require(matrix.indices, np.int32, ["C", "W"]).view(np.uint32),
+        values=np.require(matrix.data, np.float32, ["C", "W"]),
+    )
 
 
 def squared_lengths(vectors: sparse.csr_array) -> np.ndarray:
     lengths = np.zeros(vectors.shape[0], np.float32)
-    starts, _, values = unsigned(vectors)
-    _sum_squares(starts, values, lengths)
+    arrays = unsigned(vectors)
+    _sum_squares(arrays.starts, arrays.values, lengths)
     if not np.isfinite(lengths).all():
         raise DataError("a vector is too long for float32 arithmetic; scale the values down")
     return lengths
@@ -44,7 +55,7 @@ class Rows:
 
 
 class DotIndex:
-    """The many rows: common columns as a dense matrix, the rest as an inverted index."""
+    """Rows to take dot products with: common columns dense, and the rest as an inverted index."""
 
     def __init__(self, right: Rows) -> None:
         self.right = right

@@ -8,6 +8,7 @@ The halves are drawn anew in each epoch, since fixed ones take twenty times the 
 from the seed, so one core gives the same model as two.
 """
 
+import functools
 from collections.abc import Callable
 from concurrent.futures import Executor
 
@@ -18,23 +19,23 @@ from textmargin.compiling import compiled
 # 2 is the safe value, but takes 60 % more epochs. The bias, which every document has, needs it.
 _SIGMA = np.float32(1.5)
 # If the gap sets no record for this many epochs, one core goes on alone, which always converges.
-_PATIENCE = 10
+_MAX_STALLED_EPOCHS = 10
 # With fewer entries than these, an epoch does not repay waking a thread and copying coefficients.
 _MIN_ENTRIES = 100_000
 _MIN_ENTRIES_PER_COEFFICIENT = 3
 
-Visit = Callable[[np.ndarray, np.ndarray, np.ndarray, np.float32, float], int]
-"""From rows, extremes, coefficients, σ and the square of the bias's feature.
+VisitRows = Callable[[np.ndarray, np.ndarray, np.ndarray, np.float32, float], int]
+"""One pass of descent, given rows, extremes, coefficients, σ and the square of the bias's feature.
 
 It moves the rows that stay active to the front, and counts them.
 """
 
 
 class Halves:
-    """`helper` runs the second half; without one, the caller's thread runs both."""
+    """Epochs in two halves. `helper` runs the second; without one, the caller runs both."""
 
     def __init__(
-        self, visit: Visit, weights: np.ndarray, row_entries: float, helper: Executor | None
+        self, visit: VisitRows, weights: np.ndarray, row_entries: float, helper: Executor | None
     ) -> None:
         self._visit = visit
         self._weights = weights
@@ -44,18 +45,20 @@ class Halves:
         self._least_gap = np.inf
         self._stalled = 0
 
-    def repay(self, n_rows: int) -> bool:
+    def are_worthwhile(self, n_rows: int) -> bool:
         fewest = max(_MIN_ENTRIES, _MIN_ENTRIES_PER_COEFFICIENT * len(self._weights))
-        return n_rows * self._row_entries >= fewest and self._stalled < _PATIENCE
+        return n_rows * self._row_entries >= fewest and self._stalled < _MAX_STALLED_EPOCHS
 
     def visit(self, rows: np.ndarray, extremes: np.ndarray, bias_square: float) -> int:
         middle = len(rows) // 2
         others = extremes.copy()
-        second = rows[middle:], others, self._copies[1], bias_square
-        helped = self._helper and self._helper.submit(self._visit_half, *second)
+        visit_second = functools.partial(
+            self._visit_half, rows[middle:], others, self._copies[1], bias_square
+        )
+        helped = None if self._helper is None else self._helper.submit(visit_second)
         kept = self._visit_half(rows[:middle], extremes, self._copies[0], bias_square)
         # On a busy machine the helper may not have started yet.
-        more = helped.result() if helped and not helped.cancel() else self._visit_half(*second)
+        more = visit_second() if helped is None or helped.cancel() else helped.result()
         _add_changes(self._weights, self._copies)
         _rotate(rows[kept : middle + more], middle - kept)
         highest = max(extremes[0, 0], others[0, 0])

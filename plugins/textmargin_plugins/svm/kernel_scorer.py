@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 class KernelScorer(SupportModel):
     def scores(self, vectors: sparse.csr_array) -> np.ndarray:
         require_fit(vectors.shape[1] == self.support.shape[1], "the support vectors")
-        if self._folded is not None:
-            return self._folded.scores(vectors)
+        if self._as_linear is not None:
+            return self._as_linear.scores(vectors)
         scores = np.tile(self.biases.astype(np.float32), (vectors.shape[0], 1))
         if not (self.support.shape[0] and vectors.shape[0]):
             return scores
@@ -41,7 +41,8 @@ class KernelScorer(SupportModel):
             rows = np.arange(start, start + len(own))
             dots = None
             for kernel, categories in self._groups:
-                if (uses_dots := supports(kernel, DotKernel)) and dots is None:
+                uses_dots = supports(kernel, DotKernel)
+                if uses_dots and dots is None:
                     dots = self._index.dots(left, rows)
                 given = dots if uses_dots else None
                 for piece, block in kernel_values(kernel, given, left, rows, right):
@@ -68,7 +69,7 @@ class KernelScorer(SupportModel):
         return unsigned(self.coefficients)
 
     @functools.cached_property
-    def _folded(self) -> LinearScorer | None:
+    def _as_linear(self) -> LinearScorer | None:
         kernels = [self.kernels[place] for place in np.unique(self.kernel_of)]
         if not all(
             supports(kernel, LinearKernel) and kernel.is_dot_product() for kernel in kernels
@@ -97,6 +98,6 @@ class KernelScorer(SupportModel):
     def compress(self, ratio: float, context: Context) -> KernelScorer:
         from textmargin_plugins.svm.reduced_set import reduce
 
-        if self._folded is not None:
+        if self._as_linear is not None:
             return self
         return reduce(self, self.scores, ratio, context)

@@ -13,7 +13,7 @@ from textmargin_plugins.svm.shared import text_values
 Documents: TypeAlias = sparse.csr_array | list[str]
 
 
-class Source(Protocol):
+class RowSource(Protocol):
     def compute(self, kernel: Any, rows: np.ndarray, out: np.ndarray, fixed_batch: bool) -> None:
         """Put the rows' first values in `out`, as many as it is wide.
 
@@ -24,7 +24,7 @@ class Source(Protocol):
         """Spend a second matrix on keeping dot products for the next kernel, if there are any."""
 
 
-def source_of(documents: Documents, order: np.ndarray | None = None) -> Source:
+def source_of(documents: Documents, order: np.ndarray | None = None) -> RowSource:
     if isinstance(documents, list):
         return _Texts(documents if order is None else [documents[row] for row in order])
     return _Vectors(documents if order is None else documents[order])

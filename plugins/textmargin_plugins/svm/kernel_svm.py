@@ -6,7 +6,7 @@ import itertools
 import math
 import warnings
 from collections.abc import Callable, Iterator
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import attrs
 import numpy as np
@@ -19,7 +19,7 @@ from textmargin_plugins.svm.bounds import (
     vc_bound,
 )
 from textmargin_plugins.svm.kernel_scorer import KernelScorer
-from textmargin_plugins.svm.kernel_tasks import Solution, Task, is_on_text, solve_all
+from textmargin_plugins.svm.kernel_tasks import KernelTask, Solution, is_on_text, solve_all
 from textmargin_plugins.svm.shared import (
     C_HELP,
     CLASS_WEIGHT_HELP,
@@ -59,17 +59,19 @@ class KernelSVM:
         if self.prune and attrs.fields(KernelSVM).C.default != self.C:
             message = "learner 'svm': C has no effect, since prune takes its place"
             warnings.warn(message, TextmarginWarning, stacklevel=2)
-        _, source, sign = distinct_problems(problem)
+        distinct = distinct_problems(problem)
+        sign = distinct.sign
         solved = [
             min(each, key=_vc_estimate) for each in self._run(_fit_one, problem, None, context)
         ]
-        fits = [solved[place] for place in source]
+        fits = [solved[place] for place in distinct.source]
         warn_if_unconverged(np.array([fit.facts["converged"] for fit in fits]))
         rows = np.concatenate([fit.rows for fit in fits])
         support, columns = np.unique(rows, return_inverse=True)
         weights = np.concatenate([s * fit.weights for s, fit in zip(sign, fits, strict=True)])
         starts = np.cumsum([0, *(len(fit.rows) for fit in fits)])
-        return (TextKernelScorer if is_on_text(problem) else KernelScorer)(
+        kind = TextKernelScorer if is_on_text(problem) else KernelScorer
+        return kind(
             kernels=list(problem.kernels),
             kernel_of=np.array([fit.kernel for fit in fits]),
             support=next(context.map(_take_rows, problem, [support])),
@@ -80,19 +82,22 @@ class KernelSVM:
         )
 
     def cross_scores(self, problem: Problem, folds: np.ndarray, context: Context) -> np.ndarray:
-        categories, source, sign = distinct_problems(problem)
+        distinct = distinct_problems(problem)
         held = folds[folds >= 0]
-        scores = np.zeros((len(held), len(categories)), np.float32)
+        scores = np.zeros((len(held), len(distinct.categories)), np.float32)
         for number, candidates in enumerate(self._run(_score_fold, problem, folds, context)):
             column, fold = divmod(number, int(folds.max()) + 1)
-            scores[held == fold, column] = min(candidates, key=lambda pair: pair[1])[0]
-        return scores[:, source] * sign
+            best = min(candidates, key=lambda candidate: candidate.vc_estimate)
+            scores[held == fold, column] = best.scores
+        return scores[:, distinct.source] * distinct.sign
 
     def work(self, size: Workload) -> dict[str, float]:
         return kernel_work(size)
 
     def restore(self, state: State) -> KernelScorer | TextKernelScorer:
-        return (TextKernelScorer if isinstance(state["support"], list) else KernelScorer)(**state)
+        if isinstance(state["support"], list):
+            return TextKernelScorer(**state)
+        return KernelScorer(**state)
 
     def _run(
         self, work: Callable[..., Any], problem: Problem, folds: np.ndarray | None, context: Context
@@ -101,13 +106,13 @@ class KernelSVM:
         if not problem.kernels:
             raise ConfigError("the svm learner needs a kernel")
         n_folds = 1 if folds is None else int(folds.max()) + 1
-        pairs = list(itertools.product(distinct_problems(problem)[0], range(n_folds)))
+        pairs = list(itertools.product(distinct_problems(problem).categories, range(n_folds)))
         # The largest go first, so that no thread is left with one at the end.
         order = sorted(pairs, key=lambda pair: -len(problem.positives(pair[0])))
         title = "training" if folds is None else "cross-validating"
         by_kernel = []
         for kernel in range(len(problem.kernels)):  # one at a time, as they share the cache's slots
-            tasks = [Task(self, kernel, category, fold) for category, fold in order]
+            tasks = [KernelTask(self, kernel, category, fold) for category, fold in order]
             found = solve_all(tasks, work, problem, folds, context, title)
             results = dict(zip(order, found, strict=True))
             by_kernel.append([results[pair] for pair in pairs])
@@ -123,17 +128,23 @@ class _Fit:
     facts: dict[str, Any]
 
 
+class _FoldScores(NamedTuple):
+    scores: np.ndarray
+    vc_estimate: float
+
+
 def _vc_estimate(fit: _Fit) -> float:
     return _comparable(fit.facts["vc_estimate"])
 
 
 def _comparable(estimate: float) -> float:
-    """An indefinite kernel can give an estimate below zero, which means nothing."""
+    """The estimate, or infinity if it is below zero, as an indefinite kernel can make it."""
     return estimate if estimate >= 0 else math.inf
 
 
-def _fit_one(problem: Problem, _: None, task: Task, solution: Solution) -> _Fit:
-    dual, pruned, estimate = solution
+def _fit_one(problem: Problem, _: None, task: KernelTask, solution: Solution) -> _Fit:
+    dual = solution.dual
+    estimate = solution.vc_estimate
     rows = np.flatnonzero(dual.weights)
     squared_norm = dual.squared_norm()
     error = float(np.mean(dual.signs * dual.scores() <= 0))
@@ -146,18 +157,15 @@ def _fit_one(problem: Problem, _: None, task: Task, solution: Solution) -> _Fit:
         "training_error": error,
         "risk_bound": risk_bound(error, h, problem.n_documents) or "vacuous",
         "converged": bool(dual.converged),
-        "pruned": pruned.tolist(),
+        "pruned": solution.pruned.tolist(),
     }
     return _Fit(task.kernel, rows, dual.weights[rows].astype(np.float32), dual.bias, facts)
 
 
-def _score_fold(
-    _: Problem, folds: np.ndarray, task: Task, solution: Solution
-) -> tuple[np.ndarray, float]:
+def _score_fold(_: Problem, folds: np.ndarray, task: KernelTask, solution: Solution) -> _FoldScores:
     """A held-out document has no cost, and its score can be read off the gradient."""
-    dual = solution.dual
-    estimate = solution.vc_estimate
-    return dual.scores()[folds == task.fold].astype(np.float32), _comparable(estimate)
+    scores = solution.dual.scores()[folds == task.fold].astype(np.float32)
+    return _FoldScores(scores, _comparable(solution.vc_estimate))
 
 
 def _take_rows(problem: Problem, rows: np.ndarray, _: Context) -> sparse.csr_array | list[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
 
 import attrs
 import numpy as np
@@ -22,10 +22,11 @@ T = TypeVar("T")
 
 # With this many problems to solve, nearly every row is needed, and whole batches are quicker.
 _PROBLEMS_TO_FILL = 4
-_GROUP = 32
-_FEWEST_SLOTS = 96
-# Sweeps compute about this many whole matrices; a problem alone, this many rows a support vector.
+_TASKS_PER_GROUP = 32
+_MIN_SLOTS_TO_SWEEP = 96
+# Sweeps compute about this many whole kernel matrices.
 _MATRICES_TO_SWEEP = 10
+# A problem that is solved alone computes about this many rows for each support vector.
 _ROWS_PER_SUPPORT_VECTOR = 5
 
 
@@ -53,7 +54,7 @@ class Solution(NamedTuple):
 
 
 @attrs.frozen(eq=False)
-class Task:
+class KernelTask:
     learner: Options
     kernel: int
     category: int
@@ -77,12 +78,11 @@ class Task:
         return self.learner.max_iter or max(500 * problem.n_documents, 1_000_000)
 
     def finish(self, problem: Problem, dual: Dual) -> Solution:
-        limits = (self.learner.tol, self.max_steps(problem))
         pruned = np.zeros(0, np.int64)
         if self.learner.prune:
-            pruned = dual.prune(*limits)
+            pruned = dual.prune(self.learner.tol, self.max_steps(problem))
         else:
-            dual.solve(*limits)
+            dual.solve(self.learner.tol, self.max_steps(problem))
         kernel = problem.kernels[self.kernel]
         documents = _documents(problem)
         radius_of: Any = squared_radius_of_texts if is_on_text(problem) else squared_radius
@@ -90,25 +90,30 @@ class Task:
         return Solution(dual, pruned, radius * dual.squared_norm())
 
 
-Work = Callable[[Problem, Any, Task, Solution], T]
+Summarise = Callable[[Problem, Any, KernelTask, Solution], T]
 """What to keep of a solution. It runs where the problem was solved, and also gets the folds."""
-_Shared = tuple[Problem, np.ndarray | None, Work[T]]
+
+
+class _Shared(NamedTuple, Generic[T]):
+    problem: Problem
+    folds: np.ndarray | None
+    summarise: Summarise[T]
 
 
 def solve_all(
-    tasks: Sequence[Task],
-    work: Work[T],
+    tasks: Sequence[KernelTask],
+    summarise: Summarise[T],
     problem: Problem,
     folds: np.ndarray | None,
     context: Context,
     title: str,
 ) -> Iterator[T]:
-    """For tasks with one kernel, the largest first."""
-    count = -(-len(tasks) // _GROUP)
+    """Each task's summary, in order. The tasks must share one kernel, and come largest first."""
+    count = -(-len(tasks) // _TASKS_PER_GROUP)
     cuts = [len(tasks) * number // count for number in range(count + 1)]
     groups = [tasks[start:end] for start, end in itertools.pairwise(cuts)]
     groups = list(itertools.takewhile(lambda own: _should_sweep(own, problem, context), groups))
-    shared = (problem, folds, work)
+    shared = _Shared(problem, folds, summarise)
     rest = tasks[sum(map(len, groups)) :]
     with progress(title, len(tasks)) as advance:
         for results in context.map(_solve_group, shared, groups):
@@ -123,14 +128,14 @@ def is_on_text(problem: Problem) -> bool:
     return supports(problem.kernels[0], TextKernel)
 
 
-def _should_sweep(tasks: Sequence[Task], problem: Problem, context: Context) -> bool:
+def _should_sweep(tasks: Sequence[KernelTask], problem: Problem, context: Context) -> bool:
     size = problem.n_documents
     slots = min(context.memory, context.worker_memory or context.memory) // (4 * size)
     positives = np.array([len(problem.positives(task.category)) for task in tasks])
     # A rule of thumb from text corpora.
     support_vectors = np.minimum(35 * np.minimum(positives, size - positives) ** 0.7, 0.8 * size)
     computed = _ROWS_PER_SUPPORT_VECTOR * support_vectors.sum() * (1 - slots / size)
-    return bool(slots >= _FEWEST_SLOTS and computed > _MATRICES_TO_SWEEP * size)
+    return bool(slots >= _MIN_SLOTS_TO_SWEEP and computed > _MATRICES_TO_SWEEP * size)
 
 
 def _documents(problem: Problem) -> Any:
@@ -143,21 +148,24 @@ def _cache(problem: Problem, context: Context) -> KernelCache:
     return problem.cached("kernel cache", lambda: KernelCache(_documents(problem), context))
 
 
-def _solve_one(shared: _Shared[T], task: Task, context: Context) -> T:
-    problem, folds, work = shared
+def _solve_one(shared: _Shared[T], task: KernelTask, context: Context) -> T:
+    problem = shared.problem
     with single_threaded_blas():
-        return work(problem, folds, task, task.finish(problem, task.start(problem, folds, context)))
+        dual = task.start(problem, shared.folds, context)
+        return shared.summarise(problem, shared.folds, task, task.finish(problem, dual))
 
 
-def _solve_group(shared: _Shared[T], tasks: Sequence[Task], context: Context) -> list[T]:
+def _solve_group(shared: _Shared[T], tasks: Sequence[KernelTask], context: Context) -> list[T]:
     from concurrent.futures import ThreadPoolExecutor
 
     from textmargin_plugins.svm.sweeps import sweep
 
-    def finish(task: Task, dual: Dual) -> T:
-        return work(problem, folds, task, task.finish(problem, dual))
+    problem = shared.problem
+    folds = shared.folds
 
-    problem, folds, work = shared
+    def finish(task: KernelTask, dual: Dual) -> T:
+        return shared.summarise(problem, folds, task, task.finish(problem, dual))
+
     cache = _cache(problem, context)
     with cache.emptied(), single_threaded_blas(), ThreadPoolExecutor(context.jobs) as threads:
         duals = [task.start(problem, folds, context) for task in tasks]

@@ -51,7 +51,7 @@ class _LanesModel(models.PrimitiveModel):
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """Of a row in a C-ordered float32 array with `LANES` columns."""
+    """The address of a row in a C-ordered float32 array with `LANES` columns."""
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
     row = context.cast(builder, arguments[1], signature.args[1], types.uintp)
     return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [row])
@@ -74,7 +74,7 @@ def store(typing: Any, array: Any, row: Any, value: Any) -> Any:
 
 
 def _address_at(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """Of any element in a flat float32 array, and those after it."""
+    """The address of the `LANES` values that start at any place in a flat float32 array."""
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
     return builder.bitcast(builder.gep(data, [arguments[1]]), _VECTOR.as_pointer())
 
@@ -97,7 +97,7 @@ def store_at(typing: Any, array: Any, place: Any, value: Any) -> Any:
 
 @intrinsic
 def add_product(typing: Any, total: Any, left: Any, right: Any) -> Any:
-    """The product is rounded before it is added, whatever the processor."""
+    """`total + left * right`. The product is rounded before it is added, on every processor."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.fadd(arguments[0], builder.fmul(arguments[1], arguments[2]))

@@ -3,8 +3,8 @@
 import functools
 import logging
 import math
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 import attrs
 import numpy as np
@@ -31,11 +31,12 @@ if TYPE_CHECKING:  # they load numba
     from textmargin_plugins.svm.dots import Rows
     from textmargin_plugins.svm.spread import Spread
 
+# As `lanes.LANES`, which cannot be imported without loading numba.
 _LANES = 16
 # Up to this many problems are quicker one by one than side by side.
-_ALONE = 3
+_MAX_SOLVED_ALONE = 3
 # At a tolerance this loose, making sure that it holds would take two epochs in five.
-_ROUGH = 1.0
+_ROUGH_TOLERANCE = 1.0
 # Coefficients are sparse only if a dense matrix would be larger than this.
 _DENSE_BYTES = 16_000_000
 
@@ -65,10 +66,15 @@ class LinearSVM:
     )
 
     def fit(self, problem: Problem, context: Context) -> LinearScorer:
-        categories, source, sign = distinct_problems(problem)
-        groups = _groups(problem, [(category, NO_FOLD) for category in categories])
-        blocks, biases, converged = zip(*_fit_groups(self, problem, groups, context), strict=True)
-        place = np.argsort([category for group in groups for category, _ in group])[source]
+        distinct = distinct_problems(problem)
+        sign = distinct.sign
+        groups = _groups(problem, [Lane(category, NO_FOLD) for category in distinct.categories])
+        fits = list(_fit_groups(self, problem, groups, context))
+        blocks = [fit.weights for fit in fits]
+        biases = np.concatenate([fit.biases for fit in fits])
+        converged = np.concatenate([fit.converged for fit in fits])
+        del fits  # so that the blocks can be freed once they are joined
+        place = np.argsort([lane.category for group in groups for lane in group])[distinct.source]
         weights: Any
         if isinstance(blocks[0], np.ndarray):
             weights = np.hstack(blocks).take(place, axis=1)
@@ -81,24 +87,26 @@ class LinearSVM:
                 weights.data *= np.repeat(sign, np.diff(weights.indptr))
             dense_is_smaller = 2 * weights.nnz > problem.n_features * problem.n_categories
             weights = weights.toarray(order="C") if dense_is_smaller else weights.tocsr()
-        scorer = LinearScorer(
-            weights, np.concatenate(biases)[place] * sign, np.concatenate(converged)[place]
-        )
+        scorer = LinearScorer(weights, biases[place] * sign, converged[place])
         warn_if_unconverged(scorer.converged)
         return scorer
 
     def cross_scores(self, problem: Problem, folds: np.ndarray, context: Context) -> np.ndarray:
-        categories, source, sign = distinct_problems(problem)
-        lanes = [(category, fold) for category in categories for fold in range(folds.max() + 1)]
+        distinct = distinct_problems(problem)
+        lanes = [
+            Lane(category, fold)
+            for category in distinct.categories
+            for fold in range(folds.max() + 1)
+        ]
         groups = _groups(problem, lanes)
         held = folds[folds >= 0]
         rows_of = [np.flatnonzero(held == fold) for fold in range(folds.max() + 1)]
         scores = np.zeros((problem.n_categories, len(held)), np.float32)
         results = _score_groups(self, problem, groups, folds, context)
         for group, columns in zip(groups, results, strict=True):
-            for (category, fold), column in zip(group, columns, strict=True):
-                scores[category, rows_of[fold]] = column
-        return scores[np.array(categories)[source]].T * sign
+            for lane, column in zip(group, columns, strict=True):
+                scores[lane.category, rows_of[lane.fold]] = column
+        return scores[np.array(distinct.categories)[distinct.source]].T * distinct.sign
 
     def work(self, size: Workload) -> dict[str, float]:
         return linear_work(size, self.tol, self.contrast > 0)
@@ -107,7 +115,18 @@ class LinearSVM:
         return RoundedScorer.restore(**state) if "codes" in state else LinearScorer(**state)
 
 
-_Task = tuple[LinearSVM, list[Lane], Any]
+class _GroupTask(NamedTuple):
+    learner: LinearSVM
+    lanes: list[Lane]
+    folds: Any
+    """Each document's fold, or None for the final model."""
+
+
+class _GroupFit(NamedTuple):
+    weights: Any
+    """Features by lanes, dense or sparse."""
+    biases: np.ndarray
+    converged: np.ndarray
 
 
 def _groups(problem: Problem, lanes: list[Lane]) -> list[list[Lane]]:
@@ -115,18 +134,20 @@ def _groups(problem: Problem, lanes: list[Lane]) -> list[list[Lane]]:
     support = np.diff(problem.targets.indptr)
     # A group whose lanes hold out one fold never reads that fold, and shares its totals of terms.
     by_fold = problem.n_categories >= _LANES
-    ordered = sorted(lanes, key=lambda lane: (lane[1] if by_fold else 0, -support[lane[0]]))
-    count = len(lanes) if len(lanes) <= _ALONE else math.ceil(len(lanes) / _LANES)
+    ordered = sorted(lanes, key=lambda lane: (lane.fold if by_fold else 0, -support[lane.category]))
+    count = len(lanes) if len(lanes) <= _MAX_SOLVED_ALONE else math.ceil(len(lanes) / _LANES)
     parts = np.array_split(np.arange(len(lanes)), count)
     return [[ordered[place] for place in part] for part in parts]
 
 
 def _fit_groups(
     learner: LinearSVM, problem: Problem, groups: list[list[Lane]], context: Context
-) -> Iterable[tuple[Any, np.ndarray, np.ndarray]]:
+) -> Iterable[_GroupFit]:
     if spread := _spread(learner, problem, None, context):
-        return spread.weights(groups, functools.partial(_stored, learner, problem))
-    return context.map(_fit, problem, [(learner, group, None) for group in groups], "training")
+        return spread.weights(groups, functools.partial(_as_stored, learner, problem))
+    return context.map(
+        _fit, problem, [_GroupTask(learner, group, None) for group in groups], "training"
+    )
 
 
 def _score_groups(
@@ -138,7 +159,7 @@ def _score_groups(
 ) -> Iterable[list[np.ndarray]]:
     if spread := _spread(learner, problem, folds, context):
         return spread.held_out_scores(groups)
-    tasks = [(learner, group, folds) for group in groups]
+    tasks = [_GroupTask(learner, group, folds) for group in groups]
     return context.map(_score_folds, problem, tasks, "cross-validating")
 
 
@@ -168,28 +189,35 @@ def _spread(
     return Spread(objective, problem, folds, context)
 
 
-def _solve(problem: Problem, task: _Task, context: Context) -> tuple[np.ndarray, np.ndarray]:
+def _solve(problem: Problem, task: _GroupTask, context: Context) -> tuple[np.ndarray, np.ndarray]:
     from textmargin_plugins.svm.contrast import lane_scales
     from textmargin_plugins.svm.descent import descend
     from textmargin_plugins.svm.lanes import aligned_empty
     from textmargin_plugins.svm.single_descent import descend_one
 
-    learner, lanes, folds = task
-    # Several problems, or several folds of one, keep the cores busy without being halved.
-    is_alone = folds is None and len(distinct_problems(problem)[0]) == 1
-    alone = functools.partial(descend_one, cores=context.jobs if is_alone else None)
-    solve, width = (descend, _LANES) if len(lanes) > 1 else (alone, 1)
+    learner = task.learner
+    lanes = task.lanes
+    folds = task.folds
+    solve: Callable[..., tuple[np.ndarray, np.ndarray]]
+    if len(lanes) > 1:
+        solve = descend
+        width = _LANES
+    else:
+        # Several problems, or several folds of one, keep the cores busy without being halved.
+        is_alone = folds is None and len(distinct_problems(problem).categories) == 1
+        solve = functools.partial(descend_one, cores=context.jobs if is_alone else None)
+        width = 1
     by_lane = np.zeros((width, problem.n_documents), np.float32)
-    for lane, (category, fold) in enumerate(lanes):
-        taking_part = None if folds is None else folds != fold
-        by_lane[lane] = signed_costs(
-            problem, category, learner.C, learner.class_weight, taking_part
+    for place, lane in enumerate(lanes):
+        taking_part = None if folds is None else folds != lane.fold
+        by_lane[place] = signed_costs(
+            problem, lane.category, learner.C, learner.class_weight, taking_part
         )
     costs = aligned_empty(problem.n_documents, width)
     costs[:] = by_lane.T
     del by_lane
     scales = None
-    is_rough = folds is not None and learner.tol >= _ROUGH
+    is_rough = folds is not None and learner.tol >= _ROUGH_TOLERANCE
     if learner.contrast:
         scales = lane_scales(problem, _rows(problem), lanes, folds, width, learner.contrast)
     return solve(
@@ -213,33 +241,32 @@ def _rows(problem: Problem) -> "Rows":
     return problem.cached("rows", lambda: Rows(problem.vectors))
 
 
-def _fit(problem: Problem, task: _Task, context: Context) -> tuple[Any, np.ndarray, np.ndarray]:
-    learner, lanes, _ = task
+def _fit(problem: Problem, task: _GroupTask, context: Context) -> _GroupFit:
     solved, converged = _solve(problem, task, context)
-    return _stored(learner, problem, len(lanes), solved, converged)
+    return _as_stored(task.learner, problem, len(task.lanes), solved, converged)
 
 
-def _stored(
+def _as_stored(
     learner: LinearSVM, problem: Problem, used: int, solved: np.ndarray, converged: np.ndarray
-) -> tuple[Any, np.ndarray, np.ndarray]:
+) -> _GroupFit:
     """The coefficients, biases and convergence of the lanes in use, as the model will hold them."""
     weights = solved[:-1, :used]
     biases = solved[-1, :used].copy()
     if learner.drop:
         weights[np.abs(weights) < learner.drop] = 0
     small = 4 * problem.n_features * problem.n_categories <= _DENSE_BYTES
-    return weights if small else sparse.csc_array(weights), biases, converged[:used]
+    return _GroupFit(weights if small else sparse.csc_array(weights), biases, converged[:used])
 
 
-def _score_folds(problem: Problem, task: _Task, context: Context) -> list[np.ndarray]:
+def _score_folds(problem: Problem, task: _GroupTask, context: Context) -> list[np.ndarray]:
     from textmargin_plugins.svm.descent import scores_of
 
-    _, lanes, folds = task
+    lane_folds = [lane.fold for lane in task.lanes]
     weights, _ = _solve(problem, task, context)
-    held = np.flatnonzero(np.isin(folds, [fold for _, fold in lanes]))
-    if len(lanes) > 1:
+    held = np.flatnonzero(np.isin(task.folds, lane_folds))
+    if len(task.lanes) > 1:
         scores = scores_of(_rows(problem), held, weights)
     else:
         scores = problem.vectors[held] @ weights[:-1] + weights[-1]
-    places = {fold: np.flatnonzero(folds[held] == fold) for fold in {fold for _, fold in lanes}}
-    return [scores[:, lane].take(places[fold]) for lane, (_, fold) in enumerate(lanes)]
+    places = {fold: np.flatnonzero(task.folds[held] == fold) for fold in set(lane_folds)}
+    return [scores[:, lane].take(places[fold]) for lane, fold in enumerate(lane_folds)]

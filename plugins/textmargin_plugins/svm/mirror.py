@@ -63,7 +63,7 @@ def _mirror_tile(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
 
 @intrinsic
 def _finish_writing(typing: Any) -> Any:
-    """Without this, another thread might not see yet what went past the caches."""
+    """A memory fence, without which another thread might not see what bypassed the caches."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.fence("seq_cst")

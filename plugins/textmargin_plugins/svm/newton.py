@@ -15,11 +15,11 @@ from typing import Any, TypeVar
 import numpy as np
 
 from textmargin_plugins.svm.lanes import LANES
-from textmargin_plugins.svm.sums import Answer, Gradient, Lanes, Product, Question, Slopes
+from textmargin_plugins.svm.sums import Gradient, LaneGroup, Product, Question, Reply, Slopes
 
 T = TypeVar("T")
-Asking = Generator[tuple[Question, Mapping[int, Any]], Answer, T]
-"""It yields a question, and what to tell each part; it is sent the answer."""
+Asking = Generator[tuple[Question, Mapping[int, Any]], Reply, T]
+"""It yields a question, and what to tell each part; it is sent the reply."""
 
 # Conjugate gradients stop when the residual has fallen to this share.
 _RESIDUAL_SHARE = 0.1
@@ -30,7 +30,7 @@ _STEPS = np.array([0, *2.0 ** np.arange(-12, -1), 0.375, 0.5, 0.625, 0.75, 0.875
 
 
 def minimise(
-    lanes: Lanes, penalties: np.ndarray, tolerance: float, max_passes: int
+    lanes: LaneGroup, penalties: np.ndarray, tolerance: float, max_passes: int
 ) -> Asking[tuple[np.ndarray, np.ndarray]]:
     """Coefficients, with the bias in the last row, and whether each lane converged.
 
@@ -41,9 +41,9 @@ def minimise(
     converged = np.zeros(LANES, bool)
     passes = 0
     while passes < max_passes and not converged.all():
-        answer = yield Gradient(lanes, weights), {}
-        gradient, diagonal = answer.sums
-        active = answer.by_part
+        reply = yield Gradient(lanes, weights), {}
+        gradient, diagonal = reply.sums
+        active = reply.by_part
         # A feature of no active document has a step of its own: straight to 0.
         unused = diagonal == 0
         gradient += penalties * weights
@@ -53,18 +53,18 @@ def minimise(
         direction, products = yield from solving
         np.negative(weights, out=direction, where=unused)
 
-        answer = yield Slopes(lanes, weights, direction, _STEPS), {}
+        reply = yield Slopes(lanes, weights, direction, _STEPS), {}
         charged = penalties * direction
         own = _dots(weights, charged)[:, None] + _dots(direction, charged)[:, None] * _STEPS
-        weights = weights + direction * _lowest(answer.sums[0] + own)
-        converged = answer.largest <= tolerance
-        passes = passes + products + 2
+        weights = weights + direction * _lowest(reply.sums[0] + own)
+        converged = reply.largest <= tolerance
+        passes += products + 2
     weights[unused & converged] = 0  # exactly, so that the model can be stored sparse
     return weights, converged
 
 
 def _newton_step(
-    lanes: Lanes,
+    lanes: LaneGroup,
     penalties: np.ndarray,
     gradient: np.ndarray,
     diagonal: np.ndarray,
@@ -84,9 +84,9 @@ def _newton_step(
     while products < max_products and (urgent & (size > enough)).any():
         live = size > 1e-6 * enough
         bits = np.uint16((live << np.arange(LANES)).sum())
-        answer = yield Product(lanes, search), {n: own & bits for n, own in active.items()}
-        product = answer.sums[0]
-        products = products + 1
+        reply = yield Product(lanes, search), {n: own & bits for n, own in active.items()}
+        product = reply.sums[0]
+        products += 1
         product += penalties * search
         length = _ratio(size * live, _dots(search, product))
         step += length * search

@@ -9,14 +9,14 @@ import numpy as np
 from textmargin.compiling import compiled
 from textmargin_plugins.svm.lanes import LANES, add, broadcast, load, mul, store
 
-Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]
+RowArrays = tuple[np.ndarray, np.ndarray, np.ndarray]
 """Where rows start, their columns, and their values."""
-Labels = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+LabelArrays = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 """Each document's members, count and fold; each lane's two costs and the fold it holds out."""
 
 
 @compiled
-def _score(rows: Arrays, row: int, weights: np.ndarray, out: np.ndarray) -> None:
+def _score(rows: RowArrays, row: int, weights: np.ndarray, out: np.ndarray) -> None:
     starts, columns, values = rows
     score = load(weights, len(weights) - 1)
     for at in range(starts[row], starts[row + 1]):
@@ -25,7 +25,9 @@ def _score(rows: Arrays, row: int, weights: np.ndarray, out: np.ndarray) -> None
 
 
 @compiled
-def _spread(rows: Arrays, row: int, factors: np.ndarray, squared: bool, out: np.ndarray) -> None:
+def _add_row(
+    rows: RowArrays, row: int, factors: np.ndarray, squared: bool, out: np.ndarray
+) -> None:
     """Add a row, or its squares, times each lane's factor. The caller sees to the bias."""
     starts, columns, values = rows
     factor = load(factors, 0)
@@ -35,7 +37,7 @@ def _spread(rows: Arrays, row: int, factors: np.ndarray, squared: bool, out: np.
 
 
 @compiled
-def _costs(labels: Labels, row: int, signs: np.ndarray, costs: np.ndarray) -> None:
+def _costs(labels: LabelArrays, row: int, signs: np.ndarray, costs: np.ndarray) -> None:
     """Fill in a document's y and 2C for each lane."""
     members, counts, folds, positive, negative, held_out = labels
     for lane in range(LANES):
@@ -47,8 +49,8 @@ def _costs(labels: Labels, row: int, signs: np.ndarray, costs: np.ndarray) -> No
 
 @compiled
 def add_gradient(
-    rows: Arrays,
-    labels: Labels,
+    rows: RowArrays,
+    labels: LabelArrays,
     weights: np.ndarray,
     out: np.ndarray,
     diagonal: np.ndarray,
@@ -73,8 +75,8 @@ def add_gradient(
             bias[1, lane] += bends[lane]
         active[row] = bits
         if bits:
-            _spread(rows, row, pulls, False, out)
-            _spread(rows, row, bends, True, diagonal)
+            _add_row(rows, row, pulls, False, out)
+            _add_row(rows, row, bends, True, diagonal)
     for lane in range(LANES):
         out[-1, lane] += bias[0, lane]
         diagonal[-1, lane] += bias[1, lane]
@@ -82,7 +84,7 @@ def add_gradient(
 
 @compiled
 def add_product(
-    rows: Arrays, labels: Labels, vector: np.ndarray, active: np.ndarray, out: np.ndarray
+    rows: RowArrays, labels: LabelArrays, vector: np.ndarray, active: np.ndarray, out: np.ndarray
 ) -> None:
     """The loss's Hessian times a vector."""
     factors = np.empty(LANES, np.float32)
@@ -96,15 +98,15 @@ def add_product(
             for lane in range(LANES):
                 factors[lane] *= costs[lane] if active[row] >> lane & 1 else 0
                 bias[lane] += factors[lane]
-            _spread(rows, row, factors, False, out)
+            _add_row(rows, row, factors, False, out)
     for lane in range(LANES):
         out[-1, lane] += bias[lane]
 
 
 @compiled
 def add_slopes(
-    rows: Arrays,
-    labels: Labels,
+    rows: RowArrays,
+    labels: LabelArrays,
     weights: np.ndarray,
     direction: np.ndarray,
     steps: np.ndarray,

@@ -54,7 +54,10 @@ def add_weighted_sums(
     lanes: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """For up to 16 documents, a lane each. `lanes` is scratch, with a row to spare."""
+    """Add each category's weighted sum of kernel values to `out`, for up to 16 documents.
+
+    Each document has a lane. `lanes` is scratch, with a row to spare.
+    """
     spare = len(lanes) - 1
     one = np.uint64(1)
     two = np.uint64(2)

@@ -1,18 +1,30 @@
 """Making a linear model small: its most useful coefficients, each rounded to a byte."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
 
+# A coefficient is stored as a signed byte.
 _LARGEST_CODE = 127
+# The steps of the bisection that finds the price.
 _HALVINGS = 24
 # Prices are sought down to this share of the most useful coefficient's worth.
 _LOWEST_PRICE = 1e-12
 
 
+class Pruned(NamedTuple):
+    features: np.ndarray
+    """The numbers of the features that are kept."""
+    weights: sparse.csr_array
+    steps: np.ndarray
+    """For each category, the number of which all its coefficients are multiples."""
+
+
 def prune(
     whole: np.ndarray | sparse.csr_array, usage: np.ndarray, feature_bytes: np.ndarray, size: float
-) -> tuple[np.ndarray, sparse.csr_array, np.ndarray]:
-    """The features kept, their coefficients, and each category's step; see `PrunableScorer.prune`.
+) -> Pruned:
+    """The most useful coefficients that fit in `size` bytes; see `PrunableScorer.prune`.
 
     A coefficient is worth the mean square of what it adds to scores. At a given price for a byte, a
     coefficient stays if it pays for itself, and a feature if its coefficients together have enough
@@ -39,11 +51,13 @@ def prune(
     for _ in range(_HALVINGS):
         price = np.sqrt(low * high)
         kept, entries = bought(price)
-        fits = row_bytes[kept].sum() + weight_bytes * len(entries) <= size
-        low, high = (low, price) if fits else (price, high)
+        if row_bytes[kept].sum() + weight_bytes * len(entries) <= size:
+            high = price
+        else:
+            low = price
     kept, entries = bought(high)
     rows = (np.cumsum(kept) - 1)[features[entries]]
     columns = categories[entries]
     cells = codes[entries] * steps[columns], (rows, columns)
     small = sparse.csr_array(cells, (int(kept.sum()), len(steps)), np.float32)
-    return np.flatnonzero(kept), small, steps
+    return Pruned(np.flatnonzero(kept), small, steps)

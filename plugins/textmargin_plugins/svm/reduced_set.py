@@ -24,6 +24,7 @@ _CHOSEN_PER_ROUND = 48
 _NOISE = 1e-5
 # Constructed vectors keep only their largest terms, as each term costs time in prediction.
 _TERMS_KEPT = 1000
+# How strongly the new coefficients are held near w's projection.
 _PROJECTION_WEIGHT = 0.1
 
 
@@ -105,9 +106,10 @@ def _choose(
             values -= basis[:rank, rows].T @ basis[:rank]
             strengths, axes = np.linalg.eigh(values[:, rows])
             whitening = (axes[:, strengths > noise] / np.sqrt(strengths[strengths > noise])).T
-            added = basis[rank : rank + len(whitening)] = whitening @ values
+            added = whitening @ values
+            basis[rank : rank + len(whitening)] = added
             missing -= added.T @ (whitening @ missing[rows])
-            rank = rank + len(whitening)
+            rank += len(whitening)
             chosen[rows] = True
             advance(len(rows))
     return np.flatnonzero(chosen)

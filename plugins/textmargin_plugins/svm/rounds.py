@@ -18,10 +18,12 @@ LARGEST_SET = 1024
 _INNER_SHARE = 0.5
 # Near the end it is cut to this share of the tolerance, which leaves the other documents some room.
 _LAST_SHARE = 0.8
+# A round takes at most this many steps for each member of its set.
 _STEPS_PER_MEMBER = 50
 # Like documents with opposite labels take turns to violate, and creep toward their bounds unless
 # they meet in one set. So members that moved by this share of the most stay for another round.
 _MOVE_TO_STAY = 0.5
+# At most one member in this many stays.
 _MEMBERS_PER_KEPT = 8
 # A call returns after reading about this many kernel values, so that Ctrl-C is seen.
 _WORK_PER_CALL = 50_000_000
@@ -81,8 +83,8 @@ def run(
                 bars[1, own[k]] = own_bars[1, k]
             visits += update_gradient(storage, slots, changes, gradient)
             # A round costs a pass over all documents, even if it takes few steps.
-            steps = steps + max(taken, count)
-            work = work + count * (documents + taken)
+            steps += max(taken, count)
+            work += count * (documents + taken)
             most = 0.0
             room = max(count // _MEMBERS_PER_KEPT, 2)
             for change in changes:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -11,8 +11,7 @@ from textmargin import ConvergenceWarning, PluginError
 from textmargin.protocols import Context, Problem
 
 ClassWeight = float | Literal["balanced"]
-Lane = tuple[int, int]
-"""A category, and the fold that it holds out."""
+# The fold of a lane that holds nothing out. It is not -1, which marks a document in no fold.
 NO_FOLD = -2
 # To gather the vectors a worker needs them twice, and descent's arrays for each document.
 _BYTES_PER_ENTRY = 16
@@ -22,6 +21,23 @@ _WORKER_SHARE = 0.5
 C_HELP = "The cost of a training error; higher fits more tightly."
 CLASS_WEIGHT_HELP = "A factor on C for a category's own documents, or balanced."
 TOL_HELP = "Stop when the optimality conditions hold within this."
+
+
+class Lane(NamedTuple):
+    """One of the problems that a linear solver works on side by side."""
+
+    category: int
+    fold: int
+    """The fold that it holds out."""
+
+
+class DistinctProblems(NamedTuple):
+    categories: list[int]
+    """Those that have to be solved."""
+    source: np.ndarray
+    """For every category, the place in `categories` of the solution that it takes."""
+    sign: np.ndarray
+    """For every category, 1 to take that solution as it is, or -1 to take its opposite."""
 
 
 def signed_costs(
@@ -53,20 +69,21 @@ def side_costs(
     return cost * class_weight, cost
 
 
-def distinct_problems(problem: Problem) -> tuple[list[int], np.ndarray, np.ndarray]:
-    """The categories to solve; and for every category, which solution it takes, with what sign.
+def distinct_problems(problem: Problem) -> DistinctProblems:
+    """The categories to solve, and how every category follows from them.
 
     Of two categories that exclude each other, the first is the mirror of the second.
     """
     if problem.single_label and problem.n_categories == 2:
-        return [1], np.array([0, 0]), np.array([-1, 1], np.float32)
+        return DistinctProblems([1], np.array([0, 0]), np.array([-1, 1], np.float32))
     count = problem.n_categories
-    return list(range(count)), np.arange(count), np.ones(count, np.float32)
+    return DistinctProblems(list(range(count)), np.arange(count), np.ones(count, np.float32))
 
 
 def why_spread(problem: Problem, context: Context, share: float = _WORKER_SHARE) -> str | None:
     """Why the vectors should stay in their parts; None if each worker could hold them all."""
-    if not (limit := context.worker_memory):
+    limit = context.worker_memory
+    if not limit:
         return None
     entries = sum(part.entries for part in problem.parts(context))
     needed = _BYTES_PER_ENTRY * entries + _BYTES_PER_DOCUMENT * problem.n_documents

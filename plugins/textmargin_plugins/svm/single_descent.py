@@ -20,9 +20,10 @@ from textmargin_plugins.svm.dots import Rows
 from textmargin_plugins.svm.halves import Halves
 from textmargin_plugins.svm.lanes import LANES, prefetch
 
+# It stands for an alpha's limit where there is none.
 _HUGE = 1e18
 # A gradient is steep if it is this many times the mean, as about one in twenty is.
-_STEEP = 2.5
+_STEEP_FACTOR = 2.5
 
 
 def descend_one(
@@ -38,7 +39,7 @@ def descend_one(
     confirm: bool = True,
     cores: int | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """As `descend`, with one lane. With `cores`, of any number, a large problem is halved."""
+    """As `descend`, with one lane. If `cores` is given, even as 1, a large problem is halved."""
     matrix = vectors.matrix
     size, width = matrix.shape
     if scales is not None:
@@ -51,8 +52,9 @@ def descend_one(
     tie = bias_tie(np.abs(signed_costs))[:, 0]
     slopes = np.zeros(size, np.float32)
     whole_step = np.float32(1)
-    arrays = *vectors.arrays, vectors.squared_lengths, costs, alphas, slopes
-    visit = functools.partial(_visit, *arrays, hinge)
+    visit = functools.partial(
+        _visit, *vectors.arrays, vectors.squared_lengths, costs, alphas, slopes, hinge
+    )
     order = np.flatnonzero(costs).astype(np.uint32)
     extremes = np.zeros((2, 1), np.float32)
     bias_square = float(tie[0])
@@ -64,7 +66,7 @@ def descend_one(
         weights[-1] = centre + tie[1] * (centre - tie[2])
         tie[2] = centre
         shuffle(order, active, random_state)
-        if halves is not None and halves.repay(active):
+        if halves is not None and halves.are_worthwhile(active):
             kept = halves.visit(order[:active], extremes, bias_square)
         else:
             kept = visit(order[:active], extremes, weights, whole_step, bias_square)
@@ -133,7 +135,7 @@ def _visit(
             continue
         order[place] = order[kept]
         order[kept] = row
-        kept = kept + 1
+        kept += 1
         slopes[row] = 0
         if (at_floor and slope >= 0) or (at_limit and slope <= 0):
             continue
@@ -162,7 +164,7 @@ def _steepest(rows: np.ndarray, slopes: np.ndarray) -> np.ndarray:
         total += slopes[row]
     for row in rows:
         found[count] = row
-        count += slopes[row] * len(rows) > _STEEP * total
+        count += slopes[row] * len(rows) > _STEEP_FACTOR * total
     return found[:count]
 
 

@@ -21,6 +21,7 @@ from textmargin.compiling import compiled
 
 # The minimum curvature assumed; it makes a step along a flat or concave direction run to a bound.
 _TAU = 1e-12
+# It is added to or taken from a gradient, to rule out a coefficient that is at its bound.
 _BARRED = 1e200
 # LLVM vectorises an integer maximum but not an argmax, so a float's low bits hold its index.
 # That limits a working set to 4,096.
@@ -169,10 +170,10 @@ def select(
             wanted = rising[row] < last_rising or falling[row] < last_falling
             if rising[row] == last_rising and room_rising > 0:
                 wanted = True
-                room_rising = room_rising - 1
+                room_rising -= 1
             if falling[row] == last_falling and room_falling > 0:
                 wanted = True
-                room_falling = room_falling - 1
+                room_falling -= 1
             if wanted:
                 members[found] = row
                 found += 1

@@ -49,7 +49,7 @@ class Dual:
         self.gradient = self.signs.copy()
 
     def scores(self) -> np.ndarray:
-        """For every document, including those that take no part."""
+        """The score of every document, including those that take no part."""
         return self.signs - self.gradient + self.bias
 
     def squared_norm(self) -> float:
@@ -70,18 +70,29 @@ class Dual:
     def solve(self, tolerance: float, max_steps: int) -> None:
         """Go on from the present coefficients until the gap is within the tolerance."""
         lower, upper = self._bounds()
-        state = (self.gradient, self.weights, lower, upper)
         rows = self.rows
         tally = np.array([self.steps, 0, 0, 0, 0], np.int64)
         ends = np.zeros(2)
         members = np.empty(min(rounds.LARGEST_SET, rows.capacity), np.int64)
-        limits = (float(tolerance), min(int(max_steps), 2**62))
+        step_limit = min(int(max_steps), 2**62)
         count = 0
         while True:
             self.context.check()
             with rows.slots(members[:count]) as slots:
-                working = rows.storage, rows.is_whole, slots, members
-                count = rounds.run(*working, *state, *limits, tally, ends)
+                count = rounds.run(
+                    rows.storage,
+                    rows.is_whole,
+                    slots,
+                    members,
+                    self.gradient,
+                    self.weights,
+                    lower,
+                    upper,
+                    float(tolerance),
+                    step_limit,
+                    tally,
+                    ends,
+                )
             if not count:
                 break
         highest, lowest = ends.tolist()

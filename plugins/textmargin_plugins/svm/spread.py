@@ -15,17 +15,18 @@ from textmargin_plugins.svm.lanes import LANES
 from textmargin_plugins.svm.newton import Asking, minimise
 from textmargin_plugins.svm.shared import NO_FOLD, ClassWeight, Lane, side_costs
 from textmargin_plugins.svm.sums import (
-    Answer,
     HeldOutScores,
-    Lanes,
+    LaneGroup,
+    PartInput,
     PartLabels,
+    Reply,
     TermCounts,
-    Visit,
-    answer_all,
+    reply_to_all,
 )
 
 # A solver and its messages take about this many copies of its coefficients, in each process.
-_COPIES = 13
+_COPIES_PER_SOLVER = 13
+# The share of a worker's memory that the solvers may take together.
 _WORKER_SHARE = 0.2
 
 
@@ -71,7 +72,8 @@ class Spread:
         """For each group, `finish(its size, its coefficients, whether each lane converged)`."""
 
         def solve(group: Sequence[Lane]) -> Asking[Any]:
-            return finish(len(group), *(yield from self._minimise(self._lanes(group))))
+            weights, converged = yield from self._minimise(self._lanes(group))
+            return finish(len(group), weights, converged)
 
         return self._run(list(map(solve, groups)), "training")
 
@@ -81,40 +83,42 @@ class Spread:
         def solve(group: Sequence[Lane]) -> Asking[list[np.ndarray]]:
             lanes = self._lanes(group)
             weights, _ = yield from self._minimise(lanes)
-            answer = yield HeldOutScores(lanes, weights), {}
-            parts = [answer.by_part[number] for number in range(len(self._labels))]
+            reply = yield HeldOutScores(lanes, weights), {}
+            parts = [reply.by_part[number] for number in range(len(self._labels))]
             return [np.concatenate([part[lane] for part in parts]) for lane in range(len(group))]
 
         return self._run(list(map(solve, groups)), "cross-validating")
 
-    def _minimise(self, lanes: Lanes) -> Asking[tuple[np.ndarray, np.ndarray]]:
+    def _minimise(self, lanes: LaneGroup) -> Asking[tuple[np.ndarray, np.ndarray]]:
         objective = self._objective
         width = self._problem.n_features
         penalties = np.ones((width + 1, LANES if objective.contrast else 1), np.float32)
         if objective.contrast:
-            inside, totals, negatives = (yield TermCounts(lanes, penalties), {}).sums
+            reply = yield TermCounts(lanes, penalties), {}
+            inside, totals, negatives = reply.sums
             scales = term_scales(inside, totals, lanes.shares, negatives, objective.contrast)
             penalties[:-1] /= scales
         return (yield from minimise(lanes, penalties, objective.tolerance, objective.max_passes))
 
-    def _lanes(self, group: Sequence[Lane]) -> Lanes:
+    def _lanes(self, group: Sequence[Lane]) -> LaneGroup:
         costs = np.zeros((2, LANES), np.float32)
         held_out = np.full(LANES, NO_FOLD, np.int32)
         shares = np.zeros(LANES)
-        for lane, (category, fold) in enumerate(group):
+        for place, lane in enumerate(group):
+            fold = lane.fold
             if fold not in self._totals:
                 self._totals[fold] = self._counts[self._folds != fold].sum()
-            rows = self._problem.positives(category)
+            rows = self._problem.positives(lane.category)
             inside = self._counts[rows[self._folds[rows] != fold]].sum()
             cost = self._objective.cost
             class_weight = self._objective.class_weight
-            costs[:, lane] = side_costs(cost, class_weight, inside, self._totals[fold])
-            held_out[lane] = fold
-            shares[lane] = inside / (self._totals[fold] or 1)
-        return Lanes([category for category, _ in group], costs[0], costs[1], held_out, shares)
+            costs[:, place] = side_costs(cost, class_weight, inside, self._totals[fold])
+            held_out[place] = fold
+            shares[place] = inside / (self._totals[fold] or 1)
+        return LaneGroup([lane.category for lane in group], costs[0], costs[1], held_out, shares)
 
     def _run(self, solvers: Sequence[Asking[Any]], title: str) -> list[Any]:
-        """What each returns. A solver that ends makes room for the next."""
+        """Run the solvers, and give what each returns. One that ends makes room for the next."""
         results: list[Any] = [None] * len(solvers)
         waiting: Iterator[int] = iter(range(len(solvers)))
         asked: dict[int, Any] = {}
@@ -125,9 +129,9 @@ class Spread:
                     asked[number] = next(solvers[number])
                 if not asked:
                     return results
-                for number, answer in zip(list(asked), self._ask([*asked.values()]), strict=True):
+                for number, reply in zip(list(asked), self._ask([*asked.values()]), strict=True):
                     try:
-                        asked[number] = solvers[number].send(answer)
+                        asked[number] = solvers[number].send(reply)
                     except StopIteration as end:
                         results[number] = end.value
                         del asked[number]
@@ -138,18 +142,18 @@ class Spread:
         problem = self._problem
         budget = min(context.memory, _WORKER_SHARE * (context.worker_memory or np.inf))
         # Each solver also has two bytes for each document, and sends a copy of them.
-        each = _COPIES * 4 * LANES * (problem.n_features + 1) + 4 * problem.n_documents
+        each = _COPIES_PER_SOLVER * 4 * LANES * (problem.n_features + 1) + 4 * problem.n_documents
         return max(int(budget // each), 1)
 
-    def _ask(self, asked: Sequence[Any]) -> list[Answer]:
-        """One round trip."""
-        visits = [
-            Visit(number, vectors, labels, [own.get(number) for _, own in asked])
-            for number, (vectors, labels) in enumerate(
-                zip(self._vectors, self._labels, strict=True)
-            )
+    def _ask(self, asked: Sequence[Any]) -> list[Reply]:
+        """Put the questions to all the parts in one round trip, and add up the replies."""
+        inputs = [
+            PartInput(number, vectors, self._labels[number], [own.get(number) for _, own in asked])
+            for number, vectors in enumerate(self._vectors)
         ]
-        replies = self._context.map_groups(answer_all, [question for question, _ in asked], visits)
+        replies = self._context.map_groups(
+            reply_to_all, [question for question, _ in asked], inputs
+        )
         totals = next(replies)
         for reply in replies:
             for total, more in zip(totals, reply, strict=True):

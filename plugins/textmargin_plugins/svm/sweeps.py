@@ -21,10 +21,10 @@ import attrs
 import numpy as np
 
 from textmargin_plugins.svm.cache import BATCH
-from textmargin_plugins.svm.kernel_sources import Documents, Source, source_of
+from textmargin_plugins.svm.kernel_sources import Documents, RowSource, source_of
 from textmargin_plugins.svm.solver import Dual
 
-_BLOCK = 4096
+_DOCUMENTS_PER_BLOCK = 4096
 _MAX_SWEEPS = 40
 # A block is solved until its gap is this share of a usual document's violation.
 _INNER_SHARE = 0.3
@@ -101,7 +101,7 @@ class _Sweep:
     tolerances: Sequence[float]
     max_steps: int
     order: np.ndarray
-    source: Source
+    source: RowSource
     threads: Executor
 
     def __attrs_post_init__(self) -> None:
@@ -112,14 +112,15 @@ class _Sweep:
         self._changes = np.zeros(self._gradients.shape, np.float32)
 
     def run(self, count: int) -> None:
-        """Over the last `count` documents. The others only have their gradients kept true."""
+        """Sweep the last `count` documents. The others only have their gradients kept true."""
         storage = self.duals[0].rows.storage
         size = len(self.order)
         room = len(storage) * size // (size + len(storage))  # a block's square is copied too
         self._first = size - count
-        blocks = -(-count // min(_BLOCK, room))
+        blocks = -(-count // min(_DOCUMENTS_PER_BLOCK, room))
         for places in np.array_split(np.arange(self._first, size), blocks):
-            start, end = int(places[0]), int(places[-1]) + 1
+            start = int(places[0])
+            end = int(places[-1]) + 1
             rows = storage.reshape(-1)[: (end - start) * end].reshape(-1, end)
             self._each(self._compute, (rows, start), range(0, len(rows), _ROWS_PER_TASK))
             square = _Square(self._kernel, np.ascontiguousarray(rows[:, start:]), len(rows))

@@ -6,12 +6,14 @@ import numpy as np
 
 from textmargin.protocols import TextKernel, Workload, supports
 
+# These two are as in `linear_svm.py`.
 _LANES = 16
-_ALONE = 3
+_MAX_SOLVED_ALONE = 3
+# The rates are those of a laptop with two cores.
 _CORES = 2
 # Going to a document costs as much as reading this many of its entries.
 _ENTRIES_PER_VISIT = 10
-_TIGHT = 0.5
+_TIGHT_TOLERANCE = 0.5
 _CACHED_ENTRIES = 1e6
 # Beyond this the kernel matrix passes 2 GB, and recomputing rows makes trials too dear.
 _MAX_KERNEL_DOCUMENTS = 22_000
@@ -24,14 +26,14 @@ def linear_work(size: Workload, tolerance: float, has_contrast: bool) -> dict[st
     read = size.entries + 2 * size.dense_entries + _ENTRIES_PER_VISIT * size.documents
     read = size.share * read
     lanes = problems * size.fits
-    if lanes <= _ALONE:
+    if lanes <= _MAX_SOLVED_ALONE:
         return work | {"entries alone": read * math.ceil(lanes / _CORES)}
     read *= max(math.ceil(lanes / _LANES) / _CORES, 1)
     fetched = 2 * read if has_contrast else read
     return work | {
         "entries in lanes": read,
         "entries with contrast": read if has_contrast else 0,
-        "entries to a tight tolerance": fetched if tolerance < _TIGHT else 0,
+        "entries to a tight tolerance": fetched if tolerance < _TIGHT_TOLERANCE else 0,
         # Where categories are few, more documents lie near each one's boundary.
         "entries near a boundary": fetched * min(12 / problems, 1),
         "entries beyond the cache": fetched * math.log2(max(size.entries / _CACHED_ENTRIES, 1)),
@@ -46,7 +48,9 @@ def kernel_work(size: Workload) -> dict[str, float]:
     used = size.share * size.documents
     support_vectors = np.minimum(35 * (used * size.positives) ** 0.7, 0.8 * used).sum()
     # One problem has one core, and computes the whole of its rows.
-    rows = len(size.kernels) * size.documents * (1 if len(size.positives) > _ALONE else 2)
+    rows = (
+        len(size.kernels) * size.documents * (1 if len(size.positives) > _MAX_SOLVED_ALONE else 2)
+    )
     return {
         "entries weighted": size.entries,
         "kernel values": rows * size.documents,

@@ -10,17 +10,17 @@ from textmargin_plugins.svm.dots import unsigned
 from textmargin_plugins.svm.lanes import LANES, add, aligned_zeros, broadcast, load, mul, store
 
 # A category is described by its heaviest features; the rest cost time and move few of them.
-_FEATURES = 200
-_ROUNDS = 10
+_FEATURES_PER_PROFILE = 200
+_K_MEANS_ROUNDS = 10
 # A cluster may be this much larger than the mean, so that few are cut in two by force.
-_SLACK = 2.0
-_LEAF_SIZE = 12
+_MAX_SIZE_FACTOR = 2.0
+_CATEGORIES_PER_LEAF = 12
 
 
 def profiles(sums: sparse.csr_array) -> sparse.csr_array:
     """Each category's heaviest features, from the sum of its documents, at unit length."""
     sums = sparse.csr_array(sums, dtype=np.float32)
-    _keep_heaviest(sums.indptr.astype(np.int64), sums.data, _FEATURES)
+    _keep_heaviest(sums.indptr.astype(np.int64), sums.data, _FEATURES_PER_PROFILE)
     sums.eliminate_zeros()
     return sums.copy()
 
@@ -40,7 +40,10 @@ def _keep_heaviest(starts: np.ndarray, values: np.ndarray, count: int) -> None:
                 above = 0
                 for at in range(first, end):
                     above += abs(values[at]) > middle
-                cut, high = (middle, high) if above >= count else (cut, middle)
+                if above >= count:
+                    cut = middle
+                else:
+                    high = middle
         squares = 1e-30
         for at in range(first, end):
             values[at] *= abs(values[at]) > cut
@@ -55,14 +58,14 @@ def split(points: sparse.csr_array, rng: np.random.Generator) -> list[np.ndarray
     room = LANES
     while room * LANES < size:
         room *= LANES
-    count = LANES if room > LANES else min(math.ceil(size / _LEAF_SIZE), LANES)
-    capacity = min(room, math.ceil(_SLACK * size / count), size - 1)
+    count = LANES if room > LANES else min(math.ceil(size / _CATEGORIES_PER_LEAF), LANES)
+    capacity = min(room, math.ceil(_MAX_SIZE_FACTOR * size / count), size - 1)
     owners = np.full(size, -1, np.int32)
     owners[rng.choice(size, count, replace=False)] = np.arange(count)
     arrays = unsigned(points)
     centres = aligned_zeros(points.shape[1])
     cosines = aligned_zeros(size)
-    for _ in range(_ROUNDS):
+    for _ in range(_K_MEANS_ROUNDS):
         centres[:] = 0
         _cosines(*arrays, owners, centres, cosines)
         before = owners.copy()
@@ -86,7 +89,7 @@ def _cosines(
     centres: np.ndarray,
     cosines: np.ndarray,
 ) -> None:
-    """Of each point with each cluster's centre, which for its own cluster is without it."""
+    """The cosine of each point with each centre. A point is left out of its own cluster's."""
     for row in range(len(owners)):
         if owners[row] >= 0:
             for at in range(starts[row], starts[row + 1]):
@@ -106,7 +109,7 @@ def _cosines(
             square = lengths[lane]
             if lane == owners[row] and square > 1.01:  # or rare words would hold it where it is
                 square = square - 2 * dot + 1
-                dot = dot - 1
+                dot -= 1
             cosines[row, lane] = dot / math.sqrt(max(square, 1e-6))
 
 

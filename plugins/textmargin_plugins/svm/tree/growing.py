@@ -11,9 +11,10 @@ from textmargin_plugins.svm.descent import descend
 from textmargin_plugins.svm.dots import Rows
 from textmargin_plugins.svm.lanes import LANES, aligned_zeros
 from textmargin_plugins.svm.tree.clustering import split
-from textmargin_plugins.svm.tree.nodes import Node, Settings, rounded_node
+from textmargin_plugins.svm.tree.nodes import Node, NodeOptions, rounded_node
 from textmargin_plugins.svm.tree.slicing import take_compact
 
+# The value of the last feature, whose coefficient is the bias.
 BIAS_FEATURE = 0.3
 
 
@@ -48,25 +49,25 @@ class Branch:
 
 def grow(
     branch: Branch,
-    settings: Settings,
+    options: NodeOptions,
     rng: np.random.Generator,
     context: Context,
     points: sparse.csr_array | None,
 ) -> Node:
-    """`points` are the categories' profiles, which a leaf does not need."""
+    """Train a branch's subtree. `points` are its categories' profiles; a leaf needs none."""
     if points is None or len(branch.categories) <= LANES:
         clusters = np.split(np.arange(len(branch.categories)), len(branch.categories))
         return attrs.evolve(
-            fit_node(branch, clusters, settings, context), children=branch.categories.tolist()
+            fit_node(branch, clusters, options, context), children=branch.categories.tolist()
         )
     clusters = split(points, rng)
     children = [
         int(branch.categories[own[0]])
         if len(own) == 1
-        else grow(branch.below(own), settings, rng, context, _points(points, own))
+        else grow(branch.below(own), options, rng, context, _points(points, own))
         for own in clusters
     ]
-    return attrs.evolve(fit_node(branch, clusters, settings, context), children=children)
+    return attrs.evolve(fit_node(branch, clusters, options, context), children=children)
 
 
 def _points(points: sparse.csr_array, cluster: np.ndarray) -> sparse.csr_array | None:
@@ -74,29 +75,27 @@ def _points(points: sparse.csr_array, cluster: np.ndarray) -> sparse.csr_array |
 
 
 def fit_node(
-    branch: Branch, clusters: list[np.ndarray], settings: Settings, context: Context
+    branch: Branch, clusters: list[np.ndarray], options: NodeOptions, context: Context
 ) -> Node:
     """An SVM for each cluster: its categories' documents against the branch's others."""
     costs = aligned_zeros(branch.vectors.shape[0])
     members = branch.members
-    costs[:, : len(clusters)] = -settings.cost
+    costs[:, : len(clusters)] = -options.cost
     lane_of = np.zeros(members.shape[0], np.int64)
     for lane, own in enumerate(clusters):
         lane_of[own] = lane
-    costs[members.indices, np.repeat(lane_of, np.diff(members.indptr))] = settings.cost
+    costs[members.indices, np.repeat(lane_of, np.diff(members.indptr))] = options.cost
     if branch.weights is not None:
         costs *= branch.weights[:, None].astype(np.float32)
     weights, _ = descend(
         Rows(branch.vectors),
         costs,
         hinge=False,
-        tolerance=settings.tolerance,
-        max_epochs=settings.max_epochs,
+        tolerance=options.tolerance,
+        max_epochs=options.max_epochs,
         seed=context.seed,
         check=context.check,
         rough_bias=BIAS_FEATURE,
         tidy=False,
     )
-    return rounded_node(
-        weights[: len(branch.features)], weights[-1], branch.features, settings.drop
-    )
+    return rounded_node(weights[: len(branch.features)], weights[-1], branch.features, options.drop)

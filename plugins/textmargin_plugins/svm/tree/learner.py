@@ -13,13 +13,13 @@ from textmargin_plugins.svm.shared import C_HELP, TOL_HELP
 from textmargin_plugins.svm.work import tree_work
 
 if TYPE_CHECKING:
-    from textmargin_plugins.svm.tree.forest import Piece
+    from textmargin_plugins.svm.tree.forest import PartRows
     from textmargin_plugins.svm.tree.scorer import TreeScorer
 
 _ROWS_PER_TASK = 2000
 # With many documents a rough solution is as good, and with few a close one costs little.
 _MANY_DOCUMENTS = 20_000
-_VISITS = 500_000
+_VISITS_TO_DOCUMENTS = 500_000
 
 
 @attrs.frozen
@@ -47,12 +47,12 @@ class LabelTree:
 
     def fit(self, problem: Problem, context: Context) -> TreeScorer:
         from textmargin_plugins.svm.tree.forest import grow_forest
-        from textmargin_plugins.svm.tree.nodes import Settings, pack
+        from textmargin_plugins.svm.tree.nodes import NodeOptions, pack
 
         tolerance = self.tol or min(max(problem.n_documents / _MANY_DOCUMENTS, 0.01), 1.0)
-        passes = self.max_iter or min(max(_VISITS // problem.n_documents, 4), 100)
-        settings = Settings(self.C, tolerance, passes, self.drop)
-        roots = grow_forest(problem, self.trees, settings, context)
+        passes = self.max_iter or min(max(_VISITS_TO_DOCUMENTS // problem.n_documents, 4), 100)
+        options = NodeOptions(self.C, tolerance, passes, self.drop)
+        roots = grow_forest(problem, self.trees, options, context)
         return self.restore(pack(roots, problem.n_features))
 
     def cross_shortlists(self, problem: Problem, folds: np.ndarray, context: Context) -> Shortlist:
@@ -78,5 +78,5 @@ class LabelTree:
         return TreeScorer(**state, beam=self.beam, keep=self.keep)
 
 
-def _shortlist(scorer: TreeScorer, piece: Piece, _: Context) -> Shortlist:
-    return scorer.shortlist(piece[0].get()[piece[1]])
+def _shortlist(scorer: TreeScorer, piece: PartRows, _: Context) -> Shortlist:
+    return scorer.shortlist(piece.take())

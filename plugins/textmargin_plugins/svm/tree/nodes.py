@@ -16,12 +16,13 @@ import numpy as np
 from textmargin import ConfigError
 
 LANES = 16
+# An output's number must fit in three bytes.
 MAX_OUTPUTS = 2**24
 NO_CHILD = -(2**31)
 
 
 @attrs.frozen
-class Settings:
+class NodeOptions:
     cost: float
     tolerance: float
     max_epochs: int
@@ -42,7 +43,7 @@ class Node:
 def rounded_node(
     weights: np.ndarray, biases: np.ndarray, features: np.ndarray, drop: float
 ) -> Node:
-    """From coefficients that are features by 16 lanes, less those that are too small to matter."""
+    """A node from coefficients that are features by 16 lanes. Those under `drop` are left out."""
     from textmargin_plugins.svm.tree.packing import round_weights
 
     scales = np.full(LANES, 1e-9, np.float32)
@@ -51,7 +52,7 @@ def rounded_node(
 
 
 def pack(roots: Sequence[Node], n_features: int) -> dict[str, Any]:
-    """The roots come first, and each node before its children."""
+    """The trees as a scorer's arrays. The roots come first, and each node before its children."""
     from textmargin_plugins.svm.tree.packing import count_weights, place_weights
 
     nodes = list(roots)
@@ -59,8 +60,11 @@ def pack(roots: Sequence[Node], n_features: int) -> dict[str, Any]:
     for node in nodes:  # it grows as children are met
         row = [NO_CHILD] * LANES
         for lane, child in enumerate(node.children):
-            row[lane] = len(nodes) if isinstance(child, Node) else ~child
-            nodes += [child] if isinstance(child, Node) else []
+            if isinstance(child, Node):
+                row[lane] = len(nodes)
+                nodes.append(child)
+            else:
+                row[lane] = ~child
         children.append(row)
     if LANES * len(nodes) > MAX_OUTPUTS:
         raise ConfigError("label-tree has room for about 10 million categories, times its trees")

@@ -15,7 +15,7 @@ from textmargin_plugins.svm.lanes import (
     sub,
 )
 
-_BYTE = 127
+_LARGEST_CODE = 127
 
 
 @compiled
@@ -28,11 +28,12 @@ def round_weights(
     largest = load(scales, 0)
     for row in range(len(weights)):
         size = maximum(load(weights, row), sub(broadcast(0.0), load(weights, row)))
-        marks[row] = bits = positive_bits(sub(size, broadcast(drop)))
-        largest = maximum(largest, mul(size, broadcast(1 / _BYTE)))
+        bits = positive_bits(sub(size, broadcast(drop)))
+        marks[row] = bits
+        largest = maximum(largest, mul(size, broadcast(1 / _LARGEST_CODE)))
         while bits:
-            bits = bits & bits - 1
-            count = count + 1
+            bits &= bits - 1  # clears the lowest bit that is set
+            count += 1
     store(scales, 0, largest)
     rows = np.empty(count, np.int32)
     codes = np.empty(count, np.uint16)
@@ -44,8 +45,8 @@ def round_weights(
             whole = int(weights[row, lane] / scales[lane] + 128.5) - 128
             rows[count] = row
             codes[count] = lane << 8 | whole & 255
-            bits = bits & bits - 1
-            count = count + 1
+            bits &= bits - 1
+            count += 1
     return rows, codes
 
 

@@ -17,11 +17,10 @@ _LOWEST_SCORE = -2.99
 
 
 def _arrays(vectors: sparse.csr_array) -> tuple[np.ndarray, ...]:
-    entries = (
-        np.require(vectors.indices, "i4", ["C", "W"]),
-        np.require(vectors.data, "f4", ["C", "W"]),
-    )
-    return vectors.indptr.astype(np.int64), *entries
+    starts = vectors.indptr.astype(np.int64)
+    columns = np.require(vectors.indices, "i4", ["C", "W"])
+    values = np.require(vectors.data, "f4", ["C", "W"])
+    return starts, columns, values
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -38,7 +37,7 @@ class TreeScorer:
     keep: int
 
     def __attrs_post_init__(self) -> None:
-        """Compiled code will trust all of this."""
+        """Check the arrays, since compiled code will trust them."""
         children = self.children
         starts = self.starts
         arrays = children, self.scales, self.biases, starts, self.weights
@@ -77,10 +76,21 @@ class TreeScorer:
         if len(found):
             from textmargin_plugins.svm.tree.search import search
 
-            trees = self.trees, self.children, self.scales, self.biases, self.starts, self.weights
             beam = min(self.beam, len(self.children))
             totals = np.zeros(self._n_categories, "f4")
-            search(*_arrays(vectors), *trees, beam, totals, found, scores)
+            search(
+                *_arrays(vectors),
+                self.trees,
+                self.children,
+                self.scales,
+                self.biases,
+                self.starts,
+                self.weights,
+                beam,
+                totals,
+                found,
+                scores,
+            )
         return Shortlist.of(found, np.maximum(scores, _LOWEST_SCORE), self._n_categories)
 
     def scores(self, vectors: sparse.csr_array) -> np.ndarray:
@@ -92,7 +102,7 @@ class TreeScorer:
         )
 
     def category_scores(self, vectors: sparse.csr_array, category: int) -> np.ndarray:
-        """Through every tree, so it may be a little above what a search finds."""
+        """One category's scores. They use every tree, so may be a little above a search's."""
         from textmargin_plugins.svm.tree.search import TIE_SHARE, node_sums
 
         require_fit(vectors.shape[1] == len(self.starts) - 1, "the coefficients")
@@ -118,7 +128,7 @@ class TreeScorer:
 
     def _paths(self, category: int) -> list[np.ndarray]:
         """For each tree, the outputs from its root down to the category."""
-        parents, leaves = self._above
+        parents, leaves = self._parent_outputs
         paths = []
         for leaf in leaves[category]:
             outputs = [leaf]
@@ -128,7 +138,7 @@ class TreeScorer:
         return paths
 
     @functools.cached_property
-    def _above(self) -> tuple[np.ndarray, np.ndarray]:
+    def _parent_outputs(self) -> tuple[np.ndarray, np.ndarray]:
         """The output above each node, and those above each category."""
         children = self.children.ravel()
         leaves = np.flatnonzero((children < 0) & (children != NO_CHILD))
