@@ -1,4 +1,4 @@
-"""The component."""
+"""The `c45` learner."""
 
 import attrs
 

@@ -28,7 +28,8 @@ def best_cuts(
     feature, the gain, the gain ratio, and the midpoint of the gap that the threshold is in.
     """
     whole = n_log_n[size] - n_log_n[positives] - n_log_n[size - positives]
-    n_found = end = 0
+    n_found = 0
+    end = 0
     while end < len(features):
         start = end
         present_positives = 0
@@ -38,8 +39,13 @@ def best_cuts(
         if end - start < min_branch:
             continue
         zeros = size - (end - start)
-        left = left_positives = cuts = best_left = 0
-        best_gain = best_midpoint = previous = 0.0
+        left = 0
+        left_positives = 0
+        cuts = 0
+        best_left = 0
+        best_gain = 0.0
+        best_midpoint = 0.0
+        previous = 0.0
         entry = start
         while left <= size - min_branch:
             # The absent values are one group, between the negative ones and the positive.

@@ -7,7 +7,7 @@ goes first, rules that do more harm than good are dropped, and a default takes t
 
 import functools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -29,9 +29,20 @@ class _Candidate(NamedTuple):
     covered: np.ndarray
 
 
+class _RuleSetTotals(NamedTuple):
+    """What a set of rules' description length depends on. For several sets, these are arrays."""
+
+    rule_bits: Any
+    n_rules: Any
+    covered: Any
+    """How many documents the rules cover."""
+    right: Any
+    """How many of those are in the rules' class."""
+
+
 def rules_of_leaves(tree: Tree) -> list[Rule]:
     prior = float(tree.positive.mean())
-    return [Rule(path, (positives + prior) / (size + 1)) for path, size, positives in tree.leaves()]
+    return [Rule(leaf.path, (leaf.positives + prior) / (leaf.size + 1)) for leaf in tree.leaves()]
 
 
 def simplified_rules(tree: Tree, pessimism: Pessimism, context: Context) -> list[Rule]:
@@ -57,11 +68,12 @@ def _generalised(tree: Tree, pessimism: Pessimism, context: Context) -> list[_Ca
         return np.flatnonzero(passes != condition.above).astype(np.int32)
 
     found: dict[tuple[frozenset[Condition], bool], _Candidate] = {}
-    for path, size, positives in tree.leaves():
+    for leaf in tree.leaves():
         context.check()
-        if not (path and size):
+        path = leaf.path
+        if not (path and leaf.size):
             continue
-        verdict = 2 * positives > size
+        verdict = 2 * leaf.positives > leaf.size
         lists = [failing(condition) for condition in path]
         kept = np.ones(len(path), bool)
         gained = np.zeros((len(path), 2), np.int64)
@@ -86,7 +98,7 @@ def _coverage(rules: list[_Candidate], n: int) -> sparse.csr_array:
 
 
 def _rule_bits(rule: _Candidate, cases: Cases) -> float:
-    """Naming a feature, a side and a threshold for each condition, in any order."""
+    """The bits that name a feature, a side and a threshold for each condition, in any order."""
     cuts = [len(np.unique(cases.values_of(condition.feature))) for condition in rule.conditions]
     bits = sum(math.log2(cases.vectors.shape[1]) + 1 + math.log2(count) / 2 for count in cuts)
     return max(bits - math.lgamma(len(cuts) + 1) / math.log(2), 0)
@@ -107,35 +119,42 @@ def _shortest_subset(
     def log_choose(among: np.ndarray, picked: np.ndarray) -> np.ndarray:
         return log_factorial[among] - log_factorial[picked] - log_factorial[among - picked]
 
-    def length(
-        theory: np.ndarray, n_rules: np.ndarray, covered: np.ndarray, right: np.ndarray
-    ) -> np.ndarray:
-        exceptions = log_choose(covered, right) + log_choose(n - covered, members - right)
-        return _THEORY_WEIGHT * np.maximum(theory - log_factorial[n_rules], 0) + exceptions
+    def length(totals: _RuleSetTotals) -> np.ndarray:
+        false_claims = log_choose(totals.covered, totals.right)
+        misses = log_choose(n - totals.covered, members - totals.right)
+        theory = np.maximum(totals.rule_bits - log_factorial[totals.n_rules], 0)
+        return _THEORY_WEIGHT * theory + (false_claims + misses)
 
     def climb(chosen: np.ndarray) -> tuple[float, np.ndarray]:
         depth = chosen.astype(np.int32) @ coverage
         while True:
             context.check()
-            now = bits @ chosen, chosen.sum(), (depth > 0).sum(), (depth[in_class] > 0).sum()
+            now = _RuleSetTotals(
+                rule_bits=bits @ chosen,
+                n_rules=chosen.sum(),
+                covered=(depth > 0).sum(),
+                right=(depth[in_class] > 0).sum(),
+            )
             # Adding a rule wins the rows that none covers; dropping it loses those it alone does.
             marks = [depth == 0, (depth == 0) & in_class, depth == 1, (depth == 1) & in_class]
             won, won_right, lost, lost_right = (coverage @ np.column_stack(marks)).T
             step = np.where(chosen, -1, 1)
-            lengths = length(
-                now[0] + step * bits,
-                now[1] + step,
-                now[2] + np.where(chosen, -lost, won),
-                now[3] + np.where(chosen, -lost_right, won_right),
+            after_each_change = _RuleSetTotals(
+                rule_bits=now.rule_bits + step * bits,
+                n_rules=now.n_rules + step,
+                covered=now.covered + np.where(chosen, -lost, won),
+                right=now.right + np.where(chosen, -lost_right, won_right),
             )
+            lengths = length(after_each_change)
             best = int(lengths.argmin())
-            if lengths[best] > length(*now) - 1e-6:
-                return float(length(*now)), chosen
-            chosen[best] ^= True
+            if lengths[best] > length(now) - 1e-6:
+                return float(length(now)), chosen
+            chosen[best] = not chosen[best]
             depth[rules[best].covered] += step[best]
 
     ends = [climb(np.full(len(rules), start)) for start in (True, False)]
-    return [rules[place] for place in np.flatnonzero(min(ends, key=lambda end: end[0])[1])]
+    _, shortest = min(ends, key=lambda end: end[0])
+    return [rules[place] for place in np.flatnonzero(shortest)]
 
 
 def _covered(rules: list[_Candidate], n: int) -> np.ndarray:

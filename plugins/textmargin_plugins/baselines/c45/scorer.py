@@ -22,7 +22,7 @@ class Condition(NamedTuple):
 class Rule(NamedTuple):
     conditions: tuple[Condition, ...]
     probability: float
-    """That a document which it decides is in the category."""
+    """The chance that a document which this rule decides is in the category."""
 
 
 @attrs.frozen(eq=False)
@@ -42,10 +42,20 @@ class RuleLists:
     @classmethod
     def of(cls, lists: Sequence[Sequence[Rule]], width: int) -> "RuleLists":
         rules = [rule for rules in lists for rule in rules]
-        tests = sorted({condition[:2] for rule in rules for condition in rule.conditions})
+        tests = sorted(
+            {
+                (condition.feature, condition.threshold)
+                for rule in rules
+                for condition in rule.conditions
+            }
+        )
         number_of = {test: number for number, test in enumerate(tests)}
         entries = [
-            (number_of[condition[:2]], column, 1 if condition.above else -1)
+            (
+                number_of[condition.feature, condition.threshold],
+                column,
+                1 if condition.above else -1,
+            )
             for column, rule in enumerate(rules)
             for condition in rule.conditions
         ]

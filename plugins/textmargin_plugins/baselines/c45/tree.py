@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from statistics import NormalDist
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import attrs
 import numpy as np
@@ -12,11 +12,12 @@ from textmargin.protocols import Context
 from textmargin_plugins.baselines.c45 import loops
 from textmargin_plugins.baselines.c45.scorer import Condition
 
-# C4.5's own constants.
+# These four are C4.5's own constants.
 _MIN_BRANCH_SHARE = 0.05
 _MIN_BRANCH_CAP = 25
 _GAIN_SLACK = 1e-3
 _ERROR_SLACK = 0.1
+# In place of a feature, it marks a node as a leaf.
 _LEAF = -1
 
 
@@ -29,7 +30,7 @@ class Pessimism(NamedTuple):
         return cls(confidence, NormalDist().inv_cdf(1 - confidence))
 
     def errors(self, size: int, positives: int) -> float:
-        """Those to expect of a leaf."""
+        """The errors to expect of a leaf."""
         return loops.expected_errors(size, min(positives, size - positives), *self)
 
 
@@ -72,6 +73,22 @@ class Cases:
         if len(values) < self.vectors.shape[0]:
             values = np.append(values, 0)
         return float(values[values <= limit].max())
+
+
+class Leaf(NamedTuple):
+    path: tuple[Condition, ...]
+    """The conditions that lead to it."""
+    size: int
+    positives: int
+
+
+class _Pending(NamedTuple):
+    """A node that pruning has yet to deal with."""
+
+    node: int
+    rows: np.ndarray
+    """Those that reach it; or, once its branches are pruned, those of the smaller branch."""
+    branches_pruned: bool
 
 
 class Tree:
@@ -140,7 +157,7 @@ class Tree:
         expected = np.zeros(len(self._nodes))
         # A node is met twice: first to count its rows, and again once its branches are pruned.
         # Only the smaller branch's rows are held meanwhile, as all would take depth × documents.
-        waiting: list[tuple[int, Any, bool]] = [(0, np.arange(len(self.positive)), False)]
+        waiting = [_Pending(0, np.arange(len(self.positive)), False)]
         while waiting:
             context.check()
             node, rows, branches_pruned = waiting.pop()
@@ -149,10 +166,11 @@ class Tree:
                 if self._nodes[node, 0] != _LEAF:
                     feature, below, above = self._nodes[node]
                     passes = self.cases.above(feature, self._thresholds[node])[rows]
-                    parts = rows[~passes], rows[passes]
-                    smaller = parts[0] if len(parts[0]) <= len(parts[1]) else parts[1]
-                    waiting += [(node, smaller, True), (below, parts[0], False)]
-                    waiting += [(above, parts[1], False)]
+                    rows_below = rows[~passes]
+                    rows_above = rows[passes]
+                    waiting.append(_Pending(node, min(rows_below, rows_above, key=len), True))
+                    waiting.append(_Pending(below, rows_below, False))
+                    waiting.append(_Pending(above, rows_above, False))
                 continue
             below, above = self._nodes[node, 1:]
             larger = below if self._counts[below, 0] > self._counts[above, 0] else above
@@ -163,13 +181,13 @@ class Tree:
             elif as_raised <= as_tree + _ERROR_SLACK:
                 self._nodes[node] = self._nodes[larger]
                 self._thresholds[node] = self._thresholds[larger]
-                waiting.append((node, self._rows_at(node, waiting), False))
+                waiting.append(_Pending(node, self._rows_at(node, waiting), False))
             else:
                 expected[node] = as_tree
 
-    def _rows_at(self, node: int, waiting: list[tuple[int, Any, bool]]) -> np.ndarray:
+    def _rows_at(self, node: int, waiting: list[_Pending]) -> np.ndarray:
         """The rows that reach a node, whose ancestors are those waiting to be met again."""
-        path = [ancestor for ancestor, _, started in waiting if started]
+        path = [pending.node for pending in waiting if pending.branches_pruned]
         reaching = np.ones(len(self.positive), bool)
         for parent, child in zip(path, [*path[1:], node], strict=False):
             feature, _, above = self._nodes[parent]
@@ -190,18 +208,18 @@ class Tree:
         return sum(pessimism.errors(*new) - pessimism.errors(*old) for old, new in pairs)
 
     def _count(self, node: int, rows: np.ndarray) -> tuple[int, int]:
-        self._counts[node] = counts = len(rows), int(np.count_nonzero(self.positive[rows]))
+        counts = len(rows), int(np.count_nonzero(self.positive[rows]))
+        self._counts[node] = counts
         return counts
 
-    def leaves(self) -> Iterator[tuple[tuple[Condition, ...], int, int]]:
-        """For each leaf: the conditions that lead to it, its documents, and its positive ones."""
+    def leaves(self) -> Iterator[Leaf]:
         waiting: list[tuple[int, tuple[Condition, ...]]] = [(0, ())]
         while waiting:
             node, path = waiting.pop()
             feature, below, above = self._nodes[node].tolist()
             if feature == _LEAF:
                 size, positives = self._counts[node].tolist()
-                yield path, size, positives
+                yield Leaf(path, size, positives)
                 continue
             threshold = float(self._thresholds[node])
             waiting.append((below, (*path, Condition(feature, threshold, False))))
