@@ -10,23 +10,25 @@ import numpy as np
 from scipy import sparse
 
 from textmargin.protocols import Context, Points
-from textmargin_plugins.clusterers.graph import Neighbours
+from textmargin_plugins.clusterers.graph import NeighbourLists
 from textmargin_plugins.clusterers.steps import cut, eigenvectors, members_of, smoothed, ward_tree
 
-# The neighbours for so many documents. More of them give fewer and larger groups.
+# How many neighbours to use for each number of documents. More give fewer and larger groups.
 _SIZES = (300, 1300, 4500, 10_000)
 _NEIGHBOURS = (12, 25, 25, 70)
 _MOST_GROUPS = 200
 _CUTS_TRIED = 40
 # Modularity also merges small groups, so a finer cut is taken if it is nearly as good.
 _NEARLY_BEST = 0.975
-# Two groups are one if they have this share of the edges between them that a random split would,
-_MIXED = 0.2
-# and if their means lie in one direction from the centre, which keeps loose groups from chaining.
-_ALIKE = 0.1
+# Two groups are joined only if they have this share of the edges between them that a random split
+# would have.
+_MIN_MIXING = 0.2
+# Their means must also lie in one direction from the centre, which keeps loose groups from
+# chaining.
+_MIN_COSINE = 0.1
 
 
-def likely_number(points: Points, neighbours: Neighbours, context: Context) -> int:
+def likely_number(points: Points, neighbours: NeighbourLists, context: Context) -> int:
     size = len(neighbours.rows)
     # Among a handful of documents, two make a group; among more, it takes eight on average.
     most = min(max(size // 8, min(size // 2, 5)), 3 * math.isqrt(size), _MOST_GROUPS)
@@ -39,7 +41,7 @@ def likely_number(points: Points, neighbours: Neighbours, context: Context) -> i
     counts = np.geomspace(1, most, _CUTS_TRIED).round().astype(int)
     quality = np.array([modularity(graph, cut(tree, count)) for count in counts])
     count = counts[quality >= _NEARLY_BEST * max(quality.max(), 0) - 1e-6].max()
-    return _after_joining(graph, points.vectors[rows], cut(tree, count))
+    return _count_after_joining(graph, points.vectors[rows], cut(tree, count))
 
 
 def modularity(graph: sparse.csr_array, groups: np.ndarray) -> float:
@@ -49,7 +51,9 @@ def modularity(graph: sparse.csr_array, groups: np.ndarray) -> float:
     return float(np.trace(shares) - np.square(shares.sum(axis=1)).sum())
 
 
-def _after_joining(graph: sparse.csr_array, vectors: sparse.csr_array, groups: np.ndarray) -> int:
+def _count_after_joining(
+    graph: sparse.csr_array, vectors: sparse.csr_array, groups: np.ndarray
+) -> int:
     members = members_of(groups)
     edges = (members @ graph @ members.T).toarray()
     sums = members @ vectors
@@ -59,9 +63,9 @@ def _after_joining(graph: sparse.csr_array, vectors: sparse.csr_array, groups: n
         ends = np.diag(edges)[:, None] + edges  # each group's share of the graph of a pair
         mixing = edges * (ends + ends.T) / np.maximum(ends * ends.T, 1e-12)
         lengths = np.sqrt(np.maximum(np.diag(dots), 1e-12))
-        mixing *= dots > _ALIKE * np.outer(lengths, lengths)
+        mixing *= dots > _MIN_COSINE * np.outer(lengths, lengths)
         np.fill_diagonal(mixing, 0)
-        if mixing.max() < _MIXED:
+        if mixing.max() < _MIN_MIXING:
             return len(edges)
         kept, gone = np.unravel_index(mixing.argmax(), mixing.shape)
         joining = np.eye(len(edges))

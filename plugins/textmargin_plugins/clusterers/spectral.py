@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from textmargin.protocols import Context, Points
-from textmargin_plugins.clusterers.graph import Neighbours
+from textmargin_plugins.clusterers.graph import NeighbourLists
 from textmargin_plugins.clusterers.number import likely_number
 from textmargin_plugins.clusterers.steps import (
     cut,
@@ -23,8 +23,8 @@ from textmargin_plugins.clusterers.steps import (
 _FEWEST_NEIGHBOURS = 5
 _MOST_NEIGHBOURS = 100
 _NEIGHBOURS_PER_MEMBER = 0.8
-# A document is left over if its nearest neighbour is only this much as close as is usual.
-_LONELY = 0.25
+# A document is in no group if its best similarity is no more than this share of the median's.
+_OUTLIER_SHARE = 0.25
 
 
 @attrs.frozen
@@ -37,12 +37,12 @@ class Spectral:
             return np.arange(size)
         if n == 1 or size == 1:
             return np.zeros(size, int)
-        neighbours = Neighbours.of(points, _MOST_NEIGHBOURS, context)
+        neighbours = NeighbourLists.of(points, _MOST_NEIGHBOURS, context)
         if n is not None:
             return _groups(points, neighbours, n, context)
-        closest = neighbours.likeness[:, 0]
+        closest = neighbours.similarity[:, 0]
         groups = np.full(size, -1)
-        kept = np.flatnonzero(closest > max(_LONELY * np.median(closest), 0))
+        kept = np.flatnonzero(closest > max(_OUTLIER_SHARE * np.median(closest), 0))
         if len(kept):
             points = attrs.evolve(points, vectors=points.vectors[kept])
             neighbours = neighbours.among(kept)
@@ -51,7 +51,7 @@ class Spectral:
         return groups
 
 
-def _groups(points: Points, neighbours: Neighbours, n: int, context: Context) -> np.ndarray:
+def _groups(points: Points, neighbours: NeighbourLists, n: int, context: Context) -> np.ndarray:
     members = points.vectors.shape[0] / n
     reach = max(_NEIGHBOURS_PER_MEMBER * members, min(_FEWEST_NEIGHBOURS, members))
     graph = neighbours.graph(round(reach))

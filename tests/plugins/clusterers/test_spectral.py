@@ -5,7 +5,7 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import NearestNeighbors
 
 from textmargin.protocols import Context, Points
-from textmargin_plugins.clusterers.graph import Neighbours
+from textmargin_plugins.clusterers.graph import NeighbourLists
 from textmargin_plugins.clusterers.number import modularity
 from textmargin_plugins.clusterers.spectral import Spectral
 
@@ -20,9 +20,9 @@ def blobs(sizes):
 
 def test_the_neighbours_are_those_of_scikit_learn():
     points, _ = blobs([400, 400, 400])  # more than are compared at once
-    found = Neighbours.of(points, 7, Context(jobs=1))
+    found = NeighbourLists.of(points, 7, Context(jobs=1))
     distances, rows = NearestNeighbors(metric="cosine").fit(points.vectors).kneighbors(None, 7)
-    assert np.allclose(found.likeness, 1 - distances, atol=1e-5)
+    assert np.allclose(found.similarity, 1 - distances, atol=1e-5)
     assert np.mean(found.rows == rows) > 0.999
 
 
