@@ -18,11 +18,12 @@ from textmargin_plugins.decisions.tuned import Thresholds
 
 # No category is rare unless another is this many times as large.
 _LEAST_IMBALANCE = 3
-_STRENGTHS = 61
+_STRENGTHS_TRIED = 61
 # Only a document's best few categories are likely to take over from its best.
 _PLACES = 5
-# The goal is jagged in the strength, and its peaks are luck.
+# The goal is jagged in the strength and its peaks are luck, so it is smoothed with these weights.
 _BLUR = np.array([1, 2, 3, 2, 1]) / 9
+# A strength is chosen for the goal only if it raises accuracy plus macro-F1 by this much.
 _LEAST_GAIN = 0.005
 
 
@@ -72,8 +73,8 @@ class Balanced:
     def _strength(self, best: Shortlist, labels: sparse.csr_array, log_priors: np.ndarray) -> float:
         # At the strongest, the rarest category makes up the usual lead of a document's best.
         lead = float(np.mean(best.scores[:, 0] - best.scores[:, -1]))
-        strengths = np.linspace(0, lead / np.ptp(log_priors), _STRENGTHS)
-        given, hits = _counts(best, labels, log_priors, strengths)
+        strengths = np.linspace(0, lead / np.ptp(log_priors), _STRENGTHS_TRIED)
+        given, hits = _given_and_right(best, labels, log_priors, strengths)
         support = labels.sum(axis=0)
         is_seen = support > 0
         accuracy = hits.sum(axis=1) / len(best)
@@ -94,7 +95,7 @@ class Balanced:
         return float(strengths[max(by_goal, by_count)])
 
 
-def _counts(
+def _given_and_right(
     best: Shortlist, labels: sparse.csr_array, log_priors: np.ndarray, strengths: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Strengths by categories: how often each is given, and how often rightly."""

@@ -2,7 +2,7 @@
 
 import functools
 import warnings
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import attrs
 import numpy as np
@@ -11,12 +11,13 @@ from scipy import sparse
 from textmargin import TextmarginWarning, option
 from textmargin.protocols import Shortlist, State
 
-_STEPS = 100
-_SLOPES = 7
+_GRID_STEPS = 100
+_SLOPES_TRIED = 7
 # F1 is jagged in the threshold, and its peaks are luck; counts are blurred over this many steps.
-_BLUR = 4.0
+_BLUR_STEPS = 4.0
 # Thresholds are sought from where a fifth as many labels are given as are true, to five times.
 _REACH = 5
+# With fewer true labels than this in all, every threshold stays at 0.
 _MIN_LABELS = 20
 # Among many categories, only a document's best this many can come near a threshold.
 _PLACES = 50
@@ -37,6 +38,15 @@ class Thresholds:
 
     def state(self) -> State:
         return {"values": self.values}
+
+
+class _Line(NamedTuple):
+    """Thresholds that lie on one line over the logarithm of the categories' sizes."""
+
+    thresholds: np.ndarray
+    micro_f1: float
+    f1_denominator: float
+    """The labels that are given, plus those that are true."""
 
 
 @attrs.frozen
@@ -80,15 +90,16 @@ class Tuned:
         truth = lists.gather(labels)
         grid = _grid(scores, support.sum())
         always_one = bool(labels.sum(axis=1).all())
-        shared, micro_f1, total = self._shared(lists, truth, support, grid, always_one)
+        line = self._best_line(lists, truth, support, grid, always_one)
+        shared = line.thresholds
 
         # Near its optimum micro-F1 is linear in the counts, so each category can decide alone.
-        worth = (2 * truth.astype(np.float32) - micro_f1) / total
+        worth = (2 * truth.astype(np.float32) - line.micro_f1) / line.f1_denominator
         if always_one:
             scores, worth = _against_fallback(scores, lists.in_places(shared), worth)
-        tally = _Tally(grid, scores, lists)
-        f1 = 2 * tally(truth) / np.maximum(tally() + support[:, None], 1)
-        goal = self._goal(tally(worth), f1 / np.count_nonzero(support))
+        sums_above = _SumsAbove(grid, scores, lists)
+        f1 = 2 * sums_above(truth) / np.maximum(sums_above() + support[:, None], 1)
+        goal = self._goal(sums_above(worth), f1 / np.count_nonzero(support))
         own = grid[goal.argmax(axis=1)]
         values = shared + (own - shared) * support / (support + self.shrink)
         return Thresholds(values.astype(np.float32))
@@ -99,37 +110,39 @@ class Tuned:
     def _goal(self, micro: np.ndarray, macro: np.ndarray) -> np.ndarray:
         return (1 - self.macro) * micro + self.macro * macro
 
-    def _shared(
+    def _best_line(
         self,
         lists: Shortlist,
         truth: np.ndarray,
         support: np.ndarray,
         grid: np.ndarray,
         always_one: bool,
-    ) -> tuple[np.ndarray, float, float]:
-        """Thresholds on the best line over log size; micro-F1 with them, and its denominator."""
+    ) -> _Line:
         size = np.log1p(support)
         size = (size - np.average(size, weights=support)) / max(np.ptp(size), 2.0)
-        best = -1.0, size, 0.0, 0.0
-        for slope in np.linspace(0, 0.5 * np.ptp(grid), _SLOPES):
+        best_goal = -1.0
+        best = _Line(size, 0.0, 0.0)
+        for slope in np.linspace(0, 0.5 * np.ptp(grid), _SLOPES_TRIED):
             tilted = lists.scores - lists.in_places((slope * size).astype(np.float32))
             if always_one:  # a document then gets its best category at any level
                 tilted[np.arange(len(lists)), tilted.argmax(axis=1)] = np.inf
-            tally = _Tally(grid, tilted, lists)
-            hits = tally(truth)
-            totals = tally() + support[:, None]
+            sums_above = _SumsAbove(grid, tilted, lists)
+            hits = sums_above(truth)
+            totals = sums_above() + support[:, None]
             micro = 2 * hits.sum(axis=0) / totals.sum(axis=0)
             goal = self._goal(micro, (2 * hits[support > 0] / totals[support > 0]).mean(axis=0))
             step = goal.argmax()
-            if goal[step] > best[0]:
-                best = goal[step], grid[step] + slope * size, micro[step], totals[:, step].sum()
-        return best[1], float(best[2]), float(best[3])
+            if goal[step] > best_goal:
+                best_goal = goal[step]
+                thresholds = grid[step] + slope * size
+                best = _Line(thresholds, float(micro[step]), float(totals[:, step].sum()))
+        return best
 
 
 def _grid(scores: np.ndarray, labels: int) -> np.ndarray:
     ranks = [max(scores.size - labels * _REACH, scores.size // 10), -1 - labels // _REACH]
     low, high = np.partition(scores.ravel(), ranks)[ranks].tolist()
-    return np.linspace(low, max(high, low + 1e-3), _STEPS)
+    return np.linspace(low, max(high, low + 1e-3), _GRID_STEPS)
 
 
 def _against_fallback(
@@ -153,7 +166,7 @@ def _against_fallback(
     return effective, net
 
 
-class _Tally:
+class _SumsAbove:
     """Sums, for each category and threshold of the grid, over the scores that are above it."""
 
     def __init__(self, grid: np.ndarray, scores: np.ndarray, lists: Shortlist) -> None:
@@ -161,10 +174,10 @@ class _Tally:
         n_categories = lists.n_categories
         places = np.flatnonzero((scores > np.float32(grid[0])) & (columns >= 0))
         above = np.ceil((scores.take(places) - np.float32(grid[0])) / np.float32(grid[1] - grid[0]))
-        steps = np.clip(above, 1, _STEPS).astype(np.int64) - 1
+        steps = np.clip(above, 1, _GRID_STEPS).astype(np.int64) - 1
         self._places = places
-        self._cells = columns.take(places) * _STEPS + steps
-        self._size = n_categories * _STEPS
+        self._cells = columns.take(places) * _GRID_STEPS + steps
+        self._size = n_categories * _GRID_STEPS
 
     def __call__(self, weights: np.ndarray | None = None) -> np.ndarray:
         cells = self._cells
@@ -172,7 +185,7 @@ class _Tally:
         if own is not None and own.dtype == bool:
             cells = cells[own]
             own = None
-        sums = np.bincount(cells, own, self._size).reshape(-1, _STEPS).astype(float)
+        sums = np.bincount(cells, own, self._size).reshape(-1, _GRID_STEPS).astype(float)
         # Not by BLAS, whose threads take far longer to wake than this does, and then spin.
         return np.asarray(sparse.csr_array(sums) @ _blurred_steps())
 
@@ -180,7 +193,7 @@ class _Tally:
 @functools.cache
 def _blurred_steps() -> np.ndarray:
     """How much a score in each step of the grid counts as being above each threshold."""
-    reach = round(4 * _BLUR)  # as in scipy.ndimage, which takes a tenth of a second to import
-    bell = np.exp(-0.5 * (np.arange(-reach, reach + 1) / _BLUR) ** 2)
-    steps = np.pad(np.tri(_STEPS), ((0, 0), (reach, reach)), "edge")
+    reach = round(4 * _BLUR_STEPS)  # as in scipy.ndimage, which takes a tenth of a second to import
+    bell = np.exp(-0.5 * (np.arange(-reach, reach + 1) / _BLUR_STEPS) ** 2)
+    steps = np.pad(np.tri(_GRID_STEPS), ((0, 0), (reach, reach)), "edge")
     return np.array([np.convolve(row, bell / bell.sum(), "valid") for row in steps])
