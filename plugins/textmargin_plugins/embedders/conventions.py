@@ -41,7 +41,10 @@ def pooling(files: ModelFiles) -> str:
         for name, chosen in settings.items()
         if name.startswith("pooling_mode_") and chosen
     ]
-    modes = [modes] if isinstance(modes, str) else modes or ["mean"]
+    if isinstance(modes, str):
+        modes = [modes]
+    elif not modes:
+        modes = ["mean"]
     if len(modes) > 1 or modes[0] not in _POOLING:
         raise _unsupported(files, f"pools by {' and '.join(modes)}")
     return _POOLING[modes[0]]
@@ -67,7 +70,11 @@ def lowercases(files: ModelFiles) -> bool:
 
 
 def default_tokens(files: ModelFiles, truncation: int | None) -> int:
-    """`truncation` is tokenizer.json's, which counts unless sentence-transformers saved it."""
+    """How many tokens of a text the model asks to be given.
+
+    `truncation` is the limit in tokenizer.json. It counts only for a model that
+    sentence-transformers did not save.
+    """
     declared = files.settings("sentence_bert_config.json").get("max_seq_length")
     if not declared and not _modules(files):
         declared = truncation

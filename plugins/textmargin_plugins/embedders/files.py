@@ -38,8 +38,11 @@ class ModelFiles:
 
     @classmethod
     def of(cls, model: str, revision: str | None, sha256: str | None) -> "ModelFiles":
-        """Only a trained model, whose hash will be checked, is looked for in another folder."""
-        moved = sha256 and os.environ.get(FOLDER_VARIABLE)
+        """The files of an embedder with these options.
+
+        Only a trained model, whose hash will be checked, is looked for in another folder.
+        """
+        moved = os.environ.get(FOLDER_VARIABLE) if sha256 else None
         name = _absolute(moved) if moved else lasting_name(model)
         if not os.path.isabs(name):
             return cls(name, revision)

@@ -18,8 +18,8 @@ from textmargin_plugins.embedders.files import (
     ModelFiles,
     lasting_name,
 )
-from textmargin_plugins.embedders.onnx_network import Network, open_network
-from textmargin_plugins.embedders.onnx_running import Method, embed_texts
+from textmargin_plugins.embedders.onnx_network import OnnxNetwork, open_network
+from textmargin_plugins.embedders.onnx_running import EmbeddingMethod, embed_texts
 from textmargin_plugins.embedders.store import EmbeddingStore
 
 Pooling = Literal["auto", "mean", "first", "last", "max", "weighted", "network"]
@@ -58,13 +58,13 @@ class OnnxEmbedder:
         store = EmbeddingStore(identity) if self.cache else None
         return embed_texts(network, method, texts, store, context)
 
-    def _network(self) -> Network:
+    def _network(self) -> OnnxNetwork:
         files = ModelFiles.of(self.model, self.revision, self.sha256)
         network = open_network(files, self.file)
         files.check_hash(self.sha256, network.sha256, network.graph_sha256)
         return network
 
-    def _method(self, network: Network) -> Method:
+    def _method(self, network: OnnxNetwork) -> EmbeddingMethod:
         if self.pooling == "network" and not network.pools:
             raise ConfigError(f"pooling=network needs a sentence_embedding output in {self.file}")
         files = network.files
@@ -73,20 +73,22 @@ class OnnxEmbedder:
             # A trained model has recorded its method. Version 0.1 had no prompt or lower-casing.
             prompt = self.prompt or ""
             lowercase = bool(self.lowercase)
-            return Method(max_tokens, self.pooling, prompt, lowercase, self.pieces)
+            return EmbeddingMethod(max_tokens, self.pooling, prompt, lowercase, self.pieces)
         given = self.prompt
         prompt = conventions.default_prompt(files) if given is None else conventions.spaced(given)
-        return Method(
-            conventions.default_tokens(files, network.tokens.truncation)
-            if max_tokens is None
-            else conventions.capped_tokens(files, max_tokens),
+        if max_tokens is None:
+            max_tokens = conventions.default_tokens(files, network.tokens.truncation)
+        else:
+            max_tokens = conventions.capped_tokens(files, max_tokens)
+        return EmbeddingMethod(
+            max_tokens,
             self._pooling(network, prompt),
             prompt,
             conventions.lowercases(files) if self.lowercase is None else self.lowercase,
             self.pieces,
         )
 
-    def _pooling(self, network: Network, prompt: str) -> str:
+    def _pooling(self, network: OnnxNetwork, prompt: str) -> str:
         if self.pooling == "auto":
             if prompt:
                 conventions.check_prompt_is_pooled(network.files)

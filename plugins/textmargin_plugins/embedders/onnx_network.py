@@ -61,7 +61,8 @@ class Graph:
             each.name: np.int32 if each.type == "tensor(int32)" else np.int64
             for each in self._session.get_inputs()
         }
-        if unknown := [name for name in self._inputs if name not in _INPUTS]:
+        unknown = [name for name in self._inputs if name not in _INPUTS]
+        if unknown:
             raise ConfigError(
                 f"{title} needs the input '{unknown[0]}'; export it for "
                 "feature extraction, or use the embedder 'sentence-transformers'"
@@ -91,7 +92,7 @@ class Graph:
         return unit_rows(_POOL[pooling](vectors) if vectors.ndim == 3 else vectors)
 
 
-class Network(Graph):
+class OnnxNetwork(Graph):
     """A graph in a folder or on Hugging Face."""
 
     def __init__(self, files: ModelFiles, file: str) -> None:
@@ -102,12 +103,12 @@ class Network(Graph):
         self.files = files
         weights = files.get(file)
         digest = hashlib.sha256(tokenizer.read_bytes())
-        _feed(digest, weights)
+        _add_to_digest(digest, weights)
         self.graph_sha256 = digest.hexdigest()  # all that models saved by version 0.1 record
         for name in _external_files(weights):
-            _feed(digest, self._beside(weights, file, name))
+            _add_to_digest(digest, self._beside(weights, file, name))
         self.sha256 = digest.hexdigest()
-        self.mixes_texts = _rounds_by_range(weights)
+        self.mixes_texts = _quantises_dynamically(weights)
         super().__init__(weights, tokenizer.read_bytes(), f"the embedding model {weights}")
 
     def _beside(self, weights: Path, file: str, name: str) -> Path:
@@ -119,8 +120,8 @@ class Network(Graph):
 
 
 @functools.lru_cache(maxsize=2)
-def open_network(files: ModelFiles, file: str) -> Network:
-    return Network(files, file)
+def open_network(files: ModelFiles, file: str) -> OnnxNetwork:
+    return OnnxNetwork(files, file)
 
 
 def import_runtime() -> Any:
@@ -135,12 +136,12 @@ def unit_rows(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
 
 
-def _feed(digest: Any, path: Path) -> None:
+def _add_to_digest(digest: Any, path: Path) -> None:
     with open(path, "rb") as file:
         hashlib.file_digest(file, lambda: digest)
 
 
-def _rounds_by_range(weights: Path) -> bool:
+def _quantises_dynamically(weights: Path) -> bool:
     """An eight-bit network's DynamicQuantize operators scale by the range of all their input."""
     if not weights.stat().st_size:
         return False

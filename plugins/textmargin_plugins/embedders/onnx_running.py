@@ -4,6 +4,7 @@ import collections
 import functools
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
+from typing import NamedTuple
 
 import attrs
 import numpy as np
@@ -19,7 +20,7 @@ _TOKENS_PER_BATCH = 512
 
 
 @attrs.frozen
-class Method:
+class EmbeddingMethod:
     """How texts are embedded, once the model's conventions have filled the open options."""
 
     max_tokens: int
@@ -34,9 +35,17 @@ class Method:
         return " ".join(text.split())[:limit].encode(errors="replace").decode()
 
 
+class _WindowBatch(NamedTuple):
+    """Windows of equal length, which need no padding."""
+
+    owners: Sequence[int]
+    """The number of each window's text."""
+    ids: np.ndarray
+
+
 def embed_texts(
     network: Graph,
-    method: Method,
+    method: EmbeddingMethod,
     texts: Sequence[str],
     store: EmbeddingStore | None,
     context: Context,
@@ -49,7 +58,9 @@ def embed_texts(
         threads.shutdown(cancel_futures=True)
 
 
-def _compute(network: Graph, method: Method, threads: Executor, texts: list[str]) -> Batches:
+def _compute(
+    network: Graph, method: EmbeddingMethod, threads: Executor, texts: list[str]
+) -> Batches:
     prompt = method.prompt
     inputs = [method.prompt + text for text in texts]
     if method.lowercase:
@@ -57,13 +68,13 @@ def _compute(network: Graph, method: Method, threads: Executor, texts: list[str]
         inputs = [text.lower() for text in inputs]
     windows = network.tokens.split(inputs, prompt, method.max_tokens, method.pieces)
     batches = list(_batches(windows, 1 if network.mixes_texts else _TOKENS_PER_BATCH))
-    results = threads.map(lambda batch: network.run(batch[1], method.pooling), batches)
+    results = threads.map(lambda batch: network.run(batch.ids, method.pooling), batches)
     weighted = collections.defaultdict(list)
-    for (owners, ids), vectors in zip(batches, results, strict=True):
+    for batch, vectors in zip(batches, results, strict=True):
         finished = []
         rows = []
-        for owner, vector in zip(owners, vectors, strict=True):
-            weighted[owner].append(vector * ids.shape[1])
+        for owner, vector in zip(batch.owners, vectors, strict=True):
+            weighted[owner].append(vector * batch.ids.shape[1])
             if len(weighted[owner]) == len(windows[owner]):
                 parts = weighted.pop(owner)
                 finished.append(texts[owner])
@@ -71,10 +82,7 @@ def _compute(network: Graph, method: Method, threads: Executor, texts: list[str]
         yield finished, np.array(rows)
 
 
-def _batches(
-    windows: list[list[list[int]]], tokens: int
-) -> Iterator[tuple[Sequence[int], np.ndarray]]:
-    """Windows of equal length, which need no padding, with the number of each one's text."""
+def _batches(windows: list[list[list[int]]], tokens: int) -> Iterator[_WindowBatch]:
     by_length = collections.defaultdict(list)
     for owner, own in enumerate(windows):
         for window in own:
@@ -83,4 +91,4 @@ def _batches(
         step = max(tokens // max(length, 1), 1)
         for start in range(0, len(pairs), step):
             owners, rows = zip(*pairs[start : start + step], strict=True)
-            yield owners, np.array(rows, np.int64)
+            yield _WindowBatch(owners, np.array(rows, np.int64))

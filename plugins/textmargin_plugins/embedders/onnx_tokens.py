@@ -12,11 +12,11 @@ class TokenWindows:
         cut = tokenizer.truncation
         self.truncation: int | None
         if hasattr(tokenizer, "compile"):  # since 1.0
-            self.truncation = cut and cut.max_length
+            self.truncation = None if cut is None else cut.max_length
             tokenizer.truncation = tokenizer.padding = None
             tokenizer = tokenizer.compile()
         else:
-            self.truncation = cut and cut["max_length"]
+            self.truncation = None if cut is None else cut["max_length"]
             tokenizer.no_truncation()
             tokenizer.no_padding()
         self._tokenizer = tokenizer

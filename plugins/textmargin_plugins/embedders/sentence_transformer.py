@@ -20,7 +20,7 @@ from textmargin_plugins.embedders.files import (
     lasting_name,
 )
 from textmargin_plugins.embedders.store import EmbeddingStore
-from textmargin_plugins.embedders.torch_network import Network, open_network
+from textmargin_plugins.embedders.torch_network import TorchNetwork, open_network
 
 
 @attrs.frozen
@@ -48,10 +48,9 @@ class SentenceTransformerEmbedder:
     def embed(self, texts: Sequence[str], context: Context) -> np.ndarray:
         network = self._network()
         max_tokens = self._max_tokens(network)
-        prompt = self.prompt
-        prompt = prompt and conventions.spaced(prompt)
+        prompt = None if self.prompt is None else conventions.spaced(self.prompt)
         window = max_tokens or conventions.longest_input(network.files)
-        limit = window and window * conventions.CHARACTERS_PER_TOKEN
+        limit = None if window is None else window * conventions.CHARACTERS_PER_TOKEN
         texts = [text.strip()[:limit].encode(errors="replace").decode() for text in texts]
         identity = "sentence-transformers", network.sha256, max_tokens, prompt
         run = functools.partial(
@@ -64,11 +63,13 @@ class SentenceTransformerEmbedder:
         network = self._network()
         return network.own_copy(self._max_tokens(network), jobs)
 
-    def _network(self) -> Network:
+    def _network(self) -> TorchNetwork:
         files = ModelFiles.of(self.model, self.revision, self.sha256)
         network = open_network(files)
         files.check_hash(self.sha256, network.sha256)
         return network
 
-    def _max_tokens(self, network: Network) -> int | None:
-        return self.max_tokens and conventions.capped_tokens(network.files, self.max_tokens)
+    def _max_tokens(self, network: TorchNetwork) -> int | None:
+        if self.max_tokens is None:
+            return None
+        return conventions.capped_tokens(network.files, self.max_tokens)

@@ -27,8 +27,8 @@ _TOKENS_PER_BATCH = 1024
 _lock = threading.RLock()
 
 
-class Network:
-    """It loads PyTorch only when a text is not in the cache, since that takes seconds."""
+class TorchNetwork:
+    """A model's folder. Loading PyTorch takes seconds, so that waits for an uncached text."""
 
     def __init__(self, files: ModelFiles) -> None:
         if find_spec("sentence_transformers") is None:  # say so before a large download
@@ -117,10 +117,8 @@ class Network:
             foreign += _remote_kernels(self.files.settings(name))
         if foreign:
             raise ConfigError(f"the embedding model '{title}' needs code of its own ({foreign[0]})")
-        safe, pickled = (
-            {Path(name).parent for name in names if _matches(name, patterns)}
-            for patterns in (["*.safetensors"], ["*pytorch_model*.bin"])
-        )
+        safe = {Path(name).parent for name in names if _matches(name, ["*.safetensors"])}
+        pickled = {Path(name).parent for name in names if _matches(name, ["*pytorch_model*.bin"])}
         if not safe or pickled - safe:
             raise ConfigError(
                 f"the embedding model '{title}' has no weights in the safetensors format",
@@ -130,8 +128,8 @@ class Network:
 
 
 @functools.lru_cache(maxsize=2)
-def open_network(files: ModelFiles) -> Network:
-    return Network(files)
+def open_network(files: ModelFiles) -> TorchNetwork:
+    return TorchNetwork(files)
 
 
 @contextlib.contextmanager

@@ -16,13 +16,13 @@ CORPUS = tm.Corpus(["my cat", "a cat", "my car", "a car"], list("aabb"))
 @pytest.fixture
 def computed(monkeypatch):
     """The number of texts in each batch that a network has run."""
-    sizes, run = [], onnx_network.Network.run
+    sizes, run = [], onnx_network.OnnxNetwork.run
 
     def counting(self, ids, pooling):
         sizes.append(len(ids))
         return run(self, ids, pooling)
 
-    monkeypatch.setattr(onnx_network.Network, "run", counting)
+    monkeypatch.setattr(onnx_network.OnnxNetwork, "run", counting)
     return sizes
 
 

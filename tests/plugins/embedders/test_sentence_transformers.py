@@ -80,7 +80,9 @@ def test_a_model_is_saved_cached_and_tied_to_its_files(folder, tickets, tmp_path
     tm.train(tickets, embedder=spec, learner="linear-svm").save(tmp_path / "m.tm")
     model = tm.load(tmp_path / "m.tm")
     assert model.predict(["money back", "my package"]) == [["billing"], ["shipping"]]
-    monkeypatch.setattr(torch_network.Network, "run", lambda *_, **__: pytest.fail("not cached"))
+    monkeypatch.setattr(
+        torch_network.TorchNetwork, "run", lambda *_, **__: pytest.fail("not cached")
+    )
     assert model.predict(tickets.texts) == tickets.labels
     change(folder / "1_Pooling/config.json", pooling_mode="cls")
     torch_network.open_network.cache_clear()

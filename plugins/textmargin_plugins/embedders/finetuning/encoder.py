@@ -13,7 +13,8 @@ from textmargin_plugins.embedders.finetuning.packed import reading_method
 from textmargin_plugins.embedders.onnx_tokens import TokenWindows
 
 # A static network reads texts of any length, but a batch must end somewhere.
-_LONGEST = 2048
+_MAX_TOKENS = 2048
+# A static network's word is tuned only if it is in this many distinct texts.
 _MIN_TEXTS = 3
 
 
@@ -24,18 +25,17 @@ class Encoder(torch.nn.Module):
         self.is_static = isinstance(model[0], StaticEmbedding)
         if prompt is None:
             prompt = model.prompts.get(model.default_prompt_name) or ""
-        self.method = reading_method(int(min(model.max_seq_length, _LONGEST)), prompt)
+        self.method = reading_method(int(min(model.max_seq_length, _MAX_TOKENS)), prompt)
         self.tokenizer = _definition(model.tokenizer, self.is_static)
         self._windows = TokenWindows(self.tokenizer)
         self._prompt_length = model.preprocess(["a"], prompt=prompt).get("prompt_length", 0)
 
     def tokenise(self, texts: Sequence[str]) -> list[list[int]]:
-        """As the packed network will."""
+        """Each text's token numbers, just as the packed network will find them."""
         method = self.method
         inputs = [method.prompt + method.cleaned(text) for text in texts]
-        return [
-            only for (only,) in self._windows.split(inputs, method.prompt, method.max_tokens, 1)
-        ]
+        by_text = self._windows.split(inputs, method.prompt, method.max_tokens, pieces=1)
+        return [windows[0] for windows in by_text]
 
     def forward(self, input_ids: torch.Tensor, mask: torch.Tensor | None = None) -> torch.Tensor:
         """Unit vectors. With no mask, no text is padded."""

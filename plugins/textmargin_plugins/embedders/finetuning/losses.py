@@ -37,7 +37,7 @@ class TargetLoss(torch.nn.Module):
         self.biases = torch.nn.Parameter(torch.tensor(np.log(odds) / self._scale).float())
 
     def forward(self, vectors: torch.Tensor, texts: np.ndarray) -> torch.Tensor:
-        """For a batch of texts, of which this target may have labels for only some."""
+        """The loss for a batch of texts. This target may have labels for only some of them."""
         rows, documents = self._documents[texts].nonzero()
         labels = torch.from_numpy(self._labels[documents].toarray()).to(vectors)
         centred = vectors[rows.tolist()] - self.centre

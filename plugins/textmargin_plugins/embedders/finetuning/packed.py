@@ -9,10 +9,11 @@ import numpy as np
 
 from textmargin.protocols import Context, State
 from textmargin_plugins.embedders.onnx_network import Graph
-from textmargin_plugins.embedders.onnx_running import Method, embed_texts
+from textmargin_plugins.embedders.onnx_running import EmbeddingMethod, embed_texts
 
 # The key under which an ONNX tensor names a file. A string has only this one encoding there.
 _FILE_KEY = b"location"
+# Stored bytes that unpack to more than this many times their size are refused.
 _MAX_EXPANSION = 100
 
 
@@ -56,8 +57,8 @@ class PackedNetwork:
         return PackedNetwork, attrs.astuple(self)  # a session does not pickle
 
 
-def reading_method(max_tokens: int, prompt: str) -> Method:
-    return Method(max_tokens, pooling="network", prompt=prompt, lowercase=False, pieces=1)
+def reading_method(max_tokens: int, prompt: str) -> EmbeddingMethod:
+    return EmbeddingMethod(max_tokens, pooling="network", prompt=prompt, lowercase=False, pieces=1)
 
 
 def _deflated(content: bytes) -> np.ndarray:

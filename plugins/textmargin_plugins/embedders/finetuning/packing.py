@@ -17,7 +17,8 @@ from textmargin_plugins.embedders.finetuning.encoder import Encoder
 from textmargin_plugins.embedders.finetuning.packed import PackedNetwork
 
 _OPSET = 20
-_LARGE_MATRIX = 4096
+_MIN_VALUES_TO_ROUND = 4096
+# On these texts, the packed network's vectors must have at least this cosine with the original's.
 _TRIAL_TEXTS = ["Hello", "Where is my Parcel? It was sent on 3 May.", "Déjà vu, 你好"]
 _LEAST_COSINE = 0.98
 
@@ -62,7 +63,7 @@ def pack(template: onnx.ModelProto, encoder: Encoder) -> PackedNetwork:
     for tensor in model.graph.initializer:
         name = tensor.name
         values = current[name].cpu().numpy() if name in current else numpy_helper.to_array(tensor)
-        if values.dtype != np.float32 or values.ndim != 2 or values.size < _LARGE_MATRIX:
+        if values.dtype != np.float32 or values.ndim != 2 or values.size < _MIN_VALUES_TO_ROUND:
             tensors.append(numpy_helper.from_array(values, name))
             continue
         # onnxruntime multiplies these out as it loads, so the network runs in floats.
@@ -88,7 +89,7 @@ def pack(template: onnx.ModelProto, encoder: Encoder) -> PackedNetwork:
 
 
 def _check(packed: PackedNetwork, encoder: Encoder) -> None:
-    """Against the library's own way from texts to vectors."""
+    """Refuse a packed network whose vectors are not those that sentence-transformers gives."""
     options = {"normalize_embeddings": True, "show_progress_bar": False}
     expected = encoder.model.encode(_TRIAL_TEXTS, prompt=encoder.method.prompt, **options)
     # A copy runs, so that the network that is kept holds no session until it is needed.

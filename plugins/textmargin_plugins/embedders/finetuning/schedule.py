@@ -8,7 +8,7 @@ import numpy as np
 
 # Texts are sorted by length within runs of this many batches, which leaves little padding.
 _BATCHES_PER_RUN = 50
-_WARM_UP = 0.1
+_WARM_UP_SHARE = 0.1
 
 
 def batches(lengths: np.ndarray, size: int, seed: int) -> Iterator[np.ndarray]:
@@ -39,7 +39,7 @@ class Schedule:
     done: int = 0
     spent: float = 0.0
     position: float = 0.0
-    """From 0 to 1."""
+    """How far training has come, from 0 to 1."""
 
     @property
     def step_seconds(self) -> float:
@@ -55,7 +55,7 @@ class Schedule:
         stride = (1 - self.position) / self.steps_left
         middle = self.position + stride / 2
         self.position += stride
-        return min(middle / _WARM_UP, (1 - middle) / (1 - _WARM_UP))
+        return min(middle / _WARM_UP_SHARE, (1 - middle) / (1 - _WARM_UP_SHARE))
 
     def record(self, seconds: float) -> None:
         self.done += 1
@@ -63,7 +63,7 @@ class Schedule:
 
 
 def forecast(schedule: Schedule, steps_per_epoch: int, share: float) -> str:
-    """For all the jobs, from the schedule of one that is this share of them."""
+    """A message on how long all the jobs will take. The schedule's job is `share` of them."""
     seconds = schedule.steps_left * schedule.step_seconds / share
     passes = schedule.steps_left / steps_per_epoch
     wanted = schedule.wanted / steps_per_epoch

@@ -30,10 +30,10 @@ class Supervised:
         for library in ("sentence_transformers", "onnxscript"):
             require(library, "fine-tuning")
         import_runtime()
-        from textmargin_plugins.embedders.finetuning.training import Settings, tune
+        from textmargin_plugins.embedders.finetuning.training import TuningOptions, tune
 
-        settings = Settings(60 * self.minutes, self.epochs, self.rate)
-        return tune(job.embedder, job, settings, context)
+        options = TuningOptions(60 * self.minutes, self.epochs, self.rate)
+        return tune(job.embedder, job, options, context)
 
     def restore(self, state: State) -> PackedNetwork:
         return PackedNetwork.restore(state)

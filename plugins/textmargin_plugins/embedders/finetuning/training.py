@@ -19,22 +19,25 @@ from textmargin_plugins.embedders.finetuning.packing import pack, traced
 from textmargin_plugins.embedders.finetuning.schedule import Schedule, batches, forecast
 from textmargin_plugins.embedders.sentence_transformer import SentenceTransformerEmbedder
 
-_BATCH = 32
-_SMALL_BATCH = 16
+_TEXTS_PER_BATCH = 32
+_TEXTS_PER_SMALL_BATCH = 16
+# With fewer texts than this, the batches are small.
 _FEW_TEXTS = 2000
+# With few texts there are more epochs, up to the most, so as to reach the fewest steps.
 _EPOCHS = 3
 _MOST_EPOCHS = 10
 _FEWEST_STEPS = 100
 # This rate suits so many weights. A larger network takes less, by the square root of its size.
 _RATE = 1e-4
 _WEIGHTS_FOR_RATE = 11e6
+# A static network's learning rate, as a share of its weights' standard deviation.
 _STATIC_RATE = 0.01
 _HEAD_RATE = 1e-3
 
 _log = logging.getLogger("textmargin")
 
 
-class Settings(NamedTuple):
+class TuningOptions(NamedTuple):
     seconds: float
     """For all the jobs together."""
     epochs: float | None
@@ -42,15 +45,18 @@ class Settings(NamedTuple):
 
 
 def tune(
-    embedder: SentenceTransformerEmbedder, job: FinetuningJob, settings: Settings, context: Context
+    embedder: SentenceTransformerEmbedder,
+    job: FinetuningJob,
+    options: TuningOptions,
+    context: Context,
 ) -> PackedNetwork:
     with embedder.own_copy(context.jobs) as model, torch.random.fork_rng():
         torch.manual_seed(context.seed)  # for dropout
-        encoder = Encoder(model, embedder.prompt and spaced(embedder.prompt))
+        encoder = Encoder(model, None if embedder.prompt is None else spaced(embedder.prompt))
         texts = list(dict.fromkeys(text for problem in job.problems for text in problem.texts))
         if not texts:
             return pack(traced(encoder), encoder)
-        descent = _Descent(encoder, texts, settings, job.share, context)
+        descent = _Descent(encoder, texts, options, job.share, context)
         if job.is_first:
             _log.info(forecast(descent.schedule, descent.steps_per_epoch, job.share))
         template = traced(encoder)
@@ -70,7 +76,7 @@ class _Descent:
         self,
         encoder: Encoder,
         texts: Sequence[str],
-        settings: Settings,
+        options: TuningOptions,
         share: float,
         context: Context,
     ) -> None:
@@ -78,13 +84,13 @@ class _Descent:
         self._context = context
         self._tokens = encoder.tokenise(texts)
         self._weights = encoder.unfreeze(self._tokens)
-        self._rate = settings.rate or self._default_rate()
+        self._rate = options.rate or self._default_rate()
         self._lengths = np.array([len(each) for each in self._tokens])
-        self._size = _SMALL_BATCH if len(texts) < _FEW_TEXTS else _BATCH
+        self._size = _TEXTS_PER_SMALL_BATCH if len(texts) < _FEW_TEXTS else _TEXTS_PER_BATCH
         self.steps_per_epoch = math.ceil(len(texts) / self._size)
         usual = min(max(_EPOCHS, _FEWEST_STEPS / self.steps_per_epoch), _MOST_EPOCHS)
-        wanted = math.ceil((settings.epochs or usual) * self.steps_per_epoch)
-        self.schedule = Schedule(wanted, settings.seconds * share, self._step_seconds())
+        wanted = math.ceil((options.epochs or usual) * self.steps_per_epoch)
+        self.schedule = Schedule(wanted, options.seconds * share, self._step_seconds())
 
     def run(self, losses: torch.nn.ModuleList) -> None:
         groups = [{"params": self._weights}, {"params": list(losses.parameters())}]
@@ -120,10 +126,9 @@ class _Descent:
         return self._encoder(*self._encoder.padded([self._tokens[row] for row in rows]))
 
     def _step_seconds(self) -> float:
-        """Timed on texts of the mean length. The first try also starts PyTorch's threads."""
-        usual = np.argsort(np.abs(self._lengths - self._lengths.mean()), kind="stable")[
-            : self._size
-        ]
+        """Time a step on texts of the mean length. The first try only starts PyTorch's threads."""
+        distances = np.abs(self._lengths - self._lengths.mean())
+        usual = np.argsort(distances, kind="stable")[: self._size]
         self._encoder.train()
         times = [time.monotonic()]
         for _ in range(3):
