@@ -8,7 +8,7 @@ import numpy as np
 from textmargin import option
 from textmargin.protocols import Outcome
 
-_LEVELS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+_CONFIDENCE_LEVELS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 
 
 @attrs.frozen
@@ -29,14 +29,14 @@ class Confidence:
         place = np.minimum((confidence * self.bins).astype(np.int64), self.bins - 1)
         gaps = np.bincount(np.unique(place, return_inverse=True)[1], borne_out - confidence)
         right = outcome.exactly_right
+        abstention = []
+        for level in _CONFIDENCE_LEVELS:
+            sure = confidence >= level
+            accuracy = float(right[sure].mean()) if sure.any() else None
+            abstention.append(
+                {"min_confidence": level, "share": float(sure.mean()), "accuracy": accuracy}
+            )
         return {
             "calibration_error": float(np.abs(gaps).sum() / len(confidence)),
-            "abstention": [
-                {
-                    "min_confidence": level,
-                    "share": float((sure := confidence >= level).mean()),
-                    "accuracy": float(right[sure].mean()) if sure.any() else None,
-                }
-                for level in _LEVELS
-            ],
+            "abstention": abstention,
         }

@@ -23,7 +23,9 @@ class F1:
     def measure(self, outcome: Outcome) -> dict[str, Any]:
         truth = outcome.true_labels
         labels = outcome.given_labels
-        hits, given, support = (marks.sum(axis=0) for marks in (truth * labels, labels, truth))
+        hits = (truth * labels).sum(axis=0)
+        given = labels.sum(axis=0)
+        support = truth.sum(axis=0)
         measures = _measures(hits, given, support)
         # The same categories as scikit-learn averages over, so that published figures compare.
         averaged = np.count_nonzero(given + support) if outcome.one_label_each else len(support)

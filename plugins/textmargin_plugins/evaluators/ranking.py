@@ -5,7 +5,7 @@ in a tied group of r positives and i negatives with j negatives above it, one ex
 N + j + s·i/(r + 1) documents. Precision is N over that.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
@@ -27,10 +27,10 @@ class Breakeven:
 
     def measure(self, outcome: Outcome) -> dict[str, Any]:
         ranked = _Rankings.of(outcome)
-        values = [breakeven(*ranked.category(column)) for column in range(len(ranked.support))]
+        values = [breakeven(ranked.category(column)) for column in range(len(ranked.support))]
         pairs = zip(outcome.categories, values, strict=True)
         return {
-            "micro": {"breakeven": breakeven(*ranked.merged(self.proportional))},
+            "micro": {"breakeven": breakeven(ranked.merged(self.proportional))},
             "macro": {"breakeven": sum(values) / max(int((ranked.support > 0).sum()), 1)},
             "categories": {name: {"breakeven": value} for name, value in pairs},
         }
@@ -49,14 +49,24 @@ class Curves:
         return {
             "curves": {
                 "recall": recall,
-                "micro": precision_at(recall, *ranked.merged(self.proportional)),
+                "micro": precision_at(recall, ranked.merged(self.proportional)),
                 "categories": {
-                    name: precision_at(recall, *ranked.category(column))
+                    name: precision_at(recall, ranked.category(column))
                     for column, name in enumerate(outcome.categories)
                     if ranked.support[column]
                 },
             }
         }
+
+
+class Ranking(NamedTuple):
+    """Some scored documents, in any order."""
+
+    scores: np.ndarray
+    truth: np.ndarray
+    """Whether each is a positive."""
+    positives: int
+    """How many there are, including those that have no score here."""
 
 
 @attrs.frozen(eq=False)
@@ -76,35 +86,37 @@ class _Rankings:
     def of(cls, outcome: Outcome) -> "_Rankings":
         lists = outcome.shortlist
         seen = outcome.training_support > 0
-        arrays = lists.scores, lists.gather(outcome.true_labels)
+        is_true = lists.gather(outcome.true_labels)
         if lists.is_whole:
             kept = slice(None) if seen.all() else seen
-            scores, truth = (_transposed(each)[kept].ravel() for each in arrays)
+            scores = _transposed(lists.scores)[kept].ravel()
+            truth = _transposed(is_true)[kept].ravel()
             sizes = seen * len(lists)
         else:
             used = (lists.columns >= 0) & seen[lists.columns]
             columns = lists.columns[used]
             order = np.argsort(columns, kind="stable")
-            scores, truth = (each[used][order] for each in arrays)
+            scores = lists.scores[used][order]
+            truth = is_true[used][order]
             sizes = np.bincount(columns, minlength=len(seen))
         starts = np.append(0, np.cumsum(sizes))
         support = outcome.true_labels.sum(axis=0)
         return cls(scores, truth, starts, support, outcome.training_support)
 
-    def category(self, column: int) -> tuple[np.ndarray, np.ndarray, int]:
+    def category(self, column: int) -> Ranking:
         own = slice(self.starts[column], self.starts[column + 1])
-        return self.scores[own], self.truth[own], self.support[column]
+        return Ranking(self.scores[own], self.truth[own], self.support[column])
 
-    def merged(self, proportional: bool) -> tuple[np.ndarray, np.ndarray, int]:
+    def merged(self, proportional: bool) -> Ranking:
         scores = self.scores
         if proportional:
             pairs = zip(np.split(scores, self.starts[1:-1]), self.training_support, strict=True)
             scores = np.concatenate([-_ranks(own) / max(support, 1) for own, support in pairs])
-        return scores, self.truth, int(self.support.sum())
+        return Ranking(scores, self.truth, int(self.support.sum()))
 
 
 def _transposed(matrix: np.ndarray) -> np.ndarray:
-    """Copied in strips, which stay in the processor's cache."""
+    """A transposed copy. It is made in strips, which stay in the processor's cache."""
     result = np.empty(matrix.shape[::-1], matrix.dtype)
     for start in range(0, len(matrix), 256):
         result[:, start : start + 256] = matrix[start : start + 256].T
@@ -112,17 +124,23 @@ def _transposed(matrix: np.ndarray) -> np.ndarray:
 
 
 def _ranks(scores: np.ndarray) -> np.ndarray:
-    """From 1 for the highest. Tied documents share their mean rank, so their order cannot count."""
+    """Ranks, from 1 for the highest score.
+
+    Tied documents share their mean rank, so that their order cannot count.
+    """
     _, group, sizes = np.unique(-scores, return_inverse=True, return_counts=True)
     return (np.cumsum(sizes) - (sizes - 1) / 2)[group]
 
 
-def breakeven(scores: np.ndarray, truth: np.ndarray, positives: int) -> float:
-    """`positives` includes those that the ranking lacks.
+def breakeven(ranking: Ranking) -> float:
+    """The precision at the point where it equals the recall.
 
     Precision equals recall when as many documents have been read as there are positives, so only
     the tied group at that depth matters, and nothing needs sorting.
     """
+    scores = ranking.scores
+    truth = ranking.truth
+    positives = ranking.positives
     if not 0 < positives <= len(scores):
         return np.count_nonzero(truth) / positives if positives else 0.0
     level = np.partition(scores, -positives)[-positives]
@@ -135,17 +153,18 @@ def breakeven(scores: np.ndarray, truth: np.ndarray, positives: int) -> float:
     return float((found + min((positives - read) / reads_per_find, relevant)) / positives)
 
 
-def precision_at(
-    recall: np.ndarray, scores: np.ndarray, truth: np.ndarray, positives: int
-) -> np.ndarray:
-    """0 at a recall that the ranking never reaches."""
+def precision_at(recall: np.ndarray, ranking: Ranking) -> np.ndarray:
+    """The precision at each recall, or 0 at one that the ranking never reaches."""
+    scores = ranking.scores
+    truth = ranking.truth
     levels, relevant = np.unique(-scores[truth], return_counts=True)
     if not len(levels):
         return np.zeros(len(recall))
     negatives = np.sort(-scores[~truth & (scores >= -levels[-1])])
-    above, through = (np.searchsorted(negatives, levels, side) for side in ("left", "right"))
+    above = np.searchsorted(negatives, levels, "left")
+    through = np.searchsorted(negatives, levels, "right")
     found = np.cumsum(relevant)
-    wanted = np.round(recall * positives, 9)
+    wanted = np.round(recall * ranking.positives, 9)
     group = np.minimum(np.searchsorted(found, wanted), len(found) - 1)
     from_group = wanted - (found - relevant)[group]
     wasted = above[group] + from_group * ((through - above) / (relevant + 1))[group]
