@@ -88,7 +88,7 @@ class Dask:
 
 @attrs.frozen
 class _OnClient(Dask):
-    """On the user's own client, which stays open."""
+    """The executor on a user's own Dask client, which it leaves open."""
 
     client: Any = None
 
@@ -120,14 +120,15 @@ def _check_workers(client: Any, needed: Mapping[str, str]) -> None:
 
         return {name: next((d.version for d in distributions(name=name)), None) for name in names}
 
-    faults = [
-        f"worker {worker} lacks {name}"
-        if version is None
-        else f"worker {worker} has {name} {version}"
-        for worker, found in client.run(versions, list(needed)).items()
-        for name, version in found.items()
-        if version != needed[name]
-    ]
+    faults = []
+    for worker, found in client.run(versions, list(needed)).items():
+        for name, version in found.items():
+            if version == needed[name]:
+                continue
+            if version is None:
+                faults.append(f"worker {worker} lacks {name}")
+            else:
+                faults.append(f"worker {worker} has {name} {version}")
     if faults:
         wanted = ", ".join(f"{name} {version}" for name, version in needed.items())
         raise PluginError(f"{'; '.join(faults[:10])}. Install on every worker: {wanted}")

@@ -14,7 +14,7 @@ import uuid
 import warnings
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 import cloudpickle
@@ -28,12 +28,15 @@ from textmargin_plugins.executors.cluster_waiting import (
     result_of,
     wait_for_a_worker,
 )
-from textmargin_plugins.executors.cluster_worker import Notes, Parcel, Settings
+from textmargin_plugins.executors.cluster_worker import Notes, Parcel, RunOptions
 from textmargin_plugins.executors.placing import Room, grouped, place
 
 Needs = dict[str, Future]
+"""The futures that a pickle refers to, by their tokens."""
 
+# How often a group of tasks is sent out, if its worker keeps being lost.
 _MAX_ATTEMPTS = 4
+# How long to wait for a worker once all of them have gone.
 _RESTART_SECONDS = 30.0
 
 
@@ -47,6 +50,12 @@ class Kept:
 
     def get(self) -> Any:
         return result_of(self.future).value
+
+
+class _SentGroup(NamedTuple):
+    worker: str
+    tasks: list[Any]
+    future: Future
 
 
 class ClusterPool:
@@ -81,27 +90,27 @@ class ClusterPool:
         self, function: Callable[..., Any], shared: Any, tasks: Sequence[Any], context: Context
     ) -> Iterator[Any]:
         """Each group is bound to its worker, or Dask would move a lost one whole to another."""
-        settings = Settings(self._run, self._memory, context.seed, context.training)
+        options = RunOptions(self._run, self._memory, context.seed, context.training)
         token, shared_needs = self._send((function, shared))
         left = list(tasks)
         first = True
         for _ in range(_MAX_ATTEMPTS):
-            waiting: collections.deque[tuple[str, list[Any], Future]] = collections.deque()
+            waiting: collections.deque[_SentGroup] = collections.deque()
             for worker, group in self._groups(left):
                 payload, needs = self._pack(group)
                 needs |= shared_needs
-                arguments = settings, token, payload, list(needs), *needs.values()
+                arguments = options, token, payload, list(needs), *needs.values()
                 run = cluster_worker.run_task
                 future = self._submit(run, *arguments, name=function, workers=[worker])
-                waiting.append((worker, group, future))
+                waiting.append(_SentGroup(worker, group, future))
             left = []
             while waiting:
-                worker, group, future = waiting.popleft()
+                sent = waiting.popleft()
                 try:
-                    result = result_of(future, bound_to=worker)
+                    result = result_of(sent.future, bound_to=sent.worker)
                 except WorkerLost:
-                    future.release()
-                    left += group
+                    sent.future.release()
+                    left += sent.tasks
                     continue
                 _show(result.notes, first)
                 first = False
@@ -124,7 +133,10 @@ class ClusterPool:
                 self._client.run(cluster_worker.stop, self._run, on_error="ignore")
 
     def _rooms(self) -> dict[str, Room]:
-        while not (workers := self._client.scheduler_info(n_workers=-1)["workers"]):
+        while True:
+            workers = self._client.scheduler_info(n_workers=-1)["workers"]
+            if workers:
+                break
             wait_for_a_worker(self._client, _RESTART_SECONDS)
         return {name: Room(x["nthreads"], x["memory_limit"]) for name, x in workers.items()}
 
@@ -152,7 +164,7 @@ class ClusterPool:
     def _submit_all(
         self, function: Callable[..., Any], shared: Any, tasks: Sequence[Any], context: Context
     ) -> list[Future]:
-        settings = Settings(self._run, self._memory, context.seed, context.training)
+        options = RunOptions(self._run, self._memory, context.seed, context.training)
         token, shared_needs = self._send((function, shared))
         workers = sorted(self._client.nthreads())
         futures = []
@@ -164,7 +176,7 @@ class ClusterPool:
             hint = {}
             if workers and not own_needs:
                 hint = {"workers": workers[number % len(workers)], "allow_other_workers": True}
-            arguments = settings, token, payload, list(needs), *needs.values()
+            arguments = options, token, payload, list(needs), *needs.values()
             futures.append(self._submit(cluster_worker.run_task, *arguments, name=function, **hint))
         return futures
 

@@ -49,7 +49,7 @@ def killed_workers() -> TextmarginError:
 
 
 def result_of(future: Future, bound_to: str | None = None) -> Any:
-    """`bound_to` names the worker, if the task may run on no other."""
+    """Wait for a task's result. `bound_to` names the worker, if the task may run on no other."""
     stalled = 0
     try:
         while not _finishes(future, _POLL_SECONDS):
@@ -88,7 +88,11 @@ def _has_left(worker: str, client: Any) -> bool:
 
 
 def _paused_while_all_idle(client: Any) -> list[str]:
-    """Dask pauses a worker at 80 % of its limit but restarts it only at 95 %, so it can stay so."""
+    """The paused workers, if no worker is doing anything.
+
+    Dask pauses a worker at 80 % of its memory limit but restarts it only at 95 %, so it can stay
+    paused for ever.
+    """
     try:
         workers = client.scheduler_info(n_workers=-1)["workers"]
     except OSError:  # the future is about to report the lost scheduler

@@ -17,6 +17,7 @@ from textmargin.protocols import Context, Held
 from textmargin_plugins.executors.sizes import size_of
 
 Notes = list[tuple[type[Warning] | None, str]]
+"""Each message that a task gave, after its class of warning, or None if it was logged."""
 
 # The rest of a worker's limit is for documents and vectors; Dask pauses a worker at 80 %.
 _CACHE_SHARE = 0.4
@@ -25,7 +26,7 @@ _lock = threading.Lock()
 
 
 @attrs.frozen
-class Settings:
+class RunOptions:
     run: str
     memory: int
     seed: int
@@ -76,20 +77,20 @@ class _Unpacker(pickle.Unpickler):
 
 
 def run_task(
-    settings: Settings, shared_token: str, task: bytes, tokens: Sequence[str], *values: Any
+    options: RunOptions, shared_token: str, task: bytes, tokens: Sequence[str], *values: Any
 ) -> Result:
     from distributed import get_worker
 
     limit = get_worker().memory_manager.memory_limit
-    memory = min(settings.memory, int(_CACHE_SHARE * limit)) if limit else settings.memory
+    memory = min(options.memory, int(_CACHE_SHARE * limit)) if limit else options.memory
     with _lock:
         _collect_notes()
-        stop = _stop_event(settings.run)
+        stop = _stop_event(options.run)
     notes: Notes = []
     _notes.set(notes)
     needs = dict(zip(tokens, values, strict=True))
     function, shared = needs[shared_token].open(needs)
-    context = Context(1, memory, settings.seed, stop=stop, training=settings.training)
+    context = Context(1, memory, options.seed, stop=stop, training=options.training)
     try:
         context.check()
         return Result(function(shared, _Unpacker(task, needs).load(), context), notes)
@@ -111,7 +112,10 @@ def stop(run: str) -> None:
 
 @functools.lru_cache(maxsize=1024)
 def _stop_event(run: str) -> threading.Event:
-    """It outlives the run, since a queued task can start before Dask learns to drop it."""
+    """The event that tells a run's tasks to stop.
+
+    It outlives the run, since a queued task can start before Dask learns to drop it.
+    """
     return threading.Event()
 
 

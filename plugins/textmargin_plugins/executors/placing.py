@@ -27,15 +27,18 @@ def place(
     homes = {}
 
     def settle(task: int, choices: Collection[str]) -> None:
-        homes[task] = worker = min(choices, key=loads.__getitem__)
+        worker = min(choices, key=loads.__getitem__)
+        homes[task] = worker
         loads[worker] += sizes[task] / workers[worker].threads
 
     largest_first = sorted(range(len(sizes)), key=lambda task: -sizes[task])
     for task in largest_first:
-        if near := [each for each in holders[task] if loads.get(each, math.inf) < per_thread]:
+        near = [each for each in holders[task] if loads.get(each, math.inf) < per_thread]
+        if near:
             settle(task, near)
-    for task in (task for task in largest_first if task not in homes):
-        settle(task, workers)
+    for task in largest_first:
+        if task not in homes:
+            settle(task, workers)
     return [homes[task] for task in range(len(sizes))]
 
 
