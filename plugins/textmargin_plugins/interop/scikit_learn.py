@@ -16,7 +16,7 @@ from textmargin.protocols import Context, Problem, State
 
 @functools.cache
 def _classifiers() -> dict[str, type]:
-    """Only these can be named, so a spec never chooses a module to import."""
+    """The classifiers by name. Only these can be named, so a spec never chooses an import."""
     return dict(require("sklearn.utils", "sklearn").all_estimators("classifier"))
 
 
