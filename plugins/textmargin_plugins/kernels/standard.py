@@ -50,7 +50,8 @@ class RBF:
 
     def from_dots(self, dots: np.ndarray, left_sq: np.ndarray, right_sq: np.ndarray) -> np.ndarray:
         values = np.multiply(dots, 2 * self.gamma, order="C")
-        left, right = self.gamma * left_sq, self.gamma * right_sq
+        left = self.gamma * left_sq
+        right = self.gamma * right_sq
         shape = np.shape(values)
         is_table = (np.shape(left), np.shape(right)) == ((*shape[:1], 1), (1, *shape[1:]))
         if not (len(shape) == 2 and is_table and values.dtype == np.float32):

@@ -7,7 +7,7 @@ import numpy as np
 
 from textmargin import option
 
-_GROUP_SIZE = 64
+_TEXTS_PER_GROUP = 64
 _PADDING = -1
 
 
@@ -53,8 +53,8 @@ class Subsequence:
         plain = [" ".join(text.casefold().split())[: self.max_characters] for text in texts]
         order = np.argsort(list(map(len, plain)), kind="stable")
         groups = []
-        for start in range(0, len(order), _GROUP_SIZE):
-            places = order[start : start + _GROUP_SIZE]
+        for start in range(0, len(order), _TEXTS_PER_GROUP):
+            places = order[start : start + _TEXTS_PER_GROUP]
             codes = np.full((len(plain[places[-1]]), len(places)), _PADDING, np.int32)
             for column, place in enumerate(places):
                 encoded = plain[place].encode("utf-32-le", "surrogatepass")
