@@ -8,7 +8,7 @@ from textmargin.protocols import Context, PartlyLabelled, progress
 # A neighbour that does not return the favour is often a hub from another category.
 _ONE_WAY_WEIGHT = 0.1
 # Terms in more documents than this cost the most to compare, and say the least.
-_MAX_FREQUENCY = 500
+_MAX_DOCUMENT_FREQUENCY = 500
 _CELLS_AT_ONCE = 4_000_000
 
 
@@ -22,7 +22,7 @@ def neighbour_graph(data: PartlyLabelled, k: int, context: Context) -> sparse.cs
         left = vectors.toarray()
     else:
         frequency = np.bincount(vectors.indices, minlength=vectors.shape[1])
-        left = vectors[:, np.flatnonzero(frequency <= _MAX_FREQUENCY)]
+        left = vectors[:, np.flatnonzero(frequency <= _MAX_DOCUMENT_FREQUENCY)]
     lengths = np.sqrt(np.maximum((left * left).sum(axis=1), 1e-12)).astype(np.float32)
     right = left.T.tocsr() if sparse.issparse(left) else left.T
     k = min(k, size - 1)

@@ -6,6 +6,7 @@ A transductive SVM does as well on even categories, but loses three or four poin
 """
 
 import math
+from typing import NamedTuple
 
 import attrs
 import numpy as np
@@ -15,17 +16,19 @@ from textmargin import option
 from textmargin.protocols import Context, PartlyLabelled, Problem
 from textmargin_plugins.labellers.graph import neighbour_graph
 
-_HOPS = 2
+_SMOOTHING_HOPS = 2
+# In each hop, a text keeps this share of its own scores and takes the rest from its neighbours.
 _OWN_SHARE = 0.25
 # The share of the first model in later rounds, which keeps its mistakes from feeding on themselves.
 _FIRST_SHARE = 0.25
+# The softmax's slope, for each standard deviation of the scores.
 _SHARPNESS = 2.0
 _BALANCING_ROUNDS = 20
-_MAX_BALANCE = 0.97
+_MAX_BALANCING_STRENGTH = 0.97
 # Where the guessed shares of the categories vary by this much, the texts really are that uneven.
-_UNEVEN = 0.75
+_UNEVENNESS_LIMIT = 0.75
 # The part of that variance that a model causes by itself, with one document in each category.
-_BIAS = 0.3
+_MODEL_VARIANCE = 0.3
 
 
 @attrs.frozen
@@ -40,18 +43,23 @@ class Neighbours:
         known = data.labelled
         vectors = data.unlabelled
         graph = data.cached(f"{self.k} neighbours", lambda: neighbour_graph(data, self.k, context))
-        first = scores = np.asarray(data.fit(known).scores(vectors))
+        first = np.asarray(data.fit(known).scores(vectors))
+        scores = first
         guess = _one_label_each if known.single_label else _any_labels
-        for later in range(self.rounds - 1, -1, -1):
-            rows, labels, is_settled = guess(known, graph, scores, first, self.share ** (later + 1))
-            if is_settled or not later:
+        for rounds_left in reversed(range(self.rounds)):
+            guesses = guess(known, graph, scores, first, self.share ** (rounds_left + 1))
+            if guesses.is_final or not rounds_left:
                 break
-            scores = np.asarray(data.fit(_joined(known, vectors[rows], labels)).scores(vectors))
-        return rows, labels
+            scorer = data.fit(_joined(known, vectors[guesses.rows], guesses.labels))
+            scores = np.asarray(scorer.scores(vectors))
+        return guesses.rows, guesses.labels
 
 
-_Guesses = tuple[np.ndarray, sparse.csr_array, bool]
-"""Rows, their labels, and whether another round would do harm."""
+class _Guesses(NamedTuple):
+    rows: np.ndarray
+    labels: sparse.csr_array
+    is_final: bool
+    """Whether another round would do harm."""
 
 
 def _one_label_each(
@@ -62,8 +70,8 @@ def _one_label_each(
     # A weak model favours some categories, which balancing undoes; but not a real imbalance.
     found = np.bincount(first.argmax(axis=1), minlength=len(expected)) / len(first)
     variance = np.sum((found - expected) ** 2 / expected)
-    unevenness = math.sqrt(max(variance - _BIAS * len(expected) / known.n_documents, 0))
-    strength = float(np.clip(1 - unevenness / _UNEVEN, 0, _MAX_BALANCE))
+    unevenness = math.sqrt(max(variance - _MODEL_VARIANCE * len(expected) / known.n_documents, 0))
+    strength = float(np.clip(1 - unevenness / _UNEVENNESS_LIMIT, 0, _MAX_BALANCING_STRENGTH))
     chances = _mixed(_smoothed(graph, _softmax(scores)), _softmax(first))
     chances = _balanced(chances, expected, strength)
     labels = chances.argmax(axis=1)
@@ -74,7 +82,9 @@ def _one_label_each(
     rows = np.sort(order[rank < share * np.bincount(labels)[labels[order]]])
     marks = np.ones(len(rows), bool), labels[rows], np.arange(len(rows) + 1)
     # Among uneven categories, each further round lets the rare ones take from the common.
-    return rows, sparse.csr_array(marks, (len(rows), len(expected))), strength == 0
+    return _Guesses(
+        rows, sparse.csr_array(marks, (len(rows), len(expected))), is_final=strength == 0
+    )
 
 
 def _any_labels(
@@ -91,11 +101,11 @@ def _any_labels(
         labels[np.arange(len(scores)), scores.argmax(axis=1)] = True
     firmness = np.abs(margins.max(axis=1))
     rows = np.sort(np.argsort(-firmness, kind="stable")[: math.ceil(share * len(scores))])
-    return rows, sparse.csr_array(labels[rows]), False
+    return _Guesses(rows, sparse.csr_array(labels[rows]), is_final=False)
 
 
 def _smoothed(graph: sparse.csr_array, values: np.ndarray) -> np.ndarray:
-    for _ in range(_HOPS):
+    for _ in range(_SMOOTHING_HOPS):
         values = _OWN_SHARE * values + (1 - _OWN_SHARE) * (graph @ values)
     return values
 
@@ -105,14 +115,14 @@ def _mixed(latest: np.ndarray, first: np.ndarray) -> np.ndarray:
 
 
 def _softmax(scores: np.ndarray) -> np.ndarray:
-    """At a temperature that suits any learner's scale."""
+    """Scores as chances, at a temperature that suits any learner's scale."""
     slope = np.float32(_SHARPNESS / (scores.std(axis=1).mean() or 1.0))
     weights = np.exp(slope * (scores - scores.max(axis=1, keepdims=True)))
     return weights / weights.sum(axis=1, keepdims=True)
 
 
 def _balanced(chances: np.ndarray, expected: np.ndarray, strength: float) -> np.ndarray:
-    """Moved toward the expected shares of the categories, by a damped Sinkhorn scaling."""
+    """The chances, moved toward the categories' expected shares by a damped Sinkhorn scaling."""
     chances = chances.astype(np.float64)
     factors = np.ones(len(expected))
     for _ in range(_BALANCING_ROUNDS):
