@@ -69,7 +69,8 @@ def download(url: str, sha256: str) -> Path:
 def reuters(path: Path | None) -> tuple[tm.Corpus, tm.Corpus]:
     """The ModApte split."""
     path = path or download(REUTERS_URL, REUTERS_SHA256)
-    train, test = (tm.read(path, format=f"reuters:split={side}") for side in ("train", "test"))
+    train = tm.read(path, format="reuters:split=train")
+    test = tm.read(path, format="reuters:split=test")
     return _on_shared_categories(train, test, path)
 
 

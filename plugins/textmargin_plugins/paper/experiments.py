@@ -10,16 +10,25 @@ import attrs
 import textmargin as tm
 from textmargin.protocols import progress
 from textmargin_plugins.paper import corpora
-from textmargin_plugins.paper.methods import BASELINES, DESIGNS, Design, Method, published
+from textmargin_plugins.paper.methods import (
+    BASELINES,
+    DESIGNS,
+    CorpusSizes,
+    Design,
+    PaperMethod,
+    published,
+)
 
+# The category of the paper's figure 2, and the ranks at which its bands of terms are cut.
 _BAND_CATEGORY = "acq"
 _BAND_EDGES = (0, 200, 500, 1000, 2000, 4000)
+# The method that the sign tests compare with each baseline.
 _CHAMPION = "rbf-combined"
 _BAYES_ON_COUNTS: dict[str, Any] = {"learner": "bayes", "weighting": "tf:normalize=false"}
 
 
 @attrs.frozen(eq=False)
-class Bench:
+class CountedCorpus:
     """Both sides of a corpus as term counts, so that the texts are split and stemmed only once."""
 
     train: tm.Corpus
@@ -28,12 +37,12 @@ class Bench:
     running: Mapping[str, Any]
 
     @classmethod
-    def of(cls, train: tm.Corpus, test: tm.Corpus, **running: Any) -> "Bench":
+    def of(cls, train: tm.Corpus, test: tm.Corpus, **running: Any) -> "CountedCorpus":
         counter = tm.train(train, tokenizer="porter", **_BAYES_ON_COUNTS, **running)
         sides = [tm.Corpus(counter.vectors(side), side.labels, side.ids) for side in (train, test)]
         return cls(sides[0], sides[1], counter.info()["terms"], running)
 
-    def run(self, method: Method) -> tm.Evaluation:
+    def run(self, method: PaperMethod) -> tm.Evaluation:
         model = tm.train(
             self.train,
             selector=method.selector,
@@ -83,14 +92,16 @@ def reproduce(
         for name, method in _chosen(design.methods(), only).items()
     }
     train, test = corpora.reuters(data) if corpus == "reuters" else corpora.ohsumed(data)
-    bench = Bench.of(train, test, jobs=jobs, memory=memory, registry=tm.Registry.discover())
+    counted = CountedCorpus.of(
+        train, test, jobs=jobs, memory=memory, registry=tm.Registry.discover()
+    )
     evaluations = {}
     results: dict[str, dict[str, Any]] = {}
     grids: dict[str, list[dict[str, Any]]] = {name: [] for name in candidates}
     with progress(f"reproducing {corpus}", sum(map(len, candidates.values()))) as advance:
         for name, methods in candidates.items():
             for method in methods:
-                evaluation = bench.run(method)
+                evaluation = counted.run(method)
                 micro = evaluation["micro"]["breakeven"]
                 grids[name].append(
                     {"learner": method.learner, "terms": method.terms, "micro": micro}
@@ -99,12 +110,14 @@ def reproduce(
                     evaluations[name] = evaluation
                     results[name] = _result(method, evaluation)
                 advance(1)
-    sizes = len(train), len(test), len(train.categories)
+    sizes = CorpusSizes(len(train), len(test), len(train.categories))
     in_paper = published(corpus)
     result = {
         "corpus": corpus,
-        **dict(zip(("train", "test", "categories"), sizes, strict=True)),
-        "terms": bench.terms,
+        "train": sizes.train,
+        "test": sizes.test,
+        "categories": sizes.categories,
+        "terms": counted.terms,
         "results": results,
         "published": {name: in_paper[name] for name in results},
         "sign_test": _sign_tests(results),
@@ -112,18 +125,18 @@ def reproduce(
     if sweep:
         result["sweep"] = {name: grid for name, grid in grids.items() if name in BASELINES}
     if corpus == "reuters" and (sweep or only is None) and _BAND_CATEGORY in train.categories:
-        result["few_irrelevant"] = bench.bands(_BAND_CATEGORY)
+        result["few_irrelevant"] = counted.bands(_BAND_CATEGORY)
     return result | {"notes": _notes(result, design, sizes)}, evaluations
 
 
-def _chosen(methods: dict[str, Method], only: Sequence[str] | None) -> dict[str, Method]:
+def _chosen(methods: dict[str, PaperMethod], only: Sequence[str] | None) -> dict[str, PaperMethod]:
     for name in only or ():
         if name not in methods:
             raise tm.ConfigError(f"unknown method '{name}'. Valid: {', '.join(methods)}")
     return {name: method for name, method in methods.items() if only is None or name in only}
 
 
-def _result(method: Method, evaluation: tm.Evaluation) -> dict[str, Any]:
+def _result(method: PaperMethod, evaluation: tm.Evaluation) -> dict[str, Any]:
     return {
         "micro": evaluation["micro"]["breakeven"],
         "categories": {name: row["breakeven"] for name, row in evaluation["categories"].items()},
@@ -140,14 +153,13 @@ def _sign_tests(results: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
     }
 
 
-def _notes(result: Mapping[str, Any], design: Design, sizes: tuple[int, int, int]) -> list[str]:
+def _notes(result: Mapping[str, Any], design: Design, sizes: CorpusSizes) -> list[str]:
     notes = []
     if sizes != design.sizes:
         notes.append(
-            "This copy differs from the paper's: it has {:,} training documents, {:,} test "
-            "documents and {} categories, where the paper had {:,}, {:,} and {}.".format(
-                *sizes, *design.sizes
-            )
+            f"This copy differs from the paper's: it has {sizes.train:,} training documents, "
+            f"{sizes.test:,} test documents and {sizes.categories} categories, where the paper had "
+            f"{design.sizes.train:,}, {design.sizes.test:,} and {design.sizes.categories}."
         )
         if result["corpus"] == "ohsumed":
             notes[-1] += (

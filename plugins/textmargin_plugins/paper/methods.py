@@ -2,7 +2,7 @@
 
 import csv
 from importlib import resources
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 
@@ -10,7 +10,7 @@ BASELINES = ("bayes", "rocchio", "c45", "knn")
 
 
 @attrs.frozen
-class Method:
+class PaperMethod:
     learner: str
     kernel: str | None = None
     terms: int | None = None
@@ -34,61 +34,69 @@ class Method:
         return ", ".join(filter(None, [self.learner, self.kernel, terms]))
 
 
+class CorpusSizes(NamedTuple):
+    train: int
+    test: int
+    categories: int
+
+
 @attrs.frozen
 class Design:
     """The paper's experiment on one corpus."""
 
-    sizes: tuple[int, int, int]
-    """Training documents, test documents and categories."""
+    sizes: CorpusSizes
     degrees: tuple[str, ...]
     gammas: tuple[str, ...]
     term_counts: tuple[int | None, ...]
-    best_baselines: tuple[Method, ...]
+    best_baselines: tuple[PaperMethod, ...]
     sign_test: str
 
-    def methods(self) -> dict[str, Method]:
+    def methods(self) -> dict[str, PaperMethod]:
         methods = dict(zip(BASELINES, self.best_baselines, strict=True))
         for family, option, values in (
             ("poly", "degree", self.degrees),
             ("rbf", "gamma", self.gammas),
         ):
-            for name, candidates in [*((x, x) for x in values), ("combined", "|".join(values))]:
+            choices = {value: value for value in values} | {"combined": "|".join(values)}
+            for name, candidates in choices.items():
                 kernel = f"{family}:{option}={candidates}"
-                methods[f"{family}-{name}"] = Method("svm:prune=1000", kernel)
+                methods[f"{family}-{name}"] = PaperMethod("svm:prune=1000", kernel)
         return methods
 
-    def grid(self, baseline: str) -> list[Method]:
+    def grid(self, baseline: str) -> list[PaperMethod]:
         learners = {
             "rocchio": [f"rocchio:beta={beta}" for beta in (0, 0.1, 0.25, 0.5, 1)],
             "knn": [f"knn:k={k}" for k in (1, 15, 30, 45, 60)],
         }.get(baseline, [baseline])
-        return [Method(learner, terms=terms) for terms in self.term_counts for learner in learners]
+        return [
+            PaperMethod(learner, terms=terms) for terms in self.term_counts for learner in learners
+        ]
 
 
 DESIGNS = {
     "reuters": Design(
-        sizes=(9603, 3299, 90),
+        sizes=CorpusSizes(train=9603, test=3299, categories=90),
         degrees=("1", "2", "3", "4", "5"),
         gammas=("0.6", "0.8", "1.0", "1.2"),
         term_counts=(500, 1000, 2000, 5000, None),
         best_baselines=(
-            Method("bayes"),
-            Method("rocchio:beta=1", terms=1000),
-            Method("c45", terms=1000),
-            Method("knn:k=30", terms=1000),
+            PaperMethod("bayes"),
+            PaperMethod("rocchio:beta=1", terms=1000),
+            PaperMethod("c45", terms=1000),
+            PaperMethod("knn:k=30", terms=1000),
         ),
         sign_test="RBF beats k-NN on 62 of 90 categories, with 20 ties",
     ),
     "ohsumed": Design(
-        sizes=(10_000, 10_000, 23),
+        sizes=CorpusSizes(train=10_000, test=10_000, categories=23),
         degrees=("1", "2", "3", "4"),
         gammas=("0.6", "0.8", "1.0"),
         term_counts=(500, 1000, 2000, 5000, 10_000, None),
         best_baselines=(
-            Method("bayes"),
-            Method("rocchio:beta=1"),
-            Method("c45", terms=500),
-            Method("knn:k=45"),
+            PaperMethod("bayes"),
+            PaperMethod("rocchio:beta=1"),
+            PaperMethod("c45", terms=500),
+            PaperMethod("knn:k=45"),
         ),
         sign_test="RBF beats k-NN on all 23 categories",
     ),

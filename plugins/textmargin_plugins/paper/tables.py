@@ -39,8 +39,11 @@ def _print_categories(results: Mapping[str, Any], published: Mapping[str, Any]) 
     listed = dict.fromkeys(name for row in published.values() for name in row["categories"])
 
     def cell(method: str, name: str) -> str:
-        ours, theirs = (side[method]["categories"].get(name) for side in (results, published))
-        return _percent(ours) + ("" if theirs is None or ours is None else f" ({_percent(theirs)})")
+        ours = results[method]["categories"].get(name)
+        theirs = published[method]["categories"].get(name)
+        if ours is None or theirs is None:
+            return _percent(ours)
+        return f"{_percent(ours)} ({_percent(theirs)})"
 
     if listed:
         print("\nBreakeven in the categories that the paper lists, with its figures in brackets\n")
@@ -64,7 +67,8 @@ def _print_averages(results: Mapping[str, Any], published: Mapping[str, Any]) ->
 def _print_grid(name: str, grid: list[Mapping[str, Any]]) -> None:
     print(f"\nSweep of {name}: micro-averaged breakeven on the test set, by number of terms\n")
     micro = {(run["learner"], run["terms"]): run["micro"] for run in grid}
-    learners, counts = (dict.fromkeys(run[key] for run in grid) for key in ("learner", "terms"))
+    learners = dict.fromkeys(run["learner"] for run in grid)
+    counts = dict.fromkeys(run["terms"] for run in grid)
     print_table(
         ["learner", *("all" if count is None else f"{count:,}" for count in counts)],
         ([learner, *(_percent(micro[learner, count]) for count in counts)] for learner in learners),
