@@ -8,7 +8,7 @@ from scipy import sparse
 MAX_SIMILARITY_HELP = "Of two texts whose cosine is above this, only one is picked."
 
 
-class Batch:
+class Picks:
     def __init__(self, vectors: sparse.csr_array, max_similarity: float) -> None:
         self.rows: list[int] = []
         self._vectors = vectors
@@ -17,7 +17,7 @@ class Batch:
         self._open = np.ones(vectors.shape[0], bool)
 
     def take(self, candidates: Iterable[int], count: int) -> None:
-        """The first `count` of the candidates that are unlike all the picks so far."""
+        """Pick the first `count` of the candidates that are unlike all the picks so far."""
         if count <= 0:
             return
         end = len(self.rows) + count

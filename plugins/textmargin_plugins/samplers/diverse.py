@@ -9,7 +9,7 @@ from scipy import sparse
 
 from textmargin import option
 from textmargin.protocols import Choices, Context
-from textmargin_plugins.samplers.batch import MAX_SIMILARITY_HELP, Batch
+from textmargin_plugins.samplers.batch import MAX_SIMILARITY_HELP, Picks
 
 # All pairs of this many documents are compared, which takes 36 MB.
 MAX_COMPARED = 3000
@@ -24,10 +24,10 @@ class Diverse:
 
     def pick(self, choices: Choices, n: int, context: Context) -> np.ndarray:
         order = np.random.default_rng(context.seed).permutation(choices.vectors.shape[0])
-        batch = Batch(choices.vectors, self.max_similarity)
+        picks = Picks(choices.vectors, self.max_similarity)
         rows = order[:MAX_COMPARED]
-        batch.take(representatives(choices.vectors, rows, np.ones(len(rows)), choices.labelled), n)
-        return batch.filled(order, n)
+        picks.take(representatives(choices.vectors, rows, np.ones(len(rows)), choices.labelled), n)
+        return picks.filled(order, n)
 
 
 def representatives(
@@ -36,7 +36,7 @@ def representatives(
     weights: np.ndarray,
     labelled: sparse.csr_array,
 ) -> Iterator[int]:
-    """Each time, the row that brings the rest nearest to a pick or a labelled text."""
+    """Rows in turn. Each is the one that brings the rest nearest to a pick or a labelled text."""
     vectors = everything[rows]
     covered = np.zeros(len(rows), np.float32)
     for start in range(0, labelled.shape[0], _LABELLED_AT_ONCE):
@@ -52,9 +52,11 @@ def representatives(
     heap = sorted((-gain(place), place) for place in range(len(rows)))
     while heap:
         _, place = heapq.heappop(heap)
-        if heap and (now := -gain(place)) > heap[0][0]:
-            heapq.heappush(heap, (now, place))
-            continue
+        if heap:
+            now = -gain(place)
+            if now > heap[0][0]:
+                heapq.heappush(heap, (now, place))
+                continue
         covered = np.maximum(covered, closeness[place])
         yield int(rows[place])
 

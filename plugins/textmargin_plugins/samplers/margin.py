@@ -7,11 +7,11 @@ import numpy as np
 
 from textmargin import option
 from textmargin.protocols import Choices, Context
-from textmargin_plugins.samplers.batch import MAX_SIMILARITY_HELP, Batch
+from textmargin_plugins.samplers.batch import MAX_SIMILARITY_HELP, Picks
 from textmargin_plugins.samplers.diverse import MAX_COMPARED, Diverse, representatives
 
 # A category is rare with fewer labelled documents than this share of the mean.
-_RARE = 0.5
+_RARE_SHARE = 0.5
 
 
 @attrs.frozen
@@ -29,7 +29,7 @@ class Margin:
         if choices.scores is None or choices.support is None:
             return Diverse(self.max_similarity).pick(choices, n, context)
         scores = choices.scores
-        batch = Batch(choices.vectors, self.max_similarity)
+        picks = Picks(choices.vectors, self.max_similarity)
         shuffled = np.random.default_rng(context.seed).permutation(len(scores))
         by_gap = shuffled[np.argsort(_gaps(scores, choices.single_label)[shuffled], kind="stable")]
         rare = round(self.rare * n)
@@ -38,10 +38,10 @@ class Margin:
         doubts = np.linspace(1, 0, len(doubtful) + 1)[:-1]
         typical = representatives(choices.vectors, doubtful, doubts, choices.labelled[:0])
         order = iter(by_gap) if self.among == 1 else typical
-        batch.take(order, n - rare)
-        batch.take(_likely_rare(scores, choices.support, rare), min(rare, n - len(batch.rows)))
-        batch.take(order, n - len(batch.rows))
-        return batch.filled(by_gap, n)
+        picks.take(order, n - rare)
+        picks.take(_likely_rare(scores, choices.support, rare), min(rare, n - len(picks.rows)))
+        picks.take(order, n - len(picks.rows))
+        return picks.filled(by_gap, n)
 
 
 def _gaps(scores: np.ndarray, single_label: bool) -> np.ndarray:
@@ -55,6 +55,6 @@ def _gaps(scores: np.ndarray, single_label: bool) -> np.ndarray:
 def _likely_rare(scores: np.ndarray, support: np.ndarray, count: int) -> list[int]:
     """Each rare category's highest-scoring documents, the categories taking turns."""
     rarest = np.argsort(support, kind="stable")[:count]
-    rare = rarest[support[rarest] < _RARE * support.mean()]
+    rare = rarest[support[rarest] < _RARE_SHARE * support.mean()]
     best = (np.argsort(-scores[:, column], kind="stable")[: 4 * count].tolist() for column in rare)
     return list(itertools.chain(*zip(*best, strict=True)))
