@@ -32,7 +32,7 @@ class Association(BestTerms):
     )
 
     def merit(self, both: np.ndarray, term: np.ndarray, category: np.ndarray, n: int) -> np.ndarray:
-        """From the documents, of n, that have the term, the category and both."""
+        """A term's merit, from how many of n documents have the term, the category and both."""
         raise NotImplementedError
 
     def select(
@@ -90,7 +90,9 @@ class Association(BestTerms):
         self, both: sparse.csr_array, frequency: np.ndarray, sizes: np.ndarray, n: int
     ) -> np.ndarray:
         """`both` is terms by categories, with the largest category first."""
-        return (self._greatest if self.over == "max" else self._total)(both, frequency, sizes, n)
+        if self.over == "max":
+            return self._greatest(both, frequency, sizes, n)
+        return self._total(both, frequency, sizes, n)
 
     def _total(
         self, both: sparse.csr_array, frequency: np.ndarray, sizes: np.ndarray, n: int

@@ -26,7 +26,7 @@ class BestTerms:
     skip: int = option(0, "Leave out this many of the very best first.", at_least=0)
 
     def best(self, merit: np.ndarray, frequency: np.ndarray) -> np.ndarray:
-        """Best first. Of equal terms the commoner wins, since it tells about more documents."""
+        """The columns to keep, best first. In a tie the commoner wins, as it says more."""
         end = min(self.skip + self.k, len(merit))
         candidates = np.flatnonzero(merit >= np.partition(merit, -end)[-end])
         return candidates[np.lexsort((-frequency[candidates], -merit[candidates]))[self.skip : end]]

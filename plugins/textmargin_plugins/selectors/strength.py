@@ -1,5 +1,7 @@
 """Term strength (Yang and Wilbur)."""
 
+from typing import NamedTuple
+
 import attrs
 import numpy as np
 from scipy import sparse
@@ -53,44 +55,54 @@ def _closest_pairs(vectors: sparse.csr_array, wanted: int, context: Context) -> 
     blocks = [(start, min(start + step, n)) for start in range(0, n, step)]
     n_tasks = min(len(blocks), 4 * context.jobs)
     tasks = [blocks[task::n_tasks] for task in range(n_tasks)]
-    shared = vectors, sparse.csr_array(vectors.T), wanted
-    best = np.zeros(0, np.float32), np.zeros(0, np.int64)
-    for found in context.map(_search, shared, tasks, "finding related documents"):
+    search = _PairSearch(vectors, sparse.csr_array(vectors.T), wanted)
+    best = _Pairs.none()
+    for found in context.map(_search, search, tasks, "finding related documents"):
         best = _merged(best, found, wanted)
-    return best[1]
+    return best.numbers
 
 
-Pairs = tuple[np.ndarray, np.ndarray]
+class _Pairs(NamedTuple):
+    cosines: np.ndarray
+    numbers: np.ndarray
+    """Each pair of rows as first × documents + second."""
+
+    @classmethod
+    def none(cls) -> "_Pairs":
+        return cls(np.zeros(0, np.float32), np.zeros(0, np.int64))
 
 
-def _search(
-    shared: tuple[sparse.csr_array, sparse.csr_array, int],
-    blocks: list[tuple[int, int]],
-    context: Context,
-) -> Pairs:
-    vectors, by_term, wanted = shared
-    best = np.zeros(0, np.float32), np.zeros(0, np.int64)
+class _PairSearch(NamedTuple):
+    vectors: sparse.csr_array
+    by_term: sparse.csr_array
+    """The same vectors, transposed."""
+    wanted: int
+
+
+def _search(search: _PairSearch, blocks: list[tuple[int, int]], context: Context) -> _Pairs:
+    best = _Pairs.none()
     for start, end in blocks:
         context.check()
-        cosines = vectors[start:end] @ by_term
+        cosines = search.vectors[start:end] @ search.by_term
         # Later pairs lose ties, so one that only equals the worst kept is of no use.
-        close = np.flatnonzero(cosines.data > (best[0].min() if len(best[0]) == wanted else 0))
+        worst = best.cosines.min() if len(best.cosines) == search.wanted else 0
+        close = np.flatnonzero(cosines.data > worst)
         first = start + np.searchsorted(cosines.indptr, close, side="right") - 1
         second = cosines.indices[close]
         once = first < second
-        pairs = first[once] * vectors.shape[0] + second[once]
-        best = _merged(best, (cosines.data[close[once]], pairs), wanted)
+        numbers = first[once] * search.vectors.shape[0] + second[once]
+        best = _merged(best, _Pairs(cosines.data[close[once]], numbers), search.wanted)
     return best
 
 
-def _merged(kept: Pairs, found: Pairs, wanted: int) -> Pairs:
+def _merged(kept: _Pairs, found: _Pairs, wanted: int) -> _Pairs:
     """Ties go to the earlier pair, so the result does not depend on how the work was split."""
-    cosines = np.concatenate([kept[0], found[0]])
-    pairs = np.concatenate([kept[1], found[1]])
+    cosines = np.concatenate([kept.cosines, found.cosines])
+    pairs = np.concatenate([kept.numbers, found.numbers])
     if len(pairs) <= wanted:
-        return cosines, pairs
+        return _Pairs(cosines, pairs)
     level = np.partition(cosines, -wanted)[-wanted]
     above = np.flatnonzero(cosines > level)
     tied = np.flatnonzero(cosines == level)
     chosen = np.concatenate([above, tied[np.argsort(pairs[tied])[: wanted - len(above)]]])
-    return cosines[chosen], pairs[chosen]
+    return _Pairs(cosines[chosen], pairs[chosen])
