@@ -83,7 +83,7 @@ class Chars:
         return (fold_variants(fold(text)) if self.fold else fold(text)).split()
 
     def _padded(self, text: str) -> str:
-        """With one space between words and at each end, so that n-grams mark where words end."""
+        """The words with one space between and at each end, so n-grams mark where words end."""
         words = self._words(text)
         return f" {' '.join(words)} " if words else ""
 

@@ -1,6 +1,7 @@
 """Compiled loops for large inputs, which number distinct chunks and keys, and count them."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,13 +9,22 @@ from textmargin.compiling import compiled
 from textmargin_plugins.tokenizers.splitting import CHUNK_TABLE
 
 _SPACE = 32
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+# 2⁶⁴ divided by the golden ratio, as in Fibonacci hashing.
+_HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
+# numba would turn the sum of a uint64 and a plain integer into another type.
 _ONE = np.uint64(1)
 _EIGHT = np.uint64(8)
 
 
-def number_chunks(texts: Sequence[bytes]) -> tuple[list[str], np.ndarray, np.ndarray]:
-    """The distinct chunks, each chunk's number in turn, and where each text's numbers start."""
+class NumberedChunks(NamedTuple):
+    distinct: list[str]
+    numbers: np.ndarray
+    """For each chunk of the texts in turn, its place in `distinct`."""
+    starts: np.ndarray
+    """Where each text's numbers start."""
+
+
+def number_chunks(texts: Sequence[bytes]) -> NumberedChunks:
     data = np.frombuffer(b" ".join([*texts, b""]), np.uint8)
     ends = np.cumsum([len(text) + 1 for text in texts], dtype=np.uint64)
     # Sized for the worst case; memory that is never written costs nothing.
@@ -27,7 +37,8 @@ def number_chunks(texts: Sequence[bytes]) -> tuple[list[str], np.ndarray, np.nda
         table = np.frombuffer(CHUNK_TABLE, np.uint8)
         used = _scan(data, ends, table, slots, np.uint64(64 - bits), numbers, starts, spelling)
         if used >= 0:
-            return spelling[:used].tobytes().decode().split(" ")[:-1], numbers[: starts[-1]], starts
+            distinct = spelling[:used].tobytes().decode().split(" ")[:-1]
+            return NumberedChunks(distinct, numbers[: starts[-1]], starts)
         bits += 2
 
 
@@ -65,12 +76,12 @@ def _scan(
             mixed = np.uint64(0)
             while byte != _SPACE:
                 packed = packed << _EIGHT | np.uint64(byte)
-                mixed = (mixed ^ np.uint64(byte)) * _GOLDEN
+                mixed = (mixed ^ np.uint64(byte)) * _HASH_FACTOR
                 at += _ONE
                 byte = table[data[at]]
             size = at - first
             key = packed if size < _EIGHT else mixed | long_flag
-            slot = key * _GOLDEN >> shift
+            slot = key * _HASH_FACTOR >> shift
             while slots[slot, 0] != 0:
                 if slots[slot, 0] == key:
                     if size < _EIGHT:
@@ -119,7 +130,7 @@ def _assign(
     mask = np.uint64(len(slots) - 1)
     count = 0
     for at in range(len(keys)):
-        slot = np.uint64(keys[at]) * _GOLDEN >> shift
+        slot = np.uint64(keys[at]) * _HASH_FACTOR >> shift
         while slots[slot] != 0 and distinct[slots[slot] - _ONE] != keys[at]:
             slot = (slot + _ONE) & mask
         if slots[slot] == 0:

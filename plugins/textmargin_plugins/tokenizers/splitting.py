@@ -8,11 +8,16 @@ import itertools
 import re
 import unicodedata
 
+
+def _chunk_byte(byte: int) -> int:
+    if byte > 127:
+        return byte
+    character = chr(byte)
+    return ord(character.lower() if character.isalnum() else " ")
+
+
 # For bytes.translate: ASCII letters to lower case, other ASCII but digits to a space.
-CHUNK_TABLE = bytes(
-    byte if byte > 127 else ord(chr(byte).lower()) if chr(byte).isalnum() else 32
-    for byte in range(256)
-)
+CHUNK_TABLE = bytes(map(_chunk_byte, range(256)))
 
 # Thai and Lao, Myanmar, Khmer, kana, and Han with its extensions.
 _UNSPACED = (
@@ -53,7 +58,8 @@ def kind_of(char: str) -> str:
 
 class _Kinds(dict[str, str]):
     def __missing__(self, char: str) -> str:
-        self[char] = kind = kind_of(char)
+        kind = kind_of(char)
+        self[char] = kind
         return kind
 
 

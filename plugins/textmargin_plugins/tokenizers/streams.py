@@ -16,9 +16,10 @@ from textmargin_plugins.tokenizers.splitting import CHUNK_TABLE, encode, split_c
 
 T = TypeVar("T")
 
-# Sizes from which compiled code repays loading numba, and calling it once loaded.
-_WORTH_LOADING = 8_000_000
-_WORTH_CALLING = 20_000
+# Compiled code repays loading numba once this many bytes or items have been seen in all.
+_SIZE_TO_LOAD_NUMBA = 8_000_000
+# Once numba is loaded, it repays a call for this many.
+_SIZE_TO_CALL_NUMBA = 20_000
 
 
 class _CompileChoice:
@@ -28,7 +29,9 @@ class _CompileChoice:
 
     def __call__(self, size: int) -> bool:
         self.seen += size
-        return size >= _WORTH_CALLING and (self.seen >= _WORTH_LOADING or "numba" in sys.modules)
+        return size >= _SIZE_TO_CALL_NUMBA and (
+            self.seen >= _SIZE_TO_LOAD_NUMBA or "numba" in sys.modules
+        )
 
 
 _compile_for = _CompileChoice()
@@ -53,7 +56,7 @@ class Stream:
         return _rows(self.numbers, self.starts, len(self.names))
 
     def replaced(self, table: "Stream") -> "Stream":
-        """With each number replaced by the run that `table` has in that place."""
+        """This stream, with each number replaced by the run that `table` has in that place."""
         picked = table.matrix()[self.numbers]
         return Stream(table.names, picked.indices, picked.indptr[self.starts])
 
@@ -73,7 +76,7 @@ def _numbering() -> collections.defaultdict:
 
 
 def once(texts: Sequence[str], key: object, compute: Callable[[], T]) -> T:
-    """Kept in the `memo` of training texts, for the next tokenizer that counts them."""
+    """The result of `compute`. Training texts keep it in their `memo`, for the next tokenizer."""
     memo: dict[object, T] = getattr(texts, "memo", {})
     if (__package__, key) not in memo:
         memo[__package__, key] = compute()
@@ -85,7 +88,8 @@ def chunk_stream(texts: Sequence[str]) -> Stream:
     if _compile_for(sum(map(len, encoded))):
         from textmargin_plugins.tokenizers.hashing import number_chunks
 
-        return Stream(*number_chunks(encoded))
+        chunks = number_chunks(encoded)
+        return Stream(chunks.distinct, chunks.numbers, chunks.starts)
     number_of = _numbering()
     starts = [0]
     numbers: list[int] = []
@@ -119,7 +123,7 @@ def word_table(chunks: Sequence[str]) -> Stream:
 
 
 def term_table(terms: Sequence[str]) -> Stream:
-    """From the term of each word, which is empty if the word is dropped."""
+    """A table from words to terms, given each word's term, which is empty if it is dropped."""
     number_of = _numbering()
     number_of[""] = -1
     numbers = np.fromiter(map(number_of.__getitem__, terms), np.int32, len(terms))
@@ -143,7 +147,7 @@ def _number_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def ngrams(items: list[str], shortest: int, longest: int, joiner: str) -> list[str]:
-    """Of one text, the shortest first."""
+    """The n-grams of one text's items, the shortest first."""
     found = list(items) if shortest == 1 else []
     grams = items
     following = [joiner + item for item in items] if joiner and longest > 1 else items
@@ -185,10 +189,8 @@ def _extended(grams: Stream, items: Stream, size: int) -> np.ndarray:
         return extend(*grams.arrays(), *items.arrays(), size - 1, base)
     lengths = np.maximum(np.diff(grams.starts) - 1, 0)
     starts = _starts(lengths)
-    heads, tails = (
-        np.arange(starts[-1]) + np.repeat(each.starts[:-1] - starts[:-1], lengths)
-        for each in (grams, items)
-    )
+    heads = np.arange(starts[-1]) + np.repeat(grams.starts[:-1] - starts[:-1], lengths)
+    tails = np.arange(starts[-1]) + np.repeat(items.starts[:-1] - starts[:-1], lengths)
     return grams.numbers[heads] * np.int64(base) + items.numbers[tails + size - 1]
 
 

@@ -28,7 +28,7 @@ _VARIANT = re.compile(f"[{''.join(USUAL)}]")
 
 
 def fold_variants(text: str) -> str:
-    """For text that is already in lower case and NFKC."""
+    """The text with each variant in its usual spelling. It must be in lower case and NFKC."""
     return text if text.isascii() else _VARIANT.sub(lambda found: USUAL[found[0]], text)
 
 
@@ -44,11 +44,11 @@ def respelt_for_stemmer(word: str, language: str) -> str:
     if language == "arabic" and word.endswith(_HEH):
         return word[:-1] + _TEH_MARBUTA
     if language == "turkish":
-        return _in_harmony(word)
+        return _with_vowel_harmony(word)
     return word
 
 
-def _in_harmony(word: str) -> str:
+def _with_vowel_harmony(word: str) -> str:
     """An i is dotless if the next a or e is an a; where none follows, if a back vowel precedes."""
     letters = list(word)
     after_back_vowel = False

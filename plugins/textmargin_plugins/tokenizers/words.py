@@ -16,9 +16,10 @@ from textmargin_plugins.tokenizers.word_terms import (
     WordTerms,
 )
 
+# Stems come from a cache only if a call has this few words, and none of them is long.
 _FEW_WORDS = 300
-_LONG_WORD = 40
-_REMEMBERED = 16_384
+_MAX_CACHED_LETTERS = 40
+_CACHED_STEMS = 16_384
 
 
 @attrs.frozen
@@ -42,7 +43,7 @@ class Words(WordTerms):
 
     @property
     def rules(self) -> Rules | None:
-        """None if they do not say it all, as with a stemmer."""
+        """What an exporter needs to rebuild it. None with a stemmer, which no rules describe."""
         return RULES if self.stem is None else None
 
     @property
@@ -64,16 +65,16 @@ class Words(WordTerms):
 
 
 def _stemmed(words: list[str], language: str) -> list[str]:
-    if len(words) <= _FEW_WORDS and max(map(len, words), default=0) <= _LONG_WORD:
-        return list(map(_remembering(language), words))
+    if len(words) <= _FEW_WORDS and max(map(len, words), default=0) <= _MAX_CACHED_LETTERS:
+        return list(map(_caching_stemmer(language), words))
     # A new stemmer each time, as one is not safe to share between threads; and no cache, as the
     # words are distinct already.
     return Stemmer.Stemmer(language, 0).stemWords(words)
 
 
 @functools.cache
-def _remembering(language: str) -> Callable[[str], str]:
-    """For short texts that come one at a time, whose words keep recurring."""
-    return functools.lru_cache(_REMEMBERED)(
+def _caching_stemmer(language: str) -> Callable[[str], str]:
+    """A stemmer for short texts that come one at a time, whose words keep recurring."""
+    return functools.lru_cache(_CACHED_STEMS)(
         lambda word: Stemmer.Stemmer(language, 0).stemWord(word)
     )
