@@ -34,10 +34,10 @@ class Csv:
     suffixes: ClassVar = (".csv",)
 
     def write_table(self, table: Table, file: IO[bytes]) -> None:
-        _write(table, file, _comma(table))
+        _write(table, file, _csv_separator(table))
 
     def prepare(self, table: Table) -> _Lines:
-        return _lines(table.rows, _comma(table))
+        return _lines(table.rows, _csv_separator(table))
 
 
 @attrs.frozen
@@ -53,7 +53,7 @@ class Tsv:
         return _lines(table.rows, "\t")
 
 
-def _comma(table: Table) -> str:
+def _csv_separator(table: Table) -> str:
     return ";" if table.like.get("separator") == ";" else ","
 
 
@@ -64,25 +64,33 @@ def _lines(rows: Iterable[Sequence[Any]], separator: str) -> _Lines:
     # Lines of a TSV cell can pass for rows with stray quotes; quoting every cell rules that out.
     careful = csv.writer(sink, delimiter=separator, quoting=csv.QUOTE_ALL)
     for row in rows:
-        cells = given = [value if type(value) is str else as_cell(value) for value in row]
+        given = [value if type(value) is str else as_cell(value) for value in row]
+        cells = given
         if any(map(_FORMULA.match, given)):
             cells = [_guarded(cell) for cell in given]
             guarded += sum(cell != before for cell, before in zip(cells, given, strict=True))
         has_tab = separator == "\t" and any("\t" in cell for cell in cells)
-        (careful if has_tab else writer).writerow(cells)
+        if has_tab:
+            careful.writerow(cells)
+        else:
+            writer.writerow(cells)
     return _Lines(encoded(sink.getvalue()), guarded)
 
 
 def _prepared(rows: Iterable[Any], separator: str) -> Iterator[_Lines]:
     for kind, run in itertools.groupby(rows, type):
         while some := list(itertools.islice(run, _ROWS_AT_ONCE)):
-            yield from some if kind is _Lines else [_lines(some, separator)]
+            if kind is _Lines:
+                yield from some
+            else:
+                yield _lines(some, separator)
 
 
 def _write(table: Table, file: IO[bytes], separator: str) -> None:
     if "sheet" in table.like or table.like.get("encoding", "ascii") not in ("ascii", "utf-8"):
         file.write(codecs.BOM_UTF8)  # it came from Excel, which needs this to recognise UTF-8
-    csv.writer(header := io.StringIO(), delimiter=separator).writerow(map(_guarded, table.header))
+    header = io.StringIO()
+    csv.writer(header, delimiter=separator).writerow(map(_guarded, table.header))
     file.write(encoded(header.getvalue()))
     guarded = 0
     for lines in _prepared(table.rows, separator):

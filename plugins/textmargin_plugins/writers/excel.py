@@ -81,8 +81,10 @@ class _Sheet:
                 )
             for column, value in enumerate(row):
                 self._write(last, column, value)
-        for name, choices in table.choices.items() if last else ():
-            self._offer(list(choices), list(table.header).index(name), last)
+        if not last:
+            return
+        for name, choices in table.choices.items():
+            self._add_drop_down(list(choices), list(table.header).index(name), last)
 
     def _write(self, row: int, column: int, value: Any) -> None:
         if isinstance(value, bool):
@@ -99,8 +101,8 @@ class _Sheet:
         if not _write_string(self._sheet, row, column, text, *style):
             self.cut_rows.append(row + 1)
 
-    def _offer(self, choices: list[str], column: int, last_row: int) -> None:
-        """A drop-down. Its list has a hidden sheet, since an inline one holds 255 characters."""
+    def _add_drop_down(self, choices: list[str], column: int, last_row: int) -> None:
+        """The choices go on a hidden sheet, since an inline list holds only 255 characters."""
         if not choices:
             return
         source = self._workbook.add_worksheet(f"choices{column + 1}")
@@ -121,7 +123,7 @@ def _is_sheet_date(value: Any) -> bool:
 
 
 def _write_string(sheet: Any, row: int, column: int, text: str, *style: Any) -> bool:
-    """Whether the text fitted the cell."""
+    """Write as much of the text as a cell holds, and say whether that was all of it."""
     units = encoded(text).decode().encode("utf-16-le")
     text = units[: 2 * _CELL_UNITS].decode("utf-16-le", "ignore")
     if text.startswith("<r>") and text.endswith("</r>"):

@@ -31,7 +31,8 @@ class FastText:
             words = []
             if document.labels and not originals:
                 _warn_of_comma(document.labels[-1])
-            in_none += bool(document.labelled and not document.labels)
+            if document.labelled and not document.labels:
+                in_none += 1
             several = several or len(document.labels) > 1
             for label in document.labels:
                 word = "_".join(label.split())
@@ -50,7 +51,8 @@ class FastText:
                     cure="mend it, or convert to JSON Lines",
                 )
             file.write(encoded(" ".join([*words, text]) + "\n"))
-        if changed := [label for word, label in originals.items() if word != label]:
+        changed = [label for word, label in originals.items() if word != label]
+        if changed:
             warnings.warn(
                 f"spaces became underscores in {len(changed)} labels, such as {changed[0]!r}",
                 TextmarginWarning,

@@ -23,18 +23,19 @@ class SVMlight:
     def write_documents(
         self, documents: Iterable[Document], file: IO[bytes], space: LabelSpace | None
     ) -> None:
-        targets = _Targets(space, file)
+        targets = _LabelNumbers(space, file)
         for document in documents:
             assert document.vector is not None
             columns, values = (np.asarray(side).tolist() for side in document.vector)
             features = " ".join(map("{}:{:.9g}".format, columns, values))
             target = targets.of(document)
-            # A blank line would be skipped, so a row with nothing in it gets a zero.
-            file.write(encoded(f"{target} {features or ('' if target else '1:0')}".rstrip() + "\n"))
+            if not features and not target:
+                features = "1:0"  # a blank line would be skipped
+            file.write(encoded(f"{target} {features}".rstrip() + "\n"))
         targets.warn_of_unlabelled()
 
 
-class _Targets:
+class _LabelNumbers:
     """Other tools need numbers. A comment before a number's first use gives its name."""
 
     def __init__(self, space: LabelSpace | None, file: IO[bytes]) -> None:
