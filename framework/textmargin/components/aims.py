@@ -7,7 +7,7 @@ from textmargin.errors import ConfigError, setting
 
 
 def recall_table(recall: Any) -> dict[str, Any]:
-    """From a mapping of categories to shares, or from texts such as "spam=0.99"."""
+    """Each category's recall, from a mapping or from texts such as "spam=0.99"."""
     if isinstance(recall, Mapping):
         return {str(name): share for name, share in recall.items()}
     texts = recall if isinstance(recall, list | tuple) else [recall]
@@ -18,7 +18,10 @@ def recall_table(recall: Any) -> dict[str, Any]:
 
 
 def checked_aims(precision: Any, recall: Any) -> tuple[float | None, tuple[tuple[str, float], ...]]:
-    """As `Config` holds them. An aim of 0 is none, which is how an earlier one is dropped."""
+    """The precision and the recalls, as `Config` holds them.
+
+    An aim of 0 means no aim, which is how a user drops an earlier one.
+    """
     precision = _share(precision or 0, "precision")
     shares = {name: _share(value, "a recall") for name, value in recall_table(recall).items()}
     recalls = tuple((name, share) for name, share in shares.items() if share)

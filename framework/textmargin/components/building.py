@@ -20,7 +20,7 @@ _FEATURE_COLUMN_WEIGHT = 0.5
 
 
 def build_config(settings: Mapping[str, Any], registry: Registry) -> Config:
-    """What the settings leave out is not yet filled in."""
+    """The config that the settings ask for. What they leave out is not filled in yet."""
     kernel_specs = expand_candidates(settings.get("kernel", []), "kernel")
     kernels = tuple(registry.build("kernel", spec) for spec in kernel_specs)
     default = DEFAULTS["learner_with_kernel" if kernels else "learner"]

@@ -53,7 +53,7 @@ def takes_weights(learner: object) -> bool:
 
 
 def fill_defaults(config: Config, registry: Registry, has_text: bool) -> Method:
-    """For a config with an ordinary learner."""
+    """Make every choice that a config leaves open. Its learner must not be a tuner."""
     defaults = DEFAULTS | dict(learner_defaults(config.learner))
     if not config.kernels and "kernel" in defaults:
         config = attrs.evolve(config, kernels=(registry.build("kernel", defaults["kernel"]),))

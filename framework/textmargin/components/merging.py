@@ -45,9 +45,13 @@ def merge_settings(config: Any, keywords: Mapping[str, Any], registry: Registry)
 
 
 def fitted_to_preset(settings: Mapping[str, Any], registry: Registry) -> dict[str, Any]:
-    """After the last merge: with what the preset's `learners` has for the learner that is named."""
+    """The settings, with what the preset's `learners` has for the learner that they name.
+
+    Call it after the last merge, since any layer may change the learner.
+    """
     fitted = dict(settings)
-    if (preset := fitted.pop("preset", None)) is None:
+    preset = fitted.pop("preset", None)
+    if preset is None:
         return fitted
     learners = registry.entry("preset", preset).value["learners"]
     learner = registry.build("learner", fitted["learner"])
@@ -70,7 +74,8 @@ def _clear_blocks(settings: dict[str, Any], layer: Mapping[str, Any]) -> None:
         for kind in BLOCK_KINDS:
             settings.pop(kind, None)
     elif "tokenizer" in layer:  # which replaces the text's blocks only
-        if columns := [table["column"] for table in block_tables(settings) if holds_values(table)]:
+        columns = [table["column"] for table in block_tables(settings) if holds_values(table)]
+        if columns:
             settings["feature_columns"] = columns
         settings.pop("features", None)
     elif "features" in settings:

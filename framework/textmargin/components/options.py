@@ -18,8 +18,9 @@ from textmargin.errors import ConfigError, unknown_name
 
 T = TypeVar("T")
 
-_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-_LISTS: dict[Any, type] = {tuple: tuple, list: list, Sequence: tuple}
+_BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+# For each annotation that means a list, the type to build.
+_LIST_TYPES: dict[Any, type] = {tuple: tuple, list: list, Sequence: tuple}
 _TYPE_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
@@ -44,13 +45,15 @@ def option(
         if not isinstance(value, numbers.Real):
             return
         number = float(value)
-        for broken, constraint in (
-            (above is not None and not number > above, f"above {above}"),
-            (at_least is not None and not number >= at_least, f"at least {at_least}"),
-            (at_most is not None and not number <= at_most, f"at most {at_most}"),
-        ):
-            if broken:
-                raise ConfigError(f"option '{field.name}' must be {constraint}, not {value}")
+        if above is not None and not number > above:
+            constraint = f"above {above}"
+        elif at_least is not None and not number >= at_least:
+            constraint = f"at least {at_least}"
+        elif at_most is not None and not number <= at_most:
+            constraint = f"at most {at_most}"
+        else:
+            return
+        raise ConfigError(f"option '{field.name}' must be {constraint}, not {value}")
 
     bounded = any(bound is not None for bound in (above, at_least, at_most))
     metadata = {"help": help, "bounded": bounded, "saved_default": saved_default}
@@ -94,7 +97,7 @@ def _declared(owner: type) -> dict[str, Any]:
 
 
 def _annotation(component: type, field: Any) -> Any:
-    """Each option is resolved alone, so that one unknown name leaves the others their types."""
+    """An option's type. Each is resolved alone, so one unknown name does not spoil the rest."""
     owner = next((each for each in component.__mro__ if field.name in _declared(each)), None)
     annotation = _declared(owner)[field.name] if owner else field.type
     module = sys.modules.get((owner or component).__module__)
@@ -186,7 +189,7 @@ def _type_name(annotation: Any) -> str:
         return " or ".join(dict.fromkeys(map(_type_name, arguments)))
     if typing.get_origin(annotation) is Literal:
         return "one of " + ", ".join(map(str, arguments))
-    if typing.get_origin(annotation) in _LISTS:
+    if typing.get_origin(annotation) in _LIST_TYPES:
         return f"a list of {len(arguments)}" if _has_fixed_length(annotation) else "a list"
     return "none" if annotation is type(None) else _TYPE_NAMES.get(annotation, "any value")
 
@@ -208,18 +211,21 @@ def convert(value: Any, annotation: Any) -> Any:
         for choice in arguments:
             if str(choice).lower() == str(value).lower():
                 return choice
-    elif origin in _LISTS:
+    elif origin in _LIST_TYPES:
         items = value.split() if isinstance(value, str) else value
         if isinstance(items, list | tuple):
-            fixed = _has_fixed_length(annotation)
-            kinds = arguments if fixed else (arguments[:1] or (Any,)) * len(items)
-            return _LISTS[origin](convert(*pair) for pair in zip(items, kinds, strict=True))
+            if _has_fixed_length(annotation):
+                kinds = arguments
+            else:
+                item_kind = arguments[0] if arguments else Any
+                kinds = (item_kind,) * len(items)
+            return _LIST_TYPES[origin](convert(*pair) for pair in zip(items, kinds, strict=True))
     elif annotation is type(None):
         if str(value).lower() == "none":
             return None
     elif annotation is bool:
-        if str(value).lower() in _TRUTH:
-            return _TRUTH[str(value).lower()]
+        if str(value).lower() in _BOOLEANS:
+            return _BOOLEANS[str(value).lower()]
     elif annotation in (int, float):
         if isinstance(value, str | numbers.Real) and not isinstance(value, bool):
             if annotation is int and str(value).removeprefix("-").isdecimal():

@@ -7,7 +7,7 @@ import sys
 import warnings
 from collections.abc import Iterable, Mapping
 from importlib import metadata
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 import pluggy
@@ -73,12 +73,19 @@ class Entry:
         }
 
 
+class _Origin(NamedTuple):
+    """The package that a plugin came from."""
+
+    distribution: str
+    version: str
+
+
 class Registry:
     """The components that names can refer to. `Registry.discover()` holds the installed ones."""
 
     def __init__(self) -> None:
         self.failures: list[str] = []
-        self._origins: dict[str, tuple[str, str]] = {}
+        self._origins: dict[str, _Origin] = {}
         self._offered: dict[str, list[Entry]] = {}
         self._added: dict[tuple[str, str], Entry] = {}
         self._installed: set[str] = set()
@@ -91,7 +98,7 @@ class Registry:
     @classmethod
     def discover(cls) -> "Registry":
         """A registry of every installed plugin. One that fails to load is a warning."""
-        found = _discovered(tuple(map(_stamp, sys.path)))
+        found = _discovered(tuple(map(_folder_stamp, sys.path)))
         registry = cls()
         registry._manager = found._manager
         registry._origins = dict(found._origins)
@@ -108,7 +115,7 @@ class Registry:
         if self._installed:  # discovered registries share their manager
             self._manager = _manager_of(self._manager.list_name_plugin())
         name = f"{distribution} {len(self._origins)}"
-        self._origins[name] = distribution, version
+        self._origins[name] = _Origin(distribution, version)
         try:
             self._manager.register(plugin, name)
             self._manager.check_pending()
@@ -187,7 +194,8 @@ class Registry:
         """Modules cannot be copied, so a copy is the installed plugins and how this differs."""
         local = list(self._added.values())
         hidden = list(self._hidden)
-        if kinds := [kind for kind in (*ENTRY_METHODS, *SETTINGS_KINDS) if self._has_local(kind)]:
+        kinds = [kind for kind in (*ENTRY_METHODS, *SETTINGS_KINDS) if self._has_local(kind)]
+        if kinds:
             installed = Registry.discover()
             for kind in kinds:
                 own = self.entries(kind)
@@ -214,7 +222,7 @@ class Registry:
                 else:
                     offers.append(_entries(kind, hook.function(), origin))
             except (Exception, SystemExit) as error:
-                self._report_failure(f"{origin[0]} ({kind}s)", error)
+                self._report_failure(f"{origin.distribution} ({kind}s)", error)
         return [x for entries in offers for x in entries if (kind, x.name) not in self._hidden]
 
     def _report_failure(self, plugin: str, error: BaseException) -> None:
@@ -224,8 +232,8 @@ class Registry:
             warnings.warn(message, TextmarginWarning, stacklevel=2)
 
 
-def _stamp(folder: str) -> tuple[str, int | None]:
-    """It changes when a distribution is installed there, or removed."""
+def _folder_stamp(folder: str) -> tuple[str, int | None]:
+    """A value that changes when a distribution is installed there, or removed."""
     try:
         return os.path.abspath(folder), os.stat(folder or ".").st_mtime_ns
     except OSError:
@@ -242,28 +250,28 @@ def _manager_of(plugins: Iterable[tuple[str, object]]) -> pluggy.PluginManager:
 
 @functools.lru_cache(1)
 def _discovered(_stamps: object) -> Registry:
-    """Kept, since finding and checking the plugins can take longer than a small fit."""
+    """The installed plugins. It is cached, since finding them can take longer than a small fit."""
     registry = Registry()
-    for point, distribution, version in _entry_points():
+    for point, origin in _entry_points():
         try:
-            registry.register(point.load(), distribution, version)
+            registry.register(point.load(), origin.distribution, origin.version)
         except (Exception, SystemExit) as error:
-            registry._report_failure(f"'{point.name}' from {distribution}", error)
+            registry._report_failure(f"'{point.name}' from {origin.distribution}", error)
     return registry
 
 
-def _entry_points() -> list[tuple[metadata.EntryPoint, str, str]]:
-    """Each with its distribution and version."""
+def _entry_points() -> list[tuple[metadata.EntryPoint, _Origin]]:
     points = metadata.entry_points(group="textmargin")
+    # A distribution parses its metadata each time that it is asked, so each is asked once.
     owners = {id(point.dist): point.dist for point in points}
-    about: Any = {key: owner.metadata if owner else {} for key, owner in owners.items()}
-    return [
-        (x, about[id(x.dist)].get("Name", LOCAL), about[id(x.dist)].get("Version", ""))
-        for x in points
-    ]
+    origins = {}
+    for key, owner in owners.items():
+        about: Any = owner.metadata if owner else {}
+        origins[key] = _Origin(about.get("Name", LOCAL), about.get("Version", ""))
+    return [(point, origins[id(point.dist)]) for point in points]
 
 
-def _entries(kind: str, offered: Any, origin: tuple[str, str]) -> list[Entry]:
+def _entries(kind: str, offered: Any, origin: _Origin) -> list[Entry]:
     offered = {} if offered is None else dict(offered)
     for name, value in offered.items():
         _check_offer(kind, name, value)
@@ -271,7 +279,7 @@ def _entries(kind: str, offered: Any, origin: tuple[str, str]) -> list[Entry]:
 
 
 def _wrapped(
-    kind: str, offers: list[list[Entry]], wrapper: pluggy.HookImpl, origin: tuple[str, str]
+    kind: str, offers: list[list[Entry]], wrapper: pluggy.HookImpl, origin: _Origin
 ) -> list[list[Entry]]:
     """The offers after a wrapper hook has seen them. What it adds or replaces is its own."""
     name = f"textmargin_{kind}s"

@@ -44,6 +44,9 @@ def running(
 def _build_executor(spec: Any, registry: Registry) -> Any:
     if spec is not None and not isinstance(spec, str | dict):
         for entry in registry.entries("executor"):
-            if supports(entry.value, AdoptingExecutor) and (adopted := entry.value.adopt(spec)):
+            if not supports(entry.value, AdoptingExecutor):
+                continue
+            adopted = entry.value.adopt(spec)
+            if adopted:
                 return adopted
     return registry.build("executor", DEFAULTS["executor"] if spec is None else spec)
