@@ -19,6 +19,7 @@ from textmargin.inputs.streams import naming_damage
 
 _CLUTTER = {"__MACOSX", "Thumbs.db", "desktop.ini", "_SUCCESS"}
 _MAILDIR = ("cur", "new")  # a mailbox is a hidden folder that has these
+# The bit by which a zip says that an entry's name is in UTF-8.
 _UTF8_FLAG = 0x800
 _DIGITS = re.compile(r"([0-9]+)")
 
@@ -70,7 +71,7 @@ def folder_members(root: Path, above: tuple[Path, ...] = (), prefix: str = "") -
             )
 
 
-class _Denied(io.BytesIO):
+class _UnreadableFile(io.BytesIO):
     """Fails only when it is read, so that a reader can go on to the next file."""
 
     def read(self, _: int | None = None, /) -> bytes:
@@ -81,7 +82,7 @@ def _open_file(path: Path | str) -> IO[bytes]:
     try:
         return open(path, "rb", io.DEFAULT_BUFFER_SIZE)
     except PermissionError:
-        return _Denied()
+        return _UnreadableFile()
 
 
 def zip_members(file: IO[bytes], name: str, packed_size: int) -> Iterator[Member]:
@@ -97,7 +98,10 @@ def zip_members(file: IO[bytes], name: str, packed_size: int) -> Iterator[Member
 
         for entry in sorted(archive.infolist(), key=lambda entry: path_order(_zip_name(entry))):
             written = _zip_name(entry)
-            if not written.endswith(("/", "\\")) and (path := _visible_path(written)):
+            if written.endswith(("/", "\\")):
+                continue
+            path = _visible_path(written)
+            if path:
                 yield Member(path, partial(open_entry, entry))
 
 
@@ -109,7 +113,7 @@ def _zip_name(entry: zipfile.ZipInfo) -> str:
     return entry.filename
 
 
-class _Watched:
+class _LastBlockReader:
     """Remembers the last block that was read from a stream."""
 
     def __init__(self, stream: IO[bytes]) -> None:
@@ -122,7 +126,7 @@ class _Watched:
 
 
 def tar_members(stream: IO[bytes], name: str, packed_size: int) -> Iterator[Member]:
-    watched = _Watched(stream)
+    watched = _LastBlockReader(stream)
     # Reading a block at a time shows which block tarfile stopped at.
     settings: dict[str, Any] = {"fileobj": watched, "mode": "r|", "bufsize": tarfile.BLOCKSIZE}
     if sys.version_info >= (3, 13):
@@ -134,7 +138,8 @@ def tar_members(stream: IO[bytes], name: str, packed_size: int) -> Iterator[Memb
                 archive.members.clear()  # type: ignore[attr-defined]
             unpacked += entry.size
             check_expansion(unpacked, packed_size, name)
-            if entry.isdir() or not (path := _visible_path(entry.name)):
+            path = _visible_path(entry.name)
+            if entry.isdir() or not path:
                 continue
             if not entry.isfile():
                 raise DataError(

@@ -12,7 +12,7 @@ _ENCODINGS = [
     *(f"cp{number}" for number in (*range(1250, 1259), 874, 932, 949, 950)),
     *("utf-32-le", "utf-32-be", "ascii", "gb18030", "euc_jis_2004"),
 ]
-_EVIDENCE_SIZE = 2**18
+_BYTES_FOR_DETECTION = 2**18
 
 
 def check_encoding(encoding: str) -> None:
@@ -31,7 +31,7 @@ def _non_ascii_lines(lines: Iterable[bytes]) -> bytes:
     for line in lines:
         if not line.isascii():
             evidence += line
-            if len(evidence) > _EVIDENCE_SIZE:
+            if len(evidence) > _BYTES_FOR_DETECTION:
                 break
     return bytes(evidence)
 

@@ -4,7 +4,9 @@ from textmargin.errors import DataError
 
 MAX_DOCUMENT_SIZE = 64 * 2**20
 """Characters in a line, a cell or a JSON record; bytes in a file of a folder."""
+# Layers of compression, or of archives, one inside another.
 MAX_NESTING = 4
+# Anything may unpack to this many bytes, plus `MAX_EXPANSION` times its packed size.
 FREE_EXPANSION = 64 * 2**20
 MAX_EXPANSION = 250
 

@@ -9,10 +9,11 @@ from typing import Any
 
 from textmargin.inputs.streams import BLOCK_SIZE, is_compressed
 
-# Seconds to wait for a block to fill. The first decides the format, so it is given longer.
-_FIRST_WAIT = 0.3
-_LATER_WAIT = 0.01
-_LONGEST_NAP = 0.01
+# How long to wait for a block to fill. The first decides the format, so it is given longer.
+_FIRST_WAIT_SECONDS = 0.3
+_LATER_WAIT_SECONDS = 0.01
+# On Windows, the longest sleep between two looks at a pipe.
+_MAX_POLL_SECONDS = 0.01
 
 if sys.platform == "win32":
     import _winapi
@@ -31,7 +32,7 @@ if sys.platform == "win32":
                 if waited >= limit:
                     return False
                 # At first it only yields, so that a fast writer is not held up.
-                time.sleep(min(round(waited, 3), _LONGEST_NAP))
+                time.sleep(min(round(waited, 3), _MAX_POLL_SECONDS))
         except BrokenPipeError:  # the writer has finished, which reading will show
             pass
         return True
@@ -59,10 +60,11 @@ class Pipe:
         """Whether the last block was cut short to avoid waiting."""
         self._stream = stream
         self._held = bytearray()
-        self._started = self._ended = False
+        self._started = False
+        self._ended = False
 
     def read(self, size: int = BLOCK_SIZE) -> bytes:
-        wait = _LATER_WAIT if self._started else _FIRST_WAIT
+        wait = _LATER_WAIT_SECONDS if self._started else _FIRST_WAIT_SECONDS
         deadline = None
         self.paused = False
         while len(self._held) < size and not self._ended:

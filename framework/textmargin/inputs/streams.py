@@ -18,18 +18,26 @@ from textmargin.inputs.limits import MAX_EXPANSION, check_expansion, check_nesti
 BLOCK_SIZE = 2**18
 COMPRESSED_SUFFIXES = (".gz", ".gzip", ".bz2", ".xz")
 
+# Each is under a pattern for the first bytes of its format.
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b\x08": gzip.open,
     rb"BZh[1-9](1AY&SY|\x17rE8P\x90)": bz2.open,
     rb"\xfd7zXZ\x00": lzma.open,
 }
-_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
+_DAMAGE_ERRORS = (
+    OSError,
+    EOFError,
+    zlib.error,
+    lzma.LZMAError,
+    tarfile.TarError,
+    zipfile.BadZipFile,
+)
 
 
 @contextlib.contextmanager
 def naming_damage(name: str, *also: type[Exception]) -> Iterator[None]:
     """Turn whatever the system or a decompressor raises into an error that names the file."""
-    damage: tuple[type[Exception], ...] = (*_DAMAGE, *also)
+    damage: tuple[type[Exception], ...] = (*_DAMAGE_ERRORS, *also)
     try:
         yield
     except DataError:
