@@ -7,7 +7,7 @@ import math
 import re
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,12 +28,29 @@ _DIGIT_FORMS = (
     ["%y%m%d", "%d%m%y", "%m%d%y"],
     ["%Y.%W"],
 )
+# The parser fills in missing parts from this, so its year shows that a text had none.
 _NO_YEAR = datetime.datetime(4, 1, 1)
 _WEEK = re.compile(r"(\d{4})[- ]?W(\d\d?)", re.IGNORECASE)
 _QUARTER = re.compile(r"(\d{4})[-/ ]?Q([1-4])|Q([1-4])[-/ ]?(\d{4})", re.IGNORECASE)
-# The number for 1970 and the seconds in a step: of Unix's clocks, and of a spreadsheet's days.
-_CLOCKS = (0, 1.0), (0, 1e-3), (0, 1e-6), (0, 1e-9), (25_569, 86_400.0)
-_CLOCK_RANGE = 3.2e8, 4.1e9  # from 1980 to 2100
+# Numbers are taken for dates only if they fall from 1980 to 2100, in seconds since 1970.
+_EARLIEST_SECONDS = 3.2e8
+_LATEST_SECONDS = 4.1e9
+
+
+class _Clock(NamedTuple):
+    """A way to write a time as a number."""
+
+    at_1970: int
+    seconds_per_step: float
+
+
+_CLOCKS = (
+    _Clock(0, 1.0),  # Unix time, in seconds and then in ever finer units
+    _Clock(0, 1e-3),
+    _Clock(0, 1e-6),
+    _Clock(0, 1e-9),
+    _Clock(25_569, 86_400.0),  # a spreadsheet's days
+)
 
 
 def cell_text(cell: Any) -> str:
@@ -100,10 +117,11 @@ def as_dates(texts: Sequence[str], ids: Sequence[str], column: str) -> np.ndarra
     if spelt != distinct or np.isnan(numbers).any():
         times = _parsed(dict(zip(distinct, spelt, strict=True)), texts, ids, column)
         return np.array([times[text] for text in texts])
-    for zero, step in _CLOCKS:
-        seconds = (numbers - zero) * step
-        if _CLOCK_RANGE[0] <= seconds.min() and seconds.max() < _CLOCK_RANGE[1]:
-            return (np.array(list(map(cell_number, texts))) - zero) * step
+    for clock in _CLOCKS:
+        seconds = (numbers - clock.at_1970) * clock.seconds_per_step
+        if seconds.min() >= _EARLIEST_SECONDS and seconds.max() < _LATEST_SECONDS:
+            every = np.array(list(map(cell_number, texts)))
+            return (every - clock.at_1970) * clock.seconds_per_step
     return None
 
 
@@ -129,7 +147,9 @@ def _digits_as_dates(texts: list[str], numbers: list[float], column: str) -> lis
     if not all(map(_DIGITS.search, texts)):
         return texts
     for forms in _DIGIT_FORMS:
-        if readings := {dates for form in forms if (dates := _read_as(form, texts))}:
+        attempts = (_read_as(form, texts) for form in forms)
+        readings = {dates for dates in attempts if dates}
+        if readings:
             break
     is_in_order = (np.array_equal(np.argsort(x), np.argsort(numbers)) for x in readings)
     if not readings or (all(is_in_order) and not np.isnan(numbers).any()):
@@ -144,11 +164,12 @@ def _digits_as_dates(texts: list[str], numbers: list[float], column: str) -> lis
 
 
 def _read_as(form: str, texts: list[str]) -> tuple[str, ...]:
-    """Empty unless the form fits every text. A spreadsheet may have dropped a zero."""
+    """ISO dates, or none unless the form fits every text. It allows for dropped zeros."""
     width = len(datetime.datetime(2000, 12, 31).strftime(form))
     has_padded_months = any(text[4:6] == ".0" for text in texts)
     dates = []
-    for before, digits, after in (_DIGITS.split(text, 1) for text in texts):
+    for text in texts:
+        before, digits, after = _DIGITS.split(text, 1)
         if form == "%m.%Y":
             digits += "0" * (4 - len(digits.partition(".")[2]))
         elif "." not in form:
@@ -181,7 +202,8 @@ def _is_day_first(texts: Sequence[str], column: str) -> bool:
     month_first = next((match[0] for match in found if int(match[3]) > 12), None)
     unsettled = next((match[0] for match in found if int(match[1]) != int(match[3])), None)
     short = [m for m in found if len(m[4]) == 2 and len(m[1]) == 2 and int(m[3]) <= 12]
-    firsts, lasts = ([int(m[part]) for m in short] or [0] for part in (1, 4))
+    firsts = [int(match[1]) for match in short]
+    lasts = [int(match[4]) for match in short]
     are_all_short = bool(short) and len(short) == len(found)
     # Years are closer together than days are.
     if are_all_short and (short[0][2] == "-" or np.ptp(firsts) < np.ptp(lasts)):

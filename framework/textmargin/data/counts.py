@@ -58,15 +58,16 @@ def counted_spellings(
         found = np.bincount(spellings.occurrences[rows].indices, minlength=len(spellings.words))
         return Spellings(spellings.words, spellings.stems, found)
     documents: Counter[str] = Counter()
-    for row in rows.tolist() if spellings else ():
-        documents.update(set(re.findall(r"\w+", texts[row].casefold())))
+    if spellings:
+        for row in rows.tolist():
+            documents.update(set(re.findall(r"\w+", texts[row].casefold())))
     stem_of = {word: stem for stem, word in spellings.items()}
     found = np.array([documents[word.casefold()] for word in stem_of], np.int64)
     return Spellings(list(stem_of), list(stem_of.values()), found)
 
 
 def merge_spellings(parts: Iterable[Spellings]) -> Spellings:
-    """As if the parts' documents had been counted together."""
+    """The spellings as if the parts' documents had been counted together."""
     place_of: dict[str, int] = defaultdict(itertools.count().__next__)
     stems: list[str] = []
     documents = np.zeros(0, np.int64)

@@ -21,7 +21,8 @@ from textmargin.data.spans import Spans
 # Quotations chain from one conversation into the next, so they may join only so many texts: a
 # fifth of all, within these bounds.
 _LARGEST_SHARE = 0.2
-_LARGEST_BOUNDS = (10, 100)
+_LARGEST_AT_LEAST = 10
+_LARGEST_AT_MOST = 100
 # Groups that share a text are merged while they stay below this share of the documents.
 _SMALL_GROUP_SHARE = 0.05
 # A text with so many variants is a notice, if that is also several times what is usual in the
@@ -59,15 +60,15 @@ class Relations:
 
     @classmethod
     def of_copies(cls, prints: np.ndarray) -> Relations:
-        """For vectors, which have no passages."""
+        """The relations of vectors, which can be copies but have no passages."""
         return cls(first_copies(prints), Spans.none())
 
     def subset(self, rows: np.ndarray) -> Relations:
-        """Of the documents in these ascending rows."""
+        """The relations of the documents in these ascending rows."""
         return Relations(self.families[rows], self.private.of_rows(rows), self.sources[rows])
 
     def followed_by(self, count: int) -> Relations:
-        """With so many more documents, which are related to none."""
+        """These relations, with `count` more documents that are related to none."""
         further = max(self.families.max(initial=-1), self.sources.max(initial=-1)) + 1
         new = further + np.arange(count)
         return Relations(np.append(self.families, new), self.private, np.append(self.sources, new))
@@ -89,8 +90,9 @@ def families_of(corpus: Corpus) -> np.ndarray:
 
 
 def _without_notices(sources: np.ndarray, shingles: Shingles, prints: np.ndarray) -> np.ndarray:
-    """An automatic notice, such as "Job 17 has failed", is a form that new texts will have too.
+    """The families: the sources, but with each variant of a notice in a family of its own.
 
+    An automatic notice, such as "Job 17 has failed", is a form that new texts will have too.
     If its variants were held out together, a model would seem never to have learnt it.
     """
     copies = first_copies(prints)
@@ -104,7 +106,7 @@ def _without_notices(sources: np.ndarray, shingles: Shingles, prints: np.ndarray
 
 
 def _sources(sharing: Sharing, prints: np.ndarray, threads: Threads) -> np.ndarray:
-    """Each one's number is its first row."""
+    """Each document's source, as in `Relations.sources`. A source's number is its first row."""
     size = len(prints)
     outlines = (sharing.shingles.outlines >> np.uint64(1)).astype(np.int64)
     keys = np.where(outlines != 0, outlines, prints)
@@ -114,12 +116,14 @@ def _sources(sharing: Sharing, prints: np.ndarray, threads: Threads) -> np.ndarr
     originals[by_rank] = by_rank[first_copies(keys[by_rank])]
     is_distinct = originals == np.arange(size)
 
-    forest = _Forest(is_distinct.astype(int))
+    sets = _DisjointSets(is_distinct.astype(int))
     in_threads = _thread_links(threads, size)
-    forest.join(Links(originals[in_threads.first], originals[in_threads.second]), largest=size)
-    largest = np.clip(_LARGEST_SHARE * np.count_nonzero(is_distinct), *_LARGEST_BOUNDS)
-    forest.join(sharing.links(is_distinct), int(largest))
-    return first_members(forest.roots()[originals])
+    sets.join(Links(originals[in_threads.first], originals[in_threads.second]), largest=size)
+    largest = np.clip(
+        _LARGEST_SHARE * np.count_nonzero(is_distinct), _LARGEST_AT_LEAST, _LARGEST_AT_MOST
+    )
+    sets.join(sharing.links(is_distinct), int(largest))
+    return first_members(sets.roots()[originals])
 
 
 def _thread_links(threads: Threads, size: int) -> Links:
@@ -130,7 +134,7 @@ def _thread_links(threads: Threads, size: int) -> Links:
     first: list[int] = []
     second: list[int] = []
     # Some systems put one constant in every mail that they send.
-    most = max(size // 2, _LARGEST_BOUNDS[0])
+    most = max(size // 2, _LARGEST_AT_LEAST)
     for rows in rows_of.values():
         if len(rows) <= most:
             first += rows[:-1]
@@ -138,8 +142,8 @@ def _thread_links(threads: Threads, size: int) -> Links:
     return Links(np.array(first, np.int64), np.array(second, np.int64))
 
 
-class _Forest:
-    """Disjoint sets of numbers from 0."""
+class _DisjointSets:
+    """Sets of the numbers from 0, which can be joined (union-find)."""
 
     def __init__(self, sizes: np.ndarray) -> None:
         self._parents = list(range(len(sizes)))
@@ -163,9 +167,11 @@ class _Forest:
 
     def roots(self) -> np.ndarray:
         roots = np.array(self._parents, np.int64)
-        while not np.array_equal(above := roots[roots], roots):
+        while True:
+            above = roots[roots]
+            if np.array_equal(above, roots):
+                return roots
             roots = above
-        return roots
 
 
 def first_members(families: np.ndarray) -> np.ndarray:
@@ -186,10 +192,10 @@ def family_sizes(families: np.ndarray) -> np.ndarray:
 
 def joined_families(families: np.ndarray, others: np.ndarray) -> np.ndarray:
     """The families of documents that are related in either of two ways."""
-    forest = _Forest(np.ones(len(families), int))
+    sets = _DisjointSets(np.ones(len(families), int))
     for each in (families, others):
-        forest.join(Links(first_members(each), np.arange(len(each))), largest=len(each))
-    return first_members(forest.roots())
+        sets.join(Links(first_members(each), np.arange(len(each))), largest=len(each))
+    return first_members(sets.roots())
 
 
 def with_groups(families: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
@@ -203,9 +209,9 @@ def with_groups(families: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
     _, group_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     first_groups = group_of[first_members(families)]
     apart = np.flatnonzero(first_groups != group_of)
-    forest = _Forest(sizes)
-    forest.join(Links(first_groups[apart], group_of[apart]), int(_SMALL_GROUP_SHARE * len(groups)))
-    return forest.roots()[first_groups]
+    sets = _DisjointSets(sizes)
+    sets.join(Links(first_groups[apart], group_of[apart]), int(_SMALL_GROUP_SHARE * len(groups)))
+    return sets.roots()[first_groups]
 
 
 def with_small_groups(families: np.ndarray, groups: np.ndarray | None) -> np.ndarray:

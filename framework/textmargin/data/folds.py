@@ -40,7 +40,7 @@ def stratified_folds(targets: sparse.sparray, n_folds: int, seed: int) -> np.nda
 
 
 def stratified_sample(targets: sparse.sparray, size: int, seed: int) -> np.ndarray:
-    """Ascending rows."""
+    """The ascending rows of a sample in which each category has about its share."""
     total = targets.shape[0]
     # As many folds as documents give each document's place in the stratified order.
     place = stratified_folds(targets, total, seed)
@@ -73,18 +73,24 @@ class Splitting:
                 raise ConfigError("give either your own folds or a group or time column, not both")
             return cls(given=given, description="in your own folds")
         if group is not None:
-            if (groups := as_groups(cells(group))).max(initial=0) == 0:
+            groups = as_groups(cells(group))
+            if groups.max(initial=0) == 0:
                 raise DataError(f"the group column {group!r} needs at least two different values")
             return cls(groups=groups, description=f"grouped by {group!r}")
         if time is not None:
-            if (times := as_times(cells(time), ids(), time)).min() == times.max():
+            times = as_times(cells(time), ids(), time)
+            if times.min() == times.max():
                 raise DataError(f"the time column {time!r} needs at least two different dates")
             return cls(times=times, description=f"the latest by {time!r}")
         return cls()
 
     def subset(self, rows: np.ndarray) -> Splitting:
-        arrays = (None if x is None else x[rows] for x in (self.groups, self.times, self.given))
-        return Splitting(*arrays, self.description)  # type: ignore[call-arg, arg-type]
+        return Splitting(
+            groups=None if self.groups is None else self.groups[rows],
+            times=None if self.times is None else self.times[rows],
+            given=None if self.given is None else self.given[rows],
+            description=self.description,
+        )
 
     def folds(
         self, targets: sparse.sparray, families: np.ndarray, n_folds: int, seed: int
@@ -94,7 +100,8 @@ class Splitting:
         By time, the folds are periods, the earliest first.
         """
         if self.given is not None:
-            if count := int(np.count_nonzero(self.given != self.given[first_members(families)])):
+            count = int(np.count_nonzero(self.given != self.given[first_members(families)]))
+            if count:
                 warn(
                     f"{count:,} documents have a copy or a close relative in another fold, which "
                     "inflates the result"
@@ -117,7 +124,11 @@ def halves(targets: sparse.sparray, families: np.ndarray, seed: int) -> np.ndarr
 
 
 def _deal(targets: sparse.sparray, units: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
-    """Whole units, the largest first and otherwise in stratified order, to the smallest fold."""
+    """A fold for each document, which all those of one unit share.
+
+    Each unit goes to the fold that is smallest so far: large ones first, and then the rest in
+    stratified order.
+    """
     _, first, unit_of, sizes = np.unique(
         units, return_index=True, return_inverse=True, return_counts=True
     )
@@ -130,8 +141,9 @@ def _deal(targets: sparse.sparray, units: np.ndarray, n_folds: int, seed: int) -
     fold_of = np.empty(len(first), np.int32)
     loads = [(0, fold) for fold in range(n_folds)]
     for unit in [*large.tolist(), *order[~is_large].tolist()]:
-        load, fold_of[unit] = loads[0]
-        heapq.heapreplace(loads, (load + int(sizes[unit]), loads[0][1]))
+        load, fold = loads[0]
+        fold_of[unit] = fold
+        heapq.heapreplace(loads, (load + int(sizes[unit]), fold))
     return fold_of[unit_of]
 
 
@@ -148,7 +160,7 @@ def only_last(folds: np.ndarray) -> np.ndarray:
 
 
 def as_folds(folds: Any, size: int) -> np.ndarray:
-    """From a fold for each document, or from pairs of training and test rows."""
+    """Each document's fold, from a user's list of them or pairs of training and test rows."""
     items = list(folds)
     if items and all(isinstance(item, tuple | list) and len(item) == 2 for item in items):
         numbers = np.full(size, NEVER_HELD_OUT)

@@ -46,7 +46,7 @@ class Sharing:
     shingles: Shingles
     row_of_rank: np.ndarray
     places: np.ndarray
-    """Among the `shingles`."""
+    """Its place among the `shingles`."""
     ranks: np.ndarray
     begins: np.ndarray
     """Whether it is its shingle's first occurrence."""
@@ -90,7 +90,7 @@ class Sharing:
         )
 
     def links(self, is_distinct: np.ndarray) -> Links:
-        """Between those texts of which one quotes the other, or both a third.
+        """The links between texts of which one quotes the other, or both a third.
 
         Only the rows where `is_distinct` take part, so that copies make no passage common.
         """
@@ -103,8 +103,8 @@ class Sharing:
             holders.ranks[is_common & holders.is_linking], minlength=len(sizes)
         )
         pairs = [
-            _by_rare_shingles(holders, is_common, sizes, rare_sizes),
-            _of_wholly_common_texts(holders, rare_sizes),
+            _links_by_rare_shingles(holders, is_common, sizes, rare_sizes),
+            _links_of_wholly_common_texts(holders, rare_sizes),
         ]
         return Links(
             self.row_of_rank[np.concatenate([pair.first for pair in pairs])],
@@ -122,8 +122,9 @@ class _Holders:
     shortest: np.ndarray
     """The entry of the shingle's shortest holder."""
     counts: np.ndarray
+    """How many holders the shingle has."""
     writers: np.ndarray
-    """How many holders the shingle has, and how many of those do not mark it as a quotation."""
+    """How many of those do not mark it as a quotation."""
 
     @classmethod
     def of(cls, sharing: Sharing, is_distinct: np.ndarray) -> _Holders:
@@ -144,10 +145,13 @@ class _Holders:
         )
 
 
-def _by_rare_shingles(
+def _links_by_rare_shingles(
     holders: _Holders, is_common: np.ndarray, sizes: np.ndarray, rare_sizes: np.ndarray
 ) -> Links:
-    """Each holder of a shingle is compared with the shortest, so the work grows with the data."""
+    """The links between texts that share enough rare shingles.
+
+    Each holder of a shingle is compared only with the shortest, so the work stays linear.
+    """
     is_later = holders.shortest != np.arange(len(holders.ranks))
     counted = np.flatnonzero(is_later & ~is_common & holders.is_linking[holders.shortest])
     shorter = holders.ranks[holders.shortest[counted]].astype(np.int64)
@@ -164,7 +168,7 @@ def _by_rare_shingles(
     return Links(shorter[linked], longer[linked])
 
 
-def _of_wholly_common_texts(holders: _Holders, rare_sizes: np.ndarray) -> Links:
+def _links_of_wholly_common_texts(holders: _Holders, rare_sizes: np.ndarray) -> Links:
     """The first mails of a long thread are quoted so often that all their shingles are common.
 
     Each such text is linked to the longer holders of its least common shingle. If those are many,

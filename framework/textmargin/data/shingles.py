@@ -14,7 +14,7 @@ import attrs
 import numpy as np
 
 from textmargin.data.spans import Spans
-from textmargin.data.words import WORD_WEIGHT, Words, scrambled
+from textmargin.data.words import WORD_WEIGHT, HashedWords, scrambled
 
 RUN_WORDS = 5
 # Arrays of this many characters stay in the processor's cache.
@@ -29,7 +29,7 @@ _LEAST_OUTLINE_WORDS = 2
 
 
 def window_for(characters: int) -> int:
-    """Of how many consecutive runs one is kept, in data of this size.
+    """The window for data of this size. Of so many consecutive runs, only one is kept.
 
     It is the one with the lowest hash, so two texts keep the same one (winnowing: Schleimer and
     others, 2003). At the widest, a shared line or a passage of twelve words is still found.
@@ -39,7 +39,7 @@ def window_for(characters: int) -> int:
 
 @attrs.frozen(eq=False)
 class Shingles:
-    """Of some texts in their order: each one's runs, then its lines, and then its names."""
+    """The shingles of some texts, in order: each one's runs, then its lines, and then its names."""
 
     hashes: np.ndarray
     is_linking: np.ndarray
@@ -67,7 +67,7 @@ class Shingles:
             if len(batch) == 1 and len(batch[0]) > _SLICE_CHARACTERS:
                 parts.append(_of_long_text(batch[0], window))
             else:
-                parts.append(_of_words(Words.of(batch), len(batch), window))
+                parts.append(_of_words(HashedWords.of(batch), len(batch), window))
         return cls.stacked(parts)
 
     @classmethod
@@ -85,7 +85,7 @@ class Shingles:
 
 
 def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
-    """At least one, which may be empty."""
+    """The texts in batches. There is at least one batch, which may be empty."""
     batch: list[str] = []
     characters = 0
     for text in texts:
@@ -118,9 +118,9 @@ def _of_long_text(text: str, window: int) -> Shingles:
     )
 
 
-def _of_words(words: Words, n_texts: int, window: int) -> Shingles:
+def _of_words(words: HashedWords, n_texts: int, window: int) -> Shingles:
     # A signature stays the same passage if its phone number or its reference changes.
-    passages = _Passages(np.where(words.is_identifier, np.uint64(1), words.hashes))
+    passages = _PassageHasher(np.where(words.is_identifier, np.uint64(1), words.hashes))
     run_firsts, run_lasts = _runs(words)
     run_hashes = passages.hashes(run_firsts, run_lasts)
     if window > 1:
@@ -169,7 +169,7 @@ def _of_words(words: Words, n_texts: int, window: int) -> Shingles:
     )
 
 
-def _closing_names(words: Words) -> np.ndarray:
+def _closing_names(words: HashedWords) -> np.ndarray:
     """The first of two capitalised words that end a line, or come before a number or an address."""
     firsts = np.flatnonzero(words.is_capitalised[:-1] & words.is_capitalised[1:])
     firsts = firsts[words.lines[firsts] == words.lines[firsts + 1]]
@@ -178,8 +178,8 @@ def _closing_names(words: Words) -> np.ndarray:
     return firsts[ends_line | words.is_identifier[following]]
 
 
-def _identifiers(words: Words) -> Spans:
-    """Each with the marks between its parts."""
+def _identifiers(words: HashedWords) -> Spans:
+    """The spans of the long numbers and addresses, each with the marks between its parts."""
     places = np.flatnonzero(words.is_identifier)
     # Neighbours in one text have the same number of other words and of texts before them.
     firsts, lasts = _stretches(places - np.arange(len(places)) + words.rows[places])
@@ -187,7 +187,7 @@ def _identifiers(words: Words) -> Spans:
     return Spans.covering(words.rows[firsts], words.starts[firsts], words.ends[places[lasts]])
 
 
-class _Passages:
+class _PassageHasher:
     """Hashes any stretch of some words, as the sum of the hashes of its neighbouring pairs."""
 
     def __init__(self, words: np.ndarray) -> None:
@@ -200,8 +200,8 @@ class _Passages:
         return self._totals[lasts] - self._totals[firsts] + alone
 
 
-def _runs(words: Words) -> tuple[np.ndarray, np.ndarray]:
-    """The first and the last word of each."""
+def _runs(words: HashedWords) -> tuple[np.ndarray, np.ndarray]:
+    """The first and the last word of each run."""
     if (words.weights == WORD_WEIGHT).all():
         lasts = np.arange(len(words)) + (RUN_WORDS - 1)
     else:
@@ -233,12 +233,12 @@ def _winnowed(hashes: np.ndarray, rows: np.ndarray, window: int) -> np.ndarray:
     return is_kept
 
 
-def _outlines(words: Words, n_texts: int) -> np.ndarray:
+def _outlines(words: HashedWords, n_texts: int) -> np.ndarray:
     kept = np.flatnonzero(~(words.is_number | words.is_identifier))
     rows = words.rows[kept]
     firsts, lasts = _stretches(rows)
     outlines = np.zeros(n_texts, np.uint64)
-    outlines[rows[firsts]] = _Passages(words.hashes[kept]).hashes(firsts, lasts)
+    outlines[rows[firsts]] = _PassageHasher(words.hashes[kept]).hashes(firsts, lasts)
     weights = np.bincount(rows, words.weights[kept], n_texts)
     outlines[weights < _LEAST_OUTLINE_WORDS * WORD_WEIGHT] = 0
     return outlines

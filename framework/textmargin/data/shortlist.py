@@ -14,7 +14,7 @@ UNLISTED = -3.0
 KEPT = 100
 """How many of a document's scores are kept where `is_too_wide`."""
 _MAX_CELLS = 30_000_000
-_CHUNK = 50_000
+_MARKS_AT_ONCE = 50_000
 
 
 def is_too_wide(documents: int, categories: int) -> bool:
@@ -81,8 +81,10 @@ class Shortlist:
 
     def with_scores(self, scores: np.ndarray) -> Shortlist:
         """The same lists, with other scores."""
-        if self._columns is not None and (empty := self._columns < 0).any():
-            scores = np.where(empty, _below(np.where(empty, 0, scores)), scores)
+        if self._columns is not None:
+            empty = self._columns < 0
+            if empty.any():
+                scores = np.where(empty, _unlisted_score(np.where(empty, 0, scores)), scores)
         return Shortlist(scores.astype(np.float32, copy=False), self.n_categories, self._columns)
 
     def best(self, count: int) -> Shortlist:
@@ -93,7 +95,8 @@ class Shortlist:
             places = np.take_along_axis(places, order, 1)
         else:
             places = np.argsort(-self.scores, axis=1, kind="stable")[:, :count]
-        scores, columns = (np.take_along_axis(x, places, 1) for x in (self.scores, self.columns))
+        scores = np.take_along_axis(self.scores, places, 1)
+        columns = np.take_along_axis(self.columns, places, 1)
         return Shortlist(scores, self.n_categories, columns)
 
     def renumbered(self, column_of: np.ndarray, n_categories: int) -> Shortlist:
@@ -126,8 +129,8 @@ class Shortlist:
             return np.asarray(marks.toarray(order="C"), bool)
         rows, columns = marks.nonzero()
         found = np.zeros(self.scores.shape, bool)
-        for start in range(0, len(rows), _CHUNK):
-            own = slice(start, start + _CHUNK)
+        for start in range(0, len(rows), _MARKS_AT_ONCE):
+            own = slice(start, start + _MARKS_AT_ONCE)
             entries, places = np.nonzero(self._columns[rows[own]] == columns[own, None])
             found[rows[own][entries], places] = True
         return found
@@ -135,7 +138,8 @@ class Shortlist:
     def scatter(self, marks: np.ndarray) -> sparse.csr_array:
         """The reverse: a boolean matrix of documents by categories, from one for the places."""
         rows, places = np.nonzero(marks)
-        listed = (columns := self.columns[rows, places]) >= 0
+        columns = self.columns[rows, places]
+        listed = columns >= 0
         cells = listed[listed], (rows[listed], columns[listed])
         return sparse.csr_array(cells, (len(self), self.n_categories))
 
@@ -146,13 +150,13 @@ class Shortlist:
             return given
         matrix = np.zeros((len(self), self.n_categories), given.dtype)
         if values is None:
-            matrix[:] = _below(self.scores)
+            matrix[:] = _unlisted_score(self.scores)
         rows, places = np.nonzero(self._columns >= 0)
         matrix[rows, self._columns[rows, places]] = given[rows, places]
         return matrix
 
 
-def _below(scores: np.ndarray) -> np.ndarray:
+def _unlisted_score(scores: np.ndarray) -> np.ndarray:
     return np.minimum(scores.min(axis=1, keepdims=True, initial=0) - 0.01, UNLISTED)
 
 
@@ -183,7 +187,8 @@ def columns_in(marks: sparse.csr_array, row: int) -> list[int]:
 
 
 def _top_places(scores: np.ndarray, count: int) -> np.ndarray:
-    """Ascending in each row. Partitioning the values is several times quicker than the places."""
+    """The places of each row's `count` highest scores, in ascending order of place."""
+    # Partitioning the values is several times quicker than partitioning the places.
     is_top = scores >= np.partition(scores, -count, axis=1)[:, [-count]]
     tied = np.flatnonzero(np.count_nonzero(is_top, axis=1) != count)
     is_top[tied] = False

@@ -11,12 +11,13 @@ import numpy as np
 GAP = " \ufffc "
 """It stands for what was cut out, so that the words on its two sides do not become a pair."""
 
+# A row and a place in its text are sorted as one number, with the row in the high bits.
 _ROW_SHIFT = 32
 
 
 @attrs.frozen(eq=False)
 class Spans:
-    """In the order of their rows and then of their places. None overlaps another."""
+    """Stretches of texts, in the order of their rows and then their places. No two overlap."""
 
     rows: np.ndarray
     starts: np.ndarray
@@ -43,7 +44,7 @@ class Spans:
 
     @classmethod
     def stacked(cls, parts: Sequence[Spans], first_rows: Sequence[int]) -> Spans:
-        """Of consecutive batches of texts, each of which counts its own rows from 0."""
+        """The spans of consecutive batches of texts, each of which counts its rows from 0."""
         if not parts:
             return cls.none()
         return cls(
@@ -53,7 +54,7 @@ class Spans:
         )
 
     def of_rows(self, rows: np.ndarray) -> Spans:
-        """For the texts in these ascending rows, which are numbered again from 0."""
+        """The spans of the texts in these ascending rows, which are numbered again from 0."""
         if not len(rows):
             return self.none()
         within = slice(*np.searchsorted(self.rows, [rows[0], rows[-1] + 1]))

@@ -10,15 +10,22 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 from scipy import sparse
 
 from textmargin.data.families import are_unrelated, family_sizes
 
-_Z = 1.959963984540054
+# At 97.5 %, for an interval that leaves out 2.5 % on each side.
+_NORMAL_QUANTILE = 1.959963984540054
 _HEAVIEST_FAMILY = 5  # in documents
+
+
+class _Measure(NamedTuple):
+    value: float
+    influence: np.ndarray
+    """How much each document moves the value."""
 
 
 class Baseline(TypedDict):
@@ -56,48 +63,50 @@ def judge(
     every_category: bool = False,
     caution: float = 1.0,
 ) -> Quality:
-    """Of boolean matrices, documents by categories. `usual` has the baseline's columns.
+    """The quality of some predictions, with its intervals and a baseline.
 
+    The matrices are boolean, documents by categories. `usual` has the baseline's columns.
     Macro-F1 is over the categories that are true or given anywhere, unless `every_category`.
     `caution` multiplies the lead that it takes to beat the baseline.
     """
     true = sparse.csr_array(truth, dtype=np.float64)
     size = truth.shape[0]
-    own = _figures(true, sparse.csr_array(predicted, dtype=np.float64), every_category)
+    own = _measures(true, sparse.csr_array(predicted, dtype=np.float64), every_category)
     cells = np.ones(size * len(usual)), np.tile(usual, size), np.arange(size + 1) * len(usual)
-    trivial = _figures(true, sparse.csr_array(cells, true.shape), every_category)
+    trivial = _measures(true, sparse.csr_array(cells, true.shape), every_category)
     unlabelled = float(np.mean(np.diff(true.indptr) == 0))
     if families is not None and are_unrelated(families):
         families = None
     n_families = size if families is None else len(np.unique(families))
-    quantile = _Z if families is None else _student(n_families - 1)
+    quantile = _NORMAL_QUANTILE if families is None else _student_quantile(n_families - 1)
     intervals = {}
-    for name, (value, influence) in own.items():
-        trials = _trials(value, _variance(influence, None), size)
+    for name, measure in own.items():
+        trials = _effective_trials(measure.value, _variance(measure.influence, None), size)
         if name == "macro_f1":  # several labels each are more evidence, but rare categories less
             trials = min(trials, size)
         if families is not None:
-            variance = _variance(influence, families) * (quantile / _Z) ** 2
-            trials = min(trials, _trials(value, variance, size / mean_family_size(families)))
-        intervals[name] = wilson(value, trials)
-    value, influence = own["micro_f1"]
-    base, base_influence = trivial["micro_f1"]
-    error = math.sqrt(_variance(influence - base_influence, families))
+            variance = _variance(measure.influence, families) * (quantile / _NORMAL_QUANTILE) ** 2
+            if_constant = size / mean_family_size(families)
+            trials = min(trials, _effective_trials(measure.value, variance, if_constant))
+        intervals[name] = wilson(measure.value, trials)
+    micro = own["micro_f1"]
+    base = trivial["micro_f1"]
+    error = math.sqrt(_variance(micro.influence - base.influence, families))
     return {
         "documents": size,
         "families": n_families,
-        "accuracy": own["accuracy"][0],
-        "micro_f1": value,
-        "macro_f1": own["macro_f1"][0],
+        "accuracy": own["accuracy"].value,
+        "micro_f1": micro.value,
+        "macro_f1": own["macro_f1"].value,
         "baseline": {
             "labels": [categories[column] for column in usual],
-            "accuracy": max(trivial["accuracy"][0], unlabelled),
-            "accuracy_by_no_label": unlabelled > trivial["accuracy"][0],
-            "micro_f1": base,
-            "macro_f1": trivial["macro_f1"][0],
+            "accuracy": max(trivial["accuracy"].value, unlabelled),
+            "accuracy_by_no_label": unlabelled > trivial["accuracy"].value,
+            "micro_f1": base.value,
+            "macro_f1": trivial["macro_f1"].value,
         },
         "intervals": intervals,
-        "beats_baseline": bool(value - base > caution * quantile * error),
+        "beats_baseline": bool(micro.value - base.value > caution * quantile * error),
     }
 
 
@@ -111,7 +120,7 @@ def usual_labels(support: np.ndarray, documents: int, single_label: bool) -> np.
 
 def wilson(share: float, trials: float) -> list[float]:
     """The 95 % interval of a share."""
-    extra = _Z**2 / max(trials, 1e-9)
+    extra = _NORMAL_QUANTILE**2 / max(trials, 1e-9)
     middle = share + extra / 2
     half = math.sqrt(extra * share * (1 - share) + extra**2 / 4)
     return [max((middle - half) / (1 + extra), 0.0), min((middle + half) / (1 + extra), 1.0)]
@@ -122,10 +131,9 @@ def share_interval(is_right: np.ndarray, families: np.ndarray) -> list[float]:
     return wilson(float(is_right.mean()), len(is_right) / design_effect(is_right, families))
 
 
-def _figures(
+def _measures(
     true: sparse.csr_array, given: sparse.csr_array, every_category: bool
-) -> dict[str, tuple[float, np.ndarray]]:
-    """Each measure, and how much each document moves it."""
+) -> dict[str, _Measure]:
     hits = 2 * true.multiply(given).tocsr()
     totals = true + given
     own_hits = hits.sum(axis=1)
@@ -138,19 +146,24 @@ def _figures(
     per_label = np.divide(1, by_category, np.zeros(len(by_category)), where=by_category > 0)
     f1 = hits.sum(axis=0) * per_label
     return {
-        "accuracy": (float(right.mean()), (right - right.mean()) / len(right)),
-        "micro_f1": (float(micro), (own_hits - micro * own_totals) / total),
-        "macro_f1": (float(f1.sum() / used), (hits @ per_label - totals @ (f1 * per_label)) / used),
+        "accuracy": _Measure(float(right.mean()), (right - right.mean()) / len(right)),
+        "micro_f1": _Measure(float(micro), (own_hits - micro * own_totals) / total),
+        "macro_f1": _Measure(
+            float(f1.sum() / used), (hits @ per_label - totals @ (f1 * per_label)) / used
+        ),
     }
 
 
-def _trials(share: float, variance: float, if_constant: float) -> float:
+def _effective_trials(share: float, variance: float, if_constant: float) -> float:
     """How many independent trials would give a share this variance."""
     return share * (1 - share) / variance if variance > 1e-15 else if_constant
 
 
 def mean_family_size(families: np.ndarray) -> float:
-    """Of the family that a document is in. So many count as one, if relatives always agree."""
+    """The mean, over the documents, of the size of each one's family.
+
+    If relatives always agree, that many documents are as much evidence as one.
+    """
     sizes = np.unique(families, return_counts=True)[1]
     return float(np.square(sizes, dtype=float).sum() / len(families)) if len(families) else 1.0
 
@@ -188,7 +201,7 @@ def _variance(influence: np.ndarray, families: np.ndarray | None) -> float:
     return float(np.square(sums).sum()) * len(sums) / max(len(sums) - 1, 1)
 
 
-def _student(degrees: int) -> float:
+def _student_quantile(degrees: int) -> float:
     from scipy.special import stdtrit
 
     return float(stdtrit(max(degrees, 1), 0.975))

@@ -23,20 +23,29 @@ _SYLLABLE = re.compile(f"[{_KANA_AND_HAN}]")
 
 WORD_WEIGHT = 4
 """A word says about as much as two Chinese characters, or four Thai ones."""
+# A number with this many digits, such as a phone number, is treated as private.
 LONG_NUMBER_DIGITS = 7
 # As in "(020) 7946 - 0958", or where a line of a quotation breaks inside the number.
 _WIDEST_GAP_IN_NUMBER = 8
 
-_BASE = 0x9E3779B1
+_HASH_BASE = 0x9E3779B1
 
 # The kinds of character. Those from _LETTER on make up words.
-_UNKNOWN, _GAP, _LINE_BREAK, _QUOTE_MARK, _ADDRESS_MARK, _AT_SIGN = range(6)
-_LETTER, _DIGIT, _UNSPACED_LETTER, _UNSPACED_SYLLABLE = range(6, 10)
+_UNKNOWN = 0
+_GAP = 1
+_LINE_BREAK = 2
+_QUOTE_MARK = 3
+_ADDRESS_MARK = 4
+_AT_SIGN = 5
+_LETTER = 6
+_DIGIT = 7
+_UNSPACED_LETTER = 8
+_UNSPACED_SYLLABLE = 9
 _WEIGHT_OF_KIND = np.array([0, 0, 0, 0, 0, 0, WORD_WEIGHT, WORD_WEIGHT, 1, 2], np.int32)
 
-# These are filled in as characters are met.
+# These three have an entry for each code point, and are filled in as characters are met.
 _KINDS = np.zeros(0x110000, np.uint8)
-_VALUES = np.zeros(0x110000, np.uint32)
+_HASH_VALUES = np.zeros(0x110000, np.uint32)
 _IS_CAPITAL = np.zeros(0x110000, bool)
 
 
@@ -50,11 +59,11 @@ def scrambled(numbers: np.ndarray) -> np.ndarray:
 
 
 @attrs.frozen(eq=False)
-class Words:
+class HashedWords:
     """Each array has an entry for every word, in order."""
 
     hashes: np.ndarray
-    """The same in any case."""
+    """The same for a word in upper and in lower case."""
     rows: np.ndarray
     lines: np.ndarray
     """These rise from each line to the next, through all the texts."""
@@ -72,7 +81,7 @@ class Words:
     """Whether it is part of a long number, however that is grouped, or of an e-mail address."""
 
     @classmethod
-    def of(cls, texts: Sequence[str]) -> Words:
+    def of(cls, texts: Sequence[str]) -> HashedWords:
         joined = "\n".join(["", *texts, ""])
         codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), "<u4").astype(np.intp)
         kinds = _kinds_of(codes)
@@ -102,7 +111,7 @@ class Words:
         is_identifier |= _in_addresses(kinds, starts, ends)
         origins = text_starts[rows]
         return cls(
-            hashes=_hashes(_VALUES.take(codes), starts),
+            hashes=_hashes(_HASH_VALUES.take(codes), starts),
             rows=rows,
             lines=lines,
             starts=(starts - origins).astype(np.int32),
@@ -126,7 +135,7 @@ def _kinds_of(codes: np.ndarray) -> np.ndarray:
         usual = unicodedata.normalize("NFKC", chr(code)).casefold()[0]
         kind = _kind_of(usual)
         if kind >= _LETTER:
-            _VALUES[code] = scrambled(np.array([ord(usual)], np.uint64))[0] >> 32 | 1
+            _HASH_VALUES[code] = scrambled(np.array([ord(usual)], np.uint64))[0] >> 32 | 1
             _IS_CAPITAL[code] = chr(code).isupper()
         _KINDS[code] = kind  # last, since another thread takes it to mean that all are known
     return _KINDS.take(codes)
@@ -165,11 +174,10 @@ def _hashes(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
 
 @functools.lru_cache(4)
 def _powers(bits: int) -> tuple[np.ndarray, np.ndarray]:
-    """The first 2**bits of the base, and of its inverse."""
-    powers, inverses = (
-        np.full(2**bits, base, np.uint32).cumprod(dtype=np.uint32)
-        for base in (_BASE, pow(_BASE, -1, 2**32))
-    )
+    """The first 2**bits powers of the base, and of its inverse."""
+    inverse = pow(_HASH_BASE, -1, 2**32)
+    powers = np.full(2**bits, _HASH_BASE, np.uint32).cumprod(dtype=np.uint32)
+    inverses = np.full(2**bits, inverse, np.uint32).cumprod(dtype=np.uint32)
     return powers, inverses
 
 
