@@ -30,7 +30,7 @@ from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import Context
 
 # One text up to this long is quicker to count in plain Python.
-_SHORT_TEXT = 2000
+_SHORT_TEXT_CHARACTERS = 2000
 
 
 Shared: TypeAlias = list[tuple[Block, Any]]
@@ -75,13 +75,14 @@ def move_columns(matrix: sparse.csr_array, targets: np.ndarray, width: int) -> s
     moved = sparse.csr_array((values, columns, starts), (matrix.shape[0], max(width, 1)))
     moved.eliminate_zeros()
     # Two transpositions sort the rows in linear time.
-    moved = moved.tocsc().tocsr() if moved.nnz > 4 * width else moved
+    if moved.nnz > 4 * width:
+        moved = moved.tocsc().tocsr()
     moved.sum_duplicates()  # two terms can have one hash
     return moved
 
 
 def row_sums(matrix: sparse.csr_array) -> np.ndarray:
-    """Several times quicker than `sum` for one short text."""
+    """The sum of each row. For one short text, this is several times quicker than `sum`."""
     totals = np.concatenate([[0.0], np.cumsum(matrix.data, dtype=np.float64)])
     return np.diff(totals[matrix.indptr])
 
@@ -111,7 +112,8 @@ def texts_of(block: Block, corpus: Corpus, joined: Sequence[str | int] = ()) -> 
         return corpus.texts
     if block.column in corpus.columns:
         return [x if type(x) is str else cell_text(x) for x in corpus.columns[block.column]]
-    if block.column not in (names := list(map(str, joined))):
+    names = list(map(str, joined))
+    if block.column not in names:
         return [""] * len(corpus)
     place = names.index(block.column)
     cuts = len(names) - 1
@@ -189,16 +191,16 @@ class Extractor:
     def extract_with_lengths(
         self, corpus: Corpus, context: Context, shared: Shared | None = None
     ) -> tuple[sparse.csr_array | Row, np.ndarray | None]:
-        """For a block of terms, also how many each text has, unknown ones included."""
+        """The raw columns; and for a block of terms, how many each text has, known or not."""
         block = self.block
         if block.holds_values:
             return encode_values(cells_of(block, corpus), self.index, self.knots, self.width), None
         check_input(corpus, block.tokenizer is not None or block.embedder is not None)
         if block.tokenizer is None:
             vectors = _once(shared, block, lambda: embed(block, corpus, context))
-            return self._fitted(vectors, corpus), None
+            return self._in_training_columns(vectors, corpus), None
         texts = texts_of(block, corpus)
-        if len(texts) == 1 and len(texts[0]) <= _SHORT_TEXT:
+        if len(texts) == 1 and len(texts[0]) <= _SHORT_TEXT_CHARACTERS:
             return self._count_one(block.tokenizer, texts[0])
         counts = _once(shared, block, functools.partial(count_terms, block.tokenizer, texts))
         columns = np.array(self.index.columns(counts.terms), np.int32)
@@ -224,7 +226,7 @@ class Extractor:
             return None
         return tokenizer.column_finder(self.terms)
 
-    def _fitted(self, vectors: sparse.csr_array, corpus: Corpus) -> sparse.csr_array:
+    def _in_training_columns(self, vectors: sparse.csr_array, corpus: Corpus) -> sparse.csr_array:
         width = self.given_width or self.width
         # A sparse file is only as wide as its highest index, so its width says nothing.
         if vectors.shape[1] != width and (corpus.is_dense or self.block.embedder is not None):
@@ -236,7 +238,7 @@ class Extractor:
         return vectors if self.used_columns is None else compact(vectors, self.used_columns)
 
     def with_terms(self, columns: np.ndarray) -> Extractor:
-        """With only the terms in these ascending columns."""
+        """An extractor with only the terms in these ascending columns."""
         readable, hidden = np.split(columns, [np.searchsorted(columns, len(self.terms))])
         terms = [self.terms[column] for column in readable.tolist()]
         hashes = self.hidden.hashes[hidden - len(self.terms)]
@@ -268,7 +270,7 @@ class Extractor:
 
 
 def spellings_in(terms: Sequence[str], spellings: Mapping[str, str]) -> dict[str, str]:
-    """Only those of the stems that these terms have."""
+    """The spellings of only those stems that are in these terms."""
     words = set(" ".join(terms).split(" ")) if spellings else set()
     return {stem: word for stem, word in spellings.items() if stem in words}
 
@@ -296,7 +298,9 @@ def known_documents(
     # Embedders and text kernels have no vocabulary: they read any word.
     reads_any = not extractors or any(each.block.embedder is not None for each in extractors)
     for row in np.flatnonzero(~known).tolist():
-        known[row] = (reads_any and any(map(str.isalnum, texts[row]))) or any(
-            tokenizer.recognises(texts[row], vocabulary) for tokenizer, vocabulary in subwords
-        )
+        text = texts[row]
+        if reads_any and any(map(str.isalnum, text)):
+            known[row] = True
+        else:
+            known[row] = any(tokenizer.recognises(text, index) for tokenizer, index in subwords)
     return known

@@ -12,7 +12,7 @@ import bisect
 import hashlib
 import re
 from collections.abc import Sequence
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, NamedTuple
 
 import attrs
 import numpy as np
@@ -51,14 +51,21 @@ class HiddenTerms:
         return len(self.hashes)
 
 
+class ChosenTerms(NamedTuple):
+    places: np.ndarray
+    """For each of the block's columns, its place among the terms that were offered."""
+    readable: list[str]
+    hidden: HiddenTerms
+
+
 def choose_terms(
     terms: Sequence[str],
     n_documents: np.ndarray,
     n_families: np.ndarray,
     min_df: int,
     kind: Literal["words", "runs", "values"],
-) -> tuple[np.ndarray, list[str], HiddenTerms]:
-    """The places in `terms` of a block's columns, its readable terms, and the hidden ones.
+) -> ChosenTerms:
+    """Decide which terms a block shows, which it hides, and which it drops.
 
     `n_families` counts those that have a term in their own words. The order of the columns does
     not depend on that of `terms`.
@@ -73,7 +80,7 @@ def choose_terms(
         rare = _without_chains(terms, rare, n_families, min_df, kind)
     secret = _without_numbers(terms, rare, n_documents, n_families)
     if not secret:
-        return np.array(shown, np.int64), readable, HiddenTerms()
+        return ChosenTerms(np.array(shown, np.int64), readable, HiddenTerms())
     # The salt comes from the data, so that the same data gives the same model.
     seed = f"{len(terms)} {' '.join(readable)}".encode("utf-8", "surrogatepass")
     salt = int.from_bytes(hashlib.blake2b(seed, digest_size=8).digest()) >> 1 | 1
@@ -84,13 +91,13 @@ def choose_terms(
     hashes, first, sharing = np.unique(hashes, return_index=True, return_counts=True)
     is_own = sharing == 1
     places = np.array([*shown, *np.array(secret)[first[is_own]]], np.int64)
-    return places, readable, attrs.evolve(hasher, hashes=hashes[is_own])
+    return ChosenTerms(places, readable, attrs.evolve(hasher, hashes=hashes[is_own]))
 
 
 def _without_chains(
     terms: Sequence[str], rare: list[int], n_families: np.ndarray, min_df: int, kind: str
 ) -> list[int]:
-    """Of the places of rare terms: the single words, and any pairs and runs that were asked for."""
+    """The places of the rare terms that are single words, or pairs and runs that were asked for."""
     # A pair or a run that is in nobody's own words may be made from a number or an address.
     is_allowed = ((n_families > 0) & (min_df < MIN_FAMILIES)).tolist()
     if kind == "runs":
@@ -103,7 +110,7 @@ def _without_chains(
 def _without_numbers(
     terms: Sequence[str], rare: list[int], n_documents: np.ndarray, n_families: np.ndarray
 ) -> list[int]:
-    """Of the places of rare terms, those that are no number, or else may be a code."""
+    """The places of the rare terms that are not numbers, or that may be codes."""
     # In very few documents, it is enough to be half as common as the commonest term.
     fewest = np.clip(n_documents.max(initial=0) / 2, MIN_FAMILIES, _DOCUMENTS_OF_CODE)
 
@@ -117,13 +124,14 @@ def _without_numbers(
 
 
 def _matching(pattern: re.Pattern[str], terms: Sequence[str], places: list[int]) -> list[int]:
-    """Most terms are only letters and spaces, which is far quicker to test."""
+    """Those of the places whose term has the pattern."""
+    # Most terms are only letters and spaces, which is far quicker to test.
     others = [place for place in places if not terms[place].replace(" ", "a").isalpha()]
     return [place for place in others if pattern.search(terms[place])]
 
 
 class TermIndex:
-    """From terms to their columns, or -1. It builds its tables once it has proved busy."""
+    """Finds the column of each term, or -1. It builds its tables only after many look-ups."""
 
     def __init__(self, readable: Sequence[str], hidden: HiddenTerms) -> None:
         self._readable = readable
@@ -155,9 +163,9 @@ class TermIndex:
         hashes = self._hidden.hashes
         wanted = self._hidden.hash(term)
         place = bisect.bisect_left(hashes, wanted)
-        return (
-            len(self._readable) + place if place < len(hashes) and hashes[place] == wanted else -1
-        )
+        if place < len(hashes) and hashes[place] == wanted:
+            return len(self._readable) + place
+        return -1
 
 
 class _Table(dict[str, int]):

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import collections
+import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -14,18 +15,24 @@ from textmargin.data.counts import MIN_FAMILIES
 from textmargin.data.vectors import as_vectors
 from textmargin.features.terms import HiddenTerms, TermIndex, choose_terms
 
-_KNOTS = 9
-_AVERAGED = 4
+_MAX_KNOTS = 9
+_NUMBERS_PER_KNOT = 4
 # A column with no more different numbers than this holds codes, such as a severity from 1 to 5.
 _MAX_CODES = 12
+# A column holds numbers if this share of the values that are not missing are numbers.
 _NUMERIC_SHARE = 0.9
 _MAX_VALUES = 10_000
 
 
-def learn_values(
-    cells: Sequence[Any], families: np.ndarray
-) -> tuple[list[str], HiddenTerms, np.ndarray]:
-    """The readable and the hidden values, and the knots that numbers are placed between.
+class ColumnValues(NamedTuple):
+    readable: list[str]
+    hidden: HiddenTerms
+    knots: np.ndarray
+    """The numbers that a cell's number is placed between."""
+
+
+def learn_values(cells: Sequence[Any], families: np.ndarray) -> ColumnValues:
+    """The values of a column that get a feature each.
 
     A missing value is the value "". Knots are quantiles, so scale and outliers do not matter.
     """
@@ -35,7 +42,8 @@ def learn_values(
         for value in _values_of(cell)
     ]
     counts = collections.Counter(value for value, _ in pairs)
-    numbers = {value: x for value in counts if not np.isnan(x := cell_number(value))}
+    parsed = {value: cell_number(value) for value in counts}
+    numbers = {value: number for value, number in parsed.items() if not np.isnan(number)}
     repeats = [counts[value] for value in numbers]
     knots = np.zeros(0)
     if len(numbers) > _MAX_CODES and sum(repeats) >= _NUMERIC_SHARE * (counts.total() - counts[""]):
@@ -47,14 +55,14 @@ def learn_values(
     in_families[""] = MIN_FAMILIES
     n_documents = np.array(list(kept.values()))
     n_families = np.array([in_families[value] for value in kept])
-    _, readable, hidden = choose_terms(list(kept), n_documents, n_families, 1, "values")
-    return readable, hidden, knots
+    chosen = choose_terms(list(kept), n_documents, n_families, 1, "values")
+    return ColumnValues(chosen.readable, chosen.hidden, knots)
 
 
 def _knots(numbers: np.ndarray) -> np.ndarray:
-    """Each is the mean of a few neighbours, so that it is no one document's number."""
-    neighbours = np.lib.stride_tricks.sliding_window_view(np.sort(numbers), _AVERAGED)
-    places = np.linspace(0, len(neighbours) - 1, _KNOTS).round().astype(int)
+    """Quantiles, each the mean of a few neighbours, so that it is no one document's number."""
+    neighbours = np.lib.stride_tricks.sliding_window_view(np.sort(numbers), _NUMBERS_PER_KNOT)
+    places = np.linspace(0, len(neighbours) - 1, _MAX_KNOTS).round().astype(int)
     return np.unique(neighbours[places].mean(axis=1))
 
 
@@ -66,10 +74,12 @@ def encode_values(
     for row, cell in enumerate(cells):
         values = _values_of(cell)
         for value, column in zip(values, index.columns(values), strict=True):
-            if len(knots) and not np.isnan(number := cell_number(value)):
+            number = cell_number(value) if len(knots) else math.nan
+            if not math.isnan(number):
                 below, past = divmod(float(np.interp(number, knots, range(len(knots)))), 1)
                 first = width - len(knots) + int(below)
-                entries += [(row, first, 1 - past), (row, first + (past > 0), past)]
+                second = first + 1 if past > 0 else first
+                entries += [(row, first, 1 - past), (row, second, past)]
             elif column >= 0:
                 entries.append((row, column, 1.0))
     rows, columns, shares = np.array(entries).reshape(-1, 3).T

@@ -50,7 +50,7 @@ class View:
 
 
 def _has_only_new_values(new: Any, old: sparse.csr_array | Row) -> bool:
-    """If so, and they are sound, the matrix need not be checked again."""
+    """Whether only the values changed, to finite float32s, so that no further check is needed."""
     return (
         type(new) is type(old)
         and new.indices is old.indices
