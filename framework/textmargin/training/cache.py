@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import attrs
 import numpy as np
@@ -29,6 +30,11 @@ from textmargin.training.vectorising import Vectorised, vectorise
 from textmargin.training.vocabulary import Extracted, extract_block, for_counting
 
 
+class _LatestVectors(NamedTuple):
+    blocks: tuple[Block, ...]
+    groups: list[Vectorised]
+
+
 class FeatureCache:
     """Holds every block's counts, and the vectors of the latest config."""
 
@@ -45,7 +51,7 @@ class FeatureCache:
         self.context = data.context
         self.registry = registry
         self._extracted: list[Extracted] = []
-        self._vectorised: tuple[tuple[Block, ...], list[Vectorised]] | None = None
+        self._latest: _LatestVectors | None = None
         self._counted: Partitions | None = None
         self._term_weights: np.ndarray | None = None
 
@@ -54,7 +60,7 @@ class FeatureCache:
         return FeatureCache(self.data.subset(rows), self.registry)
 
     def probe(self, size: int) -> FeatureCache:
-        """Of a sample of the texts. The targets of a model all use the first one's."""
+        """A cache for a sample of the texts. The targets of a model all use the first one's."""
         owner = self if self._within is None else self._within[0]
         if owner._probe is None:
             sample = self.data.subset(self.data.sample_rows(size, self.context.seed))
@@ -64,7 +70,7 @@ class FeatureCache:
         return owner._probe
 
     def for_fitting(self) -> FeatureCache:
-        """One whose totals of terms count each document as often as its weight says.
+        """A cache whose totals of terms count each document as often as its weight says.
 
         Weights often follow the labels, so totals that include held-out documents must ignore them.
         """
@@ -96,7 +102,9 @@ class FeatureCache:
         counting = self.data.counting(text_column, self._term_weights)
         documents = self.data.documents
         if block.tokenizer is not None:
-            documents = self._counted = self._counted or for_counting(documents, self.context)
+            if not self._counted:
+                self._counted = for_counting(documents, self.context)
+            documents = self._counted
         self._extracted.append(extract_block(source, documents, counting, self.context, title))
         return self._extracted[-1]
 
@@ -126,7 +134,7 @@ class FeatureCache:
         return itertools.chain.from_iterable(map(problems_of, groups))
 
     def vectorised(self, blocks: tuple[Block, ...]) -> Vectorised:
-        """For blocks without a selector. The vectors are not kept."""
+        """The training vectors, for blocks that have no selector. They are not cached."""
         extracted = list(map(self.extracted, blocks))
         targets = self.data.documents.labels.marks
         return next(vectorise(blocks, extracted, targets, np.arange(1), self.context))
@@ -136,8 +144,8 @@ class FeatureCache:
         varied = labels.varied
         if not len(varied):
             return iter(())
-        if self._vectorised is None or self._vectorised[0] != blocks:
-            self._vectorised = None  # frees the last vectors' kernel cache first
+        if self._latest is None or self._latest.blocks != blocks:
+            self._latest = None  # frees the last vectors' kernel cache first
             if blocks:
                 extracted = [self.extracted(block) for block in blocks]
                 groups = vectorise(blocks, extracted, labels.marks, varied, self.context)
@@ -146,8 +154,8 @@ class FeatureCache:
                 groups = iter([Vectorised(varied, [], texts)])
             if any(block.selector is not None for block in blocks):
                 return groups  # there may be vectors for each category, too many to keep
-            self._vectorised = blocks, list(groups)
-        return (attrs.evolve(group, categories=varied) for group in self._vectorised[1])
+            self._latest = _LatestVectors(blocks, list(groups))
+        return (attrs.evolve(group, categories=varied) for group in self._latest.groups)
 
 
 def _check_takes_blanks(learner: object, registry: Registry) -> None:
@@ -173,7 +181,8 @@ def shared_caches(datasets: Sequence[Dataset], registry: Registry) -> list[Featu
     prints = documents.fingerprints(context)
     relations = relations_of(documents, prints, datasets, context)
     splitting = Splitting()
-    if (group_column := first.roles.get("group_column")) in documents.columns:
+    group_column = first.roles.get("group_column")
+    if group_column in documents.columns:
         splitting = Splitting(groups=as_groups(documents.column(group_column, context)))
     every = Dataset(documents, positions, prints, relations, context, splitting)
     whole = FeatureCache(every, registry)

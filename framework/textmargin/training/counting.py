@@ -19,10 +19,10 @@ from textmargin.data.counts import MIN_FAMILIES, SharedTexts, Spellings, counted
 from textmargin.data.families import Relations
 from textmargin.features.extraction import count_terms
 
-_SAMPLED = 16  # one entry in so many
-_NONE = np.iinfo(np.int32).max
+_SAMPLE_STEP = 16  # one entry in so many
+_NO_FAMILY = np.iinfo(np.int32).max
 # No document has these families. They vouch for the terms of a category's name.
-_PUBLIC = (_NONE - 3, _NONE - 2, _NONE - 1)
+_PUBLIC_FAMILIES = (_NO_FAMILY - 3, _NO_FAMILY - 2, _NO_FAMILY - 1)
 
 
 @attrs.frozen(eq=False)
@@ -34,7 +34,7 @@ class Counting:
     is_public: np.ndarray | None = None
     """Whether it is a category's name, whose terms are readable however rare they are."""
     weights: np.ndarray | None = None
-    """In the totals of terms."""
+    """Each document's weight in the totals of terms."""
 
     def by_part(self, starts: np.ndarray) -> list[Counting]:
         return [self._of_rows(np.arange(start, end)) for start, end in itertools.pairwise(starts)]
@@ -56,8 +56,8 @@ class Witnesses:
 
     @classmethod
     def of(cls, terms: np.ndarray, families: np.ndarray, width: int) -> Witnesses:
-        """From pairs of a term's column and a family that has it."""
-        found = np.full((MIN_FAMILIES, width), _NONE, np.int32)
+        """The witnesses among pairs of a term's column and a family that has the term."""
+        found = np.full((MIN_FAMILIES, width), _NO_FAMILY, np.int32)
         for lowest in found:
             np.minimum.at(lowest, terms, families)
             is_further = families > lowest[terms]
@@ -67,19 +67,19 @@ class Witnesses:
 
     @classmethod
     def in_rows(cls, counts: sparse.csr_array, families: np.ndarray) -> Witnesses:
-        """From texts by terms, and each text's family."""
+        """The witnesses in a matrix of texts by terms, given each text's family."""
         terms = counts.indices
         of_entries = np.repeat(families, np.diff(counts.indptr))
         # Most entries are of common terms, for which a sample finds enough witnesses.
-        found = cls.of(terms[::_SAMPLED], of_entries[::_SAMPLED], counts.shape[1]).families
-        is_open = found[-1] == _NONE
+        found = cls.of(terms[::_SAMPLE_STEP], of_entries[::_SAMPLE_STEP], counts.shape[1]).families
+        is_open = found[-1] == _NO_FAMILY
         rest = np.flatnonzero(is_open[terms])
         others = cls.of(terms[rest], of_entries[rest], counts.shape[1]).families
         return cls(np.where(is_open, others, found))
 
     def merged(self, other: Witnesses, places: np.ndarray, width: int) -> Witnesses:
-        """With those of another part, whose terms have these places among all the `width`."""
-        found = np.full((MIN_FAMILIES, width), _NONE, np.int32)
+        """These witnesses and another part's, whose terms have `places` among all the `width`."""
+        found = np.full((MIN_FAMILIES, width), _NO_FAMILY, np.int32)
         found[:, : self.families.shape[1]] = self.families
         both = np.concatenate([found[:, places], other.families]).ravel()
         terms = np.tile(np.arange(len(places)), 2 * MIN_FAMILIES)
@@ -88,11 +88,11 @@ class Witnesses:
 
     @property
     def counts(self) -> np.ndarray:
-        return np.count_nonzero(self.families != _NONE, axis=0)
+        return np.count_nonzero(self.families != _NO_FAMILY, axis=0)
 
 
 @attrs.frozen(eq=False)
-class Counted:
+class PartCounts:
     terms: Sequence[str]
     """Some may be in no text, as the gaps in the texts' own words give terms too."""
     matrix: sparse.csr_array
@@ -100,33 +100,36 @@ class Counted:
     witnesses: Witnesses
 
 
-def count_part(tokenizer: Tokenizer, texts: Sequence[str], counting: Counting) -> Counted:
+def count_part(tokenizer: Tokenizer, texts: Sequence[str], counting: Counting) -> PartCounts:
     size = len(texts)
     # Both forms of the texts are counted at once, so that each term is made only once.
     both, own_rows = _with_own_words(texts, counting)
     counts = count_terms(tokenizer, both)
     spellings = counted_spellings(counts.spellings, both, own_rows)
     if counting.relations is None:
-        no_witnesses = Witnesses(np.full((MIN_FAMILIES, len(counts.terms)), _NONE, np.int32))
-        return Counted(counts.terms, counts.matrix, spellings, no_witnesses)
-    families = np.full(len(both), _NONE, np.int32)
+        no_witnesses = Witnesses(np.full((MIN_FAMILIES, len(counts.terms)), _NO_FAMILY, np.int32))
+        return PartCounts(counts.terms, counts.matrix, spellings, no_witnesses)
+    families = np.full(len(both), _NO_FAMILY, np.int32)
     families[own_rows] = counting.relations.families
     witnesses = Witnesses.in_rows(counts.matrix, families)
     if counting.is_public is not None:
         public_terms = counts.matrix[np.flatnonzero(counting.is_public)].indices
-        witnesses.families[:, public_terms] = np.array(_PUBLIC)[:, None]
-    return Counted(counts.terms, _first_rows(counts.matrix, size), spellings, witnesses)
+        witnesses.families[:, public_terms] = np.array(_PUBLIC_FAMILIES)[:, None]
+    return PartCounts(counts.terms, _first_rows(counts.matrix, size), spellings, witnesses)
 
 
 def _first_rows(matrix: sparse.csr_array, size: int) -> sparse.csr_array:
-    """A slice would go through every entry."""
+    """As `matrix[:size]`, which would go through every entry."""
     end = matrix.indptr[size]
     arrays = matrix.data[:end], matrix.indices[:end], matrix.indptr[: size + 1]
     return sparse.csr_array(arrays, (size, matrix.shape[1]))
 
 
 def _with_own_words(texts: Sequence[str], counting: Counting) -> tuple[Sequence[str], np.ndarray]:
-    """The texts, then the own words of those that have others too; and the row of each one's."""
+    """The texts to count, and for each document the row among them that has its own words.
+
+    The whole texts come first. After them come the own words of each text that has others too.
+    """
     own_rows = np.arange(len(texts))
     if counting.relations is None:
         return texts, own_rows

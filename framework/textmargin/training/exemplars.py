@@ -22,17 +22,19 @@ from textmargin.model.scope import Exemplars, Scope, best_scores, mean_and_devia
 from textmargin.runtime.context import Context
 from textmargin.training.cache import FeatureCache
 
-GROUP = 5
+_TEXTS_PER_EXEMPLAR = 5
 # These keep the exemplars to a few megabytes and a fraction of a second.
 _MAX_DOCUMENTS = 20_000
 _MAX_CHARACTERS = 2_000_000
+# A category's texts are grouped in batches of at most this many, since all pairs are compared.
 _MAX_COMPARED = 200
+# About this many texts at most are held out to set the scale.
 _MAX_TRIED = 1000
 
 
 @attrs.frozen(eq=False)
 class ExemplarSample:
-    """It is drawn before training, which frees the embeddings."""
+    """The documents to make exemplars of. It is drawn before training frees the embeddings."""
 
     block: int
     documents: Corpus
@@ -62,7 +64,7 @@ class ExemplarSample:
             extracted = features.extracted(method.features[dense[0]])
             embeddings = extracted.rows(rows, context).matrix(context)
         documents = data.documents.gather(rows, context)
-        return cls([*dense, *terms][0], documents, owners[rows], embeddings)
+        return cls(dense[0] if dense else terms[0], documents, owners[rows], embeddings)
 
 
 def _is_frozen_embedding(block: Block) -> bool:
@@ -121,12 +123,12 @@ def _rarest_categories(labels: Labels) -> np.ndarray:
 def _draw(owners: np.ndarray, per_category: int, limit: int, seed: int) -> np.ndarray:
     """Ascending places in `owners`: for each category none, or at least a group."""
     sizes = np.bincount(owners)
-    largest = np.argsort(-sizes, kind="stable")[: limit // GROUP + 1]
-    places = np.flatnonzero(np.isin(owners, largest[sizes[largest] >= GROUP]))
+    largest = np.argsort(-sizes, kind="stable")[: limit // _TEXTS_PER_EXEMPLAR + 1]
+    places = np.flatnonzero(np.isin(owners, largest[sizes[largest] >= _TEXTS_PER_EXEMPLAR]))
     places = places[np.lexsort((np.random.default_rng(seed).random(len(places)), owners[places]))]
     rank = np.arange(len(places)) - np.searchsorted(owners[places], owners[places])
     fitting = np.searchsorted(np.cumsum(np.bincount(rank)), limit, side="right")
-    return np.sort(places[rank < max(min(per_category, int(fitting)), GROUP)])
+    return np.sort(places[rank < max(min(per_category, int(fitting)), _TEXTS_PER_EXEMPLAR)])
 
 
 def _by_idf(counts: sparse.csr_array) -> sparse.csr_array:
@@ -138,28 +140,30 @@ def _by_idf(counts: sparse.csr_array) -> sparse.csr_array:
 def _groups(
     directions: sparse.csr_array, owners: np.ndarray, rows: np.ndarray
 ) -> tuple[sparse.csr_array, np.ndarray]:
-    """Of these rows: a matrix of groups by documents, and each group's category, ascending."""
+    """Group these rows. Gives a matrix of groups by documents, and each group's category."""
     rows = rows[np.argsort(owners[rows], kind="stable")]
     groups: list[np.ndarray] = []
     group_owners: list[int] = []
     for own in np.split(rows, np.flatnonzero(np.diff(owners[rows])) + 1):
         for some in np.array_split(own, len(own) // _MAX_COMPARED + 1):
             numbers = np.zeros(len(some), np.int64)
-            if len(some) >= 2 * GROUP:
+            if len(some) >= 2 * _TEXTS_PER_EXEMPLAR:
                 vectors = directions[some]
-                numbers = _neighbours((vectors @ vectors.T).toarray())
+                numbers = _group_neighbours((vectors @ vectors.T).toarray())
             groups.append(len(group_owners) + numbers)
             group_owners += [owners[own[0]]] * (numbers.max() + 1)
     cells = np.ones(len(rows), np.float32), (np.concatenate(groups), rows)
     return sparse.csr_array(cells, (len(group_owners), len(owners))), np.array(group_owners)
 
 
-def _neighbours(similarity: np.ndarray) -> np.ndarray:
+def _group_neighbours(similarity: np.ndarray) -> np.ndarray:
     """A group for each document. The oddest choose first, while their neighbours are still free."""
     group_of = np.full(len(similarity), -1)
     free = np.argsort(similarity.sum(1), kind="stable")
-    for group in range(len(similarity) // GROUP):
-        nearest = 1 + np.argsort(-similarity[free[0], free[1:]], kind="stable")[: GROUP - 1]
+    for group in range(len(similarity) // _TEXTS_PER_EXEMPLAR):
+        nearest = (
+            1 + np.argsort(-similarity[free[0], free[1:]], kind="stable")[: _TEXTS_PER_EXEMPLAR - 1]
+        )
         group_of[free[[0, *nearest]]] = group
         free = free[group_of[free] < 0]
     placed = np.flatnonzero(group_of >= 0)

@@ -28,10 +28,12 @@ from textmargin.training.remote_reading import read_parts
 
 T = TypeVar("T")
 
+# The most documents in one part of a corpus that is already in memory.
 PART_SIZE = 20_000
-_EXCERPT_LENGTH = 160
+_EXCERPT_CHARACTERS = 160
 # With more than this, NumPy's fingerprints would take a quarter of a linear SVM's time.
 _MANY_ENTRIES = 200_000
+# Finding shingles takes one more thread for each so many characters.
 _CHARACTERS_FOR_THREAD = 1_000_000
 
 
@@ -75,8 +77,9 @@ class Partitions:
 
     @classmethod
     def of_parts(cls, parts: Sequence[Stored[Corpus]], context: Context) -> Partitions:
-        surveys = list(_nearest(context, parts).map(_survey, None, parts))
-        if filled := [number for number, survey in enumerate(surveys) if len(survey.labels)]:
+        surveys = list(_local_if_possible(context, parts).map(_survey, None, parts))
+        filled = [number for number, survey in enumerate(surveys) if len(survey.labels)]
+        if filled:
             parts = [parts[number] for number in filled]  # an empty file has no features to join
             surveys = [surveys[number] for number in filled]
         return cls(
@@ -121,7 +124,9 @@ class Partitions:
 
     def gather(self, rows: np.ndarray, context: Context) -> Corpus:
         """The documents in these ascending rows, in this process."""
-        parts = list(_nearest(context, self.parts).map(_take, None, self.split_rows(rows)))
+        parts = list(
+            _local_if_possible(context, self.parts).map(_take, None, self.split_rows(rows))
+        )
         if len(parts) == 1:
             return parts[0]
         documents = (each for part in parts for each in part.documents())
@@ -138,24 +143,28 @@ class Partitions:
         """Every document's cell in one of the `columns`; for None, its id."""
         if name is not None and name not in self.columns:
             raise missing_column(name)
-        return list(itertools.chain(*_nearest(context, self.parts).map(_cells, name, self.parts)))
+        return list(
+            itertools.chain(*_local_if_possible(context, self.parts).map(_cells, name, self.parts))
+        )
 
     def fingerprints(self, context: Context) -> np.ndarray:
-        return np.concatenate([*_nearest(context, self.parts).map(_fingerprints, None, self.parts)])
+        return np.concatenate(
+            [*_local_if_possible(context, self.parts).map(_fingerprints, None, self.parts)]
+        )
 
     def relations(
         self, prints: np.ndarray, context: Context, column: str | None = None
     ) -> Relations:
-        """Of the texts, or of those in one of the `columns`. `prints` are the fingerprints."""
+        """The relations of the texts, or of one of the `columns`. `prints` are the fingerprints."""
         if not self.has_text:
             return Relations.of_copies(prints)
         # A part has pieces only so that one large part keeps every core busy.
         n_pieces = 1 if context.is_remote else context.jobs
         n_pieces = min(n_pieces, self.characters // _CHARACTERS_FOR_THREAD + 1)
-        tasks = [(part, piece, n_pieces) for part in self.parts for piece in range(n_pieces)]
+        tasks = [_PieceOfPart(part, n, n_pieces) for part in self.parts for n in range(n_pieces)]
         shared = Block(column=column), window_for(self.characters)
         shingles = Shingles.stacked(list(context.map(_shingles, shared, tasks)))
-        by_part = _nearest(context, self.parts).map(_threads, None, self.parts)
+        by_part = _local_if_possible(context, self.parts).map(_threads, None, self.parts)
         threads = {
             start + row: names
             for start, own in zip(self.starts.tolist(), by_part, strict=False)
@@ -180,8 +189,8 @@ def split_rows(parts: Sequence[T], starts: np.ndarray, rows: np.ndarray) -> list
     return [(part, group - start) for part, group, start in triples if len(group)]
 
 
-def _nearest(context: Context, parts: Sequence[Stored[Corpus]]) -> Context:
-    """For light work, which is not worth sending to a cluster if the parts are here."""
+def _local_if_possible(context: Context, parts: Sequence[Stored[Corpus]]) -> Context:
+    """A context for light work, which is not worth sending to a cluster if the parts are here."""
     are_here = all(isinstance(part, Held) for part in parts)
     return attrs.evolve(context, pool=None) if are_here else context
 
@@ -233,14 +242,19 @@ def _fingerprints(_: None, part: Stored[Corpus], __: Context) -> np.ndarray:
     return vector_fingerprints(corpus.vectors)
 
 
-def _shingles(
-    shared: tuple[Block, int], task: tuple[Stored[Corpus], int, int], _: Context
-) -> Shingles:
+class _PieceOfPart(NamedTuple):
+    """One of the equal pieces of a part."""
+
+    part: Stored[Corpus]
+    number: int
+    n_pieces: int
+
+
+def _shingles(shared: tuple[Block, int], piece: _PieceOfPart, _: Context) -> Shingles:
     block, window = shared
-    part, piece, n_pieces = task
-    texts = texts_of(block, part.get())
-    start = len(texts) * piece // n_pieces
-    end = len(texts) * (piece + 1) // n_pieces
+    texts = texts_of(block, piece.part.get())
+    start = len(texts) * piece.number // piece.n_pieces
+    end = len(texts) * (piece.number + 1) // piece.n_pieces
     return Shingles.of(texts[start:end], window)
 
 
@@ -249,9 +263,11 @@ def _threads(_: None, part: Stored[Corpus], __: Context) -> dict[int, Sequence[s
 
 
 def _take(_: None, task: tuple[Stored[Corpus], np.ndarray], __: Context) -> Corpus:
-    return task[0].get().subset(task[1].tolist())
+    part, rows = task
+    return part.get().subset(rows.tolist())
 
 
 def _excerpts(_: None, task: tuple[Stored[Corpus], np.ndarray], __: Context) -> list[Any]:
-    corpus = task[0].get()
-    return [(corpus.ids[row], corpus.texts[row][:_EXCERPT_LENGTH]) for row in task[1].tolist()]
+    part, rows = task
+    corpus = part.get()
+    return [(corpus.ids[row], corpus.texts[row][:_EXCERPT_CHARACTERS]) for row in rows.tolist()]

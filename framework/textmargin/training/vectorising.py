@@ -39,14 +39,15 @@ def vectorise(
     context: Context,
 ) -> Iterator[Vectorised]:
     """Select and weigh. A selection for each category gives vectors for each, one at a time."""
-    pairs = list(zip(blocks, extracted, strict=True))
-    selections = [_select(block, raw, targets[:, categories], context) for block, raw in pairs]
+    selections = [
+        _select(block, raw, targets[:, categories], context)
+        for block, raw in zip(blocks, extracted, strict=True)
+    ]
+    scales = block_scales(blocks)
     apart = any(isinstance(selection, list) for selection in selections)
     for number, group in enumerate(np.split(categories, len(categories) if apart else 1)):
         views = []
-        for (block, raw), chosen, scale in zip(
-            pairs, selections, block_scales(blocks), strict=True
-        ):
+        for block, raw, chosen, scale in zip(blocks, extracted, selections, scales, strict=True):
             columns = chosen[number] if isinstance(chosen, list) else chosen
             weigher = None
             if block.weighting is not None:
@@ -80,8 +81,8 @@ def _select(
 
     if context.is_remote and supports(block.selector, TallyingSelector):
         by_row = sparse.csr_array(targets)
-        spans = itertools.pairwise(raw.starts)
-        tasks = [(part, by_row[a:b]) for part, (a, b) in zip(raw.parts, spans, strict=True)]
+        part_targets = [by_row[start:end] for start, end in itertools.pairwise(raw.starts)]
+        tasks = list(zip(raw.parts, part_targets, strict=True))
         totals = functools.reduce(operator.add, context.map_groups(_tally, None, tasks))
         chosen = block.selector.select_from_tally(totals, context)
     else:

@@ -34,15 +34,15 @@ from textmargin.features.extraction import (
     texts_of,
     with_width,
 )
-from textmargin.features.terms import HiddenTerms, choose_terms
+from textmargin.features.terms import ChosenTerms, HiddenTerms, choose_terms
 from textmargin.features.values import learn_values
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import Context, Held, Stored
-from textmargin.training.counting import Counted, Counting, Witnesses, count_part
+from textmargin.training.counting import Counting, PartCounts, Witnesses, count_part
 from textmargin.training.partitions import Partitions, split_rows
 
 # Vectors wider than this, and than four times their entries, keep only the columns in use.
-_NARROW = 2**16
+_MAX_UNCOMPACTED_WIDTH = 2**16
 # The work that tokenizers share takes up to ten bytes a character.
 _SHARED_CHARACTERS = 30_000_000
 
@@ -63,7 +63,7 @@ class Extracted:
         return self._statistics()
 
     def rows(self, rows: np.ndarray, context: Context) -> Extracted:
-        """For some ascending rows, with the totals of them all."""
+        """The same block for some ascending rows. The totals are still those of all the rows."""
         if len(rows) == self.starts[-1]:
             return self
         tasks = split_rows(self.parts, self.starts, rows)
@@ -71,7 +71,7 @@ class Extracted:
         return Extracted(self.extractor, context.keep(_take, None, tasks), self._statistics, starts)
 
     def matrix(self, context: Context) -> sparse.csr_array:
-        """In this process."""
+        """All the parts as one matrix, in this process."""
         return as_vectors(sparse.vstack(list(context.map(_fetch, None, self.parts)), format="csr"))
 
 
@@ -108,22 +108,24 @@ def _extract_vectors(
     if block.holds_values:
         assert counting.relations is not None
         cells = data.column(block.column, context)
-        values, hidden, knots = learn_values(cells, counting.relations.families)
-        width = len(values) + len(hidden) + len(knots)
-        extractor = Extractor(block, width, values, knots=knots, hidden=hidden)
+        values = learn_values(cells, counting.relations.families)
+        width = len(values.readable) + len(values.hidden) + len(values.knots)
+        extractor = Extractor(
+            block, width, values.readable, knots=values.knots, hidden=values.hidden
+        )
         return extractor, context.keep(_extract, extractor, data.parts)
     # An embedder has its own threads and progress bar, so one process takes its parts in turn.
     embedding = context if context.is_remote else attrs.evolve(context, pool=None)
     parts = embedding.keep(_embed, block, data.parts)
     widths, entries = zip(*context.map(_size, None, parts), strict=True)
     extractor = Extractor(block, max(widths))
-    if extractor.width > max(_NARROW, 4 * sum(entries)):
+    if extractor.width > max(_MAX_UNCOMPACTED_WIDTH, 4 * sum(entries)):
         used = np.unique(np.concatenate(list(context.map(_used_columns, None, parts))))
         extractor = Extractor(block, len(used) + 1, used_columns=used, given_width=max(widths))
     return extractor, context.keep(_renumber, extractor, parts)
 
 
-class _Totals(NamedTuple):
+class _TermTotals(NamedTuple):
     terms: Sequence[str]
     statistics: TermStatistics
     witnesses: Witnesses
@@ -145,13 +147,13 @@ def _extract_terms(
     wanted = n_documents >= min_df
     if counting.relations is None:
         kept = np.array(sorted(np.flatnonzero(wanted).tolist(), key=terms.__getitem__), np.int64)
-        readable = [terms[place] for place in kept]
-        hidden = HiddenTerms()
+        chosen = ChosenTerms(kept, [terms[place] for place in kept], HiddenTerms())
     else:
         is_of_runs = supports(tokenizer, SubwordTokenizer)
-        kept, readable, hidden = choose_terms(
+        chosen = choose_terms(
             terms, n_documents, totals.witnesses.counts, min_df, "runs" if is_of_runs else "words"
         )
+        kept = chosen.places
     if not len(kept):
         if not n_documents.any():
             cause = next(context.map(_why_empty, tokenizer, data.parts[:1]))
@@ -168,15 +170,15 @@ def _extract_terms(
     final_column = np.full(len(terms), -1, np.int32)
     final_column[kept] = np.arange(len(kept))
     tasks = [(part, final_column[place]) for part, place in zip(counted, places, strict=True)]
-    spellings = spellings_in(readable, totals.spellings)
-    extractor = Extractor(block, len(kept), readable, spellings, hidden=hidden)
+    spellings = spellings_in(chosen.readable, totals.spellings)
+    extractor = Extractor(block, len(kept), chosen.readable, spellings, hidden=chosen.hidden)
     of_kept = totals.statistics.take(kept)
     return Extracted(
         extractor, context.keep(_align, len(kept), tasks), lambda: of_kept, data.starts
     )
 
 
-def _merge(each: Iterable[_Totals], n_parts: int) -> tuple[_Totals, list[np.ndarray]]:
+def _merge(each: Iterable[_TermTotals], n_parts: int) -> tuple[_TermTotals, list[np.ndarray]]:
     """The totals of all the parts, and where each part's terms are among theirs."""
     if n_parts == 1:
         (only,) = each
@@ -192,7 +194,7 @@ def _merge(each: Iterable[_Totals], n_parts: int) -> tuple[_Totals, list[np.ndar
         total = _add_up([total, part.statistics], [so_far, places[-1]], len(column_of))
         witnesses = witnesses.merged(part.witnesses, places[-1], len(column_of))
         spellings.append(part.spellings)
-    return _Totals(list(column_of), total, witnesses, merge_spellings(spellings)), places
+    return _TermTotals(list(column_of), total, witnesses, merge_spellings(spellings)), places
 
 
 def _add_up(totals: list[TermStatistics], places: list[np.ndarray], width: int) -> TermStatistics:
@@ -206,17 +208,19 @@ def _add_up(totals: list[TermStatistics], places: list[np.ndarray], width: int) 
     return TermStatistics(documents, document_frequency, total_frequency)
 
 
-def _count(block: Block, task: tuple[Stored[Corpus], Counting], _: Context) -> Counted:
+def _count(block: Block, task: tuple[Stored[Corpus], Counting], _: Context) -> PartCounts:
     assert block.tokenizer is not None
     part, counting = task
     return count_part(block.tokenizer, texts_of(block, part.get()), counting)
 
 
-def _totals(_: None, task: tuple[Stored[Counted], np.ndarray | None], __: Context) -> _Totals:
+def _totals(
+    _: None, task: tuple[Stored[PartCounts], np.ndarray | None], __: Context
+) -> _TermTotals:
     part, weights = task
     counted = part.get()
     statistics = TermStatistics.of(counted.matrix, weights)
-    return _Totals(counted.terms, statistics, counted.witnesses, counted.spellings)
+    return _TermTotals(counted.terms, statistics, counted.witnesses, counted.spellings)
 
 
 def _extract(extractor: Extractor, part: Stored[Corpus], context: Context) -> sparse.csr_array:
@@ -224,15 +228,17 @@ def _extract(extractor: Extractor, part: Stored[Corpus], context: Context) -> sp
 
 
 def _take(_: None, task: tuple[Stored[Any], np.ndarray], __: Context) -> sparse.csr_array:
-    return task[0].get()[task[1]]
+    part, rows = task
+    return part.get()[rows]
 
 
 def _fetch(_: None, part: Stored[Any], __: Context) -> sparse.csr_array:
     return part.get()
 
 
-def _align(width: int, task: tuple[Stored[Counted], np.ndarray], _: Context) -> sparse.csr_array:
-    return move_columns(task[0].get().matrix, task[1], width)
+def _align(width: int, task: tuple[Stored[PartCounts], np.ndarray], _: Context) -> sparse.csr_array:
+    part, final_columns = task
+    return move_columns(part.get().matrix, final_columns, width)
 
 
 def _why_empty(tokenizer: object, part: Stored[Corpus], _: Context) -> str:
@@ -249,7 +255,8 @@ def _embed(block: Block, part: Stored[Corpus], context: Context) -> sparse.csr_a
 
 
 def _statistics(_: None, task: tuple[Stored[Any], Counting], __: Context) -> TermStatistics:
-    return TermStatistics.of(task[0].get(), task[1].weights)
+    part, counting = task
+    return TermStatistics.of(part.get(), counting.weights)
 
 
 def _size(_: None, part: Stored[sparse.csr_array], __: Context) -> tuple[int, int]:
