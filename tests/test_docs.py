@@ -152,7 +152,8 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     readme = prose_of(ROOT / "README.md")
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    paths = [page.relative_to(ROOT).as_posix() for page in PAGES[1:]]
+    assert [path for path in paths if f"({path})" not in readme] == []
 
 
 @pytest.mark.parametrize("script", ["write_api.py", "write_components.py"])
