@@ -147,7 +147,8 @@ class Dot:
         CALLS.append(self)
         return self.factor * dots
 
-    def is_dot_product(self):
+    @property
+    def is_linear(self):
         return self.factor == 1
 
 

@@ -11,13 +11,9 @@ from textmargin.contracts.config import Block, Config, Method, Tuner
 from textmargin.contracts.kernels import TextKernel
 from textmargin.contracts.learning import (
     Decision,
-    LearnerWithDefaults,
-    LearningDecision,
-    TextLearner,
-    WeighingLearner,
 )
 from textmargin.errors import ConfigError
-from textmargin.runtime.abilities import supports
+from textmargin.runtime.abilities import has_flag, supports
 
 # Only names: the components come from plugins.
 DEFAULTS = {
@@ -35,9 +31,8 @@ DEFAULT_FOLDS = 5
 
 
 def learner_defaults(learner: object) -> Mapping[str, str]:
-    if supports(learner, LearnerWithDefaults) and isinstance(learner.defaults, Mapping):
-        return learner.defaults
-    return {}
+    defaults = getattr(learner, "defaults", None)
+    return defaults if isinstance(defaults, Mapping) else {}
 
 
 def takes_kernel(learner: object) -> bool:
@@ -45,11 +40,11 @@ def takes_kernel(learner: object) -> bool:
 
 
 def needs_scores(decision: object) -> bool:
-    return supports(decision, LearningDecision) and decision.needs_scores
+    return has_flag(decision, "needs_scores")
 
 
 def takes_weights(learner: object) -> bool:
-    return supports(learner, WeighingLearner) and learner.takes_weights
+    return has_flag(learner, "takes_weights")
 
 
 def fill_defaults(config: Config, registry: Registry, has_text: bool) -> Method:
@@ -111,7 +106,7 @@ def _check_text_kernels(config: Config, registry: Registry, has_text: bool) -> N
         raise ConfigError(
             f"{title}, so it takes no tokenizer, embedder, selector, weighting or column"
         )
-    if not (supports(config.learner, TextLearner) and config.learner.takes_text_kernels):
+    if not has_flag(config.learner, "takes_text_kernels"):
         raise ConfigError(f"{title}, which learner '{registry.spec(config.learner)}' does not")
     if config.labeller is not None:
         raise ConfigError("a labeller needs vectors, which a kernel on raw text does not have")

@@ -49,13 +49,20 @@ _AbilityCheck = Callable[[Subject, Any], None]
 def _checks(
     ability: Any, *kinds: str, of_scorer: bool = False
 ) -> Callable[[_AbilityCheck], _AbilityCheck]:
-    """File a check under its function's name. It gets the component, or its fitted scorer."""
+    """File a check under its function's name. It gets the component, or its fitted scorer.
+
+    The ability is a protocol, or the name of an attribute.
+    """
 
     def file(check: _AbilityCheck) -> _AbilityCheck:
         @functools.wraps(check)
         def if_supported(subject: Subject) -> None:
             able = fitted(subject, *sample_vectors(True)) if of_scorer else subject.component
-            if supports(able, ability):
+            if isinstance(ability, str):
+                has_ability = getattr(able, ability, None) is not None
+            else:
+                has_ability = supports(able, ability)
+            if has_ability:
                 check(subject, able)
 
         for kind in kinds:
@@ -84,7 +91,7 @@ def _column_finder(_: Subject, tokenizer: Any) -> None:
         expect(sorted(find(text)) == places, "it finds other columns than those of its tokens")
 
 
-@_checks(features.FilteringTokenizer, "tokenizer")
+@_checks("min_df", "tokenizer")
 def _min_df(_: Subject, tokenizer: Any) -> None:
     expect(isinstance(tokenizer.min_df, numbers.Real), "min_df must be a number of documents")
 
@@ -136,9 +143,9 @@ def _dimension(subject: Subject, kernel: Any) -> None:
     expect(rank <= kernel.dimension(2), f"on two features its matrix has the higher rank {rank}")
 
 
-@_checks(kernels.LinearKernel, "kernel")
-def _is_dot_product(subject: Subject, kernel: Any) -> None:
-    if kernel.is_dot_product():
+@_checks("is_linear", "kernel")
+def _is_linear(subject: Subject, kernel: Any) -> None:
+    if kernel.is_linear:
         dots = dense(documents(subject) @ documents(subject).T)
         expect(same(dots, kernel_matrix(subject)), "its values are not the dot products")
 
@@ -152,7 +159,7 @@ def _migrate(_: Subject, component: Any) -> None:
     expect(type(version) is int and version >= 1, "state_version must be a whole number from 1")
 
 
-@_checks(learning.LearnerWithDefaults, "learner")
+@_checks("defaults", "learner")
 def _defaults(subject: Subject, learner: Any) -> None:
     if not isinstance(learner.defaults, Mapping):
         return  # an option of that name
@@ -182,7 +189,7 @@ class _SharedWords:
         return np.array(shared, np.float32).reshape(len(left), len(right)) / 8
 
 
-@_checks(learning.TextLearner, "learner")
+@_checks("takes_text_kernels", "learner")
 def _text_kernels(_: Subject, learner: Any) -> None:
     if learner.takes_text_kernels:
         corpus = sample_corpus()
@@ -321,7 +328,7 @@ def _narrow(_: Subject, weighting: Any) -> None:
         expect(gap < 0.1, "without one term, the others get quite other values")
 
 
-@_checks(learning.WeighingLearner, "learner")
+@_checks("takes_weights", "learner")
 def _takes_weights(subject: Subject, learner: Any) -> None:
     vectors, targets = sample_vectors(True)
     weights = 1 + 5 * (np.arange(vectors.shape[0]) % 4 == 0)
@@ -381,7 +388,7 @@ def _thresholds(_: Subject, decision: Any) -> None:
         expect(same(scores - rule.thresholds, adjusted), "adjust must only subtract the thresholds")
 
 
-@_checks(learning.LearningDecision, "decision")
+@_checks("needs_scores", "decision")
 def _needs_scores(_: Subject, decision: Any) -> None:
     expect(decision.needs_scores in (True, False), "needs_scores must be true or false")
 
@@ -403,7 +410,7 @@ def _text_at(store: VectorStore, row: int, _: Context) -> str:
 def _keep(subject: Subject, executor: Any) -> None:
     with running(subject.registry, executor=executor, jobs=2) as context:
         if supports(context.pool, RemotePool):
-            store = VectorStore(context.keep(_pair, None, [7, 8]), 0)  # which is `Reusable`
+            store = VectorStore(context.keep(_pair, None, [7, 8]), 0)  # which is reusable
             found = [list(context.map(_text_at, store, rows)) for rows in ([0, 3], [2])]
             expect(found == [["7", "8"], ["8"]], "kept results must work inside a shared object")
 

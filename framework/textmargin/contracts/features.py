@@ -15,7 +15,10 @@ from textmargin.runtime.context import Context
 
 
 class Tokenizer(Protocol):
-    """Splits a text into terms."""
+    """Splits a text into terms.
+
+    If it has the attribute `min_df`, a term must be in that many training documents to be kept.
+    """
 
     def tokens(self, text: str, /) -> Iterable[str]:
         """The terms of a text, repeats included."""
@@ -38,15 +41,6 @@ class IndexingTokenizer(Protocol):
 
         They may come in any order. None means that it has no faster way for these terms.
         """
-
-
-@runtime_checkable
-class FilteringTokenizer(Protocol):
-    """A tokenizer whose rare terms are left out of the vocabulary."""
-
-    @property
-    def min_df(self) -> int:
-        """The fewest training documents that a term must be in."""
 
 
 @runtime_checkable

@@ -11,7 +11,10 @@ from scipy import sparse
 
 @runtime_checkable
 class DotKernel(Protocol):
-    """A kernel that is a function of dot products."""
+    """A kernel that is a function of dot products.
+
+    If its attribute `is_linear` is true, it is the dot product itself, so its model is one vector.
+    """
 
     def from_dots(
         self, dots: np.ndarray, left_sq: np.ndarray, right_sq: np.ndarray, /
@@ -43,10 +46,3 @@ class FiniteKernel(Protocol):
     """A kernel whose feature space has a finite dimension, which tightens the VC bound."""
 
     def dimension(self, n_features: int, /) -> int: ...
-
-
-@runtime_checkable
-class LinearKernel(Protocol):
-    """A kernel that may be the plain dot product, so that its model folds into one vector."""
-
-    def is_dot_product(self) -> bool: ...

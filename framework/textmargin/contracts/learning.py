@@ -111,40 +111,18 @@ class PrunableScorer(Protocol):
 
 
 class Learner(Protocol):
-    """Learns to score documents."""
+    """Learns to score documents. It may have any of these attributes:
+
+    - `defaults` maps `weighting` and `kernel` to the specs to use when the user names none. Only a
+      learner that names a kernel there is given any.
+    - `takes_text_kernels` is true if it can work on `Problem.texts`, and then gives a `TextScorer`.
+    - `takes_weights` is true if it follows `Problem.weights`: 2 is as a repeated document.
+    """
 
     def fit(self, problem: Problem, context: Context, /) -> Scorer | TextScorer: ...
 
     def restore(self, state: State, /) -> Scorer | TextScorer:
         """Raises ValueError for a state whose parts do not fit together."""
-
-
-@runtime_checkable
-class LearnerWithDefaults(Protocol):
-    """A learner that prefers certain other components."""
-
-    @property
-    def defaults(self) -> Mapping[str, str]:
-        """The `weighting` and `kernel` specs to use when the user names none.
-
-        Only a learner that names a kernel here is given any.
-        """
-
-
-@runtime_checkable
-class TextLearner(Protocol):
-    """A kernel learner that can work on `Problem.texts`, and then gives a `TextScorer`."""
-
-    @property
-    def takes_text_kernels(self) -> bool: ...
-
-
-@runtime_checkable
-class WeighingLearner(Protocol):
-    """A learner that follows `Problem.weights`: a weight of 2 is as a repeated document."""
-
-    @property
-    def takes_weights(self) -> bool: ...
 
 
 @runtime_checkable
@@ -184,20 +162,15 @@ class ThresholdRule(Protocol):
 
 
 class Decision(Protocol):
-    """Decides where each category begins."""
+    """Decides where each category begins.
+
+    If its attribute `needs_scores` is true, training makes out-of-fold scores for it to learn from.
+    """
 
     def fit(self, scores: np.ndarray, truth: np.ndarray, single_label: bool, /) -> Rule:
         """From out-of-fold scores and the true labels; they have no rows if none were made."""
 
     def restore(self, state: State, /) -> Rule: ...
-
-
-@runtime_checkable
-class LearningDecision(Protocol):
-    """A decision that learns from out-of-fold scores, which training then makes."""
-
-    @property
-    def needs_scores(self) -> bool: ...
 
 
 @runtime_checkable

@@ -1,4 +1,4 @@
-"""A column of categories or numbers, as features."""
+"""A column of categories or numbers, as features. A number is placed among nine quantiles."""
 
 from __future__ import annotations
 

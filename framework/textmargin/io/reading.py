@@ -17,7 +17,7 @@ from textmargin.contracts.files import NamedReader, RecordReader, SplittingReade
 from textmargin.data.access import Access
 from textmargin.data.corpus import Corpus, Target
 from textmargin.data.document import Document
-from textmargin.data.judgement import UNKNOWN, Annotator, Judgement
+from textmargin.data.judgement import UNKNOWN, Annotator
 from textmargin.data.judgements import labels_of
 from textmargin.data.labels import check_blank_labels
 from textmargin.data.layout import Layout
@@ -25,13 +25,14 @@ from textmargin.errors import DataError, listed, note, setting, unknown_name, wa
 from textmargin.inputs.decoding import check_encoding
 from textmargin.inputs.source import ReadOptions, Source
 from textmargin.io.detection import describe, open_source
+from textmargin.io.further_targets import FurtherTargets, like_earlier, signed
 from textmargin.io.levels import LabelPaths
 from textmargin.io.notices import HollowRows, UnreadableFiles, note_spellings, warn_of_stand_ins
 from textmargin.io.paths import Data, expand
 from textmargin.io.rows import ColumnPicker, are_rows, as_columns, by_own_names, rows_of
 from textmargin.io.sheets.columns import is_sheet_among, may_be_sheet
 from textmargin.io.sheets.merging import FileRead, labelled_files, merged, warn_of_other_columns
-from textmargin.runtime.abilities import has_flag, supports
+from textmargin.runtime.abilities import supports
 from textmargin.runtime.access import access_of
 from textmargin.runtime.machine import resolve_jobs
 
@@ -181,26 +182,13 @@ class Reading:
             path_separator=self._label_paths.separator,
             paths=tuple(self.paths),
         )
-        self._targets = {
-            name: self._target_options(name, settings, own)
-            for name, own in (further_targets or {}).items()
-        }
-        self.target_layouts: dict[str, Layout] = {}
-        """Of the further targets that were read, in the first table that has their labels."""
-        self._unread_targets: set[str] = set()
+        separators = None if piece is None else piece.target_separators
+        self._further = FurtherTargets(further_targets or {}, settings, self._options, separators)
 
-    def _target_options(
-        self, name: str, settings: Mapping[str, Any], remembered: Layout | None
-    ) -> ReadOptions:
-        paths = LabelPaths.of(settings, remembered, labelled=True)
-        separator = {**settings, **paths.reader_settings(settings)}.get("label_separator")
-        return attrs.evolve(
-            self._options,
-            label_columns=(name,),
-            label_separator=self._piece.target_separators.get(name) if self._piece else separator,
-            remembered=remembered,
-            path_separator=paths.separator,
-        )
+    @property
+    def target_layouts(self) -> Mapping[str, Layout]:
+        """Those of the further targets that were read."""
+        return self._further.layouts
 
     @property
     def access(self) -> Access:
@@ -280,6 +268,7 @@ class Reading:
                 picker.paths = dict(self._column_paths) if self._piece else picker.paths
                 blank_is = self._meaning_of_blank(source, first)
                 annotator = _annotator_of(source)
+                skips_blanks = self._skips_blanks(source)
                 count = 0
                 review = source.detected.get("review")
                 file = source.name if source.url else path
@@ -301,12 +290,12 @@ class Reading:
                     if document.ruled_out is not None and self._blank_labels == "none":
                         document.ruled_out = None
                     if document.targets:
-                        document.targets = self._signed(document.targets, source, annotator)
+                        document.targets = signed(document.targets, annotator, skips_blanks)
                     categories.update(document.labels)
                     yield document
                 self.detected[-1].update(source.detected)
                 is_category = "label_from_name" in source.detected
-                self._note_targets(source)
+                self._further.note(source)
                 self._files.append(
                     FileRead(
                         name=source.name,
@@ -349,31 +338,6 @@ class Reading:
         is_open = source.detected.get("review") in ("suggestions", "additions")
         return is_open and not self._blanks_were_named
 
-    def _signed(
-        self, targets: Mapping[str, Sequence[Judgement]], source: Source, annotator: Annotator
-    ) -> dict[str, Sequence[Judgement]]:
-        """A document's further judgements, with the file for their annotator."""
-        signed: dict[str, Sequence[Judgement]] = {}
-        for name, (judgement,) in targets.items():
-            labelled = judgement.labelled
-            if labelled is None and self._skips_blanks(source):
-                labelled = False
-            signed[name] = [Judgement(judgement.labels, labelled, judgement.ruled_out, annotator)]
-        return signed
-
-    def _note_targets(self, source: Source) -> None:
-        """A target counts as read only if no file's reader passed it over."""
-        for name, options in self._targets.items():
-            own = source.targets.get(name)
-            if own is None or own.layout is None:
-                self._unread_targets.add(name)
-                self.target_layouts.pop(name, None)
-            elif name not in self._unread_targets:
-                earlier = self.target_layouts.get(name)
-                if earlier is None or not earlier.label_columns:
-                    separator = options.path_separator
-                    self.target_layouts[name] = attrs.evolve(own.layout, path_separator=separator)
-
     def _open(
         self, path: str, opened: contextlib.ExitStack
     ) -> tuple[Source, NamedReader | None, Iterator[Document]]:
@@ -381,31 +345,22 @@ class Reading:
         options = self._options
         if path in self._sheets:
             options = attrs.evolve(options, keep_fields=True)
-        options = _like_earlier(options, self.layout, is_sheet=path in self._sheets)
+        options = like_earlier(options, self.layout, is_sheet=path in self._sheets)
         if self._rows is None:
             source, reader = open_source(path, self._encoding, reader, self._registry, opened)
             if self._reader and len(self.paths) > 1 and is_sheet_among(source, self.paths):
                 # The format that the user named is the data's, which a sheet need not share.
                 source, reader = open_source(path, None, None, self._registry, opened)
-            options = self._with_targets(options, reader, is_sheet=path in self._sheets)
+            options = self._further.added_to(options, reader, is_sheet=path in self._sheets)
             if self._piece and supports(able := reader, SplittingReader):
                 return source, reader, iter(able.read_piece(source, options, self._piece.place))
             return source, reader, iter(reader.read(source, options) if reader else ())
         source = opened.enter_context(Source(os.devnull))
         source.name = path
         assert supports(reader, RecordReader)
-        options = self._with_targets(self._options, reader, is_sheet=False)
+        options = self._further.added_to(self._options, reader, is_sheet=False)
         documents = reader.read_records(rows_of(self._rows), source, options)
         return source, self._reader, iter(documents)
-
-    def _with_targets(self, options: ReadOptions, reader: object, is_sheet: bool) -> ReadOptions:
-        if not (self._targets and has_flag(reader, "reads_targets")):
-            return options
-        targets = {
-            name: _like_earlier(own, self.target_layouts.get(name), is_sheet)
-            for name, own in self._targets.items()
-        }
-        return attrs.evolve(options, targets=targets)
 
     def _note_columns(self, picker: ColumnPicker, name: str) -> None:
         absent = picker.absent()
@@ -424,14 +379,6 @@ class Reading:
         first = self.layout
         if first is None or (own and own.label_columns and not first.label_columns):
             self.layout = own
-
-
-def _like_earlier(options: ReadOptions, layout: Layout | None, is_sheet: bool) -> ReadOptions:
-    """A short file, such as a sheet of corrections, says too little to be detected alike."""
-    if layout is None or options.remembered is not None:
-        return options
-    separator = layout.label_separator if is_sheet else None
-    return attrs.evolve(options, remembered=attrs.evolve(layout, label_separator=separator))
 
 
 def _annotator_of(source: Source) -> Annotator:

@@ -112,14 +112,14 @@ def find_picks(
         request.target: model.targets[str(request.target)] if model and model.targets else model
         for request in requests
     }
-    sources: Iterator[Corpus | Pass]
+    sources: Iterator[Any]
     if isinstance(data, Corpus) or are_texts(data):
         sources = (_of_target(as_corpus(data), request) for request in requests)
     else:
         keywords = {x.target: _reading(x, models[x.target], sheet is not None) for x in requests}
         sources = stream_each(data, keywords)
     for request in requests:
-        source: Corpus | Pass = next(sources)
+        source = next(sources)
         try:
             found.append(_picks(source, models[request.target], n, picking, request, sheet))
         except _AllLabelled as error:

@@ -64,7 +64,8 @@ class Pool(Protocol):
 class RemotePool(Pool, Protocol):
     """A pool whose workers are other processes, where large results had better stay.
 
-    It should send a `Reusable` object to each process only once.
+    An object whose class has `reusable = True` is large, is shared by many tasks and keeps caches,
+    so the pool should send it to each process only once.
     """
 
     def keep(
@@ -94,14 +95,6 @@ class GroupingPool(RemotePool, Protocol):
 
     def worker_memory(self) -> int | None:
         """The lowest of the workers' limits, in bytes; None if none has one."""
-
-
-@runtime_checkable
-class Reusable(Protocol):
-    """A large object that many tasks share, and that keeps caches wherever it is."""
-
-    @property
-    def reusable(self) -> bool: ...
 
 
 @attrs.frozen(eq=False)

@@ -1,4 +1,10 @@
-"""Fine-tuning the embedder, once without each fold, so that held-out scores stay honest."""
+"""Fine-tuning the embedder, once without each fold, so that held-out scores stay honest.
+
+With many documents that would cost too much. The network is then tuned once, without a tenth of
+them, or a fifth if they have several labels each. The estimate, thresholds and probabilities rest
+on that part, and the final learner learns from it too. A tuner chooses the method with the frozen
+network, and the tuned one is then also tried at lower weights.
+"""
 
 from __future__ import annotations
 

@@ -1,6 +1,7 @@
 """Learning from unlabelled documents too, under labels that a labeller guesses for them.
 
-The model is an ordinary one, trained on the labelled and the guessed documents together.
+The model is an ordinary one, trained on the labelled and the guessed documents together. The
+guessing is repeated for each fold, so that the estimate rests on the user's labels alone.
 """
 
 from __future__ import annotations

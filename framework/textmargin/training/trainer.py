@@ -14,7 +14,7 @@ from textmargin.data.folds import Splitting
 from textmargin.errors import ConfigError, warn
 from textmargin.model.facts import Estimate, Examples
 from textmargin.model.model import Model
-from textmargin.runtime.abilities import supports
+from textmargin.runtime.abilities import has_flag, supports
 from textmargin.training.cache import FeatureCache
 from textmargin.training.cross_validation import CrossValidator, HeldOut
 from textmargin.training.finetuning import Finetuning, Trial, lighter_embeddings, shows_gain
@@ -161,7 +161,7 @@ class Trainer:
             frozen = self._frozen_method(attrs.evolve(config, finetuner=None))
             n_folds = self._finetuning.n_folds(self._for_data(config))
             tuned = attrs.evolve(frozen, finetuner=config.finetuner, folds=n_folds)
-            is_fixed = getattr(config.learner, "fixes_weights", False)
+            is_fixed = has_flag(config.learner, "fixes_weights")
             is_open = supports(config.learner, Tuner) and not is_fixed
             if is_open and n_folds and not self.why_no_estimate(tuned):
                 tuned = min(lighter_embeddings(tuned), key=self._validator.brier_score)

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from textmargin.contracts.config import Block
-from textmargin.contracts.features import DiagnosingTokenizer, FilteringTokenizer, SubwordTokenizer
+from textmargin.contracts.features import DiagnosingTokenizer, SubwordTokenizer
 from textmargin.data.corpus import Corpus
 from textmargin.data.counts import (
     MIN_FAMILIES,
@@ -143,7 +143,7 @@ def _extract_terms(
     totals, places = _merge(context.map(_totals, None, to_add), len(counted))
     terms = totals.terms
     n_documents = totals.statistics.document_frequency
-    min_df = tokenizer.min_df if supports(tokenizer, FilteringTokenizer) else 1
+    min_df = getattr(tokenizer, "min_df", None) or 1
     wanted = n_documents >= min_df
     if counting.relations is None:
         kept = np.array(sorted(np.flatnonzero(wanted).tolist(), key=terms.__getitem__), np.int64)

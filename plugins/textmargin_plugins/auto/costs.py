@@ -12,7 +12,7 @@ from typing import Any
 import attrs
 
 from textmargin import Block, Config, DataError, Trainer
-from textmargin.protocols import FilteringTokenizer, ShortlistLearner, Workload, supports
+from textmargin.protocols import ShortlistLearner, Workload, supports
 from textmargin_plugins.auto.rates import RATES
 
 Work = dict[str, float]
@@ -110,7 +110,7 @@ class Costs:
     def _entries_per_document(self, block: Block) -> float:
         # A frequency filter would remove far more from the probe than from all the documents.
         tokenizer: Any = block.tokenizer
-        if supports(block.tokenizer, FilteringTokenizer):
+        if hasattr(tokenizer, "min_df"):
             with contextlib.suppress(TypeError):  # its min_df is no option
                 block = Block(attrs.evolve(tokenizer, min_df=1))
         try:

@@ -8,7 +8,6 @@ from typing import Any
 import attrs
 
 from textmargin import Block, Config, DataError, Estimate, Trainer
-from textmargin.protocols import FilteringTokenizer, supports
 from textmargin_plugins.auto.costs import Costs, seconds
 from textmargin_plugins.auto.recipe import Recipe
 
@@ -44,7 +43,7 @@ def goal_of(estimate: Estimate) -> float:
 
 def _fewest_entries(block: Block) -> int:
     """The entries that a block needs. A filter that leaves very few could leave none in a fold."""
-    filters = supports(block.tokenizer, FilteringTokenizer) and block.tokenizer.min_df > 1
+    filters = (getattr(block.tokenizer, "min_df", None) or 1) > 1
     return _MIN_FILTERED_ENTRIES if filters else 0
 
 

@@ -37,7 +37,10 @@ def consider_unlabelled(trials: Trials, plain: Recipe, has_precision: bool) -> R
     elif not trials.goals:
         use = True
         reason = "they usually help, though there are too few labels to check"
-    elif whole.n_unlabelled < whole.n_documents or trials.sample is not whole:
+    elif whole.n_unlabelled < whole.n_documents:
+        use = False
+        reason = "they are fewer than the labelled documents, so they would add little"
+    elif trials.sample is not whole:
         use = False
         reason = "there are too many labelled documents for them to add much"
     elif cost > _MAX_BUDGETS * trials.budget:

@@ -44,7 +44,7 @@ class Threshold:
         return self.value
 
     def adjust(self, scores: np.ndarray) -> np.ndarray:
-        return scores - self.value
+        return scores - self.value if self.value else scores
 
     def state(self) -> State:
         return {}

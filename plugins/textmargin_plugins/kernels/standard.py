@@ -1,6 +1,7 @@
 """The paper's kernels. They use the same protocol as a third party's, with no faster path."""
 
 import math
+from typing import ClassVar
 
 import attrs
 import numpy as np
@@ -12,14 +13,13 @@ from textmargin import option
 class Linear:
     """x·y."""
 
+    is_linear: ClassVar[bool] = True
+
     def from_dots(self, dots: np.ndarray, left_sq: np.ndarray, right_sq: np.ndarray) -> np.ndarray:
         return dots
 
     def dimension(self, n_features: int) -> int:
         return n_features
-
-    def is_dot_product(self) -> bool:
-        return True
 
 
 @attrs.frozen

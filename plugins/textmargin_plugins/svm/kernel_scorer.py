@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from textmargin.protocols import Context, DotKernel, LinearKernel, supports
+from textmargin.protocols import Context, DotKernel, supports
 from textmargin_plugins.svm.linear_scorer import LinearScorer
 from textmargin_plugins.svm.shared import require_fit
 from textmargin_plugins.svm.support import SupportModel
@@ -71,9 +71,7 @@ class KernelScorer(SupportModel):
     @functools.cached_property
     def _as_linear(self) -> LinearScorer | None:
         kernels = [self.kernels[place] for place in np.unique(self.kernel_of)]
-        if not all(
-            supports(kernel, LinearKernel) and kernel.is_dot_product() for kernel in kernels
-        ):
+        if not all(getattr(kernel, "is_linear", False) is True for kernel in kernels):
             return None
         weights = sparse.csr_array((self.coefficients @ self.support).T)
         return LinearScorer(weights, self.biases, np.ones(len(self.biases), bool))

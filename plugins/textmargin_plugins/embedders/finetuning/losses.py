@@ -1,4 +1,7 @@
-"""What tuning minimises for one target: the cross-entropy of a linear head."""
+"""What tuning minimises for one target: the cross-entropy of a linear head.
+
+With few labels, it did as well as learning from pairs of texts, or better.
+"""
 
 import math
 
