@@ -7,9 +7,10 @@ import io
 import warnings
 from typing import Any
 
+import attrs
+
 from textmargin.conformance.subject import ODD_TEXTS, Check, Subject, expect, same
 from textmargin.contracts.files import Reader
-from textmargin.data.corpus import Corpus
 from textmargin.data.document import Document
 from textmargin.errors import DataError
 from textmargin.inputs.source import ReadOptions, Source
@@ -50,7 +51,8 @@ def _reader_sniff(subject: Subject) -> None:
 
 def _reader_repeatable(subject: Subject) -> None:
     first, second = (
-        vars(Corpus.from_documents(_documents(subject, subject.example))) for _ in range(2)
+        [attrs.astuple(document) for document in _documents(subject, subject.example)]
+        for _ in range(2)
     )
     expect(same(first, second), "the example gave other documents the second time")
 

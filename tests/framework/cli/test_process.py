@@ -86,7 +86,7 @@ def test_a_signal_leaves_the_previous_file_and_nothing_else(tmp_path, name, outp
         env=os.environ | {"TMPDIR": str(scratch)},
         preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
     ) as process:
-        process.stdin.write(b"some words\n")
+        process.stdin.write(b"some words\n" * 200)  # more than convert looks ahead
         process.stdin.flush()
         process.stderr.readline()  # what was detected
         while output.endswith("xlsx") and not list(scratch.glob("*/*")):

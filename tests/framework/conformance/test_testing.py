@@ -34,6 +34,14 @@ STORED = {
 }
 FILES = {
     "document": "<html><p>my parcel is late",
+    "intents": '{"intents": [{"tag": "post", "patterns": ["my parcel is late"]}]}',
+    "openai": '{"messages": [{"role": "user", "content": "my parcel is late"}, '
+    '{"role": "assistant", "content": "post"}]}\n',
+    "surveymonkey": "Respondent ID,Collector ID,Start Date,End Date,What went wrong?,Topic\n"
+    ",,,,Open-Ended Response,Response\n"
+    "11,7,2024-01-02,2024-01-02,my parcel is late again today,post\n"
+    "12,7,2024-01-03,2024-01-03,please send me a refund now,money\n"
+    "13,7,2024-01-04,2024-01-04,the courier lost my small parcel,post\n",
     "luis": '{"intents": [], "utterances": [{"text": "my parcel is late", "intent": "post"}]}',
     "fasttext": "__label__post my parcel is late\n__label__money send me a refund\n",
     "lines": "my parcel is late\nsend me a refund\n",
