@@ -13,7 +13,6 @@ from typer import Option
 
 from textmargin.cli import flags
 from textmargin.cli.output import print_table, printable
-from textmargin.cli.starting import postpone_numpy_tools
 from textmargin.errors import ConfigError
 from textmargin.runtime.files import check_output
 
@@ -57,8 +56,6 @@ def command(
     jobs: flags.Jobs = None,
 ) -> None:
     """Label new documents with a trained model."""
-    if text:
-        postpone_numpy_tools()
     from textmargin.components.registry import Registry
     from textmargin.data.document import Document
     from textmargin.io import batching, writing

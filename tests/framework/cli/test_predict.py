@@ -170,7 +170,7 @@ def test_one_text_needs_no_reader(model):
     command = [sys.executable, "-c", script, "predict", model, "--text", "refund"]
     words = set(subprocess.check_output(command, text=True).split())
     assert "billing" in words
-    assert not words & {"textmargin.sources", "pyarrow", "rich.console", "numpy.f2py.f2py2e"}
+    assert not words & {"textmargin.sources", "pyarrow", "rich.console"}
 
 
 def test_piped_rows_hold_no_formula(cli, model, tmp_path):
