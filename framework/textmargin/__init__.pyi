@@ -45,6 +45,7 @@ from .monitoring.result import Monitoring as Monitoring
 from .predicting.answers import Answer as Answer
 from .predicting.answers import answers as answers
 from .runtime.files import atomic_write as atomic_write
+from .runtime.processes import ChildProcess as ChildProcess
 from .training.cross_validation import HeldOut as HeldOut
 from .training.entry import open_trainer as open_trainer
 from .training.entry import train as train

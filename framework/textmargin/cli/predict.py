@@ -19,7 +19,7 @@ from textmargin.runtime.files import check_output
 if TYPE_CHECKING:
     from textmargin.components.registry import Registry
     from textmargin.data.document import Document
-    from textmargin.predicting.answers import AnswerStream
+    from textmargin.predicting.stream import AnswerStream
 
 _EXCERPT_CHARACTERS = 60
 _ALIGNED_ROWS = 1000
@@ -61,7 +61,8 @@ def command(
     from textmargin.io import batching, writing
     from textmargin.model.model import load
     from textmargin.predicting import prediction_files
-    from textmargin.predicting.answers import AnswerStream, Asking
+    from textmargin.predicting.answers import AnswerOptions
+    from textmargin.predicting.stream import AnswerStream
 
     if data is not None and text:
         raise ConfigError("give either DATA or --text, not both")
@@ -75,7 +76,7 @@ def command(
         reading.warn_if_given("with --text")
     paths = [] if text else _paths(data)
     registry = Registry.discover()
-    asking = Asking(top, min_confidence, in_scope=output is not None or json)
+    options = AnswerOptions(top, min_confidence, in_scope=output is not None or json)
 
     if executor or part_format or _is_folder(output, is_glob=paths not in ([], [data])):
         if (
@@ -88,7 +89,7 @@ def command(
             raise ConfigError("writing parts needs files as DATA, and -o FOLDER")
         parts = _writer(None, part_format, json, registry)
         job = prediction_files.FileJob(
-            load(model_path, registry), reading.keywords(), asking, parts
+            load(model_path, registry), reading.keywords(), options, parts
         )
         prediction_files.predict_parts(job, paths, Path(output), executor, jobs)
         return
@@ -111,7 +112,7 @@ def command(
     is_live = output is None and batching.has_pipe(paths)
     if is_live:
         documents = batching.with_pauses(filter(None, documents))
-    answers = AnswerStream(model, documents, asking, jobs)
+    answers = AnswerStream(model, documents, options, jobs)
     answers.between_batches = sys.stdout.flush
     answers.may_share = not is_live
     if output is not None:

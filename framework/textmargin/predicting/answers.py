@@ -1,33 +1,22 @@
-"""A model's answers for a stream of documents, as plain values."""
+"""A model's predictions as answers: one plain dictionary for each document."""
 
 from __future__ import annotations
 
 import itertools
-import operator
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NotRequired, TypedDict
 
 import attrs
 import numpy as np
 
-from textmargin.data.corpus import Corpus
-from textmargin.data.document import Document
 from textmargin.data.predictions import Predictions
 from textmargin.data.shortlist import Shortlist
-from textmargin.errors import ConfigError, warn
-from textmargin.io.batching import batches
-from textmargin.io.writing import labels_cell
+from textmargin.errors import ConfigError
 from textmargin.model.model import Model, check_model
-from textmargin.runtime.machine import resolve_jobs
 
-# Helpers take a second to start, and more of them would only wait for the reader.
-_WORTH_SHARING = 5000
-_MAX_HELPERS = 3
-_SMALLER = 5
-_ROUNDED = 64
-
-Render = Callable[[Iterable[tuple[Document, Any]]], Iterable[Any]]
-_Answered = tuple[Document, "Answer", Sequence[float]]
+_DECIMALS = 6
+# Rounding one row at a time is slow, and a whole batch of Python's floats is large.
+_ROWS_ROUNDED_AT_ONCE = 64
 
 
 class Ranked(TypedDict):
@@ -58,7 +47,7 @@ class Answer(TypedDict):
 
 
 @attrs.frozen
-class Asking:
+class AnswerOptions:
     """What the user wants in each answer."""
 
     top: int | None = None
@@ -81,203 +70,97 @@ def answers(
     check_model(model)
     if top is not None and top < 1:
         raise ConfigError(f"top must be at least 1, not {top}")
-    asking = Asking(top, min_confidence)
+    options = AnswerOptions(top, min_confidence)
     return [
         answer
-        for batch in model.batches(documents, jobs)
-        for answer in _answers_of(model, batch, asking, in_full=True)
+        for predictions in model.batches(documents, jobs)
+        for answer in batch_answers(model, predictions, options, with_scores=True)
     ]
 
 
-def _answers_of(
-    model: Model, batch: Predictions, asking: Asking, in_full: bool
+def batch_answers(
+    model: Model, predictions: Predictions, options: AnswerOptions, *, with_scores: bool
 ) -> Iterator[Answer]:
-    """`in_full` adds the score of every category."""
-    if targets := model.targets:
-        each = [_answers_of(own, batch.targets[x], asking, in_full) for x, own in targets.items()]
-        for found in zip(*each, strict=True):
-            first = found[0].copy()
-            first["targets"] = dict(zip(targets, found, strict=True))
-            yield first
+    """An answer for each document. Its `scores` are empty unless `with_scores` is true."""
+    targets = model.targets
+    if not targets:
+        yield from _target_answers(model, predictions, options, with_scores)
         return
-    names = model.categories
-    batch = batch.with_min_confidence(asking.min_confidence)
-    # Whole columns at a time, since taking single values from arrays is slow.
-    columns: dict[str, Any] = {
-        "id": batch.ids,
-        "labels": batch.labels,
-        "scores": ({} for _ in range(len(batch))),
-    }
-    scores = batch.shortlist
-    if in_full:  # made as they are needed, since a whole batch of these is large
-        columns["scores"] = _named_scores(scores, names)
+    by_target = [
+        _target_answers(target, predictions.targets[name], options, with_scores)
+        for name, target in targets.items()
+    ]
+    for parts in zip(*by_target, strict=True):
+        answer = parts[0].copy()
+        answer["targets"] = dict(zip(targets, parts, strict=True))
+        yield answer
+
+
+def _target_answers(
+    model: Model, predictions: Predictions, options: AnswerOptions, with_scores: bool
+) -> Iterator[Answer]:
+    predictions = predictions.with_min_confidence(options.min_confidence)
+    # A key's values for all documents at once, since taking single values from arrays is slow.
+    columns: dict[str, Any] = {"id": predictions.ids, "labels": predictions.labels}
+    if with_scores:
+        columns["scores"] = _named_scores(predictions.shortlist, model.categories)
+    else:
+        columns["scores"] = ({} for _ in range(len(predictions)))
     if model.schema.tree is not None:
-        path_of = {name: model.path(name) for name in set(itertools.chain(*batch.labels))}
-        paths = [[path_of[name] for name in labels] for labels in batch.labels]
-        columns["path"] = [own[0] if own else [] for own in paths]
-        if not model.single_label:
-            columns["paths"] = paths
-    if asking.top:
-        best = (np.argsort(-row, kind="stable")[: asking.top] for row in scores.scores)
-        columns["top"] = (
-            [
-                {"label": names[n], "probability": x}
-                for n, x in zip(own[order].tolist(), _rounded(chances[order]), strict=True)
-                if n >= 0
-            ]
-            for order, own, chances in zip(
-                best, scores.columns, batch.listed_probabilities, strict=True
-            )
-        )
-    if model.calibrated or asking.min_confidence is not None:
-        columns["confidence"] = _rounded(batch.confidence)
-    if asking.in_scope:
-        columns["in_scope"] = _rounded(batch.in_scope)
-    if batch.may_abstain:
-        columns["abstained"] = batch.abstained.tolist()
-    for *cells, known in zip(*columns.values(), batch.known.tolist(), strict=True):
-        answer: Any = dict(zip(columns, cells, strict=True))
-        yield answer if known else answer | {"no_known_terms": True}
+        columns |= _path_columns(model, predictions.labels)
+    if options.top:
+        columns["top"] = _likeliest(predictions, model.categories, options.top)
+    if model.calibrated or options.min_confidence is not None:
+        columns["confidence"] = _rounded(predictions.confidence)
+    if options.in_scope:
+        columns["in_scope"] = _rounded(predictions.in_scope)
+    if predictions.may_abstain:
+        columns["abstained"] = predictions.abstained.tolist()
+    rows = zip(*columns.values(), strict=True)
+    for values, known in zip(rows, predictions.known.tolist(), strict=True):
+        answer: Any = dict(zip(columns, values, strict=True))
+        if not known:
+            answer["no_known_terms"] = True
+        yield answer
 
 
-def _named_scores(scores: Shortlist, names: Sequence[str]) -> Iterator[dict[str, float]]:
-    if scores.is_whole:
-        parts = (scores.scores[at : at + _ROUNDED] for at in range(0, len(scores), _ROUNDED))
-        blank = dict.fromkeys(names, 0.0)  # a copy is filled sooner than a new one grows
-        for row in itertools.chain.from_iterable(map(_rounded, parts)):
-            (named := blank.copy()).update(zip(names, row, strict=True))
-            yield named
+def _path_columns(model: Model, labels: list[list[str]]) -> dict[str, Iterable[Any]]:
+    path_of = {name: model.path(name) for name in set(itertools.chain(*labels))}
+    first_paths = [path_of[names[0]] if names else [] for names in labels]
+    if model.single_label:
+        return {"path": first_paths}
+    all_paths = [[path_of[name] for name in names] for names in labels]
+    return {"path": first_paths, "paths": all_paths}
+
+
+def _likeliest(predictions: Predictions, names: Sequence[str], top: int) -> Iterator[list[Ranked]]:
+    shortlist = predictions.shortlist
+    for scores, columns, probabilities in zip(
+        shortlist.scores, shortlist.columns, predictions.listed_probabilities, strict=True
+    ):
+        best = np.argsort(-scores, kind="stable")[:top]
+        ranked = zip(columns[best].tolist(), _rounded(probabilities[best]), strict=True)
+        yield [
+            {"label": names[column], "probability": probability}
+            for column, probability in ranked
+            if column >= 0  # a shortlist is padded with negative columns
+        ]
+
+
+def _named_scores(shortlist: Shortlist, names: Sequence[str]) -> Iterator[dict[str, float]]:
+    """Made as they are needed, since a whole batch of these is large."""
+    if not shortlist.is_whole:
+        for columns, scores in zip(shortlist.columns, shortlist.scores, strict=True):
+            listed = zip(columns.tolist(), _rounded(scores), strict=True)
+            yield {names[column]: score for column, score in listed if column >= 0}
         return
-    for own, listed in zip(scores.columns, scores.scores, strict=True):
-        yield {names[n]: x for n, x in zip(own.tolist(), _rounded(listed), strict=True) if n >= 0}
+    blank = dict.fromkeys(names, 0.0)  # a copy is filled sooner than a new one grows
+    for start in range(0, len(shortlist), _ROWS_ROUNDED_AT_ONCE):
+        for row in _rounded(shortlist.scores[start : start + _ROWS_ROUNDED_AT_ONCE]):
+            named = blank.copy()
+            named.update(zip(names, row, strict=True))
+            yield named
 
 
 def _rounded(values: np.ndarray) -> list[Any]:
-    return values.astype(np.float64).round(6).tolist()
-
-
-def _cells(answer: Answer, score: float) -> dict[str, Any]:
-    cells: dict[str, Any] = {"predicted": labels_cell(answer["labels"]), "score": round(score, 4)}
-    if "confidence" in answer:
-        cells["confidence"] = round(answer["confidence"], 4)
-    if "in_scope" in answer:
-        cells["in_scope"] = round(answer["in_scope"], 4)
-    for rank, entry in enumerate(answer.get("top", ()), 1):
-        cells[f"top_{rank}"] = entry["label"]
-        cells[f"top_{rank}_probability"] = round(entry["probability"], 4)
-    flags = [flag for flag in ("abstained", "no_known_terms") if answer.get(flag)]
-    return cells | {"note": "; ".join(flags).replace("_", " ")}
-
-
-def _best_scores(batch: Predictions) -> Iterator[Sequence[float]]:
-    """For each document, that of each target."""
-    parts = list(batch.targets.values()) or [batch]
-    return zip(*(part.shortlist.scores.max(axis=1).tolist() for part in parts), strict=True)
-
-
-def _json_pairs(rows: Iterable[_Answered]) -> Iterator[tuple[Document, Answer]]:
-    for document, answer, _ in rows:
-        if reason := document.unreadable:
-            answer = Answer(id=answer["id"], labels=[], scores={}, unreadable=f"the file {reason}")
-        yield document, answer
-
-
-def _cell_pairs(rows: Iterable[_Answered]) -> Iterator[tuple[Document, dict[str, Any]]]:
-    for document, answer, scores in rows:
-        cells = {} if "targets" in answer else _cells(answer, scores[0])
-        for (target, own), score in zip(answer.get("targets", {}).items(), scores, strict=False):
-            cells |= {f"{target}_{x}": cell for x, cell in _cells(own, score).items()}
-        if document.unreadable:
-            reason = f"the file {document.unreadable}"
-            cells = {name: reason if name.endswith("note") else None for name in cells}
-        yield document, cells
-
-
-class _Batch(list[Document]):
-    def __reduce__(self) -> tuple[Any, ...]:
-        """As tuples, which pickle several times as fast."""
-        return _documents, (list(map(operator.attrgetter(*attrs.fields_dict(Document)), self)),)
-
-
-def _documents(rows: list[tuple[Any, ...]]) -> list[Document]:
-    return list(itertools.starmap(Document, rows))
-
-
-@attrs.frozen
-class _Work:
-    model: Model
-    asking: Asking
-    in_full: bool
-    render: Render
-    jobs: int | None
-
-    def lazily(self, batch: list[Document]) -> tuple[Iterable[Any], int, int]:
-        """What `render` gives, how many documents there are, and how many have no known term."""
-        predictions = self.model.classify(Corpus.from_documents(batch), self.jobs)
-        unknown = int(np.count_nonzero(~predictions.known & [not x.unreadable for x in batch]))
-        lines = _answers_of(self.model, predictions, self.asking, self.in_full)
-        rows = zip(batch, lines, _best_scores(predictions), strict=True)
-        pairs = _json_pairs(rows) if self.in_full else _cell_pairs(rows)
-        return self.render(pairs), len(batch), unknown
-
-    def warm_up(self) -> None:
-        self.model.warm_up()
-        self([Document("1", "a text")])
-
-    def __call__(self, batch: list[Document]) -> tuple[Iterable[Any], int, int]:
-        rendered, size, unknown = self.lazily(batch)
-        return list(rendered), size, unknown
-
-
-class AnswerStream:
-    """What the model says of each document. None among the documents ends a batch.
-
-    `render` gets a batch's documents with their answers, perhaps in another process, and gives
-    what the stream then yields.
-    """
-
-    def __init__(
-        self, model: Model, documents: Iterable[Document | None], asking: Asking, jobs: int | None
-    ) -> None:
-        self.count = 0
-        self.between_batches: Callable[[], object] = lambda: None
-        """Called before any wait for input; the place to flush the output."""
-        self.may_share = False
-        """Whether other processes may help, which holds some answers back for a moment."""
-        self._model = model
-        self._documents = documents
-        self._asking = asking
-        self._jobs = jobs
-
-    def as_json(self, render: Render) -> Iterator[Any]:
-        """With the score of every category."""
-        return self._rendered(_Work(self._model, self._asking, True, render, self._jobs))
-
-    def as_cells(self, render: Render) -> Iterator[Any]:
-        """With the same few columns for every document."""
-        return self._rendered(_Work(self._model, self._asking, False, render, self._jobs))
-
-    def _rendered(self, work: _Work) -> Iterator[Any]:
-        unknown = 0
-        for rendered, size, own_unknown in self._results(work):
-            self.count = self.count + size
-            unknown = unknown + own_unknown
-            yield from rendered
-            self.between_batches()
-        if unknown:
-            warn(
-                f"{unknown:,} of {self.count:,} documents have no term that the model knows, "
-                "so their labels are guesses, with a confidence of 0"
-            )
-
-    def _results(self, work: _Work) -> Iterator[tuple[Iterable[Any], int, int]]:
-        # Other models spend their time in compiled code, on threads, and are large to copy.
-        is_light = self._model.has_text_pass
-        size = self._model.batch_size // _SMALLER + 1 if is_light else self._model.batch_size
-        helpers = min(resolve_jobs(self._jobs) - 1, _MAX_HELPERS)
-        for batch in (rest := batches(self._documents, size)):
-            yield work.lazily(batch)
-            if self.may_share and is_light and helpers and self.count >= _WORTH_SHARING:
-                from textmargin.runtime.processes import shared_map
-
-                yield from shared_map(attrs.evolve(work, jobs=1), map(_Batch, rest), helpers)
+    return values.astype(np.float64).round(_DECIMALS).tolist()

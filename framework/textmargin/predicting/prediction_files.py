@@ -20,7 +20,8 @@ from textmargin.data.document import Document
 from textmargin.errors import TextmarginError
 from textmargin.io.writing import Chunk, chunks_of, fields_of, open_target, write_chunks
 from textmargin.model.model import Model
-from textmargin.predicting.answers import Answer, AnswerStream, Asking, Render
+from textmargin.predicting.answers import Answer, AnswerOptions
+from textmargin.predicting.stream import AnswerStream, Render
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.access import access_of
 from textmargin.runtime.context import Context
@@ -53,25 +54,26 @@ def write_records(
         writer.write_records(answers.as_json(render), file)
 
 
-def _written(writer: RecordWriter, render: Render, pairs: Iterable[Any]) -> Iterator[bytes]:
-    records = iter(render(pairs))
+def _written(writer: RecordWriter, render: Render, rows: Iterable[Any]) -> Iterator[bytes]:
+    records = iter(render(rows))
     while some := list(itertools.islice(records, _RECORDS_AT_ONCE)):
-        writer.write_records(some, content := io.BytesIO())
+        content = io.BytesIO()
+        writer.write_records(some, content)
         yield content.getvalue()
 
 
-def bare_records(pairs: Iterable[tuple[Document, Answer]]) -> Iterator[Answer]:
-    return (answer for _, answer in pairs)
+def bare_records(rows: Iterable[tuple[Document, Answer]]) -> Iterator[Answer]:
+    return (answer for _, answer in rows)
 
 
-def _merged_records(pairs: Iterable[tuple[Document, Answer]]) -> Iterator[dict[str, Any]]:
-    return itertools.starmap(_merged, pairs)
+def _merged_records(rows: Iterable[tuple[Document, Answer]]) -> Iterator[dict[str, Any]]:
+    return itertools.starmap(_merged, rows)
 
 
 def _chunks(
-    writer: TableWriter, inputs: Sequence[Mapping[str, Any]], pairs: Iterable[tuple[Document, Any]]
+    writer: TableWriter, inputs: Sequence[Mapping[str, Any]], rows: Iterable[tuple[Document, Any]]
 ) -> Iterator[Chunk]:
-    return chunks_of(((fields_of(document), cells) for document, cells in pairs), writer, inputs)
+    return chunks_of(((fields_of(document), cells) for document, cells in rows), writer, inputs)
 
 
 def _merged(document: Document, answer: Answer) -> dict[str, Any]:
@@ -94,7 +96,7 @@ class FileJob:
 
     model: Model
     reading: Mapping[str, Any]
-    asking: Asking
+    options: AnswerOptions
     writer: Writer
     _access: Access = attrs.field(init=False)
     """The model's, which a copy on a worker no longer has."""
@@ -108,7 +110,7 @@ class FileJob:
         reading = reading_for(
             self.model, data, self.reading, keep_fields=True, part=part, jobs=jobs
         )
-        answers = AnswerStream(self.model, reading.documents(), self.asking, jobs)
+        answers = AnswerStream(self.model, reading.documents(), self.options, jobs)
         with open_target(output, [reading.access, self._access]) as file:
             write_answers(answers, self.writer, file, reading.detected)
         return answers.count
@@ -120,6 +122,16 @@ def reading_for(model: Model, data: Paths, settings: Mapping[str, Any], **more: 
 
     more |= {"labelled": False, "registry": model.registry, "remembered": model.layout}
     return Reading(data, wanted=model.columns, keep_unreadable=True, **settings, **more)
+
+
+@attrs.frozen
+class _Part:
+    """One input file, and the file for its predictions."""
+
+    data: str
+    output: str
+    name: str | None
+    """The input's path as the user gave it, if there are several inputs."""
 
 
 def predict_parts(
@@ -140,14 +152,14 @@ def predict_parts(
     folder.mkdir(access_of([*paths, job.model]).allowed_mode(folder), parents=True, exist_ok=True)
     # The paths are absolute since a worker has its own working directory.
     tasks = [
-        (
-            os.path.abspath(path),
-            os.path.abspath(folder / f"part-{number:05}{job.writer.suffixes[0]}"),
-            path if len(paths) > 1 else None,
+        _Part(
+            data=os.path.abspath(path),
+            output=os.path.abspath(folder / f"part-{number:05}{job.writer.suffixes[0]}"),
+            name=path if len(paths) > 1 else None,
         )
         for number, path in enumerate(paths)
     ]
-    check_output(tasks[0][1])
+    check_output(tasks[0].output)
     registry = job.model.registry
     components = [*job.model.components(), job.writer]
     with running(registry, executor=executor, jobs=jobs, components=components) as context:
@@ -157,6 +169,6 @@ def predict_parts(
     )
 
 
-def _predict_part(job: FileJob, task: tuple[str, str, str | None], context: Context) -> int:
+def _predict_part(job: FileJob, part: _Part, context: Context) -> int:
     context.check()
-    return job.run(task[0], task[1], context.jobs, part=task[2])
+    return job.run(part.data, part.output, context.jobs, part=part.name)

@@ -1,108 +1,154 @@
-"""Sharing a long stream of work in plain Python with other processes, since threads cannot."""
+"""Running a function in another process, and exchanging messages with it.
 
-from __future__ import annotations
+This is built on `subprocess`. `multiprocessing` would run the user's script again in each child,
+or fork with the locks of other threads held, and its children outlive a parent that is killed.
+"""
 
-import collections
 import contextlib
 import os
 import pickle
+import pkgutil
+import queue
+import signal
 import subprocess
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import IO, Any
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import IO, Any, cast
 
-_TASKS_EACH = 3
-_RESULTS_WAITING = 8
-# A thread that empties a pipe needs the interpreter's lock for each 64 kB.
-_SWITCH_SECONDS = 0.0005
+# A terminal sends these to every process, but only the parent knows what must be finished first.
+_TERMINAL_SIGNALS = ("SIGINT", "SIGBREAK", "SIGHUP")
+# What the pipes raise once the other process has ended, or another thread has closed them.
+_PIPE_ERRORS = (OSError, EOFError, ValueError, pickle.UnpicklingError)
 
 
-def shared_map(work: Callable[[Any], Any], tasks: Iterable[Any], helpers: int) -> Iterator[Any]:
-    """The results in order. This process does each task for which no helper is free.
+class ChildProcess:
+    """A new Python process that runs `main(messages, send)`, and ends when this one does.
 
-    It also does again any that a helper fails in, so an error is raised here as usual. A helper
-    first calls the work's `warm_up`, if it has one, so that no result waits for that.
+    `main` is a function at the top level of a module. It iterates over the messages that are sent
+    to it, and replies with `send`. A message is any value that can be pickled.
+
+    The child ignores Ctrl-C. Its messages end if this process calls `finish`, exits or is killed,
+    and it then has `grace_seconds` to return. What it prints goes to stderr, or nowhere if it is
+    `quiet`. It inherits the file descriptors in `pass_fds`, except on Windows.
     """
-    waiting: collections.deque[tuple[Any, Future[bytes] | None]] = collections.deque()
-    with contextlib.ExitStack() as stack:
-        stack.callback(sys.setswitchinterval, sys.getswitchinterval())
-        sys.setswitchinterval(_SWITCH_SECONDS)
-        team = [stack.enter_context(contextlib.closing(_Helper(work))) for _ in range(helpers)]
 
-        def next_result() -> Any:
-            value, future = waiting.popleft()
-            if future is None:
-                return value
-            return work(value) if future.exception() else pickle.loads(future.result())
-
-        for task in tasks:
-            free = next((helper for helper in team if helper.is_free), None)
-            waiting.append((task, free.submit(task)) if free else (work(task), None))
-            while waiting and (
-                not waiting[0][1]
-                or waiting[0][1].done()
-                or len(waiting) > _RESULTS_WAITING * helpers
-            ):
-                yield next_result()
-        while waiting:
-            yield next_result()
-
-
-class _Helper:
-    """Not multiprocessing, which runs the user's script again and can outlive its parent."""
-
-    def __init__(self, work: Callable[[Any], Any]) -> None:
+    def __init__(
+        self,
+        main: Callable[[Iterator[Any], Callable[[Any], None]], None],
+        *,
+        grace_seconds: float = 0,
+        quiet: bool = False,
+        pass_fds: Sequence[int] = (),
+    ) -> None:
+        python = sys.executable
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+        if sys.platform == "win32" and sys.prefix != sys.base_prefix:
+            # A virtual environment's python.exe only launches the real one, which has another pid.
+            # multiprocessing goes round it in the same way.
+            python = sys._base_executable
+            environment["__PYVENV_LAUNCHER__"] = sys.executable
+        name = f"{main.__module__}:{main.__qualname__}"
+        program = f"import {__name__} as x; x._run_child({name!r}, {float(grace_seconds)})"
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"import {__name__} as x; x.serve()"],
+            [python, "-P", "-c", program],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            stderr=subprocess.DEVNULL if quiet or sys.__stderr__ is None else None,
+            env=environment,
+            pass_fds=() if sys.platform == "win32" else pass_fds,
         )
-        self._sending = ThreadPoolExecutor(1)
-        self._receiving = ThreadPoolExecutor(1)
-        self._latest: collections.deque[Future[bytes]] = collections.deque(maxlen=_TASKS_EACH)
-        self.submit(work)
+        self._to_child = cast(IO[bytes], self._process.stdin)
+        self._from_child = cast(IO[bytes], self._process.stdout)
 
     @property
-    def is_free(self) -> bool:
-        """Not until it has started, nor once it has failed."""
-        return self._latest[0].done() and not self._latest[0].exception()
+    def pid(self) -> int:
+        """The system's number for the process."""
+        return self._process.pid
 
-    def submit(self, task: Any) -> Future[bytes]:
-        self._sending.submit(self._send, task)
-        self._latest.append(self._receiving.submit(pickle.load, self._process.stdout))  # type: ignore[arg-type]
-        return self._latest[-1]
+    @property
+    def exit_code(self) -> int | None:
+        """None while it runs."""
+        return self._process.poll()
 
-    def _send(self, task: Any) -> None:
+    def send(self, message: Any) -> None:
+        """Raises `ChildProcessError` if the child has ended."""
+        pickled = pickle.dumps(message)
         try:
-            _write(self._process.stdin, task)  # type: ignore[arg-type]
-        except Exception:
-            self._process.kill()
+            _write(self._to_child, pickled)
+        except _PIPE_ERRORS:
+            raise ChildProcessError(f"process {self.pid} has ended") from None
 
-    def close(self) -> None:
-        with contextlib.suppress(OSError), self._process:
-            self._process.kill()
-            self._sending.shutdown(cancel_futures=True)
-            self._receiving.shutdown(cancel_futures=True)
+    def receive(self) -> Any:
+        """Wait for the next reply. Raises `ChildProcessError` if the child ends without one."""
+        try:
+            pickled = _read(self._from_child)
+        except _PIPE_ERRORS:
+            raise ChildProcessError(f"process {self.pid} has ended") from None
+        return pickle.loads(pickled)
+
+    def finish(self) -> None:
+        """End the child's messages, which asks it to return. This does not wait."""
+        with contextlib.suppress(OSError):
+            self._to_child.close()
+
+    def stop(self, timeout: float = 0) -> None:
+        """Wait up to `timeout` seconds for the child to end, then kill it. Any thread may call."""
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(timeout)
+        self._process.kill()
+        self._process.wait()
+        self.finish()
+        self._from_child.close()
 
 
-def _write(pipe: IO[bytes], value: Any) -> None:
-    pipe.write(pickle.dumps(value))
+def _write(pipe: IO[bytes], pickled: bytes) -> None:
+    """Pickled once more, so that the reader finds its end without loading what is in it."""
+    pickle.dump(pickled, pipe)
     pipe.flush()
 
 
-def serve() -> None:
-    """A helper's life, which ends with an error when its input does."""
-    requests = sys.stdin.buffer
-    answers = sys.stdout.buffer
-    sending = ThreadPoolExecutor(1)
-    sys.stdout = sys.stderr  # so that nothing is printed among the answers
-    work = pickle.load(requests)
-    result = None
-    if hasattr(work, "warm_up"):
-        work.warm_up()
-    while True:
-        sending.submit(_write, answers, pickle.dumps(result))
-        result = work(pickle.load(requests))
+def _read(pipe: IO[bytes]) -> bytes:
+    return pickle.load(pipe)
+
+
+def _run_child(name: str, grace_seconds: float) -> None:
+    for number in signal.valid_signals():
+        if getattr(number, "name", "") in _TERMINAL_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
+    from_parent, to_parent = _take_pipes()
+    arrived: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+
+    def listen() -> None:
+        """The system closes the pipe however the parent ends, and this sees it at once."""
+        try:
+            with contextlib.suppress(*_PIPE_ERRORS):
+                while True:
+                    arrived.put(_read(from_parent))
+        finally:
+            arrived.put(None)
+            time.sleep(grace_seconds)
+            os._exit(1)
+
+    def send(message: Any) -> None:
+        pickled = pickle.dumps(message)
+        with contextlib.suppress(OSError):  # the parent has ended, and `listen` deals with that
+            _write(to_parent, pickled)
+
+    threading.Thread(target=listen, daemon=True).start()
+    main = pkgutil.resolve_name(name)
+    main(map(pickle.loads, iter(arrived.get, None)), send)
+
+
+def _take_pipes() -> tuple[IO[bytes], IO[bytes]]:
+    """Move the pipes away from stdin and stdout, so that nothing is printed among the messages.
+
+    On Windows, loading a compiled library can also hang while another thread reads stdin.
+    """
+    from_parent = os.fdopen(os.dup(0), "rb")
+    to_parent = os.fdopen(os.dup(1), "wb")
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    os.dup2(2, 1)
+    return from_parent, to_parent

@@ -1,0 +1,82 @@
+"""The row that `predict` gives each document of a batch: a line of JSON, or a table's cells."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from textmargin.data.document import Document
+from textmargin.data.predictions import Predictions
+from textmargin.io.writing import labels_cell
+from textmargin.model.model import Model
+from textmargin.predicting.answers import Answer, AnswerOptions, batch_answers
+
+_CELL_DECIMALS = 4
+_NOTES = {"abstained": "abstained", "no_known_terms": "no known terms"}
+
+Cells = dict[str, Any]
+"""A row of a table, by the columns' names."""
+
+
+def json_rows(
+    model: Model, documents: list[Document], predictions: Predictions, options: AnswerOptions
+) -> Iterator[tuple[Document, Answer]]:
+    answers = batch_answers(model, predictions, options, with_scores=True)
+    for document, answer in zip(documents, answers, strict=True):
+        if document.unreadable:
+            reason = f"the file {document.unreadable}"
+            answer = Answer(id=answer["id"], labels=[], scores={}, unreadable=reason)
+        yield document, answer
+
+
+def table_rows(
+    model: Model, documents: list[Document], predictions: Predictions, options: AnswerOptions
+) -> Iterator[tuple[Document, Cells]]:
+    rows = _batch_cells(model, predictions, options)
+    for document, cells in zip(documents, rows, strict=True):
+        if document.unreadable:
+            reason = f"the file {document.unreadable}"
+            cells = {name: reason if name.endswith("note") else None for name in cells}
+        yield document, cells
+
+
+def _batch_cells(model: Model, predictions: Predictions, options: AnswerOptions) -> Iterator[Cells]:
+    """With several targets, each column's name begins with its target's."""
+    targets = model.targets
+    if not targets:
+        yield from _target_cells(model, predictions, options)
+        return
+    by_target = [
+        _target_cells(target, predictions.targets[name], options)
+        for name, target in targets.items()
+    ]
+    for parts in zip(*by_target, strict=True):
+        yield {
+            f"{name}_{column}": cell
+            for name, cells in zip(targets, parts, strict=True)
+            for column, cell in cells.items()
+        }
+
+
+def _target_cells(
+    model: Model, predictions: Predictions, options: AnswerOptions
+) -> Iterator[Cells]:
+    answers = batch_answers(model, predictions, options, with_scores=False)
+    best_scores = predictions.shortlist.scores.max(axis=1).tolist()
+    return map(_cells, answers, best_scores)
+
+
+def _cells(answer: Answer, best_score: float) -> Cells:
+    cells: Cells = {
+        "predicted": labels_cell(answer["labels"]),
+        "score": round(best_score, _CELL_DECIMALS),
+    }
+    if "confidence" in answer:
+        cells["confidence"] = round(answer["confidence"], _CELL_DECIMALS)
+    if "in_scope" in answer:
+        cells["in_scope"] = round(answer["in_scope"], _CELL_DECIMALS)
+    for rank, entry in enumerate(answer.get("top", ()), 1):
+        cells[f"top_{rank}"] = entry["label"]
+        cells[f"top_{rank}_probability"] = round(entry["probability"], _CELL_DECIMALS)
+    cells["note"] = "; ".join([note for key, note in _NOTES.items() if answer.get(key)])
+    return cells
