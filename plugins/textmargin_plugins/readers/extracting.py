@@ -4,14 +4,12 @@ import atexit
 import collections
 import contextlib
 import os
-import pickle
-import subprocess
 import sys
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
-from textmargin import Document, require
+from textmargin import ChildProcess, Document, require
 from textmargin.sources import MAX_DOCUMENT_SIZE
 from textmargin_plugins.readers import extractors, kinds
 
@@ -27,36 +25,8 @@ class Unextracted(NamedTuple):
     content: bytes | str
 
 
-class _Worker:
-    """Not multiprocessing, which runs the user's script again, and fails all tasks if one dies."""
-
-    def __init__(self) -> None:
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"import {extractors.__name__} as x; x.serve()"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-        )
-
-    def extract(self, task: Unextracted) -> tuple[str, str | None]:
-        requests = self._process.stdin
-        answers = self._process.stdout
-        assert requests is not None and answers is not None
-        pickle.dump((task.kind, task.content, LIMITS), requests)
-        requests.flush()
-        return pickle.load(answers)
-
-    def kill(self) -> None:
-        self._process.kill()
-
-    def stop(self) -> None:
-        with contextlib.suppress(OSError), self._process:
-            self.kill()
-
-
 # One is kept between readings, for a program that reads one file after another.
-_spare: collections.deque[_Worker] = collections.deque()
+_spare: collections.deque[ChildProcess] = collections.deque()
 
 
 @atexit.register
@@ -73,16 +43,17 @@ class _Workers:
     """As many as the threads ask for at once."""
 
     def __init__(self) -> None:
-        self._idle: collections.deque[_Worker] = collections.deque()
-        self._busy: set[_Worker] = set()
+        self._idle: collections.deque[ChildProcess] = collections.deque()
+        self._busy: set[ChildProcess] = set()
 
     def extract(self, task: Unextracted) -> Document:
         worker = self._take()
         document = task.document
         self._busy.add(worker)
         try:
-            document.text, document.unreadable = worker.extract(task)
-        except (OSError, EOFError, ValueError, pickle.UnpicklingError):
+            worker.send((task.kind, task.content, LIMITS))
+            document.text, document.unreadable = worker.receive()
+        except ChildProcessError:
             worker.stop()
             document.unreadable = (
                 f"is damaged, or takes more than the limits of {LIMITS.seconds:g} seconds and "
@@ -94,15 +65,18 @@ class _Workers:
             self._idle.append(worker)
         return document
 
-    def _take(self) -> _Worker:
+    def _take(self) -> ChildProcess:
         for waiting in (self._idle, _spare):
             with contextlib.suppress(IndexError):
-                return waiting.pop()
-        return _Worker()
+                worker = waiting.pop()
+                if worker.exit_code is None:
+                    return worker
+                worker.stop()  # it ended while it waited, which is no fault of the next file
+        return ChildProcess(extractors.serve, quiet=True)
 
     def interrupt(self) -> None:
         for worker in list(self._busy):
-            worker.kill()
+            worker.stop()
 
     def close(self) -> None:
         if self._idle and not _spare:

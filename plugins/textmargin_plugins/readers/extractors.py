@@ -2,9 +2,8 @@
 
 import contextlib
 import faulthandler
-import pickle
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from textmargin_plugins.readers.kinds import DOCX, HTML, PDF, Unreadable
@@ -52,17 +51,16 @@ def _extract(kind: str, content: Any, limits: Limits) -> tuple[str, str | None]:
     return "".join(pieces).strip(), None
 
 
-def serve() -> None:
-    """Answer each file on stdin until it closes. A file that takes too long ends the process."""
-    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
-        kind, content, limits = pickle.load(sys.stdin.buffer)
+def serve(files: Iterator[tuple[str, Any, Limits]], send: Callable[[Any], None]) -> None:
+    """The child process. A file that takes too long ends it."""
+    for kind, content, limits in files:
         if sys.platform == "linux":
             import resource
 
             with contextlib.suppress(ValueError):  # a lower limit is in force
                 resource.setrlimit(resource.RLIMIT_AS, (limits.memory, limits.memory))
+        # This timer works even while compiled code holds the interpreter's lock.
         faulthandler.dump_traceback_later(limits.seconds, exit=True)
-        answer = _extract(kind, content, limits)
+        result = _extract(kind, content, limits)
         faulthandler.cancel_dump_traceback_later()
-        pickle.dump(answer, sys.stdout.buffer)
-        sys.stdout.buffer.flush()
+        send(result)

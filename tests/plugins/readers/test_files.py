@@ -3,6 +3,7 @@
 import contextlib
 import html
 import io
+import itertools
 import json
 import threading
 import zipfile
@@ -270,17 +271,20 @@ def test_a_list_of_files_is_extracted_side_by_side_and_counted(tmp_path, monkeyp
     files = {"1.pdf": pdf("one"), "2.docx": word("two"), "3.txt": b"three", "4.pdf": pdf()}
     for name, content in (files | {"5.html": b"<p>five", "6.pdf": pdf("six")}).items():
         (tmp_path / name).write_bytes(content)
-    both, extract, steps = threading.Barrier(2, timeout=30), extracting._Worker.extract, []
+    both = threading.Barrier(2, timeout=30)
+    numbers = itertools.count()
+    send = tm.ChildProcess.send
+    steps = []
 
-    def extract_together(worker, task):
-        if task.document.id.endswith(("1.pdf", "2.docx")):
+    def send_the_first_two_together(process, message):
+        if next(numbers) < 2:
             both.wait()
-        return extract(worker, task)
+        send(process, message)
 
     def display(title, total):
         return contextlib.nullcontext(lambda amount: steps.append((amount, total)))
 
-    monkeypatch.setattr(extracting._Worker, "extract", extract_together)
+    monkeypatch.setattr(tm.ChildProcess, "send", send_the_first_two_together)
     monkeypatch.setattr(single_files, "progress", display)
     with pytest.warns(tm.TextmarginWarning, match="4.pdf is a PDF with no text"):
         corpus = Reading(tmp_path / "*", jobs=2).corpus()

@@ -2,26 +2,33 @@
 
 import logging
 import logging.handlers
-import multiprocessing
 import os
 import queue
-import signal
 import sys
 import threading
-import time
 import traceback
 import warnings
-from collections.abc import Callable
-from multiprocessing.connection import Connection
+from collections.abc import Callable, Iterator
 from typing import Any, Generic, TypeVar
 
-from textmargin import TextmarginError
+import attrs
+
+from textmargin import ChildProcess, TextmarginError
 
 S = TypeVar("S")
 R = TypeVar("R")
 
-# A forked process would share the listening socket, and the locks of other threads.
-_SPAWN = multiprocessing.get_context("spawn")
+# If the command is killed, a file that is nearly written then leaves no temporary one behind.
+_GRACE_SECONDS = 1
+# A lower priority, since the page comes first.
+_NICENESS = 10
+
+
+@attrs.define
+class _Reply:
+    result: Any = None
+    failure: str | None = None
+    messages: list[str] = attrs.Factory(list)
 
 
 class Worker(Generic[S]):
@@ -29,8 +36,7 @@ class Worker(Generic[S]):
 
     def __init__(self, subject: S) -> None:
         self._subject = subject
-        self._process: Any = None
-        self._pipe: Any = None
+        self._process: ChildProcess | None = None
         self._starting = threading.Lock()
         self._closed = False
         self.messages: list[str] = []
@@ -39,79 +45,62 @@ class Worker(Generic[S]):
     def call(self, function: Callable[..., R], *arguments: Any) -> R:
         """`function(subject, *arguments)`. Only one thread may call at a time."""
         try:
-            pipe = self._started()
-            pipe.send((function, arguments))
-            result, failure, self.messages = pipe.recv()
-        except (EOFError, OSError):
+            process = self._started()
+            process.send((function, arguments))
+            reply: _Reply = process.receive()
+        except OSError:
             self.stop()
             raise TextmarginError("its process was stopped, perhaps for lack of memory") from None
-        if failure is not None:
-            raise TextmarginError(failure)
-        return result
+        self.messages = reply.messages
+        if reply.failure is not None:
+            raise TextmarginError(reply.failure)
+        return reply.result
 
-    def _started(self) -> Any:
+    def _started(self) -> ChildProcess:
         with self._starting:
             if self._closed:
-                raise EOFError
-            if self._process is not None and self._process.is_alive():
-                return self._pipe
-            self._pipe, theirs = _SPAWN.Pipe()
-            self._process = _SPAWN.Process(target=_serve, args=[theirs], daemon=True)
-            self._process.start()
-            theirs.close()
-        self._pipe.send(self._subject)
-        return self._pipe
+                raise ChildProcessError
+            if self._process is not None:
+                if self._process.exit_code is None:
+                    return self._process
+                self._process.stop()
+            self._process = ChildProcess(_serve, grace_seconds=_GRACE_SECONDS)
+        self._process.send(self._subject)
+        return self._process
 
     def stop(self) -> None:
         """End the process, which frees its memory."""
         with self._starting:
             if self._process is not None:
-                self._process.kill()
-                self._process.join()
+                self._process.stop()
 
     def close(self) -> None:
         self._closed = True
         self.stop()
 
 
-def _serve(pipe: Connection) -> None:
-    # A terminal signals every process, but the parent still has the output to write.
-    for number in signal.valid_signals():
-        if getattr(number, "name", "") in ("SIGINT", "SIGBREAK", "SIGHUP"):
-            signal.signal(number, signal.SIG_IGN)
+def _serve(requests: Iterator[Any], send: Callable[[Any], None]) -> None:
     if sys.platform != "win32":
-        os.nice(10)  # the page comes first
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+        os.nice(_NICENESS)
     notes: queue.SimpleQueue[logging.LogRecord] = queue.SimpleQueue()
     logging.getLogger("textmargin").addHandler(logging.handlers.QueueHandler(notes))
     logging.getLogger("textmargin").setLevel(logging.INFO)
-    try:
-        subject = pipe.recv()
-        while True:
-            function, arguments = pipe.recv()
-            with warnings.catch_warnings(record=True, action="always") as caught:
-                answer = _attempt(function, subject, *arguments)
-            messages = [str(each.message) for each in caught]
-            while not notes.empty():
-                messages.append(notes.get().getMessage())
-            pipe.send((*answer, list(dict.fromkeys(messages))))
-    except (EOFError, OSError):
-        return
+    subject = next(requests, None)
+    for function, arguments in requests:
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            reply = _attempt(function, subject, *arguments)
+        messages = [str(each.message) for each in caught]
+        while not notes.empty():
+            messages.append(notes.get().getMessage())
+        reply.messages = list(dict.fromkeys(messages))
+        send(reply)
 
 
-def _attempt(function: Callable[..., Any], *arguments: Any) -> tuple[Any, str | None]:
+def _attempt(function: Callable[..., Any], *arguments: Any) -> _Reply:
     try:
-        return function(*arguments), None
+        return _Reply(result=function(*arguments))
     except (TextmarginError, OSError) as error:
-        return None, str(error)
+        return _Reply(failure=str(error))
     except Exception as error:  # a fault in a plugin must not end the labelling
         traceback.print_exc()
-        return None, repr(error)
-
-
-def _end_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    parent.join()
-    time.sleep(1)  # a file that is nearly written leaves no temporary one behind
-    os._exit(1)
+        return _Reply(failure=repr(error))

@@ -7,7 +7,6 @@ replacement cannot load the model.
 import contextlib
 import gc
 import logging
-import multiprocessing
 import os
 import signal
 import socket
@@ -15,13 +14,12 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable
-from multiprocessing.connection import Connection, wait
-from multiprocessing.process import BaseProcess
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from prometheus_client import multiprocess
 
-from textmargin import TextmarginError
+from textmargin import ChildProcess, TextmarginError
 from textmargin_plugins.web import hosting
 from textmargin_plugins.web.serving import logs
 from textmargin_plugins.web.serving.app import create_app
@@ -30,8 +28,12 @@ from textmargin_plugins.web.serving.metrics import FOLDER_VARIABLE
 from textmargin_plugins.web.serving.models import load_warm
 from textmargin_plugins.web.serving.settings import Settings
 
+# The pause before a replacement starts, so that one that always fails does not take a whole core.
 _RESTART_SECONDS = 1.0
-_WAKE_SECONDS = 1.0  # on Windows, Ctrl-Break does not end a wait
+# How often the supervisor looks for a worker that has ended.
+_CHECK_SECONDS = 0.25
+# A worker limits its own draining to less than this, so only one that hangs is killed.
+_GRACE_SECONDS = 60
 _log = logging.getLogger("textmargin")
 
 
@@ -61,82 +63,94 @@ class _Supervisor:
     def __init__(self, settings: Settings, listener: socket.socket) -> None:
         self._settings = settings
         self._listener = listener
-        self._workers: list[BaseProcess] = []
-        # The workers stop when this closes. On Windows, `terminate` would drop their requests.
-        self._lifeline, self._held_end = multiprocessing.Pipe(duplex=False)
+        self._workers: list[ChildProcess] = []
 
     def run(self, ready: Callable[[], None]) -> None:
         try:
             with hosting.on_stop_signals(self._interrupt), contextlib.suppress(KeyboardInterrupt):
-                pipes = [self._start() for _ in range(self._settings.workers)]
-                faults = [self._fault(pipe) for pipe in pipes]
-                for fault in faults:
-                    if fault:
+                for _ in range(self._settings.workers):
+                    self._start()
+                for worker in self._workers:
+                    if fault := self._fault(worker):
                         raise TextmarginError(fault)
                 ready()
                 while True:
+                    time.sleep(_CHECK_SECONDS)
                     self._replace_dead()
         finally:
             with hosting.on_stop_signals(lambda *_: None):  # each worker limits its own draining
                 self._listener.close()
-                self._held_end.close()
-                self._lifeline.close()
+                # Not by a signal: on Windows, that would drop their requests.
                 for worker in self._workers:
-                    worker.join()
+                    worker.finish()
+                for worker in self._workers:
+                    worker.stop(timeout=_GRACE_SECONDS)
 
     @staticmethod
     def _interrupt(*_: object) -> None:
         raise KeyboardInterrupt
 
-    def _start(self) -> Connection:
-        # Forking would copy the locks of libraries that have started threads.
-        context = multiprocessing.get_context("spawn")
-        ours, theirs = context.Pipe(duplex=False)
-        arguments = (self._settings, self._listener, theirs, self._lifeline)
-        worker = context.Process(target=_work, args=arguments)
-        with theirs:
-            worker.start()
+    def _start(self) -> ChildProcess:
+        descriptor = self._listener.fileno()
+        worker = ChildProcess(_work, grace_seconds=_GRACE_SECONDS, pass_fds=[descriptor])
         self._workers.append(worker)
-        return ours
+        with contextlib.suppress(ChildProcessError):  # `_fault` reports it
+            if sys.platform == "win32":
+                worker.send((self._settings, self._listener.share(worker.pid)))
+            else:
+                worker.send((self._settings, descriptor))
+        return worker
 
     @staticmethod
-    def _fault(pipe: Connection) -> str | None:
+    def _fault(worker: ChildProcess) -> str | None:
         """Wait until a worker is warm, or has said why it cannot start."""
-        with pipe:
-            try:
-                return pipe.recv()
-            except EOFError:
-                return "a worker ended as it started; if memory is short, use fewer --workers"
+        try:
+            return worker.receive()
+        except ChildProcessError:
+            return "a worker ended as it started; if memory is short, use fewer --workers"
 
     def _replace_dead(self) -> None:
-        ended = wait([worker.sentinel for worker in self._workers], _WAKE_SECONDS)
-        for dead in [worker for worker in self._workers if worker.sentinel in ended]:
-            dead.join()
+        for dead in [worker for worker in self._workers if worker.exit_code is not None]:
+            dead.stop()
             self._workers.remove(dead)
             multiprocess.mark_process_dead(dead.pid)
-            _log.warning("worker %s ended with code %s; starting another", dead.pid, dead.exitcode)
+            _log.warning("worker %s ended with code %s; starting another", dead.pid, dead.exit_code)
             time.sleep(_RESTART_SECONDS)
             if fault := self._fault(self._start()):
                 _log.warning("%s", fault)
 
 
-def _work(
-    settings: Settings, listener: socket.socket, pipe: Connection, lifeline: Connection
-) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the supervisor's to pass on
+def _work(messages: Iterator[Any], send: Callable[[str | None], None]) -> None:
+    """A worker. It sends None once it is warm, or else why it cannot start."""
     gc.set_threshold(50_000)  # as the command does; at 700 it would search every batch's requests
-    threading.Thread(target=_stop_with_parent, args=[lifeline], daemon=True).start()
     _log.addHandler(logging.StreamHandler())
     _log.setLevel(logging.INFO)
+    first = next(messages, None)
+    if first is None:  # the supervisor has already ended
+        return
+    settings, shared_socket = first
+    if sys.platform == "win32":
+        listener = socket.fromshare(shared_socket)
+    else:
+        listener = socket.socket(fileno=shared_socket)
+    threading.Thread(target=_drain_after, args=[messages], daemon=True).start()
+    is_warm = False
+
+    def ready() -> None:
+        nonlocal is_warm
+        is_warm = True
+        send(None)
+
     try:
-        _serve(settings, listener, lambda: pipe.send(None))
+        _serve(settings, listener, ready)
     except (TextmarginError, OSError) as error:
-        pipe.send(str(error))
+        if is_warm:  # the supervisor no longer listens
+            raise
+        send(str(error))
         sys.exit(2)
 
 
-def _stop_with_parent(lifeline: Connection) -> None:
-    """The pipe also closes if the supervisor is killed, so no worker is left holding the port."""
-    with contextlib.suppress(EOFError, OSError):
-        lifeline.recv()
+def _drain_after(messages: Iterator[Any]) -> None:
+    """They also end if the supervisor is killed, so no worker is left holding the port."""
+    next(messages, None)
     signal.raise_signal(signal.SIGTERM)  # on Windows, os.kill would run no handler

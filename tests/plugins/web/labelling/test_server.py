@@ -27,7 +27,7 @@ def labels_in(path):
 
 def workers_of(server):
     children = psutil.Process(server.process.pid).children(recursive=True)
-    return children, [each for each in children if "--multiprocessing-fork" in each.cmdline()]
+    return children, [each for each in children if "labelling" in " ".join(each.cmdline())]
 
 
 def has_ended(process):

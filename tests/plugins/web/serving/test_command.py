@@ -58,7 +58,7 @@ def test_stopping_finishes_requests_and_no_text_is_kept(
 def test_a_dead_worker_is_replaced_and_none_outlives_the_command(launch, saved, until):
     server = launch(saved.plain, "--workers", "2", "--no-token")
     children = psutil.Process(server.process.pid).children()
-    first, second = (child for child in children if "--multiprocessing-fork" in child.cmdline())
+    first, second = (child for child in children if "textmargin" in child.cmdline()[-1])
     first.kill()
     second.suspend()  # so that only a new worker can answer
     try:
