@@ -114,6 +114,7 @@ class _Helper:
 
 
 def _help(messages: Iterator[Any], send: Callable[[Any], None]) -> None:
+    sys.setswitchinterval(_SWITCH_SECONDS)
     work, warm_up = next(messages)
     if warm_up is not None:
         warm_up()
