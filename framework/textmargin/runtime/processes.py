@@ -31,7 +31,8 @@ class ChildProcess:
 
     The child ignores Ctrl-C. Its messages end if this process calls `finish`, exits or is killed,
     and it then has `grace_seconds` to return. What it prints goes to stderr, or nowhere if it is
-    `quiet`. It inherits the file descriptors in `pass_fds`, except on Windows.
+    `quiet`. It inherits the file descriptors in `pass_fds`, which must be above 2, except
+    on Windows.
     """
 
     def __init__(

@@ -91,14 +91,19 @@ class _Supervisor:
         raise KeyboardInterrupt
 
     def _start(self) -> ChildProcess:
-        descriptor = self._listener.fileno()
-        worker = ChildProcess(_work, grace_seconds=_GRACE_SECONDS, pass_fds=[descriptor])
+        if sys.platform == "win32":
+            worker = ChildProcess(_work, grace_seconds=_GRACE_SECONDS)
+            shared_socket = self._listener.share(worker.pid)
+        else:
+            import fcntl
+
+            # A copy above 2: if stdin was closed, the socket has a number that the worker needs.
+            shared_socket = fcntl.fcntl(self._listener, fcntl.F_DUPFD_CLOEXEC, 3)
+            worker = ChildProcess(_work, grace_seconds=_GRACE_SECONDS, pass_fds=[shared_socket])
+            os.close(shared_socket)
         self._workers.append(worker)
         with contextlib.suppress(ChildProcessError):  # `_fault` reports it
-            if sys.platform == "win32":
-                worker.send((self._settings, self._listener.share(worker.pid)))
-            else:
-                worker.send((self._settings, descriptor))
+            worker.send((self._settings, shared_socket))
         return worker
 
     @staticmethod

@@ -84,3 +84,14 @@ def test_help_imports_nothing_of_the_extra():
     done = subprocess.run(command, capture_output=True, encoding="utf-8", check=True)
     assert "serve" in done.stdout
     assert not {"fastapi", "starlette", "uvicorn", "pydantic"} & set(done.stderr.split())
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
+def test_workers_start_although_stdin_is_closed(saved):
+    command = [sys.executable, "-m", "textmargin", "serve", saved.plain, "--port=0", "--workers=2"]
+    without_stdin = ["sh", "-c", 'exec "$@" <&-', "sh", *command]
+    with subprocess.Popen(without_stdin, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout.readline().startswith("Serving")
+        finally:
+            process.terminate()
