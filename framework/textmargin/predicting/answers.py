@@ -9,6 +9,7 @@ from typing import Any, NotRequired, TypedDict
 import attrs
 import numpy as np
 
+from textmargin.data.labels import Schema
 from textmargin.data.predictions import Predictions
 from textmargin.data.shortlist import Shortlist
 from textmargin.errors import ConfigError
@@ -74,22 +75,19 @@ def answers(
     return [
         answer
         for predictions in model.batches(documents, jobs)
-        for answer in batch_answers(model, predictions, options, with_scores=True)
+        for answer in batch_answers(predictions, options, with_scores=True)
     ]
 
 
 def batch_answers(
-    model: Model, predictions: Predictions, options: AnswerOptions, *, with_scores: bool
+    predictions: Predictions, options: AnswerOptions, *, with_scores: bool
 ) -> Iterator[Answer]:
     """An answer for each document. Its `scores` are empty unless `with_scores` is true."""
-    targets = model.targets
+    targets = predictions.targets
     if not targets:
-        yield from _target_answers(model, predictions, options, with_scores)
+        yield from _target_answers(predictions, options, with_scores)
         return
-    by_target = [
-        _target_answers(target, predictions.targets[name], options, with_scores)
-        for name, target in targets.items()
-    ]
+    by_target = [_target_answers(own, options, with_scores) for own in targets.values()]
     for parts in zip(*by_target, strict=True):
         answer = parts[0].copy()
         answer["targets"] = dict(zip(targets, parts, strict=True))
@@ -97,20 +95,21 @@ def batch_answers(
 
 
 def _target_answers(
-    model: Model, predictions: Predictions, options: AnswerOptions, with_scores: bool
+    predictions: Predictions, options: AnswerOptions, with_scores: bool
 ) -> Iterator[Answer]:
     predictions = predictions.with_min_confidence(options.min_confidence)
+    schema = predictions.schema
     # A key's values for all documents at once, since taking single values from arrays is slow.
     columns: dict[str, Any] = {"id": predictions.ids, "labels": predictions.labels}
     if with_scores:
-        columns["scores"] = _named_scores(predictions.shortlist, model.categories)
+        columns["scores"] = _named_scores(predictions.shortlist, schema.names)
     else:
         columns["scores"] = ({} for _ in range(len(predictions)))
-    if model.schema.tree is not None:
-        columns |= _path_columns(model, predictions.labels)
+    if schema.tree is not None:
+        columns |= _path_columns(schema, predictions.labels)
     if options.top:
-        columns["top"] = _likeliest(predictions, model.categories, options.top)
-    if model.calibrated or options.min_confidence is not None:
+        columns["top"] = _likeliest(predictions, schema.names, options.top)
+    if predictions.calibrated or options.min_confidence is not None:
         columns["confidence"] = _rounded(predictions.confidence)
     if options.in_scope:
         columns["in_scope"] = _rounded(predictions.in_scope)
@@ -124,10 +123,10 @@ def _target_answers(
         yield answer
 
 
-def _path_columns(model: Model, labels: list[list[str]]) -> dict[str, Iterable[Any]]:
-    path_of = {name: model.path(name) for name in set(itertools.chain(*labels))}
+def _path_columns(schema: Schema, labels: list[list[str]]) -> dict[str, Iterable[Any]]:
+    path_of = {name: schema.path(schema.column(name)) for name in set(itertools.chain(*labels))}
     first_paths = [path_of[names[0]] if names else [] for names in labels]
-    if model.single_label:
+    if schema.single:
         return {"path": first_paths}
     all_paths = [[path_of[name] for name in names] for names in labels]
     return {"path": first_paths, "paths": all_paths}

@@ -8,7 +8,6 @@ from typing import Any
 from textmargin.data.document import Document
 from textmargin.data.predictions import Predictions
 from textmargin.io.writing import labels_cell
-from textmargin.model.model import Model
 from textmargin.predicting.answers import Answer, AnswerOptions, batch_answers
 
 _CELL_DECIMALS = 4
@@ -19,9 +18,9 @@ Cells = dict[str, Any]
 
 
 def json_rows(
-    model: Model, documents: list[Document], predictions: Predictions, options: AnswerOptions
+    documents: list[Document], predictions: Predictions, options: AnswerOptions
 ) -> Iterator[tuple[Document, Answer]]:
-    answers = batch_answers(model, predictions, options, with_scores=True)
+    answers = batch_answers(predictions, options, with_scores=True)
     for document, answer in zip(documents, answers, strict=True):
         if document.unreadable:
             reason = f"the file {document.unreadable}"
@@ -30,9 +29,9 @@ def json_rows(
 
 
 def table_rows(
-    model: Model, documents: list[Document], predictions: Predictions, options: AnswerOptions
+    documents: list[Document], predictions: Predictions, options: AnswerOptions
 ) -> Iterator[tuple[Document, Cells]]:
-    rows = _batch_cells(model, predictions, options)
+    rows = _batch_cells(predictions, options)
     for document, cells in zip(documents, rows, strict=True):
         if document.unreadable:
             reason = f"the file {document.unreadable}"
@@ -40,16 +39,13 @@ def table_rows(
         yield document, cells
 
 
-def _batch_cells(model: Model, predictions: Predictions, options: AnswerOptions) -> Iterator[Cells]:
+def _batch_cells(predictions: Predictions, options: AnswerOptions) -> Iterator[Cells]:
     """With several targets, each column's name begins with its target's."""
-    targets = model.targets
+    targets = predictions.targets
     if not targets:
-        yield from _target_cells(model, predictions, options)
+        yield from _target_cells(predictions, options)
         return
-    by_target = [
-        _target_cells(target, predictions.targets[name], options)
-        for name, target in targets.items()
-    ]
+    by_target = [_target_cells(own, options) for own in targets.values()]
     for parts in zip(*by_target, strict=True):
         yield {
             f"{name}_{column}": cell
@@ -58,10 +54,8 @@ def _batch_cells(model: Model, predictions: Predictions, options: AnswerOptions)
         }
 
 
-def _target_cells(
-    model: Model, predictions: Predictions, options: AnswerOptions
-) -> Iterator[Cells]:
-    answers = batch_answers(model, predictions, options, with_scores=False)
+def _target_cells(predictions: Predictions, options: AnswerOptions) -> Iterator[Cells]:
+    answers = batch_answers(predictions, options, with_scores=False)
     best_scores = predictions.shortlist.scores.max(axis=1).tolist()
     return map(_cells, answers, best_scores)
 

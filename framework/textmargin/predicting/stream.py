@@ -29,9 +29,7 @@ _SHARED_BATCH_DIVISOR = 5
 Render = Callable[[Iterable[tuple[Document, Any]]], Iterable[Any]]
 """Turns a batch's documents, each with its row, into output. It may run in another process."""
 
-_MakeRows = Callable[
-    [Model, list[Document], Predictions, AnswerOptions], Iterable[tuple[Document, Any]]
-]
+_MakeRows = Callable[[list[Document], Predictions, AnswerOptions], Iterable[tuple[Document, Any]]]
 
 
 class AnswerStream:
@@ -120,7 +118,7 @@ class _BatchJob:
             not known and not document.unreadable
             for document, known in zip(batch, predictions.known.tolist(), strict=True)
         )
-        rows = self.make_rows(self.model, batch, predictions, self.options)
+        rows = self.make_rows(batch, predictions, self.options)
         return _BatchResult(self.render(rows), len(batch), without_known_terms)
 
     def run(self, batch: list[Document]) -> _BatchResult:
