@@ -27,7 +27,7 @@ FOR_USERS = PUBLIC[:3]
 # The names in the users' modules that only a plugin needs.
 FOR_PLUGINS = {
     *("atomic_write", "hookimpl", "open_trainer", "option", "require", "setting"),
-    *("Block", "HeldOut", "Layout", "Registry", "Trainer"),
+    *("Block", "ChildProcess", "HeldOut", "Layout", "Registry", "Trainer"),
     *("Curve", "confused_pairs", "micro_curves", "write_page"),
 }
 HEAD = """<!-- Generated: change the code's docstrings, then run python docs/write_api.py -->

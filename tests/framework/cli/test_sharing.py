@@ -53,6 +53,9 @@ def classified_here(monkeypatch):
 def test_the_output_is_that_of_one_process(cli, tickets, tmp_path, classified_here, name):
     model = tmp_path / "m.tm"
     tm.train(tickets, learner="linear-svm", folds=3).save(model)
+    warm = tm.load(model)
+    warm.warm_up()
+    warm.classify(["a text"]).to_frame()  # or one of the runs might say that it compiles
     texts = [*itertools.islice(itertools.cycle(tickets.texts), DOCUMENTS - 1), "zzz"]
     data = tmp_path / "in.jsonl"
     data.write_text("\n".join(json.dumps({"text": text, "n": n}) for n, text in enumerate(texts)))
