@@ -42,6 +42,13 @@ def modules_named(estimator):
     return {x for x in texts if isinstance(x, str) and x.startswith(("textmargin.", "textmargin_"))}
 
 
+@pytest.mark.parametrize("release", ["second", "third"])
+def test_a_corpus_keeps_its_labels(release):
+    corpus = stored(f"{release}-corpus.pickle")
+    assert corpus.labels == [["a"], [], ["a", "b"]]
+    assert corpus.subset([1, 2]).labelled.tolist() == [False, True]
+
+
 @pytest.mark.parametrize("name", EXPECTED)
 def test_it_answers_as_it_did_and_can_be_pickled_again(name):
     estimator = stored(name)

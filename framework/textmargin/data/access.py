@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +13,8 @@ import attrs
 class Lock(NamedTuple):
     """The mode of a file or folder, which keeps some users from an input."""
 
-    folder: Path | None
+    folder: str | None
+    """If it is a folder, the `folder_key` of that."""
     group: int | None
     """The group that it lets in, if any."""
 
@@ -25,7 +27,7 @@ class Access:
 
     def allowed_mode(self, output: str | os.PathLike[str], group: int | None = None) -> int:
         """The most permissions that an output of this group may have."""
-        parents = Path(os.path.realpath(output)).parents
+        parents = set(map(folder_key, Path(os.path.realpath(output)).parents))
         # A folder that holds the output too keeps the same users from it.
         admitted = {lock.group for lock in self.locks if lock.folder not in parents}
         if not admitted:
@@ -34,3 +36,8 @@ class Access:
 
 
 OPEN = Access()
+
+
+def folder_key(folder: str | os.PathLike[str]) -> str:
+    """A digest in place of the path, since a pickled model carries its access."""
+    return hashlib.sha256(os.fsencode(Path(folder))).hexdigest()

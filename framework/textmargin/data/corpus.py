@@ -276,6 +276,14 @@ class Corpus:
         """A boolean matrix, documents by `categories`. Other labels are left out."""
         return self._judgements.marks(categories)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Releases up to 0.3 pickled the labels as plain lists."""
+        vars(self).update(state)
+        if "_status" in state:
+            lists = state.get("labels") or state.get("_labels") or [[] for _ in self.texts]
+            self._given_size = len(self.texts)
+            self._judgements = Judgements(lists, vars(self).pop("_status"))
+
     def __len__(self) -> int:
         return len(self.texts)
 

@@ -78,16 +78,23 @@ class Bench:
     def by_folds(cls, data: Dataset, request: Request, n_folds: Any) -> Bench:
         trainer = Trainer(FeatureCache(data, request.registry))
         folds = trainer.folds(attrs.evolve(request.config, folds=n_folds))
+        if data.labels.partly_judged.all():
+            raise DataError(
+                "no document was judged for every category, so the learners cannot be measured",
+                cure=f"name test data with {setting('test')}; or if a blank means no, pass "
+                + setting("blank_labels", "none"),
+            )
+        tested_in = np.where(data.labels.partly_judged, -1, folds)
         splits = [
-            (np.flatnonzero(folds != fold), trainer.documents(np.flatnonzero(folds == fold)))
-            for fold in range(folds.max() + 1)
+            (np.flatnonzero(folds != fold), trainer.documents(np.flatnonzero(tested_in == fold)))
+            for fold in np.unique(tested_in[tested_in >= 0])
         ]
         if not splits or not all(len(data.labels[rows].varied) for rows, _ in splits):
             raise DataError(
                 "cross-validation needs two categories with at least two documents each",
                 cure=f"add documents, or name test data with {setting('test')}",
             )
-        held = np.flatnonzero(folds >= 0)
+        held = np.flatnonzero(tested_in >= 0)
         order = np.argsort(np.argsort(folds[held], kind="stable"))
         return cls(trainer, trainer.categories, splits, order, data.families[held])
 

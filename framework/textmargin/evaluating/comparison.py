@@ -104,6 +104,8 @@ def compare(
     results = {}
     with open_datasets(corpus, requests) as datasets:
         for request, data, own in zip(requests, datasets, configs, strict=True):
+            if learners is None and data.labels.partly_judged.any():
+                own = _taking_blanks(own)
             if test is None:
                 bench = Bench.by_folds(data, request, folds if is_count else DEFAULT_FOLDS)
             else:
@@ -177,6 +179,12 @@ def _default_learners(settings: Mapping[str, Any], registry: Registry) -> list[A
     if "learner" in settings and settings["learner"] not in learners:
         learners.append(settings["learner"])
     return learners
+
+
+def _taking_blanks(configs: Mapping[str, Config]) -> dict[str, Config]:
+    able = {name: each for name, each in configs.items() if takes_weights(each.learner)}
+    warn(f"only those that learn from partly judged documents are compared: {listed(list(able))}")
+    return able
 
 
 def _row(evaluation: Evaluation) -> dict[str, Any]:

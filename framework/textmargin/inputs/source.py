@@ -94,6 +94,8 @@ class Source:
         """The columns that a reader of tables used; it sets this before its first document."""
         self.columns: list[str] = []
         """The names of all of a table's columns, which its reader may set too."""
+        self.mark_columns: list[str] = []
+        """If its labels are in columns of 0s and 1s, all of its columns that are like that."""
         self.targets: dict[str, Source] = {}
         """What was found out for each further target; see `for_target`."""
         self.encoding = encoding

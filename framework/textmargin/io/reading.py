@@ -31,7 +31,13 @@ from textmargin.io.notices import HollowRows, UnreadableFiles, note_spellings, w
 from textmargin.io.paths import Data, expand
 from textmargin.io.rows import ColumnPicker, are_rows, as_columns, by_own_names, rows_of
 from textmargin.io.sheets.columns import is_sheet_among, may_be_sheet
-from textmargin.io.sheets.merging import FileRead, labelled_files, merged, warn_of_other_columns
+from textmargin.io.sheets.merging import (
+    FileRead,
+    check_same_marks,
+    labelled_files,
+    merged,
+    warn_of_other_columns,
+)
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.access import access_of
 from textmargin.runtime.machine import resolve_jobs
@@ -240,6 +246,8 @@ class Reading:
         yield from merged(self._as_written(), self._files) if self._sheets else self._as_written()
         if not self._sheets and (sheet := next((x for x in self._files if x.review), None)):
             raise DataError(f"{sheet.name} is a sheet of labels", cure="save it as .csv or .xlsx")
+        if not self._options.label_columns and self._options.remembered is None:
+            check_same_marks(self._files)
         if labelled := labelled_files(self._files):
             self.layout = labelled[0].layout
             warn_of_other_columns(labelled)
@@ -302,6 +310,7 @@ class Reading:
                         documents=count,
                         layout=source.layout,
                         columns=source.columns,
+                        mark_columns=source.mark_columns,
                         review=review,
                         is_category=is_category,
                         target_layouts={name: x.layout for name, x in source.targets.items()},

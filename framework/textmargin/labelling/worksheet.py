@@ -139,15 +139,18 @@ class Worksheet:
         path: PathLike,
         labels: Mapping[int, Sequence[str]],
         suggested: Mapping[int, Sequence[str]] | None = None,
+        renamed: Mapping[str, str] | None = None,
     ) -> None:
         """Write every row, so that `train` reads exactly `labels`. The file appears once whole.
 
         `labels` are by position, from 0. An empty list is "in no category", and a row that is
         left out is not labelled yet, though it keeps any yes and no that it had for only some
-        categories. They go in the input's own label column, if it had just one,
-        and otherwise in `label`. The column `suggested` has the guesses that the person was shown,
-        and `textmargin_key` says where the labels are. Other columns keep their names, so beside
-        one of the same name ours is `label_2` or `suggested_2`. A path goes in any `level_columns`.
+        categories, under the names that `renamed` gives those. Labels go in the input's own label
+        column, if it had just one, and otherwise in `label`.
+
+        The column `suggested` has the guesses that the person was shown, and `textmargin_key` says
+        where the labels are. Other columns keep their names, so beside one of the same name ours
+        is `label_2` or `suggested_2`. A path goes in any `level_columns`.
         """
         writer = writer_for(path, self._registry, rows=True)
         if self._layout.level_columns:
@@ -156,7 +159,7 @@ class Worksheet:
             return
         column = self._column()
         as_lists = supports(writer, RecordWriter)
-        records = self._records(column, labels, suggested or {}, as_lists)
+        records = self._records(column, labels, suggested or {}, renamed or {}, as_lists)
         offered = {column: sorted({name for names in labels.values() for name in names})}
         write_rows(path, writer, records, (), self._detected, offered, self.corpus.access)
 
@@ -181,6 +184,7 @@ class Worksheet:
         column: str,
         labels: Mapping[int, Sequence[str]],
         suggested: Mapping[int, Sequence[str]],
+        renamed: Mapping[str, str],
         as_lists: bool,
     ) -> Iterator[Row]:
         old = [name for name in label_names(self._layout) if name != column]
@@ -195,7 +199,7 @@ class Worksheet:
                 record.pop(column, None)
             record[column] = self._cell(labels.get(row), as_lists)
             if row not in labels and document.ruled_out is not None:
-                partial = partial_cell(document.labels, document.ruled_out)
+                partial = partial_cell(*_renamed_in(document.labels, document.ruled_out, renamed))
                 record[column] = partial if as_lists else json.dumps(partial, ensure_ascii=False)
             cells = list(record.items())
             guess = guess_column, self._cell(suggested.get(row), as_lists)
@@ -227,6 +231,16 @@ class Worksheet:
         if as_lists:
             return names
         return readable_cell(names, self._layout)
+
+
+def _renamed_in(
+    labels: Sequence[str], ruled_out: Sequence[str], renamed: Mapping[str, str]
+) -> tuple[list[str], list[str]]:
+    """A merged category is ruled out only if all that went into it were."""
+    yes = list(dict.fromkeys(renamed.get(name, name) for name in labels))
+    still_open = {new for old, new in renamed.items() if old not in ruled_out}
+    no = dict.fromkeys(renamed.get(name, name) for name in ruled_out)
+    return yes, [name for name in no if name not in still_open]
 
 
 def _without(value: Any, path: str) -> Any:

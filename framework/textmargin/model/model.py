@@ -15,7 +15,7 @@ from textmargin.components.registry import Registry
 from textmargin.contracts.config import Config
 from textmargin.contracts.features import Embedder
 from textmargin.contracts.learning import DualScorer
-from textmargin.data.access import Access
+from textmargin.data.access import Access, Lock
 from textmargin.data.cells import cell_text
 from textmargin.data.copies import fingerprints
 from textmargin.data.corpus import Corpus, as_corpus
@@ -73,6 +73,11 @@ class Model:
     @staticmethod
     def of_targets(models: Mapping[Any, Model]) -> Model:
         """One model that answers for each of these, under its name as a target."""
+        if not models:
+            raise ConfigError("a model needs at least one target")
+        layouts = [model.layout for model in models.values() if model.layout is not None]
+        if len({layout.text_columns for layout in layouts}) > 1:
+            raise ConfigError("the targets of one model must read their text from the same columns")
         pipelines = []
         for name, model in models.items():
             if model.targets:
@@ -484,7 +489,8 @@ class Model:
             write_pipelines(self._parts, content, registry)
         except PluginError:  # it has a component that a model file cannot hold
             return Model, tuple(self._parts)
-        return unpickle, (content.getvalue(), registry)
+        locks = sorted(map(tuple, self.access.locks), key=repr)
+        return unpickle, (content.getvalue(), registry, locks)
 
     def __repr__(self) -> str:
         pipeline = self._first
@@ -516,9 +522,11 @@ def check_model(model: object) -> None:
         raise ConfigError(f"model must be a Model, not a {type(model).__name__}{cure}")
 
 
-def unpickle(content: bytes, registry: Registry) -> Model:
+def unpickle(content: bytes, registry: Registry, locks: Sequence[Any] = ()) -> Model:
     """Users' pickles name this function, so it must keep its name and module."""
-    return Model(*read_pipelines(io.BytesIO(content), "the pickled model", registry))
+    pipelines = read_pipelines(io.BytesIO(content), "the pickled model", registry)
+    access = Access(frozenset(Lock(*fields) for fields in locks))
+    return Model(*(attrs.evolve(each, access=access) for each in pipelines))
 
 
 def _spans(corpus: Corpus, size: int) -> Iterator[range]:

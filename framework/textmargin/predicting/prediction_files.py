@@ -15,7 +15,6 @@ import attrs
 
 from textmargin.components.running import running
 from textmargin.contracts.files import RecordWriter, TableWriter, Writer
-from textmargin.data.access import Access
 from textmargin.data.document import Document
 from textmargin.errors import TextmarginError
 from textmargin.io.writing import Chunk, chunks_of, fields_of, open_target, write_chunks
@@ -98,12 +97,6 @@ class FileJob:
     reading: Mapping[str, Any]
     options: AnswerOptions
     writer: Writer
-    _access: Access = attrs.field(init=False)
-    """The model's, which a copy on a worker no longer has."""
-
-    @_access.default
-    def _access_of_model(self) -> Access:
-        return self.model.access
 
     def run(self, data: Paths, output: PathLike, jobs: int | None, part: str | None = None) -> int:
         """Write the user's rows with the predictions added, and return how many there are."""
@@ -111,7 +104,7 @@ class FileJob:
             self.model, data, self.reading, keep_fields=True, part=part, jobs=jobs
         )
         answers = AnswerStream(self.model, reading.documents(), self.options, jobs)
-        with open_target(output, [reading.access, self._access]) as file:
+        with open_target(output, [reading.access, self.model]) as file:
             write_answers(answers, self.writer, file, reading.detected)
         return answers.count
 

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
-from textmargin.data.access import Access, Lock
+from textmargin.data.access import Access, Lock, folder_key
 
 PathLike = str | os.PathLike[str]
 
@@ -84,4 +84,4 @@ def _lock_of(file: Any) -> Lock | None:
     needed = status.st_mode & (0o111 if is_folder else 0o444)
     if needed & _GROUP and needed & _OTHERS:
         return None
-    return Lock(Path(file) if is_folder else None, status.st_gid if needed & _GROUP else None)
+    return Lock(folder_key(file) if is_folder else None, status.st_gid if needed & _GROUP else None)

@@ -71,10 +71,10 @@ def read_records(
 
     def labels_of(record: Record, place: int) -> Judgement:
         found = {name: value_at(record, path) for name, path in label_paths.items()}
-        values = {name: value for name, value in found.items() if value is not ABSENT}
         if chosen.marks:
-            # A key that is left out is how sparse records say no.
-            return marked(((name, as_text(value)) for name, value in values.items()), ticked)
+            cells = ((name, "" if x is ABSENT else as_text(x)) for name, x in found.items())
+            return marked(cells, ticked)
+        values = {name: value for name, value in found.items() if value is not ABSENT}
         if not values:
             oddities.note(f"no {next(iter(found))!r}, so read as having no label", place)
         return pooled([_named(parser.of(x), class_names.get(name)) for name, x in values.items()])

@@ -54,7 +54,9 @@ class Selection:
     def ticked(self) -> set[str]:
         """The 0/1 columns that say no nowhere in the first rows, so that a blank is their no."""
         columns = self.labels if self.marks else []
-        return {x.name for x in columns if not any(map(says_no, x.distinct))}
+        without_no = [x for x in columns if not any(map(says_no, x.distinct))]
+        # Beside columns that do say no, an empty one is a category that was added later.
+        return {x.name for x in without_no if x.values or len(without_no) == len(columns)}
 
     def further_targets(
         self, columns: list[Column], source: Source, options: ReadOptions
@@ -159,6 +161,7 @@ def select_columns(
     if sheet and (labels or any(_other(name, columns) for name in options.targets)):
         source.detected["review"] = sheet.kind
     source.columns = [column.name for column in columns]
+    source.mark_columns = [x.name for x in columns if marks and x.is_marks and x not in others]
     source.layout = Layout(
         [column.name if has_header else column.position + 1 for column in text],
         [column.name if has_header else column.position + 1 for column in labels],

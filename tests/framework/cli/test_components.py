@@ -15,7 +15,7 @@ def test_json_has_options_and_distribution(cli):
 
 def test_text_has_summary_defaults_and_help(cli):
     out = cli("components").out
-    assert re.search(r"poly  \(textmargin [\d.]+\)\n +\(gamma x·y.*\n +degree=2 +The power", out)
+    assert re.search(r"poly  \(textmargin \d\S+\)\n +\(gamma x·y.*\n +degree=2 +The power", out)
     assert cli("components", "kernels").out in out
 
 

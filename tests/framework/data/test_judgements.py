@@ -87,6 +87,38 @@ def test_where_nobody_writes_no_a_blank_is_no(tick, tmp_path):
     assert not corpus.resolve().partly_judged.any()
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_a_category_that_was_added_after_a_thousand_rows(tmp_path):
+    rows = [[f"text {n}", n % 2, int(n % 3 == 0), ""] for n in range(1100)]
+    rows += [["late one", 0, 0, 1], ["late two", 1, 0, 0]]
+    labels = tm.read(write(tmp_path / "a.csv", rows), label_column=list(WORDS)).resolve()
+    assert np.flatnonzero(labels.judged_for(labels.names.index("login"))).tolist() == [1100, 1101]
+
+
+def test_a_key_that_is_left_out_is_a_blank_cell():
+    dense = [{"text": "one", "a": 1, "b": 0}, {"text": "two", "a": 0, "b": 1}]
+    labels = tm.read([*dense, {"text": "three", "a": 1}]).resolve()
+    assert labels.partly_judged.tolist() == [False, False, True]
+    sparse = [{"text": "one", "a": 1}, {"text": "two", "b": 1}]
+    assert not tm.read(sparse, label_column=["a", "b"]).resolve().partly_judged.any()
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_files_whose_columns_of_categories_differ_are_refused(order, tmp_path):
+    old = write(tmp_path / "old.csv", [["one", 1, 0], ["two", 0, 1]], ["text", "fees", "post"])
+    new = write(tmp_path / "new.csv", [["three", 1, 0, 1], ["four", 0, 1, 0]])
+    with pytest.raises(tm.DataError, match=r"new.csv has the 0/1 column 'login', but .*old.csv"):
+        tm.read([old, new][::order])
+    assert tm.read([old, new], label_column=["fees", "post"]).categories == ["fees", "post"]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_compare_measures_only_the_wholly_judged(tmp_path):
+    found = tm.compare(table(tmp_path / "a.csv", whole=80, partial=200), folds=2)
+    assert found["documents"] == 80 and set(found.learners) == {"linear-svm", "svm"}
+    assert found.learners["linear-svm"]["categories"]["post"] > 0.9
+
+
 @pytest.mark.parametrize("learner", ["auto", "linear-svm", "svm"])
 def test_a_blank_does_not_teach_no(learner, tmp_path):
     path = table(tmp_path / "a.csv", whole=80, partial=600)

@@ -1,6 +1,7 @@
 """An output gives away no private input, and replaces no file of another kind."""
 
 import os
+import pickle
 import shutil
 import sys
 import zipfile
@@ -95,6 +96,9 @@ def test_what_python_writes_follows_its_own_inputs():
         model = tm.train(corpus, learner="linear-svm", folds=3)
         public = tm.load("m.tm")
         model.save(folder / "trained.tm")
+        copied = pickle.dumps(model)
+        assert os.getcwd().encode() not in copied
+        pickle.loads(copied).save(folder / "copied.tm")
         model.compress(2).save(folder / "small.tm")
         tm.train("more.csv", unlabelled=source, learner="bayes").save(folder / "pool.tm")
         tm.train("more.csv", config=model).save(folder / "again.tm")
@@ -105,7 +109,7 @@ def test_what_python_writes_follows_its_own_inputs():
         write_monitoring_report(folder / "m.html", found)
         tm.Worksheet(source).write(folder / "w.csv", {0: ["billing"]})
         modes = {path.name: mode(path) for path in folder.iterdir()}
-        assert modes == dict.fromkeys(modes, expected) and len(modes) == 11
+        assert modes == dict.fromkeys(modes, expected) and len(modes) == 12
 
 
 @needs_modes

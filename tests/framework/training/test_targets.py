@@ -213,3 +213,12 @@ def test_a_separator_that_splits_a_corpus_column_is_not_called_unused(model, mak
     corpus = tm.Corpus(frame["text"], columns={name: frame[name] for name in TARGETS})
     tm.evaluate(model, corpus, label_separator="|")
     assert not [each for each in recwarn if "no effect" in str(each.message)]
+
+
+def test_targets_that_are_put_together_must_read_the_same_text():
+    rows = [{"a": f"one {n}", "b": f"two {n}", "label": "xy"[n % 2]} for n in range(8)]
+    models = {name: tm.train(rows, text_column=name, learner="bayes", folds=0) for name in "ab"}
+    with pytest.raises(tm.ConfigError, match="from the same columns"):
+        tm.Model.of_targets(models)
+    with pytest.raises(tm.ConfigError, match="at least one target"):
+        tm.Model.of_targets({})

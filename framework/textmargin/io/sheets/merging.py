@@ -35,6 +35,7 @@ class FileRead:
     documents: int
     layout: Layout | None
     columns: Sequence[str]
+    mark_columns: Sequence[str]
     review: str | None
     """For a sheet, its `SheetColumns.kind`."""
     is_category: bool
@@ -81,6 +82,20 @@ def warn_of_other_columns(files: Sequence[FileRead]) -> None:
             f"{files[0].name} in {listed(list(map(repr, files[0].labels)))}; if that is "
             f"wrong, pass {setting('label_column')}"
         )
+
+
+def check_same_marks(files: Sequence[FileRead]) -> None:
+    """A file without a category's column would say no to it, though nobody may have looked."""
+    tables = [each for each in files if each.mark_columns and not each.review]
+    owners = {name: each for each in tables for name in each.mark_columns}
+    for table in tables:
+        if missing := [name for name in owners if name not in table.columns]:
+            raise DataError(
+                f"{owners[missing[0]].name} has the 0/1 column {missing[0]!r}, but {table.name} "
+                "does not",
+                cure="add it there, with blanks where nobody judged that category; or name the "
+                f"categories to learn with {setting('label_column')}",
+            )
 
 
 def merged(documents: Iterable[Document], files: Sequence[FileRead]) -> Iterator[Document]:
@@ -208,11 +223,16 @@ class _Rows:
         return min(copies, key=order)
 
     def report(self) -> None:
-        pairs = [(_answer(self._first[x]), _answer(row)) for x, row in self.current.items()]
         if self.used:
-            changed = sum(None not in (old, new) and old != new for old, new in pairs)
-            cleared = sum(old is not None and new is None for old, new in pairs)
-            filled = sum(old is None and new is not None for old, new in pairs)
+            changed = 0
+            cleared = 0
+            filled = 0
+            for place, row in self.current.items():
+                targets = (None, *(row.targets or ()))
+                pairs = [(_answer(self._first[place], x), _answer(row, x)) for x in targets]
+                changed += any(None not in (old, new) and old != new for old, new in pairs)
+                cleared += any(old is not None and new is None for old, new in pairs)
+                filled += any(old is None and new is not None for old, new in pairs)
             note(
                 f"{len(self.used):,} rows were replaced by the same rows in a reviewed sheet, "
                 f"which labelled {filled:,} and changed the labels of {changed:,}"

@@ -50,6 +50,7 @@ class Background:
         self._own_files = OwnFiles(store, lock, sheet.corpus)
         self._store = store
         self._label_column = label_column
+        self._first_names = sheet.corpus.categories
         self._writer = Worker(sheet)
         self._quick, self._auditor, self._trainer = (Worker(learner) for _ in range(3))
         self._curve_due = 0.0
@@ -129,8 +130,9 @@ class Background:
         with self._lock:
             labels = dict(annotations.labels)
             suggested = dict(annotations.suggested)
+            renamed = {x: annotations.present_names((x,))[0] for x in self._first_names}
             last_change = annotations.changes[-1].id if annotations.changes else 0
-        self._writer.call(tm.Worksheet.write, draft, labels, suggested)
+        self._writer.call(tm.Worksheet.write, draft, labels, suggested, renamed)
         return last_change
 
     def _learn(self) -> None:

@@ -4,11 +4,12 @@ import contextlib
 import logging
 import threading
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import textmargin as tm
+from textmargin.sources import Judgement
 from textmargin_plugins.web.labelling.annotations import Annotations
 from textmargin_plugins.web.labelling.background import Background
 from textmargin_plugins.web.labelling.documents import Documents
@@ -56,7 +57,10 @@ def open_session(
     with contextlib.closing(Store(files.store)) as store:
         changed_input = _compare_with_last_time(store, documents, str(corpus.name))
         given = {row: judgements[row] for row in rows}
-        annotations = Annotations(store, documents, given, sheet.categories, structure)
+        named = dict(sheet.categories)
+        for name in sorted(set(corpus.categories) - _names_in(given)):
+            named.setdefault(name, "")  # only partly judged rows have it
+        annotations = Annotations(store, documents, given, named, structure)
         picker = Picker(documents, annotations)
         learner = ActiveLearner(
             corpus.texts, corpus.layout, preset, settings, bool(sheet.categories), corpus.threads
@@ -107,6 +111,10 @@ def _column_of_other_values(sheet: tm.Worksheet) -> str | None:
     if len(columns) == 1 and named and found and named.isdisjoint(found):
         return None if str(columns[0]).casefold() == _NEW_COLUMN else str(columns[0])
     return None
+
+
+def _names_in(judgements: Mapping[int, Sequence[Judgement]]) -> set[str]:
+    return {name for own in judgements.values() for each in own for name in each.labels}
 
 
 def _compare_with_last_time(store: Store, documents: Documents, data: str) -> list[str]:

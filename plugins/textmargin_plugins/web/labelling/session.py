@@ -60,9 +60,18 @@ class Session:
             "columns": self._column_starts(row),
             "more": max(len(text) - SHOWN_CHARACTERS, 0),
             "labels": self.annotations.labels.get(row),
+            "so_far": self._so_far(row),
             "version": self.annotations.version(row),
             "hint": hint,
         }
+
+    def _so_far(self, row: int) -> tuple[str, ...] | None:
+        """The labels of a row that came with a yes or no for only some categories."""
+        if row in self.annotations.labels or not self.corpus.labels[row]:
+            return None
+        if self.corpus.judgements.ruled_out(row) is None:
+            return None
+        return self.annotations.present_names(tuple(self.corpus.labels[row]))
 
     def _column_starts(self, row: int) -> list[tuple[str, int]]:
         """For a text that was joined from several columns, each one's name and where it starts."""

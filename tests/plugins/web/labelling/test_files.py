@@ -71,6 +71,22 @@ def test_an_output_that_is_open_elsewhere_is_written_later(write_data, tmp_path,
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::textmargin.TextmarginWarning")
+def test_partly_judged_rows_follow_a_renaming_and_a_merger(tmp_path):
+    data = tmp_path / "data.csv"
+    data.write_text("text,a,b,c\nfirst,1,0,0\nsecond,0,1,1\nthird,1,0,\nfourth,,0,0\n")
+    files = Files.beside(tmp_path / "out.csv")
+    with open_session(str(data), files) as session, session.lock:
+        session.annotations.rename("tab", "a", "new", merge=False)
+        session.annotations.rename("tab", "b", "c", merge=True)
+        assert session.document(2)["so_far"] == ("new",)
+    labels = tm.read(files.output).resolve()
+    assert labels.names == ["c", "new"]
+    assert labels.marks.toarray().T.tolist() == [[0, 1, 0, 0], [1, 0, 1, 0]]
+    assert labels.judged_for(0).tolist() == [True, True, False, True]
+
+
+@pytest.mark.slow
 def test_changes_that_others_make_to_the_input_or_output_lose_nothing(write_data, tmp_path, give):
     texts, files = ["first text", "second text", "third text"], Files.beside(tmp_path / "out.csv")
     with open_session(str(write_data(texts)), files) as session, session.lock:

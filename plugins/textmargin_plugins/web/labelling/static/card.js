@@ -39,9 +39,9 @@ export function showCard(card, { context, suggested, last }) {
   const guess = suggested ?? guessOf(card), reasons = new Map();
   for (const name of guess ?? []) reasons.set(name, suggested ? "suggested" : "model’s guess");
   for (const name of card.labels ? [] : (last ?? [])) reasons.set(name, "as before");
-  for (const name of card.labels ?? []) reasons.set(name, "its label now");
-  const start = card.labels ?? last ?? guess;
-  const several = chooser.wantsSeveral() || [start, suggested].some((names) => names && names.length !== 1);
+  for (const name of card.labels ?? card.so_far ?? []) reasons.set(name, "its label now");
+  const start = card.labels ?? card.so_far ?? last ?? guess;
+  const several = chooser.wantsSeveral() || Boolean(card.so_far) || [start, suggested].some((names) => names && names.length !== 1);
   // A few categories stay in the order of their keys, below the guess.
   const ranking = progress.categories.every(({ key }) => key) ? [] : card.hint?.ranking;
   chooser.present({
