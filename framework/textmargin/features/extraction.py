@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import attrs
 import numpy as np
@@ -24,6 +24,7 @@ from textmargin.data.corpus import Corpus
 from textmargin.data.counts import Counts
 from textmargin.data.vectors import Row, as_vectors
 from textmargin.errors import DataError, PluginError
+from textmargin.features.sharing import Shared
 from textmargin.features.terms import HIDDEN_NAME, HiddenTerms, TermIndex
 from textmargin.features.values import encode_values
 from textmargin.runtime.abilities import supports
@@ -31,20 +32,6 @@ from textmargin.runtime.context import Context
 
 # One text up to this long is quicker to count in plain Python.
 _SHORT_TEXT_CHARACTERS = 2000
-
-
-Shared: TypeAlias = list[tuple[Block, Any]]
-"""The counts and embeddings of some documents, which the targets of a model have in common."""
-
-
-def _once(shared: Shared | None, block: Block, compute: Callable[[], Any]) -> Any:
-    if shared is None:
-        return compute()
-    for source, result in shared:
-        if source == block.source:
-            return result
-    shared.append((block.source, compute()))
-    return shared[-1][1]
 
 
 def count_terms(tokenizer: Tokenizer, texts: Sequence[str]) -> Counts:
@@ -95,11 +82,21 @@ def with_width(vectors: sparse.csr_array, width: int) -> sparse.csr_array:
     return sparse.csr_array(arrays, (vectors.shape[0], width))
 
 
-def embed(block: Block, corpus: Corpus, context: Context) -> sparse.csr_array:
+def embed(
+    block: Block, corpus: Corpus, context: Context, shared: Shared | None = None
+) -> sparse.csr_array:
     """The columns of a block that has no tokenizer."""
     if block.embedder is None:
         return sparse.csr_array((0, 0)) if corpus.vectors is None else corpus.vectors
-    return as_vectors(np.asarray(block.embedder.embed(texts_of(block, corpus), context)))
+    embedder = block.embedder
+
+    def vectors_of(texts: Sequence[str]) -> np.ndarray:
+        return np.asarray(embedder.embed(texts, context))
+
+    texts = texts_of(block, corpus)
+    if shared is None:
+        return as_vectors(vectors_of(texts))
+    return as_vectors(shared.embeddings(block, texts, vectors_of))
 
 
 def texts_of(block: Block, corpus: Corpus, joined: Sequence[str | int] = ()) -> list[str]:
@@ -197,12 +194,13 @@ class Extractor:
             return encode_values(cells_of(block, corpus), self.index, self.knots, self.width), None
         check_input(corpus, block.tokenizer is not None or block.embedder is not None)
         if block.tokenizer is None:
-            vectors = _once(shared, block, lambda: embed(block, corpus, context))
+            vectors = embed(block, corpus, context, shared)
             return self._in_training_columns(vectors, corpus), None
         texts = texts_of(block, corpus)
         if len(texts) == 1 and len(texts[0]) <= _SHORT_TEXT_CHARACTERS:
             return self._count_one(block.tokenizer, texts[0])
-        counts = _once(shared, block, functools.partial(count_terms, block.tokenizer, texts))
+        count = functools.partial(count_terms, block.tokenizer, texts)
+        counts = count() if shared is None else shared.counts(block, count)
         columns = np.array(self.index.columns(counts.terms), np.int32)
         known = move_columns(counts.matrix, columns, self.width)
         return known, row_sums(counts.matrix)

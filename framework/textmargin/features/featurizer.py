@@ -14,7 +14,8 @@ from textmargin.contracts.config import Block
 from textmargin.contracts.state import State
 from textmargin.data.corpus import Corpus
 from textmargin.data.vectors import Row
-from textmargin.features.extraction import Extractor, Shared, check_input, known_documents, texts_of
+from textmargin.features.extraction import Extractor, check_input, known_documents, texts_of
+from textmargin.features.sharing import Shared
 from textmargin.runtime.context import Context
 
 _PREDICTION_MEMORY = 256_000_000

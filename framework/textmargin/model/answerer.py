@@ -15,7 +15,7 @@ from textmargin.model.calibration import Calibration
 from textmargin.model.deciding import apply_rule, consistent
 from textmargin.model.policy import LEAST_SHARE, Policy
 from textmargin.model.restoring import Restorer, fields_of, from_fields
-from textmargin.model.scope import Exemplars, Scope, best_scores
+from textmargin.model.scope import Scope, best_scores
 
 
 @attrs.frozen(eq=False)
@@ -25,13 +25,14 @@ class Answerer:
     calibration: Calibration | None
     scope: Scope
     policy: Policy | None
+    scale: float = 1.0
+    """A factor on the scores that the rule gives; see `Cascade.scale`."""
 
     def state(self) -> State:
-        scope = attrs.asdict(self.scope, recurse=False)
         return {
             "rule": self.rule.state(),
             "calibration": fields_of(self.calibration),
-            "scope": scope | {"exemplars": fields_of(self.scope.exemplars)},
+            "scope": self.scope.state(),
             "policy": fields_of(self.policy),
         }
 
@@ -47,18 +48,20 @@ class Answerer:
     def restore(
         cls, schema: Schema, decision: Decision, state: State, restorer: Restorer
     ) -> Answerer:
-        exemplars = from_fields(Exemplars, state["scope"]["exemplars"])
         return cls(
             schema,
             restorer.restore(decision, state["rule"]),
             from_fields(Calibration, state["calibration"]),
-            Scope(**state["scope"] | {"exemplars": exemplars}),
+            Scope.restore(state["scope"]),
             from_fields(Policy, state["policy"]),
         )
 
     def adjust(self, raw: Shortlist) -> Shortlist:
         """Less the decision's thresholds, and moved for any aim of recall."""
-        return consistent(self._moved(apply_rule(self.rule, raw), 1), self.schema)
+        scores = apply_rule(self.rule, raw)
+        if self.scale != 1:
+            scores = scores.with_scores(scores.scores * np.float32(self.scale))
+        return consistent(self._moved(scores, 1), self.schema)
 
     def probabilities(self, scores: Shortlist) -> np.ndarray:
         """For each place of adjusted scores."""

@@ -114,10 +114,11 @@ def _file_size(pipeline: Pipeline) -> int:
 
 
 def _changed(pipeline: Pipeline, heads: list[Head], **parts: Any) -> Pipeline:
+    """Any second scorer goes, since it is as large as the first and its margin would not hold."""
     scoring = attrs.evolve(pipeline.scoring, heads=heads)
     examples = _only(pipeline.facts.examples, scoring.cited_rows())
     facts = attrs.evolve(pipeline.facts, estimate=None, reference=None, examples=examples)
-    return attrs.evolve(pipeline, scoring=scoring, facts=facts, name=None, **parts)
+    return attrs.evolve(pipeline, scoring=scoring, facts=facts, name=None, cascade=None, **parts)
 
 
 def _only(examples: Examples | None, rows: np.ndarray) -> Examples | None:

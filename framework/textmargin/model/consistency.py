@@ -27,6 +27,12 @@ def check_parts_fit(pipelines: Sequence[Pipeline]) -> None:
     for pipeline in pipelines:
         _check_schema(pipeline.schema)
         _check_pipeline(pipeline)
+        if pipeline.by_terms is not None:
+            is_whole = not (
+                pipeline.scoring.gives_shortlists or pipeline.by_terms.scoring.gives_shortlists
+            )
+            _require(is_whole, "scorers")
+            _check_pipeline(pipeline.by_terms)
 
 
 def _check_schema(schema: Schema) -> None:

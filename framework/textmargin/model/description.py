@@ -51,6 +51,8 @@ class ModelInfo(TypedDict):
     """Those that it also learnt from, under labels that it gave them itself."""
     finetuned: int | None
     """Those that its network was tuned on: 0 if that showed no gain, None with no finetuner."""
+    network_share: float | None
+    """About what share of texts goes to its network; None if it has none."""
     terms: int
     single_label: bool
     calibrated: bool
@@ -156,6 +158,7 @@ def _describe_target(pipeline: Pipeline) -> ModelInfo:
         "documents": facts.documents,
         "unlabelled": facts.guessed,
         "finetuned": None if pipeline.tuned is None else pipeline.tuned.documents,
+        "network_share": _network_share(pipeline),
         "terms": sum(each.given_width or each.width for each in pipeline.featurizer.extractors),
         "single_label": answerer.schema.single,
         "calibrated": answerer.calibration is not None,
@@ -172,6 +175,13 @@ def _describe_target(pipeline: Pipeline) -> ModelInfo:
         "categories": categories,
         "order": list(answerer.schema.order),
     }
+
+
+def _network_share(pipeline: Pipeline) -> float | None:
+    if pipeline.cascade is not None:
+        return pipeline.cascade.network_share
+    has_network = any(block.embedder is not None for block in pipeline.featurizer.blocks)
+    return 1.0 if has_network else None
 
 
 def describe_stored(pipeline: Pipeline) -> str | None:

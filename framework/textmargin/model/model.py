@@ -24,7 +24,8 @@ from textmargin.data.layout import Layout
 from textmargin.data.predictions import Predictions
 from textmargin.data.shortlist import Shortlist, as_shortlist
 from textmargin.errors import ConfigError, PluginError, listed, unknown_name, warn
-from textmargin.features.extraction import Shared, cells_of
+from textmargin.features.extraction import cells_of
+from textmargin.features.sharing import Shared
 from textmargin.features.values import encode_values
 from textmargin.io.batching import BATCH_CHARACTERS
 from textmargin.io.rows import are_rows, column_key
@@ -177,20 +178,22 @@ class Model:
     def warm_up(self) -> None:
         """Load any compiled pass now, and not once enough texts have been asked about."""
         for each in self._parts:
-            if each.text_pass is not None:
-                each.text_pass.start()
+            text_pass = (each.by_terms or each).text_pass
+            if text_pass is not None:
+                text_pass.start()
 
     def word_weights(
         self, document: Corpus, categories: Sequence[str], top: int
     ) -> list[list[WordWeight]]:
         """For each category, how far its score for one document falls without each word."""
-        features = self._first.featurizer.extract(document, 1)
+        pipeline = self._first.answering(document)
+        features = pipeline.featurizer.extract(document, 1)
         columns = [self.schema.column(name) for name in categories]
-        return word_weights(self._first, features, columns, top)
+        return word_weights(pipeline, features, columns, top)
 
     def explanation(self, document: Corpus, category: str | None, top: int) -> Explanation:
         """As `textmargin.explain`, for one document and one target."""
-        return explain_target(self._first, document, category, top)
+        return explain_target(self._first.answering(document), document, category, top)
 
     def heaviest_terms(self, category: str, top: int) -> list[tuple[str, float]]:
         """As `textmargin.top_terms`, for one target."""
@@ -344,7 +347,7 @@ class Model:
         if len(self._pipelines) == 1:
             return self._first.classify(documents, jobs)
         corpus = as_corpus(documents)
-        shared: Shared = []
+        shared = Shared()
         targets = {
             str(name): each.classify(corpus, jobs, shared) for name, each in self._pipelines.items()
         }

@@ -17,13 +17,14 @@ from textmargin.data.corpus import Corpus, as_corpus
 from textmargin.data.labels import Schema
 from textmargin.data.shortlist import Shortlist
 from textmargin.data.tree import Tree
-from textmargin.features.extraction import Shared
 from textmargin.features.featurizer import Features, Featurizer
+from textmargin.features.sharing import Shared
 from textmargin.features.tuned import Tuned
 from textmargin.features.views import FeatureNames
 from textmargin.model.answerer import Answerer
+from textmargin.model.cascade import Cascade, terms_of, without_network
 from textmargin.model.facts import Facts
-from textmargin.model.predictions import Evidence, ModelPredictions, Scored
+from textmargin.model.predictions import Evidence, ModelPredictions, Scored, Settled
 from textmargin.model.restoring import Restorer, fields_of, from_fields
 from textmargin.model.scoring import Head, Scoring
 from textmargin.model.text_pass import PassedTexts, text_pass_of
@@ -44,6 +45,7 @@ class Pipeline:
     """What it predicts, where a model has several things to."""
     access: Access = OPEN
     """Who may read all that it was made from."""
+    cascade: Cascade | None = None
 
     def state(self) -> State:
         method = attrs.asdict(self.method, recurse=False)
@@ -56,6 +58,7 @@ class Pipeline:
             "scoring": self.scoring.state(),
             "answerer": self.answerer.state(),
             "facts": self.facts.state(),
+            "cascade": None if self.cascade is None else self.cascade.state(),
         }
 
     def state_to_export(self) -> State:
@@ -73,6 +76,9 @@ class Pipeline:
         schema = Schema(
             **state["schema"] | {"tree": from_fields(Tree, state["schema"].get("tree"))}
         )
+        cascade = None
+        if state.get("cascade") is not None:
+            cascade = Cascade.restore(method, schema, state["cascade"], restorer)
         return cls(
             method,
             Featurizer.restore(blocks, state["blocks"], joined),
@@ -81,6 +87,7 @@ class Pipeline:
             facts,
             registry,
             target=state["name"],
+            cascade=cascade,
         )
 
     @property
@@ -110,10 +117,39 @@ class Pipeline:
     def text_pass(self) -> TextPass | None:
         return text_pass_of(self.featurizer, self.scoring)
 
+    @functools.cached_property
+    def by_terms(self) -> Pipeline | None:
+        """The first stage of its cascade, if it has one."""
+        if self.cascade is None:
+            return None
+        return attrs.evolve(
+            self,
+            method=without_network(self.method),
+            featurizer=terms_of(self.featurizer),
+            scoring=self.cascade.scoring,
+            answerer=self.cascade.answerer(self.answerer),
+            cascade=None,
+        )
+
+    def answering(self, document: Corpus) -> Pipeline:
+        """The stage whose scores one document gets."""
+        if self.by_terms is not None and self._stand(self.by_terms.classify(document, 1))[0]:
+            return self.by_terms
+        return self
+
+    def _stand(self, by_terms: ModelPredictions) -> np.ndarray:
+        """Whether each of the terms' answers does."""
+        assert self.cascade is not None
+        scores = self.answerer.without_aim(by_terms.shortlist).scores
+        return self.cascade.gate.keeps(scores, by_terms.in_scope, self.schema)
+
     def classify(
         self, documents: Corpus | list[str], jobs: int | None, shared: Shared | None = None
     ) -> ModelPredictions:
         """Every answer comes from here. `shared` holds what other targets made of the documents."""
+        if self.by_terms is not None:
+            first = self.by_terms.classify(documents, jobs, shared)
+            return self._passing_on(first, as_corpus(documents), jobs, shared)
         texts: list[str] | None
         if isinstance(documents, list):
             texts = documents.copy()
@@ -126,11 +162,36 @@ class Pipeline:
         if text_pass and texts and (scores := text_pass.scores(texts)) is not None:
             evidence = PassedTexts(text_pass, texts, scores, self.featurizer, self.scoring)
         else:
-            jobs = resolve_jobs(jobs)
-            features = self.featurizer.extract(as_corpus(documents), jobs, shared)
-            evidence = Scored(self.scoring.scores(features, jobs), features)
+            evidence = self._scored(as_corpus(documents), jobs, shared)
         answerer = self.answerer
         return ModelPredictions(answerer.schema, answerer, evidence, self.name, ids=ids)
+
+    def _scored(self, corpus: Corpus, jobs: int | None, shared: Shared | None) -> Scored:
+        jobs = resolve_jobs(jobs)
+        features = self.featurizer.extract(corpus, jobs, shared)
+        return Scored(self.scoring.scores(features, jobs), features)
+
+    def _passing_on(
+        self, first: ModelPredictions, corpus: Corpus, jobs: int | None, shared: Shared | None
+    ) -> ModelPredictions:
+        """The terms' answers, with the network's in place of those that do not stand."""
+        rows = np.flatnonzero(~self._stand(first))
+        if not len(rows):
+            return first
+        scored = self._scored(corpus.subset(rows.tolist()), jobs, shared and shared.for_some())
+        second = self.decide(scored.raw, scored.features)
+
+        def joined(own: np.ndarray, replacing: np.ndarray) -> np.ndarray:
+            values = own.copy()
+            values[rows] = replacing
+            return values
+
+        evidence = Settled(
+            Shortlist.whole(joined(first.scores, second.scores)),
+            joined(first.known, second.known),
+            joined(first.in_scope, second.in_scope),
+        )
+        return ModelPredictions(self.schema, self.answerer, evidence, self.name, ids=first.ids)
 
     def decide(self, raw: Shortlist, features: Features | None = None) -> ModelPredictions:
         return ModelPredictions(self.schema, self.answerer, Scored(raw, features), self.name)

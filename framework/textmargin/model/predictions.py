@@ -50,7 +50,7 @@ class Scored:
 
 
 @attrs.frozen(eq=False)
-class _Settled:
+class Settled:
     """Without the features, which take far more memory than the answers."""
 
     _scores: Shortlist
@@ -132,14 +132,14 @@ class ModelPredictions(Predictions):
         targets = {name: own.settled() for name, own in self.targets.items()}
         first = next(iter(targets.values()), self)
         kept = first.shortlist if scores is None else scores
-        evidence = _Settled(kept, first.known, first.in_scope)
+        evidence = Settled(kept, first.known, first.in_scope)
         return attrs.evolve(self, evidence=evidence, targets=targets)
 
 
 def join_predictions(batches: Iterable[ModelPredictions], ids: Sequence[str]) -> ModelPredictions:
     """Of one or more consecutive batches."""
     parts = [batch.settled() for batch in batches]
-    evidence = _Settled(
+    evidence = Settled(
         Shortlist.stacked([part.shortlist for part in parts]),
         np.concatenate([part.known for part in parts]),
         np.concatenate([part.in_scope for part in parts]),

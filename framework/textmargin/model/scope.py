@@ -16,8 +16,10 @@ import attrs
 import numpy as np
 from scipy import sparse
 
+from textmargin.contracts.state import State
 from textmargin.data.labels import Schema
 from textmargin.data.shortlist import Shortlist
+from textmargin.model.restoring import fields_of, from_fields
 
 IN_SCOPE = 0.5
 """A text below this is unlike the training data."""
@@ -171,6 +173,13 @@ class Scope:
     score: tuple[float, float] | None = None
     likeness: tuple[float, float] | None = None
     exemplars: Exemplars | None = None
+
+    def state(self) -> State:
+        return attrs.asdict(self, recurse=False) | {"exemplars": fields_of(self.exemplars)}
+
+    @classmethod
+    def restore(cls, state: State) -> Scope:
+        return cls(**{**state, "exemplars": from_fields(Exemplars, state["exemplars"])})
 
     def formula(self) -> dict[str, Any]:
         """The numbers that `in_scope` uses beside its fields."""

@@ -107,6 +107,10 @@ def _summary(info: ModelInfo) -> dict[str, str]:
             f"tuned on {tuned_on:,} texts" if tuned_on else "no gain, so the network is frozen"
         )
         lines["finetuner"] += f"; {outcome}"
+    if info["network_share"] == 1:
+        lines["network"] = "answers every text"
+    elif (share := info["network_share"]) is not None:
+        lines["network"] = f"answers about {share:.0%} of texts, and terms alone answer the rest"
     if weak := info["weak_categories"]:
         lines["weak"] = (
             f"{len(weak):,} of the categories cannot be relied on until they have more labelled "

@@ -105,6 +105,10 @@ class CrossValidator:
         self._known = [*self._known, (key, held)][-_REMEMBERED:]
         return held
 
+    def on_folds_of(self, method: Method, other: Method) -> HeldOut:
+        """The scores of another method, for the very documents that `method` holds out."""
+        return self._held_out(other, self.folds(method))
+
     def remember(self, method: Method) -> None:
         self._known.sort(key=lambda pair: pair[0] == _key(method, False))
 
@@ -189,14 +193,32 @@ class CrossValidator:
         held = self._first_fold(method) if first_fold else self.held_out(method)
         return self._estimate(method, held, tuned)
 
+    def estimate_of_cascade(
+        self, method: Method, by_terms: HeldOut, is_kept: np.ndarray, tuned: bool
+    ) -> Estimate:
+        """Where `is_kept`, the terms' answer counts in place of the method's own."""
+        held = self.held_out(method)
+        theirs = self._labels_for(by_terms, method).multiply(is_kept[:, None])
+        own = self._labels_for(held, method).multiply(~is_kept[:, None])
+        return self._judged(method, held, as_marks(theirs + own), tuned)
+
     def _estimate(self, method: Method, held: HeldOut, tuned: bool) -> Estimate:
+        return self._judged(method, held, self._labels_for(held, method), tuned)
+
+    def _labels_for(self, held: HeldOut, method: Method) -> sparse.csr_array:
+        if held not in self._predicted or self._predicted[held][0] != method.decision:
+            families = self._data.families[held.rows]
+            predicted = _predicted(held, method, self._data.labels.schema, families)
+            self._predicted[held] = method.decision, predicted
+        return self._predicted[held][1]
+
+    def _judged(
+        self, method: Method, held: HeldOut, predicted: sparse.csr_array, tuned: bool
+    ) -> Estimate:
         data = self._data
         truth = held.true_labels
         schema = data.labels.schema
         families = data.families[held.rows]
-        if held not in self._predicted or self._predicted[held][0] != method.decision:
-            self._predicted[held] = method.decision, _predicted(held, method, schema, families)
-        predicted = self._predicted[held][1]
         names = data.labels.names
         usual = usual_labels(data.labelled_support, data.n_labelled, schema.single)
         caution = (_MUTUAL_LUCK if method.folds > 1 else 1) * (_BEST_OF_MANY if tuned else 1)

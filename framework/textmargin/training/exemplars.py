@@ -21,6 +21,7 @@ from textmargin.features.values import unit_rows
 from textmargin.model.scope import Exemplars, Scope, best_scores, mean_and_deviation
 from textmargin.runtime.context import Context
 from textmargin.training.cache import FeatureCache
+from textmargin.training.dataset import Dataset
 
 _TEXTS_PER_EXEMPLAR = 5
 # These keep the exemplars to a few megabytes and a fraction of a second.
@@ -37,6 +38,7 @@ class ExemplarSample:
     """The documents to make exemplars of. It is drawn before training frees the embeddings."""
 
     block: int
+    rows: np.ndarray
     documents: Corpus
     owners: np.ndarray
     """Each document's category; one past the last for none."""
@@ -64,7 +66,7 @@ class ExemplarSample:
             extracted = features.extracted(method.features[dense[0]])
             embeddings = extracted.rows(rows, context).matrix(context)
         documents = data.documents.gather(rows, context)
-        return cls(dense[0] if dense else terms[0], documents, owners[rows], embeddings)
+        return cls(dense[0] if dense else terms[0], rows, documents, owners[rows], embeddings)
 
 
 def _is_frozen_embedding(block: Block) -> bool:
@@ -83,32 +85,76 @@ def fit_scope(
     score = None if held_out is None else mean_and_deviation(best_scores(held_out, schema)[0])
     if sample is None:
         return Scope(score)
-    raw = sample.embeddings
-    lengths = None
+    maker = _Maker(sample, featurizer, schema, context)
+    raw = maker.raw
+    lengths = maker.lengths
     owners = sample.owners
-    if raw is None:
-        extractor = featurizer.extractors[sample.block]
-        raw, lengths = extractor.extract_with_lengths(sample.documents, context)
-        raw = raw.tocsr()
-    is_dense = sample.embeddings is not None
-    directions = unit_rows(raw if is_dense else _by_idf(raw))
-
-    def exemplars(rows: np.ndarray) -> Exemplars:
-        members, group_owners = _groups(directions, owners, rows)
-        sums = sparse.csr_array(members @ (directions if is_dense else raw)).sorted_indices()
-        return Exemplars.of(sample.block, sums, group_owners, len(schema.names) + 1, is_dense)
-
     # To set the scale, some texts are tried against exemplars that were made without them.
     share = min(0.1, _MAX_TRIED / len(owners))
     tried = np.random.default_rng(context.seed).random(len(owners)) < share
     if tried.all():
         return Scope(score)
     own_lengths = None if lengths is None else lengths[tried]
-    found = exemplars(np.flatnonzero(~tried)).likeness(raw[tried], own_lengths, owners[tried])
+    found = maker.exemplars(np.flatnonzero(~tried)).likeness(raw[tried], own_lengths, owners[tried])
     likeness = mean_and_deviation(found[~np.isnan(found)])
     if likeness is None:
         return Scope(score)
-    return Scope(score, likeness, exemplars(np.arange(len(owners))))
+    return Scope(score, likeness, maker.exemplars(np.arange(len(owners))))
+
+
+def held_out_in_scope(
+    sample: ExemplarSample,
+    featurizer: Featurizer,
+    data: Dataset,
+    rows: np.ndarray,
+    best_scores: np.ndarray,
+    best_categories: np.ndarray,
+) -> np.ndarray:
+    """The `in_scope` of held-out rows, each against exemplars of terms that lack its family."""
+    maker = _Maker(sample, featurizer, data.labels.schema, data.context)
+    documents = data.documents.gather(rows, data.context)
+    raw, lengths = featurizer.extractors[sample.block].extract_with_lengths(documents, data.context)
+    assert lengths is not None
+    sources = data.relations.sources
+    is_first_half = np.random.default_rng(data.context.seed).random(sources.max() + 1) < 0.5
+    likeness = np.full(len(rows), np.nan)
+    for is_tried in (is_first_half[sources[rows]], ~is_first_half[sources[rows]]):
+        others = np.flatnonzero(~np.isin(sources[sample.rows], sources[rows[is_tried]]))
+        if len(others) and is_tried.any():
+            likeness[is_tried] = maker.exemplars(others).likeness(
+                raw.tocsr()[is_tried], lengths[is_tried], best_categories[is_tried]
+            )
+    # With fewer exemplars all are less alike, so they get a scale of their own.
+    scope = Scope(
+        mean_and_deviation(best_scores), mean_and_deviation(likeness[~np.isnan(likeness)])
+    )
+    return scope.in_scope(best_scores, likeness) * (data.fingerprints[rows] != 0)
+
+
+class _Maker:
+    """Makes exemplars of any part of a sample."""
+
+    def __init__(
+        self, sample: ExemplarSample, featurizer: Featurizer, schema: Schema, context: Context
+    ) -> None:
+        self._sample = sample
+        self._n_owners = len(schema.names) + 1
+        self.lengths: np.ndarray | None = None
+        if sample.embeddings is None:
+            extractor = featurizer.extractors[sample.block]
+            counts, self.lengths = extractor.extract_with_lengths(sample.documents, context)
+            self.raw = counts.tocsr()
+            self._directions = unit_rows(_by_idf(self.raw))
+        else:
+            self.raw = sample.embeddings
+            self._directions = unit_rows(self.raw)
+
+    def exemplars(self, rows: np.ndarray) -> Exemplars:
+        is_dense = self._sample.embeddings is not None
+        members, owners = _groups(self._directions, self._sample.owners, rows)
+        sums = sparse.csr_array(members @ (self._directions if is_dense else self.raw))
+        block = self._sample.block
+        return Exemplars.of(block, sums.sorted_indices(), owners, self._n_owners, is_dense)
 
 
 def _rarest_categories(labels: Labels) -> np.ndarray:

@@ -8,12 +8,12 @@ import numpy as np
 from textmargin.contracts.config import Method
 from textmargin.contracts.learning import Rule
 from textmargin.data.families import Relations
+from textmargin.data.labels import Schema
 from textmargin.data.shortlist import Shortlist
 from textmargin.errors import DataError, setting, warn
 from textmargin.io.sheets import INFLATED
 from textmargin.model.answerer import Answerer
 from textmargin.model.calibration import Calibration
-from textmargin.model.deciding import apply_rule, consistent, fit_rule
 from textmargin.model.facts import Examples, Facts
 from textmargin.model.model import Model
 from textmargin.model.pipeline import Pipeline
@@ -23,6 +23,7 @@ from textmargin.model.scope import USUALLY_OUT_OF_SCOPE, Scope, best_scores, mea
 from textmargin.model.sketch import Sketch
 from textmargin.model.word_counts import WordCounts
 from textmargin.training.cache import FeatureCache
+from textmargin.training.cascading import Calibrated, arrange
 from textmargin.training.cross_validation import CrossValidator, HeldOut
 from textmargin.training.dataset import Dataset
 from textmargin.training.exemplars import ExemplarSample, fit_scope
@@ -60,17 +61,30 @@ def finish(plan: Plan, cache: FeatureCache, validator: CrossValidator, guesser: 
             warn(INFLATED)
     if held is None and (method.precision is not None or method.recall):
         raise DataError(f"a precision or recall cannot be promised: {obstacle}")
-    rule, calibration, policy, held_scores = _thresholds(validator, data, method, held)
-
-    features = cache.for_fitting()
     schema = data.labels.schema
+    features = cache.for_fitting()
+    network = _scored(validator, data, method, held)
+    arrangement = None
+    if network is not None and held is not None:
+        arrangement = arrange(method, network, validator, features)
+    rule = _rule_without_scores(method, schema) if network is None else network.rule
+    calibration = None if network is None else network.calibration
+    own_scores = held_scores = None if network is None else network.scores
+    if arrangement is not None and held is not None:
+        estimate = validator.estimate_of_cascade(
+            method, arrangement.terms_held, arrangement.is_kept, plan.was_chosen
+        )
+        held_scores = arrangement.scores
+        calibration = Calibration.fit(held_scores, held.true_labels, schema)
+    policy = _policy(method, data, held, held_scores, calibration)
+
     if method.labeller is not None:
         features = guesser.extend(plan.fitted, np.arange(len(data)))
         if method.precision is not None:
             warn("the precision is for new texts, not the unlabelled ones that it learns from")
     sample = ExemplarSample.draw(features, plan.fitted)
     featurizer, scoring = fit_scoring(features, plan.fitted)
-    scope = fit_scope(sample, featurizer, schema, held_scores, data.context)
+    scope = fit_scope(sample, featurizer, schema, own_scores, data.context)
     facts = Facts(
         documents=data.n_labelled,
         support=data.labelled_support,
@@ -86,8 +100,9 @@ def finish(plan: Plan, cache: FeatureCache, validator: CrossValidator, guesser: 
     )
     answerer = Answerer(schema, rule, calibration, scope, policy)
     recorded = attrs.evolve(plan.recorded, features=tuple(map(pinned, plan.recorded.features)))
+    cascade = None if arrangement is None else arrangement.cascade
     parts = (recorded, featurizer, scoring, answerer, facts)
-    return Model(Pipeline(*parts, cache.registry, access=data.access))
+    return Model(Pipeline(*parts, cache.registry, access=data.access, cascade=cascade))
 
 
 def _reference(
@@ -112,34 +127,42 @@ def _reference(
     )
 
 
-def _thresholds(
+def _scored(
     validator: CrossValidator, data: Dataset, method: Method, held: HeldOut | None
-) -> tuple[Rule, Calibration | None, Policy | None, Shortlist | None]:
-    """What is learnt from the held-out scores, and those scores as the rule adjusts them."""
-    schema = data.labels.schema
+) -> Calibrated | None:
     if method.folds and held is None:
         # If each category is one family, its members can still set the scores' scale.
         lenient = validator.splitting_families()
         held = None if lenient.obstacle(method) else lenient.held_out(method)
-    if held is None:
-        none = np.zeros((0, len(schema.names)), np.float32)
-        return method.decision.fit(none, none.astype(bool), schema.single), None, None, None
-    rule = fit_rule(method.decision, held.shortlist, held.true_labels, schema)
-    scores = consistent(apply_rule(rule, held.shortlist), schema)
-    policy = None
-    calibration = Calibration.fit(scores, held.true_labels, schema)
-    if method.precision is not None or method.recall:
-        best, _ = best_scores(scores, schema)
-        sample = Sample(
-            scores,
-            calibration.probabilities(scores, schema),
-            held.true_labels,
-            families=data.families[held.rows],
-            in_scope=Scope(mean_and_deviation(best)).in_scope(best, None),
-            from_training=True,
-        )
-        policy = fit_policy(schema, sample, method.precision, method.recall)
-    return rule, calibration, policy, scores
+    return None if held is None else Calibrated.of(held, method, data.labels.schema)
+
+
+def _rule_without_scores(method: Method, schema: Schema) -> Rule:
+    none = np.zeros((0, len(schema.names)), np.float32)
+    return method.decision.fit(none, none.astype(bool), schema.single)
+
+
+def _policy(
+    method: Method,
+    data: Dataset,
+    held: HeldOut | None,
+    scores: Shortlist | None,
+    calibration: Calibration | None,
+) -> Policy | None:
+    has_aim = method.precision is not None or bool(method.recall)
+    if held is None or scores is None or calibration is None or not has_aim:
+        return None
+    schema = data.labels.schema
+    best, _ = best_scores(scores, schema)
+    sample = Sample(
+        scores,
+        calibration.probabilities(scores, schema),
+        held.true_labels,
+        families=data.families[held.rows],
+        in_scope=Scope(mean_and_deviation(best)).in_scope(best, None),
+        from_training=True,
+    )
+    return fit_policy(schema, sample, method.precision, method.recall)
 
 
 def _stored_examples(data: Dataset, rows: np.ndarray, method: Method) -> Examples | None:

@@ -15,7 +15,9 @@ from textmargin.runtime.abilities import supports
 from textmargin.training.cache import FeatureCache
 
 
-def fit_scoring(features: FeatureCache, method: Method) -> tuple[Featurizer, Scoring]:
+def fit_scoring(
+    features: FeatureCache, method: Method, keep_counts: bool = False
+) -> tuple[Featurizer, Scoring]:
     """The stages that give raw scores."""
     data = features.data
     problems = features.problems(method)
@@ -23,7 +25,8 @@ def fit_scoring(features: FeatureCache, method: Method) -> tuple[Featurizer, Sco
         attrs.evolve(features.extracted(block).extractor, block=pinned(block))
         for block in method.features
     ]
-    features.forget_counts()  # they are as large as the vectors, and no longer needed
+    if not keep_counts:
+        features.forget_counts()  # they are as large as the vectors
     heads = [
         Head(group.categories, group.views, method.learner.fit(problem, features.context))
         for group, problem in problems
