@@ -15,14 +15,14 @@ from textmargin.reports._curves import Curve
 from textmargin.reports._map import nearest_groups
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen
 class CurveColumn(Column):
-    curves: Sequence[Curve | None]
+    curves: Sequence[Curve | None] = attrs.field(kw_only=True)
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen
 class GroupColumn(Column):
-    groups: Sequence[int]
+    groups: Sequence[int] = attrs.field(kw_only=True)
     """The place of the group to whose typical texts each cell leads."""
 
 
