@@ -264,6 +264,10 @@ class Model:
 
     def predict(self, documents: Any, jobs: int | None = None, **columns: Any) -> list[list[str]]:
         """The labels of each document."""
+        if type(documents) is str:
+            documents = [documents]
+        if not columns and self._are_few_texts(documents):
+            return self._first.classify(documents, jobs).labels
         labels = []
         for batch in self._first_batches(documents, jobs, columns):
             labels += batch.labels
@@ -292,7 +296,7 @@ class Model:
     def classify(self, documents: Any, jobs: int | None = None, **columns: Any) -> Predictions:
         """Labels, scores, probabilities and flags, from one pass."""
         if not columns and self._are_few_texts(documents):
-            return self._classify_batch(documents, jobs if jobs is None else resolve_jobs(jobs))
+            return self._classify_batch(documents, jobs)
         corpus = self.corpus(documents, **columns)
         batches = self._batches(corpus, jobs)
         predictions: Predictions
@@ -327,10 +331,8 @@ class Model:
         self, documents: Any, jobs: int | None, columns: Mapping[str, Any]
     ) -> Iterable[Predictions]:
         """Those of the first target alone."""
-        if type(documents) is str:
-            documents = [documents]
         if not columns and self._are_few_texts(documents):
-            return [self._first.classify(documents, jobs if jobs is None else resolve_jobs(jobs))]
+            return [self._first.classify(documents, jobs)]
         return self.by_target[self.target].batches(self.corpus(documents, **columns), jobs)
 
     def _are_few_texts(self, documents: Any) -> bool:

@@ -27,7 +27,7 @@ from textmargin.model.facts import Facts
 from textmargin.model.predictions import Evidence, ModelPredictions, Scored, Settled
 from textmargin.model.restoring import Restorer, fields_of, from_fields
 from textmargin.model.scoring import Head, Scoring
-from textmargin.model.text_pass import PassedTexts, text_pass_of
+from textmargin.model.text_pass import PassedTexts, Passing
 from textmargin.runtime.machine import resolve_jobs
 
 
@@ -114,8 +114,12 @@ class Pipeline:
         return attrs.evolve(config, precision=precision, recall=tuple(recall.items()))
 
     @functools.cached_property
+    def _passing(self) -> Passing | None:
+        return Passing.of(self.featurizer, self.scoring, self.answerer)
+
+    @property
     def text_pass(self) -> TextPass | None:
-        return text_pass_of(self.featurizer, self.scoring)
+        return None if self._passing is None else self._passing.text_pass
 
     @functools.cached_property
     def by_terms(self) -> Pipeline | None:
@@ -147,6 +151,8 @@ class Pipeline:
         self, documents: Corpus | list[str], jobs: int | None, shared: Shared | None = None
     ) -> ModelPredictions:
         """Every answer comes from here. `shared` holds what other targets made of the documents."""
+        if jobs is not None:
+            jobs = resolve_jobs(jobs)  # a wrong value is refused whichever way the texts go
         if self.by_terms is not None:
             first = self.by_terms.classify(documents, jobs, shared)
             return self._passing_on(first, as_corpus(documents), jobs, shared)
@@ -158,9 +164,9 @@ class Pipeline:
             texts = documents.texts.copy() if documents.vectors is None else None
             ids = documents.ids
         evidence: Evidence
-        text_pass = self.text_pass
-        if text_pass and texts and (scores := text_pass.scores(texts)) is not None:
-            evidence = PassedTexts(text_pass, texts, scores, self.featurizer, self.scoring)
+        passing = self._passing
+        if passing and texts and (scores := passing.text_pass.scores(texts)) is not None:
+            evidence = PassedTexts(passing, texts, scores)
         else:
             evidence = self._scored(as_corpus(documents), jobs, shared)
         answerer = self.answerer

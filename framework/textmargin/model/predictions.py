@@ -21,8 +21,8 @@ class Evidence(Protocol):
     def scores(self, answerer: Answerer, /) -> Shortlist:
         """As the answerer adjusts them."""
 
-    def every_score(self, answerer: Answerer, /) -> np.ndarray | None:
-        """Those scores as a matrix, if that is at hand and the answerer has no aim to apply."""
+    def every_score(self) -> np.ndarray | None:
+        """A matrix in the order of those scores, if that is at hand and no aim applies."""
 
     def known(self) -> np.ndarray: ...
 
@@ -39,7 +39,7 @@ class Scored:
     def scores(self, answerer: Answerer) -> Shortlist:
         return answerer.adjust(self.raw)
 
-    def every_score(self, answerer: Answerer) -> None:
+    def every_score(self) -> None:
         return None
 
     def known(self) -> np.ndarray:
@@ -60,7 +60,7 @@ class Settled:
     def scores(self, answerer: Answerer) -> Shortlist:
         return self._scores
 
-    def every_score(self, answerer: Answerer) -> None:
+    def every_score(self) -> None:
         return None
 
     def known(self) -> np.ndarray:
@@ -117,7 +117,7 @@ class ModelPredictions(Predictions):
         """Where the best score wins, the general way would take longer than scoring a text does."""
         if not self.schema.single or self._min_confidence is not None:
             return super()._labels()
-        scores = self._evidence.every_score(self._answerer)
+        scores = self._evidence.every_score()
         if scores is None:
             if self._declines or not self.shortlist.is_whole:
                 return super()._labels()
@@ -125,7 +125,7 @@ class ModelPredictions(Predictions):
         names = self.schema.names
         if len(scores) == 1:
             return [[names[scores.argmax()]]]
-        return [[names[column]] for column in scores.argmax(axis=1).tolist()]
+        return np.array(names, object)[scores.argmax(axis=1), None].tolist()
 
     def settled(self, scores: Shortlist | None = None) -> ModelPredictions:
         """The same in less memory; with `scores`, only those are kept."""

@@ -9,6 +9,7 @@ from typing import Any
 import attrs
 import numpy as np
 
+from textmargin.contracts.learning import ThresholdRule
 from textmargin.contracts.text_pass import TermBlock, TextPass, TextPassScorer
 from textmargin.data.shortlist import Shortlist
 from textmargin.features.featurizer import Features, Featurizer
@@ -44,23 +45,53 @@ def text_pass_of(featurizer: Featurizer, scoring: Scoring) -> TextPass | None:
     return scorer.text_pass(blocks)
 
 
+@attrs.frozen(eq=False)
+class Passing:
+    """A pass, with what is the same for all the texts that it scores."""
+
+    text_pass: TextPass
+    featurizer: Featurizer
+    scoring: Scoring
+    thresholds: np.ndarray | None
+    """A row, if subtracting it is all that stands between the pass's scores and the labels."""
+    is_unchanged: bool
+    """Whether those are all 0."""
+
+    @classmethod
+    def of(cls, featurizer: Featurizer, scoring: Scoring, answerer: Answerer) -> Passing | None:
+        text_pass = text_pass_of(featurizer, scoring)
+        if text_pass is None:
+            return None
+        rule: object = answerer.rule
+        if (
+            answerer.policy is not None
+            or not scoring.is_direct
+            or not supports(rule, ThresholdRule)
+        ):
+            return cls(text_pass, featurizer, scoring, None, False)
+        thresholds = np.zeros((1, len(scoring.support)), np.float32) + np.float32(rule.thresholds)
+        return cls(text_pass, featurizer, scoring, thresholds, not thresholds.any())
+
+
 @attrs.define(eq=False, slots=False)
 class PassedTexts:
     """The `Evidence` of a pass. Labels need only its scores, so nothing is counted yet."""
 
-    _text_pass: TextPass
+    _passing: Passing
     _texts: Sequence[str]
     _head_scores: np.ndarray
-    _featurizer: Featurizer
-    _scoring: Scoring
 
     def scores(self, answerer: Answerer) -> Shortlist:
-        return answerer.adjust(self._scoring.from_heads([self._head_scores]))
+        return answerer.adjust(self._raw_scores())
 
-    def every_score(self, answerer: Answerer) -> np.ndarray | None:
-        if answerer.policy is not None or not self._scoring.is_direct:
-            return None
-        return np.asarray(answerer.rule.adjust(self._head_scores), np.float32)
+    def _raw_scores(self) -> Shortlist:
+        return self._passing.scoring.from_heads([self._head_scores])
+
+    def every_score(self) -> np.ndarray | None:
+        passing = self._passing
+        if passing.is_unchanged:
+            return self._head_scores
+        return None if passing.thresholds is None else self._head_scores - passing.thresholds
 
     def known(self) -> np.ndarray:
         return self._features.known()
@@ -70,15 +101,15 @@ class PassedTexts:
 
     @functools.cached_property
     def _features(self) -> Features:
-        counted = functools.cache(functools.partial(self._text_pass.counts, self._texts))
-        extractors = self._featurizer.extractors
+        counted = functools.cache(functools.partial(self._passing.text_pass.counts, self._texts))
+        extractors = self._passing.featurizer.extractors
         raw = _ByBlock(lambda block: counted(block)[0], len(extractors))
         lengths = _ByBlock(lambda block: counted(block)[1], len(extractors))
         return Features(raw, self._texts, lengths, extractors)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The counts are far smaller than the pass."""
-        return Scored, (self._scoring.from_heads([self._head_scores]), self._features)
+        return Scored, (self._raw_scores(), self._features)
 
 
 class _ByBlock(Sequence[Any]):

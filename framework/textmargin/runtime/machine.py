@@ -88,6 +88,8 @@ def resolve_jobs(jobs: int | None) -> int:
     """A thread count. None and -1 mean every core, -2 all but one."""
     if jobs is None:
         return available_cores()
+    if type(jobs) is int and jobs > 0:  # the check below is a twentieth of predicting one text
+        return jobs
     if not isinstance(jobs, numbers.Integral) or jobs == 0:
         raise ConfigError(
             f"{setting('jobs')} must be a number of threads, or -1 for every core, not {jobs!r}"

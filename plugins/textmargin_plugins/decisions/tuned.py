@@ -34,8 +34,7 @@ class Thresholds:
     def adjust(self, scores: np.ndarray) -> np.ndarray:
         if self.values.shape != scores.shape[1:]:
             raise ValueError("the thresholds do not fit the categories")
-        # NumPy subtracts a row of the same shape sooner than it broadcasts, which one text shows.
-        return scores - (self.values[None] if len(scores) == 1 else self.values)
+        return scores - self.values
 
     def state(self) -> State:
         return {"values": self.values}

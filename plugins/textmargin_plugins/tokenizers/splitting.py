@@ -40,9 +40,16 @@ def fold(text: str) -> str:
     """One spelling for all cases and all ways to encode the same letters."""
     if text.isascii():
         return text.lower()
-    compatible = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
+    compatible = _nfkc(_INVISIBLE.sub("", text))
     folded = compatible.casefold()
-    return folded if folded == compatible else unicodedata.normalize("NFKC", folded)
+    return folded if folded == compatible else _nfkc(folded)
+
+
+def _nfkc(text: str) -> str:
+    """In two steps, Python skips composing where nothing composes, which is slow for Chinese."""
+    if unicodedata.is_normalized("NFKC", text):
+        return text
+    return unicodedata.normalize("NFC", unicodedata.normalize("NFKD", text))
 
 
 def encode(text: str) -> bytes:

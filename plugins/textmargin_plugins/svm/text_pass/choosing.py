@@ -90,10 +90,7 @@ class TextPass:
 
     def scores(self, texts: Sequence[str]) -> np.ndarray | None:
         compiled = self._compiled or self._start_for(texts)
-        try:
-            return None if compiled is None else compiled.scores(texts)
-        except Unfit:
-            return None
+        return None if compiled is None else compiled.scores(texts)
 
     def counts(self, texts: Sequence[str], block: int) -> tuple[sparse.csr_array, np.ndarray]:
         """For texts that `scores` has taken."""

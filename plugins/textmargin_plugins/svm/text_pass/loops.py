@@ -69,6 +69,7 @@ class Scratch(NamedTuple):
     counts: np.ndarray
     values: np.ndarray
     stack: np.ndarray
+    one_row: np.ndarray
 
 
 @structref.register
@@ -173,6 +174,11 @@ def score(held: Any, data: bytes, n_texts: int, are_normal: bool, out: np.ndarra
         for category in range(len(scores)):
             scores[category] += tables.biases[category]
     return DONE
+
+
+@compiled
+def score_one(held: Any, data: bytes) -> int:
+    return score(held, data, np.int64(1), np.bool_(False), held.scratch.one_row)
 
 
 @compiled

@@ -59,21 +59,21 @@ class CompiledPass:
             biases.astype(np.float32),
         )
         self._idle: list[_Worker] = []
-        self._n_categories = len(biases)
         _learn_characters(self.tables, self.readers, "".join(map(chr, range(128))))
 
-    def scores(self, texts: Sequence[str]) -> np.ndarray:
-        out = np.empty((len(texts), self._n_categories), np.float32)
+    def scores(self, texts: Sequence[str]) -> np.ndarray | None:
+        """None for texts that the loops cannot take."""
+        out: np.ndarray | None
         worker = self._worker()
         try:
             if len(texts) == 1:
-                worker.run(worker.score, texts, out)
+                out = worker.score_one(texts)
             else:
+                out = np.empty((len(texts), len(self.tables.biases)), np.float32)
                 for rows in _slices(texts, worker.scratch.ends):
                     worker.run(worker.score, texts[rows], out[rows])
         except Unfit:
-            self._idle.append(worker)
-            raise
+            out = None
         self._idle.append(worker)  # one that was interrupted may be in any state
         return out
 
@@ -151,7 +151,8 @@ def _learn_characters(tables: loops.Tables, readers: Sequence[Any], text: str) -
 
 def _slices(texts: Sequence[str], ends: np.ndarray) -> Iterator[slice]:
     """Before it gives each, it writes where that one's texts end."""
-    totals = np.fromiter(itertools.accumulate(map(len, texts), initial=0), np.int64, len(texts) + 1)
+    totals = np.zeros(len(texts) + 1, np.int64)
+    np.fromiter(map(len, texts), np.int64, len(texts)).cumsum(out=totals[1:])
     start = 0
     while start < len(texts):
         fitting = int(totals.searchsorted(totals[start] + _SLICE_CHARACTERS, "right")) - 1
@@ -188,16 +189,27 @@ class _Worker:
             counts=np.empty(width, np.uint32),
             values=np.empty(width, np.float32),
             stack=np.zeros((32, 2), np.float32),
+            one_row=np.zeros((1, len(model.tables.biases)), np.float32),
         )
         self._held = loops.hold(model.tables, self.scratch)
-        self.score = self._entry(loops.score, np.zeros((1, 1), np.float32))
+        self.score = self._entry(loops.score, b"", 0, True, self.scratch.one_row)
+        self._score_one = self._entry(loops.score_one, b"")
         places = np.zeros(1, np.int64)
         found = np.zeros(1, np.uint32)
-        self.count = self._entry(loops.count, (0, places, found, found, np.zeros(1)))
+        self.count = self._entry(loops.count, b"", 0, True, (0, places, found, found, np.zeros(1)))
 
-    def _entry(self, function: Any, out: Any) -> Callable[..., int]:
+    def _entry(self, function: Any, *arguments: Any) -> Callable[..., int]:
         """The machine code itself, which spares each call the search for its arguments' types."""
-        return function.compile(tuple(map(numba.typeof, (self._held, b"", 0, True, out))))
+        return function.compile(tuple(map(numba.typeof, (self._held, *arguments))))
+
+    def score_one(self, texts: Sequence[str]) -> np.ndarray:
+        """Each argument of compiled code costs a tenth of a short text, so this passes fewer."""
+        row = self.scratch.one_row
+        (text,) = texts
+        is_long = len(text) > _MAX_CHARACTERS
+        if is_long or self._score_one(self._held, text.encode("utf-32", "surrogatepass")):
+            self.run(self.score, texts, row)
+        return row.copy()
 
     def run(self, loop: Callable[..., int], texts: Sequence[str], out: Any) -> None:
         data = _encoded(texts)
@@ -214,13 +226,15 @@ class _Worker:
     def _normalised(self, texts: Sequence[str]) -> list[str]:
         normal = list(texts)
         met: list[str] = []
+        growth = np.zeros(len(texts), np.int64)
         for row in self.scratch.is_odd[: len(texts)].nonzero()[0].tolist():
             if (text := self._readers[0].normalised(texts[row])) is None:
                 raise Unfit
             normal[row] = text
+            growth[row] = len(text) - len(texts[row])
             met += texts[row], text
         _learn_characters(self._tables, self._readers, "".join(met))
-        self.scratch.ends[: len(texts)] = list(itertools.accumulate(map(len, normal)))
+        self.scratch.ends[: len(texts)] += growth.cumsum()
         return normal
 
     def _learn_words(self) -> None:
