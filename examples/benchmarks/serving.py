@@ -147,7 +147,7 @@ def serve_peer(batched: bool, joined: bool) -> None:
             for best, row in zip(scores.argmax(axis=1), scores.round(6).tolist(), strict=True)
         ]
 
-    batcher = Batcher(answer, 256)
+    batcher = Batcher(answer, 256, is_brief=lambda _: True)
 
     # With no thread and no validation, which is the quickest that such a route can be.
     async def predict(request: Request) -> Response:

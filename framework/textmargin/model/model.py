@@ -536,8 +536,8 @@ def unpickle(content: bytes, registry: Registry, locks: Sequence[Any] = ()) -> M
 
 def _spans(corpus: Corpus, size: int) -> Iterator[range]:
     """Batches of at most `size` documents; fewer if they are long."""
-    if len(corpus) == 1:
-        yield range(1)
+    if len(corpus) <= size and 0 < sum(map(len, corpus.texts)) <= BATCH_CHARACTERS:
+        yield range(len(corpus))
         return
     ends = np.cumsum([0, *map(len, corpus.texts)])
     start = 0

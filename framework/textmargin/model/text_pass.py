@@ -63,11 +63,8 @@ class Passing:
         if text_pass is None:
             return None
         rule: object = answerer.rule
-        if (
-            answerer.policy is not None
-            or not scoring.is_direct
-            or not supports(rule, ThresholdRule)
-        ):
+        is_plain = answerer.policy is None and scoring.is_direct
+        if not (is_plain and supports(rule, ThresholdRule)):
             return cls(text_pass, featurizer, scoring, None, False)
         thresholds = np.zeros((1, len(scoring.support)), np.float32) + np.float32(rule.thresholds)
         return cls(text_pass, featurizer, scoring, thresholds, not thresholds.any())

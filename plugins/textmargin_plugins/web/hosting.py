@@ -31,17 +31,22 @@ _BACKLOG = 2048
 _DRAIN_SECONDS = 25
 # Above the minute that proxies keep a connection, or they might send on one as it closes.
 _IDLE_SECONDS = 75
-_SECURITY_HEADERS = [
+_DATA_HEADERS = [
+    (b"x-content-type-options", b"nosniff"),
+    (b"cache-control", b"no-store"),  # or a browser would keep users' texts on its disk
+]
+_PAGE_HEADERS = [
+    *_DATA_HEADERS,
     (
         b"content-security-policy",
         b"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
         b"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
     ),
-    (b"x-content-type-options", b"nosniff"),
     (b"referrer-policy", b"no-referrer"),
     (b"cross-origin-resource-policy", b"same-origin"),
-    (b"cache-control", b"no-store"),  # or a browser would keep users' texts on its disk
 ]
+BODY_HAS_ARRIVED = "textmargin.body_has_arrived"
+"""A key that a server may put in a request's scope."""
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -153,9 +158,12 @@ class SecurityHeaders:
     app: ASGIApp
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # The answer to a POST is always JSON, and no page can embed it.
+        added = _DATA_HEADERS if scope.get("method") == "POST" else _PAGE_HEADERS
+
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message.get("headers", ()), *_SECURITY_HEADERS]
+                message["headers"] = [*message.get("headers", ()), *added]
             await send(message)
 
         await self.app(scope, receive, send_with_headers)
@@ -220,8 +228,11 @@ class BodyLimit:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        if int(_header(scope, b"content-length") or 0) > self.limit:
+        length = _header(scope, b"content-length")
+        if int(length or 0) > self.limit:
             return await refusal(413, self._too_large())(scope, receive, send)
+        if length is not None and BODY_HAS_ARRIVED in scope:
+            return await self.app(scope, receive, send)
         size = 0
         is_whole = False
 

@@ -3,9 +3,7 @@
 import functools
 import itertools
 from collections.abc import Callable, Sequence
-from typing import Any
-
-import attrs
+from typing import Any, NamedTuple
 
 import textmargin as tm
 from textmargin_plugins.web.serving import logs
@@ -14,8 +12,7 @@ from textmargin_plugins.web.serving.schemas import ExplainRequest
 MAX_COLUMNS = 500
 
 
-@attrs.frozen
-class Question:
+class Question(NamedTuple):
     """The documents of one request: all texts, or all rows."""
 
     documents: Sequence[str] | Sequence[dict[str, Any]]
@@ -23,14 +20,12 @@ class Question:
     min_confidence: float | None = None
 
 
-@attrs.frozen
-class Reply:
+class Reply(NamedTuple):
     answers: list[tm.Answer]
     warnings: list[str]
 
 
-@attrs.frozen
-class _Read:
+class _Read(NamedTuple):
     """A question whose columns have been found."""
 
     texts: Sequence[str]
@@ -63,7 +58,7 @@ def answer_all(
 
 def _read(model: tm.Model, documents: Any) -> _Read:
     if not documents or isinstance(documents[0], str):
-        return _Read(documents, [str(n + 1) for n in range(len(documents))], {}, [])
+        return _Read(documents, _numbers(len(documents)), {}, [])
     _check_width(documents)
     # Each request is a table of its own, since the reader finds columns from the rows it is given.
     with logs.collecting() as warnings:
@@ -72,6 +67,11 @@ def _read(model: tm.Model, documents: Any) -> _Read:
         some = ", ".join(repr(value[:60]) for value in values[:5])
         warnings.append(f"the model never saw {some} in {column!r}, so it counts for nothing")
     return _Read(corpus.texts, corpus.ids, corpus.columns, warnings)
+
+
+@functools.lru_cache(maxsize=16)
+def _numbers(count: int) -> Sequence[str]:
+    return tuple(map(str, range(1, count + 1)))
 
 
 def _check_width(rows: Sequence[dict[str, Any]]) -> None:

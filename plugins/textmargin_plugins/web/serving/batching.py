@@ -22,9 +22,17 @@ class Batcher(Generic[Job, Result]):
     """Runs `work` on one batch at a time. It gives a result or an exception for each job."""
 
     def __init__(
-        self, work: Callable[[list[Job]], Sequence[Result | Exception]], capacity: int
+        self,
+        work: Callable[[list[Job]], Sequence[Result | Exception]],
+        capacity: int,
+        is_brief: Callable[[int], bool] = lambda _: False,
     ) -> None:
-        """A batch's sizes add up to at most `capacity`, unless it is one job."""
+        """A batch's sizes add up to at most `capacity`, unless it is one job.
+
+        `is_brief` says of that sum whether the event loop can wait for the work. It then does the
+        work itself, since waking the thread would add a tenth.
+        """
+        self._is_brief = is_brief
         self._work = work
         self._capacity = capacity
         self._waiting: collections.deque[tuple[Job, int, asyncio.Future[Result]]]
@@ -47,9 +55,12 @@ class Batcher(Generic[Job, Result]):
         loop = asyncio.get_running_loop()
         while self._waiting:
             await self._gather()
-            jobs, futures = self._take()
+            jobs, futures, size = self._take()
             try:
-                results = await loop.run_in_executor(self._thread, self._work, jobs)
+                if self._is_brief(size):
+                    results = self._work(jobs)
+                else:
+                    results = await loop.run_in_executor(self._thread, self._work, jobs)
             except Exception as error:
                 results = [error] * len(jobs)
             for future, result in zip(futures, results, strict=True):
@@ -74,7 +85,7 @@ class Batcher(Generic[Job, Result]):
             if quiet == _QUIET_TURNS:
                 return
 
-    def _take(self) -> tuple[list[Job], list[asyncio.Future[Result]]]:
+    def _take(self) -> tuple[list[Job], list[asyncio.Future[Result]], int]:
         jobs: list[Job] = []
         futures = []
         room = self._capacity
@@ -83,4 +94,4 @@ class Batcher(Generic[Job, Result]):
             jobs.append(job)
             futures.append(future)
             room -= size
-        return jobs, futures
+        return jobs, futures, self._capacity - room

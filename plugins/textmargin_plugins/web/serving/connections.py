@@ -9,6 +9,8 @@ from typing import Any
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from textmargin_plugins.web.hosting import BODY_HAS_ARRIVED
+
 
 class JoiningTransport:
     """Holds what is written until the event loop's next turn."""
@@ -41,3 +43,8 @@ class JoiningTransport:
 class JoiningProtocol(HttpToolsProtocol):
     def connection_made(self, transport: Any) -> None:
         super().connection_made(JoiningTransport(transport))  # type: ignore[arg-type]
+
+    def on_message_complete(self) -> None:
+        """Most bodies arrive with their headers, and then need no timer to notice a stall."""
+        self.scope[BODY_HAS_ARRIVED] = True  # type: ignore[literal-required]
+        super().on_message_complete()

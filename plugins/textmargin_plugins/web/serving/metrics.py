@@ -1,5 +1,8 @@
 """Prometheus metrics. No label ever comes from a request, so they hold no text and stay few."""
 
+import asyncio
+import bisect
+import collections
 import functools
 import os
 import time
@@ -18,6 +21,15 @@ _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 _LEVELS = (0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99)
 
 
+class _Histogram(prometheus.Histogram):
+    def observe_all(self, amounts: Sequence[float]) -> None:
+        """Observing each in turn would take two locks, and longer than scoring its text did."""
+        self._sum.inc(sum(amounts))
+        places = map(functools.partial(bisect.bisect_left, self._upper_bounds), amounts)
+        for place, count in collections.Counter(places).items():
+            self._buckets[place].inc(count)
+
+
 class Metrics:
     def __init__(self) -> None:
         prometheus.disable_created_metrics()  # they would double the number of series
@@ -27,13 +39,13 @@ class Metrics:
         def counter(name: str, meaning: str, *labels: str) -> prometheus.Counter:
             return prometheus.Counter(name, meaning, labels, "textmargin", registry=registry)
 
-        def levels(name: str, meaning: str, *labels: str) -> prometheus.Histogram:
-            return prometheus.Histogram(
+        def levels(name: str, meaning: str, *labels: str) -> _Histogram:
+            return _Histogram(
                 name, meaning, labels, "textmargin", registry=registry, buckets=_LEVELS
             )
 
         self.requests = counter("requests", "Requests answered.", "route", "status")
-        self.seconds = prometheus.Histogram(
+        self.seconds = _Histogram(
             "textmargin_request_seconds",
             "From a request's headers to its answer.",
             ["route"],
@@ -54,7 +66,7 @@ class Metrics:
         target_confidence = levels("target_confidence", "Confidence by target.", "target")
         target_in_scope = levels("target_in_scope", "Likewise, in_scope.", "target")
         self._reloads = counter("reloads", "New model files, in each worker.", "outcome")
-        self.waiting = prometheus.Gauge(
+        self._waiting = prometheus.Gauge(
             "textmargin_waiting_requests",
             "Requests that wait for the model, or are with it.",
             registry=registry,
@@ -72,32 +84,51 @@ class Metrics:
         self._of_label = functools.cache(lambda label: self._labels.labels(_encodable(label)))
         self._confidence_of = functools.cache(lambda x: target_confidence.labels(_encodable(x)))
         self._in_scope_of = functools.cache(lambda x: target_in_scope.labels(_encodable(x)))
-        self._of_request = functools.cache(
-            lambda route, status: (self.requests.labels(route, status), self.seconds.labels(route))
-        )
+        self._timings: dict[tuple[str, int], list[float]] = collections.defaultdict(list)
+        self._n_waiting = 0
+        self._is_due = False
 
     def count_request(self, route: str, status: int, seconds: float) -> None:
-        count, timing = self._of_request(route, status)
-        count.inc()
-        timing.observe(seconds)
+        self._timings[route, status].append(seconds)
+        self._publish_soon()
+
+    def count_waiting(self, change: int) -> None:
+        self._n_waiting += change
+        self._publish_soon()
+
+    def _publish_soon(self) -> None:
+        """A batch's requests come and go in one turn of the event loop, and are added together."""
+        if not self._is_due:
+            self._is_due = True
+            asyncio.get_running_loop().call_soon(self._publish)
+
+    def _publish(self) -> None:
+        self._is_due = False
+        self._waiting.set(self._n_waiting)
+        while self._timings:
+            (route, status), seconds = self._timings.popitem()
+            self.requests.labels(route, status).inc(len(seconds))
+            self.seconds.labels(route).observe_all(seconds)
 
     def count_batch(self, answers: Sequence[Answer]) -> None:
         self._batches.inc()
         self._documents.inc(len(answers))
+        self._abstained.inc(sum(answer.get("abstained", False) for answer in answers))
+        self._unknown.inc(sum("no_known_terms" in answer for answer in answers))
         for answer in answers:
             for label in answer["labels"]:
                 self._of_label(label).inc()
+        _observe(answers, self._confidence, self._in_scope)
+        for target in answers[0].get("targets", ()) if answers else ():
+            self._count_target(target, [answer["targets"][target] for answer in answers])
+
+    def _count_target(self, target: str, answers: Sequence[Answer]) -> None:
+        _observe(answers, self._confidence_of(target), self._in_scope_of(target))
+        for answer in answers:
+            for label in answer["labels"]:
+                self._target_labels.labels(_encodable(target), _encodable(label)).inc()
             if answer.get("abstained"):
-                self._abstained.inc()
-            if answer.get("no_known_terms"):
-                self._unknown.inc()
-            _observe(answer, self._confidence, self._in_scope)
-            for target, own in answer.get("targets", {}).items():
-                _observe(own, self._confidence_of(target), self._in_scope_of(target))
-                for label in own["labels"]:
-                    self._target_labels.labels(_encodable(target), _encodable(label)).inc()
-                if own.get("abstained"):
-                    self._target_abstained.labels(_encodable(target)).inc()
+                self._target_abstained.labels(_encodable(target)).inc()
 
     def count_reload(self, loaded: bool) -> None:
         self._reloads.labels("loaded" if loaded else "failed").inc()
@@ -111,12 +142,10 @@ class Metrics:
         return prometheus.generate_latest(registry)
 
 
-def _observe(
-    answer: Answer, confidence: prometheus.Histogram, in_scope: prometheus.Histogram
-) -> None:
-    in_scope.observe(answer["in_scope"])
-    if "confidence" in answer:  # a model without folds has none
-        confidence.observe(answer["confidence"])
+def _observe(answers: Sequence[Answer], confidence: _Histogram, in_scope: _Histogram) -> None:
+    in_scope.observe_all([answer["in_scope"] for answer in answers])
+    # A model without folds has none.
+    confidence.observe_all([answer["confidence"] for answer in answers if "confidence" in answer])
 
 
 def _encodable(name: str) -> str:

@@ -23,6 +23,8 @@ Result = TypeVar("Result")
 # A short text still costs a row of scores, so each counts as at least the second figure.
 _BATCH_BYTES = 2**17
 _DOCUMENT_BYTES = 2**9
+# The compiled pass takes a few milliseconds at most for so many bytes.
+_BRIEF_BYTES = 2**15
 
 
 class Service:
@@ -32,7 +34,7 @@ class Service:
         self.settings = settings
         self.metrics = Metrics()
         self.models = Reloader(settings, first, self.metrics.count_reload)
-        self._predictions = Batcher(self._predict, _BATCH_BYTES)
+        self._predictions = Batcher(self._predict, _BATCH_BYTES, self._is_brief)
         # Explaining is slow, so it has a thread of its own and holds up no prediction.
         self._explanations = Batcher(self._explain, 1)
         self._admitted = 0
@@ -67,7 +69,7 @@ class Service:
         return await self._wait(self._explanations, asked, 1)
 
     async def _wait(self, batcher: Batcher[Job, Result], job: Job, size: int) -> Result:
-        self.metrics.waiting.inc()
+        self.metrics.count_waiting(1)
         try:
             return await batcher.submit(job, size)
         except (DataError, ConfigError) as error:
@@ -79,7 +81,10 @@ class Service:
             cause = f"the model failed with {type(error).__name__}; the server's log says where"
             raise HTTPException(500, cause) from None
         finally:
-            self.metrics.waiting.dec()
+            self.metrics.count_waiting(-1)
+
+    def _is_brief(self, size: int) -> bool:
+        return size <= _BRIEF_BYTES and self.models.current.model.has_text_pass
 
     def _predict(self, questions: list[Question]) -> list[tuple[Reply, str] | Exception]:
         loaded = self.models.current

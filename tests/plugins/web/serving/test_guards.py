@@ -158,7 +158,9 @@ def test_other_sites_cannot_use_a_server_on_loopback(serve, saved):
     ]:
         response = client.post("/predict", json={"texts": ["a"]}, headers=headers)
         assert response.status_code == status, headers
-        assert "default-src 'none'" in response.headers["Content-Security-Policy"]
+        assert response.headers["X-Content-Type-Options"] == "nosniff"
+        page = client.get("/", headers=headers)
+        assert "default-src 'none'" in page.headers["Content-Security-Policy"]
 
 
 @pytest.mark.parametrize(
