@@ -25,7 +25,7 @@ from textmargin.training.exemplars import ExemplarSample, fit_scope, held_out_in
 from textmargin.training.fitting import fit_scoring
 
 # The terms may add this share to the mistakes that the network would make.
-_ADDED_MISTAKES = 0.015
+_ADDED_MISTAKES = 0.01
 _LEAST_IN_SCOPE = 0.8
 # With fewer labels than these, terms are weak, and the margin would rest on too little.
 _LEAST_HELD_OUT = 300

@@ -194,12 +194,17 @@ def _groups(
         for some in np.array_split(own, len(own) // _MAX_COMPARED + 1):
             numbers = np.zeros(len(some), np.int64)
             if len(some) >= 2 * _TEXTS_PER_EXEMPLAR:
-                vectors = directions[some]
-                numbers = _group_neighbours((vectors @ vectors.T).toarray())
+                numbers = _group_neighbours(_products(directions[some]))
             groups.append(len(group_owners) + numbers)
             group_owners += [owners[own[0]]] * (numbers.max() + 1)
     cells = np.ones(len(rows), np.float32), (np.concatenate(groups), rows)
     return sparse.csr_array(cells, (len(group_owners), len(owners))), np.array(group_owners)
+
+
+def _products(vectors: sparse.csr_array) -> np.ndarray:
+    if 2 * vectors.nnz < vectors.shape[0] * vectors.shape[1]:
+        return (vectors @ vectors.T).toarray()
+    return vectors @ vectors.T.toarray()  # for embeddings, several times as quick
 
 
 def _group_neighbours(similarity: np.ndarray) -> np.ndarray:

@@ -120,6 +120,7 @@ class Search(Trials):
         self.walk("cost", 2 if self.goals[self.best] > _CLEAN_F1 else 0.5)
         self._weigh_columns()
         self._weigh_embedding()
+        self.end_long_search()
         helped = [self.attempt(weighting=weighting) for weighting in SHARPER_WEIGHTINGS]
         if not any(helped):
             self.attempt(weighting=FLATTER_WEIGHTING)

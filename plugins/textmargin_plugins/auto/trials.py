@@ -158,9 +158,15 @@ class Trials:
     def search_cost(self) -> float:
         """What the trials after the first may take, apart from those that help."""
         embeds = any(block.embedder is not None for block in self.asked.features)
-        # Embedding so many texts takes minutes, beside which a short search would save little.
+        # Trials with an embedding are slow, and the usual share would not even settle its weight.
         waited = embeds and self.whole.n_documents >= _LARGE_MODEL_DOCUMENTS
         return self.budget if waited else _SEARCH_SHARE * self.budget
+
+    def end_long_search(self) -> None:
+        """Beside an embedding, changes to the terms gain little, so they get half the usual."""
+        if self.search_cost == self.budget:
+            left = self.reserved + _SEARCH_SHARE * self.budget / 2
+            self.allowance = min(self.allowance, self.spent + left)
 
     @property
     def n_tried(self) -> int:

@@ -27,6 +27,7 @@ def gate(monkeypatch):
         return real(model, documents, **keywords)
 
     monkeypatch.setattr(tm, "answers", answers)
+    monkeypatch.setattr(tm.Model, "has_text_pass", False)  # which would promise that it is brief
     with ThreadPoolExecutor(20) as pool:
         gate.send = lambda client, body: pool.submit(client.post, "/predict", json=body)
         yield gate
