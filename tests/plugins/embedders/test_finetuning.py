@@ -11,7 +11,7 @@ import pytest
 import textmargin as tm
 from textmargin.protocols import Context
 from textmargin_plugins.embedders.finetuning.packed import PackedNetwork
-from textmargin_plugins.embedders.finetuning.schedule import Schedule, batches, forecast
+from textmargin_plugins.embedders.finetuning.schedule import Schedule, Thinning, batches, forecast
 
 
 def rates(schedule, seconds):
@@ -46,6 +46,21 @@ def test_each_pass_has_every_text_once_with_little_padding():
     for one in (found[:125], found[125:]):
         assert sorted(np.concatenate(one)) == list(range(2000))
     assert sum(len(x) * lengths[x].max() for x in found) < 1.05 * 2 * lengths.sum()
+
+
+def test_thinning_passes_over_what_is_learnt_and_keeps_the_mean():
+    thinning, rows = Thinning(32, 0), np.arange(32)
+    kept, shares = thinning.thinned(rows)
+    assert np.array_equal(kept, rows) and shares.sum() == pytest.approx(1)
+    thinning.record(rows, np.where(rows < 4, 2.0, 0.001))
+    totals, sizes = np.zeros(32), []
+    for _ in range(4000):
+        kept, shares = thinning.thinned(rows)
+        assert set(range(4)) <= set(kept)
+        totals[kept] += shares
+        sizes.append(len(kept))
+    assert np.mean(sizes) == pytest.approx(4 + 28 * 0.2, rel=0.03)
+    assert totals / 4000 == pytest.approx(np.full(32, 1 / 32), rel=0.12)
 
 
 def packed(folder):

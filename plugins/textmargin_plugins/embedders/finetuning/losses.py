@@ -40,7 +40,7 @@ class TargetLoss(torch.nn.Module):
         self.biases = torch.nn.Parameter(torch.tensor(np.log(odds) / self._scale).float())
 
     def forward(self, vectors: torch.Tensor, texts: np.ndarray) -> torch.Tensor:
-        """The loss for a batch of texts. This target may have labels for only some of them."""
+        """The loss for each text of a batch. This target may have labels for only some of them."""
         rows, documents = self._documents[texts].nonzero()
         labels = torch.from_numpy(self._labels[documents].toarray()).to(vectors)
         centred = vectors[rows.tolist()] - self.centre
@@ -50,4 +50,6 @@ class TargetLoss(torch.nn.Module):
         else:
             each = functional.binary_cross_entropy_with_logits(logits, labels, reduction="none")
             losses = each.sum(dim=1)
-        return losses @ torch.from_numpy(self._weights[documents]).to(vectors) / len(texts)
+        weighted = losses * torch.from_numpy(self._weights[documents]).to(vectors)
+        places = torch.from_numpy(rows).long().to(vectors.device)
+        return vectors.new_zeros(len(texts)).index_add(0, places, weighted)

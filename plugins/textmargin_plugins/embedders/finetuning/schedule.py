@@ -9,6 +9,9 @@ import numpy as np
 # Texts are sorted by length within runs of this many batches, which leaves little padding.
 _BATCHES_PER_RUN = 50
 _WARM_UP_SHARE = 0.1
+# A text is always computed if its last loss was at least this share of the mean.
+_KEPT_LOSS_SHARE = 0.75
+_LEAST_CHANCE = 0.2
 
 
 def batches(lengths: np.ndarray, size: int, seed: int) -> Iterator[np.ndarray]:
@@ -23,6 +26,30 @@ def batches(lengths: np.ndarray, size: int, seed: int) -> Iterator[np.ndarray]:
             found += np.array_split(run, math.ceil(len(run) / size))
         for place in rng.permutation(len(found)):
             yield found[place]
+
+
+class Thinning:
+    """Mostly passes over the texts that the network got right the last time that it saw them.
+
+    A text that is kept with the chance p counts 1/p times, so the gradient is right on average.
+    """
+
+    def __init__(self, n_texts: int, seed: int) -> None:
+        self._losses = np.full(n_texts, np.nan)
+        self._rng = np.random.default_rng([seed, 1])
+
+    def thinned(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Those of a batch's rows to compute, and the weight of each in the batch's mean."""
+        chances = np.ones(len(rows))
+        losses = self._losses[rows]
+        if not np.isnan(losses).any() and losses.max() > 0:
+            always_kept = min(_KEPT_LOSS_SHARE * np.nanmean(self._losses), losses.max())
+            chances = np.clip(losses / always_kept, _LEAST_CHANCE, 1)
+        is_kept = self._rng.random(len(rows)) < chances
+        return rows[is_kept], 1 / (len(rows) * chances[is_kept])
+
+    def record(self, rows: np.ndarray, losses: np.ndarray) -> None:
+        self._losses[rows] = losses
 
 
 @attrs.define
@@ -67,7 +94,7 @@ def forecast(schedule: Schedule, steps_per_epoch: int, share: float) -> str:
     seconds = schedule.steps_left * schedule.step_seconds / share
     passes = schedule.steps_left / steps_per_epoch
     wanted = schedule.wanted / steps_per_epoch
-    message = f"fine-tuning will take about {_duration(seconds)}"
+    message = f"fine-tuning will take up to about {_duration(seconds)}"
     if schedule.steps_left == schedule.wanted:
         return f"{message}, for {wanted:.2g} passes over the texts"
     needed = math.ceil(schedule.wanted * schedule.step_seconds / share / 60)

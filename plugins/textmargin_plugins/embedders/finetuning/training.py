@@ -1,5 +1,6 @@
 """Gradient descent on a network, within a time."""
 
+import functools
 import logging
 import math
 import time
@@ -16,7 +17,7 @@ from textmargin_plugins.embedders.finetuning.encoder import Encoder
 from textmargin_plugins.embedders.finetuning.losses import TargetLoss
 from textmargin_plugins.embedders.finetuning.packed import PackedNetwork
 from textmargin_plugins.embedders.finetuning.packing import pack, traced
-from textmargin_plugins.embedders.finetuning.schedule import Schedule, batches, forecast
+from textmargin_plugins.embedders.finetuning.schedule import Schedule, Thinning, batches, forecast
 from textmargin_plugins.embedders.sentence_transformer import SentenceTransformerEmbedder
 
 _TEXTS_PER_BATCH = 32
@@ -71,6 +72,14 @@ def tune(
         return pack(template, encoder)
 
 
+@functools.cache
+def _has_bfloat16() -> bool:
+    """Whether the processor multiplies such numbers itself. Elsewhere they are far slower."""
+    from llvmlite import binding
+
+    return bool(binding.get_host_cpu_features().get("avx512bf16"))
+
+
 class _Descent:
     def __init__(
         self,
@@ -97,20 +106,23 @@ class _Descent:
         optimiser = torch.optim.Adam(groups, fused=True)
         schedule = self.schedule
         order = batches(self._lengths, self._size, self._context.seed)
+        thinning = Thinning(len(self._lengths), self._context.seed)
         shown = 0
         self._encoder.train()
         with progress("fine-tuning", 100) as advance:
             while schedule.steps_left:
                 self._context.check()
                 started = time.monotonic()
-                rows = next(order)
+                rows, shares = thinning.thinned(next(order))
                 factor = schedule.next_rate()
                 for group, rate in zip(
                     optimiser.param_groups, (self._rate, _HEAD_RATE), strict=True
                 ):
                     group["lr"] = rate * factor
                 vectors = self._vectors(rows)
-                torch.stack([loss(vectors, rows) for loss in losses]).sum().backward()
+                by_text = torch.stack([loss(vectors, rows) for loss in losses]).sum(dim=0)
+                (by_text @ torch.from_numpy(shares).to(by_text)).backward()
+                thinning.record(rows, by_text.detach().cpu().numpy())
                 if not torch.nn.utils.clip_grad_norm_(self._weights, 1.0).isfinite():
                     raise ConfigError(
                         "fine-tuning diverged", cure="give the finetuner a lower rate"
@@ -123,7 +135,9 @@ class _Descent:
         self._encoder.eval()
 
     def _vectors(self, rows: np.ndarray) -> torch.Tensor:
-        return self._encoder(*self._encoder.padded([self._tokens[row] for row in rows]))
+        padded = self._encoder.padded([self._tokens[row] for row in rows])
+        with torch.autocast("cpu", torch.bfloat16, enabled=_has_bfloat16()):
+            return self._encoder(*padded).float()
 
     def _step_seconds(self) -> float:
         """Time a step on texts of the mean length. The first try only starts PyTorch's threads."""
