@@ -19,6 +19,7 @@ from sentence_transformers.sentence_transformer.modules import Pooling, StaticEm
 import textmargin as tm
 from textmargin.protocols import Context, FinetuningJob, Problem
 from textmargin.testing import check_component
+from textmargin_plugins.embedders.finetuning import training
 from textmargin_plugins.embedders.finetuning.supervised import Supervised
 from textmargin_plugins.embedders.sentence_transformer import SentenceTransformerEmbedder
 
@@ -64,11 +65,21 @@ def tiny(tokenizer, tmp_path_factory):
     return SentenceTransformerEmbedder(str(folder / "whole"), max_tokens=32)
 
 
+def test_tuning_in_bfloat16_learns_too(tiny, monkeypatch):
+    """Every processor can do it, if slowly."""
+    monkeypatch.setattr(training, "_has_bfloat16", lambda: True)
+    corpus = tm.Corpus([f"{x} {n}" for n in range(32) for x in ("cat", "car")], ["a", "b"] * 32)
+    tuned = Supervised(epochs=8, rate=0.003).fit(job(tiny, corpus), Context())
+    texts = ["cat 77", "car 77"]
+    before, after = (np.prod(x.embed(texts, Context()), axis=0).sum() for x in (tiny, tuned))
+    assert before > 0.9 and after < 0.5
+
+
 def test_the_default_network_learns_what_the_frozen_one_cannot(tmp_path, caplog):
     caplog.set_level(logging.INFO, "textmargin")
     settings = {"learner": "linear-svm", "folds": 1, "finetuner": "supervised:epochs=6"}
     tm.train(riddles(300, 0), preset="fine-tuned", **settings).save(tmp_path / "m.tm")
-    assert "fine-tuning will take about" in caplog.text
+    assert "fine-tuning will take up to about" in caplog.text
     assert (tmp_path / "m.tm").stat().st_size < 30e6
     assert b"site-packages" not in (tmp_path / "m.tm").read_bytes()
     model = tm.load(tmp_path / "m.tm")
