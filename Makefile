@@ -30,7 +30,7 @@ ifneq ($(filter fine-tuned-% setfit networks,$(or $(BENCH),setfit)),)
 	$(BIN)/python -m pip install -e '.[fine-tuning]' setfit
 endif
 	$(BIN)/python -m pip install -r examples/benchmarks/requirements.txt
-	$(BIN)/python -m pip install --no-deps bertopic
+	$(BIN)/python -m pip install --no-deps bertopic crowd-kit
 	$(BIN)/python examples/benchmarks/run.py $(BENCH)
 
 # The demo installs only the extra that it uses, so that it starts sooner.

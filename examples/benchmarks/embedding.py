@@ -1,9 +1,10 @@
-"""How fast each preset's network embeds."""
+"""How fast each preset's network embeds, and what running it only where needed saves."""
 
+import functools
 import time
 from collections.abc import Iterator
 
-from harness import Row, corpus
+from harness import JOBS, Row, corpus, timed
 
 import textmargin as tm
 from textmargin.protocols import Context
@@ -28,3 +29,21 @@ def speed() -> Iterator[Row]:
         started = time.perf_counter()
         embedder.embed(texts, context)
         yield {"preset": preset, "texts_a_second": len(texts) / (time.perf_counter() - started)}
+
+
+def network_share() -> Iterator[Row]:
+    """`hybrid`, beside the same method with no exemplars, whose network answers every text."""
+    for name in ("banking77", "clinc150", "sst2"):
+        train = corpus(name, "train")
+        test = corpus(name, "test")
+        usual = tm.train(train, preset="hybrid", jobs=JOBS)
+        for model in (tm.train(train, config=usual, exemplars=0, jobs=JOBS), usual):
+            model.warm_up()
+            seconds, labels = timed(functools.partial(model.predict, test.texts, JOBS), patience=4)
+            n_right = sum(given == true for given, true in zip(labels, test.labels, strict=True))
+            yield {
+                "corpus": name,
+                "network_share": model.info()["network_share"],
+                "accuracy": 100 * n_right / len(test),
+                "texts_a_second": len(test) / seconds,
+            }

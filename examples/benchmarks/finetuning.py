@@ -34,6 +34,7 @@ def trained(name: str, data: object, preset: str | None) -> Row:
         "seconds": seconds,
         "texts_a_second": 1000 / predicting,
         "megabytes": path.stat().st_size / 1e6,
+        "network_share": model.info()["network_share"],
         "tuned_on": model.info()["finetuned"],
     }
 

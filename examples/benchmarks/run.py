@@ -26,6 +26,7 @@ import scale
 import serving
 import speed
 import structure
+import voting
 from harness import OUTPUT
 
 from textmargin.cli import print_table
@@ -60,9 +61,12 @@ BENCHMARKS = {
     },
     "setfit": finetuning.against_setfit,
     "embedding": embedding.speed,
+    "network-share": embedding.network_share,
     "audit": quality.audit,
     "few-labels": few_labels.few_labels,
     "large-pool": few_labels.large_pool,
+    "votes": voting.accuracy,
+    "many-votes": voting.million,
     "picking": few_labels.picking,
     "networks": few_labels.networks,
     "discover": discovery.groups,

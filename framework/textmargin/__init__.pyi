@@ -29,6 +29,8 @@ from .explaining.explanation import top_terms as top_terms
 from .inspecting.inspection import families as families
 from .io.reading import read as read
 from .io.reading import stream as stream
+from .labelling.agreement.entry import agreement as agreement
+from .labelling.agreement.result import Agreement as Agreement
 from .labelling.auditing import Suspect as Suspect
 from .labelling.auditing import audit as audit
 from .labelling.discovery.entry import discover as discover

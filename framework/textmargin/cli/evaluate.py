@@ -35,6 +35,11 @@ def command(
     against: Annotated[
         Path | None, typer.Option(metavar="MODEL", help="An older model to compare with.")
     ] = None,
+    against_column: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="Recorded answers to compare with, such as an LLM's."),
+    ] = None,
+    label_map: flags.LabelMap = None,
     out_of_scope: Annotated[
         str | None, typer.Option(metavar="LABEL", help="The label of texts that fit no category.")
     ] = None,
@@ -57,13 +62,12 @@ def command(
     jobs: flags.Jobs = None,
 ) -> None:
     """Measure a model on labelled documents that it was not trained on."""
-    from textmargin.evaluating.evaluation import evaluate, evaluation_corpus
-    from textmargin.evaluating.gate import Gate
+    from textmargin.evaluating.evaluation import evaluate
     from textmargin.labelling import sheets
     from textmargin.model.model import load
 
     for path in (None, report, mistakes):
-        check_output(path, [model, against, *data, *reading.files()])
+        check_output(path, [model, against, label_map, *data, *reading.files()])
     if report is not None:
         check_kind(report, "report")
         require("jinja2", "reports")
@@ -75,20 +79,22 @@ def command(
                 "a sheet corrects one target", cure=f"name it with {setting('targets')}"
             )
         sheets.sheet_writer(mistakes, loaded.registry)
-    asked: dict[str, Any] = {
-        "evaluators": evaluator,
-        "min_confidence": min_confidence,
-        "by": by,
-        "against": older,
-        "out_of_scope": out_of_scope,
-    }
-    Gate.of(conditions, loaded, asked)  # refuses a misspelt one before the data is read
-    corpus: Any = data
-    settings = reading.keywords()
-    if not loaded.targets:
-        corpus = evaluation_corpus(loaded, data, settings, by, older, bool(mistakes))
-        settings = {}
-    evaluation = evaluate(loaded, corpus, require=conditions, jobs=jobs, **asked, **settings)
+    evaluation = evaluate(
+        loaded,
+        data,
+        evaluators=evaluator,
+        min_confidence=min_confidence,
+        by=by,
+        against=older,
+        against_column=against_column,
+        label_map=label_map,
+        out_of_scope=out_of_scope,
+        require=conditions,
+        keep_fields=mistakes is not None,
+        jobs=jobs,
+        **reading.keywords(),
+    )
+    corpus: Any = data if loaded.targets else evaluation.corpus
     if mistakes is not None:
         sheets.write_mistakes(mistakes, loaded.registry, corpus, evaluation.outcome)
         if out_of_scope is not None and out_of_scope not in loaded.categories:

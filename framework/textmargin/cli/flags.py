@@ -16,6 +16,7 @@ from textmargin.errors import warn
 _PANELS = {
     settings.ReadSettings: "Reading (detected when left out)",
     settings.TargetSettings: "What to predict",
+    settings.RenamingSettings: "What to predict",
     settings.MethodSettings: "Method",
     settings.AimSettings: "When to answer",
     settings.FewLabelSettings: "Few labels",
@@ -59,6 +60,7 @@ ConfigFile = Annotated[
     ),
 ]
 Categories = Annotated[Path | None, _option("categories")]
+LabelMap = Annotated[Path | None, _option("label_map")]
 Executor = Annotated[str | None, _option("executor")]
 Targets = Annotated[
     list[str] | None,

@@ -21,6 +21,7 @@ DEFAULTS = {
     "weighting": "tfidf",
     "learner": "auto",
     "learner_with_kernel": "svm",
+    "quick_learner": "linear-svm:C=0.3,tol=1",
     "decision": "threshold",
     "labeller": "neighbours",
     "sampler": "margin",

@@ -99,6 +99,28 @@ class ReadSettings(TextReadSettings, total=False):
     path_separator: Annotated[
         str | None, Setting("What separates the levels of a hierarchy in a label.", "SEP")
     ]
+    annotator_column: Annotated[
+        str | int | None,
+        Setting("Who gave the label, where each row is one vote on its text.", "COLUMN"),
+    ]
+    vote_columns: Annotated[
+        "Columns",
+        Setting(
+            "The votes of one person, model or rule; repeat for each.",
+            "COLUMN",
+            list[str],
+            flag="--vote-column",
+        ),
+    ]
+
+
+class RenamingSettings(TypedDict, total=False):
+    label_map: Annotated[
+        Any,
+        Setting(
+            "A table with from and to, which renames, merges or retires categories.", "FILE", Path
+        ),
+    ]
 
 
 class TargetSettings(TypedDict, total=False):
@@ -282,7 +304,13 @@ class SharedSettings(
 
 
 class Settings(
-    MethodSettings, FewLabelSettings, AimSettings, KeepingSettings, SharedSettings, total=False
+    MethodSettings,
+    FewLabelSettings,
+    AimSettings,
+    KeepingSettings,
+    RenamingSettings,
+    SharedSettings,
+    total=False,
 ):
     """The keywords of `train`, for the functions that pass them on."""
 

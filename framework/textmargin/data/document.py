@@ -7,7 +7,7 @@ from typing import Any
 
 import attrs
 
-from textmargin.data.judgement import UNKNOWN, Annotator, Judgement
+from textmargin.data.judgement import UNKNOWN, Annotator, Judgement, needs_history
 
 
 @attrs.define
@@ -34,7 +34,7 @@ class Document:
     annotator: Annotator = UNKNOWN
     """Whose its labels are; by default the file's."""
     history: Sequence[Judgement] = ()
-    """If it has had several judgements, all of them. Its labels are what they come to."""
+    """If it has had several judgements, or a vote, all of them. They give it its labels."""
     targets: Mapping[str, Sequence[Judgement]] | None = None
     """Its judgements for each of `ReadOptions.targets`."""
 
@@ -52,7 +52,18 @@ class Document:
         self.labelled = resolved.labelled
         self.ruled_out = resolved.ruled_out
         self.annotator = resolved.annotator
-        self.history = judgements if len(judgements) > 1 else ()
+        self.history = judgements if needs_history(judgements) else ()
+
+    def cast_as_votes(self, annotator: Annotator) -> None:
+        """Make its judgements, for each of its targets, somebody's votes."""
+
+        def votes(target: str | None) -> list[Judgement]:
+            own = self.judgements(target)
+            return [x if x.is_vote else x._replace(annotator=annotator, is_vote=True) for x in own]
+
+        if self.targets:
+            self.targets = {name: votes(name) for name in self.targets}
+        self.history = votes(None)
 
     def for_target(self, target: str) -> Document:
         """A copy whose own labels are those of a further target."""

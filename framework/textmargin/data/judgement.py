@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -16,6 +17,7 @@ class Annotator(NamedTuple):
 
 
 UNKNOWN = Annotator()
+VOTERS = Annotator("the voters")
 
 
 class Judgement(NamedTuple):
@@ -30,6 +32,8 @@ class Judgement(NamedTuple):
     annotator: Annotator = UNKNOWN
     is_correction: bool = False
     """Whether it was made in view of the earlier ones. A blank one then withdraws them."""
+    is_vote: bool = False
+    """Whether it was made apart from the others. Any other judgement outranks the votes."""
 
     @property
     def is_blank(self) -> bool:
@@ -38,19 +42,65 @@ class Judgement(NamedTuple):
 
     @staticmethod
     def resolve(judgements: Sequence[Judgement]) -> Judgement:
-        """What some judgements of one document come to. For each category, the latest counts."""
-        resolved = Judgement(labelled=False)
-        for number, judgement in enumerate(judgements):
-            if number == 0:
-                resolved = judgement
-            elif judgement.is_blank:
-                if judgement.is_correction:
-                    resolved = judgement._replace(labelled=False)
-            elif judgement.ruled_out is None or judgement.is_correction or resolved.is_blank:
-                resolved = judgement
-            else:
-                resolved = _completed(judgement, resolved)
-        return resolved
+        """What some judgements of one document come to. For each category, the latest counts.
+
+        If there are only votes, the commonest does, and a tie is a blank. A `Corpus` has all the
+        documents' votes, and so can weigh them by how reliable each voter is.
+        """
+        if not any(each.is_vote for each in judgements):
+            return _latest(judgements)
+        return Judgement.outranking(judgements) or _commonest(judgements)
+
+    @staticmethod
+    def was_corrected(judgements: Sequence[Judgement]) -> bool:
+        """Whether a later judgement of one document replaced its labels, or settled its votes."""
+        firm = [each for each in judgements if not each.is_vote]
+        said = [set(each.labels) for each in firm if not each.is_blank]
+        if len(firm) < len(judgements) and len(said) == 1:
+            return any(each.is_correction for each in firm)
+        return len(said) > 1 and said[0] != said[-1]
+
+    @staticmethod
+    def outranking(judgements: Sequence[Judgement]) -> Judgement | None:
+        """What those that are no votes come to; None if they leave it to the votes."""
+        firm = [each for each in judgements if not each.is_vote]
+        if not firm:
+            return None
+        resolved = _latest(firm)
+        return None if resolved.is_blank and not resolved.is_correction else resolved
+
+
+def needs_history(judgements: Sequence[Judgement]) -> bool:
+    """Whether they say more than the labels that they come to."""
+    return len(judgements) > 1 or any(each.is_vote for each in judgements)
+
+
+def _commonest(judgements: Sequence[Judgement]) -> Judgement:
+    votes = [each for each in judgements if each.is_vote and not each.is_blank]
+    tally = Counter(frozenset(each.labels) for each in votes).most_common(2)
+    if not tally or (len(tally) == 2 and tally[0][1] == tally[1][1]):
+        return Judgement(labelled=False)
+    winners = [each for each in votes if frozenset(each.labels) == tally[0][0]]
+    ruled_out = None
+    if all(each.ruled_out is not None for each in winners):
+        ruled_out = sorted({name for each in winners for name in each.ruled_out or ()})
+    annotator = winners[0].annotator if len(votes) == 1 else VOTERS
+    return Judgement(min(list(each.labels) for each in winners), True, ruled_out, annotator)
+
+
+def _latest(judgements: Sequence[Judgement]) -> Judgement:
+    resolved = Judgement(labelled=False)
+    for number, judgement in enumerate(judgements):
+        if number == 0:
+            resolved = judgement
+        elif judgement.is_blank:
+            if judgement.is_correction:
+                resolved = judgement._replace(labelled=False)
+        elif judgement.ruled_out is None or judgement.is_correction or resolved.is_blank:
+            resolved = judgement
+        else:
+            resolved = _completed(judgement, resolved)
+    return resolved
 
 
 def _completed(later: Judgement, earlier: Judgement) -> Judgement:

@@ -12,9 +12,11 @@ import numpy as np
 from scipy import sparse
 
 from textmargin.data.document import Document
-from textmargin.data.judgement import UNKNOWN, Annotator, Judgement
+from textmargin.data.judgement import UNKNOWN, Annotator, Judgement, needs_history
 from textmargin.data.label_forms import as_labels, indicator_labels, is_blank, respellings
+from textmargin.data.label_map import renamed
 from textmargin.data.labels import STATUS_OF, BlankLabels, Labels, Partial, Status, marks_of
+from textmargin.data.votes import Votes
 
 T = TypeVar("T")
 
@@ -41,7 +43,7 @@ class Judgements:
     _ruled_out: Mapping[int, Sequence[str]] = attrs.field(factory=dict)
     """For the rows that were judged only in part."""
     _histories: Mapping[int, Sequence[Judgement]] = attrs.field(factory=dict)
-    """For the rows that have had several judgements."""
+    """For the rows that have had several judgements, or a vote."""
     _respellings: Mapping[int, _Respelling] = attrs.field(factory=dict)
     spelt_as: Collection[str] = ()
     """The names that its labels were last matched to; see `respelt`."""
@@ -93,6 +95,30 @@ class Judgements:
     def history(self, row: int) -> Sequence[Judgement]:
         """As `Document.history`."""
         return self._histories.get(row, ())
+
+    @property
+    def histories(self) -> Mapping[int, Sequence[Judgement]]:
+        """Those of the rows that have any."""
+        return self._histories
+
+    @property
+    def has_votes(self) -> bool:
+        """Whether any of the judgements is a vote."""
+        return any(each.is_vote for own in self._histories.values() for each in own)
+
+    @property
+    def names(self) -> set[str]:
+        """Every label that anybody gave, as it was written."""
+        earlier = (each.labels for own in self._histories.values() for each in own)
+        return set(chain.from_iterable(chain(self.lists, self._as_written(), earlier)))
+
+    def renamed(self, changes: Mapping[str, str]) -> Judgements:
+        """With new names for some labels; an empty one retires its label. Votes merge anew."""
+        gatherer = Gatherer()
+        for row in range(len(self)):
+            own = [renamed(each, changes) for each in self.of(row)]
+            gatherer.add(Judgement.resolve(own), own)
+        return gatherer.judgements().respelt(self.spelt_as)
 
     @property
     def has_drafts(self) -> bool:
@@ -199,13 +225,29 @@ class Gatherer:
     def add(self, resolved: Document | Judgement, history: Sequence[Judgement] = ()) -> None:
         if resolved.ruled_out is not None:
             self._ruled_out[len(self._lists)] = resolved.ruled_out
-        if len(history) > 1:
+        if history and needs_history(history):
             self._histories[len(self._lists)] = history
         self._lists.append(labels_of(resolved))
         self._status.append(STATUS_OF[resolved.labelled])
         self._annotators.append(resolved.annotator)
 
+    def _merge_votes(self) -> None:
+        """Each row came with its commonest vote, since only all rows show who is reliable."""
+        votes = Votes.of(self._histories)
+        if votes is None or not votes.is_contested.any():
+            return
+        judgements = votes.merged().judgements
+        for place in np.flatnonzero(votes.is_open).tolist():
+            row = int(votes.rows[place])
+            merged = judgements[place]
+            self._lists[row] = list(merged.labels)
+            self._status[row] = Status.JUDGED
+            self._ruled_out.pop(row, None)
+            if merged.ruled_out is not None:
+                self._ruled_out[row] = merged.ruled_out
+
     def judgements(self) -> Judgements:
+        self._merge_votes()
         status = np.array(self._status, np.int8)
         found = Judgements(self._lists, status, self._annotators, self._ruled_out, self._histories)
         return found.respelt(())

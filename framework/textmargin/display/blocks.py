@@ -55,6 +55,8 @@ class Table:
     """Those that a terminal lists, in its order; by default all."""
     terminal_limit: int | None = None
     """Beyond this many rows, a terminal only says how many more there are."""
+    whole_in: str = "--report and --json have"
+    """Where a terminal then says that the rest are."""
     as_sentences: bool = False
     """Whether a terminal words each row as a line, since the cells are too long to align."""
 

@@ -51,4 +51,4 @@ def _table_lines(table: Table) -> Iterator[str]:
         cells = ([column.cells[row] for column in columns] for row in shown)
         yield from aligned([column.heading for column in columns], cells).split("\n")
     if len(shown) < len(rows):
-        yield f"and {len(rows) - len(shown):,} more; --report and --json have them all"
+        yield f"and {len(rows) - len(shown):,} more; {table.whole_in} them all"

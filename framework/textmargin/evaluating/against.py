@@ -1,8 +1,9 @@
-"""A model beside an older one, on the same documents."""
+"""A model beside an older one, or beside recorded answers, on the same documents."""
 
 from __future__ import annotations
 
 import itertools
+from collections.abc import Sequence
 from typing import TypedDict
 
 import numpy as np
@@ -10,8 +11,9 @@ from scipy import sparse
 
 from textmargin.data.corpus import Corpus
 from textmargin.data.label_forms import spelling_key
+from textmargin.data.labels import Schema
 from textmargin.data.outcome import Outcome
-from textmargin.data.shortlist import as_marks, column_counts
+from textmargin.data.shortlist import Shortlist, as_marks, column_counts
 from textmargin.data.uncertainty import share_interval
 from textmargin.errors import listed
 from textmargin.evaluating.breakdowns import names_in
@@ -42,6 +44,8 @@ class Change(TypedDict):
 class Against(PairedTest):
     """`better` and `worse` count the documents that only the new or the old model gets right."""
 
+    column: str | None
+    """If recorded answers take the old model's place, their column."""
     accuracy: float
     interval: list[float]
     """These two are the old model's."""
@@ -55,7 +59,12 @@ class Against(PairedTest):
 
 
 def against_older(
-    new: Outcome, old: Outcome, corpus: Corpus, families: np.ndarray, trained_on: float | None
+    new: Outcome,
+    old: Outcome,
+    corpus: Corpus,
+    families: np.ndarray,
+    trained_on: float | None,
+    column: str | None = None,
 ) -> Against:
     """The two outcomes may have different categories."""
     now = new.exactly_right
@@ -82,6 +91,7 @@ def against_older(
     hits = column_counts(as_marks(old.given_labels * old.true_labels))
     return {
         **paired_test(now, before, families),
+        "column": column,
         "accuracy": float(before.mean()),
         "interval": share_interval(before, families),
         "trained_on": trained_on,
@@ -89,6 +99,22 @@ def against_older(
         "renamed": _renamed(old, is_lacking) | _swapped(old),
         "changed": changed,
     }
+
+
+def recorded_outcome(
+    answers: Corpus, truth: Corpus, schema: Schema, categories: Sequence[str]
+) -> Outcome:
+    """A blank answer is no label, which is wrong wherever the document has one."""
+    names = list(dict.fromkeys([*categories, *answers.categories]))
+    true, given = (schema.as_truth(each.targets(names), names) for each in (truth, answers))
+    no_scores = Shortlist.of(np.zeros((len(truth), 1), int), np.zeros((len(truth), 1)), len(names))
+    # It is taken to know every category, so that one stray answer does not pass for a renaming.
+    return Outcome(names, true, given, no_scores, np.ones(len(names), int), 0)
+
+
+def rival(against: Against) -> str:
+    """What the model is compared with."""
+    return "the older model" if against["column"] is None else f"the column {against['column']!r}"
 
 
 def _renamed(old: Outcome, is_lacking: np.ndarray) -> dict[str, str]:
@@ -125,13 +151,16 @@ def why_incomparable(against: Against) -> str | None:
         )
     if renamed := against["renamed"]:
         pairs = [f"{old!r} is now {new!r}" for old, new in sorted(renamed.items())]
+        two = "the two models" if against["column"] is None else "the two"
         return (
-            "the two models cannot be compared: it seems that categories were renamed or merged "
-            f"since the older one ({listed(pairs)}), so its right answers count as wrong"
+            f"{two} cannot be compared: it seems that categories were renamed or merged since "
+            f"{rival(against)} answered ({listed(pairs)}), so its right answers count as wrong; "
+            "a label map would give it the new names"
         )
     return None
 
 
 def describe_lost(against: Against) -> str:
     names = listed(list(map(repr, against["lost"])))
-    return f"this model lacks categories that the older one got right: {names}"
+    other = "the older one" if against["column"] is None else rival(against)
+    return f"this model lacks categories that {other} got right: {names}"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import collections
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, Never, Unpack
 
 import numpy as np
@@ -20,9 +20,9 @@ from textmargin.data.layout import Layout
 from textmargin.data.outcome import Outcome
 from textmargin.data.shortlist import column_counts
 from textmargin.data.uncertainty import usual_labels
-from textmargin.errors import DataError, listed, setting, unknown_name, warn
+from textmargin.errors import ConfigError, DataError, listed, setting, unknown_name, warn
 from textmargin.evaluating import breakdowns
-from textmargin.evaluating.against import against_older
+from textmargin.evaluating.against import against_older, recorded_outcome
 from textmargin.evaluating.gate import Gate
 from textmargin.evaluating.labelled import (
     corpus_for,
@@ -38,13 +38,18 @@ from textmargin.evaluating.measuring import (
     measure,
 )
 from textmargin.evaluating.outcomes import try_model
+from textmargin.evaluating.renaming import Renamer
 from textmargin.evaluating.structure import structure_figures
 from textmargin.features.extraction import texts_of
+from textmargin.io.label_maps import read_label_map
 from textmargin.io.paths import Data
+from textmargin.io.rows import column_key
+from textmargin.io.targets import read_again
 from textmargin.model.model import Model, check_model
 from textmargin.training.entry import refuse_misplaced
 
 _MAX_VALUES = 1000
+_PURPOSE = "evaluate on"
 
 
 def evaluate(
@@ -55,9 +60,12 @@ def evaluate(
     min_confidence: float | None = None,
     by: str | int | None = None,
     against: Model | None = None,
+    against_column: str | int | None = None,
+    label_map: Any = None,
     out_of_scope: str | None = None,
     targets: Sequence[str] | None = None,
     require: str | Sequence[str] | None = None,
+    keep_fields: bool = False,
     jobs: int | None = None,
     **reading: Unpack[ReadSettings],
 ) -> Evaluation:
@@ -65,10 +73,13 @@ def evaluate(
 
     `evaluators` are specs or instances that run beside the usual ones, or in place of the usual
     one of the same name. `min_confidence` adds `answered`: the result of abstaining below it. `by`
-    is a column, for the measures of each of its values; `against` is an older model to compare
-    with; `out_of_scope` is the label of documents that should get no answer; `targets` are
-    those to measure, if not all. `require` has conditions such as "accuracy>=0.9" and "not-worse",
-    which decide the result's `passed`.
+    is a column, for the measures of each of its values. `against` is an older model to compare
+    with, and `against_column` a column of answers that were recorded from elsewhere. `label_map` is
+    as for `train`, and renames the categories of the data and of both models. `out_of_scope` is the
+    label of documents that should get no answer; `targets` are those to measure, if not all.
+    `require` has conditions such as "accuracy>=0.9" and "not-worse", which decide the result's
+    `passed`. `keep_fields` keeps the user's rows in its `corpus`.
+
     A file is read as the model's training data was, unless the keywords of `read` say otherwise.
     """
     check_model(model)
@@ -76,16 +87,22 @@ def evaluate(
     if against is not None:
         check_model(against)
     model = model.only(targets)
+    recorded = _recorded_column(against_column, against, model)
+    new_names = None if label_map is None else read_label_map(label_map, model.registry)
+    renamer = Renamer(new_names)
+    model = renamer.model(model)
+    if against is not None:
+        against = renamer.older(against, model)
     asked = {"evaluators": evaluators, "min_confidence": min_confidence, "by": by}
-    gate = Gate.of(require, model, asked | {"against": against, "out_of_scope": out_of_scope})
+    asked |= {"against": against or recorded, "out_of_scope": out_of_scope}
+    gate = Gate.of(require, model, asked)
     if model.targets:
         each = {}
         more = _further_columns(model, by, against)
         for name, corpus_of_target in labelled_targets(model, corpus, reading, **more).items():
             own = model.targets[name]
             older = _same_target(against, name)
-            labelled = evaluation_corpus(own, corpus_of_target, {}, by, older)
-            has_label = _spelt_as(out_of_scope, labelled) in labelled.categories
+            labelled = corpus_for(own, corpus_of_target, {}, _PURPOSE, renamer)
             each[name] = evaluate(
                 own,
                 labelled,
@@ -93,9 +110,11 @@ def evaluate(
                 min_confidence=min_confidence,
                 by=by,
                 against=older,
-                out_of_scope=out_of_scope if has_label else None,
+                out_of_scope=_among(out_of_scope, labelled),
                 jobs=jobs,
             )
+            each[name].label_map = new_names
+        renamer.check()
         for key, value in (("against", against), ("scope", out_of_scope)):
             if value is not None and not any(key in own for own in each.values()):
                 raise DataError(f"{value!r} suits none of the model's targets")
@@ -106,7 +125,10 @@ def evaluate(
     registry = model.registry
     measuring = build_evaluators(evaluators, registry)
     by = None if by is None else column_name(by, "by")
-    corpus = evaluation_corpus(model, corpus, reading, by, against)
+    more = _further_columns(model, by, against, recorded)
+    corpus = corpus_for(model, corpus, reading, _PURPOSE, renamer, keep_fields=keep_fields, **more)
+    answers = None if recorded is None else _answers_in(recorded, corpus, model, renamer)
+    renamer.check()
     _warn_of_extra_text(corpus.layout, model.layout)
     measured = corpus
     corpus, outside = _less_out_of_scope(corpus, out_of_scope, model)
@@ -146,10 +168,15 @@ def evaluate(
         extras["against"] = against_older(
             outcome, before, corpus, families, against.trained_share(as_before) or None
         )
+    if answers is not None:
+        answers, _ = _less_out_of_scope(answers, _among(out_of_scope, answers), model)
+        before = recorded_outcome(answers, corpus, model.schema, outcome.categories)
+        extras["against"] = against_older(outcome, before, corpus, families, None, recorded)
     evaluation = measure(outcome, measuring, extras, usual, families)
     evaluation.target = model.target
     evaluation.by_column = by
     evaluation.corpus = measured
+    evaluation.label_map = new_names
     evaluation.older_name = None if against is None else against.name
     return gate.judged(evaluation)
 
@@ -171,22 +198,48 @@ def _baseline(model: Model, outcome: Outcome) -> np.ndarray:
     return tied[[column_counts(outcome.true_labels)[tied].argmax()]]
 
 
-def evaluation_corpus(
-    model: Model,
-    data: Corpus | Data,
-    reading: Mapping[str, Any],
-    by: str | int | None,
-    against: Model | None,
-    keep_fields: bool = False,
-) -> Corpus:
-    """The labelled documents, with every column that the evaluation needs."""
-    more = _further_columns(model, by, against)
-    return corpus_for(model, data, reading, "evaluate on", keep_fields=keep_fields, **more)
-
-
-def _further_columns(model: Model, by: str | int | None, against: Model | None) -> dict[str, Any]:
+def _further_columns(
+    model: Model, by: str | int | None, against: Model | None, recorded: str | None = None
+) -> dict[str, Any]:
+    """Those that the evaluation needs, as keywords of `Reading`."""
     wanted = [] if against is None else [*against.columns, *_other_texts(against, model)]
-    return {"columns": by, "wanted": wanted, "optional": group_column_of(model)}
+    columns = [name for name in (by, recorded) if name is not None]
+    return {"columns": columns, "wanted": wanted, "optional": group_column_of(model)}
+
+
+def _recorded_column(column: str | int | None, against: Model | None, model: Model) -> str | None:
+    if column is None:
+        return None
+    named = setting("against_column")
+    if against is not None:
+        raise ConfigError(f"give either {setting('against')} or {named}, not both")
+    if model.targets:
+        raise ConfigError(f"{named} is for one target", cure=f"name it with {setting('targets')}")
+    return column_name(column, "against_column")
+
+
+def _answers_in(column: str, corpus: Corpus, model: Model, renamer: Renamer) -> Corpus:
+    """The documents, with a column's answers as their labels."""
+    layout = corpus.layout or Layout()
+    if column_key(column, dict.fromkeys(map(str, layout.label_columns))):
+        raise DataError(
+            f"the column {column!r} was also read as the labels, so it would always be right",
+            cure=f"name the true labels with {setting('label_column')}",
+        )
+    how = {"label_separator": "none"} if layout.label_separator == "none" else {}
+    answers = read_again(corpus, column, how, None, model.registry)
+    answers = renamer.corpus(model, answers, f"the column {column!r}")
+    answers = answers.respelt([*model.categories, *corpus.categories])
+    if set(answers.categories).isdisjoint(corpus.categories):
+        raise DataError(
+            f"the column {column!r} has none of the labels {listed(corpus.categories)}",
+            cure=f"if it has other names for them, give those in {setting('label_map')}",
+        )
+    return answers
+
+
+def _among(label: str | None, corpus: Corpus) -> str | None:
+    return label if _spelt_as(label, corpus) in corpus.categories else None
 
 
 def _other_texts(old: Model, new: Model) -> list[str]:

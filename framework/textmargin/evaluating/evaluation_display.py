@@ -18,7 +18,7 @@ from textmargin.display.blocks import (
     share_column,
 )
 from textmargin.display.formats import MISSING, percent, percent_range, with_interval
-from textmargin.evaluating.against import Against, describe_lost, why_incomparable
+from textmargin.evaluating.against import Against, describe_lost, rival, why_incomparable
 from textmargin.evaluating.structure import structure_lines
 from textmargin.model.summary import largest_first
 
@@ -190,7 +190,7 @@ def _change_section(changed: Sequence[Mapping[str, Any]]) -> Section:
     blocks: list[str | Table] = [Table(columns)]
     if len(rows) < len(changed):
         blocks.append(f"and {len(changed) - len(rows):,} more; --json lists them all")
-    return Section("Answers that differ from the older model's", blocks)
+    return Section("Answers that differ", blocks)
 
 
 def _answered(answered: Mapping[str, Any]) -> str:
@@ -223,7 +223,7 @@ def _against(against: Against) -> str:
     p_value = against["p_value"]
     verdict = f"this model is {'better' if better > worse else 'worse'}"
     return (
-        f"{better:,} documents better and {worse:,} worse than the older model, whose accuracy is "
+        f"{better:,} documents better and {worse:,} worse than {rival(against)}, whose accuracy is "
         f"{against['accuracy']:.1%}; p = {p_value:.2g}, so "
         + (verdict if p_value <= 0.05 else "the difference may be chance")
     )

@@ -17,7 +17,7 @@ import numpy as np
 from textmargin.data.outcome import Outcome
 from textmargin.data.shortlist import Shortlist, column_counts
 from textmargin.errors import ConfigError, setting, unknown_name
-from textmargin.evaluating.against import describe_lost, why_incomparable
+from textmargin.evaluating.against import describe_lost, rival, why_incomparable
 from textmargin.evaluating.measuring import SUMMARY_KEYS, Evaluation, build_evaluators, measure
 from textmargin.model.model import Model
 
@@ -39,8 +39,8 @@ _NEEDS = {
     "answered": f"{setting('min_confidence')}, or a model that abstains",
     "scope": setting("out_of_scope"),
     "by": setting("by"),
-    "against": setting("against"),
-    _NOT_WORSE: setting("against"),
+    "against": f"{setting('against')} or {setting('against_column')}",
+    _NOT_WORSE: f"{setting('against')} or {setting('against_column')}",
     _AIMS: "a model that has a precision or a recall as its aim",
 }
 
@@ -308,7 +308,7 @@ def _not_worse(
     fall = round((against["worse"] - against["better"]) / evaluation.documents, 12)
     p_value = against["p_value"]
     finding = (
-        f"accuracy is {evaluation.accuracy:.4g}, and the older model's is "
+        f"accuracy is {evaluation.accuracy:.4g}, and {rival(against)}'s is "
         f"{against['accuracy']:.4g} (p = {p_value:.2g})"
     )
     is_worse = fall > _LARGE_FALL or (fall > 0 and p_value <= _SIGNIFICANT)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from textmargin.data.cells import as_groups
 from textmargin.data.corpus import Corpus
 from textmargin.data.layout import Layout
 from textmargin.errors import ConfigError, DataError, listed, setting, warn
+from textmargin.evaluating.renaming import Renamer
 from textmargin.io.paths import Data, is_readable
 from textmargin.io.reading import Reading, checked_reading
 from textmargin.io.targets import (
@@ -33,12 +35,14 @@ def labelled_corpus(
     registry: Registry,
     target: str | None,
     single: bool | None = None,
+    rename: Callable[[Corpus], Corpus] | None = None,
     **more: Any,
 ) -> Corpus:
     """The documents that somebody has judged, read and spelt as the training data was.
 
     `settings` are the user's keywords of `read`, and `more` are further ones of `Reading`.
-    `single` is whether documents have one label each, if that is known.
+    `single` is whether documents have one label each, if that is known. `rename` gives the labels
+    the names that they have now.
     """
     reading = checked_reading(settings)
     if isinstance(data, Corpus):
@@ -55,6 +59,8 @@ def labelled_corpus(
         )
     if not len(corpus):
         raise DataError(f"there are no documents to {purpose}")
+    if rename is not None:
+        corpus = rename(corpus).respelt(categories)
     if not any(corpus.labels):
         cure = f"name the labels' column with {setting('label_column')}"
         raise DataError("no document has a label", cure=cure)
@@ -91,7 +97,12 @@ def _wholly_judged(corpus: Corpus, categories: list[str], single: bool | None, w
 
 
 def corpus_for(
-    model: Model, data: Corpus | Data, settings: Mapping[str, Any], purpose: str, **more: Any
+    model: Model,
+    data: Corpus | Data,
+    settings: Mapping[str, Any],
+    purpose: str,
+    renamer: Renamer | None = None,
+    **more: Any,
 ) -> Corpus:
     more["wanted"] = [*model.columns, *more.get("wanted", ())]
     registry = model.registry
@@ -106,6 +117,7 @@ def corpus_for(
         registry,
         target,
         model.single_label,
+        functools.partial((renamer or Renamer()).corpus, model),
         **more,
     )
 

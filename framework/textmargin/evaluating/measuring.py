@@ -12,6 +12,7 @@ from textmargin.components.registry import Registry
 from textmargin.contracts.learning import Evaluator
 from textmargin.data.access import OPEN, Access
 from textmargin.data.corpus import Corpus
+from textmargin.data.label_map import LabelMap
 from textmargin.data.outcome import Outcome
 from textmargin.data.shortlist import column_counts
 from textmargin.data.uncertainty import Baseline, Quality, judge
@@ -97,6 +98,8 @@ class Evaluation(Figures):
     """The documents that `evaluate` measured."""
     by_column: str | None = None
     """The column whose values `by` is about."""
+    label_map: LabelMap | None = None
+    """The one under whose names it was measured."""
     older_name: str | None = None
     """The file of the model that `against` is about."""
 

@@ -96,6 +96,11 @@ class Source:
         """The names of all of a table's columns, which its reader may set too."""
         self.mark_columns: list[str] = []
         """If its labels are in columns of 0s and 1s, all of its columns that are like that."""
+        self.has_ids = False
+        """Whether its documents' ids are the user's own, and not the rows' numbers."""
+        self.voters: str | bool = False
+        """If each row is a vote on the document with its id: the column that names the voter, or
+        True if the file is all one voter's. `Document.fields` must then be kept."""
         self.targets: dict[str, Source] = {}
         """What was found out for each further target; see `for_target`."""
         self.encoding = encoding

@@ -20,8 +20,9 @@ from textmargin.contracts.files import (
 )
 from textmargin.data.corpus import Corpus
 from textmargin.data.document import Document
+from textmargin.data.judgement import Judgement
 from textmargin.data.label_forms import spelling_key
-from textmargin.errors import ConfigError, DataError, setting
+from textmargin.errors import ConfigError, DataError, setting, warn
 from textmargin.io.batching import batches
 from textmargin.io.writing import labels_cell, partial_cell
 from textmargin.model.model import Model
@@ -44,6 +45,7 @@ def write_documents(
     A document in no category gets an empty list, and one that is not labelled yet a blank. Mails
     keep the ids that tie them to their threads.
     """
+    documents = _noting_votes(documents)
     documents = _vectors(documents, model) if holds_vectors(writer) else _texts(documents, name)
     if supports(writer, DocumentWriter):
         documents = _wholly_judged(documents, name)
@@ -61,6 +63,19 @@ def write_documents(
     elif supports(writer, TableWriter):
         cells = ([d.id, d.text, _cell(d), _thread(d)][: len(header)] for d in documents)
         writer.write_table(Table(header, cells), file)
+
+
+def _noting_votes(documents: Iterable[Document]) -> Iterator[Document]:
+    count = 0
+    for document in documents:
+        if document.history and Judgement.outranking(document.history) is None:
+            count += len({frozenset(x.labels) for x in document.history if not x.is_blank}) > 1
+        yield document
+    if count:
+        warn(
+            f"the votes differ on {count:,} documents. Each got its commonest label, or none in a "
+            "tie; textmargin agreement -o weighs the votes, and keeps them"
+        )
 
 
 def _thread(document: Document) -> str:

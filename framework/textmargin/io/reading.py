@@ -26,18 +26,19 @@ from textmargin.inputs.decoding import check_encoding
 from textmargin.inputs.source import ReadOptions, Source
 from textmargin.io.detection import describe, open_source
 from textmargin.io.further_targets import FurtherTargets, like_earlier, signed
+from textmargin.io.joining import joined
 from textmargin.io.levels import LabelPaths
 from textmargin.io.notices import HollowRows, UnreadableFiles, note_spellings, warn_of_stand_ins
 from textmargin.io.paths import Data, expand
 from textmargin.io.rows import ColumnPicker, are_rows, as_columns, by_own_names, rows_of
-from textmargin.io.sheets.columns import is_sheet_among, may_be_sheet
+from textmargin.io.sheets.columns import Key, is_sheet_among, may_be_sheet
 from textmargin.io.sheets.merging import (
     FileRead,
     check_same_marks,
     labelled_files,
-    merged,
     warn_of_other_columns,
 )
+from textmargin.io.votes import Voting
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.access import access_of
 from textmargin.runtime.machine import resolve_jobs
@@ -119,6 +120,7 @@ class Reading:
         piece: Piece | None = None,
         quiet: bool = False,
         keep_unreadable: bool = False,
+        files_vote: bool = False,
         jobs: int | None = None,
         **settings: Unpack[ReadSettings],
     ) -> None:
@@ -127,6 +129,7 @@ class Reading:
         `wanted` are like `columns`, but a file need not have them; if it lacks an `optional` one,
         nothing is said. `piece` is one of `pieces`. `further_targets` are columns of labels to read
         in the same pass, if the reader can, each with the layout that a model remembers for it.
+        With `files_vote`, plain files of largely the same documents are each a voter.
         """
         self._part = part
         self._encoding = settings.get("encoding")
@@ -156,6 +159,12 @@ class Reading:
             how |= {key: by_own_names(how[key], path) for key in keys} | {"format": ROWS_READER}
         self._label_paths = LabelPaths.of(how, remembered, labelled)
         how |= self._label_paths.reader_settings(how)
+        self._voting = Voting.of(how, labelled, has_targets=bool(further_targets))
+        self._files_vote = files_vote
+        if self._voting.columns:
+            # Any other column whose values recur is not taken for the labels.
+            further_targets = dict.fromkeys(self._voting.columns)
+            how["label_column"] = how["label_column"] or self._voting.label_column(remembered)
         optional = [*optional, *self._label_paths.names[1:]]
         self._unmissed = set(optional) - set(wanted)
         wanted = [*wanted, *optional]
@@ -179,11 +188,16 @@ class Reading:
             label_columns=how["label_column"],
             label_separator=how.get("label_separator"),
             labelled=labelled,
-            keep_fields=keep_fields or bool(self._columns or wanted or self._label_paths.names),
+            keep_fields=keep_fields
+            or bool(
+                self._columns or wanted or self._label_paths.names or self._voting.annotator_column
+            ),
             remembered=remembered,
             jobs=resolve_jobs(jobs),
-            other_columns=(*self._columns, *wanted),
-            may_lack_labels=may_lack_labels or bool(labelled and (len(self.paths) > 1 or part)),
+            other_columns=(*self._columns, *wanted, *self._voting.all_columns),
+            may_lack_labels=may_lack_labels
+            or bool(self._voting.columns)
+            or bool(labelled and (len(self.paths) > 1 or part)),
             blank_labels=self._blank_labels,
             path_separator=self._label_paths.separator,
             paths=tuple(self.paths),
@@ -214,7 +228,7 @@ class Reading:
             corpus.layout = attrs.evolve(self.layout or Layout(), path_separator=separator)
         corpus.detected = next(iter(self.detected), None)
         corpus.columns = {name: x for name, x in corpus.columns.items() if name in self._found}
-        corpus.reviewed = any(each.review for each in self._files)
+        corpus.reviewed = any(each.review not in (None, "disputes") for each in self._files)
         corpus.further_targets = {
             name: Target(target.judgements, self.target_layouts[name])
             for name, target in corpus.further_targets.items()
@@ -228,7 +242,7 @@ class Reading:
         with contextlib.ExitStack() as opened:
             source, reader = open_source(path, self._encoding, self._reader, self._registry, opened)
             places = reader.split(source, size) if supports(reader, SplittingReader) else ()
-        if len(places) < 2:
+        if len(places) < 2 or self._voting.annotator_column is not None:
             return []
         collections.deque(self.documents(), maxlen=0)  # in constant memory
         separator = self.layout.label_separator if self.layout else self._options.label_separator
@@ -237,13 +251,19 @@ class Reading:
 
     def documents(self) -> Iterator[Document]:
         """Those of every file, with the labels that any sheets among the files give them."""
-        if len(self.paths) == 1 or self._options.labelled is False:
+        if self._options.labelled is False:
             return self._as_written()
-        return self._joined()
+        return self._voting.gathered(self._as_written() if len(self.paths) == 1 else self._joined())
 
     def _joined(self) -> Iterator[Document]:
         self._sheets = set(filter(may_be_sheet, self.paths))
-        yield from merged(self._as_written(), self._files) if self._sheets else self._as_written()
+        documents = self._as_written()
+        first = list(itertools.islice(documents, 1))
+        documents = itertools.chain(first, documents)
+        if self._sheets or self.layout is not None:  # only a table's rows can replace others
+            voting = self._voting if self._files_vote else None
+            documents = joined(documents, self._files, voting)
+        yield from documents
         if not self._sheets and (sheet := next((x for x in self._files if x.review), None)):
             raise DataError(f"{sheet.name} is a sheet of labels", cure="save it as .csv or .xlsx")
         if not self._options.label_columns and self._options.remembered is None:
@@ -277,6 +297,8 @@ class Reading:
                 blank_is = self._meaning_of_blank(source, first)
                 annotator = _annotator_of(source)
                 skips_blanks = self._skips_blanks(source)
+                casting = self._voting.for_file(source, first, several)
+                key = Key.of_row(first.fields)
                 count = 0
                 review = source.detected.get("review")
                 file = source.name if source.url else path
@@ -300,6 +322,10 @@ class Reading:
                     if document.targets:
                         document.targets = signed(document.targets, annotator, skips_blanks)
                     categories.update(document.labels)
+                    if casting is not None:
+                        casting.cast(document)
+                    if document.history:
+                        categories.update(*(each.labels for each in document.history))
                     yield document
                 self.detected[-1].update(source.detected)
                 is_category = "label_from_name" in source.detected
@@ -312,12 +338,17 @@ class Reading:
                         columns=source.columns,
                         mark_columns=source.mark_columns,
                         review=review,
+                        seal=None if key is None else key.seal,
+                        has_ids=source.has_ids,
+                        has_votes=casting is not None and not self._voting.columns,
                         is_category=is_category,
                         target_layouts={name: x.layout for name, x in source.targets.items()},
                     )
                 )
                 self._note_columns(picker, source.name)
                 self._column_paths = picker.paths
+        if self._files:
+            self._voting.check_columns(self.target_layouts, self.name)
         has_nothing = len(empty) == len(self.paths) and self._part is None
         unreadable.report(is_all=has_nothing)
         if has_nothing and not self._piece:

@@ -15,8 +15,11 @@ from textmargin.components.registry import Registry
 from textmargin.components.settings import ReadSettings
 from textmargin.contracts.files import RecordWriter
 from textmargin.data.corpus import Corpus
+from textmargin.data.document import Document
 from textmargin.data.hierarchy import Hierarchy
 from textmargin.data.judgement import Judgement
+from textmargin.data.judgements import Gatherer
+from textmargin.data.label_map import renamed as with_new_names
 from textmargin.data.layout import Layout
 from textmargin.data.tree import LEVEL_SEPARATOR
 from textmargin.errors import ConfigError, DataError, listed, setting
@@ -26,7 +29,9 @@ from textmargin.io.paths import Data, as_inputs
 from textmargin.io.reading import Reading, checked_reading
 from textmargin.io.rows import ColumnPicker
 from textmargin.io.sheets.columns import (
+    ANNOTATOR,
     KEY,
+    NEVER_UNTOUCHED,
     SUGGESTED,
     Key,
     added_name,
@@ -42,9 +47,6 @@ from textmargin.runtime.access import access_of
 from textmargin.runtime.files import PathLike
 from textmargin.training.request import one_request, requests_for
 
-# In place of a seal, so that no command takes a person's labels for a sheet that it may replace.
-_NEVER_UNTOUCHED = "00000000"
-
 Row = Mapping[str, Any]
 
 
@@ -52,7 +54,8 @@ class Worksheet:
     """The rows of a file that is being labelled. It need have no labels yet.
 
     The arguments are as for `train`, except that a blank label means "not labelled yet" by default,
-    and that `targets` may name only one.
+    and that `targets` may name only one. With an `annotator`, new labels are written as that
+    person's votes, and the rows do not show the votes of others.
     """
 
     corpus: Corpus
@@ -71,6 +74,7 @@ class Worksheet:
         categories: Categories | None = None,
         targets: Sequence[str] | None = None,
         order: str | Sequence[str] | None = None,
+        annotator: str | None = None,
         registry: Registry | None = None,
         **settings: Unpack[ReadSettings],
     ) -> None:
@@ -91,6 +95,11 @@ class Worksheet:
             data, registry=registry, keep_fields=True, may_lack_labels=True, **settings
         )
         corpus = Corpus.from_documents(reading.documents(), blanks, keep_fields=True)
+        self._annotator = annotator
+        if annotator is not None:
+            if not annotator.strip():
+                raise ConfigError(f"{setting('annotator')} needs a name")
+            corpus = _without_others_votes(corpus, annotator)
         self.corpus = corpus.respelt([*self.categories, *self.parents.values(), *self.order])
         self._layout = reading.layout or Layout()
         self._detected = reading.detected
@@ -190,7 +199,9 @@ class Worksheet:
         old = [name for name in label_names(self._layout) if name != column]
         guess_column = added_name(SUGGESTED, self._columns)
         key_column = added_name(KEY, self._columns)
-        others = columns_digest({*self._columns, guess_column} - set(old), column)
+        annotator_column = added_name(ANNOTATOR, self._columns)
+        added = [guess_column] if self._annotator is None else [guess_column, annotator_column]
+        others = columns_digest({*self._columns, *added} - set(old), column)
         for row, document in enumerate(self.corpus.documents()):
             record = dict(self._fields(row))
             for name in old:
@@ -199,20 +210,37 @@ class Worksheet:
                 record.pop(column, None)
             record[column] = self._cell(labels.get(row), as_lists)
             if row not in labels and document.ruled_out is not None:
-                partial = partial_cell(*_renamed_in(document.labels, document.ruled_out, renamed))
+                now = with_new_names(Judgement(document.labels, True, document.ruled_out), renamed)
+                partial = partial_cell(now.labels, now.ruled_out or ())
                 record[column] = partial if as_lists else json.dumps(partial, ensure_ascii=False)
             cells = list(record.items())
             guess = guess_column, self._cell(suggested.get(row), as_lists)
             cells.insert(list(record).index(column), guess)
-            key = Key("new", *identity(document), column_digest(column), _NEVER_UNTOUCHED, others)
+            kind = "new"
+            if self._annotator is not None:
+                kind = self._kind_of(document, labels.get(row), renamed)
+                is_theirs = row in labels and kind != "old"
+                cells.append((annotator_column, self._annotator if is_theirs else None))
+            key = Key(kind, *identity(document), column_digest(column), NEVER_UNTOUCHED, others)
             yield dict(cells) | {key_column: str(key)}
+
+    def _kind_of(
+        self, document: Document, labels: Sequence[str] | None, renamed: Mapping[str, str]
+    ) -> str:
+        """That of a named annotator's row; see `Key.kind`."""
+        given = Judgement.outranking(document.judgements())
+        if given is None or given.is_blank:
+            return "own"
+        is_as_given = labels is None or set(labels) == set(with_new_names(given, renamed).labels)
+        return "old" if is_as_given else "mod"
 
     def _records_by_level(
         self, labels: Mapping[int, Sequence[str]], suggested: Mapping[int, Sequence[str]]
     ) -> Iterator[Row]:
         picker = ColumnPicker((), levels := list(map(str, self._layout.level_columns)), "")
         guess_column = added_name(SUGGESTED, self._columns)
-        for row in range(len(self.corpus)):
+        annotator_column = added_name(ANNOTATOR, self._columns)
+        for row, document in enumerate(self.corpus.documents()):
             picker.pick(fields := self._fields(row))
             columns = [".".join(picker.paths.get(level, [level])) for level in levels]
             names = labels.get(row)
@@ -222,7 +250,14 @@ class Worksheet:
             top = self._cell(None if names is None else path[:1], False)
             record = functools.reduce(_without, columns, dict(fields))
             record[guess_column] = self._cell(suggested.get(row), False)
-            yield record | dict(itertools.zip_longest(columns, [top, *path[1:]]))
+            record |= dict(itertools.zip_longest(columns, [top, *path[1:]]))
+            if self._annotator is not None:
+                kind = self._kind_of(document, names, {})
+                is_theirs = names is not None and kind != "old"
+                record[annotator_column] = self._annotator if is_theirs else None
+                key = Key(kind, *identity(document), column_digest(""), NEVER_UNTOUCHED)
+                record[added_name(KEY, self._columns)] = str(key)
+            yield record
 
     def _cell(self, names: Sequence[str] | None, as_lists: bool) -> Any:
         if names is None:
@@ -233,14 +268,14 @@ class Worksheet:
         return readable_cell(names, self._layout)
 
 
-def _renamed_in(
-    labels: Sequence[str], ruled_out: Sequence[str], renamed: Mapping[str, str]
-) -> tuple[list[str], list[str]]:
-    """A merged category is ruled out only if all that went into it were."""
-    yes = list(dict.fromkeys(renamed.get(name, name) for name in labels))
-    still_open = {new for old, new in renamed.items() if old not in ruled_out}
-    no = dict.fromkeys(renamed.get(name, name) for name in ruled_out)
-    return yes, [name for name in no if name not in still_open]
+def _without_others_votes(corpus: Corpus, annotator: str) -> Corpus:
+    """A label that is no vote stays, since it is the data's and not a colleague's."""
+    gatherer = Gatherer()
+    for row in range(len(corpus)):
+        every = corpus.judgements.of(row)
+        own = [x for x in every if not x.is_vote or x.annotator.name == annotator]
+        gatherer.add(Judgement.resolve(own), own)
+    return corpus.with_judgements(gatherer.judgements())
 
 
 def _without(value: Any, path: str) -> Any:

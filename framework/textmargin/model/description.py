@@ -75,6 +75,8 @@ class ModelInfo(TypedDict):
     """For each, its `support`, any `parent`, and whatever facts the learner gives."""
     order: list[str]
     """The scale of ordered categories, the lowest first; empty for others."""
+    label_maps: list[dict[str, str]]
+    """The renamings that it remembers, the oldest first. An empty name retires a category."""
     targets: NotRequired[dict[str, ModelInfo]]
     """If it has several. The other keys then describe the first."""
 
@@ -174,6 +176,7 @@ def _describe_target(pipeline: Pipeline) -> ModelInfo:
         "config": tomli_w.dumps(label_settings(pipeline)) + config.to_toml(registry),
         "categories": categories,
         "order": list(answerer.schema.order),
+        "label_maps": [dict(each) for each in facts.label_maps],
     }
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NotRequired, TypedDict
 
 import attrs
@@ -87,6 +87,8 @@ class Facts:
     layout: Layout | None = None
     sketch: Sketch | None = None
     reference: Reference | None = None
+    label_maps: Sequence[Mapping[str, str]] = ()
+    """For each renaming of its categories in turn, the new name for each old one."""
 
     def state(self) -> State:
         nested = {"layout": fields_of(self.layout), "sketch": fields_of(self.sketch)}

@@ -19,6 +19,7 @@ from textmargin.data.access import Access, Lock
 from textmargin.data.cells import cell_text
 from textmargin.data.copies import fingerprints
 from textmargin.data.corpus import Corpus, as_corpus
+from textmargin.data.label_map import LabelMap
 from textmargin.data.labels import Schema
 from textmargin.data.layout import Layout
 from textmargin.data.predictions import Predictions
@@ -186,6 +187,12 @@ class Model:
         self, document: Corpus, categories: Sequence[str], top: int
     ) -> list[list[WordWeight]]:
         """For each category, how far its score for one document falls without each word."""
+        if (renaming := self._first.renaming) is not None:
+            before = Model(renaming.source)
+            (scores,) = before.scores(document)
+            is_part = (renaming.columns == self.schema.column(name) for name in categories)
+            best = [before.categories[np.where(x, scores, -np.inf).argmax()] for x in is_part]
+            return before.word_weights(document, best, top)
         pipeline = self._first.answering(document)
         features = pipeline.featurizer.extract(document, 1)
         columns = [self.schema.column(name) for name in categories]
@@ -198,6 +205,17 @@ class Model:
     def heaviest_terms(self, category: str, top: int) -> list[tuple[str, float]]:
         """As `textmargin.top_terms`, for one target."""
         return heaviest_terms(self._first, category, top)
+
+    @property
+    def label_maps(self) -> list[LabelMap]:
+        """The renamings of its categories that it remembers, the oldest first."""
+        return [LabelMap(each) for each in self._first.facts.label_maps]
+
+    def renamed(self, label_map: LabelMap) -> Model:
+        """For `evaluate`: one that answers under the new names. It cannot be saved or explained."""
+        from textmargin.model.renaming import renamed_pipeline
+
+        return Model(*(renamed_pipeline(each, label_map) for each in self._parts))
 
     def recalibrated(
         self, corpus: Corpus, aims: Aims, groups: np.ndarray | None, jobs: int | None

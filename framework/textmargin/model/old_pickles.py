@@ -67,6 +67,7 @@ def _with_new_fields(pipeline: Pipeline) -> Pipeline:
     if "heads" in vars(pipeline):
         return from_old_parts(vars(pipeline))
     add_new_fields(pipeline.answerer)
+    add_new_fields(pipeline.facts)
     add_new_fields(pipeline.facts.sketch)
     add_new_fields(pipeline.facts.reference)
     return add_new_fields(pipeline)

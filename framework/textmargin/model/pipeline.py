@@ -17,18 +17,37 @@ from textmargin.data.corpus import Corpus, as_corpus
 from textmargin.data.labels import Schema
 from textmargin.data.shortlist import Shortlist
 from textmargin.data.tree import Tree
+from textmargin.errors import ConfigError
 from textmargin.features.featurizer import Features, Featurizer
 from textmargin.features.sharing import Shared
 from textmargin.features.tuned import Tuned
 from textmargin.features.views import FeatureNames
 from textmargin.model.answerer import Answerer
 from textmargin.model.cascade import Cascade, terms_of, without_network
+from textmargin.model.deciding import consistent
 from textmargin.model.facts import Facts
 from textmargin.model.predictions import Evidence, ModelPredictions, Scored, Settled
 from textmargin.model.restoring import Restorer, fields_of, from_fields
 from textmargin.model.scoring import Head, Scoring
 from textmargin.model.text_pass import PassedTexts, Passing
 from textmargin.runtime.machine import resolve_jobs
+
+
+@attrs.frozen(eq=False)
+class Renaming:
+    """The pipeline that does the work of one whose categories have been renamed."""
+
+    source: Pipeline
+    columns: np.ndarray
+    """For each of its categories, the new one's place; -1 if it is retired."""
+
+    def scores(self, before: np.ndarray, width: int) -> np.ndarray:
+        scores = np.empty((len(before), width), np.float32)
+        scores[:] = np.minimum(before.min(axis=1, keepdims=True), -1)
+        for old, new in enumerate(self.columns.tolist()):
+            if new >= 0:
+                np.maximum(scores[:, new], before[:, old], out=scores[:, new])
+        return scores
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -46,8 +65,11 @@ class Pipeline:
     access: Access = OPEN
     """Who may read all that it was made from."""
     cascade: Cascade | None = None
+    renaming: Renaming | None = None
 
     def state(self) -> State:
+        if self.renaming is not None:
+            raise ConfigError("a renamed model is only for measuring; train again with the map")
         method = attrs.asdict(self.method, recurse=False)
         del method["precision"], method["recall"]  # the policy has the aims that hold
         return {
@@ -153,6 +175,8 @@ class Pipeline:
         """Every answer comes from here. `shared` holds what other targets made of the documents."""
         if jobs is not None:
             jobs = resolve_jobs(jobs)  # a wrong value is refused whichever way the texts go
+        if self.renaming is not None:
+            return self._under_new_names(self.renaming.source.classify(documents, jobs, shared))
         if self.by_terms is not None:
             first = self.by_terms.classify(documents, jobs, shared)
             return self._passing_on(first, as_corpus(documents), jobs, shared)
@@ -171,6 +195,12 @@ class Pipeline:
             evidence = self._scored(as_corpus(documents), jobs, shared)
         answerer = self.answerer
         return ModelPredictions(answerer.schema, answerer, evidence, self.name, ids=ids)
+
+    def _under_new_names(self, before: ModelPredictions) -> ModelPredictions:
+        assert self.renaming is not None
+        scores = Shortlist.whole(self.renaming.scores(before.scores, len(self.schema.names)))
+        evidence = Settled(consistent(scores, self.schema), before.known, before.in_scope)
+        return ModelPredictions(self.schema, self.answerer, evidence, self.name, ids=before.ids)
 
     def _scored(self, corpus: Corpus, jobs: int | None, shared: Shared | None) -> Scored:
         jobs = resolve_jobs(jobs)

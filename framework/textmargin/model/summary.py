@@ -99,6 +99,8 @@ def _summary(info: ModelInfo) -> dict[str, str]:
         lines["columns"] = f"text {text}" + (f", labels {labels}" if labels else "")
     if info["order"]:
         lines["order"] = " < ".join(info["order"])
+    if old_names := [name for each in info["label_maps"] for name in each]:
+        lines["renamed"] = f"it remembers what became of {listed(old_names)}"
     if info["chosen_by"]:
         lines["chosen by"] = info["chosen_by"]
     lines |= info["method"] | _estimate(info)

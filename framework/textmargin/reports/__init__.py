@@ -68,6 +68,8 @@ def write_evaluation_report(
 
 
 def _evaluation_values(model: Model, corpus: Any, evaluation: Evaluation) -> dict[str, Any]:
+    if evaluation.label_map is not None:
+        model = model.renamed(evaluation.label_map)
     micro, by_category = curves(evaluation, model.registry)
     sections = evaluation._sections()
     scale = scale_of(evaluation)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from textmargin.data.uncertainty import describe_baseline, describe_share
 from textmargin.display.formats import with_interval
 from textmargin.errors import listed
-from textmargin.evaluating.against import why_incomparable
+from textmargin.evaluating.against import rival, why_incomparable
 from textmargin.evaluating.evaluation_display import Finding, alerts, describe_aim
 from textmargin.evaluating.gate import describe
 from textmargin.evaluating.measuring import Evaluation
@@ -57,7 +57,7 @@ def _of_baseline(evaluation: Evaluation) -> Finding:
 
 def _of_older_model(evaluation: Evaluation, name: str) -> Finding:
     against = evaluation["against"]
-    older = f"the older model ({name})" if name else "the older model"
+    older = f"the older model ({name})" if name else rival(against)
     if reason := why_incomparable(against):
         return Finding("unsure", f"There is no verdict against {older}, since {reason}.")
     better = against["better"]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import attrs
 import numpy as np
@@ -13,6 +13,7 @@ from textmargin.data.copies import fingerprints
 from textmargin.data.corpus import Corpus
 from textmargin.data.families import Relations, with_groups, with_small_groups
 from textmargin.data.folds import Splitting, stratified_sample
+from textmargin.data.label_map import LabelMap
 from textmargin.data.labels import Labels
 from textmargin.runtime.context import Context
 from textmargin.training.counting import Counting
@@ -42,6 +43,8 @@ class Dataset:
     """Whether the user gave them in order to have them used."""
     whole: Partitions | None = None
     """All the user's documents, if other targets are labelled on some of them too."""
+    label_maps: Sequence[LabelMap] = ()
+    """Those that have changed its categories' names, the oldest first."""
     access: Access = OPEN
     """Who may read all that it was made from."""
 

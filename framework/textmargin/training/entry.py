@@ -53,6 +53,8 @@ def train(
             if len(requests) > 1:
                 note(f"training the target {request.target!r}")
             with naming_target(request):
+                if described := trainer.describe_labels():
+                    note(f"labels: {described}")
                 models[request.target] = trainer.fit(asked, keep_tuned)
         return Model.of_targets(models)
 

@@ -8,7 +8,7 @@ import numpy as np
 from textmargin.contracts.config import Method
 from textmargin.contracts.learning import Rule
 from textmargin.data.families import Relations
-from textmargin.data.labels import Schema
+from textmargin.data.labels import Labels, Schema
 from textmargin.data.shortlist import Shortlist
 from textmargin.errors import DataError, setting, warn
 from textmargin.io.sheets import INFLATED
@@ -49,7 +49,14 @@ class Plan:
         return self.tuner is not None or self.recorded.finetuner is not None
 
 
-def finish(plan: Plan, cache: FeatureCache, validator: CrossValidator, guesser: Guesser) -> Model:
+def finish(
+    plan: Plan,
+    cache: FeatureCache,
+    validator: CrossValidator,
+    guesser: Guesser,
+    learnt: Labels | None,
+) -> Model:
+    """`learnt` are the labels for the final fit, if they are not those that it is measured by."""
     method = plan.measured
     data = cache.data
     obstacle = validator.obstacle(method) if method.folds or not data.n_labelled else None
@@ -63,6 +70,8 @@ def finish(plan: Plan, cache: FeatureCache, validator: CrossValidator, guesser: 
         raise DataError(f"a precision or recall cannot be promised: {obstacle}")
     schema = data.labels.schema
     features = cache.for_fitting()
+    if learnt is not None:
+        features = features.relabelled(np.arange(len(data)), learnt)
     network = _scored(validator, data, method, held)
     arrangement = None
     if network is not None and held is not None:
@@ -89,6 +98,7 @@ def finish(plan: Plan, cache: FeatureCache, validator: CrossValidator, guesser: 
         documents=data.n_labelled,
         support=data.labelled_support,
         descriptions=data.descriptions,
+        label_maps=[dict(each.new_names) for each in data.label_maps],
         guessed=len(features.data) - len(data),
         tuner=plan.tuner,
         estimate=estimate,

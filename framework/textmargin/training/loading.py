@@ -12,7 +12,9 @@ from textmargin.components.running import running
 from textmargin.data.access import Access
 from textmargin.data.corpus import Corpus, as_corpus
 from textmargin.data.document import Document
+from textmargin.data.label_map import LabelMap
 from textmargin.errors import ConfigError, DataError, setting
+from textmargin.io.label_maps import check_matches, note_changes, remembered_changes
 from textmargin.io.paths import are_texts, as_inputs, is_readable
 from textmargin.io.reading import Reading
 from textmargin.io.targets import read_again, read_each, warn_of_unused
@@ -37,10 +39,14 @@ def open_datasets(
         datasets: list[Dataset] = []
         access = _access(data, requests)
         read = _partitions(data, requests, keep_fields, context)
+        matched: set[str] = set()
         for request in requests:
             with naming_target(request):
-                dataset = _dataset(data, next(read), request, context, datasets)
-            datasets.append(attrs.evolve(dataset, access=access))
+                parts, maps = _renamed(next(read), request, context, matched)
+                if request is requests[-1]:
+                    _check_maps(requests, matched)
+                dataset = _dataset(data, parts, request, context, datasets)
+            datasets.append(attrs.evolve(dataset, access=access, label_maps=maps))
         for order in first.orders:
             suited = [each.labels for each in datasets if each.labels.suits(order)]
             if not any(labels.schema.order for labels in suited):
@@ -65,8 +71,38 @@ def _access(data: Any, requests: Sequence[Request]) -> Access:
     for request in requests:
         inputs += as_inputs(request.settings.get("unlabelled"))
         inputs += as_inputs(request.settings.get("categories"))
+        inputs += as_inputs(request.settings.get("label_map"))
         inputs.append(request.earlier)
     return access_of(inputs)
+
+
+def _renamed(
+    parts: Partitions, request: Request, context: Context, matched: set[str]
+) -> tuple[Partitions, list[LabelMap]]:
+    """With the new names, and the maps to remember. The old names that it has go in `matched`."""
+    earlier = request.earlier
+    maps = [] if earlier is None else earlier.label_maps
+    own = request.label_map
+    if own is None and not maps:
+        return parts, []
+    names = parts.label_names(context)
+    separator = parts.layout.path_separator if parts.layout else None
+    changes = {}
+    if earlier is not None:
+        changes = remembered_changes(maps, names, earlier.categories, separator)
+    if own is not None:
+        changes |= own.for_paths(separator).changes(names)
+        matched |= own.for_paths(separator).matched(names) | set(request.earlier_names)
+        maps = maps if own in maps else [*maps, own]
+    note_changes(changes, "the data")
+    return parts.renamed(changes, context) if changes else parts, maps
+
+
+def _check_maps(requests: Sequence[Request], matched: set[str]) -> None:
+    """One map may serve several targets."""
+    for request in requests:
+        if request.label_map is not None:
+            check_matches(request.label_map, matched, "the data")
 
 
 def _dataset(

@@ -14,6 +14,7 @@ from textmargin.contracts.config import Block
 from textmargin.data.copies import fingerprints
 from textmargin.data.corpus import Corpus, missing_column
 from textmargin.data.families import Relations
+from textmargin.data.judgement import Judgement
 from textmargin.data.labels import BlankLabels, Labels
 from textmargin.data.layout import Layout
 from textmargin.data.shingles import Shingles, window_for
@@ -49,6 +50,7 @@ class Partitions:
     layout: Layout | None
     reviewed: bool
     """These two are as in `Corpus`."""
+    has_votes: bool
     columns: list[str]
     """The names of the further columns that any part has."""
     further_targets: list[str]
@@ -68,10 +70,12 @@ class Partitions:
         """A part for each file, or piece of one, if the executor can keep them elsewhere."""
         reading = {**reading, "jobs": 1 if context.is_remote else context.jobs}
         files = ["-"] if are_rows(paths) else expand(paths)
-        if "-" in files or any(map(is_url, files)) or not context.is_remote:
+        has_votes = "annotator_column" in reading or "vote_columns" in reading
+        if "-" in files or any(map(is_url, files)) or has_votes or not context.is_remote:
             return cls.of_corpus(Reading(paths, **reading).corpus(), context)
         data = cls.of_parts(read_parts(files, reading, context), context)
-        if data.reviewed:  # a sheet's rows replace those of other files
+        # Sheets, corrections and votes are about the rows of other parts.
+        if data.reviewed or data.has_votes or data._repeats_a_row(context):
             return cls.of_corpus(Reading(paths, **reading).corpus(), context)
         return data
 
@@ -90,9 +94,44 @@ class Partitions:
             all(survey.has_text for survey in surveys),
             surveys[0].layout,
             any(survey.reviewed for survey in surveys),
+            any(survey.has_votes for survey in surveys),
             list(dict.fromkeys(name for survey in surveys for name in survey.columns)),
             [x for x in surveys[0].targets if all(x in survey.targets for survey in surveys)],
         )
+
+    def _repeats_a_row(self, context: Context) -> bool:
+        """Whether two parts have a text under different labels."""
+        prints = self.fingerprints(context)
+        owners = np.repeat(np.arange(len(self.parts)), np.diff(self.starts))
+        answers = self.labels.marks @ np.random.default_rng(0).random(len(self.labels.names))
+        order = np.argsort(prints, kind="stable")
+        differs = (np.diff(prints[order]) == 0) & (np.diff(answers[order]) != 0)
+        differs &= (np.diff(owners[order]) != 0) & (prints[order][1:] != 0)
+        if not differs.any():
+            return False
+        ids = np.array([name.rpartition(":")[2] for name in self.column(None, context)])[order]
+        return bool((differs & (ids[1:] == ids[:-1])).any())
+
+    def histories(self, context: Context) -> dict[int, Sequence[Judgement]]:
+        """As `Judgements.histories`."""
+        by_part = _local_if_possible(context, self.parts).map(_histories, None, self.parts)
+        return {
+            start + row: own
+            for start, part in zip(self.starts.tolist(), by_part, strict=False)
+            for row, own in part.items()
+        }
+
+    def label_names(self, context: Context) -> set[str]:
+        """As `Judgements.names`."""
+        return set().union(*_local_if_possible(context, self.parts).map(_names, None, self.parts))
+
+    def renamed(self, changes: Mapping[str, str], context: Context) -> Partitions:
+        """As `Judgements.renamed`."""
+        if not self.has_votes:
+            return self.of_parts(context.keep(_renamed, changes, self.parts), context)
+        whole = self.gather(np.arange(len(self)), context)  # all votes are merged together
+        renamed = self.of_corpus(whole.with_judgements(whole.judgements.renamed(changes)), context)
+        return attrs.evolve(renamed, layout=self.layout, reviewed=self.reviewed)
 
     def for_target(
         self, name: str, blanks: BlankLabels | None, context: Context
@@ -201,6 +240,7 @@ class _Survey(NamedTuple):
     has_text: bool
     layout: Layout | None
     reviewed: bool
+    has_votes: bool
     columns: list[str]
     targets: list[str]
 
@@ -216,6 +256,7 @@ def _survey(_: None, part: Stored[Corpus], __: Context) -> _Survey:
         has_text=corpus.vectors is None,
         layout=layout,
         reviewed=corpus.reviewed,
+        has_votes=corpus.judgements.has_votes,
         columns=list(corpus.columns),
         targets=list(corpus.further_targets),
     )
@@ -226,6 +267,19 @@ def _for_target(asked: tuple[str, BlankLabels | None], part: Stored[Corpus], _: 
     corpus = part.get().for_target(name)
     corpus.blank_labels = blanks
     return corpus
+
+
+def _histories(_: None, part: Stored[Corpus], __: Context) -> Mapping[int, Sequence[Judgement]]:
+    return part.get().judgements.histories
+
+
+def _names(_: None, part: Stored[Corpus], __: Context) -> set[str]:
+    return part.get().judgements.names
+
+
+def _renamed(changes: Mapping[str, str], part: Stored[Corpus], _: Context) -> Corpus:
+    corpus = part.get()
+    return corpus.with_judgements(corpus.judgements.renamed(changes))
 
 
 def _cells(name: str | None, part: Stored[Corpus], _: Context) -> list[Any]:

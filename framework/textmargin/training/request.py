@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import zipfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import attrs
@@ -16,12 +16,14 @@ from textmargin.components.settings import ReadSettings, RunningSettings, column
 from textmargin.contracts.config import Config, Tuner
 from textmargin.data.hierarchy import Hierarchy
 from textmargin.data.label_forms import spelling_key
-from textmargin.data.tree import ROOT
+from textmargin.data.label_map import LabelMap
 from textmargin.errors import ConfigError, DataError, setting, warn
 from textmargin.features.tuned import block_to_tune
 from textmargin.io.categories import Category, arranged, read_category_rows
+from textmargin.io.label_maps import read_label_map
 from textmargin.io.targets import for_target
 from textmargin.model.model import Model, load
+from textmargin.model.renaming import parents_in
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.files import PathLike
 
@@ -46,6 +48,9 @@ class Request:
     registry: Registry
     target: str | None
     other_targets: Sequence[str]
+    label_map: LabelMap | None = None
+    earlier_names: Collection[str] = ()
+    """The old names in that map that the earlier model had. It now has the new ones."""
 
     @property
     def reading(self) -> dict[str, Any]:
@@ -103,9 +108,22 @@ def requests_for(
         in_config = _targets(config.pop("targets", None))
     names = list(in_keywords or in_config)
     tables: dict[int, list[Category]] = {}  # by their source, read once since it may be a pipe
+    maps: dict[int, LabelMap] = {}
+
+    def label_map_of(settings: Mapping[str, Any]) -> LabelMap | None:
+        source = settings.get("label_map")
+        if source is not None and id(source) not in maps:
+            maps[id(source)] = read_label_map(source, registry)
+        return maps.get(id(source))
+
     requests = []
     for name in names or [""]:
         earlier = config.targets.get(name, config) if isinstance(config, Model) else None
+        before = earlier
+        if earlier is not None and (
+            label_map := label_map_of(keywords | dict(in_keywords.get(name, {})))
+        ):
+            earlier = earlier.renamed(label_map)
         settings: Any = earlier.config if earlier else config
         for layer in (in_config.get(name, {}), keywords, in_keywords.get(name, {})):
             settings = merge_settings(settings, layer, registry)
@@ -115,9 +133,10 @@ def requests_for(
             tables[id(source)] = rows = read_category_rows(source, registry)
             _check_targets_of(rows, names, is_shared=len(names) > 1 and "categories" in keywords)
         target = name if names else None
-        requests.append(
-            _request(target, settings, tables.get(id(source)), earlier, names, registry)
-        )
+        request = _request(target, settings, tables.get(id(source)), earlier, names, registry)
+        label_map = label_map_of(settings)
+        matched = label_map.matched(before.categories) if label_map and before else set()
+        requests.append(attrs.evolve(request, label_map=label_map, earlier_names=matched))
     return requests
 
 
@@ -144,9 +163,7 @@ def _request(
         schema = earlier.schema
         descriptions = dict(earlier.training.descriptions)
         orders = orders or ([list(schema.order)] if schema.order else [])
-        if schema.tree is not None and schema.tree.separator is None:
-            pairs = zip(schema.names, schema.tree.parents, strict=True)
-            parents = {name: schema.names[parent] for name, parent in pairs if parent != ROOT}
+        parents = parents_in(schema)
     if rows is not None:
         column = target or settings.get("label_column")
         own = [row for row in rows if not row.target or _is_for(row, column)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import cast
 
 import attrs
@@ -20,6 +21,7 @@ from textmargin.training.cross_validation import CrossValidator, HeldOut
 from textmargin.training.finetuning import Finetuning, Trial, lighter_embeddings, shows_gain
 from textmargin.training.finishing import Plan, finish
 from textmargin.training.guessing import Guesser
+from textmargin.training.settling import Settlement, describe_labels
 
 
 class Trainer:
@@ -206,6 +208,7 @@ class Trainer:
 
     def fit(self, config: Config, keep_tuned: bool | None = None) -> Model:
         """Train on all the documents. By default a tuned network is kept if it shows a gain."""
+        settlement = self._settlement  # first, or its scores would displace the tuner's
         tuner = self.registry.spec(config.learner) if supports(config.learner, Tuner) else None
         if config.finetuner is not None and keep_tuned is None:
             keep_tuned = config.folds == 0 or shows_gain([self.finetuning_trial(config)])
@@ -219,4 +222,13 @@ class Trainer:
             frozen, tuned = self._both_methods(config)
             recorded = attrs.evolve(tuned, features=frozen.features)
             plan = Plan(recorded, frozen, self._finetuning.frozen(recorded), tuner)
-        return finish(plan, self._features, self._validator, self._guesser)
+        learnt = None if settlement is None else settlement.labels_to_learn(self._features.data)
+        return finish(plan, self._features, self._validator, self._guesser, learnt)
+
+    def describe_labels(self) -> str | None:
+        """How many documents were corrected, merged from votes and left in dispute, if any were."""
+        return describe_labels(self._features.data, self._settlement)
+
+    @functools.cached_property
+    def _settlement(self) -> Settlement | None:
+        return Settlement.of(self._features, self._validator)

@@ -12,7 +12,7 @@ from textmargin_plugins.readers.records import read_records
 
 
 def with_labels(
-    rows: Sequence[tuple[int, Record, Judgement]],
+    rows: Sequence[tuple[int, Record, Sequence[Judgement]]],
     label_columns: list[str],
     unit: str,
     source: Source,
@@ -26,5 +26,5 @@ def with_labels(
         if row == 0 and source.layout is not None:
             source.layout = attrs.evolve(source.layout, label_columns=tuple(label_columns))
             source.detected["labels"] = label_columns
-        document.set_judgements(rows[row][2])
+        document.set_judgements(*rows[row][2])
         yield document

@@ -1,15 +1,14 @@
 """Label Studio's JSON export."""
 
-from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 
 from textmargin import DataError, Document, setting
-from textmargin.sources import Judgement, ReadOptions, Source
+from textmargin.sources import Annotator, Judgement, ReadOptions, Source
 from textmargin_plugins.readers.annotated import with_labels
-from textmargin_plugins.readers.common import Oddities, as_text
+from textmargin_plugins.readers.common import as_text
 from textmargin_plugins.readers.json_files import first_record, objects
 from textmargin_plugins.readers.labels import BLANK, UNLABELLED, Labels, path_label
 from textmargin_plugins.readers.records import read_records
@@ -18,6 +17,12 @@ Task = dict[str, Any]
 Answer = dict[str, Labels]
 """The labels that one annotation gives, by the name of the control that chose them."""
 _OTHER_WORK = ""
+
+
+class _Annotation(NamedTuple):
+    answer: Answer
+    annotator: str
+    is_ground_truth: bool
 
 
 @attrs.frozen
@@ -36,20 +41,16 @@ class LabelStudio:
             records = ((number, _record(task, number, source)) for number, task in objects(source))
             return read_records(records, "task", source, _about_data(options))
         tasks = [
-            (number, _record(task, number, source), _answers(task, number, source, options))
+            (number, _record(task, number, source), _annotations(task, number, source, options))
             for number, task in objects(source)
         ]
         records = ((number, record) for number, record, _ in tasks)
-        controls = list(dict.fromkeys(c for *_, answers in tasks for x in answers for c in x if c))
+        used = (name for *_, own in tasks for each in own for name in each.answer)
+        controls = list(dict.fromkeys(filter(None, used)))
         chosen = _choose(controls, source, options)
         if not chosen and options.label_columns:  # labels that were imported with the data
             return read_records(records, "task", source, _about_data(options))
-        oddities = Oddities(source.name, "task")
-        rows = [
-            (number, record, _judge(answers, chosen, number, oddities))
-            for number, record, answers in tasks
-        ]
-        oddities.report()
+        rows = [(number, record, _judge(own, chosen)) for number, record, own in tasks]
         return with_labels(rows, chosen, "task", source, _about_data(options))
 
 
@@ -73,13 +74,21 @@ def _about_data(options: ReadOptions) -> ReadOptions:
     )
 
 
-def _answers(task: Task, number: int, source: Source, options: ReadOptions) -> list[Answer]:
-    """The annotations that count: those marked as ground truth, or else all that are not skips."""
+def _annotations(
+    task: Task, number: int, source: Source, options: ReadOptions
+) -> list[_Annotation]:
+    """Those that are not skips."""
     try:
         annotations = task.get("annotations", task.get("completions")) or []
         done = [x for x in annotations if not (x.get("was_cancelled") or x.get("skipped"))]
-        counting = [x for x in done if x.get("ground_truth")] or done
-        return [_answer(x["result"], options.path_separator) for x in counting]
+        return [
+            _Annotation(
+                _answer(each["result"], options.path_separator),
+                _annotator(each.get("completed_by"), place),
+                bool(each.get("ground_truth")),
+            )
+            for place, each in enumerate(done, 1)
+        ]
     except ValueError as error:
         raise DataError(f"{source.name}, task {number}: {error}") from None
     except (AttributeError, KeyError, TypeError):
@@ -87,6 +96,13 @@ def _answers(task: Task, number: int, source: Source, options: ReadOptions) -> l
             f"{source.name}, task {number}: the annotations are not as Label Studio exports them",
             cure=f"to read the file as plain records, pass {setting('format', 'json')}",
         ) from None
+
+
+def _annotator(user: Any, place: int) -> str:
+    """An export has the user's number, or an object with that and an address."""
+    if type(user) is dict:
+        return as_text(user.get("email") or user.get("id"))
+    return f"annotation {place}" if user is None else as_text(user)
 
 
 def _answer(results: list[dict[str, Any]], path_separator: str | None) -> Answer:
@@ -123,18 +139,18 @@ def _choose(controls: list[str], source: Source, options: ReadOptions) -> list[s
     return controls
 
 
-def _judge(answers: list[Answer], controls: list[str], task: int, oddities: Oddities) -> Judgement:
-    if not answers or not controls:
-        return UNLABELLED
-    # An annotation that did only other work may be older than the control.
-    answers = [answer for answer in answers if not answer or answer.keys() & controls]
-    if not answers:
-        return BLANK
-    given = [
-        tuple(sorted({label for control in controls for label in answer.get(control, ())}))
-        for answer in reversed(answers)
+def _judge(annotations: list[_Annotation], controls: list[str]) -> list[Judgement]:
+    """Each annotation is a vote, unless it is marked as the ground truth."""
+    if not annotations or not controls:
+        return [UNLABELLED]
+    judgements = [
+        Judgement(
+            tuple(sorted({label for name in controls for label in each.answer.get(name, ())})),
+            annotator=Annotator(each.annotator),
+            is_vote=not each.is_ground_truth,
+        )
+        for each in annotations
+        # One that did only other work may be older than the control.
+        if not each.answer or each.answer.keys() & controls
     ]
-    votes = Counter(given)
-    if len(votes) > 1:
-        oddities.note("annotations disagree; the commonest was taken, or of equals the last", task)
-    return Judgement(votes.most_common(1)[0][0])
+    return judgements or [BLANK]

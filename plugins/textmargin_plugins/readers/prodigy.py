@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 
 from textmargin import DataError, Document
-from textmargin.sources import Judgement, ReadOptions, Source
+from textmargin.sources import Annotator, Judgement, ReadOptions, Source
 from textmargin_plugins.readers import names
 from textmargin_plugins.readers.annotated import with_labels
 from textmargin_plugins.readers.common import Oddities, as_text
@@ -17,6 +17,9 @@ from textmargin_plugins.readers.records import read_records
 _ANSWERS = ("accept", "reject", "ignore")
 _LABEL_KEYS = ("label", "accept")
 _CHOICE = ""  # in place of a label, records that somebody chose among all the options
+
+Verdicts = dict[str, bool]
+"""Whether each label that was asked about applies."""
 
 
 @attrs.frozen
@@ -37,11 +40,13 @@ class Prodigy:
         if asks_for_others or (options.labelled is False and not options.label_columns):
             return read_records(objects(source), "task", source, options)
         oddities = Oddities(source.name, "task")
-        texts: dict[Any, tuple[int, dict[str, Any], dict[str, bool]]] = {}
+        texts: dict[Any, tuple[int, dict[str, Any], dict[str, Verdicts]]] = {}
         keys_used: dict[str, None] = {}
         for number, task in objects(source):
             identity = repr(task.get("_input_hash")), repr(task.get("text", number))
-            *_, known = texts.setdefault(identity, (number, task, {}))
+            *_, by_annotator = texts.setdefault(identity, (number, task, {}))
+            annotator = as_text(task.get("_annotator_id") or task.get("_session_id"))
+            known = by_annotator.setdefault(annotator, {})
             try:
                 verdicts = _verdicts(task)
             except ValueError as error:
@@ -52,12 +57,31 @@ class Prodigy:
             if verdicts:
                 keys_used["accept" if "accept" in task else "label"] = None
         oddities.report()
-        categories = {label.casefold() for *_, known in texts.values() for label in known}
-        rows = [(number, task, _judge(known, categories)) for number, task, known in texts.values()]
+        every = [known for *_, by_annotator in texts.values() for known in by_annotator.values()]
+        categories = {label.casefold() for known in every for label in known}
+        rows = [
+            (number, task, _judgements(own, categories)) for number, task, own in texts.values()
+        ]
         return with_labels(rows, list(keys_used), "task", source, options)
 
 
-def _judge(known: dict[str, bool], categories: set[str]) -> Judgement:
+def _judgements(by_annotator: dict[str, Verdicts], categories: set[str]) -> list[Judgement]:
+    """Where several people have answered, each one's answers are a vote."""
+    answered = {name: known for name, known in by_annotator.items() if known}
+    if len(answered) < 2:
+        return [_judge(next(iter(answered.values()), {}), categories)]
+    return [
+        Judgement(
+            labels=[label for label, applies in known.items() if applies],
+            ruled_out=None if _CHOICE in known else [x for x in known if not known[x]],
+            annotator=Annotator(name),
+            is_vote=True,
+        )
+        for name, known in answered.items()
+    ]
+
+
+def _judge(known: Verdicts, categories: set[str]) -> Judgement:
     """Rejecting some categories says nothing of the others."""
     if accepted := tuple(label for label, applies in known.items() if applies):
         return Judgement(accepted)
@@ -67,8 +91,7 @@ def _judge(known: dict[str, bool], categories: set[str]) -> Judgement:
     return Judgement() if is_in_none else UNLABELLED
 
 
-def _verdicts(task: dict[str, Any]) -> dict[str, bool]:
-    """Whether each label that the task asked about applies."""
+def _verdicts(task: dict[str, Any]) -> Verdicts:
     answer = task.get("answer", "ignore")
     if answer not in _ANSWERS:
         raise ValueError(f"the answer {answer!r} is not accept, reject or ignore")

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from textmargin import DataError, Document, setting
-from textmargin.sources import Judgement, ReadOptions, Source
+from textmargin.sources import Annotator, Judgement, ReadOptions, Source
 from textmargin_plugins.readers import names
 from textmargin_plugins.readers.columns import Column, check_width
 from textmargin_plugins.readers.common import Oddities, as_text, take_sample
 from textmargin_plugins.readers.labels import (
     BLANK,
     UNLABELLED,
+    LabelParser,
     marked,
     pooled,
 )
@@ -66,7 +67,8 @@ def read_records(
     ticked = chosen.ticked()
     further = chosen.further_targets(columns, source, options)
     oddities = Oddities(source.name, unit)
-    keep_fields = options.keep_fields
+    keep_fields = chosen.keeps_fields(source, options)
+    by_user_path = next((x for x in label_paths.values() if x == ("annotations", "label")), None)
     late_keys = names.LABEL - paths.keys() if options.labelled is not False else frozenset()
 
     def labels_of(record: Record, place: int) -> Judgement:
@@ -120,6 +122,8 @@ def read_records(
         document = Document(name, text, judgement.labels, None, fields, judgement.labelled)
         document.ruled_out = judgement.ruled_out
         document.targets = targets
+        if by_user_path and (votes := _votes_by_user(record, by_user_path, parser)):
+            document.set_judgements(*votes)
         if thread_paths:
             document.thread = message_ids(_cell(record, path) for path in thread_paths)
         yield document
@@ -127,6 +131,20 @@ def read_records(
     for target in further:
         target.parser.finish()
     oddities.report()
+
+
+def _votes_by_user(record: Record, path: Path, parser: LabelParser) -> list[Judgement]:
+    """The older exports of doccano list each label with the user who gave it."""
+    listed, key = path
+    by_user: dict[str, list[Any]] = {}
+    for each in record.get(listed) or ():
+        if type(each) is not dict or "user" not in each:
+            return []
+        by_user.setdefault(as_text(each["user"]), []).append(each.get(key))
+    return [
+        parser.of(labels)._replace(annotator=Annotator(f"user {user}"), is_vote=True)
+        for user, labels in by_user.items()
+    ]
 
 
 def _cell(record: Record, path: Path) -> Any:

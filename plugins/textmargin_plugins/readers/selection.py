@@ -58,6 +58,10 @@ class Selection:
         # Beside columns that do say no, an empty one is a category that was added later.
         return {x.name for x in without_no if x.values or len(without_no) == len(columns)}
 
+    def keeps_fields(self, source: Source, options: ReadOptions) -> bool:
+        """A row may say whose vote it is, and a sheet of disputes lists the votes."""
+        return options.keep_fields or bool(source.voters) or "review" in source.detected
+
     def further_targets(
         self, columns: list[Column], source: Source, options: ReadOptions
     ) -> list[FurtherTarget]:
@@ -129,6 +133,8 @@ def select_columns(
     text = text or _text_columns([c for c in own if c not in (*labels, *old_labels)], source)
     rest = [column for column in columns if column not in text and column not in labels]
     ids = sorted((c for c in rest if c.is_id), key=lambda column: column.plain != "id")
+    if _is_label_studio(columns):  # a task's id recurs, once for each of its annotations
+        ids = [column for column in rest if column.name == "id"] or ids
     if wants_labels and not labels:
         # A table with no labels of its own may have had its predictions corrected in place.
         usable = [c for c in rest if c not in ids and (c in own or names.is_answer(c.plain))]
@@ -161,6 +167,8 @@ def select_columns(
     if sheet and (labels or any(_other(name, columns) for name in options.targets)):
         source.detected["review"] = sheet.kind
     source.columns = [column.name for column in columns]
+    source.has_ids = bool(ids)
+    source.voters = bool(labels and ids and not sheet) and _voters(columns, options)
     source.mark_columns = [x.name for x in columns if marks and x.is_marks and x not in others]
     source.layout = Layout(
         [column.name if has_header else column.position + 1 for column in text],
@@ -198,13 +206,28 @@ def _is_prediction(labels: Column, columns: list[Column]) -> bool:
 
 def _lists_annotations(columns: list[Column], labels: list[Column]) -> bool:
     """Whether it is an export of doccano, or lists each person's answers as Argilla's does."""
+    lists_people = any(_ANNOTATIONS.intersection(x.name.split(".")) for x in labels)
+    return lists_people or _is_doccano(columns)
+
+
+def _is_doccano(columns: list[Column]) -> bool:
     written = [column.name for column in columns]
-    is_doccano = (
+    return (
         any(column.name == "Comments" and column.is_list for column in columns)
         or "annotation_approver" in written
         or written[:2] == ["id", "data"]
     )
-    return is_doccano or any(_ANNOTATIONS.intersection(x.name.split(".")) for x in labels)
+
+
+def _is_label_studio(columns: list[Column]) -> bool:
+    return {"annotator", "annotation_id"} <= {column.name for column in columns}
+
+
+def _voters(columns: list[Column], options: ReadOptions) -> str | bool:
+    """Label Studio's tables have a row for each annotation, and doccano a file for each person."""
+    if _is_label_studio(columns):
+        return "annotator"
+    return len(options.paths) > 1 and _is_doccano(columns)
 
 
 def _is_jira(columns: list[Column]) -> bool:
@@ -213,7 +236,7 @@ def _is_jira(columns: list[Column]) -> bool:
 
 def _without_bookkeeping(columns: list[Column]) -> list[Column]:
     """Label Studio's CSV and JSON-MIN say who annotated each task, and when."""
-    is_export = {"annotator", "annotation_id"} <= {column.name for column in columns}
+    is_export = _is_label_studio(columns)
     return [column for column in columns if not (is_export and column.name in _OF_LABEL_STUDIO)]
 
 

@@ -92,7 +92,7 @@ class Table:
         id_at = chosen.id.position if chosen.id else None
         header = self._header[:width] if filled(self._header) > 1 else None
         header_may_follow = self._may_have_header and not self._header
-        keep_fields = options.keep_fields
+        keep_fields = chosen.keeps_fields(source, options)
         judgement = BLANK
         targets = None
         number = 0

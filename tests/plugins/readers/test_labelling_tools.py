@@ -38,8 +38,7 @@ def test_label_studio_counts_only_finished_annotations(stream):
 
 def test_label_studio_annotations_that_disagree(stream):
     content = tasks([*map(annotation, "aab")], [*map(annotation, "ab")])
-    with pytest.warns(tm.TextmarginWarning, match="task 1 and 1 more: annotations disagree"):
-        assert stream("a.json", content).labels == [(["a"], True), (["b"], True)]
+    assert stream("a.json", content).labels == [(["a"], True), UNLABELLED]
 
 
 def test_label_studio_with_several_controls(stream):

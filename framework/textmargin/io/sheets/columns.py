@@ -2,25 +2,44 @@
 
 After the user's own come `suggested`, `suspicion` if the rows are to be corrected, a column for
 the labels if there was none, and the key. Older sheets may have no key. A sheet of groups adds
-only the labels and the key.
+only the labels and the key, and a sheet of disputes the labels, `confidence`, `votes` and the key.
 """
 
 from __future__ import annotations
 
 import hashlib
+import json
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from textmargin.data.cells import cell_text
+from textmargin.data.label_forms import spelling_key
 from textmargin.inputs.source import Source, is_pipe
 
 KEY = "textmargin_key"
 SUGGESTED = "suggested"
 SUSPICION = "suspicion"
+CONFIDENCE = "confidence"
+VOTES = "votes"
+ANNOTATOR = "annotator"
+NEVER_UNTOUCHED = "00000000"
+"""In place of a seal, so that no command takes a person's labels for a sheet it may replace."""
 
-_KEY_CELL = re.compile(r"(fix|new|all|gap)-(\w{12})(\w{4})(\w{4})-(\w{8})(\w{4}|)")
-_KINDS = {"fix": "corrections", "new": "suggestions", "all": "suggestions", "gap": "additions"}
+SIGNED_KINDS = ("own", "old", "mod")
+_KINDS = {
+    "fix": "corrections",
+    "new": "suggestions",
+    "own": "suggestions",
+    "old": "suggestions",
+    "mod": "suggestions",
+    "all": "suggestions",
+    "gap": "additions",
+    "mix": "disputes",
+}
+_KEY_CELL = re.compile(
+    rf"({'|'.join(_KINDS)})-(\w{{12}})(\w{{4}})(\w{{4}})-(\w{{8}})(\w{{4}}|)(\w{{6}}|)"
+)
 _IN_HEADER = re.compile(rf'(?im)(^|[,;\t|"]) *({KEY}|{SUGGESTED}(_\d+)?) *([,;\t|"]|\r?$)')
 # Looking for a renamed column takes the square of their number.
 _MOST_SEARCHED = 300
@@ -33,7 +52,9 @@ class Key(NamedTuple):
 
     kind: str
     """Is "fix" for a row to correct, and "new" for one to label. A grouped row has "all", or "gap"
-    if only what a model does not cover was grouped."""
+    if only what a model does not cover was grouped. In a named annotator's file, "own" is that
+    person's vote, "old" a label that the data had, and "mod" such a label that was changed. A sheet
+    of disputes has "mix"."""
     text: str
     id: str
     label_column: str
@@ -41,6 +62,8 @@ class Key(NamedTuple):
     """Of all the sheet's other cells, as they were written."""
     other_columns: str = ""
     """Of their names, by which the labels' column is found under a new one."""
+    merged_labels: str = ""
+    """Of the labels that votes were merged into, which shows whether a person has changed them."""
 
     @classmethod
     def read(cls, cell: Any) -> Key | None:
@@ -52,16 +75,15 @@ class Key(NamedTuple):
         return cls.read(fields[name]) if fields and (name := _last(KEY, fields)) else None
 
     def __str__(self) -> str:
-        return (
-            f"{self.kind}-{self.text}{self.id}{self.label_column}-{self.seal}{self.other_columns}"
-        )
+        ending = f"{self.seal}{self.other_columns}{self.merged_labels}"
+        return f"{self.kind}-{self.text}{self.id}{self.label_column}-{ending}"
 
 
 class SheetColumns(NamedTuple):
     """What textmargin added to a table that it wrote for a person to go through."""
 
     kind: str
-    """Is "corrections" or "suggestions"; or "additions", for new rows beside a model's data."""
+    """Is "corrections", "suggestions" or "disputes"; or "additions", for rows new to a model."""
     added: list[str]
     """The columns that hold neither text nor labels."""
     labels: str | None
@@ -76,6 +98,10 @@ def digest(text: str, digits: int) -> str:
 
 def column_digest(name: str) -> str:
     return digest(name.strip().casefold(), 4)
+
+
+def labels_digest(labels: Iterable[str]) -> str:
+    return digest(json.dumps(sorted(map(spelling_key, labels))), 6)
 
 
 def columns_digest(names: Iterable[str], label_column: str | None) -> str:
@@ -120,8 +146,12 @@ def sheet_columns(columns: Mapping[str, Sequence[Any]]) -> SheetColumns | None:
 
 def _added_columns(key: Key, names: Collection[str]) -> list[str]:
     added = [_last(KEY, names)]
-    if key.kind in ("fix", "new"):
+    if key.kind in ("fix", "new", *SIGNED_KINDS):
         added.append(_last(SUGGESTED, names))
+    if key.kind in SIGNED_KINDS:
+        added.append(_last(ANNOTATOR, names))
+    if key.kind == "mix":
+        added += [_last(CONFIDENCE, names), _last(VOTES, names)]
     if key.kind == "fix":
         added.append(_last(SUSPICION, names))
     return list(filter(None, added))
@@ -156,6 +186,11 @@ def added_name(name: str, taken: Collection[str]) -> str:
     """What to call one of our columns beside those of the user."""
     last = _last(name, taken)
     return f"{name}_{_number(name, last) + 1}" if last else name
+
+
+def added_cell(name: str, fields: Mapping[str, Any]) -> Any:
+    """A row's cell in one of our columns, whatever number that has."""
+    return fields.get(_last(name, fields) or name)
 
 
 def own_cells(fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -3,12 +3,8 @@
 from __future__ import annotations
 
 import collections
-import itertools
-import pickle
 import re
-import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import IO
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import attrs
 
@@ -19,12 +15,17 @@ from textmargin.data.label_forms import spelling_key
 from textmargin.data.layout import Layout
 from textmargin.errors import DataError, listed, note, setting, warn
 from textmargin.inputs.archives import path_order
-from textmargin.io.batching import batches
-from textmargin.io.sheets.columns import SUGGESTED, SUSPICION, Key, column_digest, digest
+from textmargin.io.sheets.columns import (
+    NEVER_UNTOUCHED,
+    SUGGESTED,
+    SUSPICION,
+    Key,
+    column_digest,
+    digest,
+)
 
 # A workbook cuts a text at 32,767 UTF-16 units, so this much of it always comes back.
 _KEPT_CHARACTERS = 16_383
-_BATCH = 1000
 
 
 @attrs.frozen
@@ -38,6 +39,11 @@ class FileRead:
     mark_columns: Sequence[str]
     review: str | None
     """For a sheet, its `SheetColumns.kind`."""
+    seal: str | None
+    """For a sheet, its `Key.seal`, which its copies share."""
+    has_ids: bool
+    has_votes: bool
+    """Whether its rows say whose votes they are."""
     is_category: bool
     """Whether its name was taken for the label of all its documents, as a mailbox's is."""
     target_layouts: Mapping[str, Layout | None]
@@ -46,6 +52,10 @@ class FileRead:
     @property
     def labels(self) -> list[str]:
         return label_names(self.layout)
+
+
+Replay = Callable[[], Iterator[tuple[FileRead, Document]]]
+"""Gives every document once more, with its file."""
 
 
 def label_names(layout: Layout | None) -> list[str]:
@@ -98,57 +108,52 @@ def check_same_marks(files: Sequence[FileRead]) -> None:
             )
 
 
-def merged(documents: Iterable[Document], files: Sequence[FileRead]) -> Iterator[Document]:
+def merged(replay: Replay, files: Sequence[FileRead]) -> Iterator[Document]:
     """The documents with each sheet's rows in place of those that they were made from.
 
-    `files` is filled while `documents` is read. Only the sheets' rows are held in memory.
+    Only the sheets' rows are held in memory.
     """
-    with tempfile.TemporaryFile() as spool:
-        for batch in batches(documents, _BATCH):
-            pickle.dump(batch, spool)
-        sheets = collections.defaultdict(list)
-        for place, (file, document) in enumerate(_replayed(spool, files)):
-            if file.review:
-                sheets[file.name].append((place, document))
-        rows = _Rows(document for own in sheets.values() for _, document in own)
-        for place, (file, document) in enumerate(_replayed(spool, files) if sheets else ()):
-            if not file.review:
-                rows.offer(place, document)
-        has_data = any(file.review != "corrections" for file in files)
-        for file in _in_order([file for file in files if file.review]):
-            unmatched = [x for x in rows.merge(sheets[file.name], file) if _says_anything(x[1])]
-            if unmatched and has_data and file.review == "corrections":
-                raise _refusal(file, unmatched, sheets[file.name][0][0])
-        rows.report()
-        for place, (_, document) in enumerate(_replayed(spool, files)):
-            if place not in rows.used:
-                yield rows.current.get(place, document)
+    copies = _copies(files)
+    sheets = collections.defaultdict(list)
+    for place, (file, document) in enumerate(replay()):
+        if file.review:
+            sheets[file.name].append((place, _as_vote(document) if file in copies else document))
+    rows = _Rows(document for own in sheets.values() for _, document in own)
+    for place, (file, document) in enumerate(replay()):
+        if not file.review:
+            rows.offer(place, document)
+    has_data = any(file.review != "corrections" for file in files)
+    for file in _in_order([file for file in files if file.review], copies):
+        unmatched = [x for x in rows.merge(sheets[file.name], file) if _says_anything(x[1])]
+        if unmatched and has_data and file.review == "corrections":
+            raise _refusal(file, unmatched, sheets[file.name][0][0])
+    rows.report()
+    for place, (_, document) in enumerate(replay()):
+        if place not in rows.used:
+            yield rows.current.get(place, document)
 
 
-def _replayed(spool: IO[bytes], files: Sequence[FileRead]) -> Iterator[tuple[FileRead, Document]]:
-    spool.seek(0)
-    documents = itertools.chain.from_iterable(map(pickle.load, itertools.repeat(spool)))
-    labelled = labelled_files(files)
-    # One mailbox beside a sheet from `suggest` is the mail that the sheet was picked from.
-    has_pool = sum(file.is_category for file in files) == 1
-    has_pool = has_pool and any(file.review == "suggestions" for file in files)
-    for file in files:
-        has_false_labels = bool(file.labels) and file not in labelled
-        is_pool = has_pool and file.is_category
-        for document in itertools.islice(documents, file.documents):
-            if has_false_labels or is_pool:
-                document.set_judgements(Judgement(labelled=False))
-            yield file, document
+def _copies(files: Sequence[FileRead]) -> list[FileRead]:
+    """The sheets that are copies of one, which several people have filled in."""
+    filled = [x for x in files if x.review == "suggestions" and x.seal != NEVER_UNTOUCHED]
+    seals = collections.Counter(each.seal for each in filled)
+    return [each for each in filled if each.seal is not None and seals[each.seal] > 1]
 
 
-def _in_order(sheets: list[FileRead]) -> list[FileRead]:
+def _as_vote(document: Document) -> Document:
+    document.cast_as_votes(document.annotator)
+    return document
+
+
+def _in_order(sheets: list[FileRead], copies: Sequence[FileRead]) -> list[FileRead]:
     """Labels before their corrections, and round2 before round10, which a shell puts first."""
     series = [re.sub(r"\d+|\.\w+$", "", sheet.name) for sheet in sheets]
 
     def order(n: int) -> tuple[bool, int, list[str]]:
+        has_votes = sheets[n] in copies or sheets[n].has_votes
         return (
-            sheets[n].review == "corrections",
-            series.index(series[n]),
+            sheets[n].review in ("corrections", "disputes"),
+            -1 if has_votes else series.index(series[n]),
             path_order(sheets[n].name),
         )
 
@@ -172,6 +177,7 @@ class _Rows:
         self.current: dict[int, Document] = {}
         self.used: set[int] = set()
         """The sheets' rows that went into another."""
+        self._n_replaced = 0
         self._first: dict[int, Document] = {}
         self._ids: dict[int, str] = {}
         self._by_text: dict[str, list[int]] = {
@@ -200,6 +206,7 @@ class _Rows:
                 continue
             taken.add(old := self._likeliest(row, copies))
             self.used.add(place)
+            self._n_replaced += not (file.has_votes or _has_only_votes(row))
             self.current[old] = _reviewed(self.current[old], self._first[old], row, file)
         for place, row in unmatched:
             self.offer(place, row)
@@ -223,18 +230,20 @@ class _Rows:
         return min(copies, key=order)
 
     def report(self) -> None:
-        if self.used:
+        if self._n_replaced:
             changed = 0
             cleared = 0
             filled = 0
             for place, row in self.current.items():
+                if _has_only_votes(row):
+                    continue
                 targets = (None, *(row.targets or ()))
                 pairs = [(_answer(self._first[place], x), _answer(row, x)) for x in targets]
                 changed += any(None not in (old, new) and old != new for old, new in pairs)
                 cleared += any(old is not None and new is None for old, new in pairs)
                 filled += any(old is None and new is not None for old, new in pairs)
             note(
-                f"{len(self.used):,} rows were replaced by the same rows in a reviewed sheet, "
+                f"{self._n_replaced:,} rows were replaced by the same rows in a reviewed sheet, "
                 f"which labelled {filled:,} and changed the labels of {changed:,}"
                 + (f"; {cleared:,} were cleared, and are now unlabelled" if cleared else "")
             )
@@ -243,6 +252,11 @@ class _Rows:
 def _answer(document: Document, target: str | None = None) -> frozenset[str] | None:
     judgement = Judgement.resolve(document.judgements(target))
     return None if judgement.is_blank else frozenset(map(spelling_key, judgement.labels))
+
+
+def _has_only_votes(document: Document) -> bool:
+    judgements = document.judgements()
+    return any(x.is_vote for x in judgements) and Judgement.outranking(judgements) is None
 
 
 def _says_anything(row: Document) -> bool:
@@ -261,15 +275,26 @@ def _reviewed(current: Document, original: Document, row: Document, sheet: FileR
         # A sheet for another target carries this one's old labels, which correct nothing.
         columns = sheet.labels if target is None else label_names(sheet.target_layouts[target])
         is_own = key is None or key.label_column in map(column_digest, ["", *columns])
-        if is_own or _answer(row, target) != _answer(original, target):
-            added = Judgement.resolve(row.judgements(target))
-            added = added._replace(is_correction=sheet.review == "corrections")
-            judgements[target] = [*judgements[target], added]
-            is_answered |= not added.is_blank
+        is_carried = key is not None and key.kind == "old" and _answer(current, target) is not None
+        if not is_carried and (is_own or _answer(row, target) != _answer(original, target)):
+            added = _added(row.judgements(target), judgements[target], sheet)
+            judgements[target] = [*judgements[target], *added]
+            is_answered |= not all(each.is_blank for each in added)
     document = _edited(current, row) if is_answered else attrs.evolve(current)
     document.set_judgements(*judgements.pop(None))
     document.targets = {str(name): own for name, own in judgements.items()} or None
     return document
+
+
+def _added(
+    own: Sequence[Judgement], so_far: Sequence[Judgement], sheet: FileRead
+) -> list[Judgement]:
+    """A sheet of disputes repeats the votes, which count once."""
+    if sheet.review == "corrections":
+        return [Judgement.resolve(own)._replace(is_correction=True)]
+    voters = {each.annotator.name for each in so_far if each.is_vote}
+    is_repeated = sheet.review == "disputes" and bool(voters)
+    return [each for each in own if not (each.is_vote and is_repeated)]
 
 
 def _edited(old: Document, row: Document) -> Document:

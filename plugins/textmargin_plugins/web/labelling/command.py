@@ -28,6 +28,13 @@ def command(
     preset: Annotated[
         str | None, typer.Option(metavar="NAME", help="The method of the models, such as hybrid.")
     ] = None,
+    annotator: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="Who is labelling, if several do. A tenth of the documents goes to everybody.",
+        ),
+    ] = None,
     port: Annotated[
         int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free one.")
     ] = 8000,
@@ -54,7 +61,7 @@ def command(
     settings = reading.keywords() | target.keywords()
     with (
         hosting.listen("127.0.0.1", port) as listener,
-        open_session(data, files, categories, preset, settings) as session,
+        open_session(data, files, categories, preset, settings, annotator) as session,
     ):
         gc.freeze()  # or a request would now and then wait for a search of every document
         token = secrets.token_urlsafe(24)

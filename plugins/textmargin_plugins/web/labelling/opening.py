@@ -30,6 +30,7 @@ def open_session(
     categories: Path | None = None,
     preset: str | None = None,
     reading: Mapping[str, Any] | None = None,
+    annotator: str | None = None,
 ) -> Iterator[Session]:
     """On leaving, the output has every label."""
     registry = tm.Registry.discover()
@@ -37,7 +38,9 @@ def open_session(
     files.check()
     reading = dict(reading or {})
     notices = []
-    sheet = tm.Worksheet(data, categories=categories, registry=registry, **reading)
+    sheet = tm.Worksheet(
+        data, categories=categories, annotator=annotator, registry=registry, **reading
+    )
     label_column = reading.get("label_column") or reading.get("targets")
     is_named = label_column or reading.get("level_columns")
     if not is_named and (column := _column_of_other_values(sheet)):
@@ -55,13 +58,14 @@ def open_session(
     judgements = sheet.judgements()
     rows = sorted(judgements, key=documents.random_numbers.__getitem__)
     with contextlib.closing(Store(files.store)) as store:
+        _check_annotator(store, annotator)
         changed_input = _compare_with_last_time(store, documents, str(corpus.name))
         given = {row: judgements[row] for row in rows}
         named = dict(sheet.categories)
         for name in sorted(set(corpus.categories) - _names_in(given)):
             named.setdefault(name, "")  # only partly judged rows have it
         annotations = Annotations(store, documents, given, named, structure)
-        picker = Picker(documents, annotations)
+        picker = Picker(documents, annotations, annotator)
         learner = ActiveLearner(
             corpus.texts, corpus.layout, preset, settings, bool(sheet.categories), corpus.threads
         )
@@ -115,6 +119,18 @@ def _column_of_other_values(sheet: tm.Worksheet) -> str | None:
 
 def _names_in(judgements: Mapping[int, Sequence[Judgement]]) -> set[str]:
     return {name for own in judgements.values() for each in own for name in each.labels}
+
+
+def _check_annotator(store: Store, annotator: str | None) -> None:
+    """One person's labels must not come out under another's name."""
+    before = store.fact("annotator")
+    if before is not None and before != annotator:
+        raise tm.ConfigError(
+            f"the labels in {store.path} are those of {before!r}; go on with --annotator and that "
+            "name, or choose another -o"
+        )
+    if annotator is not None:
+        store.set_fact("annotator", annotator)
 
 
 def _compare_with_last_time(store: Store, documents: Documents, data: str) -> list[str]:

@@ -10,17 +10,32 @@ from textmargin_plugins.web.labelling.store import Source
 
 CHECK_EVERY = 5
 """One pick in so many is random."""
+SHARED = 0.1
+"""The share of the documents that every named annotator gets. They are the first random picks."""
+# Until so many of those are done, every other pick is one, so that agreement can soon be measured.
+_FIRST_SHARED = 100
 
 Pick = tuple[int, Source]
 
 
 class Picker:
-    def __init__(self, documents: Documents, annotations: Annotations) -> None:
+    def __init__(
+        self, documents: Documents, annotations: Annotations, annotator: str | None = None
+    ) -> None:
         self._documents = documents
         self._annotations = annotations
+        numbers = documents.random_numbers
+        self._shared = (numbers < SHARED) & (annotator is not None)
+        if annotator is not None:  # the other documents come in an order of that person's own
+            own = np.random.default_rng(list(annotator.encode(errors="replace"))).random(
+                len(numbers)
+            )
+            numbers = np.where(
+                self._shared, numbers, SHARED + (1 - SHARED) * own[documents.original]
+            )
         # The model may not pick from these, or it would leave only easy ones to be measured on.
-        self._reserved = documents.random_numbers < 1 / CHECK_EVERY
-        self._shuffled = np.argsort(documents.random_numbers, kind="stable")
+        self._reserved = numbers < 1 / CHECK_EVERY
+        self._shuffled = np.argsort(numbers, kind="stable")
         self.queue: Sequence[int] = ()
         """The latest model's picks."""
         self.shown: dict[str, Pick] = {}
@@ -52,7 +67,13 @@ class Picker:
         fresh = self._fresh()
         sources = list(self._annotations.sources.values())
         sources += (source for row, source in self.shown.values() if fresh[row])
-        if (sources.count("random") + 1) * (CHECK_EVERY - 1) <= sources.count("model"):
+        n_random = sources.count("random")
+        n_others = sources.count("model")
+        if (self._shared & fresh).any() and n_random < _FIRST_SHARED:
+            is_due = n_random <= n_others
+        else:
+            is_due = (n_random + 1) * (CHECK_EVERY - 1) <= n_others
+        if is_due:
             yield from ((int(row), "random") for row in self.checks())
         yield from ((row, "model") for row in self.queue if fresh[row])
         yield from ((int(row), "model") for row in self.pool())

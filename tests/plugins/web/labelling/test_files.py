@@ -136,3 +136,26 @@ def test_the_output_and_model_are_as_private_as_the_input(write_data, tickets, t
         session.background.training.wait()
     modes = {path.name: path.stat().st_mode & 0o777 for path in folder.iterdir()}
     assert modes == dict.fromkeys(["out.csv", "out.csv.sqlite", "out.tm"], 0o600)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::textmargin.TextmarginWarning")
+def test_named_annotators_share_a_tenth_and_keep_to_their_own_store(write_data, tmp_path, give):
+    data = str(write_data([f"text {'x' * n}" for n in range(400)]))
+    rows = {}
+    for who in ("Ann", "Bob"):
+        files = Files.beside(tmp_path / f"{who}.csv")
+        with open_session(data, files, annotator=who) as session, session.lock:
+            shared = set(map(int, (session.documents.random_numbers < 0.1).nonzero()[0]))
+            for number in range(2 * len(shared)):
+                row, source = session.picker.next("tab")
+                name = "ab"[number % 2]
+                give(session.annotations, row, name, source=source, new=[name])
+            rows[who] = set(session.annotations.labels)
+    assert 25 < len(shared) < 55 and shared <= rows["Ann"] & rows["Bob"]
+    assert len(rows["Ann"] & rows["Bob"]) < 1.5 * len(shared)
+    found = tm.agreement([tmp_path / "Ann.csv", tmp_path / "Bob.csv"])
+    assert found["compared"] == len(rows["Ann"] & rows["Bob"])
+    for other in ("Ann", None):
+        with pytest.raises(tm.ConfigError, match="are those of 'Bob'"):
+            open_session(data, files, annotator=other).__enter__()

@@ -1,0 +1,1 @@
+"""How far several sources of labels agree, and a sheet of their disputes."""
