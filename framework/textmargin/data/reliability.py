@@ -21,13 +21,15 @@ from scipy import sparse
 NOT_KNOWN = -1
 
 _ROUNDS = 40
-_TOLERANCE = 1e-3
+# The rounds end once the mean document's probabilities move by less than this.
+_TOLERANCE = 2e-4
 # As so many imagined votes: all voters' accuracy in each one's, and that in its confusion.
 _ACCURACY_VOTES = 30.0
 _CONFUSION_VOTES = 2.5  # for each class
 # Two voters who disagree cannot show which is right, so a vote is first taken to be this good.
 _FIRST_ACCURACY = 0.75
 _LEAST_PROBABILITY = 1e-4
+_LEAST_LOG = -50.0  # far smaller numbers are slow to compute with
 # With more numbers than this in a matrix of documents by classes, all votes count alike.
 MOST_CELLS = 50_000_000
 
@@ -59,24 +61,28 @@ def posteriors(ballots: Ballots, priors: np.ndarray) -> np.ndarray:
     n_documents = len(ballots.known)
     width = ballots.n_classes
     pairs, pair_of = np.unique(ballots.voters * width + ballots.classes, return_inverse=True)
-    cells = np.ones(len(pair_of)), (ballots.documents, pair_of)
+    cells = np.ones(len(pair_of), np.float32), (ballots.documents, pair_of)
     votes = sparse.csr_array(cells, (n_documents, len(pairs)))
     model = _Voters(pairs // width, pairs % width, ballots)
-    log_priors = np.log(np.maximum(priors, _LEAST_PROBABILITY))
+    log_priors = np.log(np.maximum(priors, _LEAST_PROBABILITY), dtype=np.float32)
     known = np.flatnonzero(ballots.known != NOT_KNOWN)
 
     def expected(confusions: np.ndarray) -> np.ndarray:
-        found = votes @ np.log(confusions) + log_priors
-        found = np.exp(found - found.max(axis=1, keepdims=True))
+        found = votes @ np.log(confusions, dtype=np.float32)
+        found += log_priors
+        found -= found.max(axis=1, keepdims=True)
+        np.exp(np.maximum(found, _LEAST_LOG, out=found), out=found)
         found[known] = 0
         found[known, ballots.known[known]] = 1
-        return found / found.sum(axis=1, keepdims=True)
+        found /= found.sum(axis=1, keepdims=True)
+        return found
 
     found = expected(model.first_confusions())
     for _ in range(_ROUNDS):
         before = found
-        found = expected(model.confusions(votes.T @ found))
-        if np.abs(found - before).max() < _TOLERANCE:
+        found = expected(model.confusions((votes.T @ found).astype(np.float64)))
+        before -= found
+        if np.abs(before, out=before).sum() < _TOLERANCE * n_documents:
             break
     return found
 

@@ -148,10 +148,10 @@ class Votes:
             priors = class_shares(self.documents, self.choices, width)
             if by_text is not None:
                 priors = _moved(priors, self._of_answers(by_text, single))
-            support = posteriors(ballots, priors)[self.documents, self.choices]
+            support = posteriors(ballots, priors)[self.documents, self.choices].astype(float)
         # Only an answer that somebody gave can win. Ties favour no answer over another.
         luck = (self.documents * 2_654_435_761 + self.choices * 40_503) % 1021
-        order = np.lexsort((luck, -support.round(9), self.documents))
+        order = np.lexsort((luck, -support.round(5), self.documents))
         best = order[np.searchsorted(self.documents, np.arange(len(self.rows)))]
         chosen = np.where(self.is_open, self.choices[best], self.known)
         judgements = [Judgement(x.labels, annotator=VOTERS) for x in self.answers]
@@ -161,7 +161,7 @@ class Votes:
         return Merged([judgements[x] for x in chosen], confidence, chances)
 
     def _of_answers(self, by_text: np.ndarray, single: bool) -> np.ndarray:
-        shares = np.clip(by_text, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
+        shares = np.clip(by_text, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY, dtype=np.float32)
         if single:
             # It has no word on an answer with no label or several, which so gets an even chance.
             is_single = np.array([len(answer.labels) == 1 for answer in self.answers])
@@ -265,7 +265,7 @@ def _moved(shares: np.ndarray, by_text: np.ndarray) -> np.ndarray:
     The texts' probabilities were learnt from merged labels, which favour the common classes.
     """
     by_text = np.maximum(by_text, _LEAST_PROBABILITY)
-    priors = shares * by_text / by_text.mean(axis=0)
+    priors = by_text * (shares / by_text.mean(axis=0, dtype=float)).astype(np.float32)
     return priors / priors.sum(axis=1, keepdims=True)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import collections
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 
@@ -109,23 +109,47 @@ class Voting:
 
     def gathered(self, documents: Iterable[Document]) -> Iterator[Document]:
         """With one document for all the rows that are votes on it. Those come last."""
-        rows: dict[Any, list[Document]] = {}
+        groups: dict[tuple[int, str], _Group] = {}
+        prints: dict[str, int] = {}
+        n_rows = 0
         for document in documents:
             if not self.has_rows_of_votes:
                 yield document
                 continue
-            own_id = str(document.id).rpartition(":")[2]
-            text = fingerprint_of(document)
-            key = text, own_id if self.has_ids_of_documents or not text else ""
-            own = rows.setdefault(key, [])
-            # Only the first row needs its cells, and those of a million rows are large.
-            own.append(_bare(document) if own else document)
-        n_rows = sum(map(len, rows.values()))
-        if n_rows > len(rows):
-            note(f"{n_rows:,} rows are votes on {len(rows):,} documents")
-        lists_labels = _has_a_row_for_each_label(rows.values())
-        for key in rows if self.has_ids_of_documents else sorted(rows):
-            yield _with_all_votes(rows[key], lists_labels)
+            n_rows += 1
+            text = prints.get(document.text) or fingerprint_of(document)
+            if document.vector is None:
+                prints[document.text] = text
+            has_own_id = self.has_ids_of_documents or not text
+            key = text, str(document.id).rpartition(":")[2] if has_own_id else ""
+            if key not in groups:
+                groups[key] = _Group(document, [], {})
+            groups[key].add(document)
+        if n_rows > len(groups):
+            note(f"{n_rows:,} rows are votes on {len(groups):,} documents")
+        lists_labels = _has_a_row_for_each_label(groups.values())
+        for key in list(groups) if self.has_ids_of_documents else sorted(groups):
+            yield groups.pop(key).document(lists_labels)
+
+
+class _Group(NamedTuple):
+    """The rows that are about one document. Only the first is kept whole."""
+
+    first: Document
+    judgements: list[Judgement]
+    targets: dict[str, list[Judgement]]
+
+    def add(self, row: Document) -> None:
+        self.judgements.extend(row.judgements())
+        for name, own in (row.targets or {}).items():
+            self.targets.setdefault(name, []).extend(own)
+
+    def document(self, lists_labels: bool) -> Document:
+        document = self.first
+        document.set_judgements(*_distinct(self.judgements, lists_labels))
+        targets = {name: _distinct(own, lists_labels) for name, own in self.targets.items()}
+        document.targets = targets or None
+        return document
 
 
 @attrs.frozen
@@ -137,6 +161,8 @@ class Casting:
     _annotators: ColumnPicker | None = None
     _is_one_voter: bool = False
     _is_sheet: bool = False
+    _known: dict[tuple[Any, ...], Sequence[Judgement]] = attrs.field(factory=dict)
+    """The same voter gives the same labels again and again, and one vote then serves for all."""
 
     def cast(self, document: Document) -> None:
         if self._is_sheet:
@@ -148,11 +174,23 @@ class Casting:
             document.cast_as_votes(Annotator(self._file))
         elif self._annotators is not None:
             (cell,) = self._annotators.pick(document.fields).values()
-            name = cell_text(cell)
-            if not name and (document.labels or document.labelled):
-                self._annotators.absent()
-                raise DataError(f"{self._file}: the row {document.id} has labels but no annotator")
-            document.cast_as_votes(Annotator(name))
+            is_plain = type(cell) in (str, int) and not (document.targets or document.history)
+            key = cell, document.labelled, *document.labels
+            if is_plain and document.ruled_out is None:
+                if key not in self._known:
+                    self._known[key] = self._by_annotator(document, cell).history
+                document.history = self._known[key]
+            else:
+                self._by_annotator(document, cell)
+
+    def _by_annotator(self, document: Document, cell: Any) -> Document:
+        name = cell_text(cell)
+        if not name and (document.labels or document.labelled):
+            assert self._annotators is not None
+            self._annotators.absent()
+            raise DataError(f"{self._file}: the row {document.id} has labels but no annotator")
+        document.cast_as_votes(Annotator(name))
+        return document
 
     def _in_columns(self, document: Document) -> Iterator[Judgement]:
         for name, (own,) in (document.targets or {}).items():
@@ -216,36 +254,22 @@ def _vote(voter: str, value: Any) -> Judgement:
     return Judgement(labels, True, ruled_out, Annotator(voter), is_vote=True)
 
 
-def _bare(row: Document) -> Document:
-    return Document("", history=row.judgements(), targets=row.targets, thread=row.thread)
-
-
-def _has_a_row_for_each_label(documents: Iterable[Sequence[Document]]) -> bool:
+def _has_a_row_for_each_label(groups: Iterable[_Group]) -> bool:
     """Otherwise a voter with two rows on one text has seen it twice."""
     n_voters = 0
     n_with_several = 0
-    for rows in documents:
-        answers = {(x.annotator, *x.labels) for row in rows for x in row.judgements() if x.labels}
+    for group in groups:
+        answers = {(x.annotator, *x.labels) for x in group.judgements if x.is_vote and x.labels}
         voters = {answer[0] for answer in answers}
         n_voters += len(voters)
         n_with_several += len(answers) - len(voters)
     return n_with_several > _SHARE_WITH_SEVERAL_ROWS * n_voters
 
 
-def _with_all_votes(rows: Sequence[Document], lists_labels: bool) -> Document:
-    document = rows[0]
-
-    def of_all(target: str | None) -> list[Judgement]:
-        return _distinct([each for row in rows for each in row.judgements(target)], lists_labels)
-
-    targets = {name: of_all(name) for name in document.targets or ()}
-    document.set_judgements(*of_all(None))
-    document.targets = targets or None
-    return document
-
-
 def _distinct(judgements: Sequence[Judgement], lists_labels: bool) -> list[Judgement]:
     """A vote that is repeated counts once."""
+    if len({each.annotator for each in judgements}) == len(judgements):
+        return list(judgements)
     by_voter = collections.defaultdict(list)
     for each in judgements:
         if each.is_vote and not each.is_blank:

@@ -24,10 +24,8 @@ def save(tmp_path):
 
 
 def test_a_glob_reads_files_in_order_with_distinct_ids(save, tmp_path):
-    second, first = (
-        save(TABLE.replace(b",t", b",more t").replace(b",o", b",no"), "b.csv"),
-        save(TABLE, "a.csv"),
-    )
+    second = save(b"id,text,label\nT1,four,a\nT2,five,b\n", "b.csv")
+    first = save(TABLE, "a.csv")
     assert tm.read(tmp_path / "*.csv").ids == [f"{p}:T{n}" for p in (first, second) for n in (1, 2)]
     assert tm.read(save(TABLE, "[a].csv")).ids == ["T1", "T2"]
     with pytest.raises(tm.DataError, match="no file matches"):

@@ -7,6 +7,7 @@ only the labels and the key, and a sheet of disputes the labels, `confidence`, `
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import json
 import re
@@ -96,6 +97,11 @@ def digest(text: str, digits: int) -> str:
     return hashlib.blake2b(text.encode(errors="replace"), digest_size=digits // 2).hexdigest()
 
 
+def is_key(text: str) -> bool:
+    return text[3:4] == "-" and Key.read(text) is not None
+
+
+@functools.lru_cache(maxsize=4096)
 def column_digest(name: str) -> str:
     return digest(name.strip().casefold(), 4)
 
@@ -170,6 +176,7 @@ def _values(cells: Sequence[Any]) -> set[str]:
     return {name for cell in cells for name in re.findall(r"[^][|'\",]+", cell_text(cell))} - {" "}
 
 
+@functools.lru_cache(maxsize=4096)  # it is asked of every cell's column in a sheet
 def _number(name: str, column: str) -> int:
     """1 for `suggested`, 2 for `suggested_2`, and 0 for another column."""
     found = re.fullmatch(rf"{name}(?:_(\d{{1,4}}))?", "_".join(column.split()), re.IGNORECASE)

@@ -23,6 +23,7 @@ from textmargin.io.sheets.columns import (
     column_digest,
     columns_digest,
     digest,
+    is_key,
     own_cells,
 )
 from textmargin.io.sheets.merging import identity, label_names
@@ -140,7 +141,7 @@ class Seal:
 
     def add(self, row: Row) -> None:
         cells = ((name.strip(), _plain(cell)) for name, cell in row.items())
-        filled = sorted(pair for pair in cells if pair[1] and not Key.read(pair[1]))
+        filled = sorted(pair for pair in cells if pair[1] and not is_key(pair[1]))
         self._total += int(digest(json.dumps(filled), 8), 16)
 
     def __str__(self) -> str:
@@ -152,9 +153,11 @@ def _plain(cell: Any) -> str:
     if isinstance(cell, list | dict):
         cell = json.dumps(cell, ensure_ascii=False, default=str)
     text = " ".join(cell_text(cell)[:_SEALED_CHARACTERS].split())
+    if not text[-1:].isdigit():
+        return text
     if re.fullmatch(r"-?\d+\.\d+(e[-+]\d+)?", text):
         return f"{float(text):.10g}"
-    return re.sub(r"( 00:00:00|(?<=:\d\d)\.\d+)$", "", text)
+    return re.sub(r"( 00:00:00|(?<=:\d\d)\.\d+)$", "", text) if ":" in text else text
 
 
 def readable_cell(labels: Sequence[str], layout: Layout | None) -> str:

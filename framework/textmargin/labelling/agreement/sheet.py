@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+
 import numpy as np
 
 from textmargin.components.registry import Registry
@@ -45,6 +47,7 @@ def write_disputes(
     column = unused_name(named[0] if is_plain else LABEL, taken)
     confidence_column = added_name(CONFIDENCE, taken)
     votes_column = added_name(VOTES, taken)
+    key_column = added_name(KEY, taken)
     is_labelled = corpus.labelled
     seal = Seal()
     for place, document in enumerate(documents):
@@ -54,12 +57,13 @@ def write_disputes(
         row[confidence_column] = round(float(found.confidence[place]), 3) if has_label else None
         row[votes_column] = votes_cell(document.judgements())
         seal.add(row)
+    digest_of = functools.cache(labels_digest)
     others = columns_digest({*taken, confidence_column, votes_column}, column)
     for row, document, labels in zip(rows, documents, found.labels, strict=True):
         is_merged = row[votes_column] and Judgement.outranking(document.judgements()) is None
-        merged = labels_digest(labels) if is_merged else ""
+        merged = digest_of(tuple(labels)) if is_merged else ""
         key = Key("mix", *identity(document), column_digest(column), str(seal), others, merged)
-        row[added_name(KEY, taken)] = str(key)
+        row[key_column] = str(key)
     # Votes that differ come before a single vote that is as unsure.
     agree = [
         len({frozenset(x.labels) for x in own.judgements() if x.is_vote}) < 2 for own in documents
