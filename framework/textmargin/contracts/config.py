@@ -11,6 +11,7 @@ from textmargin.contracts.finetuning import Finetuner
 from textmargin.contracts.kernels import Kernel
 from textmargin.contracts.learning import Decision, Learner
 from textmargin.contracts.unlabelled import Labeller
+from textmargin.data.boilerplate.removing import Boilerplate
 
 BLOCK_KINDS = ("tokenizer", "embedder", "selector", "weighting")
 OPTIONAL_KINDS = ("decision", "labeller", "finetuner")
@@ -38,6 +39,8 @@ class Block:
     """The block's length beside the others; together they keep unit length."""
     column: str | None = None
     """A table's column to read in place of the text. With no tokenizer, it holds values."""
+    boilerplate: Boilerplate | None = None
+    """What its embedder is not given, such as forms and signatures. Training decides this."""
 
     @property
     def holds_values(self) -> bool:
@@ -47,7 +50,9 @@ class Block:
     @property
     def source(self) -> Block:
         """Only what decides its raw columns."""
-        return Block(self.tokenizer, self.embedder, column=self.column)
+        return Block(
+            self.tokenizer, self.embedder, column=self.column, boilerplate=self.boilerplate
+        )
 
     @property
     def reads_labels(self) -> bool:

@@ -52,6 +52,8 @@ class Corpus:
     """Who may read those. What is written from it is no more readable."""
     reviewed = False
     """Whether some labels came from a sheet that showed a model's suggestions."""
+    category_notes: Sequence[Any] = ()
+    """What such a sheet says of its categories' parents and earlier names."""
     fields: list[Mapping[str, Any] | None] | None = None
     """Each document's record as the user wrote it, if those were kept."""
     detected: Mapping[str, Any] | None = None

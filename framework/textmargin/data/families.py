@@ -180,6 +180,14 @@ def first_members(families: np.ndarray) -> np.ndarray:
     return first[place]
 
 
+def by_family(texts: Sequence[str], families: np.ndarray) -> list[list[str]]:
+    """The texts of each family, in the order of their first members."""
+    members = collections.defaultdict(list)
+    for text, family in zip(texts, families.tolist(), strict=True):
+        members[family].append(text)
+    return list(members.values())
+
+
 def are_unrelated(families: np.ndarray) -> bool:
     return bool(np.diff(np.sort(families)).all())
 

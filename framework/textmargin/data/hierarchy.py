@@ -84,6 +84,11 @@ class Hierarchy:
         parts = typed.split(self.separator.strip() or self.separator)
         return self.separator.join(filter(None, map(str.strip, parts)))
 
+    def moved(self, name: str, parent: str | None) -> Hierarchy:
+        """With a category under another, or at the top. Its name must be no path."""
+        parents = {child: x for child, x in self.parents.items() if child != name}
+        return attrs.evolve(self, parents=parents if parent is None else parents | {name: parent})
+
     def renamed(self, old: str, new: str, is_merged: bool) -> Hierarchy:
         """Its children follow a category. One that is merged takes the other's place."""
         parents = {name: new if x == old else x for name, x in self.parents.items()}

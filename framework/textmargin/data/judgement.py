@@ -13,7 +13,7 @@ class Annotator(NamedTuple):
     name: str = ""
     """Such as that of a file."""
     kind: Literal["person", "machine", "draft"] = "person"
-    """A draft is a model's own guesses, on which no model may be measured."""
+    """A draft is a guess, such as a group or a model's answer. No model may be measured on it."""
 
 
 UNKNOWN = Annotator()

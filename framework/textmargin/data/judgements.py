@@ -122,8 +122,15 @@ class Judgements:
 
     @property
     def has_drafts(self) -> bool:
-        """Whether the labels of some document are a model's own guesses."""
+        """Whether the labels of some document are only a guess, as groups or answers are."""
         return any(annotator.kind == "draft" for annotator in set(self._annotators))
+
+    @property
+    def is_draft(self) -> np.ndarray:
+        """For each document, whether that is so of its own."""
+        if len(self._annotators) != len(self) or not self.has_drafts:
+            return np.zeros(len(self), bool)
+        return np.array([annotator.kind == "draft" for annotator in self._annotators])
 
     @property
     def status(self) -> np.ndarray:
@@ -203,8 +210,9 @@ class Judgements:
         lists = [[] if gone else own for gone, own in zip(rows, self.lists, strict=True)]
         ruled_out = {row: names for row, names in self._ruled_out.items() if not rows[row]}
         histories = {row: each for row, each in self._histories.items() if not rows[row]}
-        return attrs.evolve(
-            self, lists=lists, status=status, ruled_out=ruled_out, histories=histories
+        annotators = [UNKNOWN if x else own for x, own in zip(rows, self._annotators, strict=False)]
+        return Judgements(
+            lists, status, annotators, ruled_out, histories, self._respellings, self.spelt_as
         )
 
     def marks(self, categories: Sequence[str]) -> sparse.csc_array:

@@ -8,6 +8,7 @@ from typing import TypedDict
 
 import numpy as np
 from scipy import sparse
+from scipy.special import bdtr
 
 from textmargin.data.corpus import Corpus
 from textmargin.data.label_forms import spelling_key
@@ -20,6 +21,8 @@ from textmargin.evaluating.breakdowns import names_in
 from textmargin.evaluating.significance import PairedTest, paired_test
 
 _EXCERPT_LENGTH = 160
+_LEAST_FALL = 0.02
+_SIGNIFICANT = 0.05
 # A category that has gone was renamed if the older model gives it to this share of a label's
 # documents. If that model knows the label too, it may only have confused them, so it takes several.
 _RENAMED_SHARE = 0.2
@@ -41,6 +44,15 @@ class Change(TypedDict):
     """One of "better" and "worse", or "neither" if both are wrong."""
 
 
+class Fall(TypedDict):
+    """A category's F1 under the old model, and under the new."""
+
+    before: float
+    after: float
+    beyond_chance: bool
+    """Whether clearly more of its mistakes are new than are mended, for so many categories."""
+
+
 class Against(PairedTest):
     """`better` and `worse` count the documents that only the new or the old model gets right."""
 
@@ -55,24 +67,31 @@ class Against(PairedTest):
     """The categories that the old model got right here, and that the new one lacks."""
     renamed: dict[str, str]
     """The old model's categories that these documents have under another name, with that name."""
+    worse_categories: dict[str, Fall]
+    """Those whose F1 has fallen by two points or more, the furthest first."""
     changed: list[Change]
 
 
 def against_older(
     new: Outcome,
     old: Outcome,
+    given: tuple[sparse.csr_array, sparse.csr_array],
     corpus: Corpus,
     families: np.ndarray,
     trained_on: float | None,
     column: str | None = None,
 ) -> Against:
-    """The two outcomes may have different categories."""
+    """The two outcomes may have different categories.
+
+    `given` are the labels that each gave. In a hierarchy they include the parents at which a model
+    stopped, which an outcome leaves out.
+    """
     now = new.exactly_right
     before = old.exactly_right
     changed = []
     for row in range(len(corpus)):
-        earlier = names_in(old.given_labels, row, old.categories)
-        later = names_in(new.given_labels, row, new.categories)
+        earlier = names_in(given[1], row, old.categories)
+        later = names_in(given[0], row, new.categories)
         if set(earlier) != set(later):
             changed.append(
                 Change(
@@ -97,8 +116,45 @@ def against_older(
         "trained_on": trained_on,
         "lost": list(itertools.compress(old.categories, is_lacking & (hits > 0))),
         "renamed": _renamed(old, is_lacking) | _swapped(old),
+        "worse_categories": _worse_categories(new, old),
         "changed": changed,
     }
+
+
+def _worse_categories(new: Outcome, old: Outcome) -> dict[str, Fall]:
+    """Abstaining is no mistake of a category's, so each model's best guesses count."""
+    old_column = {spelling_key(name): column for column, name in enumerate(old.categories)}
+    support = column_counts(new.true_labels)
+    present = np.flatnonzero(support).tolist()
+    own = [x for x in present if spelling_key(new.categories[x]) in old_column]
+    theirs = [old_column[spelling_key(new.categories[column])] for column in own]
+    truth = new.true_labels[:, own]
+    now = new.without_abstaining().given_labels[:, own]
+    then = old.without_abstaining().given_labels[:, theirs]
+    after, before = (
+        2 * column_counts(as_marks(truth * x)) / (support[own] + column_counts(x))
+        for x in (now, then)
+    )
+    newly_wrong = column_counts(as_marks((now != truth) > (then != truth)))
+    mended = column_counts(as_marks((then != truth) > (now != truth)))
+    falls = {}
+    for place in np.argsort(after - before, kind="stable").tolist():
+        if before[place] - after[place] >= _LEAST_FALL:
+            chance = bdtr(mended[place], mended[place] + newly_wrong[place], 0.5)
+            falls[new.categories[own[place]]] = Fall(
+                before=float(before[place]),
+                after=float(after[place]),
+                beyond_chance=bool(chance * len(own) <= _SIGNIFICANT),
+            )
+    return falls
+
+
+def describe_worse(against: Against) -> str:
+    """The categories whose fall is beyond chance."""
+    falls = {name: x for name, x in against["worse_categories"].items() if x["beyond_chance"]}
+    return listed(
+        [f"{name!r} (F1 {x['before']:.0%} to {x['after']:.0%})" for name, x in falls.items()]
+    )
 
 
 def recorded_outcome(

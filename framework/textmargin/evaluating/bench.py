@@ -25,6 +25,7 @@ from textmargin.io.paths import Data
 from textmargin.runtime.abilities import supports
 from textmargin.training.cache import FeatureCache
 from textmargin.training.dataset import Dataset
+from textmargin.training.drafts import NOT_CHECKED, measuring_rows
 from textmargin.training.request import Request
 from textmargin.training.trainer import Trainer
 
@@ -84,7 +85,12 @@ class Bench:
                 cure=f"name test data with {setting('test')}; or if a blank means no, pass "
                 + setting("blank_labels", "none"),
             )
-        tested_in = np.where(data.labels.partly_judged, -1, folds)
+        if measuring_rows(data, np.arange(data.n_labelled)) is None:
+            raise DataError(
+                f"the learners cannot be measured: {NOT_CHECKED}",
+                cure=f"or name test data with {setting('test')}",
+            )
+        tested_in = np.where(data.labels.partly_judged | data.documents.is_draft, -1, folds)
         splits = [
             (np.flatnonzero(folds != fold), trainer.documents(np.flatnonzero(tested_in == fold)))
             for fold in np.unique(tested_in[tested_in >= 0])

@@ -164,14 +164,17 @@ def evaluate(
                 f"the older model has none of these labels: {listed(corpus.categories)}"
             )
         names = list(dict.fromkeys([*against.categories, *as_before.categories]))
-        before = try_model(against, as_before, names, jobs).outcome
+        older_trial = try_model(against, as_before, names, jobs)
+        given = trial.given_labels, older_trial.given_labels
+        trained_on = against.trained_share(as_before) or None
         extras["against"] = against_older(
-            outcome, before, corpus, families, against.trained_share(as_before) or None
+            outcome, older_trial.outcome, given, corpus, families, trained_on
         )
     if answers is not None:
         answers, _ = _less_out_of_scope(answers, _among(out_of_scope, answers), model)
         before = recorded_outcome(answers, corpus, model.schema, outcome.categories)
-        extras["against"] = against_older(outcome, before, corpus, families, None, recorded)
+        given = trial.given_labels, before.given_labels
+        extras["against"] = against_older(outcome, before, given, corpus, families, None, recorded)
     evaluation = measure(outcome, measuring, extras, usual, families)
     evaluation.target = model.target
     evaluation.by_column = by

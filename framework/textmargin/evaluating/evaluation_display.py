@@ -65,6 +65,8 @@ def evaluation_sections(
         sections["abstention"] = Section("Answering only above a confidence", [table])
     if "by" in figures:
         sections["by"] = Section(f"By {by_column}", [_value_table(str(by_column), figures["by"])])
+    if falls := figures.get("against", {}).get("worse_categories"):
+        sections["worse"] = Section("Categories that got worse", [_fall_table(falls)])
     if changed := figures.get("against", {}).get("changed"):
         sections["changes"] = _change_section(changed)
     return sections
@@ -170,6 +172,16 @@ def _value_table(column: str, values: Mapping[str, Mapping[str, Any]]) -> Table:
         remarks = ["below the baseline" if below else "" for below in is_below]
         columns.append(Column("", remarks, warns=True, in_terminal=False))
     return Table(columns)
+
+
+def _fall_table(falls: Mapping[str, Mapping[str, Any]]) -> Table:
+    columns = [
+        Column("category that got worse", list(falls), "category"),
+        share_column("F1 before", (fall["before"] for fall in falls.values())),
+        share_column("F1 now", (fall["after"] for fall in falls.values())),
+        Column("", ["" if fall["beyond_chance"] else "may be chance" for fall in falls.values()]),
+    ]
+    return Table(columns, terminal_limit=brief_limit(len(falls)))
 
 
 def _change_section(changed: Sequence[Mapping[str, Any]]) -> Section:

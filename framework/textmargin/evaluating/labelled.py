@@ -16,6 +16,7 @@ from textmargin.errors import ConfigError, DataError, listed, setting, warn
 from textmargin.evaluating.renaming import Renamer
 from textmargin.io.paths import Data, is_readable
 from textmargin.io.reading import Reading, checked_reading
+from textmargin.io.sheets.columns import KEY
 from textmargin.io.targets import (
     corpus_for_target,
     for_target,
@@ -65,16 +66,33 @@ def labelled_corpus(
         cure = f"name the labels' column with {setting('label_column')}"
         raise DataError("no document has a label", cure=cure)
     if corpus.judgements.has_drafts:
+        corpus = _without_drafts(corpus, purpose)
+    if corpus.blank_labels is None and remembered is not None:
+        corpus.blank_labels = remembered.blank_labels
+    work = "measuring" if target is None else f"measuring {target!r}"
+    return _wholly_judged(corpus, categories, single, work)
+
+
+def _without_drafts(corpus: Corpus, purpose: str) -> Corpus:
+    is_draft = corpus.judgements.is_draft
+    checked = corpus.subset(np.flatnonzero(~is_draft).tolist())
+    if corpus.reviewed and any(checked.labels):
+        warn(
+            f"{is_draft.sum():,} of {len(corpus):,} documents are left out, as a draft labels them"
+        )
+        return checked
+    if not corpus.reviewed:
         raise DataError(
             f"there are no labels to {purpose} in {corpus.name}, only the answers that predict "
             "wrote, with which a model would agree by itself",
             cure="give it a column of true labels. If somebody has checked every one of these "
             f"answers, name their column with {setting('label_column')}",
         )
-    if corpus.blank_labels is None and remembered is not None:
-        corpus.blank_labels = remembered.blank_labels
-    work = "measuring" if target is None else f"measuring {target!r}"
-    return _wholly_judged(corpus, categories, single, work)
+    raise DataError(
+        f"there are no labels to {purpose} in {corpus.name}, only a draft that nobody has checked",
+        cure="check some rows with textmargin label. If somebody has checked every one, delete "
+        f"the column {KEY}",
+    )
 
 
 def _wholly_judged(corpus: Corpus, categories: list[str], single: bool | None, work: str) -> Corpus:

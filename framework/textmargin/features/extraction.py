@@ -105,6 +105,8 @@ def texts_of(block: Block, corpus: Corpus, joined: Sequence[str | int] = ()) -> 
     For documents that came without the block's column, a text's first lines stand for the first
     of those columns, and the rest of it for the last.
     """
+    if block.boilerplate is not None:
+        return list(map(block.boilerplate.own_words, corpus.texts))
     if block.column is None:
         return corpus.texts
     if block.column in corpus.columns:

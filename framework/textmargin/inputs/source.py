@@ -71,6 +71,8 @@ class ReadOptions:
     """All that are read in turn, this one included, so that a reader can work ahead."""
     shared: dict[str, Any] = attrs.field(factory=dict, eq=False, repr=False)
     """What a reader keeps from one of those to the next, under a key of its own."""
+    categories: Sequence[str] = ()
+    """Any that the user has named. A column that has none of them is unlikely to be the labels."""
 
 
 class Source:

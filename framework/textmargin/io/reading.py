@@ -31,7 +31,8 @@ from textmargin.io.levels import LabelPaths
 from textmargin.io.notices import HollowRows, UnreadableFiles, note_spellings, warn_of_stand_ins
 from textmargin.io.paths import Data, expand
 from textmargin.io.rows import ColumnPicker, are_rows, as_columns, by_own_names, rows_of
-from textmargin.io.sheets.columns import Key, is_sheet_among, may_be_sheet
+from textmargin.io.sheets.categories import CategoryNote, notes_in
+from textmargin.io.sheets.columns import CATEGORIES, DRAFT_KINDS, Key, is_sheet_among, may_be_sheet
 from textmargin.io.sheets.merging import (
     FileRead,
     check_same_marks,
@@ -121,6 +122,7 @@ class Reading:
         quiet: bool = False,
         keep_unreadable: bool = False,
         files_vote: bool = False,
+        categories: Sequence[str] = (),
         jobs: int | None = None,
         **settings: Unpack[ReadSettings],
     ) -> None:
@@ -130,6 +132,7 @@ class Reading:
         nothing is said. `piece` is one of `pieces`. `further_targets` are columns of labels to read
         in the same pass, if the reader can, each with the layout that a model remembers for it.
         With `files_vote`, plain files of largely the same documents are each a voter.
+        `categories` are as in `ReadOptions`.
         """
         self._part = part
         self._encoding = settings.get("encoding")
@@ -177,6 +180,7 @@ class Reading:
         self._files: list[FileRead] = []
         self._sheets: set[str] = set()
         self.detected: list[dict[str, Any]] = []
+        self.category_notes: list[CategoryNote] = []
         self.layout: Layout | None = None
         """That of the first table with labels, or else of the first table."""
         self.name = listed(["stdin" if x == "-" else without_password(str(x)) for x in named], 3)
@@ -201,6 +205,7 @@ class Reading:
             blank_labels=self._blank_labels,
             path_separator=self._label_paths.separator,
             paths=tuple(self.paths),
+            categories=tuple(categories),
         )
         separators = None if piece is None else piece.target_separators
         self._further = FurtherTargets(further_targets or {}, settings, self._options, separators)
@@ -229,6 +234,7 @@ class Reading:
         corpus.detected = next(iter(self.detected), None)
         corpus.columns = {name: x for name, x in corpus.columns.items() if name in self._found}
         corpus.reviewed = any(each.review not in (None, "disputes") for each in self._files)
+        corpus.category_notes = self.category_notes
         corpus.further_targets = {
             name: Target(target.judgements, self.target_layouts[name])
             for name, target in corpus.further_targets.items()
@@ -317,6 +323,8 @@ class Reading:
                             hollow.note(document)
                     if document.annotator is UNKNOWN:
                         document.annotator = annotator
+                    if key is not None:
+                        self._note_sheet_row(document, source.name)
                     if document.ruled_out is not None and self._blank_labels == "none":
                         document.ruled_out = None
                     if document.targets:
@@ -364,6 +372,14 @@ class Reading:
         if categories:
             hollow.report(self.name)
         note_spellings(categories, self.name)
+
+    def _note_sheet_row(self, document: Document, file: str) -> None:
+        fields = document.fields or {}
+        key = Key.of_row(fields)
+        if key is not None and key.kind in DRAFT_KINDS and document.labels:
+            document.annotator = Annotator(file, "draft")
+        if fields.get(CATEGORIES):
+            self.category_notes += notes_in(fields[CATEGORIES], file)
 
     def _meaning_of_blank(self, source: Source, first: Document) -> bool | None:
         """Nobody has judged the rows of a table with no labels, or those skipped in a sheet."""

@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 import itertools
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Unpack, cast
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Unpack, cast
 
 import attrs
 import numpy as np
@@ -28,8 +28,10 @@ from textmargin.io.levels import LabelPaths
 from textmargin.io.paths import Data, as_inputs
 from textmargin.io.reading import Reading, checked_reading
 from textmargin.io.rows import ColumnPicker
+from textmargin.io.sheets.categories import note_cells, notes_of, with_notes
 from textmargin.io.sheets.columns import (
     ANNOTATOR,
+    CATEGORIES,
     KEY,
     NEVER_UNTOUCHED,
     SUGGESTED,
@@ -42,12 +44,23 @@ from textmargin.io.sheets.columns import (
 from textmargin.io.sheets.merging import identity, label_names
 from textmargin.io.sheets.writing import LABEL, readable_cell, write_rows
 from textmargin.io.writing import partial_cell, unused_name, writer_for
+from textmargin.labelling.discovery.describing import Describer
+from textmargin.labelling.discovery.result import Group
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.access import access_of
 from textmargin.runtime.files import PathLike
 from textmargin.training.request import one_request, requests_for
 
 Row = Mapping[str, Any]
+
+
+class _Added(NamedTuple):
+    """What is written beside the labels."""
+
+    suggested: Mapping[int, Sequence[str]]
+    renamed: Mapping[str, str]
+    drafts: Collection[int]
+    notes: Sequence[str]
 
 
 class Worksheet:
@@ -85,16 +98,23 @@ class Worksheet:
         settings = cast(ReadSettings, request.reading)
         paths = LabelPaths.of(settings, None, None)
         separator = paths.separator
-        descriptions, self.parents = request.named(separator)
-        self.categories = dict(descriptions)
+        self._table = request.named(separator)
         self.order = next(iter(request.orders), [])
-        if len(request.orders) + bool(separator or self.parents) > 1:
+        if len(request.orders) + bool(separator or self._table[1]) > 1:
             raise ConfigError(f"{setting('order')} takes one scale here, and no hierarchy")
         settings["blank_labels"] = blanks = settings.get("blank_labels") or "unlabelled"
         reading = Reading(
-            data, registry=registry, keep_fields=True, may_lack_labels=True, **settings
+            data,
+            registry=registry,
+            keep_fields=True,
+            may_lack_labels=True,
+            categories=[*request.descriptions, *request.parents.values(), *self.order],
+            **settings,
         )
         corpus = Corpus.from_documents(reading.documents(), blanks, keep_fields=True)
+        descriptions, self.parents = with_notes(self._table, reading.category_notes)
+        self.categories = dict(descriptions)
+        self._former_names = {old: x.name for x in reading.category_notes for old in x.was}
         self._annotator = annotator
         if annotator is not None:
             if not annotator.strip():
@@ -132,6 +152,14 @@ class Worksheet:
         found = self.corpus.judgements
         return {row: [Judgement(found.lists[row], annotator=found.annotator(row))] for row in rows}
 
+    def describe(self, groups: Mapping[str, Sequence[int]]) -> list[Group]:
+        """The terms and examples of some groups, as `discover` gives them. Each has its rows."""
+        return self._describer.describe(groups)
+
+    @functools.cached_property
+    def _describer(self) -> Describer:
+        return Describer(self.corpus, self._registry)
+
     def start_afresh(self, column: str) -> None:
         """Take every row as not labelled yet. The labels go in `column`, and the old ones stay."""
         self.corpus.forget_labels(np.ones(len(self.corpus), bool))
@@ -149,6 +177,8 @@ class Worksheet:
         labels: Mapping[int, Sequence[str]],
         suggested: Mapping[int, Sequence[str]] | None = None,
         renamed: Mapping[str, str] | None = None,
+        drafts: Collection[int] = (),
+        hierarchy: Hierarchy | None = None,
     ) -> None:
         """Write every row, so that `train` reads exactly `labels`. The file appears once whole.
 
@@ -160,17 +190,29 @@ class Worksheet:
         The column `suggested` has the guesses that the person was shown, and `textmargin_key` says
         where the labels are. Other columns keep their names, so beside one of the same name ours
         is `label_2` or `suggested_2`. A path goes in any `level_columns`.
+
+        `drafts` are the rows whose labels nobody has checked, on which no model will be measured.
+        Any tree of parents, by default its own `hierarchy`, goes in `textmargin_categories`, as do
+        the new names of the categories that were named.
         """
         writer = writer_for(path, self._registry, rows=True)
         if self._layout.level_columns:
-            rows = self._records_by_level(labels, suggested or {})
+            rows = self._records_by_level(labels, suggested or {}, set(drafts))
             write_rows(path, writer, rows, (), self._detected, {}, self.corpus.access)
             return
         column = self._column()
         as_lists = supports(writer, RecordWriter)
-        records = self._records(column, labels, suggested or {}, renamed or {}, as_lists)
+        notes = self._note_cells(hierarchy or self.hierarchy, renamed or {})
+        added = _Added(suggested or {}, renamed or {}, set(drafts), notes)
+        records = self._records(column, labels, added, as_lists)
         offered = {column: sorted({name for names in labels.values() for name in names})}
         write_rows(path, writer, records, (), self._detected, offered, self.corpus.access)
+
+    def _note_cells(self, hierarchy: Hierarchy, renamed: Mapping[str, str]) -> list[str]:
+        earlier = {old: renamed.get(new, new) for old, new in self._former_names.items()}
+        descriptions, parents = self._table
+        before = {**dict.fromkeys(earlier, ""), **descriptions}, parents
+        return note_cells(notes_of(before, hierarchy, {**renamed, **earlier}), len(self.corpus))
 
     def _column(self) -> str:
         """The user's own name for it, if the labels were in one plain column."""
@@ -192,15 +234,16 @@ class Worksheet:
         self,
         column: str,
         labels: Mapping[int, Sequence[str]],
-        suggested: Mapping[int, Sequence[str]],
-        renamed: Mapping[str, str],
+        more: _Added,
         as_lists: bool,
     ) -> Iterator[Row]:
+        renamed = more.renamed
         old = [name for name in label_names(self._layout) if name != column]
         guess_column = added_name(SUGGESTED, self._columns)
         key_column = added_name(KEY, self._columns)
         annotator_column = added_name(ANNOTATOR, self._columns)
         added = [guess_column] if self._annotator is None else [guess_column, annotator_column]
+        added += [CATEGORIES] if more.notes else []
         others = columns_digest({*self._columns, *added} - set(old), column)
         for row, document in enumerate(self.corpus.documents()):
             record = dict(self._fields(row))
@@ -214,28 +257,40 @@ class Worksheet:
                 partial = partial_cell(now.labels, now.ruled_out or ())
                 record[column] = partial if as_lists else json.dumps(partial, ensure_ascii=False)
             cells = list(record.items())
-            guess = guess_column, self._cell(suggested.get(row), as_lists)
+            guess = guess_column, self._cell(more.suggested.get(row), as_lists)
             cells.insert(list(record).index(column), guess)
-            kind = "new"
+            kind = self._kind_of(document, labels.get(row), renamed, row in more.drafts)
             if self._annotator is not None:
-                kind = self._kind_of(document, labels.get(row), renamed)
-                is_theirs = row in labels and kind != "old"
+                is_theirs = row in labels and kind in ("own", "mod")
                 cells.append((annotator_column, self._annotator if is_theirs else None))
+            if more.notes:
+                cells.append((CATEGORIES, more.notes[row] if row < len(more.notes) else None))
             key = Key(kind, *identity(document), column_digest(column), NEVER_UNTOUCHED, others)
             yield dict(cells) | {key_column: str(key)}
 
     def _kind_of(
-        self, document: Document, labels: Sequence[str] | None, renamed: Mapping[str, str]
+        self,
+        document: Document,
+        labels: Sequence[str] | None,
+        renamed: Mapping[str, str],
+        is_draft: bool,
     ) -> str:
-        """That of a named annotator's row; see `Key.kind`."""
+        """See `Key.kind`."""
+        if self._annotator is None:
+            return "raw" if is_draft else "new"
+        if is_draft:
+            return "odd"
         given = Judgement.outranking(document.judgements())
-        if given is None or given.is_blank:
+        if given is None or given.is_blank or given.annotator.kind == "draft":
             return "own"
         is_as_given = labels is None or set(labels) == set(with_new_names(given, renamed).labels)
         return "old" if is_as_given else "mod"
 
     def _records_by_level(
-        self, labels: Mapping[int, Sequence[str]], suggested: Mapping[int, Sequence[str]]
+        self,
+        labels: Mapping[int, Sequence[str]],
+        suggested: Mapping[int, Sequence[str]],
+        drafts: Collection[int],
     ) -> Iterator[Row]:
         picker = ColumnPicker((), levels := list(map(str, self._layout.level_columns)), "")
         guess_column = added_name(SUGGESTED, self._columns)
@@ -251,10 +306,11 @@ class Worksheet:
             record = functools.reduce(_without, columns, dict(fields))
             record[guess_column] = self._cell(suggested.get(row), False)
             record |= dict(itertools.zip_longest(columns, [top, *path[1:]]))
+            kind = self._kind_of(document, names, {}, row in drafts)
             if self._annotator is not None:
-                kind = self._kind_of(document, names, {})
-                is_theirs = names is not None and kind != "old"
+                is_theirs = names is not None and kind in ("own", "mod")
                 record[annotator_column] = self._annotator if is_theirs else None
+            if self._annotator is not None or drafts:
                 key = Key(kind, *identity(document), column_digest(""), NEVER_UNTOUCHED)
                 record[added_name(KEY, self._columns)] = str(key)
             yield record

@@ -13,6 +13,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
+import attrs
 import numpy as np
 from scipy import sparse
 
@@ -20,7 +21,7 @@ from textmargin.contracts.learning import WeightedScorer
 from textmargin.data.corpus import Corpus
 from textmargin.data.vectors import as_vectors
 from textmargin.data.word_spans import Span, count_words, find_word, word_spans
-from textmargin.features.extraction import Extractor
+from textmargin.features.extraction import Extractor, texts_of
 from textmargin.features.featurizer import Features
 from textmargin.model.pipeline import Pipeline
 from textmargin.runtime.abilities import supports
@@ -88,6 +89,9 @@ def word_weights(
         trials = Features(blocks, [""] * len(places))
     if not places:
         return [[] for _ in columns]
+    for number, extractor in enumerate(extractors):
+        if extractor.block.boilerplate is not None:
+            blocks[number] = _less_in_own_words(extractor, text, places)
     whole_text, without = (pipeline.category_scores(x, columns, jobs) for x in (features, trials))
     return [_ranked(text, places, falls) for falls in (whole_text - without).T]
 
@@ -153,6 +157,18 @@ def _shortlist(
         signed = supports(head.scorer, WeightedScorer)
         chosen.update([*order[:size], *order[-size:]] if signed else order[-2 * size :])
     return sorted(map(int, chosen))
+
+
+def _less_in_own_words(
+    extractor: Extractor, text: str, places: Sequence[list[Span]]
+) -> sparse.csr_array:
+    """Without one of its words a signature would not be known, so the own words are found first."""
+    (own,) = texts_of(extractor.block, Corpus([text]))
+    in_own = {own[slice(*spans[0])].casefold(): spans for spans in _all_places(own)}
+    words = (text[slice(*spans[0])].casefold() for spans in places)
+    texts = [_without(own, in_own.get(word, [])) for word in words]
+    plain = attrs.evolve(extractor, block=attrs.evolve(extractor.block, boilerplate=None))
+    return plain.extract(Corpus(texts), Context())
 
 
 def _less_in_column(

@@ -49,10 +49,14 @@ class ModelInfo(TypedDict):
     """Those that the user labelled."""
     unlabelled: int
     """Those that it also learnt from, under labels that it gave them itself."""
+    drafts: int
+    """Those among the user's whose labels were a draft, and so measured nothing."""
     finetuned: int | None
     """Those that its network was tuned on: 0 if that showed no gain, None with no finetuner."""
     network_share: float | None
     """About what share of texts goes to its network; None if it has none."""
+    own_words: bool
+    """Whether its network is given a text without what recurred in training, such as forms."""
     terms: int
     single_label: bool
     calibrated: bool
@@ -159,8 +163,10 @@ def _describe_target(pipeline: Pipeline) -> ModelInfo:
     return {
         "documents": facts.documents,
         "unlabelled": facts.guessed,
+        "drafts": facts.drafts,
         "finetuned": None if pipeline.tuned is None else pipeline.tuned.documents,
         "network_share": _network_share(pipeline),
+        "own_words": any(block.boilerplate is not None for block in config.features),
         "terms": sum(each.given_width or each.width for each in pipeline.featurizer.extractors),
         "single_label": answerer.schema.single,
         "calibrated": answerer.calibration is not None,

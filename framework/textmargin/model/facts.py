@@ -89,6 +89,8 @@ class Facts:
     reference: Reference | None = None
     label_maps: Sequence[Mapping[str, str]] = ()
     """For each renaming of its categories in turn, the new name for each old one."""
+    drafts: int = 0
+    """How many of the documents had only a draft for their labels."""
 
     def state(self) -> State:
         nested = {"layout": fields_of(self.layout), "sketch": fields_of(self.sketch)}

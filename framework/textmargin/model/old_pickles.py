@@ -66,6 +66,8 @@ def up_to_date(parts: Iterable[Pipeline | Sequence[Pipeline]]) -> list[Pipeline]
 def _with_new_fields(pipeline: Pipeline) -> Pipeline:
     if "heads" in vars(pipeline):
         return from_old_parts(vars(pipeline))
+    for block in (*pipeline.method.features, *pipeline.featurizer.blocks):
+        add_new_fields(block)
     add_new_fields(pipeline.answerer)
     add_new_fields(pipeline.facts)
     add_new_fields(pipeline.facts.sketch)

@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from textmargin.components.registry import Registry
-from textmargin.contracts.config import Block, Config, Method
+from textmargin.contracts.config import Config, Method
 from textmargin.contracts.state import State
 from textmargin.contracts.text_pass import TextPass
 from textmargin.data.access import OPEN, Access
@@ -27,7 +27,7 @@ from textmargin.model.cascade import Cascade, terms_of, without_network
 from textmargin.model.deciding import consistent
 from textmargin.model.facts import Facts
 from textmargin.model.predictions import Evidence, ModelPredictions, Scored, Settled
-from textmargin.model.restoring import Restorer, fields_of, from_fields
+from textmargin.model.restoring import Restorer, block_state, from_fields, restored_block
 from textmargin.model.scoring import Head, Scoring
 from textmargin.model.text_pass import PassedTexts, Passing
 from textmargin.runtime.machine import resolve_jobs
@@ -75,7 +75,7 @@ class Pipeline:
         return {
             "name": self.target,
             "schema": attrs.asdict(self.schema),
-            "method": method | {"features": list(map(fields_of, self.method.features))},
+            "method": method | {"features": list(map(block_state, self.method.features))},
             "blocks": self.featurizer.state(),
             "scoring": self.scoring.state(),
             "answerer": self.answerer.state(),
@@ -92,7 +92,7 @@ class Pipeline:
     def restore(cls, state: State, restorer: Restorer, registry: Registry) -> Pipeline:
         saved = state["method"]
         facts = Facts.restore(state["facts"])
-        blocks = tuple(Block(**block) for block in saved["features"])
+        blocks = tuple(map(restored_block, saved["features"]))
         method = Method(**saved | {"features": blocks, "kernels": tuple(saved["kernels"])})
         joined = facts.layout.text_columns if facts.layout else ()
         schema = Schema(

@@ -147,6 +147,8 @@ class Reference:
     """The sum of the documents' weights for the alarm."""
     out_of_scope: float = USUALLY_OUT_OF_SCOPE
     """The share of such documents that is taken to be out of scope."""
+    is_of_draft: bool = False
+    """Whether the labels were a draft, so that `accuracy` is only agreement with that."""
 
     @independent.default
     def _independent_in_format_3(self) -> int:

@@ -8,6 +8,7 @@ import attrs
 from textmargin.components.registry import Registry
 from textmargin.contracts.config import Block
 from textmargin.contracts.state import State, VersionedState
+from textmargin.data.boilerplate import Boilerplate
 from textmargin.errors import PluginError
 from textmargin.features.views import View, block_scales
 from textmargin.runtime.abilities import supports
@@ -23,6 +24,15 @@ def state_versions(components: Iterable[object]) -> list[State]:
 
 def fields_of(part: Any) -> State | None:
     return None if part is None else attrs.asdict(part, recurse=False)
+
+
+def block_state(block: Block) -> State:
+    boilerplate = None if block.boilerplate is None else block.boilerplate.state()
+    return attrs.asdict(block, recurse=False) | {"boilerplate": boilerplate}
+
+
+def restored_block(state: State) -> Block:
+    return Block(**{**state, "boilerplate": Boilerplate.restore(state.get("boilerplate"))})
 
 
 def from_fields(kind: Any, state: State | None) -> Any:

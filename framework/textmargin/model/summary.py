@@ -113,6 +113,8 @@ def _summary(info: ModelInfo) -> dict[str, str]:
         lines["network"] = "answers every text"
     elif (share := info["network_share"]) is not None:
         lines["network"] = f"answers about {share:.0%} of texts, and terms alone answer the rest"
+    if info["own_words"]:
+        lines["network"] += "; it reads only a text's own words, without forms or signatures"
     if weak := info["weak_categories"]:
         lines["weak"] = (
             f"{len(weak):,} of the categories cannot be relied on until they have more labelled "
@@ -135,6 +137,8 @@ def _estimate(info: ModelInfo) -> dict[str, str]:
     if "baseline" not in estimate:  # model format 1
         first = estimate["accuracy"] if single else estimate["micro_f1"]
         return {"estimate": f"{title} {first:.1%}, macro-F1 {estimate['macro_f1']:.1%}, {basis}"}
+    if info["drafts"]:
+        basis += f" (not on the {info['drafts']:,} whose labels are a draft)"
     if (families := estimate.get("families", estimate["documents"])) < estimate["documents"]:
         basis += f" in {families:,} families"
     basis += f", {estimate['split']}" if estimate["split"] else ""

@@ -14,6 +14,9 @@ from textmargin.display.blocks import (
 )
 from textmargin.labelling.discovery.display import group_table
 
+_SHOWN_HARD_CASES = 3
+_STRAY_SHARE = 0.4
+
 
 def period_section(periods: Sequence[Mapping[str, Any]]) -> Section:
     columns = [
@@ -68,12 +71,33 @@ def share_section(shares: Mapping[str, Mapping[str, Any]], names: Sequence[str])
     )
 
 
-def topic_section(topics: Sequence[Mapping[str, Any]]) -> Section:
-    if not topics:
-        return Section("What is new", ["No new topic was found."])
-    return Section(
-        "What is new",
-        [group_table(topics, "possible new topic", limit=BRIEF_ROWS)],
-        "Groups of texts that fit no category well, the likeliest to be new first. Some may only "
-        "be hard cases of a known category, so read their examples.",
-    )
+def topic_sections(
+    topics: Sequence[Mapping[str, Any]], hard_cases: Sequence[Mapping[str, Any]]
+) -> dict[str, Section]:
+    sections = {"new_topics": Section("What is new", ["No new topic was found."])}
+    if topics:
+        sections["new_topics"] = Section(
+            "What is new",
+            [_topic_table(topics)],
+            "Groups of texts that fit no category well and have grown, the plainest first.",
+        )
+    if hard_cases:
+        sections["hard_cases"] = Section(
+            "Hard cases",
+            [group_table(hard_cases, "hard case", limit=_SHOWN_HARD_CASES)],
+            "The model is unsure of these too, but nothing shows that they have grown.",
+        )
+    return sections
+
+
+def _topic_table(topics: Sequence[Mapping[str, Any]]) -> Table:
+    dates = [dates_of(topic["periods"]) for topic in topics]
+    columns = [Column("when", dates)] if any(dates) else []
+    return group_table(topics, "new topic", *columns, limit=BRIEF_ROWS)
+
+
+def dates_of(periods: Mapping[str, int]) -> str:
+    """The periods from the first to the last that has more than a stray text or two."""
+    most = max(periods.values(), default=0)
+    names = [name for name, count in periods.items() if count > _STRAY_SHARE * most]
+    return " to ".join(dict.fromkeys(names[:1] + names[-1:]))

@@ -20,7 +20,7 @@ from textmargin.monitoring.accuracy import look_random, measure_accuracy
 from textmargin.monitoring.drift import FALSE_ALARMS
 from textmargin.monitoring.periods import periods_of
 from textmargin.monitoring.result import Monitoring
-from textmargin.monitoring.topics import new_topics, write_topics
+from textmargin.monitoring.topics import Found, described, find_topics, write_topics
 from textmargin.monitoring.traffic import Traffic, UnusableLabels, read_traffic
 from textmargin.monitoring.watching import Answers, Part
 from textmargin.runtime.access import access_of
@@ -75,11 +75,19 @@ def monitor(
     drifted = any(alarms) or (None if None in alarms else False)
     sample = corpus.subset(traffic.sampled.tolist())
     # With no alarm, the groups would only be the texts that the model has always found hard.
-    topics = [] if drifted is False else new_topics(watched[0][1], sample, jobs)
+    figures, whole = watched[0]
+    in_sample = {x: np.flatnonzero(np.isin(traffic.sampled, rows)) for x, rows in periods.items()}
+    found = Found()
+    if drifted is not False:
+        is_quiet = _in_quiet_periods([own for own, _ in watched], in_sample, len(sample))
+        found = find_topics(whole, sample, is_quiet, jobs)
+    topics = described([*found.new, *found.hard], sample, in_sample, whole.model)
+    figures["new_topics"] = topics[: len(found.new)]
+    figures["hard_cases"] = topics[len(found.new) :]
     if output is not None:
-        write_topics(output, topics, sample, model)
+        rows = {topic["name"]: own for topic, own in zip(topics, found.new, strict=False)}
+        write_topics(output, rows, sample, model)
 
-    watched[0][0]["new_topics"] = [group for group, _ in topics]
     each = [Monitoring(figures) for figures, _ in watched]
     result = each[0]
     if model.targets:
@@ -90,6 +98,17 @@ def monitor(
     for own in (result, *each):
         own.access = access_of([corpus, model])
     return result
+
+
+def _in_quiet_periods(
+    targets: Sequence[Mapping[str, Any]], periods: Mapping[str, np.ndarray], size: int
+) -> np.ndarray:
+    """For each sampled document, whether its period raised no alarm, though another did."""
+    alarming = {x["period"] for figures in targets for x in figures["periods"] if x["drifted"]}
+    is_quiet = np.full(size, bool(alarming))
+    for name in alarming:
+        is_quiet[periods[name]] = False
+    return is_quiet
 
 
 def _answers(model: Model, corpus: Corpus, jobs: int | None) -> list[Answers]:
@@ -143,9 +162,12 @@ def _watch(
     notes += _notes(model, figures, traffic)
     counts = {"documents": traffic.total, "sampled": len(whole.texts)}
     more = {
-        "accuracy_before": None if reference is None else reference.accuracy,
+        "accuracy_before": None
+        if reference is None or reference.is_of_draft
+        else reference.accuracy,
         "notes": list(map(worded, notes)),
         "new_topics": [],
+        "hard_cases": [],
         "periods": by_period,
     }
     return counts | figures | more, whole
@@ -183,11 +205,17 @@ def _notes(model: Model, figures: Mapping[str, Any], traffic: Traffic) -> Iterat
             "The shares are mostly a count of the model's answers, since the texts have changed "
             "too much, or the model is too weak, for a safe correction."
         )
+    if model.reference is not None and model.reference.is_of_draft:
+        yield (
+            "The model learnt from a draft that nobody has checked, so only labelled rows can show "
+            "its accuracy. Label some rows that were picked at random."
+        )
     if figures["drifted"] is False and traffic.total < _FEW_DOCUMENTS:
         yield "So few documents can show only a large change."
-    if figures["drifted"] and figures["labelled"] is None:
+    is_estimated = figures["estimated_accuracy"] is not None and figures["labelled"] is None
+    if figures["drifted"] and is_estimated:
         yield "After a change the accuracy is only a rough guide, and more often too high than low."
-    if figures["estimated_accuracy"] is not None and figures["labelled"] is None:
+    if is_estimated:
         yield (
             "A change in what the labels mean cannot be seen without labels. Label some rows that "
             "were picked at random, to get an interval that holds."

@@ -7,15 +7,17 @@ from typing import Any, TypedDict
 
 from textmargin.display.blocks import Section
 from textmargin.display.formats import with_interval
+from textmargin.errors import listed, setting, worded
 from textmargin.evaluating.measuring import Figures
 from textmargin.labelling.discovery.result import Group
 from textmargin.monitoring.display import (
     move_sections,
     period_section,
     share_section,
-    topic_section,
+    topic_sections,
 )
 
+_NAMED_TOPICS = 5
 _SIGNS = {
     "doubt": "more texts fit no category clearly",
     "categories": "the mix of categories has moved",
@@ -35,6 +37,13 @@ class Share(TypedDict):
     """The true share among the documents that the model's summaries were made from."""
 
 
+class Topic(Group):
+    """Texts that are alike, and fit no category well."""
+
+    periods: dict[str, int]
+    """How many of them each period has, if it has any."""
+
+
 class Monitoring(Figures):
     """What `textmargin monitor --json` prints. What the model cannot tell is None."""
 
@@ -50,10 +59,12 @@ class Monitoring(Figures):
         self.estimated_accuracy: float | None = figures["estimated_accuracy"]
         """Had the model answered every document."""
         self.shares: Mapping[str, Share] = figures["shares"]
-        self.new_topics: list[Group] = figures["new_topics"]
-        """The likeliest to be new come first."""
+        self.new_topics: list[Topic] = figures["new_topics"]
+        """Those that have grown, the plainest first. They are looked for only after an alarm."""
+        self.hard_cases: list[Topic] = figures["hard_cases"]
+        """Groups that the model is as unsure of, but that are not shown to have grown."""
         self.periods: list[dict[str, Any]] = figures["periods"]
-        """Each has its name under `period`, and the same figures less `new_topics`."""
+        """Each has its name under `period`, and the same figures, less the topics."""
         self.notes: list[str] = figures["notes"]
         """What these figures cannot tell."""
 
@@ -70,16 +81,40 @@ class Monitoring(Figures):
         return f"The documents have changed{when}" + (f": {'; '.join(signs)}." if signs else ".")
 
     def accuracy_line(self) -> str:
-        """How accurate the model is now, in a sentence or two."""
-        if self.estimated_accuracy is None:
+        """How accurate the model is now, in a sentence or two. After a change, that is since."""
+        period, figures = self.moves()
+        if figures["estimated_accuracy"] is None:
+            period = None
+            figures = self
+        if figures["estimated_accuracy"] is None:
             return "Its accuracy cannot be estimated."
-        line = f"Its accuracy is about {self.estimated_accuracy:.1%}"
+        when = "Its accuracy" if period is None else f"In {period} its accuracy"
+        line = f"{when} is about {figures['estimated_accuracy']:.1%}"
         if (before := self["accuracy_before"]) is not None:
             line += f", against {before:.1%} on held-out documents"
-        if (own := self["labelled"]) is None:
+        if period is not None and self.estimated_accuracy is not None:
+            line += f" and {self.estimated_accuracy:.1%} over all periods"
+        if (own := figures["labelled"]) is None:
             return f"{line}."
         measured = with_interval(own["accuracy"], [own["low"], own["high"]])
-        return f"{line}. On the {own['documents']:,} labelled rows it is {measured}."
+        rows = "the" if period is None else "that period's"
+        return f"{line}. On {rows} {own['documents']:,} labelled rows it is {measured}."
+
+    def _advice(self) -> list[str]:
+        """After an alarm, what is new and what to do."""
+        if not self.drifted:
+            return []
+        if not self.new_topics:
+            return [
+                "Next, label 100 or so recent rows that you pick at random, and monitor those. If "
+                "the accuracy has fallen, add recent labelled rows to the model."
+            ]
+        names = listed([f"“{topic['name']}”" for topic in self.new_topics], _NAMED_TOPICS)
+        return [
+            f"New topics: {names}.",
+            f"Next, write their rows to a file with {worded(setting('output'))}, give each topic "
+            "a category there or with textmargin label, and add that file to the model.",
+        ]
 
     def most_changed(self) -> list[str]:
         """The categories, by how far their shares have moved, or else the largest first."""
@@ -94,7 +129,8 @@ class Monitoring(Figures):
         return alarming[-1]["period"], alarming[-1]
 
     def _sections(self) -> dict[str, Section]:
-        sections = {"verdict": Section("", [self.verdict(), self.accuracy_line(), *self.notes])}
+        lines = [self.verdict(), self.accuracy_line(), *self._advice(), *self.notes]
+        sections = {"verdict": Section("", lines)}
         if self.periods:
             sections["periods"] = period_section(self.periods)
         sections |= move_sections(*self.moves())
@@ -103,7 +139,12 @@ class Monitoring(Figures):
 
     def _all_sections(self) -> list[Section]:
         # The new topics are the same for every target.
-        return [*super()._all_sections(), topic_section(self.new_topics)]
+        return [*super()._all_sections(), *self._topic_sections().values()]
+
+    def _topic_sections(self) -> dict[str, Section]:
+        if self.drifted is False:  # none were looked for
+            return {}
+        return topic_sections(self.new_topics, self.hard_cases)
 
     def __repr__(self) -> str:
         if self.targets:

@@ -1,76 +1,131 @@
 """Groups of documents that fit none of a model's categories.
 
 Some texts of every category are hard, and they too form groups. So the doubtful texts are cut into
-small groups, and a group counts as new by two signs together: how doubtful its texts are, and how
-much one of its words has spread. Groups that share a word which is mostly new are one topic.
+small groups, and a group is a new topic only if it has grown. If some periods raised no alarm, it
+must be much commoner in those that did. Otherwise one of its words must have spread since training.
+Groups that share a word which is mostly new are one topic.
 """
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+import attrs
 import numpy as np
+from scipy.special import bdtrc
 
 from textmargin.data.copies import fingerprints
 from textmargin.data.corpus import Corpus
+from textmargin.data.families import first_members
 from textmargin.data.layout import Layout
 from textmargin.data.shortlist import row_counts
 from textmargin.errors import note
 from textmargin.io.sheets.groups import write_groups
+from textmargin.labelling.discovery.describing import Describer
 from textmargin.labelling.discovery.entry import discover
-from textmargin.labelling.discovery.naming import names_for, own_terms
-from textmargin.labelling.discovery.result import Group
+from textmargin.labelling.discovery.naming import Description, names_for
 from textmargin.labelling.sheets import sheet_writer
 from textmargin.model.model import Model
+from textmargin.model.reference import DOUBT_SHARES
 from textmargin.model.word_counts import count_words
 from textmargin.monitoring.drift import Tally
+from textmargin.monitoring.result import Topic
 from textmargin.monitoring.watching import IN_SCOPE, Part
 from textmargin.runtime.files import PathLike
 
 _TEXTS_IN_A_GROUP = 6
-_MOST_GROUPS = 60
+_MOST_GROUPS = 100
 _SMALLEST = 3
 # Of a group's mean doubt, plus the standard errors by which its word has spread.
 _LEAST_EVIDENCE = 3.5
+_LEAST_SPREAD = 2.0
+_LEAST_GROWTH = 1.5
+_HARD_DOUBT = 2.5
 # A word speaks for a group if this share of its texts have it.
 _COMMON = 1 / 3
-# A word is mostly new if its share has grown this many times.
+# A word or a group is mostly new if its share has grown this many times.
 _MOSTLY_NEW = 3
+# For each document of the periods with an alarm, up to so many of the others are compared.
+_QUIET_FOR_EACH = 3
+_BY_CHANCE = 0.01
 
-Topic = tuple[Group, np.ndarray]
-"""A group, and its rows."""
+
+@attrs.frozen(eq=False)
+class Found:
+    """The rows of each group, the plainest first."""
+
+    new: Sequence[np.ndarray] = ()
+    hard: Sequence[np.ndarray] = ()
 
 
-def new_topics(part: Part, corpus: Corpus, jobs: int | None) -> list[Topic]:
-    """`corpus` has the part's documents."""
+def find_topics(part: Part, corpus: Corpus, is_quiet: np.ndarray, jobs: int | None) -> Found:
+    """`corpus` has the part's documents. `is_quiet` marks those of periods with no alarm."""
     answers = part.answers
     reference = part.model.reference
     is_open = (answers.in_scope < IN_SCOPE) | (row_counts(answers.guesses) == 0)
-    if reference is None or part.words is None:
-        return _groups(corpus, is_open, False, part.model, jobs)
+    changed = part.of_rows(np.flatnonzero(~is_quiet))
+    if reference is None or changed.words is None:
+        return Found(_groups(corpus, is_open, False, part.model, jobs))
     doubt = reference.doubt(answers.signs)
-    spread = _spread(part.words)
-    growth = part.words.now / part.words.size * part.words.size_before / part.words.most_before
-    new_words = set(itertools.compress(part.words.names, growth >= _MOSTLY_NEW))
-    ranked = []
-    for group, rows in _groups(corpus, is_open | (doubt > 0), True, part.model, jobs):
-        counts = count_words(corpus.texts[row] for row in rows)
-        word = _most_spread(counts, max(_COMMON * len(rows), 2), spread)
-        evidence = doubt[rows].mean() + spread.get(word, 0)
-        if evidence >= _LEAST_EVIDENCE:
-            ranked.append((evidence, word if word in new_words else group["name"], (group, rows)))
-    by_word: dict[str, list[Topic]] = {}
-    for _, word, topic in sorted(ranked, key=lambda each: -each[0]):
-        by_word.setdefault(word, []).append(topic)
-    return _joined(list(by_word.values()), corpus, part.model)
+    is_compared = _compared(is_quiet)
+    # With fewer quiet documents than others, a group that has none of them shows too little.
+    has_quiet = np.count_nonzero(is_quiet) >= np.count_nonzero(~is_quiet)
+    usual_share = float(np.mean(~is_quiet[is_compared]))
+    spread = _spread(changed.words)
+    growth = _growth(changed.words)
+    grown: list[tuple[float, str, np.ndarray]] = []
+    hard = []
+    for rows in _groups(corpus, is_compared & (is_open | (doubt > 0)), True, part.model, jobs):
+        recent = rows[~is_quiet[rows]]
+        if len(recent) < _SMALLEST:
+            continue
+        counts = count_words(corpus.texts[row] for row in recent)
+        word = _most_spread(counts, max(_COMMON * len(recent), 2), spread)
+        evidence = doubt[recent].mean() + spread.get(word, 0)
+        has_spread = spread.get(word, 0) >= _LEAST_SPREAD
+        has_spread &= has_quiet or growth.get(word, 0) >= _LEAST_GROWTH
+        has_grown = has_spread and evidence >= _LEAST_EVIDENCE
+        # Of the held-out documents, fewer than this were so doubtful in all.
+        has_grown |= np.count_nonzero(doubt[recent] > 2) > DOUBT_SHARES[1] * len(changed.texts)
+        if has_quiet:
+            is_recent = ~is_quiet[rows[np.unique(first_members(part.families[rows]))]]
+            is_plain = has_grown or _chance(is_recent, usual_share) < _BY_CHANCE
+            has_grown = is_plain and _is_commoner(is_recent, usual_share)
+        if has_grown:
+            is_new_word = growth.get(word, 0) >= _MOSTLY_NEW
+            grown.append((evidence, word if is_new_word else str(len(grown)), rows))
+        elif doubt[recent].mean() >= _HARD_DOUBT:
+            hard.append(rows)
+    by_word: dict[str, list[np.ndarray]] = {}
+    for _, word, rows in sorted(grown, key=lambda each: -each[0]):
+        by_word.setdefault(word, []).append(rows)
+    return Found([np.sort(np.concatenate(own)) for own in by_word.values()], hard)
+
+
+def _compared(is_quiet: np.ndarray) -> np.ndarray:
+    """All the documents since the change, and a random sample of the others."""
+    quiet = np.random.default_rng(0).permutation(np.flatnonzero(is_quiet))
+    is_compared = ~is_quiet
+    is_compared[quiet[: _QUIET_FOR_EACH * np.count_nonzero(~is_quiet)]] = True
+    return is_compared
+
+
+def _is_commoner(is_recent: np.ndarray, usual_share: float) -> bool:
+    """Whether a group's share of the families has grown several times."""
+    share = is_recent.mean()
+    return bool(share / usual_share >= _MOSTLY_NEW * (1 - share) / (1 - usual_share))
+
+
+def _chance(is_recent: np.ndarray, usual_share: float) -> float:
+    """That so many of a group's families would be recent if it had not grown."""
+    return float(bdtrc(np.count_nonzero(is_recent) - 1, len(is_recent), usual_share))
 
 
 def _groups(
     corpus: Corpus, is_wanted: np.ndarray, are_small: bool, model: Model, jobs: int | None
-) -> list[Topic]:
+) -> list[np.ndarray]:
     rows = np.flatnonzero(is_wanted)
     some = corpus.subset(rows.tolist())
     prints = fingerprints(some)
@@ -81,8 +136,14 @@ def _groups(
     found = discover(some, n, embedder=model.embedder, jobs=jobs, registry=model.registry)
     names = np.array(found.labels, object)
     names[prints == 0] = None  # an empty text is no topic
-    topics = [(group, rows[names == group["name"]]) for group in found.groups]
-    return [(group, own) for group, own in topics if len(own) >= _SMALLEST]
+    groups = [rows[names == group["name"]] for group in found.groups]
+    return [own for own in groups if len(own) >= _SMALLEST]
+
+
+def _growth(words: Tally) -> dict[str, float]:
+    """How many times as common each word is as it was."""
+    growth = words.now / words.size * words.size_before / words.most_before
+    return {word: x for word, x in zip(words.names, growth.tolist(), strict=True) if word}
 
 
 def _spread(words: Tally) -> dict[str, float]:
@@ -97,33 +158,40 @@ def _most_spread(counts: Counter[str], least: float, spread: dict[str, float]) -
     return max(common, key=spread.__getitem__, default="")
 
 
-def _joined(families: Sequence[Sequence[Topic]], corpus: Corpus, model: Model) -> list[Topic]:
-    members = [np.sort(np.concatenate([rows for _, rows in family])) for family in families]
-    texts = [list(dict.fromkeys(corpus.texts[row] for row in rows)) for rows in members]
-    terms = own_terms(texts, model.registry)
+def described(
+    groups: Sequence[np.ndarray], corpus: Corpus, periods: Mapping[str, np.ndarray], model: Model
+) -> list[Topic]:
+    """`periods` has the rows of each."""
+    if not groups:
+        return []
+    members = {str(number): rows.tolist() for number, rows in enumerate(groups)}
+    # So that a topic is named by what sets it apart from the usual texts, even if it is alone.
+    members["the rest"] = np.setdiff1d(np.arange(len(corpus)), np.concatenate(groups)).tolist()
+    *found, _ = Describer(corpus, model.registry).describe(members)
+    names = names_for([Description(each["terms"], each["mixed"]) for each in found], model.layout)
     topics = []
-    for family, rows, own, name in zip(families, members, terms, names_for(terms), strict=True):
-        examples = family[0][0]["examples"]
-        ids = [corpus.ids[row] for row in rows]
-        topics.append(
-            (Group(name=name, size=len(ids), terms=own, examples=examples, ids=ids), rows)
-        )
+    for group, name, rows in zip(found, names, groups, strict=True):
+        counts = {period: int(np.isin(rows, own).sum()) for period, own in periods.items()}
+        group["name"] = name
+        topics.append(Topic(**group, periods={x: count for x, count in counts.items() if count}))
     return topics
 
 
-def write_topics(path: PathLike, topics: Sequence[Topic], corpus: Corpus, model: Model) -> None:
+def write_topics(
+    path: PathLike, topics: Mapping[str, np.ndarray], corpus: Corpus, model: Model
+) -> None:
+    """`topics` has the rows of each."""
     grouped = [
-        (document, group["name"])
-        for group, rows in topics
+        (document, name)
+        for name, rows in topics.items()
         for document in corpus.subset(rows.tolist()).documents()
     ]
-    names = [group["name"] for group, _ in topics]
     writer = sheet_writer(path, model.registry)
     trained = model.layout or Layout()
     inputs = [corpus.detected or {}]
-    column = write_groups(path, writer, grouped, names, trained, inputs)
+    column = write_groups(path, writer, grouped, list(topics), trained, inputs)
     if not grouped:
-        note(f"there are no new topics, so {path} has no rows")
+        note(f"{path} has no rows, since no new topic is listed")
         return
     note(
         f"wrote {len(grouped):,} rows to {path}, with their topics in {column!r}. Replace each "

@@ -50,6 +50,13 @@ class Traffic:
         column = target if target in self.corpus.columns else None
         corpus = read_again(self.corpus, column, settings, None, model.registry)
         corpus = corpus.respelt(schema.names)
+        if corpus.judgements.has_drafts:
+            corpus.forget_labels(corpus.judgements.is_draft)
+            if not any(corpus.labels):
+                raise UnusableLabels(
+                    "they are a draft, such as the answers that predict wrote; name your own with "
+                    + setting("label_column")
+                )
         rows = np.flatnonzero(list(map(bool, corpus.labels)))
         if len(rows):
             self._check_labels(corpus, model)
@@ -60,10 +67,6 @@ class Traffic:
         return rows, schema.as_truth(corpus.subset(rows.tolist()).targets(names), names)
 
     def _check_labels(self, corpus: Corpus, model: Model) -> None:
-        if corpus.judgements.has_drafts:
-            raise UnusableLabels(
-                f"they are those that predict wrote; name your own with {setting('label_column')}"
-            )
         if set(corpus.categories).isdisjoint(model.categories):
             raise UnusableLabels(f"the model knows none of them: {listed(corpus.categories)}")
         meant_none = model.layout is not None and model.layout.blank_labels == "none"

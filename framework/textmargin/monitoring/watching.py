@@ -67,6 +67,10 @@ class Part:
     measured: accuracy.Measured | None
     """On its labelled rows."""
 
+    def of_rows(self, rows: np.ndarray) -> Part:
+        texts = [self.texts[row] for row in rows]
+        return Part(self.model, self.answers[rows], texts, self.families[rows], None)
+
     @functools.cached_property
     def words(self) -> drift.Tally | None:
         return self._word_tally(alarm_weights(self.families))
@@ -129,6 +133,8 @@ class Part:
             estimate = accuracy.estimate_accuracy(
                 reference, signs.margin, corrected.shift, aimed - plain, unknown
             )
+            if reference.is_of_draft:
+                estimate = None
         return {
             "drifted": None if reference is None else bool(found.signs),
             "signs": found.signs,

@@ -14,7 +14,7 @@ from textmargin.io.paths import Data, as_inputs
 from textmargin.labelling.discovery.result import Discovery
 from textmargin.model.model import Model
 from textmargin.model.summary import largest_first, summary_sections
-from textmargin.monitoring.display import topic_section
+from textmargin.monitoring.display import dates_of
 from textmargin.monitoring.result import Monitoring
 from textmargin.reports._columns import category_table, f1_table, group_table
 from textmargin.reports._curves import Curve, accuracy_by_share, curves, micro_curves
@@ -22,7 +22,7 @@ from textmargin.reports._map import group_map
 from textmargin.reports._mistakes import confused_pairs, worst_mistakes
 from textmargin.reports._pages import write_page
 from textmargin.reports._trends import trends
-from textmargin.reports._verdict import HEADLINES, failed_requirements, findings, gravest
+from textmargin.reports._verdict import HEADLINES, findings, gravest, requirement_findings
 from textmargin.runtime.files import PathLike, check_kind
 
 __all__ = [
@@ -53,9 +53,10 @@ def write_evaluation_report(
         )
         for name, own in (evaluation.targets or {"": evaluation}).items()
     }
-    first = next(iter(targets.values()))
-    first["findings"] = [*failed_requirements(evaluation), *first["findings"]]
-    first["level"] = gravest(first["findings"])
+    for name, own in targets.items():
+        failed, passed = requirement_findings(evaluation, name, targets)
+        own["findings"] = [*failed, *own["findings"], *passed]
+        own["level"] = gravest(own["findings"])
     write_page(
         path,
         "evaluation.html",
@@ -75,7 +76,7 @@ def _evaluation_values(model: Model, corpus: Any, evaluation: Evaluation) -> dic
     scale = scale_of(evaluation)
     largest = [name for name in largest_first(evaluation.categories, scale) if name in by_category]
     info = model.info()
-    found = findings(evaluation, _file_names(evaluation.older_name))
+    found = findings(evaluation, _file_names(evaluation.older_name), model)
     return {
         "evaluation": evaluation,
         "data_name": _file_names(corpus.name),
@@ -137,7 +138,7 @@ def write_monitoring_report(path: PathLike, monitoring: Monitoring) -> None:
         whole=monitoring,
         targets=each,
         trends={name: trends(own) for name, own in each.items()},
-        topics=topic_section(monitoring.new_topics),
+        dates_of=dates_of,
         model_name=_file_names(monitoring.model_name),
         data_name=_file_names(monitoring.data_name),
     )

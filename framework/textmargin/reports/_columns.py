@@ -22,7 +22,7 @@ class CurveColumn(Column):
 
 @attrs.frozen
 class GroupColumn(Column):
-    groups: Sequence[int] = attrs.field(kw_only=True)
+    groups: Sequence[int | None] = attrs.field(kw_only=True)
     """The place of the group to whose typical texts each cell leads."""
 
 
@@ -56,9 +56,11 @@ def group_table(found: Discovery) -> Table:
         share_column("share", (group["size"] / n_open for group in found.groups)),
         *others,
     ]
-    if nearest := nearest_groups(found):
-        likeness = (max(found.likeness[own, other], 0) for own, other in enumerate(nearest))
-        columns.append(GroupColumn("most like", [names.cells[x] for x in nearest], groups=nearest))
+    nearest = nearest_groups(found)
+    if any(other is not None for other in nearest):
+        others_names = ["" if other is None else names.cells[other] for other in nearest]
+        likeness = [None if x is None else found.likeness[own, x] for own, x in enumerate(nearest)]
+        columns.append(GroupColumn("most like", others_names, groups=nearest))
         columns.append(share_column("alike", likeness))
     return Table(columns)
 

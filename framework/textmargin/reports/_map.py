@@ -12,6 +12,7 @@ from textmargin.labelling.discovery.naming import JOINER
 from textmargin.labelling.discovery.result import Discovery
 
 _MOST_DRAWN = 200
+_LEAST_SURPLUS = 0.01
 _MEAN_RADIUS = 50.0
 _LEAST_RADIUS = 22.0
 _GAP = 3.0
@@ -24,6 +25,7 @@ _LEAST_WIDTH = 800
 _LINE_LETTERS = 13
 _LINES = 4
 _LARGEST_FONT = 17.0
+_READABLE_PIXELS = 12
 _LETTER_WIDTH = 0.58
 
 
@@ -39,11 +41,22 @@ class GroupMap(NamedTuple):
     circles: list[Circle]
     """For the largest groups, in their order."""
     view_box: str
+    least_width: int
+    """In pixels. On a narrower screen its usual name could not be read, so the map scrolls."""
 
 
-def nearest_groups(found: Discovery) -> list[int]:
-    """For each group, the other that is most like it; none if there is no other."""
-    return _nearest(found.likeness, 1).ravel().tolist()
+def nearest_groups(found: Discovery) -> list[int | None]:
+    """For each group, any other that is more like it than the two are like the rest.
+
+    A mixed group has a little of everything, so it would be the nearest to most others.
+    """
+    size = len(found.groups)
+    is_other = ~np.eye(size, dtype=bool)
+    usual = (found.likeness * is_other).sum(axis=1) / max(size - 1, 1)
+    surplus = found.likeness - np.maximum(usual[:, None], usual)
+    is_plain = np.array([not group["mixed"] for group in found.groups])
+    surplus = np.where(is_other & is_plain & is_plain[:, None], surplus, 0)
+    return [int(row.argmax()) if row.max() > _LEAST_SURPLUS else None for row in surplus]
 
 
 def _nearest(likeness: np.ndarray, count: int) -> np.ndarray:
@@ -65,7 +78,9 @@ def group_map(found: Discovery) -> GroupMap | None:
         _circle(x, y, radius, group["name"])
         for (x, y), radius, group in zip(centres.tolist(), radii.tolist(), groups, strict=True)
     ]
-    return GroupMap(circles, f"{left:.0f} {top:.0f} {width:.0f} {height:.0f}")
+    usual_font = float(np.median([circle.font_size for circle in circles]))
+    least_width = round(width * _READABLE_PIXELS / usual_font)
+    return GroupMap(circles, f"{left:.0f} {top:.0f} {width:.0f} {height:.0f}", least_width)
 
 
 def _layout(likeness: np.ndarray, radii: np.ndarray) -> np.ndarray:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from textmargin.data.uncertainty import describe_baseline, describe_share
 from textmargin.display.formats import with_interval
 from textmargin.errors import listed
-from textmargin.evaluating.against import rival, why_incomparable
+from textmargin.evaluating.against import Change, describe_worse, rival, why_incomparable
 from textmargin.evaluating.evaluation_display import Finding, alerts, describe_aim
 from textmargin.evaluating.gate import describe
 from textmargin.evaluating.measuring import Evaluation
+from textmargin.model.model import Model
 
 HEADLINES = {
     "bad": "Do not ship this model yet.",
@@ -18,9 +19,10 @@ HEADLINES = {
     "good": "Nothing here speaks against shipping, if these figures are enough for the job.",
 }
 _SIGNIFICANT = 0.05
+_LISTED_PASSES = 8
 
 
-def findings(evaluation: Evaluation, older_name: str) -> list[Finding]:
+def findings(evaluation: Evaluation, older_name: str, model: Model) -> list[Finding]:
     """First what a reader must know before any figure; then the gravest."""
     found = [
         Finding("good", f"It meets its aim: {describe_aim(aim, show_interval=True)}.")
@@ -28,14 +30,30 @@ def findings(evaluation: Evaluation, older_name: str) -> list[Finding]:
         if not aim["missed"]
     ]
     if "against" in evaluation:
-        found.append(_of_older_model(evaluation, older_name))
+        found.append(_of_older_model(evaluation, older_name, model))
+        if worse := describe_worse(evaluation["against"]):
+            found.append(Finding("unsure", f"These categories got worse: {worse}."))
     found += [_of_baseline(evaluation), *_of_slices(evaluation)]
     return [*alerts(evaluation, show_intervals=True), *sorted(found, key=_rank)]
 
 
-def failed_requirements(evaluation: Evaluation) -> list[Finding]:
-    failed = (result for result in evaluation.get("requirements", ()) if not result["passed"])
-    return [Finding("bad", f"It fails the requirement {describe(x)}.") for x in failed]
+def requirement_findings(
+    evaluation: Evaluation, target: str, targets: Collection[str]
+) -> tuple[list[Finding], list[Finding]]:
+    """Those that a target fails and meets. The first also has those of any that has no labels."""
+    results = [
+        result
+        for result in evaluation.get("requirements", ())
+        if result["target"] == target
+        or (result["target"] not in targets and target == next(iter(targets)))
+    ]
+    failed = [x for x in results if not x["passed"]]
+    passed = [x for x in results if x["passed"]]
+    met = [Finding("good", f"It meets the requirement {describe(x)}.") for x in passed]
+    if len(met) > _LISTED_PASSES:  # as a condition on every category gives
+        conditions = listed(list(dict.fromkeys(x["condition"] for x in passed)), _LISTED_PASSES)
+        met = [Finding("good", f"It passes {len(passed):,} checks of {conditions}.")]
+    return [Finding("bad", f"It fails the requirement {describe(x)}.") for x in failed], met
 
 
 def gravest(found: Sequence[Finding]) -> str:
@@ -55,7 +73,7 @@ def _of_baseline(evaluation: Evaluation) -> Finding:
     return Finding("good" if quality["beats_baseline"] else "bad", text)
 
 
-def _of_older_model(evaluation: Evaluation, name: str) -> Finding:
+def _of_older_model(evaluation: Evaluation, name: str, model: Model) -> Finding:
     against = evaluation["against"]
     older = f"the older model ({name})" if name else rival(against)
     if reason := why_incomparable(against):
@@ -68,17 +86,28 @@ def _of_older_model(evaluation: Evaluation, name: str) -> Finding:
         f"Documents newly right: {better:,}; newly wrong: {worse:,} (p = {against['p_value']:.2g})."
     )
     abstained = 0
+    at_parent = 0
     if evaluation.outcome.guesses is not None:
-        abstained = sum(row["change"] == "worse" and not row["after"] for row in against["changed"])
+        worse_rows = [row for row in against["changed"] if row["change"] == "worse"]
+        abstained = sum(not row["after"] for row in worse_rows)
+        at_parent = sum(_is_right_parent(row, model) for row in worse_rows)
     if abstained:
         figures += f" An abstention counts as wrong, and {abstained:,} of those got no label."
+    if at_parent:
+        figures += f" Another {at_parent:,} of them got a right parent, which is not exactly right."
     if against["p_value"] > _SIGNIFICANT:
         return Finding("unsure", f"It is not clearly better or worse than {older}: {figures}")
     if better > worse:
         return Finding("good", f"It is better than {older}: {figures}")
-    if worse - abstained <= better:
+    if worse - abstained - at_parent <= better:
         return Finding("unsure", f"It is behind {older} only where it abstains: {figures}")
     return Finding("bad", f"It is worse than {older}: {figures}")
+
+
+def _is_right_parent(row: Change, model: Model) -> bool:
+    paths = [model.path(name) for name in row["labels"] if model.schema.has(name)]
+    given = [model.path(name) for name in row["after"]]
+    return bool(given) and all(any(path[: len(x)] == x for path in paths) for x in given)
 
 
 def _of_slices(evaluation: Evaluation) -> Iterator[Finding]:

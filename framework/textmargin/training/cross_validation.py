@@ -56,6 +56,9 @@ class HeldOut:
     """All the scores or, with thousands of categories, each document's best."""
     true_labels: sparse.csr_array
 
+    def __getitem__(self, places: np.ndarray) -> HeldOut:
+        return HeldOut(self.rows[places], self.shortlist[places], self.true_labels[places])
+
     @functools.cached_property
     def scores(self) -> np.ndarray:
         """Documents by categories."""
@@ -140,8 +143,7 @@ class CrossValidator:
         folds = np.where(self.folds(method) == 0, 0, NEVER_HELD_OUT).astype(np.int32)
         for known, held in self._known:
             if known == _key(method, False):
-                own = np.flatnonzero(folds[held.rows] == 0)
-                return HeldOut(held.rows[own], held.shortlist[own], held.true_labels[own])
+                return held[np.flatnonzero(folds[held.rows] == 0)]
         return self._held_out(method, folds)
 
     def _held_out(self, method: Method, folds: np.ndarray, every_document: bool = False) -> HeldOut:
@@ -152,8 +154,7 @@ class CrossValidator:
             return held
         if is_partial.all():
             raise DataError(f"no document can be held out: {self.obstacle(method)}")
-        whole = np.flatnonzero(~is_partial)
-        return HeldOut(held.rows[whole], held.shortlist[whole], held.true_labels[whole])
+        return held[np.flatnonzero(~is_partial)]
 
     def _scored(self, method: Method, folds: np.ndarray, every_document: bool) -> HeldOut:
         rows = np.flatnonzero(folds >= 0)
@@ -193,17 +194,19 @@ class CrossValidator:
         held = self._first_fold(method) if first_fold else self.held_out(method)
         return self._estimate(method, held, tuned)
 
-    def estimate_of_cascade(
-        self, method: Method, by_terms: HeldOut, is_kept: np.ndarray, tuned: bool
-    ) -> Estimate:
+    def answers(self, method: Method) -> sparse.csr_array:
+        """The labels that it gives its held-out documents."""
+        return self._labels_for(self.held_out(method), method)
+
+    def answers_of_cascade(
+        self, method: Method, by_terms: HeldOut, is_kept: np.ndarray
+    ) -> sparse.csr_array:
         """Where `is_kept`, the terms' answer counts in place of the method's own."""
-        held = self.held_out(method)
         theirs = self._labels_for(by_terms, method).multiply(is_kept[:, None])
-        own = self._labels_for(held, method).multiply(~is_kept[:, None])
-        return self._judged(method, held, as_marks(theirs + own), tuned)
+        return as_marks(theirs + self.answers(method).multiply(~is_kept[:, None]))
 
     def _estimate(self, method: Method, held: HeldOut, tuned: bool) -> Estimate:
-        return self._judged(method, held, self._labels_for(held, method), tuned)
+        return self.judged(method, held, self._labels_for(held, method), tuned)
 
     def _labels_for(self, held: HeldOut, method: Method) -> sparse.csr_array:
         if held not in self._predicted or self._predicted[held][0] != method.decision:
@@ -212,7 +215,7 @@ class CrossValidator:
             self._predicted[held] = method.decision, predicted
         return self._predicted[held][1]
 
-    def _judged(
+    def judged(
         self, method: Method, held: HeldOut, predicted: sparse.csr_array, tuned: bool
     ) -> Estimate:
         data = self._data

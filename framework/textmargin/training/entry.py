@@ -23,6 +23,7 @@ from textmargin.training.cache import shared_caches
 from textmargin.training.dataset import Dataset
 from textmargin.training.finetuning import shared_finetunings, shows_gain
 from textmargin.training.loading import naming_target, open_datasets
+from textmargin.training.own_words import with_own_words
 from textmargin.training.request import ConfigSource, Request, one_request, requests_for
 from textmargin.training.trainer import Trainer
 
@@ -96,6 +97,7 @@ def open_trainers(
     with open_datasets(data, requests, keep_fields) as datasets:
         configs = _configs(requests, datasets)
         caches = shared_caches(datasets, requests[0].registry)
+        configs = with_own_words(caches, configs)
         trainers = map(Trainer, caches, shared_finetunings(datasets, configs))
         yield list(zip(trainers, configs, strict=True))
 

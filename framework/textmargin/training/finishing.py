@@ -14,7 +14,7 @@ from textmargin.errors import DataError, setting, warn
 from textmargin.io.sheets import INFLATED
 from textmargin.model.answerer import Answerer
 from textmargin.model.calibration import Calibration
-from textmargin.model.facts import Examples, Facts
+from textmargin.model.facts import Estimate, Examples, Facts
 from textmargin.model.model import Model
 from textmargin.model.pipeline import Pipeline
 from textmargin.model.policy import Policy, Sample, fit_policy
@@ -26,6 +26,7 @@ from textmargin.training.cache import FeatureCache
 from textmargin.training.cascading import Calibrated, arrange
 from textmargin.training.cross_validation import CrossValidator, HeldOut
 from textmargin.training.dataset import Dataset
+from textmargin.training.drafts import NOT_CHECKED, measuring_rows
 from textmargin.training.exemplars import ExemplarSample, fit_scope
 from textmargin.training.fitting import fit_scoring, pinned
 from textmargin.training.guessing import Guesser
@@ -60,13 +61,16 @@ def finish(
     method = plan.measured
     data = cache.data
     obstacle = validator.obstacle(method) if method.folds or not data.n_labelled else None
-    estimate = held = None
+    held = None
+    checked = None
     if method.folds and obstacle is None:
-        estimate = validator.estimate(method, tuned=plan.was_chosen)
         held = validator.held_out(method)
-        if data.documents.reviewed:
+        checked = measuring_rows(data, held.rows)
+        if checked is None:
+            obstacle = NOT_CHECKED
+        elif data.documents.reviewed:
             warn(INFLATED)
-    if held is None and (method.precision is not None or method.recall):
+    if checked is None and (method.precision is not None or method.recall):
         raise DataError(f"a precision or recall cannot be promised: {obstacle}")
     schema = data.labels.schema
     features = cache.for_fitting()
@@ -80,12 +84,21 @@ def finish(
     calibration = None if network is None else network.calibration
     own_scores = held_scores = None if network is None else network.scores
     if arrangement is not None and held is not None:
-        estimate = validator.estimate_of_cascade(
-            method, arrangement.terms_held, arrangement.is_kept, plan.was_chosen
-        )
         held_scores = arrangement.scores
         calibration = Calibration.fit(held_scores, held.true_labels, schema)
-    policy = _policy(method, data, held, held_scores, calibration)
+    estimate = None
+    policy = None
+    reference = _reference(data, held, held_scores, calibration)
+    if held is not None and checked is not None and held_scores is not None:
+        if arrangement is None:
+            answers = validator.answers(method)
+        else:
+            terms_held = arrangement.terms_held
+            answers = validator.answers_of_cascade(method, terms_held, arrangement.is_kept)
+        estimate = validator.judged(method, held[checked], answers[checked], plan.was_chosen)
+        policy = _policy(method, data, held[checked], held_scores[checked], calibration)
+    if reference is not None and data.documents.is_draft.any():
+        reference = _beside_draft(reference, estimate)
 
     if method.labeller is not None:
         features = guesser.extend(plan.fitted, np.arange(len(data)))
@@ -106,7 +119,8 @@ def finish(
         examples=_stored_examples(features.data, scoring.cited_rows(), method),
         layout=data.documents.layout,
         sketch=Sketch.of(data.fingerprints[: data.n_labelled]),
-        reference=_reference(data, held, held_scores, calibration),
+        reference=reference,
+        drafts=int(np.count_nonzero(data.documents.is_draft)),
     )
     answerer = Answerer(schema, rule, calibration, scope, policy)
     recorded = attrs.evolve(plan.recorded, features=tuple(map(pinned, plan.recorded.features)))
@@ -137,6 +151,13 @@ def _reference(
     )
 
 
+def _beside_draft(reference: Reference, estimate: Estimate | None) -> Reference:
+    """The draft's texts still show what is usual, but only checked labels show what is right."""
+    if estimate is None:
+        return attrs.evolve(reference, is_of_draft=True)
+    return attrs.evolve(reference, accuracy=estimate["accuracy"])
+
+
 def _scored(
     validator: CrossValidator, data: Dataset, method: Method, held: HeldOut | None
 ) -> Calibrated | None:
@@ -155,12 +176,12 @@ def _rule_without_scores(method: Method, schema: Schema) -> Rule:
 def _policy(
     method: Method,
     data: Dataset,
-    held: HeldOut | None,
-    scores: Shortlist | None,
+    held: HeldOut,
+    scores: Shortlist,
     calibration: Calibration | None,
 ) -> Policy | None:
     has_aim = method.precision is not None or bool(method.recall)
-    if held is None or scores is None or calibration is None or not has_aim:
+    if calibration is None or not has_aim:
         return None
     schema = data.labels.schema
     best, _ = best_scores(scores, schema)

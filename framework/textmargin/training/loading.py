@@ -17,6 +17,7 @@ from textmargin.errors import ConfigError, DataError, setting
 from textmargin.io.label_maps import check_matches, note_changes, remembered_changes
 from textmargin.io.paths import are_texts, as_inputs, is_readable
 from textmargin.io.reading import Reading
+from textmargin.io.sheets.categories import with_notes
 from textmargin.io.targets import read_again, read_each, warn_of_unused
 from textmargin.runtime.access import access_of
 from textmargin.runtime.context import Context
@@ -108,6 +109,11 @@ def _check_maps(requests: Sequence[Request], matched: set[str]) -> None:
 def _dataset(
     data: Any, parts: Partitions, request: Request, context: Context, earlier: Sequence[Dataset]
 ) -> Dataset:
+    if parts.category_notes and not request.other_targets:
+        descriptions, parents = with_notes(
+            (request.descriptions, request.parents), parts.category_notes
+        )
+        request = attrs.evolve(request, descriptions=descriptions, parents=parents)
     known = [*request.descriptions, *request.parents.values()]
     known += data.judgements.spelt_as if isinstance(data, Corpus) else ()
     if request.earlier is not None and not known:

@@ -23,6 +23,7 @@ from textmargin.inputs.source import is_url
 from textmargin.io.paths import Data, expand
 from textmargin.io.reading import Reading
 from textmargin.io.rows import are_rows
+from textmargin.io.sheets.categories import CategoryNote
 from textmargin.model.facts import Examples
 from textmargin.runtime.context import Context, Held, Stored
 from textmargin.training.remote_reading import read_parts
@@ -55,6 +56,9 @@ class Partitions:
     """The names of the further columns that any part has."""
     further_targets: list[str]
     """Those that every part has."""
+    is_draft: np.ndarray
+    """For each document, whether its labels are only a guess."""
+    category_notes: Sequence[CategoryNote]
     weights: np.ndarray | None = None
 
     @classmethod
@@ -97,6 +101,8 @@ class Partitions:
             any(survey.has_votes for survey in surveys),
             list(dict.fromkeys(name for survey in surveys for name in survey.columns)),
             [x for x in surveys[0].targets if all(x in survey.targets for survey in surveys)],
+            np.concatenate([survey.is_draft for survey in surveys]),
+            surveys[0].category_notes,
         )
 
     def _repeats_a_row(self, context: Context) -> bool:
@@ -243,6 +249,8 @@ class _Survey(NamedTuple):
     has_votes: bool
     columns: list[str]
     targets: list[str]
+    is_draft: np.ndarray
+    category_notes: Sequence[CategoryNote]
 
 
 def _survey(_: None, part: Stored[Corpus], __: Context) -> _Survey:
@@ -259,6 +267,8 @@ def _survey(_: None, part: Stored[Corpus], __: Context) -> _Survey:
         has_votes=corpus.judgements.has_votes,
         columns=list(corpus.columns),
         targets=list(corpus.further_targets),
+        is_draft=corpus.judgements.is_draft,
+        category_notes=corpus.category_notes,
     )
 
 

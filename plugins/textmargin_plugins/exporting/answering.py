@@ -68,8 +68,8 @@ def answers(target: State, raw: Tensor, counted: Sequence[Counts]) -> dict[str, 
         probabilities = tree.combined(_sigmoids(unmoved.astype(np.float64), curve), "max")
 
     chosen = _guesses(scores, schema)
+    known = functools.reduce(operator.or_, (own.recognised() for own in counted))
     if policy is not None and policy["precision"] is not None:
-        known = functools.reduce(operator.or_, (own.recognised() for own in counted))
         in_scope = _in_scope(unmoved, schema, answerer["scope"], formulas["scope"], counted)
         least = formulas["least_share"]
         scope_odds = _log_odds(in_scope, least) * policy["scope_weight"]
@@ -80,7 +80,12 @@ def answers(target: State, raw: Tensor, counted: Sequence[Counts]) -> dict[str, 
             chosen = chosen & ~tree.marks_below(chosen)
         else:
             chosen = chosen & is_sure
-    return {"scores": scores, "probabilities": probabilities.astype(np.float32), "chosen": chosen}
+    return {
+        "scores": scores,
+        "probabilities": probabilities.astype(np.float32),
+        "chosen": chosen,
+        "known": known.reshape(1),
+    }
 
 
 def _guesses(scores: Tensor, schema: State) -> Tensor:

@@ -22,7 +22,8 @@ _MOST_BYTES = 2**31 - 2**20
 _COUNTERS = {"words": count_words, "chars": count_chars}
 _DESCRIPTION = (
     "Classifies one text. The input has its Unicode code points, after NFKC normalisation. Each "
-    "output has a value for each category."
+    "output has a value for each category, except 'known', which says whether the text has any "
+    "term that the model knows."
 )
 
 
@@ -46,7 +47,9 @@ def assemble(targets: Sequence[State], registry: Registry) -> bytes:
         if len(targets) > 1:
             prefixes.append(f"{target['name']}.")
         for prefix in prefixes:
-            outputs += [graph.output(prefix + key, x, len(names)) for key, x in found.items()]
+            for key, tensor in found.items():
+                size = 1 if key == "known" else len(names)
+                outputs.append(graph.output(prefix + key, tensor, size))
             metadata[f"{prefix}categories"] = json.dumps(names)
     if len(targets) > 1:
         metadata["targets"] = json.dumps([target["name"] for target in targets])

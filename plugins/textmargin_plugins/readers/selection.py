@@ -138,7 +138,9 @@ def select_columns(
     if wants_labels and not labels:
         # A table with no labels of its own may have had its predictions corrected in place.
         usable = [c for c in rest if c not in ids and (c in own or names.is_answer(c.plain))]
-        if options.may_lack_labels and not options.labelled:
+        if options.categories:
+            usable = _with_categories(usable, options.categories)
+        elif options.may_lack_labels and not options.labelled:
             usable = _open_to_labels(usable, source)
         try:
             labels = label_columns(usable, source, is_tracker=_is_jira(columns))
@@ -252,6 +254,19 @@ def _open_to_labels(columns: list[Column], source: Source) -> list[Column]:
             f"blanks; if it is, name it with {setting('label_column')}"
         )
     return [column for column in columns if column not in full]
+
+
+def _with_categories(columns: list[Column], categories: Sequence[str]) -> list[Column]:
+    """Those that have any of these in their cells, or as their name; else those named as labels."""
+    known = {names.plain(name) or name for name in categories}
+
+    def has_any(column: Column) -> bool:
+        parts = {x for cell in column.distinct for x in (cell, *re.split("[|;,/>]", cell))}
+        return column.plain in known or any((names.plain(x) or x) in known for x in parts)
+
+    having = [column for column in columns if not column.is_prose and has_any(column)]
+    called = [column for column in columns if column.plain in names.LABEL]
+    return having + [column for column in called if column not in having]
 
 
 def _other(wanted: str, columns: list[Column]) -> Column | None:

@@ -37,7 +37,14 @@ def flags():
 def test_each_python_keyword_is_worded_as_the_commands_own_flag(command, flags):
     parameters = inspect.signature(getattr(tm, command)).parameters.values()
     names = {each.name for each in parameters if not each.kind.name.startswith("VAR_")}
-    names -= {"data", "corpus", "model", "registry", "features"}  # these have no flag
+    names -= {
+        "data",
+        "corpus",
+        "model",
+        "registry",
+        "features",
+        "keep_fields",
+    }  # these have no flag
     assert {_as_flag(name, None) for name in names} <= flags[command]
 
 

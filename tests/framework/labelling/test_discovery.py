@@ -15,7 +15,7 @@ from sklearn.metrics.cluster import contingency_matrix
 
 import textmargin as tm
 from textmargin.labelling.discovery import entry
-from textmargin.labelling.discovery.naming import names_for
+from textmargin.labelling.discovery.naming import Description, names_for
 from textmargin.reports._map import group_map
 
 QUICK = "--learner", "linear-svm"
@@ -164,7 +164,8 @@ def test_frames_and_vectors(tickets):
 
 
 def test_no_name_is_part_of_another():
-    names = names_for([["a", "b"], ["b", "a"], ["a", "bc", "d"], ["a", "b"], ["a"], [], []])
+    terms = [["a", "b"], ["b", "a"], ["a", "bc", "d"], ["a", "b"], ["a"], [], []]
+    names = names_for([Description(own) for own in terms])
     assert sum(x in y for x in names for y in names) == len(names) == 7
 
 
@@ -264,14 +265,14 @@ def test_an_old_model_says_what_it_cannot_tell():
 
 
 def test_the_report_keeps_text_as_text(tickets, cli):
-    texts = [f"<script>alert({n})</script> {text}" for n, text in enumerate(tickets.texts)]
+    texts = [f"<script id={n}>alert({n})</script> {text}" for n, text in enumerate(tickets.texts)]
     write_csv("data.csv", [{"text": text} for text in texts])
     done = cli("discover", "data.csv", "-n", 3, "--report", "groups.html")
     page = Path("groups.html").read_text("utf-8")
     assert "3 groups with 90 of 90 documents." in done.out
     assert page.count("<circle") == 3 and page.count("<script") == 1
     # Each group has five typical texts, and one more in the table.
-    assert page.count("&lt;script&gt;") == 18
+    assert page.count("&lt;script id=") == 18
 
 
 def test_circles_on_the_map_do_not_overlap_and_like_ones_are_near(make_tickets):

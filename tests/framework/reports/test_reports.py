@@ -245,7 +245,7 @@ def test_slices_name_their_column_and_those_below_the_baseline(tickets, make_tic
     write_evaluation_report(tmp_path / "report.html", model, corpus, evaluation)
     page = (tmp_path / "report.html").read_text("utf-8")
     assert ">By channel<" in page
-    assert re.findall(r"<tr><td>(\w+)<.*<mark[^>]*>below the baseline", page) == ["chat"]
+    assert re.findall(r"<tr><td[^>]*>(\w+)<.*<mark[^>]*>below the baseline", page) == ["chat"]
     assert verdict_of(page)[1] == "It is below the baseline where channel is 'chat'."
 
 

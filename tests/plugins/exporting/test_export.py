@@ -154,6 +154,7 @@ def assert_agrees(model, texts, results):
             np.testing.assert_allclose(found, getattr(own, name), rtol=1e-5, atol=1e-4)
         chosen = np.array([result[f"{prefix}chosen"] for result in results], bool)
         np.testing.assert_array_equal(chosen, own.chosen)
+        assert [bool(result[f"{prefix}known"][0]) for result in results] == own.known.tolist()
     assert list(results[0]["categories"]) == model.categories
 
 
@@ -244,28 +245,50 @@ def drawn_texts():
     return [unicodedata.normalize("NFKC", text) for text in known]
 
 
-@pytest.mark.slow
-def test_the_page_classifies_as_you_type(web, exported, tmp_path):
+@pytest.fixture
+def example_page(web, exported, tmp_path):
+    """Opens the example page on an exported model."""
     from playwright.sync_api import expect, sync_playwright
 
     if (chromium := shutil.which("chromium") or shutil.which("chromium-browser")) is None:
         pytest.skip("chromium is not on the PATH")
-    model, path, _ = exported("portable")
-    shutil.copy(path, tmp_path)
     shutil.copy(ROOT / "examples/browser/index.html", tmp_path)
     (tmp_path / "node_modules").symlink_to(web / "node_modules")
     files = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), files) as host, sync_playwright() as p:
         threading.Thread(target=host.serve_forever, daemon=True).start()
-        page = p.chromium.launch(executable_path=chromium).new_page()
-        page.goto(f"http://127.0.0.1:{host.server_port}/")
-        expect(page.get_by_role("status")).to_have_text("Type a text above.", timeout=60_000)
-        host.shutdown()
-        for text, label in (("REFUND 退款", "money/refund"), ("lost 包裹丢了", "parcel/lost")):
-            page.get_by_role("textbox").fill(text)
-            expect(page.get_by_role("status")).to_have_text(label)
-            share = f"{model.probabilities(text).max():.0%}"
-            expect(page.get_by_role("listitem").first).to_have_text(label + share)
+
+        def open_page(name):
+            model, path, _ = exported(name)
+            shutil.copy(path, tmp_path)
+            page = p.chromium.launch(executable_path=chromium).new_page()
+            page.goto(f"http://127.0.0.1:{host.server_port}/")
+            expect(page.get_by_role("status")).to_have_text("Type a text above.", timeout=60_000)
+            host.shutdown()
+            return model, page, expect
+
+        yield open_page
+
+
+@pytest.mark.slow
+def test_the_page_classifies_as_you_type(example_page):
+    model, page, expect = example_page("portable")
+    for text, label in (("REFUND 退款", "money/refund"), ("lost 包裹丢了", "parcel/lost")):
+        page.get_by_role("textbox").fill(text)
+        expect(page.get_by_role("status")).to_have_text(label)
+        share = f"{model.probabilities(text).max():.0%}"
+        expect(page.get_by_role("listitem").first).to_have_text(label + share)
+    page.get_by_role("textbox").fill("ψψψ")
+    expect(page.get_by_role("status")).to_contain_text("No label")
+    expect(page.get_by_role("listitem")).to_have_count(0)
+
+
+@pytest.mark.slow
+def test_the_page_shows_every_target(example_page):
+    _, page, expect = example_page("targets")
+    page.get_by_role("textbox").fill("REFUND 退款")
+    expect(page.locator("h2")).to_have_text(["team", "topic"])
+    expect(page.get_by_role("status")).to_have_text(["money", "money/refund"])
 
 
 def test_a_rare_word_counts_but_is_not_in_the_file(exported):

@@ -24,16 +24,20 @@ SUSPICION = "suspicion"
 CONFIDENCE = "confidence"
 VOTES = "votes"
 ANNOTATOR = "annotator"
+CATEGORIES = "textmargin_categories"
 NEVER_UNTOUCHED = "00000000"
 """In place of a seal, so that no command takes a person's labels for a sheet it may replace."""
 
-SIGNED_KINDS = ("own", "old", "mod")
+SIGNED_KINDS = ("own", "old", "mod", "odd")
+DRAFT_KINDS = ("all", "gap", "raw", "odd")
 _KINDS = {
     "fix": "corrections",
     "new": "suggestions",
     "own": "suggestions",
     "old": "suggestions",
     "mod": "suggestions",
+    "odd": "suggestions",
+    "raw": "suggestions",
     "all": "suggestions",
     "gap": "additions",
     "mix": "disputes",
@@ -55,7 +59,8 @@ class Key(NamedTuple):
     """Is "fix" for a row to correct, and "new" for one to label. A grouped row has "all", or "gap"
     if only what a model does not cover was grouped. In a named annotator's file, "own" is that
     person's vote, "old" a label that the data had, and "mod" such a label that was changed. A sheet
-    of disputes has "mix"."""
+    of disputes has "mix". A label from `label` that is still a draft has "raw", or "odd" in a named
+    annotator's file."""
     text: str
     id: str
     label_column: str
@@ -152,8 +157,8 @@ def sheet_columns(columns: Mapping[str, Sequence[Any]]) -> SheetColumns | None:
 
 def _added_columns(key: Key, names: Collection[str]) -> list[str]:
     added = [_last(KEY, names)]
-    if key.kind in ("fix", "new", *SIGNED_KINDS):
-        added.append(_last(SUGGESTED, names))
+    if key.kind in ("fix", "new", "raw", *SIGNED_KINDS):
+        added += [_last(SUGGESTED, names), _last(CATEGORIES, names)]
     if key.kind in SIGNED_KINDS:
         added.append(_last(ANNOTATOR, names))
     if key.kind == "mix":

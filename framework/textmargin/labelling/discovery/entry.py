@@ -20,6 +20,7 @@ from textmargin.components.running import running
 from textmargin.components.settings import Spec, TextReadSettings, whole_number
 from textmargin.contracts.features import Embedder
 from textmargin.contracts.unlabelled import Clusterer
+from textmargin.data.boilerplate.removing import CHARACTERS_READ
 from textmargin.data.corpus import Corpus, as_corpus
 from textmargin.data.document import Document
 from textmargin.data.layout import Layout
@@ -33,8 +34,8 @@ from textmargin.io.spool import Spool
 from textmargin.io.targets import warn_of_unused
 from textmargin.labelling.discovery.coverage import covered, judging_model
 from textmargin.labelling.discovery.grouping import LEFT_OVER, Grouping
-from textmargin.labelling.discovery.naming import names_for, own_terms
-from textmargin.labelling.discovery.result import Discovery, Group
+from textmargin.labelling.discovery.naming import describe_groups, names_for
+from textmargin.labelling.discovery.result import EXAMPLE_CHARACTERS, EXAMPLES, Discovery, Group
 from textmargin.labelling.sheets import sheet_writer
 from textmargin.model.model import Model
 from textmargin.runtime.access import access_of
@@ -44,13 +45,9 @@ from textmargin.runtime.files import PathLike, check_output
 _MOST_GROUPS = 1000
 _SAMPLED_TEXTS = 10_000
 _SAMPLED_CHARACTERS = 10_000_000
-# A text is grouped by this much of its start.
-_CHARACTERS_READ = 3000
 _BATCH = 1000
 # A text that is like no other is a group by itself if its copies are this share of the documents.
 _MANY_COPIES = 0.01
-_EXAMPLES = 5
-_EXAMPLE_CHARACTERS = 300
 
 
 def discover(
@@ -177,9 +174,8 @@ def _spooled(
 
 
 def _trimmed(document: Document) -> Document:
-    """With one spacing, so that it does not matter which copy of a text comes first."""
-    text = " ".join(document.text[: 2 * _CHARACTERS_READ].split())[:_CHARACTERS_READ]
-    return Document(document.id, text, vector=document.vector)
+    text = document.text[:CHARACTERS_READ]
+    return Document(document.id, text, vector=document.vector, thread=document.thread)
 
 
 def _check_sample(
@@ -221,18 +217,18 @@ def _discovery(
         order = order[sizes[order] >= fewest]
         numbers[~np.isin(numbers, order)] = LEFT_OVER
     members = [grouping.members(group) for group in order]
-    texts = [[grouping.sample[row].text for row in rows] for rows in members]
-    terms = own_terms(texts, registry)
-    names = names_for(terms, trained)
+    described = describe_groups([grouping.texts_by_family(rows) for rows in members], registry)
+    names = names_for(described, trained)
     groups = [
         Group(
             name=title,
             size=int(sizes[group]),
-            terms=own,
+            terms=own.terms,
+            mixed=own.is_mixed,
             examples=_examples(grouping, rows),
             ids=ids[numbers == group].tolist(),
         )
-        for group, rows, own, title in zip(order, members, terms, names, strict=True)
+        for group, rows, own, title in zip(order, members, described, names, strict=True)
     ]
     titles = np.full(count + 1, None)  # the last is for LEFT_OVER
     titles[order] = names
@@ -257,9 +253,11 @@ def _assigned(
 
 
 def _examples(grouping: Grouping, rows: np.ndarray) -> list[str]:
-    best = rows[np.argsort(-grouping.typicality[rows], kind="stable")[:_EXAMPLES]]
-    texts = (grouping.sample[row].text for row in best)
-    return [text[:_EXAMPLE_CHARACTERS] for text in texts if text]
+    """The most typical texts, each from another family."""
+    ranked = rows[np.argsort(-grouping.typicality[rows], kind="stable")]
+    firsts = np.sort(np.unique(grouping.families[ranked], return_index=True)[1])
+    texts = (grouping.own_words[row] for row in ranked[firsts[:EXAMPLES]])
+    return [text[:EXAMPLE_CHARACTERS] for text in texts if text]
 
 
 def _write(

@@ -13,20 +13,27 @@ from threadpoolctl import threadpool_limits
 from textmargin.components.registry import Registry
 from textmargin.contracts.features import Embedder
 from textmargin.contracts.unlabelled import Clusterer, Points
+from textmargin.data.boilerplate import Boilerplate, find_boilerplate
 from textmargin.data.copies import fingerprint_of
 from textmargin.data.corpus import Corpus
 from textmargin.data.document import Document
+from textmargin.data.families import by_family, families_of
 from textmargin.errors import PluginError
 from textmargin.features.values import unit_rows
 from textmargin.labelling.discovery.space import Space
 from textmargin.runtime.context import Context
 
 LEFT_OVER = -1
+_CHARACTERS_COMPARED = 3000
 
 
 @attrs.frozen(eq=False, slots=False)
 class Grouping:
     sample: Sequence[Document]
+    boilerplate: Boilerplate
+    own_words: Sequence[str]
+    families: np.ndarray
+    """These two are the sample's."""
     groups: np.ndarray
     """For each document of the sample. One that fits none has a group for its own copies."""
     proper: int
@@ -47,7 +54,11 @@ class Grouping:
         registry: Registry,
         context: Context,
     ) -> Grouping:
-        space, points = Space.fit(Corpus.from_documents(sample), embedder, registry, context)
+        whole = Corpus.from_documents(sample)
+        families = families_of(whole)
+        boilerplate = find_boilerplate(whole.texts, families)
+        compared = _by_own_words(sample, boilerplate)
+        space, points = Space.fit(compared, embedder, registry, context)
         # How BLAS rounds depends on its number of threads, and the groups must not.
         with threadpool_limits(1, "blas"):
             groups = checked_groups(clusterer, points, n, context)
@@ -60,10 +71,15 @@ class Grouping:
         for group in range(proper):
             own = np.flatnonzero(groups == group)
             typicality[own] = points.vectors[own] @ means[[group]].toarray()[0]
-        return cls(sample, groups, proper, space, means, typicality)
+        return cls(
+            sample, boilerplate, compared.texts, families, groups, proper, space, means, typicality
+        )
 
     def members(self, group: int) -> np.ndarray:
         return np.flatnonzero(self.groups == group)
+
+    def texts_by_family(self, rows: np.ndarray) -> list[list[str]]:
+        return by_family([self.own_words[row] for row in rows], self.families[rows])
 
     @functools.cached_property
     def _group_of_text(self) -> dict[int, int]:
@@ -80,10 +96,17 @@ class Grouping:
         groups = np.array([LEFT_OVER if group is None else group for group in known], np.int32)
         rows = [row for row, group in enumerate(known) if group is None]
         if rows and self.proper:
-            corpus = Corpus.from_documents(documents[row] for row in rows)
+            corpus = _by_own_words([documents[row] for row in rows], self.boilerplate)
             likeness = (self.space.vectors(corpus, context) @ self._by_column).toarray()
             groups[rows] = np.where(likeness.max(axis=1) > 0, likeness.argmax(axis=1), LEFT_OVER)
         return groups
+
+
+def _by_own_words(documents: Sequence[Document], boilerplate: Boilerplate) -> Corpus:
+    return Corpus.from_documents(
+        Document(x.id, boilerplate.own_words(x.text)[:_CHARACTERS_COMPARED], vector=x.vector)
+        for x in documents
+    )
 
 
 def checked_groups(

@@ -6,9 +6,11 @@ import functools
 import itertools
 import math
 import re
+import sys
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 from textmargin.components.registry import Registry
 from textmargin.data.layout import Layout
@@ -19,13 +21,21 @@ JOINER = " / "
 # Only a name: the component comes from a plugin.
 _CONTENT_WORDS = "words:stem=none,stop_words=true,digits=false"
 _TERMS = 10
-_TEXTS_READ = 200
+_FAMILIES_READ = 200
+_TEXTS_OF_A_FAMILY = 5
+# A group is mixed if less than this share of its families have any of its leading terms.
+_COVERED = 0.5
+_LEADING_TERMS = 4
+_FEWEST_MIXED = 8
+_MIXED = "mixed: "
 _CHARACTERS_READ = 1000
 _LONGEST_WORD = 30
 _MOST_WORDS = 3
 _MOST_SYLLABLES = 4
 _LEAST_LIFT = 2.0
 _SHARE_POWER = 0.6
+# A term that fewer of a group's families have is no name for it, however much it stands out.
+_NAMING_SHARE = 0.15
 # Texts imagined outside each group, and those of them that have any term.
 _PRIOR_TEXTS = 20
 _PRIOR_HAVING = 2
@@ -38,24 +48,43 @@ _PHRASE_BONUS = 1.15
 # Words that begin with so many of the same letters are taken for forms of one word.
 _SAME_START = 5
 
+Families = Sequence[Sequence[str]]
+"""A group's texts, family by family."""
 
-def own_terms(groups: Sequence[Sequence[str]], registry: Registry) -> list[list[str]]:
-    """For each group of different texts, terms that many of them have and few others do."""
+
+class Description(NamedTuple):
+    terms: list[str]
+    is_mixed: bool = False
+
+
+def describe_groups(groups: Sequence[Families], registry: Registry) -> list[Description]:
+    """For each group, terms that many of its families have and few others do."""
     tokenizer = registry.build("tokenizer", _CONTENT_WORDS)
     has_content = functools.cache(lambda word: any(True for _ in tokenizer.tokens(word)))
-    groups = [texts[:_TEXTS_READ] for texts in groups]
-    tallies = [
-        Counter(term for text in texts for term in set(_terms_in(text, has_content)))
-        for texts in groups
-    ]
+
+    def terms_of(family: Sequence[str]) -> set[str]:
+        return {
+            sys.intern(term)
+            for text in family[:_TEXTS_OF_A_FAMILY]
+            for term in _terms_in(text, has_content)
+        }
+
+    term_sets = [list(map(terms_of, families[:_FAMILIES_READ])) for families in groups]
+    tallies = [Counter(itertools.chain.from_iterable(own)) for own in term_sets]
     overall: Counter[str] = Counter()
     for tally in tallies:
         overall.update(tally)
-    total = sum(map(len, groups))
-    return [
-        _distinct(_ranked(tally, len(texts), overall, total))
-        for tally, texts in zip(tallies, groups, strict=True)
-    ]
+    total = sum(map(len, term_sets))
+    described = []
+    for tally, families in zip(tallies, term_sets, strict=True):
+        terms = _distinct(_ranked(tally, len(families), overall, total))
+        leading = set(terms[:_LEADING_TERMS])
+        n_covered = sum(not leading.isdisjoint(family) for family in families)
+        is_mixed = len(families) >= _FEWEST_MIXED and n_covered < _COVERED * len(families)
+        if is_mixed:
+            terms.sort(key=lambda term: -tally[term])
+        described.append(Description(terms, is_mixed))
+    return described
 
 
 def _terms_in(text: str, has_content: Callable[[str], bool]) -> Iterator[str]:
@@ -104,8 +133,9 @@ def _ranked(tally: Counter[str], size: int, overall: Counter[str], total: int) -
             return value / 2 if is_piece else value
         return value * _PHRASE_BONUS if " " in term else value
 
-    def rank(term: str) -> tuple[bool, bool, float, int, str]:
-        return tally[term] == 1, not is_own(term), -score(term), -len(term), term
+    def rank(term: str) -> tuple[bool, bool, bool, float, int, str]:
+        is_rare = tally[term] < _NAMING_SHARE * size
+        return tally[term] == 1, not is_own(term), is_rare, -score(term), -len(term), term
 
     shared = [term for term, count in tally.items() if count > 1]
     within: Counter[str] = Counter()  # the count of the commonest run that is a syllable longer
@@ -134,7 +164,7 @@ def _root(word: str) -> str:
     return word.removesuffix("s")[:_SAME_START]
 
 
-def names_for(terms: Sequence[Sequence[str]], layout: Layout | None = None) -> list[str]:
+def names_for(groups: Sequence[Description], layout: Layout | None = None) -> list[str]:
     """No name is part of another, so that one can be replaced without touching the rest.
 
     Nor is any split by the separators of `layout`, under which it will be read as a label.
@@ -142,13 +172,13 @@ def names_for(terms: Sequence[Sequence[str]], layout: Layout | None = None) -> l
     separators = {layout.label_separator, layout.path_separator} - {"none"} if layout else ()
     names: list[str] = []
     used: set[frozenset[str]] = set()
-    for own in terms:
+    for own, is_mixed in groups:
         numbers = itertools.count(len(names) + 1)
         numbered = ((f"group {x}", own[0] if own else "no terms") for x in numbers)
         for pair in itertools.chain(itertools.combinations(own, 2), numbered):
-            name = JOINER.join(pair)
+            name = (_MIXED if is_mixed else "") + JOINER.join(pair)
             if any(x and x in name for x in separators):
-                name = re.sub("[ /-]+", "_", name)
+                name = re.sub("[ /:-]+", "_", name)
             if frozenset(pair) not in used and not any(name in x or x in name for x in names):
                 break
         names.append(name)

@@ -10,6 +10,8 @@ from textmargin.display.blocks import Section
 from textmargin.evaluating.measuring import Figures
 from textmargin.labelling.discovery.display import discovery_sections
 
+EXAMPLES = 5
+EXAMPLE_CHARACTERS = 300
 _SHOWN = 10
 
 
@@ -20,8 +22,10 @@ class Group(TypedDict):
     size: int
     terms: list[str]
     """The words and phrases that set it apart, the best first."""
+    mixed: bool
+    """Whether most of its texts lack those terms, so that it may have no one topic."""
     examples: list[str]
-    """The starts of its most typical texts."""
+    """The starts of its most typical texts, without their forms and signatures."""
     ids: list[str]
 
 

@@ -1,180 +1,84 @@
-"""The labels as they stand: the input's own, with the store's changes played over them."""
+"""What a person can do to the labels. Each action is checked, stored, and then played."""
 
 import collections
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import attrs
-import numpy as np
 
-from textmargin.sources import Annotator, Hierarchy, Judgement
-from textmargin_plugins.web.labelling.documents import Documents
-from textmargin_plugins.web.labelling.shortcuts import Shortcuts
-from textmargin_plugins.web.labelling.store import Change, Source, Store
-from textmargin_plugins.web.labelling.structure import Structure
-
-Labels = tuple[str, ...]
+from textmargin_plugins.web.labelling.standing import Conflict, Labels, Standing
+from textmargin_plugins.web.labelling.store import Change
+from textmargin_plugins.web.labelling.typed_paths import parts_of, place
 
 
-class Conflict(Exception):
-    """A request that does not fit the labels as they now stand. Nothing was changed."""
-
-
-class Annotations:
-    def __init__(
-        self,
-        store: Store,
-        documents: Documents,
-        given: Mapping[int, Sequence[Judgement]],
-        named: Mapping[str, str],
-        structure: Structure | None = None,
-    ) -> None:
-        self._first_structure = structure or Structure()
-        self._store = store
-        self._documents = documents
-        self._given = given
-        self._named = named
-        self.changes = store.changes()
-        self.revision = 0
-        """Rises with every change and undo."""
-        self._replay()
-
-    @property
-    def hierarchy(self) -> Hierarchy:
-        return self.structure.hierarchy
-
-    def _replay(self) -> None:
-        self._judgements = {row: list(own) for row, own in self._given.items()}
-        self.labels = {row: _labels_of(own) or () for row, own in self._judgements.items()}
-        """What each row's judgements come to, in the order in which they were first labelled."""
-        self.counts = collections.Counter(x for names in self.labels.values() for x in names)
-        unnamed = sorted(self.counts.keys() - self._named.keys(), key=_natural_order)
-        self.structure = self._first_structure
-        names = self.hierarchy.in_order([*self.structure.order, *self._named, *unnamed])
-        self.categories = {name: self._named.get(name, "") for name in names}
-        """Each name with its description, in the page's order."""
-        self.shortcuts = Shortcuts(self.categories)
-        self.checks: dict[int, Labels] = {}
-        """The labels of the random picks, on which models are measured."""
-        self.suggested: dict[int, Labels] = {}
-        self.latest: dict[int, Change] = {}
-        self.sources: dict[int, Source | None] = {}
-        """How each row that was first labelled here came up."""
-        self._renamings: list[tuple[str, str]] = []
-        self.done = np.zeros(len(self._documents.keys), bool)
-        self.done[list(self.labels)] = True
-        self.skipped = np.zeros_like(self.done)
-        for change in self.changes:
-            self._apply(change)
-
-    def _apply(self, change: Change) -> None:
-        if change.action == "add":
-            self._add(change.names[0])
-        elif change.action == "rename":
-            self._rename(*change.names)
-        elif change.action == "remove":
-            if not self.counts[change.names[0]]:  # a changed input may have come to use it
-                self._remove(change.names[0])
-        elif (row := self._documents.row_of.get(change.document or "")) is not None:
-            self.latest[row] = change
-            self.skipped[row] = change.action == "skip"
-            if change.action == "label":
-                self._label(row, change)
-            elif change.action == "clear":
-                self._clear(row)
-            self.skipped[row] &= not self.done[row]
-
-    def _label(self, row: int, change: Change) -> None:
-        if row not in self.labels:
-            self.sources[row] = change.source
-        # Review doubts only what the model got wrong, so its corrections would flatter the model.
-        if self.sources.get(row) == "random" and change.source != "review":
-            self.checks[row] = change.names
-        self._judge(row, Judgement(change.names))
-        if change.suggested is not None:
-            self.suggested[row] = change.suggested
-        for name in change.names:
-            self._add(name)
-
-    def _add(self, name: str) -> None:
-        for each in self.hierarchy.lineage(name):
-            if each not in self.categories:
-                self.categories[each] = ""
-                self.shortcuts.add(each)
-
-    def _remove(self, name: str) -> None:
-        self.categories.pop(name, None)
-        self.shortcuts.remove(name)
-
-    def _clear(self, row: int) -> None:
-        self._judge(row, Judgement(labelled=False))
-        self.checks.pop(row, None)
-        self.sources.pop(row, None)
-
-    def _judge(self, row: int, judgement: Judgement) -> None:
-        """The person saw the row's labels, if it had any, so this corrects them."""
-        annotator = Annotator(self._store.path.name)
-        own = self._judgements.setdefault(row, [])
-        own.append(judgement._replace(annotator=annotator, is_correction=row in self.labels))
-        self.counts.subtract(self.labels.get(row, ()))
-        labels = _labels_of(own)
-        self.done[row] = labels is not None
-        if labels is None:
-            self.labels.pop(row, None)
-        else:
-            self.labels[row] = labels
-            self.counts.update(labels)
-
-    def _rename(self, old: str, new: str) -> None:
-        # A stored change may meet other categories than it was made under.
-        if old not in self.categories or old in self.hierarchy.lineage(new):
-            return
-        for child in self._children(old) if self.hierarchy.separator else ():
-            self._rename(child, new + child.removeprefix(old))
-        hierarchy = self.hierarchy.renamed(old, new, is_merged=new in self.categories)
-        self.structure = attrs.evolve(self.structure, hierarchy=hierarchy)
-        self._renamings.append((old, new))
-        if new in self.categories:
-            self._remove(old)
-        else:  # it keeps its place and its key
-            self.shortcuts.rename(old, new)
-            self.categories = {new if x == old else x: y for x, y in self.categories.items()}
-        self._add(new)  # for its ancestors
-        for table in (self.labels, self.checks, self.suggested):
-            for row, names in table.items():
-                if old in names:
-                    table[row] = tuple(dict.fromkeys(new if x == old else x for x in names))
-        self.counts = collections.Counter(x for names in self.labels.values() for x in names)
-
-    def _children(self, name: str) -> list[str]:
-        return [each for each in self.categories if self.hierarchy.parent(each) == name]
-
+class Annotations(Standing):
     def _check(self, *names: str) -> None:
         if objection := self.structure.objection(names):
             raise Conflict(objection)
 
-    def _record(self, change: Change) -> None:
-        self.changes.append(self._store.add(change))
-        self._apply(self.changes[-1])
-        self.revision += 1
-
-    def version(self, row: int) -> int:
-        """A page sends this back, which shows whether another tab has been at the row since."""
-        return self.latest[row].id if row in self.latest else 0
+    def _record(self, *changes: Change) -> None:
+        """As one step, which is undone as a whole."""
+        for change in self._store.add(*changes):
+            self.changes.append(change)
+            self._apply(change)
+            self.revision += 1
 
     def annotate(self, row: int, version: int, change: Change, new: Sequence[str] = ()) -> None:
         """Label or skip a row. `new` are the names that the person meant to add."""
         key = self._documents.keys[row]
         if version != self.version(row) and not self._changed_only_by(change.tab, key, version):
             raise Conflict("This document was changed in another tab. Here it is as it now stands.")
-        names = tuple(dict.fromkeys(self._spelt(x) if x in new else x for x in change.names))
+        names = []
+        adding: list[Change] = []
         for name in change.names:
-            if name not in new:
+            if name in new:
+                name, needed = self._placed(change.tab, name)
+                adding += needed
+            else:
                 self._require(name)
+            names.append(name)
+        change = attrs.evolve(change, names=tuple(dict.fromkeys(names)), document=key)
         if change.action == "label":
-            self._check(*names)
-        change = attrs.evolve(change, names=names, document=key)
-        self._record(change)
+            self._check(*change.names)
+        self._record(*adding, change)
+
+    def label_many(self, tab: str, rows: Sequence[int], typed: str) -> None:
+        """Give one label to rows that were not read one by one, so that it is a draft."""
+        name, adding = self._placed(tab, typed)
+        self._check(name)
+        keys = self._documents.keys
+        self._record(*adding, *(Change(tab, "label", (name,), keys[x], "draft") for x in rows))
+
+    def draft_rows(self, names: Collection[str]) -> list[int]:
+        """Those whose draft has any of these categories."""
+        for name in names:
+            self._require(name)
+        return [row for row, own in self.drafts.items() if not set(own).isdisjoint(names)]
+
+    def redraft(self, tab: str, old: Collection[str], new: Mapping[int, str]) -> None:
+        """Take some categories out of the draft, and give some of their rows `new` ones instead."""
+        changes = []
+        parent = self.hierarchy.parents.get(next(iter(old), ""))
+        for name in dict.fromkeys(new.values()):
+            changes += _adding(tab, {name: parent})
+        rows = self.draft_rows(old)
+        if not rows:
+            raise Conflict("Each of those documents has been checked, so none is in the draft.")
+        for row in rows:
+            names = [x for x in self.drafts[row] if x not in old]
+            names += [new[row]] if row in new else []
+            key = self._documents.keys[row]
+            changes.append(Change(tab, "label" if names else "clear", tuple(names), key, "draft"))
+        in_draft = collections.Counter(x for row in rows for x in self.drafts[row])
+        emptied = [x for x in old if in_draft[x] == self.counts[x] and not self._children(x)]
+        self._record(*changes, *(Change(tab, "remove", (name,)) for name in emptied))
+
+    def beside(self, other: str, own_name: str) -> str:
+        """The name for a new category that has the same parent as another."""
+        if (separator := self.hierarchy.separator) is None:
+            return own_name
+        parent = self.hierarchy.parent(other)
+        own_name = " ".join(own_name.replace(separator, " ").split())
+        return own_name if parent is None else f"{parent}{separator}{own_name}"
 
     def _changed_only_by(self, tab: str, document: str, since: int) -> bool:
         """A tab does not know of its own change if the reply to that was lost."""
@@ -182,58 +86,72 @@ class Annotations:
 
     def import_labels(self, labels: Mapping[int, Labels | None]) -> None:
         """Record the labels of an edited file. None makes a row unlabelled again."""
-        added = []
-        with self._store.transaction():
-            for row, names in labels.items():
-                change = Change(
-                    tab="",
-                    action="clear" if names is None else "label",
-                    names=names or (),
-                    document=self._documents.keys[row],
-                    source="file",
-                )
-                added.append(self._store.add(change))
-        for change in added:
-            self.changes.append(change)
-            self._apply(change)
-            self.revision += 1
+        keys = self._documents.keys
+        changes = (
+            Change("", "clear" if names is None else "label", names or (), keys[row], "file")
+            for row, names in labels.items()
+        )
+        self._record(*changes)
 
-    def history(self, rows: Iterable[int]) -> dict[int, list[Labels | None]]:
-        """For each row, all the labels that it has ever had, under today's names."""
-        found = {row: [_labels_of(self._given.get(row, ()))] for row in rows}
-        for change in (*self.changes, *self._store.changes(undone=True)):
-            row = self._documents.row_of.get(change.document or "")
-            if row is not None and row in found and change.action == "label":
-                found[row].append(change.names)
-        return {row: [x and self.present_names(x) for x in past] for row, past in found.items()}
-
-    def present_names(self, names: Labels) -> Labels:
-        """The names as the categories are spelt and called now."""
-        present = []
-        for name in names:
-            for old, new in self._renamings:
-                if name == old and name not in self.categories:
-                    name = new
-            present.append(self._spelt(name))
-        return tuple(dict.fromkeys(present))
-
-    def add(self, tab: str, name: str) -> None:
-        if (name := self._spelt(name)) in self.categories:
+    def add(self, tab: str, typed: str) -> None:
+        name, adding = self._placed(tab, typed)
+        if name in self.categories:
             raise Conflict(f"There is already a category “{name}”.")
         self._check(name)
-        self._record(Change(tab, "add", (name,)))
+        self._record(*(adding or [Change(tab, "add", (name,))]))
 
     def rename(self, tab: str, old: str, new: str, merge: bool) -> None:
-        self._require(old)
-        if (new := self._spelt(new, besides=old)) in self.categories and not merge:
+        self.merge(tab, [old], new, may_exist=merge)
+
+    def merge(self, tab: str, names: Sequence[str], typed: str, may_exist: bool = True) -> None:
+        """Give some categories one name. A path also says where they go."""
+        for name in names:
+            self._require(name)
+        moving: list[Change] = []
+        if self._is_typed_path(typed):
+            new, adding, moving = self._renaming_path(tab, names, typed)
+        else:
+            adding = []
+            new = self._spelt(typed, besides=names)
+        if new in self.categories and new not in names and not may_exist:
             raise Conflict(f"There is already a category “{new}”.")
-        if new != old:
+        others = [name for name in names if name != new]
+        for old in others:
             if old in self.hierarchy.lineage(new):
                 raise Conflict(f"“{new}” is under “{old}”, which cannot move there.")
             moved = [x for x in self.categories if old in self.hierarchy.lineage(x)]
             for name in moved if self.hierarchy.separator else [old]:
                 self._check(new + name.removeprefix(old))
-            self._record(Change(tab, "rename", (old, new)))
+        self._record(*adding, *(Change(tab, "rename", (old, new)) for old in others), *moving)
+
+    def _renaming_path(
+        self, tab: str, names: Sequence[str], typed: str
+    ) -> tuple[str, list[Change], list[Change]]:
+        """The new name, and the changes before and after the renaming that give it its parent."""
+        new, missing = place(typed, self.hierarchy, self.categories)
+        if new not in missing:
+            return new, [], []
+        parent = missing.pop(new)
+        assert parent is not None
+        start = next(iter(missing.values()), parent) or parent
+        if not set(names).isdisjoint(self.hierarchy.lineage(start)):
+            raise Conflict(f"“{parent}” is under “{names[0]}”, which cannot move there.")
+        own_name = parts_of(typed)[-1]
+        if own_name.casefold() in map(str.casefold, names):  # so it clashes only with itself
+            new = own_name
+        return new, _adding(tab, missing), [Change(tab, "move", (new, parent))]
+
+    def move(self, tab: str, name: str, parent: str | None) -> None:
+        """Put a category, with those under it, under another or at the top."""
+        for each in filter(None, (name, parent)):
+            self._require(each)
+        if parent is not None and name in self.hierarchy.lineage(parent):
+            raise Conflict(f"“{parent}” is under “{name}”, which cannot move there.")
+        if (separator := self.hierarchy.separator) is None:
+            self._record(Change(tab, "move", (name,) if parent is None else (name, parent)))
+            return
+        path = separator.join(filter(None, (parent, self.hierarchy.own_name(name))))
+        self.rename(tab, name, path, merge=False)
 
     def remove(self, tab: str, name: str) -> None:
         self._require(name)
@@ -243,19 +161,30 @@ class Annotations:
             raise Conflict(f"“{name}” has categories under it. Remove or merge those first.")
         self._record(Change(tab, "remove", (name,)))
 
-    def undo(self, tab: str) -> Change:
-        """Take back this tab's last change, unless another tab has built on it."""
-        change = next((x for x in reversed(self.changes) if x.tab == tab), None)
-        if change is None:
+    def undo(self, tab: str) -> list[Change]:
+        """Take back this tab's last step, unless another tab has built on it."""
+        last = next((x for x in reversed(self.changes) if x.tab == tab), None)
+        if last is None:
             raise Conflict("This tab has nothing to undo. Earlier labels are under Search.")
-        later = [x for x in self.changes if x.id > change.id]
-        if any(_builds_on(x, change) for x in later):
+        step = [x for x in self.changes if x.step == last.step]
+        if _build_on([x for x in self.changes if x.id > last.id], step):
             raise Conflict("That cannot be undone, since another tab has made changes after it.")
-        self._store.undo(change)
-        self.changes.remove(change)
+        self._store.undo(last.step)
+        self.changes = [x for x in self.changes if x.step != last.step]
         self._replay()
         self.revision += 1
-        return change
+        return step
+
+    def _is_typed_path(self, typed: str) -> bool:
+        has_parents = self._first_structure.hierarchy.parents or self.hierarchy.parents
+        return bool(has_parents) and typed not in self.categories and len(parts_of(typed)) > 1
+
+    def _placed(self, tab: str, typed: str) -> tuple[str, list[Change]]:
+        """The category that was typed, and the changes that give it its place in a tree."""
+        if not self._is_typed_path(typed):
+            return self._spelt(typed), []
+        name, missing = place(typed, self.hierarchy, self.categories)
+        return name, _adding(tab, missing)
 
     def _require(self, name: str) -> None:
         if name not in self.categories:
@@ -263,28 +192,17 @@ class Annotations:
                 f"There is no longer a category “{name}”; it was changed in another tab."
             )
 
-    def _spelt(self, name: str, besides: str | None = None) -> str:
-        """A typed name, or the category that differs from it only in case or spacing."""
-        if name in self.categories:
-            return name
-        if not (name := self.hierarchy.tidied(" ".join(name.split()))):
-            raise Conflict("A category needs a name.")
-        alike = (x for x in self.categories if x != besides and x.casefold() == name.casefold())
-        return name if name in self.categories else next(alike, name)
+
+def _adding(tab: str, parents: Mapping[str, str | None]) -> list[Change]:
+    changes = []
+    for name, parent in parents.items():
+        changes.append(Change(tab, "add", (name,)))
+        if parent is not None:
+            changes.append(Change(tab, "move", (name, parent)))
+    return changes
 
 
-def _labels_of(judgements: Sequence[Judgement]) -> Labels | None:
-    resolved = Judgement.resolve(judgements)
-    return None if resolved.is_blank else tuple(resolved.labels)
-
-
-def _natural_order(name: str) -> list[str | int]:
-    """Alphabetical, but with "level 2" before "level 10"."""
-    parts = re.split(r"([0-9]+)", name.casefold())
-    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
-
-
-def _builds_on(later: Change, change: Change) -> bool:
-    if change.document is not None:
-        return later.document == change.document
-    return not set(change.names).isdisjoint(later.names)
+def _build_on(later: Sequence[Change], step: Sequence[Change]) -> bool:
+    documents = {change.document for change in step if change.document is not None}
+    names = {name for change in step if change.document is None for name in change.names}
+    return any(x.document in documents or not names.isdisjoint(x.names) for x in later)

@@ -15,9 +15,9 @@ from starlette.types import ASGIApp
 
 from textmargin import TextmarginError
 from textmargin_plugins.web import hosting
-from textmargin_plugins.web.labelling.annotations import Conflict
 from textmargin_plugins.web.labelling.session import Among, Session
-from textmargin_plugins.web.labelling.store import Change, Source
+from textmargin_plugins.web.labelling.standing import Conflict
+from textmargin_plugins.web.labelling.store import Change
 
 _STATIC = Path(__file__).parent / "static"
 _BODY_LIMIT = 2**20
@@ -32,12 +32,12 @@ class LabelRequest(BaseModel):
     labels: list[str] | None
     """None skips the document."""
     new: list[Name] = []
-    source: Source
+    source: Literal["model", "random", "search", "review"]
     suggested: list[str] | None = None
 
 
 class CategoryChange(BaseModel):
-    action: Literal["add", "rename", "merge", "remove"]
+    action: Literal["add", "rename", "merge", "remove", "move"]
     old: str = ""
     new: Name = ""
 
@@ -47,6 +47,19 @@ class Query(BaseModel):
     among: Among = "all"
     category: str | None = None
     limit: int = Field(50, ge=1, le=100_000)
+
+
+class GroupChange(BaseModel):
+    action: Literal["name", "split", "drop"]
+    names: list[str] = Field(min_length=1)
+    new: Name = ""
+
+
+class ManyLabels(BaseModel):
+    label: Name
+    rows: list[int] | None = None
+    """None for all that the query finds, except those that somebody has labelled one by one."""
+    query: Query
 
 
 def application(session: Session, token: str) -> ASGIApp:
@@ -109,6 +122,14 @@ def _reading(session: Session) -> APIRouter:
     def search(query: Query) -> Response:
         return _json(session.find(query.words, query.among, query.category, query.limit))
 
+    @routes.get("/groups")
+    def groups() -> Response:
+        own = session.background.groups
+        was_busy = own.describing.busy  # or it could end just after an outdated list was made
+        listed = own.listed()
+        busy = was_busy or own.describing.busy
+        return _json({"groups": listed, "busy": busy, "error": own.describing.error})
+
     @routes.get("/review")
     def suspects() -> Response:
         return _json(session.suspects())
@@ -154,11 +175,15 @@ def _changing(session: Session) -> APIRouter:
     @routes.post("/undo")
     def undo(tab: Tab, request_id: RequestId = None) -> Response:
         with session.lock:
-            change = once(tab, request_id, lambda: annotations.undo(tab))
-            row = session.documents.row_of.get(change.document or "")
+            step = once(tab, request_id, lambda: annotations.undo(tab))
+            change = step[-1]
+            is_single = change.source != "draft"
+            row = session.documents.row_of.get(change.document or "") if is_single else None
             if row is not None and change.source in ("model", "random"):
                 session.picker.shown[tab] = row, change.source
         undone = {"action": change.action, "names": change.names, "source": change.source}
+        if row is None and (len(step) > 1 or not is_single):
+            undone["action"] = "step"
         return _json(undone | {"row": row, "progress": session.progress()})
 
     @routes.post("/categories")
@@ -166,6 +191,8 @@ def _changing(session: Session) -> APIRouter:
         def make_change() -> None:
             if given.action == "add":
                 annotations.add(tab, given.new)
+            elif given.action == "move":
+                annotations.move(tab, given.old, given.new or None)
             elif given.action == "remove":
                 annotations.remove(tab, given.old)
             else:
@@ -173,6 +200,40 @@ def _changing(session: Session) -> APIRouter:
 
         once(tab, request_id, make_change)
         return _json({"progress": session.progress()})
+
+    @routes.post("/groups")
+    def change_groups(given: GroupChange, tab: Tab, request_id: RequestId = None) -> Response:
+        is_repeat = request_id is not None and last_done.get(tab, (None,))[0] == request_id
+        must_split = given.action == "split" and not is_repeat
+        halves = work.groups.halves(given.names[0]) if must_split else {}
+
+        def make_change() -> None:
+            if given.action == "name":
+                annotations.merge(tab, given.names, given.new)
+            elif given.action == "split":
+                work.groups.split(tab, given.names[0], halves)
+            else:
+                annotations.redraft(tab, given.names, {})
+
+        once(tab, request_id, make_change)
+        return _json({"progress": session.progress()})
+
+    @routes.post("/labels")
+    def label_many(given: ManyLabels, tab: Tab, request_id: RequestId = None) -> Response:
+        query = given.query
+        if given.rows is None:
+            found = session.matching(query.words, query.among, query.category, len(session.texts))
+        else:
+            found = [_checked(session, row) for row in dict.fromkeys(given.rows)]
+
+        def make_change() -> dict[str, int]:
+            rows = [row for row in found if given.rows is not None or not annotations.done[row]]
+            if not rows:
+                raise Conflict("Each of those has been labelled one by one. Tick any to change.")
+            annotations.label_many(tab, rows, given.label)
+            return {"labelled": len(rows), "kept": len(found) - len(rows)}
+
+        return _json(once(tab, request_id, make_change) | {"progress": session.progress()})
 
     @routes.post("/review")
     def audit() -> Response:

@@ -9,11 +9,13 @@ from typing import Any
 import attrs
 
 import textmargin as tm
-from textmargin_plugins.web.labelling.annotations import Annotations, Labels
+from textmargin_plugins.web.labelling.annotations import Annotations
 from textmargin_plugins.web.labelling.edits import apply_edits, read_edited
+from textmargin_plugins.web.labelling.groups import Groups
 from textmargin_plugins.web.labelling.learning import ActiveLearner, Curve, Round, Snapshot
 from textmargin_plugins.web.labelling.output import Files, OwnFiles
 from textmargin_plugins.web.labelling.picking import Picker
+from textmargin_plugins.web.labelling.standing import Labels
 from textmargin_plugins.web.labelling.store import Store
 from textmargin_plugins.web.labelling.tasks import Task
 from textmargin_plugins.web.labelling.workers import Worker
@@ -50,10 +52,11 @@ class Background:
         self._own_files = OwnFiles(store, lock, sheet.corpus)
         self._store = store
         self._label_column = label_column
-        self._first_names = sheet.corpus.categories
+        self._first_names = {*sheet.corpus.categories, *sheet.categories, *sheet.parents.values()}
         self._writer = Worker(sheet)
         self._quick, self._auditor, self._trainer = (Worker(learner) for _ in range(3))
         self._curve_due = 0.0
+        self.groups = Groups(sheet, learner, annotations, lock)
         self.notices: list[str] = []
         self.round = Round()
         self.curve: Curve | None = None
@@ -75,6 +78,7 @@ class Background:
             task.close()
         for worker in (self._quick, self._auditor, self._trainer):
             worker.close()
+        self.groups.close()
         try:
             self.writing.wait()
             if self.writing.error:
@@ -89,7 +93,9 @@ class Background:
         structure = annotations.structure
         descriptions = annotations.categories
         leaves = {name: descriptions[name] for name in structure.hierarchy.leaves(descriptions)}
-        return Snapshot(dict(annotations.labels), dict(annotations.checks), leaves, structure)
+        drafts = frozenset(annotations.drafts)
+        labels = dict(annotations.labels)
+        return Snapshot(labels, dict(annotations.checks), leaves, structure, drafts)
 
     def take_in_edits(self) -> bool:
         """If somebody has changed the output, keep a copy of it, and take its labels."""
@@ -130,9 +136,14 @@ class Background:
         with self._lock:
             labels = dict(annotations.labels)
             suggested = dict(annotations.suggested)
-            renamed = {x: annotations.present_names((x,))[0] for x in self._first_names}
+            present = {x: annotations.present_names((x,))[0] for x in self._first_names}
+            renamed = {
+                x: new if new in annotations.categories else "" for x, new in present.items()
+            }
+            drafts = list(annotations.drafts)
+            hierarchy = annotations.hierarchy
             last_change = annotations.changes[-1].id if annotations.changes else 0
-        self._writer.call(tm.Worksheet.write, draft, labels, suggested, renamed)
+        self._writer.call(tm.Worksheet.write, draft, labels, suggested, renamed, drafts, hierarchy)
         return last_change
 
     def _learn(self) -> None:

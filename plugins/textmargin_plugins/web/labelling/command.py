@@ -72,6 +72,8 @@ def command(
         if browser and sys.stdout.isatty():
             threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
         hosting.run(application(session, token), listener)
-    done = len(session.annotations.labels)
+    drafts = len(session.annotations.drafts)
+    done = len(session.annotations.labels) - drafts
     size = len(session.texts)
-    print(f"{cli.printable(str(output))} has {size:,} rows, of which {done:,} are labelled.")
+    line = f"{cli.printable(str(output))} has {size:,} rows, of which {done:,} are labelled"
+    print(f"{line}, and {drafts:,} more have a draft." if drafts else f"{line}.")

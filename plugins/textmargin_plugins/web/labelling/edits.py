@@ -9,7 +9,8 @@ from typing import Any
 import attrs
 
 import textmargin as tm
-from textmargin_plugins.web.labelling.annotations import Annotations, Labels
+from textmargin_plugins.web.labelling.annotations import Annotations
+from textmargin_plugins.web.labelling.standing import Labels
 
 
 @attrs.frozen

@@ -5,7 +5,7 @@ import itertools
 import math
 import pickle
 import random
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypedDict
 
@@ -13,8 +13,9 @@ import attrs
 import numpy as np
 
 import textmargin as tm
-from textmargin_plugins.web.labelling.annotations import Labels
+from textmargin.sources import Annotator
 from textmargin_plugins.web.labelling.hints import Hint, hint_for
+from textmargin_plugins.web.labelling.standing import Labels
 from textmargin_plugins.web.labelling.structure import Structure
 
 _QUICK_LEARNER = "auto:seconds=2,kernels=false"
@@ -28,6 +29,9 @@ _MAX_CANDIDATES = 10_000
 _MAX_CHARACTERS = 2_000_000
 _MAX_EMBEDDED = 2000
 _FEW_LABELS = 50
+_MAX_DRAFTS = 10_000
+_PERSON = Annotator()
+_DRAFT = Annotator(kind="draft")
 _JOBS = -2  # all the cores that this process may use but one, which is left for the page
 
 
@@ -40,6 +44,8 @@ class Snapshot:
     categories: Mapping[str, str]
     """Those with none under them."""
     structure: Structure = attrs.Factory(Structure)
+    drafts: Collection[int] = ()
+    """The rows whose labels nobody has checked."""
 
     def category_rows(self) -> list[dict[str, str | None]]:
         """As a table for `categories`."""
@@ -64,7 +70,7 @@ class Round:
         return None if self.pickled_model is None else pickle.loads(self.pickled_model)
 
 
-Trend = Literal["too_early", "rising", "unclear", "flat"]
+Trend = Literal["too_early", "rising", "unclear", "flat", "draft"]
 
 
 class Point(TypedDict):
@@ -98,8 +104,9 @@ class ActiveLearner:
         training = self._training_labels(snapshot)
         self._model = model = self._quick_model(training, snapshot.categories, self._quick())
         rows = self._candidates(pool, seed)
-        texts = [self.texts[row] for row in (*rows, *training)]
-        labels = [*itertools.repeat(None, len(rows)), *map(list, training.values())]
+        checked = {row: names for row, names in training.items() if row not in snapshot.drafts}
+        texts = [self.texts[row] for row in (*rows, *checked)]
+        labels = [*itertools.repeat(None, len(rows)), *map(list, checked.values())]
         corpus = tm.Corpus(texts, labels, blank_labels="unlabelled")
         picks = []
         if rows:
@@ -111,7 +118,8 @@ class ActiveLearner:
         hints = {row: hint_for(model, self.texts[row]) for row in (*picks, *others)}
         if model is None:
             return Round(None, picks, hints)
-        return Round(pickle.dumps(model), picks, hints, model.info()["estimate"])
+        estimate = None if snapshot.drafts else model.info()["estimate"]
+        return Round(pickle.dumps(model), picks, hints, estimate)
 
     def curve(self, snapshot: Snapshot) -> Curve | None:
         """The last round's method on ever more of the labels, all judged on the random picks."""
@@ -124,7 +132,9 @@ class ActiveLearner:
         points = []
         method = {"config": self._model.config}
         right: list[list[bool]] = []
-        steps = range(1, _CURVE_POINTS + 1)
+        # More of a draft is not more labelling, so only the last point would say anything.
+        is_draft = 2 * sum(row in snapshot.drafts for row, _ in training) > len(training)
+        steps = range(_CURVE_POINTS if is_draft else 1, _CURVE_POINTS + 1)
         for size in sorted({math.ceil(len(training) * step / _CURVE_POINTS) for step in steps}):
             model: tm.Model | None = self._model
             if size < len(training):
@@ -142,7 +152,7 @@ class ActiveLearner:
             checks=len(truth),
             measure="micro_f1" if several else "accuracy",
             interval=_wilson(points[-1]["score"], len(set(self._families(snapshot.checks)))),
-            trend=trend_of([point["score"] for point in points], right),
+            trend="draft" if is_draft else trend_of([point["score"] for point in points], right),
         )
 
     def audit(self, snapshot: Snapshot) -> list[tuple[int, list[str]]]:
@@ -154,8 +164,17 @@ class ActiveLearner:
 
     def train(self, snapshot: Snapshot, path: Path) -> tm.Estimate | None:
         """As `textmargin train` would on the output, the random picks included."""
-        labels = [snapshot.labels.get(row) for row in range(len(self.texts))]
-        corpus = tm.Corpus(self.texts, labels, blank_labels="unlabelled")
+        documents = (
+            tm.Document(
+                str(row + 1),
+                text,
+                snapshot.labels.get(row, ()),
+                labelled=row in snapshot.labels,
+                annotator=_DRAFT if row in snapshot.drafts else _PERSON,
+            )
+            for row, text in enumerate(self.texts)
+        )
+        corpus = tm.Corpus.from_documents(documents, blank_labels="unlabelled")
         corpus.layout = self.layout
         corpus.threads = dict(self.threads)
         named = snapshot.category_rows() if self.names_are_given else None
@@ -163,6 +182,12 @@ class ActiveLearner:
         model = tm.train(corpus, preset=self.preset, categories=named, order=order, jobs=_JOBS)
         model.save(path)
         return model.info()["estimate"]
+
+    def split(self, rows: Sequence[int]) -> dict[str, list[int]]:
+        """The rows of each of two groups, under its name."""
+        embedder = self.preset_settings.get("embedder")
+        found = tm.discover([self.texts[row] for row in rows], 2, embedder=embedder, jobs=_JOBS)
+        return {x["name"]: [rows[int(n) - 1] for n in x["ids"]] for x in found.groups}
 
     def _candidates(self, pool: np.ndarray, seed: int) -> list[int]:
         """Few enough that a round takes seconds; the next round looks at others."""
@@ -184,12 +209,14 @@ class ActiveLearner:
         return {"config": method, "learner": None if has_own else _QUICK_LEARNER}
 
     def _training_labels(self, snapshot: Snapshot) -> dict[int, Labels]:
-        """All but the random picks and their families."""
+        """All but the random picks and their families. A large draft is sampled."""
+        spare = set([row for row in snapshot.labels if row in snapshot.drafts][_MAX_DRAFTS:])
+        labels = {row: names for row, names in snapshot.labels.items() if row not in spare}
         if not snapshot.checks:
-            return dict(snapshot.labels)
-        family_of = dict(zip(snapshot.labels, self._families(snapshot.labels), strict=True))
+            return labels
+        family_of = dict(zip(labels, self._families(labels), strict=True))
         held_out = {family_of[row] for row in snapshot.checks}
-        return {row: x for row, x in snapshot.labels.items() if family_of[row] not in held_out}
+        return {row: names for row, names in labels.items() if family_of[row] not in held_out}
 
     def _families(self, labels: Mapping[int, Labels]) -> list[int]:
         return tm.families(self._corpus(labels))

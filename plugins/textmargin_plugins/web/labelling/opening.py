@@ -66,8 +66,9 @@ def open_session(
             named.setdefault(name, "")  # only partly judged rows have it
         annotations = Annotations(store, documents, given, named, structure)
         picker = Picker(documents, annotations, annotator)
+        are_named = bool(sheet.categories or sheet.parents)
         learner = ActiveLearner(
-            corpus.texts, corpus.layout, preset, settings, bool(sheet.categories), corpus.threads
+            corpus.texts, corpus.layout, preset, settings, are_named, corpus.threads
         )
         background = Background(
             sheet, learner, annotations, picker, files, store, label_column, lock

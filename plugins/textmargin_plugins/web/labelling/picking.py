@@ -1,5 +1,7 @@
 """Which document each tab gets next. Nothing here waits for a model."""
 
+import collections
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -14,6 +16,11 @@ SHARED = 0.1
 """The share of the documents that every named annotator gets. They are the first random picks."""
 # Until so many of those are done, every other pick is one, so that agreement can soon be measured.
 _FIRST_SHARED = 100
+
+# A draft is checked on so many random texts for each group, within these bounds in all.
+_CHECKS_FOR_A_GROUP = 4
+_FEWEST_CHECKS = 50
+_MOST_CHECKS = 200
 
 Pick = tuple[int, Source]
 
@@ -36,6 +43,7 @@ class Picker:
         # The model may not pick from these, or it would leave only easy ones to be measured on.
         self._reserved = numbers < 1 / CHECK_EVERY
         self._shuffled = np.argsort(numbers, kind="stable")
+        self._sample = -1, np.zeros(0, bool)
         self.queue: Sequence[int] = ()
         """The latest model's picks."""
         self.shown: dict[str, Pick] = {}
@@ -51,7 +59,39 @@ class Picker:
 
     def checks(self) -> np.ndarray:
         """The random picks to come."""
-        return self._among(self._fresh() & self._reserved)
+        first = self.draft_checks()
+        others = self._among(self._fresh() & self._reserved)
+        return np.append(first, others[~np.isin(others, first)])
+
+    def draft_checks(self) -> np.ndarray:
+        """The random texts of each group that are still to be checked.
+
+        A group's share of them is its share of the draft, so together they are a fair sample.
+        """
+        annotations = self._annotations
+        if self._sample[0] != annotations.revision:
+            self._sample = annotations.revision, self._draft_sample()
+        return self._among(self._sample[1] & self._fresh())
+
+    def _draft_sample(self) -> np.ndarray:
+        groups = self._annotations.groups
+        is_drawn = np.zeros(len(self._shuffled), bool)
+        if not groups:
+            return is_drawn
+        sizes = collections.Counter(groups.values())
+        total = np.clip(_CHECKS_FOR_A_GROUP * len(sizes), _FEWEST_CHECKS, _MOST_CHECKS)
+        share = float(total) / len(is_drawn)
+        wanted = {group: math.ceil(share * size) for group, size in sizes.items()}
+        wanted = {group: min(count, sizes[group]) for group, count in wanted.items()}
+        n_left = sum(wanted.values())
+        for row in self._shuffled.tolist():
+            if row in groups and wanted[groups[row]]:
+                wanted[groups[row]] -= 1
+                n_left -= 1
+                is_drawn[row] = True
+            if not n_left:
+                break
+        return is_drawn
 
     def next(self, tab: str) -> Pick | None:
         held = self.shown.pop(tab, None)
@@ -73,6 +113,7 @@ class Picker:
             is_due = n_random <= n_others
         else:
             is_due = (n_random + 1) * (CHECK_EVERY - 1) <= n_others
+        yield from ((int(row), "random") for row in self.draft_checks())
         if is_due:
             yield from ((int(row), "random") for row in self.checks())
         yield from ((row, "model") for row in self.queue if fresh[row])

@@ -59,7 +59,8 @@ class Session:
             "text": text[:SHOWN_CHARACTERS],
             "columns": self._column_starts(row),
             "more": max(len(text) - SHOWN_CHARACTERS, 0),
-            "labels": self.annotations.labels.get(row),
+            "labels": self.annotations.labels[row] if self.annotations.done[row] else None,
+            "draft": self.annotations.drafts.get(row),
             "so_far": self._so_far(row),
             "version": self.annotations.version(row),
             "hint": hint,
@@ -102,6 +103,10 @@ class Session:
                 "revision": annotations.revision,
                 "documents": len(self.texts),
                 "labelled": len(annotations.labels),
+                "drafts": len(annotations.drafts),
+                "has_groups": bool(annotations.groups),
+                "to_check": len(self.picker.draft_checks()),
+                "is_tree": bool(structure.hierarchy.separator or structure.hierarchy.parents),
                 "none": list(annotations.labels.values()).count(()) if 0 in sizes else 0,
                 "skipped": int(annotations.skipped.sum()),
                 "waiting": int(self.picker.waiting().sum()),
@@ -142,9 +147,7 @@ class Session:
         }
 
     def find(self, query: str, among: Among, category: str | None, limit: int) -> Json:
-        with self.lock:
-            rows = self._rows(among, category)
-        found = search.matching(self.texts, self.corpus.ids, rows, query, limit + 1)
+        found = self.matching(query, among, category, limit + 1)
         results = []
         for row in found[:limit]:
             text, marks = search.excerpt(self.texts[row], query)
@@ -161,13 +164,20 @@ class Session:
             )
         return {"results": results, "more": len(found) > limit}
 
+    def matching(self, query: str, among: Among, category: str | None, limit: int) -> list[int]:
+        with self.lock:
+            rows = self._rows(among, category)
+        return search.matching(self.texts, self.corpus.ids, rows, query, limit)
+
     def _rows(self, among: Among, category: str | None) -> list[int]:
         annotations = self.annotations
         if category is None and among not in ("labelled", "none"):
+            is_labelled = np.zeros_like(annotations.done)
+            is_labelled[list(annotations.labels)] = True
             wanted = {
                 "all": self.documents.readable,
                 "skipped": annotations.skipped,
-                "unlabelled": self.documents.readable & ~annotations.done,
+                "unlabelled": self.documents.readable & ~is_labelled,
             }
             return np.flatnonzero(wanted[among]).tolist()
         rows = [

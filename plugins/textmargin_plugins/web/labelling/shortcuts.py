@@ -8,10 +8,16 @@ _DIGITS = "123456789"
 
 class Shortcuts:
     def __init__(self, categories: Collection[str]) -> None:
+        self.by_rank = False
+        """In a job with many categories from the start, the page numbers the model's guesses."""
+        self.keys: dict[str, str] = {}
+        self.renumber(categories)
+
+    def renumber(self, categories: Collection[str]) -> None:
+        """As if the job had started with these."""
         has_digits = any(_own_digit(name) == name for name in categories)
         self.by_rank = len(categories) > len(_DIGITS) and not has_digits
-        """In a job that starts with many categories, the page numbers the model's guesses."""
-        self.keys: dict[str, str] = {}
+        self.keys = {}
         for name in sorted(categories, key=lambda name: _own_digit(name) is None):
             self.add(name)
 
@@ -31,8 +37,15 @@ class Shortcuts:
             self.keys[new] = self.keys.pop(old)
         self.add(new)
 
-    def remove(self, name: str) -> None:
+    def remove(self, name: str, left: Collection[str], are_learnt: bool) -> None:
+        """If the person has learnt the keys, each category that has one keeps it."""
         self.keys.pop(name, None)
+        if len(left) > len(_DIGITS):
+            return
+        if self.by_rank or not are_learnt:
+            self.renumber(left)
+        for other in left:
+            self.add(other)
 
 
 def _own_digit(name: str) -> str | None:

@@ -2,9 +2,12 @@
 
 The labels are those of the input, with each row of `changes` that is not `undone` applied in the
 order of `id`. `names` is a JSON list: the labels, or a category, or its old and new names, which
-merge if both exist. `document` is the first 32 hex digits of the text's SHA-256, a hyphen, and
-which copy of that text it is, from 1. `suggested` is a JSON list of the guesses that were shown.
-`text` is NULL. Earlier releases kept each text there, and opening their store erases those.
+merge if both exist; or for "move", a category and any new parent. `document` is the first 32 hex
+digits of the text's SHA-256, a hyphen, and which copy of that text it is, from 1. `suggested` is a
+JSON list of the guesses that were shown. Changes that were made at once have the first one's id as
+their `step`, and are undone together.
+
+Format 1 had no steps, moves or drafts. It had each text in `text`, and opening it erases those.
 
 `facts` has a JSON value for each name. `input` is a digest of the documents, and `written` the last
 change in the output. `output` and `model` list the digests by which `label` knows its own files.
@@ -21,7 +24,7 @@ import attrs
 
 from textmargin import TextmarginError
 
-VERSION = 1
+VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"tmLB")
 _PRIVATE = 0o600  # whoever guesses a text can see its labels
 _TABLES = f"""
@@ -36,7 +39,8 @@ CREATE TABLE changes (
     text TEXT,
     source TEXT,
     suggested TEXT,
-    undone INTEGER NOT NULL DEFAULT 0
+    undone INTEGER NOT NULL DEFAULT 0,
+    step INTEGER
 );
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 PRAGMA application_id = {_APPLICATION_ID};
@@ -44,9 +48,16 @@ PRAGMA user_version = {VERSION};
 COMMIT;
 """
 
-Action = Literal["label", "skip", "clear", "add", "rename", "remove"]
-Source = Literal["model", "random", "search", "review", "file"]
-"""How a document came before the person."""
+_FROM_VERSION_1 = """
+BEGIN;
+ALTER TABLE changes ADD COLUMN step INTEGER;
+PRAGMA user_version = 2;
+COMMIT;
+"""
+
+Action = Literal["label", "skip", "clear", "add", "rename", "remove", "move"]
+Source = Literal["model", "random", "search", "review", "file", "draft"]
+"""How a document came before the person. With "draft" it was one of many, and not read."""
 
 
 @attrs.frozen
@@ -60,6 +71,7 @@ class Change:
     source: Source | None = None
     suggested: tuple[str, ...] | None = None
     id: int = 0
+    step: int = 0
 
 
 class Store:
@@ -107,43 +119,49 @@ class Store:
                 "PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 0;"
                 "UPDATE changes SET text = NULL; VACUUM"
             )
+        if tables and version == 1:
+            self._db.executescript(_FROM_VERSION_1)
 
     def changes(self, undone: bool = False) -> list[Change]:
         """Those that count, or those that have been undone, the oldest first."""
         rows = self._run(
-            "SELECT tab, action, names, document, source, suggested, id FROM changes "
-            "WHERE undone = ? ORDER BY id",
+            "SELECT tab, action, names, document, source, suggested, id, coalesce(step, id) "
+            "FROM changes WHERE undone = ? ORDER BY id",
             undone,
         )
         return [
-            Change(tab, action, _names(names), document, source, shown and _names(shown), number)
-            for tab, action, names, document, source, shown, number in rows
+            Change(tab, action, _names(names), document, source, shown and _names(shown), *numbers)
+            for tab, action, names, document, source, shown, *numbers in rows
         ]
 
-    def add(self, change: Change) -> Change:
-        """The change with its id."""
-        self._run(
-            "INSERT INTO changes (tab, action, names, document, source, suggested) "
-            "VALUES (?, ?, ?, ?, ?, ?)",
-            change.tab,
-            change.action,
-            json.dumps(change.names),
-            change.document,
-            change.source,
-            None if change.suggested is None else json.dumps(change.suggested),
+    def add(self, *changes: Change) -> list[Change]:
+        """The changes with their ids. They are one step, which reaches the disk whole or not."""
+        ((first,),) = self._run("SELECT coalesce(max(id), 0) + 1 FROM changes")
+        added = [attrs.evolve(x, id=number, step=first) for number, x in enumerate(changes, first)]
+        rows = (
+            (
+                change.id,
+                change.step,
+                change.tab,
+                change.action,
+                json.dumps(change.names),
+                change.document,
+                change.source,
+                None if change.suggested is None else json.dumps(change.suggested),
+            )
+            for change in added
         )
-        ((number,),) = self._run("SELECT last_insert_rowid()")
-        return attrs.evolve(change, id=number)
-
-    @contextlib.contextmanager
-    def transaction(self) -> Iterator[None]:
-        """All that is added within it goes to the disk at once, or not at all."""
         self._run("BEGIN")
         with self._explaining(), self._db:
-            yield
+            self._db.executemany(
+                "INSERT INTO changes (id, step, tab, action, names, document, source, suggested) "
+                "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                rows,
+            )
+        return added
 
-    def undo(self, change: Change) -> None:
-        self._run("UPDATE changes SET undone = 1 WHERE id = ?", change.id)
+    def undo(self, step: int) -> None:
+        self._run("UPDATE changes SET undone = 1 WHERE id >= ?1 AND coalesce(step, id) = ?1", step)
 
     def fact(self, name: str, default: Any = None) -> Any:
         rows = self._run("SELECT value FROM facts WHERE name = ?", name)

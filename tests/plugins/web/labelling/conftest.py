@@ -2,16 +2,26 @@ import contextlib
 import csv
 import subprocess
 import sys
+import threading
 import time
 from types import SimpleNamespace
 
 import httpx
 import pytest
+import uvicorn
 
 from textmargin.sources import Judgement
+from textmargin_plugins.web import hosting
 from textmargin_plugins.web.labelling.annotations import Annotations
+from textmargin_plugins.web.labelling.api import application
 from textmargin_plugins.web.labelling.documents import Documents
+from textmargin_plugins.web.labelling.learning import ActiveLearner, Round
+from textmargin_plugins.web.labelling.opening import open_session
+from textmargin_plugins.web.labelling.output import Files
 from textmargin_plugins.web.labelling.store import Change, Store
+from textmargin_plugins.web.labelling.workers import Worker
+
+ROWS = [{"text": f"the text of document number {number}"} for number in range(12)]
 
 
 @pytest.fixture
@@ -92,5 +102,42 @@ def start(tmp_path, stopping):
                 client=client,
                 progress=lambda: client.get("/api/progress").json(),
             )
+
+        yield start
+
+
+@pytest.fixture
+def job(page, tmp_path, monkeypatch):
+    """Opens the page on some rows. Unless `learns`, the model's answer is always `guess`."""
+    monkeypatch.setattr(Worker, "call", lambda self, work, *given: work(self._subject, *given))
+    with contextlib.ExitStack() as stack:
+
+        def start(categories="abc", rows=ROWS, guess=None, learns=False, table=None, **reading):
+            if not learns:
+                hint = guess and {"ranking": guess, "guess": guess, "marks": []}
+                hints = Round(hints=dict.fromkeys(range(len(rows)), hint))
+                monkeypatch.setattr(ActiveLearner, "round", lambda *_: hints)
+            with open(data := tmp_path / "data.csv", "w", newline="", encoding="utf-8") as file:
+                csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
+            (names := tmp_path / "names.csv").write_text(table or "\n".join(["name", *categories]))
+            files = Files.beside(tmp_path / "out.csv")
+            opening = open_session(str(data), files, names if categories else None, None, reading)
+            session = stack.enter_context(opening)
+            session.background.learning.wait()
+            listener = stack.enter_context(hosting.listen("127.0.0.1", 0))
+            config = uvicorn.Config(application(session, "t"), log_config=None, ws="none")
+            server = uvicorn.Server(config)
+            thread = threading.Thread(target=server.run, args=([listener.dup()],), daemon=True)
+            thread.start()
+            stack.callback(thread.join)
+            stack.callback(setattr, server, "should_exit", True)
+            page.goto(link := f"{hosting.address(listener)}/#token=t")
+            page.locator("#loading").wait_for(state="hidden")
+            page.locator("#editor[aria-busy=true]").wait_for(state="hidden")
+
+            def saved():
+                return [sorted(x.names) for x in session.annotations.changes if x.document]
+
+            return SimpleNamespace(session=session, link=link, saved=saved, output=files.output)
 
         yield start

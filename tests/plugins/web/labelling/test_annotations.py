@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import textmargin as tm
-from textmargin_plugins.web.labelling.annotations import Conflict
+from textmargin_plugins.web.labelling.standing import Conflict
 from textmargin_plugins.web.labelling.store import VERSION, Change, Store
 
 TEXTS = ["zero", "one", "two", "three", "one", "half a pair \ud83d"]

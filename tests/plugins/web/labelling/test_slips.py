@@ -1,65 +1,18 @@
 """Ordinary clicks and keys save only what was meant, and the page claims only what is so."""
 
-import contextlib
 import csv
 import random
-import threading
-from types import SimpleNamespace
 
 import pytest
-import uvicorn
 from playwright.sync_api import expect
 
 import textmargin as tm
-from textmargin_plugins.web import hosting
-from textmargin_plugins.web.labelling.api import application
-from textmargin_plugins.web.labelling.learning import ActiveLearner, Round
-from textmargin_plugins.web.labelling.opening import open_session
-from textmargin_plugins.web.labelling.output import Files
-from textmargin_plugins.web.labelling.workers import Worker
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::textmargin.TextmarginWarning")]
 expect.set_options(timeout=60_000)
 
 ROWS = [{"text": f"the text of document number {number}"} for number in range(12)]
 LONG = "\n".join(f"Line {number} of a long ticket." for number in range(200))
-
-
-@pytest.fixture
-def job(page, tmp_path, monkeypatch):
-    """Opens the page on some rows. Unless `learns`, the model's answer is always `guess`."""
-    monkeypatch.setattr(Worker, "call", lambda self, work, *given: work(self._subject, *given))
-    with contextlib.ExitStack() as stack:
-
-        def start(categories="abc", rows=ROWS, guess=None, learns=False, **reading):
-            if not learns:
-                hint = guess and {"ranking": guess, "guess": guess, "marks": []}
-                hints = Round(hints=dict.fromkeys(range(len(rows)), hint))
-                monkeypatch.setattr(ActiveLearner, "round", lambda *_: hints)
-            with open(data := tmp_path / "data.csv", "w", newline="") as file:
-                csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
-            (names := tmp_path / "names.csv").write_text("\n".join(["name", *categories]))
-            files = Files.beside(tmp_path / "out.csv")
-            opening = open_session(str(data), files, names if categories else None, None, reading)
-            session = stack.enter_context(opening)
-            session.background.learning.wait()
-            listener = stack.enter_context(hosting.listen("127.0.0.1", 0))
-            config = uvicorn.Config(application(session, "t"), log_config=None, ws="none")
-            server = uvicorn.Server(config)
-            thread = threading.Thread(target=server.run, args=([listener.dup()],), daemon=True)
-            thread.start()
-            stack.callback(thread.join)
-            stack.callback(setattr, server, "should_exit", True)
-            page.goto(link := f"{hosting.address(listener)}/#token=t")
-            expect(page.locator("#loading")).to_be_hidden()
-            settle(page)
-
-            def saved():
-                return [sorted(x.names) for x in session.annotations.changes if x.document]
-
-            return SimpleNamespace(session=session, link=link, saved=saved, output=files.output)
-
-        yield start
 
 
 def settle(page):
@@ -308,5 +261,5 @@ def test_a_tree_is_shown_as_one_and_an_inner_node_can_be_chosen(page, job):
     names.nth(1).click()
     settle(page)
     page.locator("#filter").fill("loan")
-    expect(names).to_have_text(["loan", "bank › loan"])
+    expect(names).to_have_text(["bank › loan", "loan"])
     assert started.saved() == [["bank"]]

@@ -8,10 +8,10 @@ import os
 import pytest
 
 import textmargin as tm
-from textmargin_plugins.web.labelling.annotations import Conflict
 from textmargin_plugins.web.labelling.learning import ActiveLearner, Round
 from textmargin_plugins.web.labelling.opening import open_session
 from textmargin_plugins.web.labelling.output import Files
+from textmargin_plugins.web.labelling.standing import Conflict
 from textmargin_plugins.web.labelling.workers import Worker
 
 pytestmark = pytest.mark.filterwarnings("ignore::textmargin.TextmarginWarning")

@@ -123,3 +123,18 @@ def test_it_shows_every_target_of_a_new_model_and_paths(page, serve, saved, tmp_
     expect(page.locator("#top bdi")).to_have_text(["large", "small"])
     page.locator("#top button", has_text="small").click()
     expect(page.locator("mark.against").last).to_have_text("large")
+
+
+def test_it_says_when_it_stopped_at_a_parent(page, serve, make_tickets, tmp_path):
+    corpus = make_tickets(300, 0)
+    # Nothing in a text about billing tells its two children apart.
+    paths = [f"{x}/{n % 2}" if x == "billing" else x for n, (x,) in enumerate(corpus.labels)]
+    method = {"learner": "linear-svm", "path_separator": "/", "precision": 0.95}
+    tm.train(tm.Corpus(corpus.texts, paths), **method).save(tmp_path / "tree.tm")
+    page.goto(str(serve(tmp_path / "tree.tm").base_url))
+    page.get_by_label("Text").fill("please refund invoice payment today price thanks again")
+    expect(page.locator("#verdict strong")).to_have_text("billing")
+    expect(page.locator("#notes")).to_contain_text("stopped at “billing”")
+    page.get_by_label("Text").fill("please parcel courier delivery today tracking thanks again")
+    expect(page.locator("#verdict strong")).to_have_text("shipping")
+    expect(page.locator("#notes")).to_be_empty()

@@ -37,6 +37,7 @@ export function showCard(card, { context, suggested, last }) {
     }),
   });
   const guess = suggested ?? guessOf(card), reasons = new Map();
+  for (const name of card.draft ?? []) reasons.set(name, "its group");
   for (const name of guess ?? []) reasons.set(name, suggested ? "suggested" : "model’s guess");
   for (const name of card.labels ? [] : (last ?? [])) reasons.set(name, "as before");
   for (const name of card.labels ?? card.so_far ?? []) reasons.set(name, "its label now");
@@ -45,7 +46,7 @@ export function showCard(card, { context, suggested, last }) {
   // A few categories stay in the order of their keys, below the guess.
   const ranking = progress.categories.every(({ key }) => key) ? [] : card.hint?.ranking;
   chooser.present({
-    order: [start, guess, ranking].flatMap((names) => names ?? []),
+    order: [start, guess, card.draft, ranking].flatMap((names) => names ?? []),
     ticked: several ? (start ?? []) : null,
     mayBeEmpty: Boolean(start),
     isGuess: !card.labels,

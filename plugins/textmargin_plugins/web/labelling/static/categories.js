@@ -1,5 +1,5 @@
 // The Categories view: adding, renaming, merging and removing.
-import { $, counted, element, indented, isTree, listed, named, placed, reporting, say } from "./dom.js";
+import { $, counted, element, indented, isTree, listed, named, placed, reporting, sayDone } from "./dom.js";
 import { matching, sameName, tidy } from "./matching.js";
 import { onProgress, progress, update } from "./progress.js";
 import { ask } from "./server.js";
@@ -9,13 +9,13 @@ let drawn = "";
 
 export function openCategories() {
   show("categories");
-  $("new-name").focus();
+  $("new-name").focus({ preventScroll: true });
   draw();
 }
 
 const change = reporting(async (body, done) => {
   update((await ask("categories", body)).progress);
-  say(`${done}. Ctrl Z undoes that.`);
+  sayDone(done);
   $("new-name").value = "";
   openCategories();
 });
@@ -44,6 +44,7 @@ function rowFor(category) {
     isWhole ? indented(about, category) : about,
     count ? element("span", { className: "faint" }, counted(count, "label")) : button("Remove", remove),
     count && progress.categories.length > 1 && button("Merge", () => merge(row, name, count)),
+    progress.is_tree && button("Move", () => move(row, category)),
     button("Rename", () => rename(row, name, count)),
   );
   return row;
@@ -74,6 +75,15 @@ function merge(row, old, count, chosen = "") {
   const confirm = element("button", { className: "primary" }, "Merge");
   const submit = () => change({ action: "merge", old, new: list.value }, `Merged ${listed([old])} into ${listed([list.value])}`);
   edit(row, chosen ? confirm : list, submit, what, list, confirm);
+}
+
+function move(row, { name, path }) {
+  const isUnder = (other) => path.every((part, depth) => other.path[depth] === part);
+  const places = progress.categories.filter((other) => !isUnder(other)).map((other) => new Option(other.path.join(" › "), other.name));
+  const list = element("select", { ariaLabel: `Move ${name} under` }, new Option("The top level", ""), ...places);
+  const what = element("span", { className: "name" }, `Move ${listed([name])} under`);
+  const submit = () => change({ action: "move", old: name, new: list.value }, `Moved ${listed([name])}`);
+  edit(row, list, submit, what, list, element("button", { className: "primary" }, "Move"));
 }
 
 function rename(row, old, count) {

@@ -1,6 +1,6 @@
 // The list of categories under a document: its order, what is highlighted and what is ticked.
 import { $, element, indented, isTree, listed, named, placed } from "./dom.js";
-import { completes, matching, sameName, tidy } from "./matching.js";
+import { completes, isCalled, matching, sameName, tidy } from "./matching.js";
 import { onProgress, progress } from "./progress.js";
 
 const KEYS = 9, MAX_SHOWN = 500, GUESSES_ABOVE_TREE = 3;
@@ -52,14 +52,21 @@ export function refilter(keep = null) {
   });
   if (typed && !all.some(({ name }) => sameName(name, typed))) {
     // "urg" is on its way to "not urgent", but "urgent" is another category.
-    const isOnItsWay = options.length > 0 && completes(options[0].name, typed);
-    options.splice(isOnItsWay ? 1 : 0, 0, { name: typed, isNew: true });
+    const isOnItsWay = options.length > 0 && [options[0].name, options[0].path?.at(-1) ?? ""].some((name) => completes(name, typed));
+    const called = options.filter((option) => isCalled(option, typed)).length;
+    options.splice(Math.max(called, isOnItsWay ? 1 : 0), 0, { name: typed, isNew: true });
   }
   active = options.findIndex(({ name }) => name === keep);
   const hasFavourite = typed || (ticked ? ticked.size : offer.order.length);
-  if (active < 0 && options.length && hasFavourite) active = 0;
+  if (active < 0 && options.length && hasFavourite && !isStrayDigit(typed)) active = 0;
   $("options").scrollTop = 0;
   draw();
+}
+
+// Among names that are words, a digit alone was meant as a key. The arrows still reach it as a name.
+function isStrayDigit(typed) {
+  const { categories } = progress;
+  return /^\d$/.test(typed) && categories.length > 0 && !categories.some(({ name }) => /^\d/.test(name));
 }
 
 // Of a tree that is too large, the upper levels. Typing finds the rest.

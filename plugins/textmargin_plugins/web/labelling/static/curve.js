@@ -7,6 +7,7 @@ const ADVICE = {
   rising: "It is still rising, so more labels should help.",
   unclear: "The latest gain could be chance; more random picks will tell.",
   flat: "Doubling the labels has gained little, so this may be enough.",
+  draft: "It has learnt mostly from the draft. Each further label corrects that.",
 };
 // Cross-validation on fewer documents says nothing.
 const ENOUGH_DOCUMENTS = 20;
@@ -18,7 +19,8 @@ function shape(tag, attributes, text = "") {
   return made;
 }
 
-function describeWithoutCurve({ checks, waiting, estimate, several }) {
+function describeWithoutCurve({ checks, waiting, estimate, several, to_check: toCheck }) {
+  if (toCheck) return `Not known yet, since a draft cannot measure a model. Label the next ${counted(toCheck, "text")}, picked at random from each group, to find out.`;
   const notes = [];
   if (estimate?.documents >= ENOUGH_DOCUMENTS) notes.push(describeEstimate(estimate, several));
   if (waiting) notes.push(`Every fifth document is a random pick. A learning curve starts after five of those; you have labelled ${number(checks)}.`);
@@ -35,7 +37,7 @@ export function drawCurve(progress) {
   const { points, interval } = curve, last = points.at(-1);
   const x = (labels) => LEFT + ((RIGHT - LEFT) * labels) / last.labels;
   const y = (score) => BOTTOM - (BOTTOM - TOP) * score;
-  $("curve").replaceChildren(
+  const shapes = () => [
     ...[0, 0.5, 1].flatMap((score) => [
       shape("line", { x1: LEFT, x2: RIGHT, y1: y(score), y2: y(score) }),
       shape("text", { x: LEFT - 5, y: y(score) + 3, "text-anchor": "end" }, percent(score)),
@@ -45,7 +47,8 @@ export function drawCurve(progress) {
     shape("line", { class: "interval", x1: RIGHT, x2: RIGHT, y1: y(interval[0]), y2: y(interval[1]) }),
     shape("polyline", { points: points.map(({ labels, score }) => `${x(labels)},${y(score)}`).join(" ") }),
     ...points.map(({ labels, score }) => shape("circle", { cx: x(labels), cy: y(score), r: 2.5 })),
-  );
+  ];
+  $("curve").replaceChildren(...(curve.trend === "draft" ? [] : shapes()));
   const score = curve.measure === "accuracy" ? `Right on ${percent(last.score)} of` : `F1 of ${percent(last.score)} on`;
   const range = ` (likely ${percent(interval[0])} to ${percent(interval[1])})`;
   $("curve-note").textContent = `${score} ${number(curve.checks)} random picks${range}. ${ADVICE[curve.trend]}`;

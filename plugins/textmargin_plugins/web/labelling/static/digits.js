@@ -6,7 +6,16 @@ import { progress } from "./progress.js";
 
 // How long to wait for more of a name. It is longer if a category does start that way.
 const PAUSE_MS = 350, LONG_PAUSE_MS = 1200;
-let waiting = "", timer;
+// Many people confirm a digit with Enter, which must not then accept the next document's guess.
+const CONFIRMING_MS = 2000;
+let waiting = "", timer, savedAt = -Infinity;
+
+// Whether a digit has only just saved a document. Only the key right after it can confirm it.
+export function takeConfirmation() {
+  const isRecent = performance.now() - savedAt < CONFIRMING_MS;
+  savedAt = -Infinity;
+  return isRecent;
+}
 
 export const isWaiting = () => waiting !== "";
 
@@ -36,6 +45,7 @@ export function finish() {
   for (const digit of take()) {
     if (digit === "0" && !chooser.hasKey("0")) editor.answer([]);
     else chooser.pick(digit);
+    if (!editor.takesAnswers()) savedAt = performance.now();
   }
 }
 

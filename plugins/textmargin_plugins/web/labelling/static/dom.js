@@ -47,6 +47,13 @@ export function marked(text, spans) {
 
 export function say(text, isError = false) {
   Object.assign($("message"), { textContent: text, className: isError ? "error" : "" });
+  $("undo-said").hidden = true;
+}
+
+// For a change to many labels, with a button that takes it back.
+export function sayDone(text) {
+  say(`${text}.`);
+  $("undo-said").hidden = false;
 }
 
 // For an event's handler, so that no failure passes in silence.

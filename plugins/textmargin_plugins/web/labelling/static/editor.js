@@ -43,6 +43,9 @@ const oneAtATime = (work) => reporting(async (...given) => {
 function draw() {
   const step = walk?.steps[walk.at];
   let context = CONTEXTS[card.source];
+  if (card.source === "random" && card.draft && progress.to_check) {
+    context = `Which category is this? A random text, to check the draft; ${number(progress.to_check)} to go.`;
+  }
   if (walk) {
     const what = walk.source === "review" ? "Likely mistake" : "Search result";
     context = `${what} ${number(walk.at + 1)} of ${number(walk.steps.length)}.`;
@@ -141,6 +144,7 @@ export const undo = oneAtATime(async () => {
   const { action, names, row, source, progress: latest } = await ask("undo", {});
   update(latest);
   const undone = { label: `the label ${listed(names)}`, skip: "the skip", add: `adding ${listed(names)}`, remove: `removing ${listed(names)}` };
+  Object.assign(undone, { step: "that change", move: `moving ${listed(names.slice(0, 1))}` });
   say(`Undid ${undone[action] ?? `renaming ${listed(names.slice(0, 1))}`}.`);
   if (row === null) return;
   chooser.clear();
@@ -175,4 +179,4 @@ $("several").onchange = () => {
 chooser.onChoice(answer);
 $("none").onclick = () => answer([]);
 $("skip").onclick = () => answer(null);
-$("undo").onclick = $("finished-undo").onclick = () => undo();
+$("undo").onclick = $("undo-said").onclick = $("finished-undo").onclick = () => undo();

@@ -77,6 +77,8 @@ function settleDigits(event) {
 
 addEventListener("keydown", (event) => {
   if (event.isComposing || event.defaultPrevented || settleDigits(event)) return;
+  const isConfirming = !MODIFIERS.includes(event.key) && digits.takeConfirmation();
+  if (isConfirming && event.key === "Enter" && view === "label") return event.preventDefault();
   const action = actionFor(event);
   if (action) {
     event.preventDefault();

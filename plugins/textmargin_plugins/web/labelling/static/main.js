@@ -2,6 +2,7 @@
 import { openCategories } from "./categories.js";
 import { $, say } from "./dom.js";
 import { onWalkEnd, resume, startWalk } from "./editor.js";
+import { openGroups } from "./groups.js";
 import "./keys.js";
 import { onProgress, poll, progress } from "./progress.js";
 import { endReview, openReview } from "./review.js";
@@ -10,7 +11,8 @@ import "./summary.js";
 import { lastPlace, toggleHelp } from "./views.js";
 
 const ifLoaded = (open) => () => progress && open();
-$("go-label").onclick = ifLoaded(resume);
+$("go-groups").onclick = ifLoaded(openGroups);
+$("go-label").onclick = $("group-next").onclick = ifLoaded(resume);
 $("go-search").onclick = ifLoaded(openSearch);
 $("go-review").onclick = $("finished-review").onclick = ifLoaded(openReview);
 $("go-categories").onclick = ifLoaded(openCategories);
@@ -22,7 +24,8 @@ onWalkEnd({ search: () => openSearch(), review: endReview });
 async function start() {
   const { view, walk, search } = lastPlace();
   restoreSearch(search);
-  const open = { search: openSearch, review: openReview, categories: openCategories }[view];
+  const isNewDraft = !view && progress.drafts > progress.labelled / 2 && !progress.checks;
+  const open = { groups: openGroups, search: openSearch, review: openReview, categories: openCategories }[isNewDraft ? "groups" : view];
   if (open) return open();
   await (walk ? startWalk(walk, walk.at) : resume());
   if (view === "help") toggleHelp();

@@ -8,6 +8,14 @@ export const tidy = (typed) => typed.trim().replace(/\s+/g, " ");
 
 export const sameName = (first, second) => first.toLowerCase() === second.toLowerCase();
 
+const plainPath = (parts) => parts.map((part) => tidy(part).toLowerCase()).join(">");
+
+// Whether this is its name, or the end of its path: its own name, perhaps after its ancestors'.
+export function isCalled({ name, path = [name] }, typed) {
+  const parts = typed.split(/[>›]/);
+  return sameName(name, typed) || plainPath(path.slice(-parts.length)) === plainPath(parts);
+}
+
 // Whether what was typed can be taken for an unfinished `name`: its start, or that of its words.
 export function completes(name, typed) {
   const words = (text) => plain(text).match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
@@ -24,6 +32,7 @@ export function matching(categories, typed) {
     const own = ` ${plain(name)}`, all = `${own} ${name.toLowerCase()} ${plain(description)} ${plain(path.join(" "))}`;
     return [
       sameName(name, typed),
+      isCalled({ name, path }, typed),
       own === ` ${plain(typed)}`,
       own.startsWith(` ${plain(typed)}`),
       completes(name, typed) && words.every((word) => own.includes(word)),

@@ -21,7 +21,8 @@ function drawCounts({ categories, none }) {
 
 function describeTrained({ path, labels, estimate, is_stale: isStale }, several) {
   const notes = [`Saved ${path}, trained on ${counted(labels, "labelled document")}.`];
-  notes.push(estimate ? describeEstimate(estimate, several) : "They are too few to estimate its quality.");
+  const tooFew = progress.drafts ? "Too few of them have been checked" : "They are too few";
+  notes.push(estimate ? describeEstimate(estimate, several) : `${tooFew} to estimate its quality.`);
   if (isStale) notes.push("The labels have changed since; train again to include that.");
   return notes.join(" ");
 }
@@ -54,12 +55,12 @@ function drawNotices({ notices, writing, learning, output }) {
 }
 
 onProgress((latest) => {
-  const { data, labelled, documents, skipped, learning, has_model: hasModel } = latest;
+  const { data, labelled, drafts, documents, skipped, learning, has_model: hasModel } = latest;
   document.title = `${data} · textmargin`;
   $("summary").hidden = false;
   $("data-name").textContent = data;
-  $("labelled").textContent = number(labelled);
-  $("total").textContent = `of ${number(documents)} labelled${skipped ? `, ${number(skipped)} skipped` : ""}`;
+  $("labelled").textContent = number(labelled - drafts);
+  $("total").textContent = `of ${number(documents)} labelled${drafts ? `, ${number(drafts)} more in a draft` : ""}${skipped ? `, ${number(skipped)} skipped` : ""}`;
   const idle = hasModel ? "The guesses follow your labels." : "The model has too little to learn from yet.";
   $("activity").textContent = learning.busy ? "The model is learning…" : learning.error ? "" : idle;
   for (const draw of [drawCurve, drawCounts, drawTraining, drawNotices]) draw(latest);

@@ -1,7 +1,7 @@
 // Which view is on the screen, and what a reload needs to come back to it.
 import { $ } from "./dom.js";
 
-const VIEWS = ["label", "search", "review", "categories", "help"];
+const VIEWS = ["groups", "label", "search", "review", "categories", "help"];
 
 export let view = "label";
 let shownTab = "label", beforeHelp = ["label"];

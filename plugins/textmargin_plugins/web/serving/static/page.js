@@ -148,7 +148,7 @@ function showAnswer(given, whole, explained) {
     attempt(async (signal) => showReasons(ofShownTarget(await explain(given, category, signal))));
   const answer = ofShownTarget(whole), reasons = ofShownTarget(explained);
   $("verdict").replaceChildren(...(answers ? views.verdicts(answers, shownTarget, chooseTarget) : views.verdict(answer)));
-  $("notes").replaceChildren(...views.notes(answer, reasons.columns));
+  $("notes").replaceChildren(...views.notes(answer, reasons.columns, ofShownTarget(info)));
   $("top-target").textContent = answers ? ` for ${shownTarget}` : "";
   $("top").replaceChildren(...views.ranking(answer, chooseCategory));
   $("top-note").textContent = "Choose one to see its words.";

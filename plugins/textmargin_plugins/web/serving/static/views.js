@@ -73,8 +73,14 @@ export function verdict(answer) {
   return [names.length ? heading(...names) : heading("No category"), ...sure];
 }
 
-export function notes(answer, columns) {
+export function notes(answer, columns, { categories }) {
   const all = [];
+  const hasChildren = (name) => Object.values(categories).some(({ parent }) => parent === name);
+  const isGiven = (name) => answer.labels.includes(name);
+  const isEnd = (name) => !Object.entries(categories).some(([child, { parent }]) => parent === name && isGiven(child));
+  for (const name of "abstained" in answer ? answer.labels.filter(hasChildren).filter(isEnd) : []) {
+    all.push(["The model stopped at “", isolated(name), "”, since it is not sure enough of any category under it."]);
+  }
   for (const { column, value, weight } of columns) {
     if (value && weight === 0) {
       all.push(["“", isolated(value), "” in ", isolated(column), " counts for nothing. The model may never have seen it, so check its spelling."]);
