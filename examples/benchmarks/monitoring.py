@@ -10,6 +10,7 @@ import numpy as np
 from harness import JOBS, Row, corpus, data_path
 
 import textmargin as tm
+from textmargin.monitoring.topics import Found
 
 SAMPLES = 100
 DRAWS = 5
@@ -23,7 +24,7 @@ def default_model(name: str) -> tm.Model:
 
 def quickly(model: tm.Model, documents: object, **settings: object) -> tm.Monitoring:
     """Without the search for new topics, which takes most of the time."""
-    with mock.patch("textmargin.monitoring.entry.new_topics", return_value=[]):
+    with mock.patch("textmargin.monitoring.entry.find_topics", return_value=Found()):
         return tm.monitor(model, documents, jobs=JOBS, **settings)
 
 

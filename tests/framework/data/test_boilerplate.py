@@ -156,3 +156,13 @@ def test_a_form_that_tells_the_category_is_kept(invent):
     texts = [forms[x] + "\n" + " ".join(next(words) for _ in range(6)) for x in labels]
     assert boilerplate_to_store(texts, np.arange(90)).passages
     assert not trained(texts, labels)[0].info()["own_words"]
+
+
+def test_the_phrase_that_some_short_texts_are_about_stays():
+    airlines = ["delta", "panam", "lufthansa", "jetblue", "southwest", "transaero"]
+    texts = [f"what is the carry-on policy for flights on {name}" for name in airlines]
+    texts.append("Is my card any good in the U.S.?")
+    rng = random.Random(0)
+    words = ["".join(rng.choices("abcdefghij", k=5)) for _ in range(200)]
+    texts += [" ".join(rng.sample(words, 8)) for _ in range(500)]
+    assert own_words(texts) == texts

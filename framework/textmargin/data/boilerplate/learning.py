@@ -26,6 +26,9 @@ T = TypeVar("T")
 # A passage or a field recurs if this many families have it.
 _FEWEST_FAMILIES = 3
 _FEWEST_FOR_RUNS = 5
+# In shorter texts a shared run is often the very topic, unless this share of all families have it.
+_WORDS_OF_LONG_TEXT = 40
+_RUN_SHARE = 0.02
 # A field must also be in this share of the families, or "Refund: not received" would be one.
 _FIELD_SHARE = 0.02
 # A field's values are prose if this share of their words are not capitalised.
@@ -175,13 +178,19 @@ def _is_echoed(
 def _runs(families: Sequence[Sequence[list[str]]]) -> frozenset[int]:
     """Each family has the words of each of its texts."""
     word_counts = _family_counts((x for words in family for x in words) for family in families)
-    counts = _family_counts(
-        (run for words in family for run in _runs_in(words, word_counts)) for family in families
-    )
+    counts: Counter[tuple[str, ...]] = Counter()
+    in_long_texts: Counter[tuple[str, ...]] = Counter()
+    for family in families:
+        runs = {run for words in family for run in _runs_in(words, word_counts)}
+        counts.update(runs)
+        if max(map(len, family)) >= _WORDS_OF_LONG_TEXT:
+            in_long_texts.update(runs)
+    widespread = max(_FEWEST_FOR_RUNS, _RUN_SHARE * len(families))
     return frozenset(
         shapes.key_of(run)
         for run, count in counts.items()
-        if count >= _FEWEST_FOR_RUNS and _has_tied_word(run, count, word_counts)
+        if count >= widespread or in_long_texts[run] >= _FEWEST_FOR_RUNS
+        if _has_tied_word(run, count, word_counts)
     )
 
 

@@ -24,6 +24,7 @@ _PATH = re.compile(rf"(?<![A-Za-z0-9_$%~+#?&-]){_PIECE}(?:(?:://|::|[./\\@=])/?{
 # A tag of HTML or of a tracker, such as "{code:java}". Two braces hold a name, which stays.
 _TAG = re.compile(r"</?[a-z]{1,12}[0-9]?/?>|(?<!\{)\{[a-z]{1,12}(?::[^\s{}]{1,40})?\}")
 _VERSION = re.compile(r"v?[0-9]{1,4}(?:[./][0-9]{1,4}){2}(?:[.-]\w{1,10})?")
+_ABBREVIATION = re.compile(r"(?:[A-Za-z]\.)+[A-Za-z]?\??")
 _STATEMENT = re.compile(r"[{}]$|[)=].{0,80};$")
 _NOT_LETTER = re.compile(r"[\x00-@\[-`{-\x7f]")
 # A line is a program's if less than this share of what it prints is the letters of plain words.
@@ -60,10 +61,11 @@ def without_paths(text: str) -> str:
 
 
 def _path_left(found: re.Match[str]) -> str:
-    """A list such as "red/green/blue", a date and a version are no paths."""
+    """A list such as "red/green/blue", an abbreviation, a date and a version are no paths."""
     path = found[0]
     is_list = path.count("/") == 2 and path.replace("/", "").isalpha()
-    return path if is_list or _VERSION.fullmatch(path) else " "
+    is_plain = is_list or _VERSION.fullmatch(path) or _ABBREVIATION.fullmatch(path)
+    return path if is_plain else " "
 
 
 def written_lines(text: str) -> list[str]:
