@@ -52,5 +52,6 @@ from .training.cross_validation import HeldOut as HeldOut
 from .training.entry import open_trainer as open_trainer
 from .training.entry import train as train
 from .training.trainer import Trainer as Trainer
+from .training.updating.entry import update as update
 
 __version__: str

@@ -7,7 +7,7 @@ OTHER_PLUGINS = "From your plugins"
 GROUPS = {
     "Start": ("demo", "inspect", "convert"),
     "Label": ("discover", "suggest", "label", "agreement", "audit"),
-    "Train and measure": ("train", "evaluate", "calibrate", "explain", "info"),
+    "Train and measure": ("train", "update", "evaluate", "calibrate", "explain", "info"),
     "Use a model": ("predict", "serve", "monitor", "compress", "export"),
     OTHER_PLUGINS: (),
     "For researchers and plugin authors": ("compare", "reproduce", "components", "new-plugin"),

@@ -24,10 +24,7 @@ def command(
     size: Annotated[
         str | None, typer.Option(help="Or the most that the file may take, such as 2MB.")
     ] = None,
-    drop_aim: Annotated[
-        bool,
-        typer.Option("--drop-aim", help="Give up its precision or recall; calibrate afterwards."),
-    ] = False,
+    drop_aim: flags.DropAim = False,
     jobs: flags.Jobs = None,
 ) -> None:
     """Make a linear or kernel model smaller, at a little cost in quality."""

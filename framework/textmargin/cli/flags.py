@@ -67,6 +67,10 @@ Targets = Annotated[
     Option("--target", metavar="NAME", help="Only this one of the model's targets; repeatable."),
 ]
 TargetColumns = Annotated[list[str] | None, _option("targets")]
+DropAim = Annotated[
+    bool, Option("--drop-aim", help="Give up its precision or recall; calibrate afterwards.")
+]
+Order = Annotated[list[str] | None, _option("order")]
 Jobs = Annotated[int | None, _option("jobs")]
 Memory = Annotated[str | None, _option("memory")]
 Seed = Annotated[int | None, _option("seed")]

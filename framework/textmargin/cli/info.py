@@ -22,22 +22,26 @@ def command(
 ) -> None:
     """Show how a model was trained, and what it learnt for each category."""
     from textmargin.model.model import load
-    from textmargin.model.summary import category_section, summary_sections
+    from textmargin.model.summary import category_section, summary_sections, update_sections
 
     if sum(map(bool, (config, show, rules, as_json))) > 1:
         raise ConfigError("give only one of --config, --show, --rules and --json")
-    info = load(model).only(targets).info()
+    loaded = load(model).only(targets)
+    info = loaded.info()
     categories = {} if "targets" in info else info["categories"]
     for target, own in info.get("targets", {}).items():
         categories |= {f"{target}: {name}": facts for name, facts in own["categories"].items()}
     if as_json:
-        print_json(info)
+        print_json({"version": loaded.version, **info})
     elif config:
         print(info["config"], end="")
     elif show or rules:
         _print_fact(categories, (show or "rules").replace(" ", "_").replace("-", "_"))
     else:
-        print_sections([*summary_sections(info), category_section(categories)])
+        print(f"version:   {loaded.version}")
+        print_sections(
+            [*summary_sections(info), *update_sections(info), category_section(categories)]
+        )
         print("\nTo repeat this training, pass train --config this file (also: info --config):\n")
         print(info["config"], end="")
 

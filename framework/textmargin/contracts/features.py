@@ -149,6 +149,17 @@ class NarrowingWeigher(Protocol):
         """For counts that have only these ascending columns. They should get about their values."""
 
 
+@runtime_checkable
+class GrowingWeigher(Protocol):
+    """A weigher that can take in more documents and terms, which is what `update` needs."""
+
+    def document_frequency(self, documents: int, /) -> np.ndarray | None:
+        """For each term, how many of its `documents` had it; None if it does not know."""
+
+    def grown(self, columns: np.ndarray, documents: int, added: TermStatistics, /) -> Weigher:
+        """It was fitted to so many `documents`. Its terms have these `columns` among `added`'s."""
+
+
 class Weighting(Protocol):
     """Turns term counts into vectors."""
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol, runtime_checkable
 
+import attrs
 import numpy as np
 from scipy import sparse
 
@@ -143,6 +144,40 @@ class ShortlistLearner(Protocol):
         """For each document whose fold is not -1, by a model without that fold."""
 
 
+@attrs.frozen(eq=False)
+class Coefficients:
+    """A linear model, whose scores are `vectors @ weights + biases`."""
+
+    weights: np.ndarray | sparse.csr_array
+    """Float32, features by categories."""
+    biases: np.ndarray
+
+
+@attrs.frozen(eq=False)
+class Start:
+    """What a linear model knows when it is given more documents."""
+
+    coefficients: Coefficients
+    is_new: np.ndarray
+    """For each category, whether it is yet to learn the rehearsed rows. It may have a first guess."""
+    n_rehearsed: int
+    """So many of the problem's first rows stand for the documents that it has learnt already."""
+
+
+@runtime_checkable
+class UpdatingLearner(Protocol):
+    """A learner of linear models that can go on from one, which is what `update` needs."""
+
+    def coefficients(self, scorer: Any, /) -> Coefficients | None:
+        """Those of one of its scorers; None if that cannot be updated."""
+
+    def update(self, problem: Problem, start: Start, context: Context, /) -> Scorer:
+        """Learn the rows that are not rehearsed. With none, the old categories score as before.
+
+        A category may have no positive row, and the problem may have no rows at all.
+        """
+
+
 class Rule(Protocol):
     """A fitted decision."""
 
@@ -159,6 +194,14 @@ class ThresholdRule(Protocol):
     @property
     def thresholds(self) -> np.ndarray | float:
         """One for each category, or one for all."""
+
+
+@runtime_checkable
+class MovableRule(Protocol):
+    """A `ThresholdRule` with one for each category, which `update` can change."""
+
+    def with_thresholds(self, thresholds: np.ndarray, /) -> Rule:
+        """They may be for other categories than before."""
 
 
 class Decision(Protocol):

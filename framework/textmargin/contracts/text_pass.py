@@ -25,6 +25,10 @@ class HashedTerms(Protocol):
     @property
     def bits(self) -> int: ...
 
+    @property
+    def levels(self) -> int:
+        """How many lengths of hash there are. The manual's page on the model file has the rule."""
+
     def hash(self, term: str, /) -> int: ...
 
 

@@ -69,13 +69,13 @@ class Featurizer:
         if not self.extractors:
             check_input(corpus, takes_text=True)
         context = _predicting(jobs)
-        corpus = self._with_text_columns(corpus)
+        corpus = self.with_text_columns(corpus)
         pairs = [each.extract_with_lengths(corpus, context, shared) for each in self.extractors]
         blocks = [raw for raw, _ in pairs]
         lengths = [lengths for _, lengths in pairs]
         return Features(blocks, corpus.texts, lengths, self.extractors)
 
-    def _with_text_columns(self, corpus: Corpus) -> Corpus:
+    def with_text_columns(self, corpus: Corpus) -> Corpus:
         blocks = [each.block for each in self.extractors if each.block.column is not None]
         absent = [b for b in blocks if not b.holds_values and b.column not in corpus.columns]
         if absent:

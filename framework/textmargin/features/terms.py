@@ -9,6 +9,7 @@ into a text: they are kept only for a tokenizer whose `min_df` asks for them.
 from __future__ import annotations
 
 import bisect
+import functools
 import hashlib
 import re
 from collections.abc import Sequence
@@ -29,11 +30,13 @@ _LONG_NUMBER = re.compile(rf"\d(?:[\W_]{{0,3}}\d){{{LONG_NUMBER_DIGITS - 1}}}")
 _DOCUMENTS_OF_CODE = 10
 # About one unknown term in 2**10 is taken for a hidden one.
 _SPARE_BITS = 10
+# A level of hashes is full once it has lost one of those bits. The next is this much longer.
+_LEVEL_BITS = 2
 # Until this many terms have been looked up, bisecting beats building a dictionary.
 _FEW_LOOKUPS = 2000
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, slots=False)
 class HiddenTerms:
     modulus: ClassVar[int] = 2_038_075_199
     """A prime. Unlike a CRC, a remainder is cheap to compute in an exported model."""
@@ -42,10 +45,49 @@ class HiddenTerms:
     """Ascending."""
     salt: int = 1
     bits: int = 32
+    levels: int = 1
+    """A stored hash cannot be made longer, so updates add levels of longer hashes as terms come.
+
+    Each level's have two bits more than the last's. Those after the first also have a 1 in front.
+    """
 
     def hash(self, term: str) -> int:
+        """That of the first level which has the term, or else that of the last."""
         checksum = int.from_bytes(term.encode("utf-8", "surrogatepass")) % self.modulus
-        return (checksum * self.salt) % 2**64 >> (64 - self.bits)
+        product = (checksum * self.salt) % 2**64
+        found = product >> (64 - self.bits)
+        for level in range(1, self.levels):
+            if found in self._known:
+                break
+            bits = self._bits_of(level)
+            found = 1 << bits | product >> (64 - bits)
+        return found
+
+    @functools.cached_property
+    def _known(self) -> frozenset[int]:
+        return frozenset(self.hashes.tolist())
+
+    def _bits_of(self, level: int) -> int:
+        return self.bits + _LEVEL_BITS * level
+
+    def with_room_for(self, count: int) -> HiddenTerms:
+        """With as many levels as it takes for the last to hold so many more terms."""
+        levels = self.levels
+        first_of_last = 0 if levels == 1 else 1 << self._bits_of(levels - 1)
+        used = len(self) - int(np.searchsorted(self.hashes, first_of_last))
+        while self._bits_of(levels) < 32:
+            if (used + count).bit_length() + _SPARE_BITS - 1 <= self._bits_of(levels - 1):
+                break
+            levels += 1
+            used = 0
+        return attrs.evolve(self, levels=levels)
+
+    @classmethod
+    def for_terms(cls, count: int, seed: str) -> HiddenTerms:
+        """With none yet. The salt comes from the data, so the same data gives the same model."""
+        digest = hashlib.blake2b(seed.encode("utf-8", "surrogatepass"), digest_size=8).digest()
+        salt = int.from_bytes(digest) >> 1 | 1
+        return cls(salt=salt, bits=min(count.bit_length() + _SPARE_BITS, 32))
 
     def __len__(self) -> int:
         return len(self.hashes)
@@ -65,33 +107,42 @@ def choose_terms(
     min_df: int,
     kind: Literal["words", "runs", "values"],
 ) -> ChosenTerms:
-    """Decide which terms a block shows, which it hides, and which it drops.
+    """Give the terms that a block keeps their columns, whatever the order of `terms`."""
+    shown, secret = shown_and_hidden(terms, n_documents, n_families, min_df, kind)
+    readable = [terms[place] for place in shown]
+    if not secret:
+        return ChosenTerms(np.array(shown, np.int64), readable, HiddenTerms())
+    hasher = HiddenTerms.for_terms(len(secret), f"{len(terms)} {' '.join(readable)}")
+    spelt = [terms[place].encode("utf-8", "surrogatepass") for place in secret]
+    checksums = np.array([x % hasher.modulus for x in map(int.from_bytes, spelt)], np.uint64)
+    hashes = (checksums * np.uint64(hasher.salt) >> np.uint64(64 - hasher.bits)).astype("u4")
+    hashes, first, sharing = np.unique(hashes, return_index=True, return_counts=True)
+    is_own = sharing == 1
+    places = np.array([*shown, *np.array(secret)[first[is_own]]], np.int64)
+    return ChosenTerms(places, readable, attrs.evolve(hasher, hashes=hashes[is_own]))
 
-    `n_families` counts those that have a term in their own words. The order of the columns does
-    not depend on that of `terms`.
+
+def shown_and_hidden(
+    terms: Sequence[str],
+    n_documents: np.ndarray,
+    n_families: np.ndarray,
+    min_df: int,
+    kind: Literal["words", "runs", "values"],
+    n_earlier: int = 0,
+) -> tuple[list[int], list[int]]:
+    """The places of the terms to show, in their order, and of those to hide. The rest are dropped.
+
+    `n_families` counts those that have a term in their own words. `n_earlier` is how many
+    documents the model has learnt from already.
     """
     wanted = n_documents >= min_df
     common = np.flatnonzero(wanted & (n_families >= MIN_FAMILIES)).tolist()
     long_numbers = _matching(_LONG_NUMBER, terms, common)
     shown = sorted(set(common).difference(long_numbers), key=terms.__getitem__)
-    readable = [terms[place] for place in shown]
     rare = long_numbers + np.flatnonzero(wanted & (n_families < MIN_FAMILIES)).tolist()
     if kind != "values":
         rare = _without_chains(terms, rare, n_families, min_df, kind)
-    secret = _without_numbers(terms, rare, n_documents, n_families)
-    if not secret:
-        return ChosenTerms(np.array(shown, np.int64), readable, HiddenTerms())
-    # The salt comes from the data, so that the same data gives the same model.
-    seed = f"{len(terms)} {' '.join(readable)}".encode("utf-8", "surrogatepass")
-    salt = int.from_bytes(hashlib.blake2b(seed, digest_size=8).digest()) >> 1 | 1
-    hasher = HiddenTerms(salt=salt, bits=min(len(secret).bit_length() + _SPARE_BITS, 32))
-    spelt = [terms[place].encode("utf-8", "surrogatepass") for place in secret]
-    checksums = np.array([x % hasher.modulus for x in map(int.from_bytes, spelt)], np.uint64)
-    hashes = (checksums * np.uint64(salt) >> np.uint64(64 - hasher.bits)).astype(np.uint32)
-    hashes, first, sharing = np.unique(hashes, return_index=True, return_counts=True)
-    is_own = sharing == 1
-    places = np.array([*shown, *np.array(secret)[first[is_own]]], np.int64)
-    return ChosenTerms(places, readable, attrs.evolve(hasher, hashes=hashes[is_own]))
+    return shown, _without_numbers(terms, rare, n_documents, n_families, n_earlier)
 
 
 def _without_chains(
@@ -108,11 +159,15 @@ def _without_chains(
 
 
 def _without_numbers(
-    terms: Sequence[str], rare: list[int], n_documents: np.ndarray, n_families: np.ndarray
+    terms: Sequence[str],
+    rare: list[int],
+    n_documents: np.ndarray,
+    n_families: np.ndarray,
+    n_earlier: int,
 ) -> list[int]:
     """The places of the rare terms that are not numbers, or that may be codes."""
     # In very few documents, it is enough to be half as common as the commonest term.
-    fewest = np.clip(n_documents.max(initial=0) / 2, MIN_FAMILIES, _DOCUMENTS_OF_CODE)
+    fewest = np.clip((n_earlier + n_documents.max(initial=0)) / 2, MIN_FAMILIES, _DOCUMENTS_OF_CODE)
 
     def is_code(place: int) -> bool:
         # A short one that is in nobody's own words is a group of a long number.

@@ -39,7 +39,7 @@ def learn_values(cells: Sequence[Any], families: np.ndarray) -> ColumnValues:
     pairs = [
         (value, family)
         for cell, family in zip(cells, families.tolist(), strict=True)
-        for value in _values_of(cell)
+        for value in values_of(cell)
     ]
     counts = collections.Counter(value for value, _ in pairs)
     parsed = {value: cell_number(value) for value in counts}
@@ -72,7 +72,7 @@ def encode_values(
     """Rows of unit length; an empty one for a value that training did not see."""
     entries: list[tuple[int, int, float]] = []
     for row, cell in enumerate(cells):
-        values = _values_of(cell)
+        values = values_of(cell)
         for value, column in zip(values, index.columns(values), strict=True):
             number = cell_number(value) if len(knots) else math.nan
             if not math.isnan(number):
@@ -92,6 +92,6 @@ def unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:
     return as_vectors(matrix.multiply(1 / np.where(lengths > 0, lengths, 1)[:, None]))
 
 
-def _values_of(cell: Any) -> list[str]:
+def values_of(cell: Any) -> list[str]:
     items = cell if isinstance(cell, list | tuple | np.ndarray) else [cell]
     return list(dict.fromkeys(cell_text(item).casefold() for item in items)) or [""]

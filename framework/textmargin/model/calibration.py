@@ -56,6 +56,40 @@ class Calibration:
         below_best = np.minimum(of_others, of_best - _MIN_SLOPE * (best - scores))
         return np.exp(-np.logaddexp(0, -np.where(scores == best, of_best, below_best)))
 
+    def moved_toward(
+        self, lists: Shortlist, labels: sparse.csr_array, schema: Schema, share: float
+    ) -> Calibration:
+        """Made steeper or flatter, and shifted, by new labels that are this share of the evidence.
+
+        The rest of each document's target is the probability that it has now, so that a few
+        documents move the curves a little, and on average not at all if those are right.
+        """
+        from scipy.optimize import minimize
+
+        scores = lists.scores.astype(np.float64)
+        targets = share * lists.gather(labels) + (1 - share) * self._curve(scores, schema)
+
+        def loss(change: np.ndarray) -> float:
+            found = self._changed(*change)._curve(scores, schema).clip(1e-12, 1 - 1e-12)
+            total = (targets * np.log(found)).sum()
+            if not schema.single:
+                total += ((1 - targets) * np.log1p(-found)).sum()
+            return float(-total / len(scores))
+
+        best = minimize(loss, [0.0] if schema.single else [0.0, 0.0], bounds=[(-2, 2)])
+        return self._changed(*best.x.round(4))
+
+    def _changed(self, log_factor: float, shift: float = 0.0) -> Calibration:
+        factor = float(np.exp(log_factor))
+        return attrs.evolve(
+            self,
+            slope=factor * self.slope,
+            offset=factor * self.offset + shift,
+            best_weight=factor * self.best_weight,
+            best_slope=factor * self.best_slope,
+            best_offset=factor * self.best_offset + shift,
+        )
+
     @classmethod
     def fit(cls, lists: Shortlist, labels: sparse.csr_array, schema: Schema) -> Calibration:
         """By maximum likelihood on out-of-fold scores."""

@@ -91,6 +91,8 @@ def _check_extractor(extractor: Extractor) -> None:
     block = extractor.block
     hidden = extractor.hidden
     _require(_is_count(hidden.salt) and _is_count(hidden.bits) and hidden.bits <= 32, "hashes")
+    most_levels = max((33 - hidden.bits) // 2, 1)
+    _require(_is_count(hidden.levels) and 0 < hidden.levels <= most_levels, "hashes")
     _require(_are_places(hidden.hashes, 2**32), "hashes")
     _require(isinstance(block.column, str | None), "columns")
     _require(knots.ndim == 1 and np.isfinite(knots).all() and (np.diff(knots) > 0).all(), "knots")
@@ -120,6 +122,8 @@ def _check_facts(pipeline: Pipeline) -> None:
     if (estimate := facts.estimate) is not None:
         shares = estimate["accuracy"], estimate["micro_f1"], estimate["macro_f1"]
         _require(_are_numbers([estimate["documents"], *shares]), "estimates")
+        _require(_is_count(estimate.get("update", 0)), "estimates")
+        _require(_is_count(estimate.get("categories", 0)), "estimates")
         if estimate.keys() - {"documents", *_MEASURES}:
             baseline = estimate["baseline"]
             ends = [estimate["intervals"][x] for x in _MEASURES]
@@ -133,7 +137,10 @@ def _check_facts(pipeline: Pipeline) -> None:
                 "estimates",
             )
     _require(isinstance(facts.no_estimate, str | None), "estimates")
-    if (sketch := facts.sketch) is not None:
+    for step in facts.updates:
+        _require(isinstance(step["model"], str | None), "updates")
+        _require(_is_count(step["documents"]) and _is_count(step["categories"]), "updates")
+    for sketch in filter(None, [*facts.earlier_sketches, facts.sketch]):
         _require(_is_count(sketch.texts) and _are_numbers([sketch.agreement]), "signs")
         _require(_is_count(sketch.n_buckets) and sketch.n_buckets, "signs")
         _require(sketch.signs.dtype == np.uint8, "signs")

@@ -15,7 +15,7 @@ from textmargin.contracts.learning import DescribedScorer
 from textmargin.data.layout import Layout
 from textmargin.data.tree import ROOT
 from textmargin.errors import PluginError
-from textmargin.model.facts import Estimate
+from textmargin.model.facts import Estimate, Update
 from textmargin.model.pipeline import Pipeline
 from textmargin.runtime.abilities import supports
 
@@ -81,6 +81,8 @@ class ModelInfo(TypedDict):
     """The scale of ordered categories, the lowest first; empty for others."""
     label_maps: list[dict[str, str]]
     """The renamings that it remembers, the oldest first. An empty name retires a category."""
+    updates: list[Update]
+    """The steps since it was trained, the oldest first."""
     targets: NotRequired[dict[str, ModelInfo]]
     """If it has several. The other keys then describe the first."""
 
@@ -183,6 +185,7 @@ def _describe_target(pipeline: Pipeline) -> ModelInfo:
         "categories": categories,
         "order": list(answerer.schema.order),
         "label_maps": [dict(each) for each in facts.label_maps],
+        "updates": list(facts.updates),
     }
 
 

@@ -36,6 +36,20 @@ class Estimate(TypedDict):
     """What decided the folds, if not chance."""
     weak: NotRequired[list[str]]
     """The categories whose F1 was below one half, the weakest first."""
+    update: NotRequired[int]
+    """Which update's documents it rests on, counted from 1, if not on those of training."""
+    categories: NotRequired[int]
+    """How many categories that update's documents had."""
+
+
+class Update(TypedDict):
+    """One step from a model to the next."""
+
+    model: str | None
+    """The version of the model that was updated; None if that could not be saved."""
+    documents: int
+    categories: int
+    """These two count what the step added."""
 
 
 class Examples(TypedDict):
@@ -91,9 +105,21 @@ class Facts:
     """For each renaming of its categories in turn, the new name for each old one."""
     drafts: int = 0
     """How many of the documents had only a draft for their labels."""
+    updates: Sequence[Update] = ()
+    """The oldest first."""
+    earlier_sketches: Sequence[Sketch] = ()
+    """Those that updates have filled."""
+
+    def trained_share(self, fingerprints: np.ndarray) -> float:
+        sketches = filter(None, [*self.earlier_sketches, self.sketch])
+        return min(sum(each.share(fingerprints) or 0.0 for each in sketches), 1.0)
 
     def state(self) -> State:
-        nested = {"layout": fields_of(self.layout), "sketch": fields_of(self.sketch)}
+        nested: dict[str, object] = {
+            "layout": fields_of(self.layout),
+            "sketch": fields_of(self.sketch),
+        }
+        nested["earlier_sketches"] = list(map(fields_of, self.earlier_sketches))
         nested["reference"] = None if self.reference is None else self.reference.state()
         return attrs.asdict(self, recurse=False) | nested
 
@@ -102,4 +128,6 @@ class Facts:
         layout = from_fields(Layout, state["layout"])
         sketch = from_fields(Sketch, state["sketch"])
         reference = Reference.restore(state["reference"]) if state.get("reference") else None
-        return cls(**{**state, "layout": layout, "sketch": sketch, "reference": reference})
+        earlier = [Sketch(**fields) for fields in state.get("earlier_sketches", ())]
+        nested = {"layout": layout, "sketch": sketch, "reference": reference}
+        return cls(**{**state, **nested, "earlier_sketches": earlier})

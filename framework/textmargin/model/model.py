@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import io
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -35,7 +36,7 @@ from textmargin.model.description import ModelInfo, describe_model, describe_sto
 from textmargin.model.explaining import Explanation, explain_target, heaviest_terms
 from textmargin.model.facts import TrainingSummary
 from textmargin.model.old_pickles import up_to_date
-from textmargin.model.persistence import load_pipelines, read_pipelines, write_pipelines
+from textmargin.model.persistence import load_pipelines, read_pipelines, version_of, write_pipelines
 from textmargin.model.pipeline import Pipeline
 from textmargin.model.predictions import ModelPredictions, join_predictions
 from textmargin.model.recalibration import Aims, recalibrated, without_aims
@@ -63,13 +64,15 @@ class Model:
     _pipelines: Mapping[str | None, Pipeline]
     _first: Pipeline
     _reads_only_text: bool
+    _version: Callable[[], str]
 
-    def __init__(self, *pipelines: Pipeline) -> None:
+    def __init__(self, *pipelines: Pipeline, version: Callable[[], str] | None = None) -> None:
         current = up_to_date(pipelines)
         self.__attrs_init__(
             pipelines={each.target: each for each in current},
             first=current[0],
             reads_only_text=not any(each.featurizer.columns for each in current),
+            version=version or functools.cache(lambda: version_of(_as_file(current))),
         )
 
     @staticmethod
@@ -93,7 +96,7 @@ class Model:
         """A model for each target, even if there is just one. That one may have no name."""
         if len(self._pipelines) == 1:
             return {self.target: self}
-        return {name: Model(pipeline) for name, pipeline in self._pipelines.items()}
+        return {name: Model(x, version=self._version) for name, x in self._pipelines.items()}
 
     @property
     def targets(self) -> dict[str, Model]:
@@ -116,6 +119,11 @@ class Model:
     def name(self) -> str | None:
         """The file that it was loaded from."""
         return self._first.name
+
+    @property
+    def version(self) -> str:
+        """The start of the SHA-256 of its file. Some of a model's targets have that model's."""
+        return self._version()
 
     @property
     def registry(self) -> Registry:
@@ -143,10 +151,7 @@ class Model:
 
     def trained_share(self, documents: Any) -> float:
         """About what share of the documents it was trained on; 0 unless clearly over a tenth."""
-        sketch = self._first.facts.sketch
-        if sketch is None:
-            return 0.0
-        return sketch.share(fingerprints(self.corpus(documents))) or 0.0
+        return self._first.facts.trained_share(fingerprints(self.corpus(documents)))
 
     @property
     def embedder(self) -> Embedder | None:
@@ -236,7 +241,7 @@ class Model:
             if key is None:
                 raise unknown_name("target", str(name), known)
             pipelines.append(known[key])
-        return Model(*pipelines)
+        return Model(*pipelines, version=self._version)
 
     def path(self, category: str) -> list[str]:
         """The names from the root of the hierarchy down to a category."""
@@ -506,14 +511,12 @@ class Model:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the model file, which every later release opens."""
-        content = io.BytesIO()
-        registry = self.registry
         try:
-            write_pipelines(self._parts, content, registry)
+            content = _as_file(self._parts)
         except PluginError:  # it has a component that a model file cannot hold
             return Model, tuple(self._parts)
         locks = sorted(map(tuple, self.access.locks), key=repr)
-        return unpickle, (content.getvalue(), registry, locks)
+        return unpickle, (content.getvalue(), self.registry, locks)
 
     def __repr__(self) -> str:
         pipeline = self._first
@@ -534,9 +537,21 @@ def load(path: PathLike, registry: Registry | None = None) -> Model:
     """Open a model file. Nothing in it is run."""
     if not isinstance(path, str | os.PathLike):
         raise ConfigError(f"load takes the path of a model file, not a {type(path).__name__}")
-    pipelines = load_pipelines(path, registry or Registry.discover())
+    pipelines, version = load_pipelines(path, registry or Registry.discover())
     access = access_of([path])
-    return Model(*(attrs.evolve(x, name=os.fspath(path), access=access) for x in pipelines))
+    named = (attrs.evolve(x, name=os.fspath(path), access=access) for x in pipelines)
+    return Model(*named, version=lambda: version)
+
+
+def pipelines_of(model: Model) -> list[Pipeline]:
+    """For training, which alone may see them."""
+    return model._parts
+
+
+def _as_file(pipelines: Sequence[Pipeline]) -> io.BytesIO:
+    content = io.BytesIO()
+    write_pipelines(pipelines, content, pipelines[0].registry)
+    return content
 
 
 def check_model(model: object) -> None:

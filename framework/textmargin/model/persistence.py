@@ -1,5 +1,7 @@
 """Writing a model's file, and opening one that may be damaged."""
 
+import hashlib
+import io
 import os
 import zipfile
 from collections.abc import Sequence
@@ -17,6 +19,8 @@ from textmargin.model.restoring import Restorer, state_versions
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.files import PathLike
 
+_VERSION_CHARACTERS = 12
+
 
 def write_pipelines(pipelines: Sequence[Pipeline], file: IO[bytes], registry: Registry) -> None:
     versions = state_versions(part for each in pipelines for part in each.method.components())
@@ -33,13 +37,20 @@ def write_pipelines(pipelines: Sequence[Pipeline], file: IO[bytes], registry: Re
     write_archive(file, {"state_versions": versions, "targets": targets, "tuned": tuned}, registry)
 
 
-def load_pipelines(path: PathLike, registry: Registry) -> list[Pipeline]:
+def version_of(file: io.BufferedIOBase) -> str:
+    """The start of the SHA-256 of a model file."""
+    file.seek(0)
+    return hashlib.file_digest(file, "sha256").hexdigest()[:_VERSION_CHARACTERS]
+
+
+def load_pipelines(path: PathLike, registry: Registry) -> tuple[list[Pipeline], str]:
+    """And the version, which is read from the same open file, in case that is being replaced."""
     if not os.path.isfile(path):
         cause = "it is not a file" if os.path.exists(path) else "no such file"
         raise ModelFileError(f"cannot open the model {path}: {cause}")
     try:
         with open(path, "rb") as file:
-            return read_pipelines(file, os.fspath(path), registry)
+            return read_pipelines(file, os.fspath(path), registry), version_of(file)
     except OSError as error:
         raise ModelFileError(f"cannot open the model {path}: {error.strerror}") from error
 

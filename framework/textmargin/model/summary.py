@@ -11,6 +11,7 @@ from textmargin.display.formats import MISSING
 from textmargin.display.notebook import notebook_html
 from textmargin.errors import listed
 from textmargin.model.description import ModelInfo, PolicyInfo
+from textmargin.model.facts import Estimate
 
 # That of "chosen by: ", so that every target's facts line up.
 _LABEL_WIDTH = 11
@@ -101,6 +102,8 @@ def _summary(info: ModelInfo) -> dict[str, str]:
         lines["order"] = " < ".join(info["order"])
     if old_names := [name for each in info["label_maps"] for name in each]:
         lines["renamed"] = f"it remembers what became of {listed(old_names)}"
+    if info["updates"]:
+        lines["updates"] = _updates(info)
     if info["chosen_by"]:
         lines["chosen by"] = info["chosen_by"]
     lines |= info["method"] | _estimate(info)
@@ -127,13 +130,51 @@ def _summary(info: ModelInfo) -> dict[str, str]:
     return lines
 
 
+def _updates(info: ModelInfo) -> str:
+    steps = info["updates"]
+    added = sum(step["documents"] for step in steps)
+    last = steps[-1]
+    return (
+        f"{len(steps):,} since training, with {added:,} of those documents; the last added "
+        f"{last['documents']:,} to the model {last['model'] or 'before it'}"
+    )
+
+
+def update_sections(info: ModelInfo) -> list[Section]:
+    """The models that it came from."""
+    if not (steps := info["updates"]):
+        return []
+    columns = [
+        Column("update", [str(number) for number in range(1, len(steps) + 1)]),
+        Column("from model", [step["model"] or MISSING for step in steps]),
+        Column("documents added", [f"{step['documents']:,}" for step in steps]),
+        Column("categories added", [f"{step['categories']:,}" for step in steps]),
+    ]
+    return [Section("Updates", [Table(columns)])]
+
+
+def _basis(estimate: Estimate, info: ModelInfo) -> str:
+    size = estimate["documents"]
+    update = estimate.get("update", 0)
+    basis = f"on {size:,} held-out training documents"
+    if update:
+        basis = f"on {size:,} held-out documents of update {update}"
+        leaves = sum(own["support"] > 0 for own in info["categories"].values())
+        if estimate["categories"] < leaves:
+            basis += f" (with only {estimate['categories']:,} of the categories)"
+    if since := len(info["updates"]) - update:
+        last = "update" if since == 1 else f"{since:,} updates"
+        basis = f"as measured before the last {last}, {basis}"
+    return basis
+
+
 def _estimate(info: ModelInfo) -> dict[str, str]:
     if (estimate := info["estimate"]) is None:
         return {"estimate": f"none is possible: {why}"} if (why := info["no_estimate"]) else {}
     single = info["single_label"]
     quality = cast(Quality, estimate)
     title, name = ("accuracy", "accuracy") if single else ("micro-F1", "micro_f1")
-    basis = f"on {estimate['documents']:,} held-out training documents"
+    basis = _basis(estimate, info)
     if "baseline" not in estimate:  # model format 1
         first = estimate["accuracy"] if single else estimate["micro_f1"]
         return {"estimate": f"{title} {first:.1%}, macro-F1 {estimate['macro_f1']:.1%}, {basis}"}

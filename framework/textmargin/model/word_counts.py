@@ -21,6 +21,8 @@ from textmargin.data.uncertainty import alarm_weights
 READ_CHARACTERS = 600
 """Only the start of a text counts."""
 _KEPT = 2000
+# Beyond this, an update halves the counts. Older texts then count for less.
+_MOST_TEXTS = 8000
 # So few that a bucket's ceiling does not give away the word that set it.
 _BUCKETS = 1024
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
@@ -88,6 +90,34 @@ class WordCounts:
         ceiling = np.full(_BUCKETS, min(MIN_FAMILIES - 1, size), np.int32)
         np.maximum.at(ceiling, hashes_of(counts) % _BUCKETS, np.array([*counts.values()], np.int32))
         return cls(size, hashes, numbers[first], ceiling)
+
+    def with_more(self, texts: Sequence[str], relations: Relations) -> WordCounts:
+        """With these texts counted too. A word is newly kept only if it is common among them."""
+        if (own := WordCounts.of(texts, relations)) is None:
+            return self
+        counts = weighted_counts(texts, alarm_weights(relations.families))
+        seen = hashes_of(counts)
+        numbers = np.array([*counts.values()], np.int32)
+        hashes = np.union1d(self.hashes, own.hashes)
+        totals = self.ceilings_of(hashes) // 2  # for those that were not kept, a guess
+        totals[np.searchsorted(hashes, self.hashes)] = self.counts
+        is_kept = np.isin(seen, hashes)
+        np.add.at(totals, np.searchsorted(hashes, seen[is_kept]), numbers[is_kept])
+        size = self.texts + own.texts
+        # The ceilings keep their share of the texts. Only a word that many texts have raises one.
+        before = np.resize(self.ceiling, _BUCKETS).astype(np.int32)
+        rounding = np.random.default_rng(size).random(_BUCKETS)
+        ceiling = np.floor(before * (size / self.texts) + rounding).astype(np.int32)
+        is_frequent = ~is_kept & (numbers >= MIN_FAMILIES)
+        buckets = seen[is_frequent] % _BUCKETS
+        np.maximum.at(ceiling, buckets, before[buckets] + numbers[is_frequent])
+        ranked = np.argsort(-totals, kind="stable")
+        np.maximum.at(ceiling, hashes[ranked[_KEPT:]] % _BUCKETS, totals[ranked[_KEPT:]])
+        kept = np.sort(ranked[:_KEPT])
+        totals = np.minimum(totals[kept], size).astype(np.int32)
+        if size > _MOST_TEXTS:
+            return WordCounts(size // 2, hashes[kept], totals // 2, (ceiling + 1) // 2)
+        return WordCounts(size, hashes[kept], totals, ceiling)
 
     def ceilings_of(self, hashes: np.ndarray) -> np.ndarray:
         """For words that it does not have."""

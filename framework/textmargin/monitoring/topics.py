@@ -85,10 +85,11 @@ def find_topics(part: Part, corpus: Corpus, is_quiet: np.ndarray, jobs: int | No
         word = _most_spread(counts, max(_COMMON * len(recent), 2), spread)
         evidence = doubt[recent].mean() + spread.get(word, 0)
         has_spread = spread.get(word, 0) >= _LEAST_SPREAD
-        has_spread &= has_quiet or growth.get(word, 0) >= _LEAST_GROWTH
-        has_grown = has_spread and evidence >= _LEAST_EVIDENCE
+        has_spread = has_spread and bool(has_quiet or growth.get(word, 0) >= _LEAST_GROWTH)
+        has_grown = has_spread and float(evidence) >= _LEAST_EVIDENCE
         # Of the held-out documents, fewer than this were so doubtful in all.
-        has_grown |= np.count_nonzero(doubt[recent] > 2) > DOUBT_SHARES[1] * len(changed.texts)
+        if np.count_nonzero(doubt[recent] > 2) > DOUBT_SHARES[1] * len(changed.texts):
+            has_grown = True
         if has_quiet:
             is_recent = ~is_quiet[rows[np.unique(first_members(part.families[rows]))]]
             is_plain = has_grown or _chance(is_recent, usual_share) < _BY_CHANCE

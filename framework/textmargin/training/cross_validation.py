@@ -226,7 +226,7 @@ class CrossValidator:
         usual = usual_labels(data.labelled_support, data.n_labelled, schema.single)
         caution = (_MUTUAL_LUCK if method.folds > 1 else 1) * (_BEST_OF_MANY if tuned else 1)
         quality: Any = judge(truth, predicted, names, usual, families, caution=caution)
-        weak = [names[column] for column in _weak(truth, predicted)]
+        weak = [names[column] for column in weak_categories(truth, predicted)]
         return cast(Estimate, quality | {"split": data.splitting.description, "weak": weak})
 
     def _scores(self, method: Method, folds: np.ndarray) -> Shortlist:
@@ -327,7 +327,7 @@ def _assign_folds(
     return folds
 
 
-def _weak(truth: sparse.csr_array, predicted: sparse.csr_array) -> np.ndarray:
+def weak_categories(truth: sparse.csr_array, predicted: sparse.csr_array) -> np.ndarray:
     hits = column_counts(as_marks(truth * predicted))
     support = column_counts(truth)
     f1 = 2 * hits / np.maximum(support + column_counts(predicted), 1)

@@ -6,6 +6,8 @@ in two, or their difference could give it away.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import attrs
 import numpy as np
 from scipy import sparse
@@ -15,6 +17,7 @@ from textmargin.data.corpus import Corpus
 from textmargin.data.families import first_members
 from textmargin.data.labels import Labels, Schema
 from textmargin.data.shortlist import Shortlist
+from textmargin.features.extraction import row_sums
 from textmargin.features.featurizer import Featurizer
 from textmargin.features.tuned import Tuned
 from textmargin.features.values import unit_rows
@@ -23,7 +26,7 @@ from textmargin.runtime.context import Context
 from textmargin.training.cache import FeatureCache
 from textmargin.training.dataset import Dataset
 
-_TEXTS_PER_EXEMPLAR = 5
+TEXTS_PER_EXEMPLAR = 5
 # These keep the exemplars to a few megabytes and a fraction of a second.
 _MAX_DOCUMENTS = 20_000
 _MAX_CHARACTERS = 2_000_000
@@ -47,26 +50,36 @@ class ExemplarSample:
     @classmethod
     def draw(cls, features: FeatureCache, method: Method) -> ExemplarSample | None:
         data = features.data
-        blocks = list(enumerate(method.features))
-        dense = [n for n, block in blocks if _is_frozen_embedding(block) and block.column is None]
-        terms = [n for n, block in blocks if block.tokenizer is not None and block.column is None]
-        if not (method.exemplars and (dense or terms)):
+        number = _block_for_exemplars(method.features)
+        if not method.exemplars or number is None:
             return None
-        length = data.documents.characters / len(data)
-        limit = _MAX_DOCUMENTS if dense else min(_MAX_DOCUMENTS, _MAX_CHARACTERS / (length + 1))
-        is_first = first_members(data.relations.sources) == np.arange(len(data))
-        distinct = np.flatnonzero(is_first & (data.fingerprints != 0))
-        owners = _rarest_categories(data.labels)
-        rows = distinct[_draw(owners[distinct], method.exemplars, int(limit), method.seed)]
+        is_dense = method.features[number].embedder is not None
+        rows = _sample_rows(data, method.exemplars, is_dense, method.seed)
         if not len(rows):
             return None
         embeddings = None
         context = features.context
-        if dense:
-            extracted = features.extracted(method.features[dense[0]])
+        if is_dense:
+            extracted = features.extracted(method.features[number])
             embeddings = extracted.rows(rows, context).matrix(context)
         documents = data.documents.gather(rows, context)
-        return cls(dense[0] if dense else terms[0], rows, documents, owners[rows], embeddings)
+        return cls(number, rows, documents, rarest_categories(data.labels)[rows], embeddings)
+
+
+def _block_for_exemplars(blocks: Sequence[Block]) -> int | None:
+    of_text = [(number, block) for number, block in enumerate(blocks) if block.column is None]
+    dense = [number for number, block in of_text if _is_frozen_embedding(block)]
+    terms = [number for number, block in of_text if block.tokenizer is not None]
+    return next(iter(dense + terms), None)
+
+
+def _sample_rows(data: Dataset, per_category: int, is_dense: bool, seed: int) -> np.ndarray:
+    length = data.documents.characters / len(data)
+    limit = _MAX_DOCUMENTS if is_dense else min(_MAX_DOCUMENTS, _MAX_CHARACTERS / (length + 1))
+    is_first = first_members(data.relations.sources) == np.arange(len(data))
+    distinct = np.flatnonzero(is_first & (data.fingerprints != 0))
+    owners = rarest_categories(data.labels)
+    return distinct[draw_rows(owners[distinct], per_category, int(limit), seed)]
 
 
 def _is_frozen_embedding(block: Block) -> bool:
@@ -85,21 +98,50 @@ def fit_scope(
     score = None if held_out is None else mean_and_deviation(best_scores(held_out, schema)[0])
     if sample is None:
         return Scope(score)
-    maker = _Maker(sample, featurizer, schema, context)
+    maker = _Maker.of(sample, featurizer, schema, context)
+    return attrs.evolve(_with_exemplars(maker, context.seed), score=score)
+
+
+def scope_of_raw(
+    blocks: Sequence[tuple[Block, sparse.csr_array, np.ndarray | None]], data: Dataset, most: int
+) -> Scope:
+    """With no `score`, from each block's raw columns and lengths for all the documents."""
+    number = _block_for_exemplars([block for block, _, _ in blocks])
+    if number is None:
+        return Scope()
+    _, raw, lengths = blocks[number]
+    rows = _sample_rows(data, most, lengths is None, data.context.seed)
+    if not len(rows):
+        return Scope()
+    owners = rarest_categories(data.labels)[rows]
+    own_lengths = None if lengths is None else lengths[rows]
+    maker = _Maker(number, raw[rows], own_lengths, owners, len(data.labels.names) + 1)
+    return _with_exemplars(maker, data.context.seed)
+
+
+def summed(
+    block: int, raw: sparse.csr_array, owners: np.ndarray, n_owners: int, is_dense: bool
+) -> Exemplars:
+    """Of unrelated documents, of which each owner has at least a group."""
+    lengths = None if is_dense else row_sums(raw)
+    return _Maker(block, raw, lengths, owners, n_owners).exemplars(np.arange(len(owners)))
+
+
+def _with_exemplars(maker: _Maker, seed: int) -> Scope:
     raw = maker.raw
     lengths = maker.lengths
-    owners = sample.owners
+    owners = maker.owners
     # To set the scale, some texts are tried against exemplars that were made without them.
     share = min(0.1, _MAX_TRIED / len(owners))
-    tried = np.random.default_rng(context.seed).random(len(owners)) < share
+    tried = np.random.default_rng(seed).random(len(owners)) < share
     if tried.all():
-        return Scope(score)
+        return Scope()
     own_lengths = None if lengths is None else lengths[tried]
     found = maker.exemplars(np.flatnonzero(~tried)).likeness(raw[tried], own_lengths, owners[tried])
     likeness = mean_and_deviation(found[~np.isnan(found)])
     if likeness is None:
-        return Scope(score)
-    return Scope(score, likeness, maker.exemplars(np.arange(len(owners))))
+        return Scope()
+    return Scope(None, likeness, maker.exemplars(np.arange(len(owners))))
 
 
 def held_out_in_scope(
@@ -111,7 +153,7 @@ def held_out_in_scope(
     best_categories: np.ndarray,
 ) -> np.ndarray:
     """The `in_scope` of held-out rows, each against exemplars of terms that lack its family."""
-    maker = _Maker(sample, featurizer, data.labels.schema, data.context)
+    maker = _Maker.of(sample, featurizer, data.labels.schema, data.context)
     documents = data.documents.gather(rows, data.context)
     raw, lengths = featurizer.extractors[sample.block].extract_with_lengths(documents, data.context)
     assert lengths is not None
@@ -132,32 +174,42 @@ def held_out_in_scope(
 
 
 class _Maker:
-    """Makes exemplars of any part of a sample."""
+    """Makes exemplars of any part of a sample. Only terms have `lengths`."""
 
     def __init__(
-        self, sample: ExemplarSample, featurizer: Featurizer, schema: Schema, context: Context
+        self,
+        block: int,
+        raw: sparse.csr_array,
+        lengths: np.ndarray | None,
+        owners: np.ndarray,
+        n_owners: int,
     ) -> None:
-        self._sample = sample
-        self._n_owners = len(schema.names) + 1
-        self.lengths: np.ndarray | None = None
-        if sample.embeddings is None:
-            extractor = featurizer.extractors[sample.block]
-            counts, self.lengths = extractor.extract_with_lengths(sample.documents, context)
-            self.raw = counts.tocsr()
-            self._directions = unit_rows(_by_idf(self.raw))
-        else:
-            self.raw = sample.embeddings
-            self._directions = unit_rows(self.raw)
+        self.raw = raw
+        self.lengths = lengths
+        self.owners = owners
+        self._block = block
+        self._n_owners = n_owners
+        self._directions = unit_rows(raw if lengths is None else _by_idf(raw))
+
+    @classmethod
+    def of(
+        cls, sample: ExemplarSample, featurizer: Featurizer, schema: Schema, context: Context
+    ) -> _Maker:
+        n_owners = len(schema.names) + 1
+        if sample.embeddings is not None:
+            return cls(sample.block, sample.embeddings, None, sample.owners, n_owners)
+        extractor = featurizer.extractors[sample.block]
+        counts, lengths = extractor.extract_with_lengths(sample.documents, context)
+        return cls(sample.block, counts.tocsr(), lengths, sample.owners, n_owners)
 
     def exemplars(self, rows: np.ndarray) -> Exemplars:
-        is_dense = self._sample.embeddings is not None
-        members, owners = _groups(self._directions, self._sample.owners, rows)
+        is_dense = self.lengths is None
+        members, owners = _groups(self._directions, self.owners, rows)
         sums = sparse.csr_array(members @ (self._directions if is_dense else self.raw))
-        block = self._sample.block
-        return Exemplars.of(block, sums.sorted_indices(), owners, self._n_owners, is_dense)
+        return Exemplars.of(self._block, sums.sorted_indices(), owners, self._n_owners, is_dense)
 
 
-def _rarest_categories(labels: Labels) -> np.ndarray:
+def rarest_categories(labels: Labels) -> np.ndarray:
     rows, columns = labels.marks.nonzero()
     order = np.lexsort((columns, labels.support[columns], rows))
     labelled, first = np.unique(rows[order], return_index=True)
@@ -166,15 +218,15 @@ def _rarest_categories(labels: Labels) -> np.ndarray:
     return owners
 
 
-def _draw(owners: np.ndarray, per_category: int, limit: int, seed: int) -> np.ndarray:
+def draw_rows(owners: np.ndarray, per_category: int, limit: int, seed: int) -> np.ndarray:
     """Ascending places in `owners`: for each category none, or at least a group."""
     sizes = np.bincount(owners)
-    largest = np.argsort(-sizes, kind="stable")[: limit // _TEXTS_PER_EXEMPLAR + 1]
-    places = np.flatnonzero(np.isin(owners, largest[sizes[largest] >= _TEXTS_PER_EXEMPLAR]))
+    largest = np.argsort(-sizes, kind="stable")[: limit // TEXTS_PER_EXEMPLAR + 1]
+    places = np.flatnonzero(np.isin(owners, largest[sizes[largest] >= TEXTS_PER_EXEMPLAR]))
     places = places[np.lexsort((np.random.default_rng(seed).random(len(places)), owners[places]))]
     rank = np.arange(len(places)) - np.searchsorted(owners[places], owners[places])
     fitting = np.searchsorted(np.cumsum(np.bincount(rank)), limit, side="right")
-    return np.sort(places[rank < max(min(per_category, int(fitting)), _TEXTS_PER_EXEMPLAR)])
+    return np.sort(places[rank < max(min(per_category, int(fitting)), TEXTS_PER_EXEMPLAR)])
 
 
 def _by_idf(counts: sparse.csr_array) -> sparse.csr_array:
@@ -193,7 +245,7 @@ def _groups(
     for own in np.split(rows, np.flatnonzero(np.diff(owners[rows])) + 1):
         for some in np.array_split(own, len(own) // _MAX_COMPARED + 1):
             numbers = np.zeros(len(some), np.int64)
-            if len(some) >= 2 * _TEXTS_PER_EXEMPLAR:
+            if len(some) >= 2 * TEXTS_PER_EXEMPLAR:
                 numbers = _group_neighbours(_products(directions[some]))
             groups.append(len(group_owners) + numbers)
             group_owners += [owners[own[0]]] * (numbers.max() + 1)
@@ -211,9 +263,9 @@ def _group_neighbours(similarity: np.ndarray) -> np.ndarray:
     """A group for each document. The oddest choose first, while their neighbours are still free."""
     group_of = np.full(len(similarity), -1)
     free = np.argsort(similarity.sum(1), kind="stable")
-    for group in range(len(similarity) // _TEXTS_PER_EXEMPLAR):
+    for group in range(len(similarity) // TEXTS_PER_EXEMPLAR):
         nearest = (
-            1 + np.argsort(-similarity[free[0], free[1:]], kind="stable")[: _TEXTS_PER_EXEMPLAR - 1]
+            1 + np.argsort(-similarity[free[0], free[1:]], kind="stable")[: TEXTS_PER_EXEMPLAR - 1]
         )
         group_of[free[[0, *nearest]]] = group
         free = free[group_of[free] < 0]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import attrs
@@ -38,14 +38,14 @@ def open_datasets(
     ) as context:
         context = attrs.evolve(context, training=True)
         datasets: list[Dataset] = []
-        access = _access(data, requests)
-        read = _partitions(data, requests, keep_fields, context)
+        access = access_of_inputs(data, requests)
+        read = read_partitions(data, requests, lambda x: reading_for(x, keep_fields), context)
         matched: set[str] = set()
         for request in requests:
             with naming_target(request):
-                parts, maps = _renamed(next(read), request, context, matched)
+                parts, maps = with_new_names(next(read), request, context, matched)
                 if request is requests[-1]:
-                    _check_maps(requests, matched)
+                    check_maps(requests, matched)
                 dataset = _dataset(data, parts, request, context, datasets)
             datasets.append(attrs.evolve(dataset, access=access, label_maps=maps))
         for order in first.orders:
@@ -67,7 +67,7 @@ def naming_target(request: Request) -> Iterator[None]:
         raise DataError(f"target {request.target!r}: {error.args[0]}", cure=error.cure) from error
 
 
-def _access(data: Any, requests: Sequence[Request]) -> Access:
+def access_of_inputs(data: Any, requests: Sequence[Request]) -> Access:
     inputs = as_inputs(data)
     for request in requests:
         inputs += as_inputs(request.settings.get("unlabelled"))
@@ -77,7 +77,7 @@ def _access(data: Any, requests: Sequence[Request]) -> Access:
     return access_of(inputs)
 
 
-def _renamed(
+def with_new_names(
     parts: Partitions, request: Request, context: Context, matched: set[str]
 ) -> tuple[Partitions, list[LabelMap]]:
     """With the new names, and the maps to remember. The old names that it has go in `matched`."""
@@ -99,7 +99,7 @@ def _renamed(
     return parts.renamed(changes, context) if changes else parts, maps
 
 
-def _check_maps(requests: Sequence[Request], matched: set[str]) -> None:
+def check_maps(requests: Sequence[Request], matched: set[str]) -> None:
     """One map may serve several targets."""
     for request in requests:
         if request.label_map is not None:
@@ -122,10 +122,13 @@ def _dataset(
     return assemble(parts, request, context, _unlabelled(request, parts), earlier)
 
 
-def _partitions(
-    data: Any, requests: Sequence[Request], keep_fields: bool, context: Context
+def read_partitions(
+    data: Any,
+    requests: Sequence[Request],
+    reading: Callable[[Request], dict[str, Any]],
+    context: Context,
 ) -> Iterator[Partitions]:
-    """For each target in turn."""
+    """For each target in turn. `reading` gives its keywords of `Reading`."""
     if data is None or isinstance(data, Corpus):
         return (_of_corpus(data, request, context) for request in requests)
     if not is_readable(data):
@@ -134,7 +137,7 @@ def _partitions(
         )
     return read_each(
         data,
-        {request.target: _reading(request, keep_fields) for request in requests},
+        {request.target: reading(request) for request in requests},
         read=lambda keywords: Partitions.of_files(data, keywords, context),
         pick=lambda parts, name, blanks: parts.for_target(name, blanks, context),
     )
@@ -153,7 +156,7 @@ def _of_corpus(data: Corpus | None, request: Request, context: Context) -> Parti
     return Partitions.of_corpus(corpus, context)
 
 
-def _reading(request: Request, keep_fields: bool) -> dict[str, Any]:
+def reading_for(request: Request, keep_fields: bool) -> dict[str, Any]:
     return request.reading | {
         "columns": [*request.feature_columns, *request.config.roles().values()],
         "optional": request.other_targets,

@@ -31,6 +31,9 @@ class Thresholds:
     def thresholds(self) -> np.ndarray:
         return self.values
 
+    def with_thresholds(self, thresholds: np.ndarray) -> "Thresholds":
+        return Thresholds(thresholds.astype(np.float32))
+
     def adjust(self, scores: np.ndarray) -> np.ndarray:
         if self.values.shape != scores.shape[1:]:
             raise ValueError("the thresholds do not fit the categories")

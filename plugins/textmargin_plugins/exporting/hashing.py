@@ -94,8 +94,13 @@ class Strings:
         high, low = divmod(hidden["salt"], 2**32)
         top = (checksums * high + checksums * low // 2**32) % 2**32
         columns = range(len(readable) + 1, len(readable) + len(hidden["hashes"]) + 1)
-        by_hash = (top // 2 ** (32 - hidden["bits"])).look_up(hidden["hashes"].tolist(), columns)
-        return found.where(found > 0, by_hash)
+        for level in range(hidden["levels"]):
+            bits = hidden["bits"] + 2 * level
+            hashes = top // 2 ** (32 - bits)
+            if level:
+                hashes = hashes + 2**bits
+            found = found.where(found > 0, hashes.look_up(hidden["hashes"].tolist(), columns))
+        return found
 
 
 def _column(matrix: Tensor, column: int) -> Tensor:

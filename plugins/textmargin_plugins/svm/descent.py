@@ -62,6 +62,7 @@ def descend(
     rough_bias: float | None = None,
     tidy: bool = True,
     confirm: bool = True,
+    start: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Coefficients, with the bias in the last row, and whether each lane converged.
 
@@ -71,6 +72,9 @@ def descend(
     `rough_bias` is for a caller that stops early and drops small coefficients. It takes the place
     of the last feature's 1. `tidy` clears the rounding errors of alphas that returned to zero.
     `confirm` is as in `run_epochs`; without it, b₀ starts as the best model of only a bias.
+
+    `start` has coefficients w₀ and alphas α₀ to go on from, so that w = w₀ + Σ (αᵢ − α₀ᵢ)yᵢxᵢ. It
+    cannot be tidied.
     """
     size, width = vectors.matrix.shape
     weights = aligned_zeros(width + 1)
@@ -87,6 +91,9 @@ def descend(
     else:
         tie[0] = np.float32(rough_bias) ** 2
         order = np.arange(size)
+    if start is not None:
+        weights[:], alphas[:] = start
+        tie[2] = weights[-1]
     if scales is None:  # compiled code takes empty arrays in place of None
         term_scales = aligned_zeros(0)
         scaled_lengths = aligned_zeros(0)

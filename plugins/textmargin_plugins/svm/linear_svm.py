@@ -11,11 +11,12 @@ import numpy as np
 from scipy import sparse
 
 from textmargin import ConfigError, option
-from textmargin.protocols import Context, Problem, State, Workload
+from textmargin.protocols import Coefficients, Context, Problem, Start, State, Workload
 from textmargin_plugins.svm.linear_scorer import LinearScorer, RoundedScorer
 from textmargin_plugins.svm.shared import (
     C_HELP,
     CLASS_WEIGHT_HELP,
+    DENSE_BYTES,
     NO_FOLD,
     TOL_HELP,
     ClassWeight,
@@ -37,8 +38,6 @@ _LANES = 16
 _MAX_SOLVED_ALONE = 3
 # At a tolerance this loose, making sure that it holds would take two epochs in five.
 _ROUGH_TOLERANCE = 1.0
-# Coefficients are sparse only if a dense matrix would be larger than this.
-_DENSE_BYTES = 16_000_000
 
 
 @attrs.frozen
@@ -107,6 +106,15 @@ class LinearSVM:
             for lane, column in zip(group, columns, strict=True):
                 scores[lane.category, rows_of[lane.fold]] = column
         return scores[np.array(distinct.categories)[distinct.source]].T * distinct.sign
+
+    def coefficients(self, scorer: LinearScorer) -> Coefficients | None:
+        is_compressed = isinstance(scorer, RoundedScorer)
+        return None if is_compressed else Coefficients(scorer.weights, scorer.biases)
+
+    def update(self, problem: Problem, start: Start, context: Context) -> LinearScorer:
+        from textmargin_plugins.svm.updating import updated
+
+        return updated(self, problem, start, context)
 
     def work(self, size: Workload) -> dict[str, float]:
         return linear_work(size, self.tol, self.contrast > 0)
@@ -254,7 +262,7 @@ def _as_stored(
     biases = solved[-1, :used].copy()
     if learner.drop:
         weights[np.abs(weights) < learner.drop] = 0
-    small = 4 * problem.n_features * problem.n_categories <= _DENSE_BYTES
+    small = 4 * problem.n_features * problem.n_categories <= DENSE_BYTES
     return _GroupFit(weights if small else sparse.csc_array(weights), biases, converged[:used])
 
 

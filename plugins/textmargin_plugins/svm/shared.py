@@ -18,6 +18,8 @@ _BYTES_PER_ENTRY = 16
 _BYTES_PER_DOCUMENT = 130
 # The rest of a worker's memory is for its texts and counts, and for Python.
 _WORKER_SHARE = 0.5
+DENSE_BYTES = 16_000_000
+"""Coefficients are sparse only if a dense matrix would be larger than this."""
 C_HELP = "The cost of a training error; higher fits more tightly."
 CLASS_WEIGHT_HELP = "A factor on C for a category's own documents, or balanced."
 TOL_HELP = "Stop when the optimality conditions hold within this."

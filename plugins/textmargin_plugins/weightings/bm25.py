@@ -35,5 +35,9 @@ class BM25:
         mean_length = float(statistics.total_frequency.sum()) / documents or 1.0
         return ScaledCounts(self, factors.astype(np.float32), mean_length)
 
+    def document_frequency(self, factors: np.ndarray, documents: int) -> np.ndarray:
+        """What `fit` made these factors of."""
+        return (documents + 1) * np.exp(-factors) - 0.5
+
     def restore(self, state: State) -> ScaledCounts:
         return restored(self, state)

@@ -47,6 +47,12 @@ class TfIdf(TermFrequency):
             factors = np.where(frequency > 0, np.log(documents / np.maximum(frequency, 1)), 0)
         return ScaledCounts(self, factors.astype(np.float32))
 
+    def document_frequency(self, factors: np.ndarray, documents: int) -> np.ndarray:
+        """What `fit` made these factors of."""
+        if self.smooth:
+            return (1 + documents) * np.exp(1 - factors) - 1
+        return documents * np.exp(-factors)
+
 
 @attrs.frozen
 class Binary:

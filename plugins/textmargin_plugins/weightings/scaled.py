@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from textmargin.protocols import State
+from textmargin.protocols import State, TermStatistics
 
 NORMALIZE_HELP = "Scale each vector to unit length."
 _FIRST = np.zeros(1, np.intp)
@@ -70,6 +70,22 @@ class ScaledCounts:
 
     def state(self) -> State:
         return {"term_factors": self.term_factors, "mean_length": self.mean_length}
+
+    def document_frequency(self, documents: int) -> np.ndarray | None:
+        if self.term_factors is None:
+            return None
+        scaling: Any = self.scaling
+        frequency = scaling.document_frequency(self.term_factors.astype(float), documents)
+        return np.clip(frequency, 0, documents)
+
+    def grown(self, columns: np.ndarray, documents: int, added: TermStatistics) -> "ScaledCounts":
+        scaling: Any = self.scaling
+        frequency = added.document_frequency.astype(float)
+        if (before := self.document_frequency(documents)) is not None:
+            frequency[columns] += before
+        # Only the sum of the occurrences is ever used.
+        occurrences = np.append(added.total_frequency, self.mean_length * documents)
+        return scaling.fit(TermStatistics(documents + added.documents, frequency, occurrences))
 
     def usage(self, width: int) -> np.ndarray:
         squares = self._frequencies(width) * np.square(self._factors(width))

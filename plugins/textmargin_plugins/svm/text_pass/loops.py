@@ -22,7 +22,7 @@ DONE, ODD_TEXTS, NEW_WORDS, TOO_MANY = range(4)
 
 BLOCK = np.dtype(
     [
-        *((name, np.uint64) for name in ("seed", "salt", "hidden_bits")),
+        *((name, np.uint64) for name in ("seed", "salt", "hidden_bits", "levels")),
         *((name, np.int64) for name in ("reader", "shortest", "longest", "end")),
         *((name, np.float32) for name in ("k1", "k1_and_one", "b", "one_less_b", "mean_length")),
         *((name, np.float32) for name in ("length", "scale")),

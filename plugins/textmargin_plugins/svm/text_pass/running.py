@@ -118,6 +118,7 @@ def _describe(row: Any, block: Any, reader: int, end: int) -> None:
     if len(block.hidden.hashes):
         row["salt"] = block.hidden.salt
         row["hidden_bits"] = block.hidden.bits
+        row["levels"] = block.hidden.levels
     if formula.saturation is not None:
         k1, b, row["mean_length"] = formula.saturation
         row["k1"] = k1

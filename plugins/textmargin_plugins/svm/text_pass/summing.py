@@ -72,7 +72,13 @@ def find_terms(
             else:
                 checksum = checksums[at]
         key = extended(~seed, hidden_hash(checksum, block.salt, block.hidden_bits))
-        found[used] = column = column_of(vocabulary, key, unknown)
+        column = column_of(vocabulary, key, unknown)
+        for level in range(_ONE, block.levels):
+            if column == unknown:
+                bits = block.hidden_bits + level + level
+                key = extended(~seed, _ONE << bits | hidden_hash(checksum, block.salt, bits))
+                column = column_of(vocabulary, key, unknown)
+        found[used] = column
         used += np.uint64(column != unknown)
     return np.int64(used)  # type: ignore[return-value]
 

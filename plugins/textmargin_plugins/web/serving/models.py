@@ -3,7 +3,6 @@
 import asyncio
 import datetime
 import gc
-import hashlib
 import logging
 import os
 from collections.abc import Callable
@@ -50,8 +49,6 @@ def load_warm(settings: Settings) -> Loaded:
     path = settings.model
     stamp = stamp_of(settings.model)
     model = tm.load(path)
-    with open(path, "rb") as file:
-        version = hashlib.file_digest(file, "sha256").hexdigest()[:12]
     if stamp_of(path) != stamp:
         raise tm.ModelFileError(f"{path} changed while it was being read")
     try:
@@ -59,7 +56,7 @@ def load_warm(settings: Settings) -> Loaded:
     except tm.DataError as error:
         raise tm.DataError(f"cannot serve {path}, since requests hold text: {error}") from error
     now = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
-    return Loaded(model, model.info(), version, now, stamp)
+    return Loaded(model, model.info(), model.version, now, stamp)
 
 
 def _warm(model: tm.Model, jobs: int | None) -> None:
