@@ -26,6 +26,8 @@ import scale
 import serving
 import speed
 import structure
+import teaching
+import updating
 import voting
 from harness import OUTPUT
 
@@ -69,6 +71,11 @@ BENCHMARKS = {
     "many-votes": voting.million,
     "picking": few_labels.picking,
     "networks": few_labels.networks,
+    "update": updating.quality,
+    "update-speed": updating.speed,
+    "teach": teaching.calls,
+    "teach-promise": teaching.promise,
+    "teach-traffic": teaching.new_traffic,
     "discover": discovery.groups,
     "discover-large": discovery.million,
     "out-of-scope": answering.out_of_scope,

@@ -48,6 +48,9 @@ from .predicting.answers import Answer as Answer
 from .predicting.answers import answers as answers
 from .runtime.files import atomic_write as atomic_write
 from .runtime.processes import ChildProcess as ChildProcess
+from .teaching.entry import teach as teach
+from .teaching.fallback import Fallback as Fallback
+from .teaching.result import Teaching as Teaching
 from .training.cross_validation import HeldOut as HeldOut
 from .training.entry import open_trainer as open_trainer
 from .training.entry import train as train

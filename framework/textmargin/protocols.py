@@ -25,6 +25,7 @@ from textmargin.contracts.features import (
     Weighting,
 )
 from textmargin.contracts.files import (
+    DatabaseWriter,
     DocumentWriter,
     LabelSpace,
     NamedReader,
@@ -70,6 +71,7 @@ from textmargin.contracts.learning import (
 )
 from textmargin.contracts.problem import Part, Problem, Workload
 from textmargin.contracts.state import Exporter, State, VersionedState
+from textmargin.contracts.teaching import Reply, Task, Teacher, TeacherError
 from textmargin.contracts.text_pass import TermBlock, TextPass, TextPassScorer
 from textmargin.contracts.unlabelled import (
     Choices,
@@ -105,6 +107,7 @@ __all__ = [
     "CountingTokenizer",
     "Counts",
     "CrossValidatingLearner",
+    "DatabaseWriter",
     "Decision",
     "DescribedScorer",
     "DiagnosingTokenizer",
@@ -142,6 +145,7 @@ __all__ = [
     "RecordReader",
     "RecordWriter",
     "RemotePool",
+    "Reply",
     "Rule",
     "Sampler",
     "Scorer",
@@ -161,6 +165,9 @@ __all__ = [
     "TableWriter",
     "Tally",
     "TallyingSelector",
+    "Task",
+    "Teacher",
+    "TeacherError",
     "TermBlock",
     "TermStatistics",
     "TextKernel",

@@ -18,6 +18,7 @@ from textmargin.cli.flags import (
     Seed,
     SharedMethodFlags,
     TargetFlags,
+    TeacherFlags,
     with_flags,
 )
 from textmargin.cli.output import print_json, print_summary, print_table, printable, shell_word
@@ -41,6 +42,7 @@ __all__ = [
     "Seed",
     "SharedMethodFlags",
     "TargetFlags",
+    "TeacherFlags",
     "check_output",
     "core_commands",
     "print_json",

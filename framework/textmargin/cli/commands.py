@@ -6,7 +6,7 @@ OTHER_PLUGINS = "From your plugins"
 # The order of the help. A name that no module or plugin offers is left out of it.
 GROUPS = {
     "Start": ("demo", "inspect", "convert"),
-    "Label": ("discover", "suggest", "label", "agreement", "audit"),
+    "Label": ("discover", "suggest", "label", "teach", "agreement", "audit"),
     "Train and measure": ("train", "update", "evaluate", "calibrate", "explain", "info"),
     "Use a model": ("predict", "serve", "monitor", "compress", "export"),
     OTHER_PLUGINS: (),

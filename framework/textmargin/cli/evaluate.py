@@ -1,19 +1,13 @@
-import os
-import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from textmargin.cli import flags
-from textmargin.cli.output import print_json, print_sections, printable
+from textmargin.cli.output import print_json, print_sections
+from textmargin.cli.requirements import print_and_judge
 from textmargin.errors import ConfigError, require, setting, warn
 from textmargin.runtime.files import check_kind, check_output
-
-if TYPE_CHECKING:
-    from textmargin.evaluating.measuring import Evaluation
-
-FAILED_CONDITION = 1
 
 
 @flags.with_flags
@@ -103,26 +97,7 @@ def command(
         from textmargin.reports import write_evaluation_report
 
         write_evaluation_report(report, loaded, corpus, evaluation)
-    try:
-        if as_json:
-            print_json(evaluation.to_dict())
-        else:
-            print_sections(evaluation._all_sections())
-        sys.stdout.flush()
-    except BrokenPipeError:  # a reader that stops early must not open the gate
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    if evaluation.passed is not None:
-        _print_requirements(evaluation)
-    if evaluation.passed is False:
-        raise typer.Exit(FAILED_CONDITION)
-
-
-def _print_requirements(evaluation: "Evaluation") -> None:
-    from textmargin.evaluating.gate import describe
-
-    results = evaluation["requirements"]
-    for result in results:
-        if not result["passed"]:
-            print(f"failed: {printable(describe(result))}", file=sys.stderr)
-    passed = sum(result["passed"] for result in results)
-    print(f"{passed:,} of {len(results):,} requirements passed", file=sys.stderr)
+    if as_json:
+        print_and_judge(lambda: print_json(evaluation.to_dict()), evaluation)
+    else:
+        print_and_judge(lambda: print_sections(evaluation._all_sections()), evaluation)

@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 from textmargin.components import settings
 from textmargin.components.specs import parse_spec
-from textmargin.errors import warn
+from textmargin.errors import ConfigError, warn
 
 _PANELS = {
     settings.ReadSettings: "Reading (detected when left out)",
@@ -71,6 +71,18 @@ DropAim = Annotated[
     bool, Option("--drop-aim", help="Give up its precision or recall; calibrate afterwards.")
 ]
 Order = Annotated[list[str] | None, _option("order")]
+TEACHER_HELP = "A language model to send texts to, such as openai:model=NAME,url=URL."
+Teacher = Annotated[
+    str | None, Option(metavar="SPEC", help=f"{TEACHER_HELP} It gets the model's abstentions.")
+]
+MaxCalls = Annotated[
+    int | None,
+    Option(metavar="N", min=0, help="The most calls to the teacher.", show_default="1000"),
+]
+KeepAnswers = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Add the teacher's answers, for update: .csv, .tsv or .jsonl."),
+]
 Jobs = Annotated[int | None, _option("jobs")]
 Memory = Annotated[str | None, _option("memory")]
 Seed = Annotated[int | None, _option("seed")]
@@ -167,6 +179,19 @@ class RunningFlags(FlagGroup):
 @_flags_for(settings.ReadSettings, settings.TargetSettings, settings.AimSettings, settings.Settings)
 class TrainFlags(FlagGroup):
     config: ConfigFile = None
+
+
+@attrs.frozen(eq=False, repr=False, slots=False)
+class TeacherFlags(FlagGroup):
+    """A teacher behind a model; `keywords()` suit `textmargin.Fallback`."""
+
+    teacher: Teacher = None
+    max_calls: MaxCalls = None
+    keep_answers: KeepAnswers = None
+
+    def __attrs_post_init__(self) -> None:
+        if self.teacher is None and (given := self.keywords()):
+            raise ConfigError(f"{settings.flag_of(min(given))} needs --teacher")
 
 
 def with_flags(command: Callable[..., None]) -> Callable[..., None]:

@@ -7,6 +7,7 @@ from typer import Option
 
 from textmargin.cli import flags
 from textmargin.cli.output import print_json, print_sections
+from textmargin.cli.requirements import print_and_judge
 from textmargin.errors import note, require
 from textmargin.runtime.files import check_kind, check_output
 
@@ -26,6 +27,15 @@ def command(
             "-o",
             metavar="FILE",
             help="The rows of the new topics, for train or label: .xlsx, .csv, .tsv or .jsonl.",
+        ),
+    ] = None,
+    conditions: Annotated[
+        list[str] | None,
+        Option(
+            "--require",
+            metavar="CONDITION",
+            help="Exit with 1 on an alarm, or unless this holds: such as "
+            "'estimated_accuracy>=0.9', or just no-alarm; repeat for several.",
         ),
     ] = None,
     targets: flags.Targets = None,
@@ -49,6 +59,7 @@ def command(
         time_column=time_column,
         targets=targets,
         output=output,
+        require=conditions,
         jobs=jobs,
         **reading.keywords(),
     )
@@ -58,6 +69,6 @@ def command(
         write_monitoring_report(report, found)
         note(f"wrote {report}")
     if as_json:
-        print_json(dict(found))
+        print_and_judge(lambda: print_json(dict(found)), found)
     else:
-        print_sections(found._all_sections())
+        print_and_judge(lambda: print_sections(found._all_sections()), found)

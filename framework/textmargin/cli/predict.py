@@ -1,7 +1,7 @@
 """`textmargin predict`."""
 
+import contextlib
 import itertools
-import logging
 import os
 import re
 import sys
@@ -9,17 +9,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+import attrs
 from typer import Option
 
 from textmargin.cli import flags
 from textmargin.cli.output import print_table, printable
-from textmargin.errors import ConfigError
+from textmargin.errors import ConfigError, note
 from textmargin.runtime.files import check_output
 
 if TYPE_CHECKING:
     from textmargin.components.registry import Registry
     from textmargin.data.document import Document
-    from textmargin.predicting.stream import AnswerStream
+    from textmargin.model.model import Model
+    from textmargin.predicting.stream import Amend, AnswerStream
 
 _EXCERPT_CHARACTERS = 60
 _ALIGNED_ROWS = 1000
@@ -30,6 +32,7 @@ _FORMULA = re.compile(r"(?![-+]\d+(\.\d+)?$)[' ]*[=+\-@]")
 def command(
     model_path: flags.ModelPath,
     reading: flags.ReadingFlags,
+    teaching: flags.TeacherFlags,
     data: flags.OptionalData = None,
     text: Annotated[list[str] | None, Option(help="A text to classify; may be repeated.")] = None,
     top: Annotated[
@@ -44,9 +47,13 @@ def command(
             "--output",
             "-o",
             metavar="FILE",
-            help="Your rows with the predictions: .csv, .tsv, .xlsx or .jsonl. "
-            "A folder gets a part for each input file.",
+            help="Your rows with the predictions: .csv, .tsv, .xlsx, .jsonl, .parquet or a "
+            "database's URL. A folder gets a part for each input file.",
         ),
+    ] = None,
+    table: Annotated[
+        str | None,
+        Option(metavar="NAME", help="The database's table; by default textmargin_predictions."),
     ] = None,
     part_format: Annotated[
         str | None, Option(metavar="SPEC", help="The parts' writer, such as csv; by default jsonl.")
@@ -77,27 +84,40 @@ def command(
     paths = [] if text else _paths(data)
     registry = Registry.discover()
     options = AnswerOptions(top, min_confidence, in_scope=output is not None or json)
+    database = output if output is not None and "://" in output else None
+    if table is not None and database is None:
+        raise ConfigError("--table is for a database", cure="give its URL to -o")
+    if database is not None and json:
+        raise ConfigError("--json writes JSON Lines, which a database is not; leave out one")
 
-    if executor or part_format or _is_folder(output, is_glob=paths not in ([], [data])):
+    is_glob = paths not in ([], [data])
+    if executor or part_format or (database is None and _is_folder(output, is_glob)):
         if (
             text
+            or database
             or data == "-"
             or "://" in data
             or output is None
             or _names_a_table(output, registry)
         ):
             raise ConfigError("writing parts needs files as DATA, and -o FOLDER")
+        if teaching.teacher is not None:
+            raise ConfigError("--teacher is for one output, and not for parts")
         parts = _writer(None, part_format, json, registry)
-        job = prediction_files.FileJob(
-            load(model_path, registry), reading.keywords(), options, parts
-        )
+        model = load(model_path, registry)
+        options = attrs.evolve(options, version=model.version)  # a worker gets no file
+        job = prediction_files.FileJob(model, reading.keywords(), options, parts)
         prediction_files.predict_parts(job, paths, Path(output), executor, jobs)
         return
 
-    check_output(output, [model_path, *paths, *reading.files()])
+    check_output(None if database else output, [model_path, *paths, *reading.files()])
     # Loading the writers would slow the start of a command that only prints a table.
-    wants_writer = output is not None or json
-    writer: Any = _writer(output, None, json, registry) if wants_writer else None
+    writer: Any = None
+    if database is not None:
+        named = {} if table is None else {"table": table}
+        writer = registry.build("writer", {"name": writing.DATABASE_WRITER, **named})
+    elif output is not None or json:
+        writer = _writer(output, None, json, registry)
     model = load(model_path, registry)
     documents: Iterable[Document | None]
     if text:
@@ -112,19 +132,49 @@ def command(
     is_live = output is None and batching.has_pipe(paths)
     if is_live:
         documents = batching.with_pauses(filter(None, documents))
-    answers = AnswerStream(model, documents, options, jobs)
-    answers.between_batches = sys.stdout.flush
-    answers.may_share = not is_live
-    if output is not None:
-        with writing.open_target(output) as file:
-            prediction_files.write_answers(answers, writer, file, detected)
-        count = f"{answers.count:,}"
-        logging.getLogger("textmargin").info("wrote %s predictions to %s", count, output)
-    elif json:
-        with writing.open_target(None) as file:
-            prediction_files.write_records(answers, writer, file, prediction_files.bare_records)
-    else:
-        _print_answers(answers, aligned=sys.stdout.isatty() and not is_live)
+    with _fallback(model, teaching, min_confidence, [output, *paths]) as amend:
+        answers = AnswerStream(model, documents, options, jobs, amend)
+        answers.between_batches = sys.stdout.flush
+        answers.may_share = not is_live
+        if database is not None:
+            prediction_files.add_answers(answers, writer, database)
+            note(f"added {answers.count:,} predictions to the table {writer.table!r}")
+        elif output is not None:
+            with writing.open_target(output) as file:
+                prediction_files.write_answers(answers, writer, file, detected)
+            note(f"wrote {answers.count:,} predictions to {output}")
+        elif json:
+            with writing.open_target(None) as file:
+                prediction_files.write_records(answers, writer, file, prediction_files.bare_records)
+        else:
+            _print_answers(answers, aligned=sys.stdout.isatty() and not is_live)
+
+
+@contextlib.contextmanager
+def _fallback(
+    model: "Model",
+    teaching: flags.TeacherFlags,
+    min_confidence: float | None,
+    files: Sequence[str | None],
+) -> Iterator["Amend | None"]:
+    """`files` are the command's other inputs and outputs."""
+    if teaching.teacher is None:
+        yield None
+        return
+    from textmargin.teaching.fallback import Fallback
+
+    if model.config.precision is None and min_confidence is None:
+        raise ConfigError(
+            "this model never abstains, so it would not ask the teacher when it is unsure",
+            cure="give --min-confidence, or give the model a --precision with calibrate",
+        )
+    kept = teaching.keep_answers
+    if kept is not None and any(x and Path(x).resolve() == kept.resolve() for x in files):
+        raise ConfigError(f"{kept} is also the data or the output", cure="keep the answers apart")
+    with contextlib.closing(Fallback(model, **teaching.keywords())) as fallback:
+        fallback.announce()
+        yield fallback.amended
+        fallback.report()
 
 
 def _paths(data: str) -> list[str]:

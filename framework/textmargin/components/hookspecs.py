@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from textmargin.contracts.kernels import Kernel
     from textmargin.contracts.learning import Decision, Evaluator, Learner
     from textmargin.contracts.state import Exporter
+    from textmargin.contracts.teaching import Teacher
     from textmargin.contracts.unlabelled import Clusterer, Labeller, Sampler
 
 hookspec = pluggy.HookspecMarker("textmargin")
@@ -86,6 +87,11 @@ def textmargin_samplers() -> Mapping[str, type[Sampler]]:
 @hookspec
 def textmargin_clusterers() -> Mapping[str, type[Clusterer]]:
     """Ways to group documents that have no labels."""
+
+
+@hookspec
+def textmargin_teachers() -> Mapping[str, type[Teacher]]:
+    """Ways to have a text labelled at a price, as by a language model."""
 
 
 @hookspec

@@ -20,7 +20,7 @@ from textmargin.errors import ConfigError, PluginError, TextmarginWarning, unkno
 # For each kind of component, the methods of which it must have one.
 ENTRY_METHODS = {
     "reader": ("read",),
-    "writer": ("write_table", "write_records", "write_documents"),
+    "writer": ("write_table", "write_records", "write_documents", "add_rows"),
     "tokenizer": ("tokens",),
     "embedder": ("embed",),
     "finetuner": ("fit",),
@@ -32,6 +32,7 @@ ENTRY_METHODS = {
     "labeller": ("label",),
     "sampler": ("pick",),
     "clusterer": ("cluster",),
+    "teacher": ("ask",),
     "evaluator": ("measure",),
     "executor": ("start",),
     "exporter": ("export",),

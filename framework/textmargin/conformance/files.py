@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import io
+import sqlite3
 import warnings
 from typing import Any
 
 import attrs
 
 from textmargin.conformance.subject import ODD_TEXTS, Check, Subject, expect, same
-from textmargin.contracts.files import Reader
+from textmargin.contracts.files import DatabaseWriter, Reader, Table
 from textmargin.data.document import Document
 from textmargin.errors import DataError
 from textmargin.inputs.source import ReadOptions, Source
@@ -78,7 +79,20 @@ def _written(subject: Subject, texts: list[str]) -> bytes:
     return file.getvalue()
 
 
+def _database_output(subject: Subject) -> None:
+    path = subject.folder / "rows.sqlite"
+    for texts in ([], ODD_TEXTS, ODD_TEXTS):
+        subject.component.add_rows(Table(["text"], [[x] for x in texts]), f"sqlite:///{path}")
+    with contextlib.closing(sqlite3.connect(path)) as link:
+        ((name,),) = link.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
+        ((count,),) = link.execute(f'SELECT count(*) FROM "{name}"')
+    expect(count == 2 * len(ODD_TEXTS), "each call must add its rows to the same table")
+
+
 def _writer_output(subject: Subject) -> None:
+    if supports(subject.component, DatabaseWriter):
+        _database_output(subject)
+        return
     suffixes = getattr(type(subject.component), "suffixes", ())
     valid = isinstance(suffixes, tuple) and all(x[:1] == "." and x == x.lower() for x in suffixes)
     expect(valid and suffixes, 'the class needs suffixes, in lower case, such as (".csv",)')
@@ -87,7 +101,8 @@ def _writer_output(subject: Subject) -> None:
 
 
 def _writer_empty(subject: Subject) -> None:
-    _written(subject, [])
+    if not supports(subject.component, DatabaseWriter):
+        _written(subject, [])
 
 
 CHECKS: dict[str, dict[str, Check]] = {

@@ -26,7 +26,16 @@ _TOPICS = {
     "money": "interest dollar bank inflation bonds credit lending currency",
     "sport": "goal league match striker coach stadium referee season",
 }
-_NEVER_SAVED = ("reader", "writer", "evaluator", "executor", "exporter", "sampler", "clusterer")
+_NEVER_SAVED = (
+    "reader",
+    "writer",
+    "evaluator",
+    "executor",
+    "exporter",
+    "sampler",
+    "clusterer",
+    "teacher",
+)
 _COMMON = "report week people large early again several country today figures"
 ODD_TEXTS = [
     "",

@@ -1,4 +1,4 @@
-"""Checks of labellers, samplers and clusterers."""
+"""Checks of labellers, samplers, clusterers and teachers."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from textmargin.conformance.subject import (
     sample_vectors,
 )
 from textmargin.contracts.problem import Problem
+from textmargin.contracts.teaching import Reply, Task, TeacherError
 from textmargin.contracts.unlabelled import Choices, PartlyLabelled, Points
 from textmargin.errors import PluginError
 from textmargin.labelling.discovery.grouping import checked_groups
@@ -135,6 +136,27 @@ def _clusterer_repeatable(subject: Subject) -> None:
         expect(same(first, second), "the same points gave other groups the second time")
 
 
+def _teacher_describes_itself(subject: Subject) -> None:
+    teacher = subject.component
+    place = teacher.destination()
+    expect(isinstance(place, str) and place, "destination must say where the texts go")
+    tasks = Task({"yes": "", "no": ""}), Task({"yes": "", "no": ""}), Task({"up": "", "down": ""})
+    first, same_task, other = map(teacher.identity, tasks)
+    expect(isinstance(first, str) and first == same_task, "identity must be a steady string")
+    expect(first != other, "identity must change with the task, or old replies would be reused")
+
+
+def _teacher_output(subject: Subject) -> None:
+    """This makes one real call."""
+    try:
+        reply = subject.component.ask("My parcel is late", Task({"billing": "", "shipping": ""}))
+    except TeacherError:
+        return
+    expect(isinstance(reply, Reply), "ask must give a Reply")
+    expect(not isinstance(reply.labels, str), "labels must be a list, not one string")
+    expect(reply.labels is not None or reply.reason, "a reply with no answer must give a reason")
+
+
 CHECKS: dict[str, dict[str, Check]] = {
     "labeller": {
         "output": _labeller_output,
@@ -146,6 +168,7 @@ CHECKS: dict[str, dict[str, Check]] = {
         "input": _sampler_input,
         "repeatable": _sampler_repeatable,
     },
+    "teacher": {"describes_itself": _teacher_describes_itself, "output": _teacher_output},
     "clusterer": {
         "output": _clusterer_output,
         "finds": _clusterer_finds,

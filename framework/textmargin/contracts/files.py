@@ -64,6 +64,8 @@ class Table:
     """For a column that a person will fill in, the values to offer."""
     like: Mapping[str, Any] = attrs.field(factory=dict)
     """What was detected in the file that the rows came from, so that the output opens as it did."""
+    types: Mapping[str, type] = attrs.field(factory=dict)
+    """For some columns, what they would hold if all their cells were not None."""
 
 
 class _Format(Protocol):
@@ -78,6 +80,7 @@ class TableWriter(_Format, Protocol):
 
     If it has a method `prepare(table)`, that may be given a few rows early, in another process.
     What it returns must pickle, and may then come among the `rows` in place of those.
+    If its attribute `for_programs` is true, it is not used for the sheets that people fill in.
     """
 
     def write_table(self, table: Table, file: IO[bytes], /) -> None: ...
@@ -91,6 +94,14 @@ class RecordWriter(_Format, Protocol):
     """
 
     def write_records(self, records: Iterable[Mapping[str, Any]], file: IO[bytes], /) -> None: ...
+
+
+@runtime_checkable
+class DatabaseWriter(_Format, Protocol):
+    """A table in a database. It serves `predict`, and has no `suffixes`."""
+
+    def add_rows(self, table: Table, url: str, /) -> None:
+        """All of them or none. It must change nothing that it did not make."""
 
 
 @runtime_checkable
@@ -115,4 +126,4 @@ class LabelSpace:
     single_label: bool
 
 
-Writer: TypeAlias = TableWriter | RecordWriter | DocumentWriter
+Writer: TypeAlias = TableWriter | RecordWriter | DocumentWriter | DatabaseWriter

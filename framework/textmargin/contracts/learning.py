@@ -159,7 +159,7 @@ class Start:
 
     coefficients: Coefficients
     is_new: np.ndarray
-    """For each category, whether it is yet to learn the rehearsed rows. It may have a first guess."""
+    """For each category, whether it has yet to learn the rehearsed rows."""
     n_rehearsed: int
     """So many of the problem's first rows stand for the documents that it has learnt already."""
 

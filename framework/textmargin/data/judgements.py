@@ -126,6 +126,11 @@ class Judgements:
         return any(annotator.kind == "draft" for annotator in set(self._annotators))
 
     @property
+    def has_teacher(self) -> bool:
+        """Whether a machine, such as a language model, gave the labels of some document."""
+        return any(annotator.kind == "machine" for annotator in set(self._annotators))
+
+    @property
     def is_draft(self) -> np.ndarray:
         """For each document, whether that is so of its own."""
         if len(self._annotators) != len(self) or not self.has_drafts:

@@ -9,7 +9,7 @@ import math
 import operator
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 import attrs
 import numpy as np
@@ -58,17 +58,30 @@ class Requirement(TypedDict):
     finding: str
 
 
+class Comparison(NamedTuple):
+    """Such as `accuracy>=0.9`."""
+
+    name: str
+    operator: str = ">="
+    bound: float = 0.0
+
+    @classmethod
+    def read(cls, text: str) -> Comparison | None:
+        if (parts := _CONDITION.fullmatch(text)) is None:
+            return None
+        return cls(parts[1], parts[2], round(float(parts[3]) / (100 if parts[4] else 1), 12))
+
+    def holds(self, value: float) -> bool:
+        return bool(_COMPARISONS[self.operator](round(value, 12), self.bound))
+
+
 @attrs.frozen
 class _Condition:
     text: str
     model: Model
     """Of the one target that it is about."""
     path: Path
-    comparison: str = ">="
-    bound: float = 0.0
-
-    def holds(self, value: float) -> bool:
-        return bool(_COMPARISONS[self.comparison](round(value, 12), self.bound))
+    comparison: Comparison
 
     def results(
         self, evaluation: Evaluation | None, overlap: _Condition | None
@@ -100,7 +113,7 @@ class _Condition:
                 if (found := measured.get(path)) is None:
                     yield False, None, f"{'.'.join(path)} cannot be measured on these documents"
                 else:
-                    yield self.holds(found), found, f"{'.'.join(path)} is {found:.6g}"
+                    yield self.comparison.holds(found), found, f"{'.'.join(path)} is {found:.6g}"
 
     def _paths(self, evaluation: Evaluation) -> list[Path]:
         if self.path[1:2] != (_EVERY,):
@@ -167,14 +180,9 @@ def describe(result: Requirement) -> str:
 
 def _parse(text: str, offered: Mapping[Model, set[Path]]) -> list[_Condition]:
     """For each target that it names or, if it names none, that has such a figure."""
-    name = text
-    comparison = ">="
-    bound = 0.0
-    if parts := _CONDITION.fullmatch(text):
-        name = parts[1]
-        comparison = parts[2]
-        bound = round(float(parts[3]) / (100 if parts[4] else 1), 12)
-    name, models = _for_target(name, list(offered))
+    parts = Comparison.read(text)
+    comparison = parts or Comparison(text)
+    name, models = for_named_target(comparison.name, list(offered))
     word = name.replace("_", "-")
     is_word = word in (_NOT_WORSE, _AIMS, _BEATS_BASELINE)
     if is_word == bool(parts):
@@ -183,14 +191,14 @@ def _parse(text: str, offered: Mapping[Model, set[Path]]) -> list[_Condition]:
             cure="write one such as 'accuracy>=0.9', in quotes, or one of the words "
             f"{_NOT_WORSE}, {_AIMS} and {_BEATS_BASELINE}",
         )
-    if _SHARE.fullmatch(name) and bound > 1:
+    if _SHARE.fullmatch(name) and comparison.bound > 1:
         raise ConfigError(f"{text!r} is about a fraction of 1", cure="write 0.9, or 90%")
     conditions = []
     refusals = []
     for model in models:
         try:
             path = _path(word if is_word else name, model, offered[model])
-            conditions.append(_Condition(text, model, path, comparison, bound))
+            conditions.append(_Condition(text, model, path, comparison))
         except ConfigError as refusal:
             refusals.append(refusal)
     if not conditions:
@@ -198,7 +206,8 @@ def _parse(text: str, offered: Mapping[Model, set[Path]]) -> list[_Condition]:
     return conditions
 
 
-def _for_target(name: str, models: list[Model]) -> tuple[str, list[Model]]:
+def for_named_target(name: str, models: list[Model]) -> tuple[str, list[Model]]:
+    """A figure's name without any target in front, and the models that it may be about."""
     if not name.startswith("targets."):
         return name, models
     named = {str(own.target): own for own in models if own.target is not None}
@@ -301,7 +310,7 @@ def _not_worse(
         return False, None, "the older model does not have this target"
     if against["lost"]:
         return False, None, describe_lost(against)
-    if overlap is not None and overlap.holds(against["trained_on"] or 0):
+    if overlap is not None and overlap.comparison.holds(against["trained_on"] or 0):
         against = against | {"trained_on": None}
     if reason := why_incomparable(against):
         return False, None, reason

@@ -67,6 +67,11 @@ def labelled_corpus(
         raise DataError("no document has a label", cure=cure)
     if corpus.judgements.has_drafts:
         corpus = _without_drafts(corpus, purpose)
+    if corpus.judgements.has_teacher:
+        warn(
+            "these labels are a teacher's, so every figure is agreement with it, and not truth. It "
+            "was asked mostly about hard texts, so they are no random sample either"
+        )
     if corpus.blank_labels is None and remembered is not None:
         corpus.blank_labels = remembered.blank_labels
     work = "measuring" if target is None else f"measuring {target!r}"

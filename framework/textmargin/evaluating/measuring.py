@@ -72,6 +72,15 @@ class Figures(Mapping[str, Any]):
     def __len__(self) -> int:
         return len(self._figures)
 
+    @property
+    def passed(self) -> bool | None:
+        """Whether it met every condition of `require`; None if there was none."""
+        return self.get("passed")
+
+    def _add_requirements(self, results: Sequence[Mapping[str, Any]]) -> None:
+        passed = all(result["passed"] for result in results)
+        self._figures = {"passed": passed, "requirements": results, **self._figures}
+
     def to_dict(self) -> dict[str, Any]:
         """A copy made of JSON values."""
         return copy.deepcopy(self._figures)
@@ -115,15 +124,6 @@ class Evaluation(Figures):
         self.baseline: Baseline = figures["baseline"]
         self.intervals: Mapping[str, list[float]] = figures["intervals"]
         """The 95 % intervals of `accuracy`, `micro_f1` and `macro_f1`."""
-
-    @property
-    def passed(self) -> bool | None:
-        """Whether it met every condition of `require`; None if there was none."""
-        return self.get("passed")
-
-    def _add_requirements(self, results: Sequence[Mapping[str, Any]]) -> None:
-        passed = all(result["passed"] for result in results)
-        self._figures = {"passed": passed, "requirements": results, **self._figures}
 
     def quality(self) -> Quality:
         """The three main figures, with their intervals and the baseline."""

@@ -32,7 +32,14 @@ from textmargin.io.notices import HollowRows, UnreadableFiles, note_spellings, w
 from textmargin.io.paths import Data, expand
 from textmargin.io.rows import ColumnPicker, are_rows, as_columns, by_own_names, rows_of
 from textmargin.io.sheets.categories import CategoryNote, notes_in
-from textmargin.io.sheets.columns import CATEGORIES, DRAFT_KINDS, Key, is_sheet_among, may_be_sheet
+from textmargin.io.sheets.columns import (
+    CATEGORIES,
+    DRAFT_KINDS,
+    TEACHER_KIND,
+    Key,
+    is_sheet_among,
+    may_be_sheet,
+)
 from textmargin.io.sheets.merging import (
     FileRead,
     check_same_marks,
@@ -121,6 +128,7 @@ class Reading:
         piece: Piece | None = None,
         quiet: bool = False,
         keep_unreadable: bool = False,
+        may_be_empty: bool = False,
         files_vote: bool = False,
         categories: Sequence[str] = (),
         jobs: int | None = None,
@@ -135,6 +143,7 @@ class Reading:
         `categories` are as in `ReadOptions`.
         """
         self._part = part
+        self._may_be_empty = may_be_empty
         self._encoding = settings.get("encoding")
         self._piece = piece
         self._column_paths = piece.column_paths if piece else {}
@@ -359,7 +368,7 @@ class Reading:
             self._voting.check_columns(self.target_layouts, self.name)
         has_nothing = len(empty) == len(self.paths) and self._part is None
         unreadable.report(is_all=has_nothing)
-        if has_nothing and not self._piece:
+        if has_nothing and not (self._piece or self._may_be_empty):
             raise DataError(f"{self.name} is empty: it holds no documents")
         if empty := [name for name in empty if name not in unreadable.sources]:
             warn(f"no documents in {listed(empty)}")
@@ -376,8 +385,10 @@ class Reading:
     def _note_sheet_row(self, document: Document, file: str) -> None:
         fields = document.fields or {}
         key = Key.of_row(fields)
-        if key is not None and key.kind in DRAFT_KINDS and document.labels:
+        if key is not None and key.kind in DRAFT_KINDS and (document.labels or document.labelled):
             document.annotator = Annotator(file, "draft")
+        if key is not None and key.kind == TEACHER_KIND:
+            document.annotator = Annotator(file, "machine")
         if fields.get(CATEGORIES):
             self.category_notes += notes_in(fields[CATEGORIES], file)
 

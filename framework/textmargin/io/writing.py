@@ -18,13 +18,14 @@ from textmargin.components.registry import Registry
 from textmargin.contracts.files import RecordWriter, Table, TableWriter, Writer
 from textmargin.data.document import Document
 from textmargin.errors import ConfigError
-from textmargin.runtime.abilities import supports
+from textmargin.runtime.abilities import has_flag, supports
 from textmargin.runtime.access import Input
 from textmargin.runtime.files import PathLike, atomic_write
 
 # Only names: the components come from plugins.
 DEFAULT_WRITER = "jsonl"
 DEFAULT_VECTOR_WRITER = "svmlight"
+DATABASE_WRITER = "sql"
 
 _COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 # A separator would split the label, a bracket would begin a list, and a sign a formula.
@@ -49,9 +50,18 @@ def format_of(path: PathLike, registry: Registry) -> str | None:
     )
 
 
-def writer_for(path: PathLike, registry: Registry, flag: str = "", rows: bool = False) -> Writer:
-    """The writer for a file's extension. `flag` is the command's other way to choose one."""
-    allowed = [e for e in registry.entries("writer") if not rows or writes_rows(e.value)]
+def writer_for(
+    path: PathLike, registry: Registry, flag: str = "", rows: bool = False, sheet: bool = False
+) -> Writer:
+    """The writer for a file's extension. `flag` is the command's other way to choose one.
+
+    With `sheet`, it must be a format of rows that people can edit.
+    """
+    allowed = [entry for entry in registry.entries("writer") if entry.value.suffixes]
+    if rows or sheet:
+        allowed = [entry for entry in allowed if writes_rows(entry.value)]
+    if sheet:
+        allowed = [entry for entry in allowed if not has_flag(entry.value, "for_programs")]
     if (name := format_of(path, registry)) not in [entry.name for entry in allowed]:
         endings = ", ".join(entry.value.suffixes[0] for entry in allowed)
         other = f", or pass {flag}" if flag else ""
@@ -133,7 +143,7 @@ class Chunk(NamedTuple):
 
 
 def chunks_of(
-    rows: Iterable[tuple[Row, Row]], writer: TableWriter, inputs: Sequence[Row]
+    rows: Iterable[tuple[Row, Row]], writer: object, inputs: Sequence[Row]
 ) -> Iterator[Chunk]:
     prepare = getattr(writer, "prepare", lambda _: None)
     copies = ((dict(fields), added) for fields, added in rows)
@@ -154,8 +164,21 @@ def write_chunks(
     choices: Mapping[str, Sequence[str]] | None = None,
     first: Sequence[str] = (),
 ) -> None:
+    with table_of(chunks, inputs, choices, first) as table:
+        writer.write_table(table, file)
+
+
+@contextlib.contextmanager
+def table_of(
+    chunks: Iterable[Chunk],
+    inputs: Sequence[Row],
+    choices: Mapping[str, Sequence[str]] | None = None,
+    first: Sequence[str] = (),
+    example: Row | None = None,
+) -> Iterator[Table]:
+    """`example` is a row of our cells, which gives their names and types even with no rows."""
     theirs = dict.fromkeys(first)
-    ours = dict[str, None]()
+    ours = dict.fromkeys(example or ())
     count = 0
     # The last record may bring a new column, so the rows wait in a private file until the end.
     with tempfile.TemporaryFile() as spool:
@@ -169,7 +192,9 @@ def write_chunks(
         spooled = map(pickle.load, itertools.repeat(spool, count))
         rows = (row for chunk in spooled for row in _rows_under(chunk, list(theirs), list(ours)))
         offered = {name: x for name, x in (choices or {}).items() if name in header}
-        writer.write_table(Table(header, rows, offered, inputs[0] if inputs else {}), file)
+        names = header[len(theirs) :]
+        types = {x: type(cell) for x, cell in zip(names, (example or {}).values(), strict=False)}
+        yield Table(header, rows, offered, inputs[0] if inputs else {}, types)
 
 
 def _header(theirs: Iterable[str], ours: Iterable[str]) -> list[str]:

@@ -24,7 +24,7 @@ from textmargin.runtime.files import PathLike
 
 def sheet_writer(path: PathLike, registry: Registry) -> Writer:
     """A sheet replaces only one that nobody has changed. Ask before the work, and again after."""
-    writer = writer_for(path, registry, rows=True)
+    writer = writer_for(path, registry, sheet=True)
     if os.path.isfile(path) and not _holds_no_work(path, registry):
         raise ConfigError(
             f"{path} has been filled in, corrected or written by something else, and would be lost",

@@ -169,7 +169,7 @@ class Worksheet:
 
     def check(self, path: PathLike) -> None:
         """Refuse a name whose ending stands for no format that holds rows."""
-        writer_for(path, self._registry, rows=True)
+        writer_for(path, self._registry, sheet=True)
 
     def write(
         self,
@@ -195,7 +195,7 @@ class Worksheet:
         Any tree of parents, by default its own `hierarchy`, goes in `textmargin_categories`, as do
         the new names of the categories that were named.
         """
-        writer = writer_for(path, self._registry, rows=True)
+        writer = writer_for(path, self._registry, sheet=True)
         if self._layout.level_columns:
             rows = self._records_by_level(labels, suggested or {}, set(drafts))
             write_rows(path, writer, rows, (), self._detected, {}, self.corpus.access)

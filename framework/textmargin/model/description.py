@@ -51,6 +51,8 @@ class ModelInfo(TypedDict):
     """Those that it also learnt from, under labels that it gave them itself."""
     drafts: int
     """Those among the user's whose labels were a draft, and so measured nothing."""
+    has_teacher: bool
+    """Whether it was measured on a teacher's labels, so that its figures are only agreement."""
     finetuned: int | None
     """Those that its network was tuned on: 0 if that showed no gain, None with no finetuner."""
     network_share: float | None
@@ -166,6 +168,7 @@ def _describe_target(pipeline: Pipeline) -> ModelInfo:
         "documents": facts.documents,
         "unlabelled": facts.guessed,
         "drafts": facts.drafts,
+        "has_teacher": facts.has_teacher,
         "finetuned": None if pipeline.tuned is None else pipeline.tuned.documents,
         "network_share": _network_share(pipeline),
         "own_words": any(block.boilerplate is not None for block in config.features),

@@ -105,6 +105,8 @@ class Facts:
     """For each renaming of its categories in turn, the new name for each old one."""
     drafts: int = 0
     """How many of the documents had only a draft for their labels."""
+    has_teacher: bool = False
+    """Whether the labels that training measured it on were a teacher's."""
     updates: Sequence[Update] = ()
     """The oldest first."""
     earlier_sketches: Sequence[Sketch] = ()

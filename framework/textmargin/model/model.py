@@ -279,6 +279,12 @@ class Model:
         return list(dict.fromkeys(x for each in self._parts for x in each.featurizer.columns))
 
     @property
+    def reads_vectors(self) -> bool:
+        """Whether it was trained on ready-made vectors, and not on texts."""
+        blocks = self._first.featurizer.blocks
+        return bool(blocks) and not any(x.tokenizer or x.embedder for x in blocks)
+
+    @property
     def batch_size(self) -> int:
         """How many documents to pass at a time to keep memory small."""
         dense = (each for each in self._parts if not each.scoring.gives_shortlists)

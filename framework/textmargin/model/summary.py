@@ -102,6 +102,11 @@ def _summary(info: ModelInfo) -> dict[str, str]:
         lines["order"] = " < ".join(info["order"])
     if old_names := [name for each in info["label_maps"] for name in each]:
         lines["renamed"] = f"it remembers what became of {listed(old_names)}"
+    if info["has_teacher"]:
+        lines["teacher"] = (
+            "its figures are agreement with a teacher, and not truth. They rest on the texts that "
+            "the teacher was asked about, which are the hardest"
+        )
     if info["updates"]:
         lines["updates"] = _updates(info)
     if info["chosen_by"]:

@@ -18,6 +18,7 @@ from textmargin.labelling.sheets import sheet_writer
 from textmargin.model.model import Model, check_model
 from textmargin.monitoring.accuracy import look_random, measure_accuracy
 from textmargin.monitoring.drift import FALSE_ALARMS
+from textmargin.monitoring.gate import conditions_for, judged
 from textmargin.monitoring.periods import periods_of
 from textmargin.monitoring.result import Monitoring
 from textmargin.monitoring.topics import Found, described, find_topics, write_topics
@@ -37,6 +38,7 @@ def monitor(
     time_column: str | int | None = None,
     targets: Sequence[str] | None = None,
     output: PathLike | None = None,
+    require: str | Sequence[str] | None = None,
     jobs: int | None = None,
     **reading: Unpack[ReadSettings],
 ) -> Monitoring:
@@ -45,10 +47,11 @@ def monitor(
     It takes texts, or anything that `read` does. Any labelled rows must be a random sample.
     `time_column` gives the periods, and is by default the one that the model was trained with.
     `targets` are those to watch, if not all; the first decides what is new. `output` is a sheet to
-    write, which has the rows of the new topics.
+    write, which has the rows of the new topics. `require` has conditions, which set `passed`.
     """
     check_model(model)
     model = model.only(targets)
+    conditions = conditions_for(require, model)
     time_column = None if time_column is None else column_name(time_column, "time_column")
     if output is not None:
         check_output(output, [*as_inputs(texts), model])
@@ -93,6 +96,8 @@ def monitor(
     if model.targets:
         result = Monitoring._of_targets(dict(zip(model.targets, each, strict=True)))
         result.drifted = result._figures["drifted"] = drifted
+    if conditions is not None:
+        result._add_requirements(list(judged(result, conditions)))
     result.model_name = model.name
     result.data_name = corpus.name
     for own in (result, *each):

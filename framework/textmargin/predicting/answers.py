@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NotRequired, TypedDict
 
 import attrs
@@ -12,7 +12,7 @@ import numpy as np
 from textmargin.data.labels import Schema
 from textmargin.data.predictions import Predictions
 from textmargin.data.shortlist import Shortlist
-from textmargin.errors import ConfigError
+from textmargin.errors import ConfigError, PluginError
 from textmargin.model.model import Model, check_model
 
 _DECIMALS = 6
@@ -43,6 +43,12 @@ class Answer(TypedDict):
     abstained: NotRequired[bool]
     no_known_terms: NotRequired[bool]
     unreadable: NotRequired[str]
+    answered_by: NotRequired[str | None]
+    """With a teacher: "model" or "teacher", or None if neither gave an answer."""
+    teacher_failed: NotRequired[str]
+    """Why the teacher gave no answer for a text that was passed on to it."""
+    model: NotRequired[str]
+    """The model's version."""
     targets: NotRequired[dict[str, Answer]]
     """Each target's answer, if there are several. The other keys then repeat the first."""
 
@@ -54,6 +60,9 @@ class AnswerOptions:
     top: int | None = None
     min_confidence: float | None = None
     in_scope: bool = True
+    version: str | None = None
+    amend: Callable[[list[Answer]], list[Answer]] | None = None
+    """Gives one batch's answers, once a teacher has been asked about some."""
 
 
 def answers(
@@ -71,7 +80,11 @@ def answers(
     check_model(model)
     if top is not None and top < 1:
         raise ConfigError(f"top must be at least 1, not {top}")
-    options = AnswerOptions(top, min_confidence)
+    try:
+        version = model.version
+    except (ConfigError, PluginError):  # it cannot be saved
+        version = None
+    options = AnswerOptions(top, min_confidence, version=version)
     return [
         answer
         for predictions in model.batches(documents, jobs)
@@ -85,11 +98,15 @@ def batch_answers(
     """An answer for each document. Its `scores` are empty unless `with_scores` is true."""
     targets = predictions.targets
     if not targets:
-        yield from _target_answers(predictions, options, with_scores)
+        found = _target_answers(predictions, options, with_scores)
+        yield from found if options.amend is None else options.amend(list(found))
         return
-    by_target = [_target_answers(own, options, with_scores) for own in targets.values()]
+    of_targets = attrs.evolve(options, version=None)
+    by_target = [_target_answers(own, of_targets, with_scores) for own in targets.values()]
     for parts in zip(*by_target, strict=True):
         answer = parts[0].copy()
+        if options.version is not None:
+            answer["model"] = options.version
         answer["targets"] = dict(zip(targets, parts, strict=True))
         yield answer
 
@@ -106,7 +123,7 @@ def _target_answers(
     else:
         columns["scores"] = ({} for _ in range(len(predictions)))
     if schema.tree is not None:
-        columns |= _path_columns(schema, predictions.labels)
+        columns |= path_columns(schema, predictions.labels)
     if options.top:
         columns["top"] = _likeliest(predictions, schema.names, options.top)
     if predictions.calibrated or options.min_confidence is not None:
@@ -115,6 +132,8 @@ def _target_answers(
         columns["in_scope"] = _rounded(predictions.in_scope)
     if predictions.may_abstain:
         columns["abstained"] = predictions.abstained.tolist()
+    if options.version is not None:
+        columns["model"] = [options.version] * len(predictions)
     rows = zip(*columns.values(), strict=True)
     for values, known in zip(rows, predictions.known.tolist(), strict=True):
         answer: Any = dict(zip(columns, values, strict=True))
@@ -123,7 +142,7 @@ def _target_answers(
         yield answer
 
 
-def _path_columns(schema: Schema, labels: list[list[str]]) -> dict[str, Iterable[Any]]:
+def path_columns(schema: Schema, labels: list[list[str]]) -> dict[str, Iterable[Any]]:
     path_of = {name: schema.path(schema.column(name)) for name in set(itertools.chain(*labels))}
     first_paths = [path_of[names[0]] if names else [] for names in labels]
     if schema.single:

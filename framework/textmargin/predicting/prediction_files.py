@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import io
 import itertools
@@ -14,10 +15,10 @@ from typing import IO, TYPE_CHECKING, Any
 import attrs
 
 from textmargin.components.running import running
-from textmargin.contracts.files import RecordWriter, TableWriter, Writer
+from textmargin.contracts.files import DatabaseWriter, RecordWriter, Table, TableWriter, Writer
 from textmargin.data.document import Document
 from textmargin.errors import TextmarginError
-from textmargin.io.writing import Chunk, chunks_of, fields_of, open_target, write_chunks
+from textmargin.io.writing import Chunk, chunks_of, fields_of, open_target, table_of
 from textmargin.model.model import Model
 from textmargin.predicting.answers import Answer, AnswerOptions
 from textmargin.predicting.stream import AnswerStream, Render
@@ -40,8 +41,22 @@ def write_answers(
     if supports(writer, RecordWriter):
         write_records(answers, writer, file, _merged_records)
     elif supports(writer, TableWriter):
-        chunks = answers.as_cells(functools.partial(_chunks, writer, inputs))
-        write_chunks(chunks, writer, file, inputs)
+        with _table(answers, writer, inputs) as table:
+            writer.write_table(table, file)
+
+
+def add_answers(answers: AnswerStream, writer: DatabaseWriter, url: str) -> None:
+    """As `write_answers`. With no rows it does nothing, as the user's columns are not known."""
+    with _table(answers, writer, ()) as table:
+        if answers.count:
+            writer.add_rows(table, url)
+
+
+def _table(
+    answers: AnswerStream, writer: object, inputs: Sequence[Mapping[str, Any]]
+) -> contextlib.AbstractContextManager[Table]:
+    chunks = answers.as_cells(functools.partial(_chunks, writer, inputs))
+    return table_of(chunks, inputs, example=answers.example_cells())
 
 
 def write_records(
@@ -70,7 +85,7 @@ def _merged_records(rows: Iterable[tuple[Document, Answer]]) -> Iterator[dict[st
 
 
 def _chunks(
-    writer: TableWriter, inputs: Sequence[Mapping[str, Any]], rows: Iterable[tuple[Document, Any]]
+    writer: object, inputs: Sequence[Mapping[str, Any]], rows: Iterable[tuple[Document, Any]]
 ) -> Iterator[Chunk]:
     return chunks_of(((fields_of(document), cells) for document, cells in rows), writer, inputs)
 
@@ -114,7 +129,9 @@ def reading_for(model: Model, data: Paths, settings: Mapping[str, Any], **more: 
     from textmargin.io.reading import Reading  # slow to load, and --text does without it
 
     more |= {"labelled": False, "registry": model.registry, "remembered": model.layout}
-    return Reading(data, wanted=model.columns, keep_unreadable=True, **settings, **more)
+    return Reading(
+        data, wanted=model.columns, keep_unreadable=True, may_be_empty=True, **settings, **more
+    )
 
 
 @attrs.frozen

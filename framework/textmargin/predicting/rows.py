@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -25,6 +26,8 @@ def json_rows(
         if document.unreadable:
             reason = f"the file {document.unreadable}"
             answer = Answer(id=answer["id"], labels=[], scores={}, unreadable=reason)
+            if options.version is not None:
+                answer["model"] = options.version
         yield document, answer
 
 
@@ -36,6 +39,8 @@ def table_rows(
         if document.unreadable:
             reason = f"the file {document.unreadable}"
             cells = {name: reason if name.endswith("note") else None for name in cells}
+        if options.version is not None:
+            cells["model"] = options.version
         yield document, cells
 
 
@@ -57,20 +62,28 @@ def _batch_cells(predictions: Predictions, options: AnswerOptions) -> Iterator[C
 def _target_cells(predictions: Predictions, options: AnswerOptions) -> Iterator[Cells]:
     answers = batch_answers(predictions, options, with_scores=False)
     best_scores = predictions.shortlist.scores.max(axis=1).tolist()
-    return map(_cells, answers, best_scores)
+    has_confidence = predictions.calibrated or options.min_confidence is not None
+    return map(_cells, answers, best_scores, itertools.repeat(has_confidence))
 
 
-def _cells(answer: Answer, best_score: float) -> Cells:
+def _cells(answer: Answer, best_score: float, has_confidence: bool) -> Cells:
     cells: Cells = {
         "predicted": labels_cell(answer["labels"]),
         "score": round(best_score, _CELL_DECIMALS),
     }
     if "confidence" in answer:
         cells["confidence"] = round(answer["confidence"], _CELL_DECIMALS)
+    elif has_confidence:  # the teacher answered
+        cells["confidence"] = None
     if "in_scope" in answer:
         cells["in_scope"] = round(answer["in_scope"], _CELL_DECIMALS)
     for rank, entry in enumerate(answer.get("top", ()), 1):
         cells[f"top_{rank}"] = entry["label"]
         cells[f"top_{rank}_probability"] = round(entry["probability"], _CELL_DECIMALS)
-    cells["note"] = "; ".join([note for key, note in _NOTES.items() if answer.get(key)])
+    notes = [note for key, note in _NOTES.items() if answer.get(key)]
+    if "teacher_failed" in answer:
+        notes.append(f"no answer from the teacher: {answer['teacher_failed']}")
+    cells["note"] = "; ".join(notes)
+    if "answered_by" in answer:
+        cells["answered_by"] = answer["answered_by"]
     return cells

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import operator
 from collections.abc import Callable, Iterable, Iterator
@@ -15,8 +16,8 @@ from textmargin.data.predictions import Predictions
 from textmargin.errors import warn
 from textmargin.io.batching import batches
 from textmargin.model.model import Model
-from textmargin.predicting.answers import AnswerOptions
-from textmargin.predicting.rows import json_rows, table_rows
+from textmargin.predicting.answers import Answer, AnswerOptions
+from textmargin.predicting.rows import Cells, json_rows, table_rows
 from textmargin.runtime.machine import resolve_jobs
 
 # Helpers take a second to start, so a short stream would be over before they were ready.
@@ -28,6 +29,9 @@ _SHARED_BATCH_DIVISOR = 5
 
 Render = Callable[[Iterable[tuple[Document, Any]]], Iterable[Any]]
 """Turns a batch's documents, each with its row, into output. It may run in another process."""
+
+Amend = Callable[[Corpus, list[Answer]], list[Answer]]
+"""Gives a batch's answers, once a teacher has been asked about some of its documents."""
 
 _MakeRows = Callable[[list[Document], Predictions, AnswerOptions], Iterable[tuple[Document, Any]]]
 
@@ -41,6 +45,7 @@ class AnswerStream:
         documents: Iterable[Document | None],
         options: AnswerOptions,
         jobs: int | None,
+        amend: Amend | None = None,
     ) -> None:
         self.count = 0
         """How many documents have been classified so far."""
@@ -50,7 +55,8 @@ class AnswerStream:
         """Whether other processes may help, which holds some answers back for a moment."""
         self._model = model
         self._documents = documents
-        self._options = options
+        self._options = attrs.evolve(options, version=options.version or model.version)
+        self._amend = amend
         self._jobs = jobs
 
     def as_json(self, render: Render) -> Iterator[Any]:
@@ -61,8 +67,17 @@ class AnswerStream:
         """What `render` makes of rows that have the same few columns for every document."""
         return self._output(table_rows, render)
 
+    def example_cells(self) -> Cells:
+        """Those of an empty document, which show the columns even if there is no row."""
+        blank = Document("", "", columns=dict.fromkeys(self._model.columns, ""))
+        if self._model.reads_vectors:
+            blank.vector = [], []
+        job = _BatchJob(self._model, self._options, table_rows, list, 1, self._amend)
+        ((_, cells),) = job.run_lazily([blank]).output
+        return {name: "" if cell is None else cell for name, cell in cells.items()}
+
     def _output(self, make_rows: _MakeRows, render: Render) -> Iterator[Any]:
-        job = _BatchJob(self._model, self._options, make_rows, render, self._jobs)
+        job = _BatchJob(self._model, self._options, make_rows, render, self._jobs, self._amend)
         without_known_terms = 0
         for result in self._results(job):
             self.count += result.documents
@@ -81,7 +96,7 @@ class AnswerStream:
         # Other models spend their time in compiled code, on threads, and are large to copy.
         if self._model.has_text_pass:
             size = size // _SHARED_BATCH_DIVISOR + 1
-            if self.may_share:
+            if self.may_share and self._amend is None:
                 helpers = min(resolve_jobs(self._jobs) - 1, _MAX_HELPERS)
         remaining = batches(self._documents, size)
         for batch in remaining:
@@ -110,15 +125,20 @@ class _BatchJob:
     make_rows: _MakeRows
     render: Render
     jobs: int | None
+    amend: Amend | None
 
     def run_lazily(self, batch: list[Document]) -> _BatchResult:
         """The output is made as it is read, since that of a whole batch can be large."""
-        predictions = self.model.classify(Corpus.from_documents(batch), self.jobs)
+        corpus = Corpus.from_documents(batch)
+        predictions = self.model.classify(corpus, self.jobs)
         without_known_terms = sum(
             not known and not document.unreadable
             for document, known in zip(batch, predictions.known.tolist(), strict=True)
         )
-        rows = self.make_rows(batch, predictions, self.options)
+        options = self.options
+        if self.amend is not None:
+            options = attrs.evolve(options, amend=functools.partial(self.amend, corpus))
+        rows = self.make_rows(batch, predictions, options)
         return _BatchResult(self.render(rows), len(batch), without_known_terms)
 
     def run(self, batch: list[Document]) -> _BatchResult:

@@ -68,7 +68,7 @@ def finish(
         checked = measuring_rows(data, held.rows)
         if checked is None:
             obstacle = NOT_CHECKED
-        elif data.documents.reviewed:
+        elif data.documents.reviewed and not data.documents.has_teacher:
             warn(INFLATED)
     if checked is None and (method.precision is not None or method.recall):
         raise DataError(f"a precision or recall cannot be promised: {obstacle}")
@@ -120,6 +120,7 @@ def finish(
         layout=data.documents.layout,
         sketch=Sketch.of(data.fingerprints[: data.n_labelled]),
         reference=reference,
+        has_teacher=data.documents.has_teacher,
         drafts=int(np.count_nonzero(data.documents.is_draft)),
     )
     answerer = Answerer(schema, rule, calibration, scope, policy)

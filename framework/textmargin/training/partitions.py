@@ -52,6 +52,7 @@ class Partitions:
     reviewed: bool
     """These two are as in `Corpus`."""
     has_votes: bool
+    has_teacher: bool
     columns: list[str]
     """The names of the further columns that any part has."""
     further_targets: list[str]
@@ -99,6 +100,7 @@ class Partitions:
             surveys[0].layout,
             any(survey.reviewed for survey in surveys),
             any(survey.has_votes for survey in surveys),
+            any(survey.has_teacher for survey in surveys),
             list(dict.fromkeys(name for survey in surveys for name in survey.columns)),
             [x for x in surveys[0].targets if all(x in survey.targets for survey in surveys)],
             np.concatenate([survey.is_draft for survey in surveys]),
@@ -247,6 +249,7 @@ class _Survey(NamedTuple):
     layout: Layout | None
     reviewed: bool
     has_votes: bool
+    has_teacher: bool
     columns: list[str]
     targets: list[str]
     is_draft: np.ndarray
@@ -265,6 +268,7 @@ def _survey(_: None, part: Stored[Corpus], __: Context) -> _Survey:
         layout=layout,
         reviewed=corpus.reviewed,
         has_votes=corpus.judgements.has_votes,
+        has_teacher=corpus.judgements.has_teacher,
         columns=list(corpus.columns),
         targets=list(corpus.further_targets),
         is_draft=corpus.judgements.is_draft,

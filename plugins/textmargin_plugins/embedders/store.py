@@ -11,8 +11,9 @@ from pathlib import Path
 from urllib.parse import quote
 
 import numpy as np
+import platformdirs
 
-from textmargin import ConfigError, TextmarginWarning, require
+from textmargin import ConfigError, TextmarginWarning
 
 _SIZE_VARIABLE = "TEXTMARGIN_CACHE_MB"
 _DEFAULT_MEGABYTES = "2000"
@@ -34,7 +35,7 @@ class EmbeddingStore:
 
     def __init__(self, identity: Sequence[object]) -> None:
         folder = os.environ.get("TEXTMARGIN_CACHE")
-        folder = folder or require("platformdirs", "hybrid").user_cache_dir("textmargin")
+        folder = folder or platformdirs.user_cache_dir("textmargin")
         self._path = Path(folder).expanduser().absolute() / "embeddings" / "vectors.sqlite"
         self._salt = hashlib.sha256(json.dumps(identity).encode()).digest()
 

@@ -31,7 +31,9 @@ LIKE_CATEGORY = _names("type product team queue department group component issue
 REPLY = _names("reply replies response answer resolution antwort reponse respuesta resposta")
 _SPLITS = _names("train training test testing dev val valid validation eval")
 _ANSWER = re.compile(r"(predicted|suggested|suspicion)(_\d+)?")
-_ABOUT_ANSWER = re.compile(r"(score|confidence|note|in_scope)(_\d+)?|top_\d+(_probability)?(_\d+)?")
+_ABOUT_ANSWER = re.compile(
+    r"(score|confidence|note|in_scope|answered_by|textmargin_run|top_\d+(_probability)?)(_\d+)?"
+)
 
 
 def words_of(name: str) -> list[str]:

@@ -328,9 +328,16 @@ def _without_output(columns: list[Column]) -> list[Column]:
         if not names.is_output(c.plain) or (c.plain == "note" and "note_2" in plain)
     ]
     has_answers = any(names.is_answer(column.plain) for column in columns)
+    own = [column for column in own if not (has_answers and _holds_versions(column))]
     has_labels = any(column.plain in names.LABEL for column in own)
     has_text = any(c.plain in names.BODY or c.is_prose for c in own if c.plain not in names.LABEL)
     return own if has_answers or (has_labels and has_text) else columns
+
+
+def _holds_versions(column: Column) -> bool:
+    """Whether it says which model answered. A user's own "model" may be a product's."""
+    is_named = re.fullmatch(r"model(_\d+)?", column.plain) is not None
+    return is_named and all(re.fullmatch("[0-9a-f]{12}", str(x)) for x in column.values)
 
 
 def _text_columns(columns: list[Column], source: Source) -> list[Column]:

@@ -13,8 +13,15 @@ from urllib.parse import quote
 
 import attrs
 
-from textmargin import DataError, Document, PluginError, option, require, setting
-from textmargin.sources import MAX_DOCUMENT_SIZE, ReadOptions, Source
+from textmargin import DataError, Document, option, require, setting
+from textmargin.sources import (
+    MAX_DOCUMENT_SIZE,
+    OWN_TABLES,
+    ReadOptions,
+    Source,
+    database_errors,
+    database_url,
+)
 from textmargin_plugins.readers import mysql
 from textmargin_plugins.readers.common import ignore_encoding
 from textmargin_plugins.readers.records import read_records
@@ -55,7 +62,8 @@ class Sql:
             yield from read_records(enumerate(records, 1), "row", source, options)
 
     def _choose(self, tables: Sequence[str], source: Source) -> str:
-        wanted = self.table or (tables[0] if len(tables) == 1 else "")
+        theirs = [name for name in tables if not name.startswith(OWN_TABLES)] or tables
+        wanted = self.table or (theirs[0] if len(theirs) == 1 else "")
         alike = [name for name in tables if name.casefold() == wanted.casefold()]
         if wanted in tables or len(alike) == 1:
             source.detected["table"] = table = wanted if wanted in tables else alike[0]
@@ -93,12 +101,12 @@ class Sql:
 
     def _of_server(self, source: Source) -> Iterator[dict[str, Any]]:
         alchemy = require("sqlalchemy", "sql")
-        url = _parsed(source, alchemy)
+        url = database_url(source.url or "")
         if url.get_backend_name() == "sqlite":  # its own driver would create a missing file
             with Source(url.database or ":memory:") as file:
                 yield from self._of_sqlite(file)
             return
-        try:
+        with database_errors(url, source.name, "read"):
             engine = alchemy.create_engine(url, poolclass=alchemy.NullPool)
             with engine.connect() as link:  # nothing is committed
                 if statement := _READ_ONLY.get(engine.name):
@@ -107,18 +115,6 @@ class Sql:
                 stream = mysql.streamed if engine.name in mysql.BACKENDS else _streamed
                 with stream(link, query) as (columns, rows):
                     yield from _records(columns, rows, source)
-            return
-        except ImportError as error:
-            raise PluginError(
-                f"{source.name} needs its driver ({error})", cure="install it"
-            ) from None
-        except DataError:
-            raise
-        except Exception as error:  # drivers raise their own, which may quote the password
-            reason = " ".join(str(getattr(error, "orig", None) or error).split())
-        for secret in sorted(_secrets(url), key=len, reverse=True):
-            reason = reason.replace(secret, "***")
-        raise DataError(f"cannot read {source.name}: {reason[:300]}")
 
     def _select(self, link: Any, source: Source, alchemy: Any) -> Any:
         """In the order of the primary key, so that the same table gives the same model."""
@@ -142,27 +138,6 @@ def _streamed(link: Any, query: Any) -> Iterator[tuple[list[str], Iterable[Any]]
         rows = link.execute(query, execution_options=options)
     with contextlib.closing(rows):
         yield list(rows.keys()), rows
-
-
-def _parsed(source: Source, alchemy: Any) -> Any:
-    """PostgreSQL's usual spellings get the driver that the extra installs."""
-    text = re.sub(r"^postgres(ql)?://", "postgresql+psycopg://", source.url or "")
-    url = None
-    with contextlib.suppress(alchemy.exc.ArgumentError, ValueError):
-        url = alchemy.make_url(text)
-    # The rest of a password with an @ in it would be taken for the host, and then be shown.
-    if url is None or text.partition("?")[0].count("@") > 1 + (url.username or "").count("@"):
-        raise DataError(
-            f"{source.name} is not a database's URL", cure="in a password, write @ as %40"
-        )
-    return url
-
-
-def _secrets(url: Any) -> set[str]:
-    options = (
-        x for key, x in url.query.items() if re.search("pass|pwd|secret|token|odbc", key, re.I)
-    )
-    return {str(secret) for secret in (url.password, *options) if secret}
 
 
 def _read_only_uri(path: Path) -> str:

@@ -23,6 +23,7 @@ _USES = {
     "labeller": "textmargin train DATA -o MODEL --unlabelled TEXTS --labeller $name",
     "sampler": "textmargin suggest DATA --sampler $name",
     "clusterer": "textmargin discover DATA --clusterer $name",
+    "teacher": "textmargin teach DATA --teacher $name --categories FILE -o FILE",
     "tuner": "textmargin train DATA -o MODEL --learner $name",
     "command": "textmargin $name DATA",
 }

@@ -11,6 +11,8 @@ def textmargin_writers() -> dict[str, Any]:
     from textmargin_plugins.writers.excel import Excel
     from textmargin_plugins.writers.fasttext import FastText
     from textmargin_plugins.writers.json_lines import JsonLines
+    from textmargin_plugins.writers.parquet import Parquet
+    from textmargin_plugins.writers.sql import Sql
     from textmargin_plugins.writers.svmlight import SVMlight
 
     return {
@@ -18,6 +20,8 @@ def textmargin_writers() -> dict[str, Any]:
         "csv": Csv,
         "tsv": Tsv,
         "xlsx": Excel,
+        "parquet": Parquet,
+        "sql": Sql,
         "fasttext": FastText,
         "svmlight": SVMlight,
     }

@@ -24,12 +24,14 @@ SUSPICION = "suspicion"
 CONFIDENCE = "confidence"
 VOTES = "votes"
 ANNOTATOR = "annotator"
+LABELLED_BY = "labelled_by"
 CATEGORIES = "textmargin_categories"
 NEVER_UNTOUCHED = "00000000"
 """In place of a seal, so that no command takes a person's labels for a sheet it may replace."""
 
 SIGNED_KINDS = ("own", "old", "mod", "odd")
-DRAFT_KINDS = ("all", "gap", "raw", "odd")
+DRAFT_KINDS = ("all", "gap", "raw", "odd", "stu")
+TEACHER_KIND = "llm"
 _KINDS = {
     "fix": "corrections",
     "new": "suggestions",
@@ -40,6 +42,8 @@ _KINDS = {
     "raw": "suggestions",
     "all": "suggestions",
     "gap": "additions",
+    "llm": "additions",
+    "stu": "additions",
     "mix": "disputes",
 }
 _KEY_CELL = re.compile(
@@ -60,7 +64,7 @@ class Key(NamedTuple):
     if only what a model does not cover was grouped. In a named annotator's file, "own" is that
     person's vote, "old" a label that the data had, and "mod" such a label that was changed. A sheet
     of disputes has "mix". A label from `label` that is still a draft has "raw", or "odd" in a named
-    annotator's file."""
+    annotator's file. A teacher's label has "llm", and its student's "stu"."""
     text: str
     id: str
     label_column: str
@@ -161,6 +165,8 @@ def _added_columns(key: Key, names: Collection[str]) -> list[str]:
         added += [_last(SUGGESTED, names), _last(CATEGORIES, names)]
     if key.kind in SIGNED_KINDS:
         added.append(_last(ANNOTATOR, names))
+    if key.kind in ("llm", "stu"):
+        added.append(_last(LABELLED_BY, names))
     if key.kind == "mix":
         added += [_last(CONFIDENCE, names), _last(VOTES, names)]
     if key.kind == "fix":

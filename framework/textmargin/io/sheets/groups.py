@@ -15,12 +15,10 @@ from textmargin.io.sheets.columns import (
     added_name,
     column_digest,
     columns_digest,
-    own_cells,
 )
 from textmargin.io.sheets.merging import identity, label_names
-from textmargin.io.sheets.writing import Seal, flattened, write_rows
+from textmargin.io.sheets.writing import Seal, own_row, write_rows
 from textmargin.io.spool import Spool
-from textmargin.io.writing import fields_of
 from textmargin.runtime.files import PathLike
 
 GROUP = "group"
@@ -40,7 +38,7 @@ def write_groups(
     """
     taken: dict[str, Any] = {}
     with Spool[tuple[Row, str | None, tuple[str, str]]]() as spool:
-        spool.extend((_row(each, taken), name, identity(each)) for each, name in grouped)
+        spool.extend((own_row(each, taken), name, identity(each)) for each, name in grouped)
         column, *below = _label_columns(taken, trained)
         key_column = added_name(KEY, taken)
         seal = Seal()
@@ -55,13 +53,6 @@ def write_groups(
         )
         write_rows(path, writer, records, header, inputs, {column: sorted(names)})
     return column
-
-
-def _row(document: Document, taken: dict[str, Any]) -> Row:
-    """Its columns are added to `taken`."""
-    row = dict(flattened(own_cells(fields_of(document))))
-    taken.update(row)
-    return row
 
 
 def _label_columns(taken: Row, trained: Layout | None) -> list[str]:

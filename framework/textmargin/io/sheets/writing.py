@@ -103,6 +103,13 @@ def _label_cell(cell: Any, document: Document, layout: Layout | None) -> Any:
     return cell if is_plain else readable_cell(document.labels, layout)
 
 
+def own_row(document: Document, taken: dict[str, Any]) -> Row:
+    """Without what an earlier sheet added. Its columns are added to `taken`."""
+    row = dict(flattened(own_cells(fields_of(document))))
+    taken.update(row)
+    return row
+
+
 def write_rows(
     path: PathLike,
     writer: Writer,

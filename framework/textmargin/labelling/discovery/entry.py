@@ -82,11 +82,11 @@ def discover(
         raise ConfigError(f"{setting('target')} names a target of {setting('model')}; give one")
     registry = registry or Registry.discover()
     clustering = registry.build("clusterer", clusterer or DEFAULTS["clusterer"])
-    embedding = _embedder(preset, embedder, model, registry)
+    embedding = embedder_of(preset, embedder, model, registry)
     inputs = [*as_inputs(texts), model]
     if output is not None:
         check_output(output, inputs)
-    source = _source(texts, checked_reading(settings), model, output, registry, jobs)
+    source = source_of(texts, checked_reading(settings), model, output, registry, jobs)
     if output is not None:
         sheet_writer(output, registry)
     seed = whole_number(seed, "seed")
@@ -116,7 +116,7 @@ def discover(
     return found
 
 
-def _embedder(
+def embedder_of(
     preset: str | None, embedder: Spec | Embedder | None, model: Model | None, registry: Registry
 ) -> Embedder | None:
     asked = merge_settings(None, {"preset": preset, "embedder": embedder}, registry)
@@ -130,7 +130,7 @@ def _embedder(
     return model.embedder if named is None and model is not None else named
 
 
-def _source(
+def source_of(
     data: Corpus | Data,
     settings: Mapping[str, Any],
     model: Model | None,

@@ -121,6 +121,9 @@ class TargetUpdate:
         """None, with the reason noted, unless the new documents may stand for the traffic."""
         data = self._data
         rows = measurable_rows(data)
+        if data.documents.has_teacher:
+            self._why_unmeasured = "a teacher's answers are mostly for the hardest texts"
+            return None
         if len(rows) < FEWEST_MEASURED:
             self._are_corrections = 0 < len(data) < FEWEST_MEASURED
             self._why_unmeasured = f"fewer than {FEWEST_MEASURED} new documents have checked labels"

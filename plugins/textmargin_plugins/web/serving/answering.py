@@ -23,6 +23,13 @@ class Question(NamedTuple):
 class Reply(NamedTuple):
     answers: list[tm.Answer]
     warnings: list[str]
+    texts: Sequence[str]
+    columns: dict[str, list[Any]]
+
+    def documents(self) -> list[tm.Document]:
+        """As the model read them."""
+        ids = [answer["id"] for answer in self.answers]
+        return list(tm.Corpus(self.texts, ids=ids, columns=self.columns).documents())
 
 
 class _Read(NamedTuple):
@@ -109,7 +116,12 @@ def _together_or_apart(
             return [error]
         return [reply for read in group for reply in _together_or_apart(ask, [read])]
     return [
-        Reply(list(itertools.islice(answers, len(read.texts))), read.warnings + warnings)
+        Reply(
+            list(itertools.islice(answers, len(read.texts))),
+            read.warnings + warnings,
+            read.texts,
+            read.columns,
+        )
         for read in group
     ]
 
@@ -124,7 +136,7 @@ def explain(model: tm.Model, asked: ExplainRequest, show_excerpts: bool) -> dict
     if not show_excerpts:
         for each in (explanation, *explanation.get("targets", {}).values()):
             each["documents"] = []
-    return {"text": text, **explanation, **with_warnings(warnings)}
+    return {"text": text, **explanation, "model": model.version, **with_warnings(warnings)}
 
 
 def with_warnings(warnings: list[str]) -> dict[str, list[str]]:

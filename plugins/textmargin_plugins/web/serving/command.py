@@ -1,21 +1,25 @@
 """The `serve` command. Listing the commands imports this, so it imports little."""
 
+import contextlib
 import os
 import re
+import warnings
 from typing import Annotated
 
 from typer import Option
 
 import textmargin
-from textmargin.cli import ModelPath
+from textmargin.cli import ModelPath, TeacherFlags, with_flags
 from textmargin_plugins.web.serving import settings
 from textmargin_plugins.web.serving.settings import TOKEN_VARIABLE, Settings
 
 _LIMITS = "Limits"
 
 
+@with_flags
 def serve(
     model: ModelPath,
+    teaching: TeacherFlags,
     host: Annotated[
         str, Option(metavar="ADDRESS", help="Where to listen; 0.0.0.0 is every interface.")
     ] = "127.0.0.1",
@@ -87,11 +91,31 @@ def serve(
         jobs=jobs,
         workers=workers,
         show_excerpts=show_excerpts,
+        **teaching.keywords(),
     )
+    if chosen.teacher is not None:
+        _announce_teacher(chosen)
     with hosting.listen(host, port) as listener:
         who = " to clients that have the token," if token else ""
         line = f"Serving {model}{who} at {hosting.address(listener)}"
         processes.run(chosen, listener, lambda: print(line, flush=True))
+
+
+def _announce_teacher(chosen: Settings) -> None:
+    from textmargin_plugins.web.serving.teaching import fallback_for
+
+    model = textmargin.load(chosen.model)
+    fallback = fallback_for(chosen, model)
+    assert fallback is not None
+    with contextlib.closing(fallback):
+        fallback.announce()
+    if model.config.precision is None:
+        warnings.warn(
+            "this model abstains only if a request has a min_confidence, so the teacher gets few "
+            "texts; give the model a --precision with calibrate",
+            textmargin.TextmarginWarning,
+            stacklevel=1,
+        )
 
 
 def _token(no_token: bool) -> str | None:

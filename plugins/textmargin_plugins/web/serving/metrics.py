@@ -6,7 +6,7 @@ import collections
 import functools
 import os
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import attrs
 import prometheus_client as prometheus
@@ -78,6 +78,7 @@ class Metrics:
             registry=registry,
             multiprocess_mode="livemax",
         )
+        self._counter = counter
         for outcome in ("loaded", "failed"):
             self._reloads.labels(outcome)  # a rate needs the zero before the first one
         # Finding a series takes several times as long as adding to it.
@@ -87,6 +88,9 @@ class Metrics:
         self._timings: dict[tuple[str, int], list[float]] = collections.defaultdict(list)
         self._n_waiting = 0
         self._is_due = False
+
+    def for_teacher(self) -> "TeacherMetrics":
+        return TeacherMetrics(self._counter)
 
     def count_request(self, route: str, status: int, seconds: float) -> None:
         self._timings[route, status].append(seconds)
@@ -140,6 +144,32 @@ class Metrics:
         if FOLDER_VARIABLE in os.environ:
             multiprocess.MultiProcessCollector(registry := prometheus.CollectorRegistry())
         return prometheus.generate_latest(registry)
+
+
+class TeacherMetrics:
+    def __init__(self, counter: Callable[..., prometheus.Counter]) -> None:
+        self._calls = counter("teacher_calls", "Calls to the teacher.")
+        self._tokens = counter("teacher_tokens", "Tokens that the teacher counted.", "direction")
+        self._passed_on = counter("teacher_documents", "Documents passed on to it.", "outcome")
+        self._checks = counter(
+            "teacher_checks", "Random answers of the model, by agreement with it.", "outcome"
+        )
+        for outcome in ("answered", "no_answer", "failed"):
+            self._passed_on.labels(outcome)
+        for outcome in ("agreed", "disagreed"):
+            self._checks.labels(outcome)
+
+    def count_usage(self, calls: int, input_tokens: int, output_tokens: int) -> None:
+        self._calls.inc(calls)
+        self._tokens.labels("input").inc(input_tokens)
+        self._tokens.labels("output").inc(output_tokens)
+
+    def count_passed_on(self, is_answered: bool, has_replied: bool) -> None:
+        unanswered = "no_answer" if has_replied else "failed"
+        self._passed_on.labels("answered" if is_answered else unanswered).inc()
+
+    def count_check(self, agrees: bool) -> None:
+        self._checks.labels("agreed" if agrees else "disagreed").inc()
 
 
 def _observe(answers: Sequence[Answer], confidence: _Histogram, in_scope: _Histogram) -> None:

@@ -13,6 +13,7 @@ import attrs
 import textmargin as tm
 from textmargin_plugins.web.serving import logs
 from textmargin_plugins.web.serving.settings import Settings
+from textmargin_plugins.web.serving.teaching import fallback_for
 
 POLL_SECONDS = 0.5
 # Large inputs take compiled paths and build tables that small ones do not.
@@ -33,6 +34,7 @@ class Loaded:
     """The start of the file's SHA-256."""
     time: str
     stamp: Stamp
+    fallback: tm.Fallback | None = None
 
 
 def stamp_of(path: Path) -> Stamp:
@@ -56,7 +58,7 @@ def load_warm(settings: Settings) -> Loaded:
     except tm.DataError as error:
         raise tm.DataError(f"cannot serve {path}, since requests hold text: {error}") from error
     now = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
-    return Loaded(model, model.info(), model.version, now, stamp)
+    return Loaded(model, model.info(), model.version, now, stamp, fallback_for(settings, model))
 
 
 def _warm(model: tm.Model, jobs: int | None) -> None:

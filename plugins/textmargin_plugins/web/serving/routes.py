@@ -30,6 +30,8 @@ class Routes:
             documents = asked.texts or asked.documents or []
             question = Question(documents, asked.top, asked.min_confidence)
             reply, version = await self.service.predict(question, len(body))
+        if self.service.settings.teacher is not None:
+            await self.service.consult(reply, version)
         warnings = answering.with_warnings(reply.warnings)
         return _json({"predictions": reply.answers, **warnings}, version)
 

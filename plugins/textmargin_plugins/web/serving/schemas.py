@@ -101,6 +101,11 @@ class TargetPrediction(Strict):
 class Prediction(TargetPrediction):
     """A line of `textmargin predict --json`."""
 
+    model: str = Field(description="The version of the model, as in the header X-Model-Version.")
+    answered_by: Literal["model", "teacher"] | None = Field(
+        None, description="Only with a teacher. It is null if neither gave an answer."
+    )
+    teacher_failed: str = Field("", description="Why the teacher gave no answer, if it was asked.")
     targets: dict[str, TargetPrediction] = Field({}, description=_TARGETS)
 
 
@@ -146,6 +151,7 @@ class TargetExplanation(Strict):
 
 
 class ExplainResponse(TargetExplanation):
+    model: str = Field(description="The version of the model.")
     text: str = Field(description="As the model read it, with a row's text columns joined.")
     targets: dict[str, TargetExplanation] = Field(
         {}, description=f"{_TARGETS} Given a category, those that have it."

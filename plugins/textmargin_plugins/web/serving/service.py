@@ -15,6 +15,7 @@ from textmargin_plugins.web.serving.metrics import Metrics
 from textmargin_plugins.web.serving.models import Loaded, Reloader
 from textmargin_plugins.web.serving.schemas import ExplainRequest
 from textmargin_plugins.web.serving.settings import Settings
+from textmargin_plugins.web.serving.teaching import Consultant
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -38,6 +39,8 @@ class Service:
         # Explaining is slow, so it has a thread of its own and holds up no prediction.
         self._explanations = Batcher(self._explain, 1)
         self._admitted = 0
+        self._teacher_metrics = None if settings.teacher is None else self.metrics.for_teacher()
+        self._consultant: Consultant | None = None
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -48,6 +51,8 @@ class Service:
             watching.cancel()
             self._predictions.close()
             self._explanations.close()
+            if self._consultant is not None:
+                await asyncio.to_thread(self._consultant.fallback.close)
 
     def __enter__(self) -> None:
         """Holds one of the `max_waiting` places, or refuses the request."""
@@ -64,6 +69,23 @@ class Service:
             cause = f"the request has {count:,} documents, over the limit of {limit:,}; split it"
             raise HTTPException(422, cause)
         return await self._wait(self._predictions, question, body_size + count * _DOCUMENT_BYTES)
+
+    async def consult(self, reply: Reply, version: str) -> None:
+        """Put the teacher's answers in place of abstentions. It takes no waiting place."""
+        loaded = self.models.current
+        assert loaded.fallback is not None
+        assert self._teacher_metrics is not None
+        earlier = self._consultant
+        if earlier is None or (
+            earlier.fallback is not loaded.fallback and version == loaded.version
+        ):
+            self._consultant = Consultant(loaded.fallback, self._teacher_metrics)
+            if earlier is not None:  # its requests may still be waiting
+                loop = asyncio.get_running_loop()
+                close = earlier.fallback.close
+                loop.call_later(earlier.fallback.timeout, loop.run_in_executor, None, close)
+        assert self._consultant is not None
+        await self._consultant.amend(reply.documents(), reply.answers)
 
     async def explain(self, asked: ExplainRequest) -> tuple[dict[str, Any], str]:
         return await self._wait(self._explanations, asked, 1)

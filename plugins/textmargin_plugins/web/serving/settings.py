@@ -1,5 +1,6 @@
 """What the user chose for a server."""
 
+import secrets
 from pathlib import Path
 
 import attrs
@@ -22,3 +23,8 @@ class Settings:
     jobs: int | None = None
     workers: int = 1
     show_excerpts: bool = False
+    teacher: str | None = None
+    max_calls: int | None = None
+    keep_answers: Path | None = None
+    run: str = attrs.field(factory=lambda: secrets.token_hex(8))
+    """The name under which all the workers count their calls to the teacher."""

@@ -1,0 +1,1 @@
+"""Learning from a teacher, such as a language model, and asking it when unsure."""
