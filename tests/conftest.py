@@ -1,7 +1,10 @@
 import contextlib
+import http.server
+import json
 import os
 import random
 import sys
+import threading
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -137,6 +140,63 @@ def public_data():
         absent = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         absent("TEXTMARGIN_DATA does not name the folder of public corpora")
     return Path(os.environ["TEXTMARGIN_DATA"])
+
+
+def topic_of(text):
+    """What the stand-in for a language model says of an invented ticket."""
+    words = text.lower().split()
+    return max(TOPIC_WORDS, key=lambda name: sum(x in TOPIC_WORDS[name].split() for x in words))
+
+
+def completion(content, finish="stop", refusal=None, prompt_tokens=50):
+    message = {"role": "assistant", "content": content, "refusal": refusal}
+    body = {"choices": [{"index": 0, "message": message, "finish_reason": finish}]}
+    if prompt_tokens is not None:
+        body["usage"] = {"prompt_tokens": prompt_tokens, "completion_tokens": 5}
+    return 200, body, {}
+
+
+@pytest.fixture
+def llm(tmp_path, monkeypatch):
+    """A server of OpenAI's chat protocol on 127.0.0.1, and a cache of this test's own.
+
+    Its `reply` takes a text, and gives a status, a body and headers; or None for the usual answer.
+    """
+    monkeypatch.setenv("TEXTMARGIN_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-not-a-real-key")
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+    monkeypatch.setattr("textmargin.teaching.asking._FIRST_WAIT_SECONDS", 0.001)
+    state = SimpleNamespace(requests=[], texts=[], keys=set(), reply=lambda text: None)
+    state.completion = completion
+    state.topic_of = topic_of
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            text = request["messages"][-1]["content"]
+            state.requests.append(request)
+            state.texts.append(text)
+            state.keys.add(self.headers["Authorization"])
+            usual = completion(json.dumps({"label": topic_of(text)}))
+            status, body, headers = state.reply(text) or usual
+            content = body if isinstance(body, bytes) else json.dumps(body).encode()
+            with contextlib.suppress(OSError):  # the client may have given up
+                self.send_response(status)
+                for name, value in {"Content-Type": "application/json", **headers}.items():
+                    self.send_header(name, value)
+                self.send_header("Content-Length", str(len(content)))
+                self.end_headers()
+                self.wfile.write(content)
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        state.url = f"http://127.0.0.1:{server.server_port}/v1"
+        state.spec = f"openai:model=stand-in,url={state.url}"
+        yield state
+        server.shutdown()
 
 
 def pytest_collection_modifyitems(items):

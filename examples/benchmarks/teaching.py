@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import DATA, JOBS, Row
+from harness import JOBS, Row, data_path
 
 import textmargin as tm
 from textmargin.protocols import Context
@@ -22,7 +22,7 @@ NAMES = ("llm-banking77", "llm-isear")
 
 def recorded(name: str) -> tuple[pd.DataFrame, list[str]]:
     """A text that is there twice keeps its first answer, as a teacher that is asked once would."""
-    table = pd.read_csv(DATA / "labellers" / f"{name}.csv.gz")
+    table = pd.read_csv(data_path(f"labellers/{name}.csv.gz"))
     table["text"] = table["text"].str.strip()
     table["llm"] = table.groupby("text")["llm"].transform("first")
     return table, sorted(set(table["truth"]))
@@ -70,7 +70,8 @@ def by_tracer(known: pd.DataFrame, new: pd.DataFrame) -> list[str | None]:
 
     embedder = tm.Registry.discover().build("embedder", "onnx")
     context = Context(JOBS, training=True)
-    config = tracer.FitConfig(AGREEMENT, frontier_targets=(AGREEMENT,), verbose=False)
+    trees = ("dt", "rf", "et", "gbt", "xgb")  # which its own command leaves out, as they are slow
+    config = tracer.FitConfig(AGREEMENT, (AGREEMENT,), verbose=False, skip_candidates=trees)
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         traces = Path(folder, "traces.jsonl")
         pairs = zip(known["text"], known["llm"], strict=True)

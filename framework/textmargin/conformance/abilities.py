@@ -200,6 +200,23 @@ def _text_kernels(_: Subject, learner: Any) -> None:
         expect(np.mean(best == targets.tocsr().indices) > 0.7, "it does not learn from easy texts")
 
 
+@_checks(learning.UpdatingLearner, "learner")
+def _update(subject: Subject, learner: Any) -> None:
+    vectors, targets = sample_vectors(True)
+    scorer = fitted(subject, vectors, targets)
+    known = learner.coefficients(scorer)
+    scores = scorer.scores(vectors)
+    sums = dense(vectors @ known.weights) + known.biases
+    expect(np.allclose(sums, scores, atol=1e-4), "its coefficients do not give its scores")
+    is_new = np.zeros(targets.shape[1], bool)
+    problem = problem_for(subject, vectors, targets)
+    rehearsed = learner.update(problem, learning.Start(known, is_new, len(scores)), Context(jobs=1))
+    expect(np.allclose(rehearsed.scores(vectors), scores, atol=1e-4), "rehearsing alone changes it")
+    opposite = problem_for(subject, vectors, ~dense(targets).astype(bool))
+    changed = learner.update(opposite, learning.Start(known, is_new, 0), Context(jobs=1))
+    expect((changed.scores(vectors) * scores).sum() < 0, "it does not learn the new rows")
+
+
 @_checks(learning.ShortlistScorer, "learner", of_scorer=True)
 def _shortlist(_: Subject, scorer: Any) -> None:
     vectors = sample_vectors(True)[0]
@@ -328,6 +345,23 @@ def _narrow(_: Subject, weighting: Any) -> None:
         expect(gap < 0.1, "without one term, the others get quite other values")
 
 
+@_checks(object, "weighting")
+def _grown(_: Subject, weighting: Any) -> None:
+    counts = sample_counts(True)[0]
+    half = counts.shape[0] // 2
+    used = np.unique(counts[:half].indices)
+    weigher = weighting.fit(TermStatistics.of(counts[:half][:, used]))
+    if supports(weigher, features.GrowingWeigher):
+        grown = weighting.restore(
+            weigher.grown(used, half, TermStatistics.of(counts[half:])).state()
+        )
+        whole = weighting.fit(TermStatistics.of(counts))
+        values = (dense(each.transform(counts)) for each in (grown, whole))
+        expect(
+            np.allclose(*values, atol=1e-3), "grown must weigh as if fitted to all the documents"
+        )
+
+
 @_checks("takes_weights", "learner")
 def _takes_weights(subject: Subject, learner: Any) -> None:
     vectors, targets = sample_vectors(True)
@@ -386,6 +420,9 @@ def _thresholds(_: Subject, decision: Any) -> None:
     adjusted = (rule := decision.fit(scores, truth, False)).adjust(scores)
     if supports(rule, learning.ThresholdRule):
         expect(same(scores - rule.thresholds, adjusted), "adjust must only subtract the thresholds")
+    if supports(rule, learning.MovableRule):
+        moved = decision.restore(rule.with_thresholds(np.ones(2, np.float32)).state())
+        expect(same(moved.adjust(scores[:, :2]), scores[:, :2] - 1), "with_thresholds is not kept")
 
 
 @_checks("needs_scores", "decision")

@@ -34,6 +34,11 @@ class Reply:
     is_final: bool = True
     """Whether asking again would give the same. If so, the reply is saved."""
 
+    @property
+    def is_failure(self) -> bool:
+        """Whether the text never reached the teacher, or nothing came back."""
+        return not self.is_final and self.input_tokens is None
+
 
 class TeacherError(TextmarginError):
     """A call that gave no reply. Its message must hold no key and no text."""

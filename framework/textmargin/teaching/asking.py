@@ -70,7 +70,7 @@ def check_max_calls(max_calls: int | None) -> int:
 
 
 class Asker:
-    """Several threads may use it at once. A reply that is not final is a call that failed."""
+    """Several threads may use it at once. A call that fails gives a reply that says so."""
 
     def __init__(
         self,

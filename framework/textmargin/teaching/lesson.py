@@ -24,6 +24,9 @@ _FIRST_ROUND = 100
 _GROWTH = 0.25
 _LARGEST_ROUND = 0.03
 _SMALLEST_ROUND = 10
+# The sample is drawn while the student still expects this many times the mistakes that it may keep.
+# Having learnt from hard texts it doubts too much, and by then it has little more to learn.
+_HEADROOM = 1.3
 
 
 class Lesson:
@@ -63,7 +66,7 @@ class Lesson:
                 self._ask(rest)
                 continue
             design = Design.cheapest(int(self._copies[rest].sum()), self._allowed(agreement))
-            if self._copies[rest] @ self.guesses.doubt[rest] <= design.mistakes:
+            if self._copies[rest] @ self.guesses.doubt[rest] <= _HEADROOM * design.mistakes:
                 self._check(rest, design)
                 return
             note(
@@ -120,7 +123,7 @@ class Lesson:
             if reply.labels is not None:
                 none = len(self._column_of)
                 self.answers[row] = self._column_of[reply.labels[0]] if reply.labels else none
-            elif reply.is_final:
+            elif not reply.is_failure:
                 self.answers[row] = NO_ANSWER
             else:
                 self.obstacle = self.obstacle or reply.reason

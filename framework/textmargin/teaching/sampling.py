@@ -17,6 +17,8 @@ from scipy.special import bdtr
 CONFIDENCE = 0.9
 # About how many of the least sure rows must be asked about to mend one mistake.
 _CALLS_FOR_MISTAKE = 3
+# Beyond this, a sample would mend mistakes at random that the student could have pointed to.
+_MOST_CHANCE = 0.2
 _CHANCES = np.geomspace(1e-4, 0.95, 60)
 
 
@@ -32,6 +34,7 @@ class Design:
         """A larger sample costs calls, but lets the student keep more of its mistakes."""
         designs = [cls(chance, stop_for(chance, allowed)) for chance in _CHANCES.tolist()]
         usable = [each for each in designs if each.stop_at]
+        usable = [each for each in usable if each.chance <= _MOST_CHANCE] or usable[:1]
         return min(usable, key=lambda x: x.chance * n_rows - _CALLS_FOR_MISTAKE * x.mistakes)
 
     @property

@@ -17,9 +17,9 @@ from textmargin_plugins.teachers import failures, prompts
 _OPENAI = "https://api.openai.com/v1"
 _THIS_MACHINE = re.compile(r"localhost|127(\.\d+){3}|::1")
 _FINISHES = {"length": "the reply was cut off", "content_filter": "a refusal"}
-# A prompt that fills a context comes to within this many tokens of its size, a power of two.
-_NEARLY_FULL = 8
-_SMALLEST_CONTEXT = 512
+# Ollama's smallest default. Its others are powers of two as well.
+_SMALLEST_CONTEXT = 2048
+_FEWEST_TO_JUDGE = 256
 
 
 @attrs.frozen(slots=False)
@@ -184,13 +184,10 @@ def _count(value: Any) -> int | None:
 
 
 def _was_cut(sent: str, tokens: int) -> bool:
-    """Ollama drops the start of a prompt that does not fit, and only its count of tokens shows that.
+    """Ollama drops the start of a prompt that does not fit, and counts a whole context of tokens.
 
-    A smaller count than any context's is a server's way of counting, as of only what it had not
-    cached.
+    No tokenizer gives fewer tokens than words, either. But a very small count may be of only what
+    the server had not cached.
     """
-    if tokens < _SMALLEST_CONTEXT - _NEARLY_FULL:
-        return False
-    context = 1 << (tokens - 1).bit_length()
-    is_full = context - tokens <= 1 and len(sent) > 5 * tokens
-    return is_full or tokens < len(sent.split())
+    fills_context = tokens >= _SMALLEST_CONTEXT and tokens.bit_count() == 1
+    return fills_context or _FEWEST_TO_JUDGE <= tokens < len(sent.split())

@@ -78,6 +78,8 @@ def example_for(reader, folder):
 def test_bundled_component_conforms(kind, name, tmp_path):
     if kind in ("embedder", "finetuner"):
         pytest.skip("it needs weights, so its own tests check it")
+    if kind == "teacher":
+        pytest.skip("it needs a server, so its own tests check it")
     check_component(
         kind,
         f"{name}:k=12" if kind == "selector" else name,

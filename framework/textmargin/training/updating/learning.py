@@ -128,7 +128,8 @@ class Stage:
                     block,
                     _shares(views[number], block, before.documents),
                     of_block.get(number),
-                    leanings[starts[number] : starts[number + 1]],
+                    leanings.weights[starts[number] : starts[number + 1]],
+                    leanings.biases,
                 )
                 for number, block in enumerate(blocks)
             ]
@@ -288,9 +289,7 @@ def _widened(coefficients: Coefficients, blocks: Sequence[Grown]) -> Coefficient
     return Coefficients(weights, coefficients.biases)
 
 
-def _leanings(
-    coefficients: Coefficients, before: Scoring, change: Change
-) -> np.ndarray | sparse.csr_array:
+def _leanings(coefficients: Coefficients, before: Scoring, change: Change) -> Coefficients:
     """Features by the new categories, and then none: how much each speaks for its old documents."""
     size = len(change.after.names)
     factors = sparse.csr_array(one_each(change.columns, size + 1), dtype=np.float32)
@@ -299,7 +298,6 @@ def _leanings(
     if change.after.may_be_empty:
         count = len(change.columns)
         factors = factors - one_each(np.full(count, size), size + 1) * np.float32(1 / count)
-    unbiased = Coefficients(coefficients.weights, np.zeros_like(coefficients.biases))
     if (factors.data == 1).all():
-        return combined(unbiased, sparse.csc_array(factors)).weights
-    return coefficients.weights @ factors
+        return combined(coefficients, sparse.csc_array(factors))
+    return Coefficients(coefficients.weights @ factors, coefficients.biases @ factors)

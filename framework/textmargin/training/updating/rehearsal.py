@@ -31,6 +31,8 @@ _MOST_WORDS_FOR_PHRASES = 150
 _TELLING_DOCUMENTS = 50
 # A vector's largest coefficients stand for it.
 _KEPT_COEFFICIENTS = 1024
+# As a share of their mean square, since the categories' coefficients nearly add up to 0.
+_RIDGE = 0.02
 # About the share of a squared embedding that all texts have in common, and the categories that it
 # takes to tell that part from their own.
 _COMMON_SHARE = 0.4
@@ -47,6 +49,7 @@ class Memory:
     exemplars: Exemplars | None
     leanings: np.ndarray | sparse.csr_array
     """Columns by owners: how much each speaks for a category, or for none."""
+    biases: np.ndarray
 
 
 @attrs.frozen(eq=False)
@@ -222,10 +225,13 @@ class _Drawer:
         return sparse.csr_array(cells, (len(self.owners), len(amounts)))
 
     def vectors(self, memory: Memory, n_new: int) -> sparse.csr_array:
-        """Embeddings or given vectors: an exemplar, or else the direction of the coefficients."""
+        """Embeddings or given vectors: an exemplar, or else what the coefficients show of one."""
         raw = memory.grown.raw
-        directions = unit_rows(_largest(sparse.csr_array(memory.leanings.T)))
-        if memory.grown.extractor.block.embedder is not None and raw.shape[0]:
+        directions = _typical_vectors(memory, self._counts > 0)
+        if memory.grown.extractor.block.embedder is None:
+            return as_vectors(directions[self.owners])
+        directions = unit_rows(directions)
+        if raw.shape[0]:
             common = unit_rows(sparse.csr_array(raw.mean(axis=0)[None]))
             share = _COMMON_SHARE * n_new / (n_new + _TELLING_CATEGORIES)
             repeated = common[np.zeros(directions.shape[0], int)]
@@ -240,9 +246,20 @@ class _Drawer:
         return as_vectors(directions[drawn] * np.float32(length))
 
 
-def _largest(matrix: sparse.csr_array) -> sparse.csr_array:
-    for start, end in zip(matrix.indptr[:-1], matrix.indptr[1:], strict=True):
-        values = matrix.data[start:end]
-        values[np.argsort(-np.abs(values), kind="stable")[_KEPT_COEFFICIENTS:]] = 0
-    matrix.eliminate_zeros()
-    return matrix
+def _typical_vectors(memory: Memory, is_wanted: np.ndarray) -> sparse.csr_array:
+    """For each owner, the shortest vector that scores 1 for it and −1 for the others.
+
+    That is about its documents' mean, as far as the coefficients can see it.
+    """
+    weights = memory.leanings
+    products = weights.T @ weights
+    products = np.asarray(products.toarray() if sparse.issparse(products) else products, float)
+    size = len(products)
+    ridge = _RIDGE * (np.trace(products) / size or 1) * np.eye(size)
+    factors = np.linalg.solve(products + ridge, 2 * np.eye(size) - 1 - memory.biases[:, None])
+    rows = []
+    for owner in range(size):
+        vector = weights @ factors[:, owner].astype(np.float32) * is_wanted[owner]
+        vector[np.argsort(-np.abs(vector), kind="stable")[_KEPT_COEFFICIENTS:]] = 0
+        rows.append(sparse.csr_array(vector[None]))
+    return sparse.vstack(rows, "csr")

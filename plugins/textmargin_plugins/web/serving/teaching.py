@@ -55,7 +55,7 @@ class Consultant:
             reply = None
             if row in asked:
                 reply = _result(asked[row]) if asked[row].done() else late
-                self._metrics.count_passed_on(reply.labels is not None, reply.is_final)
+                self._metrics.count_passed_on(reply.labels is not None, not reply.is_failure)
             fallback.amend(answer, reply)
 
     def _submit(self, document: tm.Document) -> asyncio.Future[Reply]:
