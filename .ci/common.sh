@@ -2,6 +2,10 @@
 
 stage() { printf '\n== %s (after %s s)\n' "$1" "$SECONDS"; }
 
+free_port() {
+    python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'
+}
+
 # Installs the Debian packages that are named, and the database servers.
 install_programs() {
     local missing=("$@") as_root=()
@@ -24,7 +28,7 @@ with_postgres() {
 # A scratch server on a free port of this machine. It is a job of the script, which must end it.
 start_mariadb() {
     local port password=$RANDOM$RANDOM$RANDOM socket=$scratch/mariadb.sock
-    port=$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
+    port=$(free_port)
     local own=(--no-defaults --datadir="$scratch/mariadb" --innodb-log-file-size=8M)
     mariadb-install-db "${own[@]}" --auth-root-socket-user="$(id -un)" >/dev/null
     /usr/sbin/mariadbd "${own[@]}" --user="$(id -un)" --socket="$socket" \

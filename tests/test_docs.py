@@ -8,10 +8,12 @@
 #
 #     <!-- not run: the reason -->
 #
-# `pip install` goes to an environment of the page's own, and uses no index.
+# `pip install` goes to an environment of the page's own, and uses no index. $TEACHER is a stand-in
+# on 127.0.0.1, which knows the demo's labels.
 
 import contextlib
 import importlib
+import json
 import os
 import re
 import shutil
@@ -22,6 +24,8 @@ import venv
 from pathlib import Path
 
 import pytest
+
+import textmargin as tm
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -110,11 +114,21 @@ def demo(tmp_path_factory):
     return shared
 
 
+@pytest.fixture
+def teacher(llm, demo, monkeypatch):
+    corpus = tm.read([demo / "train.csv", demo / "test.csv"])
+    label_of = {text.strip(): x for text, (x,) in zip(corpus.texts, corpus.labels, strict=True)}
+    llm.reply = lambda text: llm.completion(json.dumps({"label": label_of.get(text)}))
+    monkeypatch.setenv("TEACHER", llm.spec)
+
+
 @pytest.mark.parametrize("page", list(filter(blocks_of, PAGES)), ids=lambda page: page.name)
 def test_page(page, tmp_path, request):
     if any("demo/" in code for _, _, code in blocks_of(page)):
         assert DEMO in page.read_text("utf-8"), "say where demo/ is from"
         shutil.copytree(request.getfixturevalue("demo"), tmp_path / "demo")
+    if any("$TEACHER" in code for _, _, code in blocks_of(page)):
+        request.getfixturevalue("teacher")
     done = run_page(page, tmp_path)
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-4000:]
 

@@ -356,10 +356,10 @@ def _grown(_: Subject, weighting: Any) -> None:
             weigher.grown(used, half, TermStatistics.of(counts[half:])).state()
         )
         whole = weighting.fit(TermStatistics.of(counts))
-        values = (dense(each.transform(counts)) for each in (grown, whole))
-        expect(
-            np.allclose(*values, atol=1e-3), "grown must weigh as if fitted to all the documents"
+        is_alike = np.allclose(
+            dense(grown.transform(counts)), dense(whole.transform(counts)), atol=1e-3
         )
+        expect(is_alike, "grown must weigh as if fitted to all the documents")
 
 
 @_checks("takes_weights", "learner")

@@ -62,7 +62,10 @@ class Choices:
 
 
 class Sampler(Protocol):
-    """Picks the documents that a person should label next."""
+    """Picks the documents that a person should label next.
+
+    It may have the attribute `is_random`, which is true if its picks stand for all the documents.
+    """
 
     def pick(self, choices: Choices, n: int, context: Context, /) -> np.ndarray:
         """`n` different rows of `choices.vectors`, the most useful first. There are that many."""

@@ -52,6 +52,8 @@ class Corpus:
     """Who may read those. What is written from it is no more readable."""
     reviewed = False
     """Whether some labels came from a sheet that showed a model's suggestions."""
+    picked = False
+    """Whether the rows of such a sheet were picked, and not drawn at random."""
     category_notes: Sequence[Any] = ()
     """What such a sheet says of its categories' parents and earlier names."""
     fields: list[Mapping[str, Any] | None] | None = None

@@ -69,8 +69,8 @@ def labelled_corpus(
         corpus = _without_drafts(corpus, purpose)
     if corpus.judgements.has_teacher:
         warn(
-            "these labels are a teacher's, so every figure is agreement with it, and not truth. It "
-            "was asked mostly about hard texts, so they are no random sample either"
+            "these labels are a teacher's, so every figure is agreement with it, and not truth. "
+            "Unless it labelled the whole of a random sample, they are mostly hard texts too"
         )
     if corpus.blank_labels is None and remembered is not None:
         corpus.blank_labels = remembered.blank_labels

@@ -35,6 +35,7 @@ from textmargin.io.sheets.categories import CategoryNote, notes_in
 from textmargin.io.sheets.columns import (
     CATEGORIES,
     DRAFT_KINDS,
+    RANDOM_KIND,
     TEACHER_KIND,
     Key,
     is_sheet_among,
@@ -242,7 +243,9 @@ class Reading:
             corpus.layout = attrs.evolve(self.layout or Layout(), path_separator=separator)
         corpus.detected = next(iter(self.detected), None)
         corpus.columns = {name: x for name, x in corpus.columns.items() if name in self._found}
-        corpus.reviewed = any(each.review not in (None, "disputes") for each in self._files)
+        sheets = [each for each in self._files if each.review not in (None, "disputes")]
+        corpus.reviewed = bool(sheets)
+        corpus.picked = not all(each.is_random for each in sheets)
         corpus.category_notes = self.category_notes
         corpus.further_targets = {
             name: Target(target.judgements, self.target_layouts[name])
@@ -356,6 +359,7 @@ class Reading:
                         mark_columns=source.mark_columns,
                         review=review,
                         seal=None if key is None else key.seal,
+                        is_random=key is not None and key.kind == RANDOM_KIND,
                         has_ids=source.has_ids,
                         has_votes=casting is not None and not self._voting.columns,
                         is_category=is_category,

@@ -35,6 +35,7 @@ from textmargin.io.sheets.writing import write_sheet
 from textmargin.io.targets import Pass, read_again, stream_each, warn_of_unused
 from textmargin.labelling.sheets import sheet_writer
 from textmargin.model.model import Model, check_model
+from textmargin.runtime.abilities import has_flag
 from textmargin.runtime.context import Context
 from textmargin.runtime.files import PathLike
 from textmargin.training.entry import train
@@ -200,10 +201,14 @@ def _picks(
         documents = [pool[row] for row in rows]
         layout = _with_label_columns(source.layout, reading)
         writer = sheet_writer(sheet, registry)
-        write_sheet(sheet, writer, documents, guesses, None, layout, sorted(known), source.detected)
+        offered = sorted(known)
+        is_random = has_flag(picking, "is_random")
+        write_sheet(
+            sheet, writer, documents, guesses, None, layout, offered, source.detected, is_random
+        )
         note(
             f"wrote {len(rows):,} documents to {sheet}. Fill in their labels, then give it to "
-            "train or suggest beside your other files"
+            "update, or to train or suggest beside your other files"
         )
     target = request.target if request.other_targets else None
     return [

@@ -51,6 +51,8 @@ class Teaching:
             f"With {CONFIDENCE:.0%} confidence, the labels agree with the teacher's on at least "
             f"{aim} of the rows that it has an answer for."
         )
+        if self.reached and STUDENT not in self.labelled_by:
+            verdict = "Every label is the teacher's own, so the agreement is 100%."
         if not self.reached:
             verdict = (
                 f"An agreement of {aim} with the teacher was not shown, since {self.stopped_by}. "

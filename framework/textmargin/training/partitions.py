@@ -50,7 +50,8 @@ class Partitions:
     has_text: bool
     layout: Layout | None
     reviewed: bool
-    """These two are as in `Corpus`."""
+    picked: bool
+    """These three are as in `Corpus`."""
     has_votes: bool
     has_teacher: bool
     columns: list[str]
@@ -99,6 +100,7 @@ class Partitions:
             all(survey.has_text for survey in surveys),
             surveys[0].layout,
             any(survey.reviewed for survey in surveys),
+            any(survey.picked for survey in surveys),
             any(survey.has_votes for survey in surveys),
             any(survey.has_teacher for survey in surveys),
             list(dict.fromkeys(name for survey in surveys for name in survey.columns)),
@@ -139,7 +141,7 @@ class Partitions:
             return self.of_parts(context.keep(_renamed, changes, self.parts), context)
         whole = self.gather(np.arange(len(self)), context)  # all votes are merged together
         renamed = self.of_corpus(whole.with_judgements(whole.judgements.renamed(changes)), context)
-        return attrs.evolve(renamed, layout=self.layout, reviewed=self.reviewed)
+        return attrs.evolve(renamed, layout=self.layout, reviewed=self.reviewed, picked=self.picked)
 
     def for_target(
         self, name: str, blanks: BlankLabels | None, context: Context
@@ -248,6 +250,7 @@ class _Survey(NamedTuple):
     has_text: bool
     layout: Layout | None
     reviewed: bool
+    picked: bool
     has_votes: bool
     has_teacher: bool
     columns: list[str]
@@ -267,6 +270,7 @@ def _survey(_: None, part: Stored[Corpus], __: Context) -> _Survey:
         has_text=corpus.vectors is None,
         layout=layout,
         reviewed=corpus.reviewed,
+        picked=corpus.picked,
         has_votes=corpus.judgements.has_votes,
         has_teacher=corpus.judgements.has_teacher,
         columns=list(corpus.columns),

@@ -6,6 +6,7 @@ import random
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import textmargin as tm
@@ -351,3 +352,21 @@ def test_the_command_takes_a_sheet_of_mistakes_alone(cli, model, tmp_path, monke
     assert model.version in cli("info", "new.tm").out
     assert cli("update", "old.tm", "-o", "other.tm").code == 2
     assert "also an input" in cli("update", "old.tm", "fixes.csv", "-o", "old.tm").err
+
+
+@pytest.mark.parametrize("sampler", ["random", "margin"])
+def test_only_a_random_sheet_shows_an_aim_again(cli, tmp_path, monkeypatch, sampler):
+    monkeypatch.chdir(tmp_path)
+    tm.train(texts_on(TOPICS[:4], 60, 0), precision=0.9, **LINEAR).save("old.tm")
+    new = texts_on(TOPICS[:4], 60, 1)
+    pd.DataFrame({"text": new.texts}).to_csv("new.csv", index=False)
+    picking = ["--model", "old.tm", "--sampler", sampler, "-n", "120"]
+    assert cli("suggest", "new.csv", *picking, "-o", "sheet.csv").code == 0
+    truth = {text: label for text, (label,) in zip(new.texts, new.labels, strict=True)}
+    sheet = pd.read_csv("sheet.csv")
+    sheet.assign(label=sheet["text"].map(truth)).to_csv("sheet.csv", index=False)
+    result = cli("update", "old.tm", "sheet.csv", "-o", "new.tm")
+    if sampler == "random":
+        assert tm.load("new.tm").info()["policy"]["documents"] == 120
+    else:
+        assert result.code != 0 and "not drawn at random" in result.err

@@ -32,9 +32,11 @@ NEVER_UNTOUCHED = "00000000"
 SIGNED_KINDS = ("own", "old", "mod", "odd")
 DRAFT_KINDS = ("all", "gap", "raw", "odd", "stu")
 TEACHER_KIND = "llm"
+RANDOM_KIND = "rnd"
 _KINDS = {
     "fix": "corrections",
     "new": "suggestions",
+    "rnd": "suggestions",
     "own": "suggestions",
     "old": "suggestions",
     "mod": "suggestions",
@@ -60,11 +62,12 @@ class Key(NamedTuple):
     """A row's cell in the key column. All but `kind` are digests, which no spreadsheet respells."""
 
     kind: str
-    """Is "fix" for a row to correct, and "new" for one to label. A grouped row has "all", or "gap"
-    if only what a model does not cover was grouped. In a named annotator's file, "own" is that
-    person's vote, "old" a label that the data had, and "mod" such a label that was changed. A sheet
-    of disputes has "mix". A label from `label` that is still a draft has "raw", or "odd" in a named
-    annotator's file. A teacher's label has "llm", and its student's "stu"."""
+    """Is "fix" for a row to correct, "new" for one to label, and "rnd" if that was drawn at random.
+    A grouped row has "all", or "gap" if only what a model does not cover was grouped. In a named
+    annotator's file, "own" is that person's vote, "old" a label that the data had, and "mod" such a
+    label that was changed. A sheet of disputes has "mix". A label from `label` that is still a
+    draft has "raw", or "odd" in a named annotator's file. A teacher's label has "llm", and its
+    student's "stu"."""
     text: str
     id: str
     label_column: str
@@ -161,7 +164,7 @@ def sheet_columns(columns: Mapping[str, Sequence[Any]]) -> SheetColumns | None:
 
 def _added_columns(key: Key, names: Collection[str]) -> list[str]:
     added = [_last(KEY, names)]
-    if key.kind in ("fix", "new", "raw", *SIGNED_KINDS):
+    if key.kind in ("fix", "new", RANDOM_KIND, "raw", *SIGNED_KINDS):
         added += [_last(SUGGESTED, names), _last(CATEGORIES, names)]
     if key.kind in SIGNED_KINDS:
         added.append(_last(ANNOTATOR, names))

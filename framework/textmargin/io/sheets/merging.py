@@ -41,6 +41,8 @@ class FileRead:
     """For a sheet, its `SheetColumns.kind`."""
     seal: str | None
     """For a sheet, its `Key.seal`, which its copies share."""
+    is_random: bool
+    """Whether it is a sheet whose rows were drawn at random."""
     has_ids: bool
     has_votes: bool
     """Whether its rows say whose votes they are."""

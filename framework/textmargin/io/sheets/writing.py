@@ -16,6 +16,7 @@ from textmargin.errors import DataError
 from textmargin.io.rows import Row, column_key
 from textmargin.io.sheets.columns import (
     KEY,
+    RANDOM_KIND,
     SUGGESTED,
     SUSPICION,
     Key,
@@ -45,6 +46,7 @@ def write_sheet(
     layout: Layout | None,
     categories: Sequence[str],
     inputs: Sequence[Row],
+    is_random: bool = False,
 ) -> None:
     """A sheet to correct, or without `suspicion` to fill in. It offers the categories."""
     if any(document.vector is not None for document in documents):
@@ -67,6 +69,8 @@ def write_sheet(
                 row.pop(column.rpartition(".")[0], None)
             row[column] = _label_cell(row.get(column), document, layout)
     kind = "new" if suspicion is None else "fix"
+    if is_random:
+        kind = RANDOM_KIND
     seal = Seal()
     for row in rows:
         seal.add(row)

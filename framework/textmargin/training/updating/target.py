@@ -141,7 +141,7 @@ class TargetUpdate:
         if not self._stages[0].adds_categories:
             self._held_out = [x.scores(x.learnt(nothing), rows) for x in self._stages]
             self._are_corrections = self._are_mistakes(self._measure(rows))
-        if self._are_corrections or data.documents.reviewed:
+        if self._are_corrections or data.documents.picked:
             self._why_unmeasured = (
                 "the new documents were picked, as corrections are, not drawn at random"
             )
