@@ -256,10 +256,12 @@ def _under_header(rows: Iterator[list[str] | tuple[str, ...]]) -> Iterator[Seque
 
 def _rows(pairs: Iterable[tuple["Document", Any]]) -> Iterator[list[str] | tuple[str, ...]]:
     for place, (document, cells) in enumerate(pairs):
+        # The version is the same in every row, so it comes after all that people read.
+        own = {name: cell for name, cell in cells.items() if name != "model"}
         if not place:
-            yield "id", *cells, "text"
+            yield "id", *own, "text", "model"
         excerpt = " ".join(document.text[: 4 * _EXCERPT_CHARACTERS].split())
         if len(excerpt) > _EXCERPT_CHARACTERS:
             excerpt = excerpt[: _EXCERPT_CHARACTERS - 3] + "..."
-        shown = (f"{cell:.3f}" if isinstance(cell, float) else cell for cell in cells.values())
-        yield [document.id, *(cell or "" for cell in shown), excerpt]
+        shown = (f"{cell:.3f}" if isinstance(cell, float) else cell for cell in own.values())
+        yield [document.id, *(cell or "" for cell in shown), excerpt, cells["model"]]

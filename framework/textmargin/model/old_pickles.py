@@ -68,6 +68,8 @@ def _with_new_fields(pipeline: Pipeline) -> Pipeline:
         return from_old_parts(vars(pipeline))
     for block in (*pipeline.method.features, *pipeline.featurizer.blocks):
         add_new_fields(block)
+    for extractor in pipeline.featurizer.extractors:
+        add_new_fields(extractor.hidden)
     add_new_fields(pipeline.answerer)
     add_new_fields(pipeline.facts)
     add_new_fields(pipeline.facts.sketch)
@@ -85,7 +87,7 @@ def from_old_parts(parts: Mapping[str, Any]) -> Pipeline:
         known |= vars(supervision)
     facts = Facts(**known)
     extractors = [add_new_fields(extractor) for extractor in parts["extractors"]]
-    update_components([extractor.block for extractor in extractors])
+    update_components([(extractor.block, extractor.hidden) for extractor in extractors])
     return Pipeline(
         Method(**attrs.asdict(parts["config"], recurse=False)),
         Featurizer(extractors, facts.layout.text_columns if facts.layout else ()),

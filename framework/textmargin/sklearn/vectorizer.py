@@ -118,7 +118,8 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
         super().__setstate__({key: value for key, value in state.items() if key != "_saved"})
         update_components([self.tokenizer, self.selector, self.weighting])
         for extractor in state.get("_extractors", ()):
-            update_components(add_new_fields(extractor).block)
+            add_new_fields(extractor)
+            update_components([extractor.block, extractor.hidden])
         if saved := state.get("_saved"):
             registry = self.registry or Registry.discover()
             self._extractors, self._views = read_features(saved, registry)

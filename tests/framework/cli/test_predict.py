@@ -60,7 +60,7 @@ def test_top_and_abstaining(cli, model):
 def test_lines_from_stdin(cli, model, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"my password\n\nthe parcel\n")))
     header, *rows = (line.split("\t") for line in cli("predict", model, "-").out.splitlines())
-    assert header == ["id", "predicted", "score", "confidence", "note", "text"]
+    assert header == ["id", "predicted", "score", "confidence", "note", "text", "model"]
     assert (rows[0][1], rows[1][4], rows[2][1]) == ("account", "no known terms", "shipping")
 
 

@@ -66,7 +66,8 @@ def test_a_batch_with_no_rows_gives_an_empty_output(cli, name, content):
     Path(name).write_text(content)
     for output in ("out.csv", "out.parquet", "out.jsonl", "out.xlsx", "sqlite:///out.db"):
         assert cli("predict", "m.tm", name, "-o", output).code == 0
-    assert list(pd.read_csv("out.csv")) == list(pd.read_excel("out.xlsx")) == OURS
+    assert list(pd.read_csv("out.csv")) == OURS
+    assert list(pd.read_excel("out.xlsx", engine="openpyxl")) == OURS
     assert pq.read_schema("out.parquet").field("confidence").type == pa.float64()
     assert Path("out.jsonl").read_text() == ""
 

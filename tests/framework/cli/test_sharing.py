@@ -68,7 +68,8 @@ def test_the_output_is_that_of_one_process(cli, tickets, tmp_path, classified_he
 
     alone = predict(1)
     assert f"1 of {DOCUMENTS:,} documents have no term" in alone[2]
-    assert sum(classified_here) == DOCUMENTS
+    # A table's columns get their types from one more text.
+    assert sum(classified_here) == DOCUMENTS + (name == "out.csv")
     assert predict(2) == alone
     assert sum(classified_here) < DOCUMENTS
 

@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+import textmargin as tm
+
 
 @pytest.fixture(autouse=True)
 def folder(tickets, tmp_path, monkeypatch):
@@ -25,7 +27,10 @@ def test_train_says_what_it_chose_and_info_repeats_it(cli, folder):
     assert "on 90 held-out" in trained.out
     (folder / "c.toml").write_text(cli("info", "m.tm", "--config").out)
     assert cli("train", "t.csv", "-o", "again.tm", "--config", "c.toml").code == 0
-    first, again = (cli("predict", name, "t.csv", "--json").out for name in ("m.tm", "again.tm"))
+    first, again = (
+        cli("predict", name, "t.csv", "--json").out.replace(tm.load(name).version, "")
+        for name in ("m.tm", "again.tm")
+    )
     assert first == again != ""
 
 

@@ -267,7 +267,35 @@ def keep_each(*given):
     return map(protocols.Held, run_each(*given))
 
 
+def teacher(identity=repr, reply=None):
+    return only("teacher", destination=lambda: "here", identity=identity, ask=lambda *_: reply)
+
+
+def learning_nothing(update, problem, start, context):
+    return update(problem, attrs.evolve(start, n_rehearsed=problem.vectors.shape[0]), context)
+
+
+def forgetting_the_old(grown, columns, n_earlier, statistics):
+    return grown(columns, 100 * n_earlier, statistics)
+
+
+def dropping_rows(add_rows, table, url):
+    add_rows(attrs.evolve(table, rows=list(table.rows)[1:]), url)
+
+
 FAULTS = [
+    ("update", "does not learn the new rows", *linear(update=learning_nothing)),
+    ("grown", "as if fitted to all", *weighting(grown=forgetting_the_old)),
+    (
+        "thresholds",
+        "is not kept",
+        "decision",
+        faulty("decision", "tuned", with_thresholds=lambda method, x: method(2 * x)),
+    ),
+    ("output", "add its rows", "writer", faulty("writer", "sql", add_rows=dropping_rows)),
+    ("describes_itself", "change with the task", *teacher(identity=lambda task: "same")),
+    ("output", "not one string", *teacher(reply=protocols.Reply("billing"))),
+    ("output", "must give a reason", *teacher(reply=protocols.Reply(None))),
     ("shortlist", "differ from those", *tree(scores=lambda method, x: method(x) + 1)),
     ("shortlist", "does not follow", *tree(category_scores=lambda method, *x: -method(*x))),
     ("cross_shortlists", "own labels", *tree(cross_shortlists=seeing_its_fold)),
@@ -430,6 +458,7 @@ ABILITIES = {
     "CompressibleScorer": ("learner", "compress"),
     "CountingTokenizer": ("tokenizer", "count"),
     "CrossValidatingLearner": ("learner", "cross_scores"),
+    "DatabaseWriter": ("writer", "output"),
     "DescribedScorer": ("learner", "details"),
     "DiagnosingTokenizer": ("tokenizer", "why_empty"),
     "DocumentWriter": ("writer", "output"),
@@ -437,8 +466,10 @@ ABILITIES = {
     "DualScorer": ("learner", "alphas"),
     "FiniteKernel": ("kernel", "dimension"),
     "GroupingPool": ("executor", "map_groups"),
+    "GrowingWeigher": ("weighting", "grown"),
     "IndexingTokenizer": ("tokenizer", "column_finder"),
     "InfluenceScorer": ("learner", "influences"),
+    "MovableRule": ("decision", "thresholds"),
     "NarrowingWeigher": ("weighting", "narrow"),
     "PinnableEmbedder": ("embedder", "pinned"),
     "PrunableScorer": ("learner", "prune"),
@@ -459,6 +490,7 @@ ABILITIES = {
     "TextScorer": ("learner", "text_kernels"),
     "ThresholdRule": ("decision", "thresholds"),
     "Tuner": ("tuner", "output"),
+    "UpdatingLearner": ("learner", "update"),
     "VersionedState": ("learner", "migrate"),
     "WeightedScorer": ("learner", "term_weights"),
 }

@@ -79,7 +79,8 @@ def test_a_corpus_gives_its_targets_from_its_columns(model, make_frame):
     frame = make_frame(240, 0)
     corpus = tm.Corpus(frame["text"], columns={name: frame[name] for name in TARGETS})
     trained = tm.train(corpus, targets=TARGETS, order="low<medium<high", **LINEAR)
-    assert tm.answers(trained, "refund soon") == tm.answers(model, "refund soon")
+    (expected,) = tm.answers(model, "refund soon")
+    assert tm.answers(trained, "refund soon") == [expected | {"model": trained.version}]
     assert [own.accuracy for own in tm.evaluate(model, corpus).targets.values()] == [1, 1, 1]
 
 

@@ -70,7 +70,7 @@ def test_large_models_keep_sparse_weights_with_the_same_scores(monkeypatch):
     _, dense, truth = problem_of(100, 20, seed=3)
     problem = Problem(sparse.hstack([dense, sparse.csr_array((100, 500))]), truth)
     expected = LinearSVM().fit(problem, Context()).scores(problem.vectors)
-    monkeypatch.setattr(linear_svm, "_DENSE_BYTES", 0)
+    monkeypatch.setattr(linear_svm, "DENSE_BYTES", 0)
     scorer = LinearSVM().fit(problem, Context())
     assert sparse.issparse(scorer.weights)
     for rows in (np.arange(100), np.arange(300) % 100):  # a large batch takes another path

@@ -110,7 +110,7 @@ def test_known_texts_long_texts_and_many_slices(name):
 
 
 def test_sparse_coefficients(monkeypatch):
-    monkeypatch.setattr("textmargin_plugins.svm.linear_svm._DENSE_BYTES", 0)
+    monkeypatch.setattr("textmargin_plugins.svm.linear_svm.DENSE_BYTES", 0)
     monkeypatch.setattr(linear_scorer, "_DENSE_COPY_BYTES", 0)
     model = started(train("usual", 20).compress(2))
     assert len(model._first.text_pass._compiled.tables.weight_starts)

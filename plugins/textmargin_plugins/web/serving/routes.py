@@ -80,7 +80,7 @@ class Routes:
             "max_waiting": settings.max_waiting,
         }
         info = loaded.info if settings.show_excerpts else answering.without_ids(loaded.info)
-        return _json({**info, "serving": serving}, loaded.version)
+        return _json({"version": loaded.version, **info, "serving": serving}, loaded.version)
 
     def metrics(self, _: Request) -> Response:
         """Counts and timings, for Prometheus."""

@@ -188,6 +188,7 @@ class TargetInfo(BaseModel):
 class Info(TargetInfo):
     """Every key of `textmargin info --json`, and `serving`."""
 
+    version: str = Field(description="The version of the model.")
     targets: dict[str, TargetInfo] = Field({}, description=_TARGETS)
     serving: Serving
 

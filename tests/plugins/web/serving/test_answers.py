@@ -77,8 +77,9 @@ def test_explain_gives_the_words_and_their_places(serve, saved):
     found = client.post("/explain", json=asked).json()
     assert found["for"][0]["spans"] == [[3, 9], [20, 26]]
     assert found["against"][0]["word"] == "refund"
-    expected = tm.explain(tm.load(saved.plain), text, "shipping")
-    assert found == json.loads(json.dumps({"text": text, **expected}))
+    model = tm.load(saved.plain)
+    expected = tm.explain(model, text, "shipping")
+    assert found == json.loads(json.dumps({"text": text, **expected, "model": model.version}))
     row = serve(saved.table).post("/explain", json={"document": ROWS[0]}).json()
     assert row["text"] == "parcel\nplease help" and row["columns"][0]["value"] == "shipping"
 
