@@ -63,7 +63,7 @@ def test_predict_passes_on_what_the_model_abstains_from(cli, saved):
     assert cli("predict", str(saved.plain), "new.csv", "-o", "routed.csv", *flags).code == 0
     routed = pd.read_csv("routed.csv")
     assert list(routed["answered_by"]) == ["model", "teacher"]
-    assert tm.read("kept.csv").labels == [(routed["predicted"][1],)]
+    assert tm.read("kept.csv").labels == [[routed["predicted"][1]]]
 
 
 def test_serve_passes_on_what_the_model_abstains_from(serve, saved, metric):
