@@ -53,7 +53,7 @@ class Usage:
     """For each reason, the texts that got none."""
 
     def describe(self) -> str:
-        parts = [f"{self.calls:,} calls"]
+        parts = ["1 call" if self.calls == 1 else f"{self.calls:,} calls"]
         if self.input_tokens or self.output_tokens:
             least = "at least " * bool(self.uncounted)
             parts.append(f"{least}{self.input_tokens:,} tokens in and {self.output_tokens:,} out")

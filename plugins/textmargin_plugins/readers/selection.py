@@ -341,7 +341,7 @@ def _holds_versions(column: Column) -> bool:
 
 
 def _text_columns(columns: list[Column], source: Source) -> list[Column]:
-    if len(columns) == 1 and columns[0].plain not in names.CATEGORY:
+    if len(columns) == 1 and columns[0].plain not in {*names.CATEGORY, "id"}:
         return columns
     if _is_jira(columns):
         return [column for column in columns if column.plain in ("summary", "description")]

@@ -370,3 +370,9 @@ def test_only_a_random_sheet_shows_an_aim_again(cli, tmp_path, monkeypatch, samp
         assert tm.load("new.tm").info()["policy"]["documents"] == 120
     else:
         assert result.code != 0 and "not drawn at random" in result.err
+
+
+def test_ids_are_not_learnt_in_place_of_a_missing_text(model, tmp_path):
+    (tmp_path / "fixes.csv").write_text("id,label\nT-1,ant\nT-2,bee\n")
+    with pytest.raises(tm.DataError, match=r"cannot tell which .* holds the text"):
+        tm.update(model, tmp_path / "fixes.csv")
