@@ -124,9 +124,9 @@ def command(
         documents = [Document(str(n), each) for n, each in enumerate(text, 1)]
         detected = []
     else:
-        source = prediction_files.reading_for(
-            model, data, reading.keywords(), keep_fields=bool(output), jobs=jobs
-        )
+        group = model.config.group_column if teaching.keep_answers else None
+        more = {"keep_fields": bool(output), "jobs": jobs, "optional": [group] if group else []}
+        source = prediction_files.reading_for(model, data, reading.keywords(), **more)
         documents = source.documents()
         detected = source.detected
     is_live = output is None and batching.has_pipe(paths)

@@ -14,7 +14,7 @@ from scipy import sparse
 from textmargin.data.document import Document
 from textmargin.data.judgement import UNKNOWN, Annotator, Judgement, needs_history
 from textmargin.data.label_forms import as_labels, indicator_labels, is_blank, respellings
-from textmargin.data.label_map import renamed
+from textmargin.data.label_map import RETIRED, renamed
 from textmargin.data.labels import STATUS_OF, BlankLabels, Labels, Partial, Status, marks_of
 from textmargin.data.votes import Votes
 
@@ -117,6 +117,8 @@ class Judgements:
         gatherer = Gatherer()
         for row in range(len(self)):
             own = [renamed(each, changes) for each in self.of(row)]
+            if self.lists[row] and all(changes.get(x) == RETIRED for x in self.lists[row]):
+                own = [Judgement(labelled=False)]  # or an outvoted label would take their place
             gatherer.add(Judgement.resolve(own), own)
         return gatherer.judgements().respelt(self.spelt_as)
 

@@ -202,6 +202,13 @@ class Labels:
             groups[np.packbits(self.judged_for(category)).tobytes()].append(category)
         return [np.array(group, categories.dtype) for group in groups.values()]
 
+    def left_open(self, columns: Sequence[int]) -> Labels:
+        """With no document judged for these categories, which must have no yes."""
+        is_judged = np.column_stack([self.judged_for(x) for x in range(len(self.names))])
+        is_judged[:, columns] = False
+        ruled_out = sparse.csc_array(is_judged & ~self.marks.toarray())
+        return Labels(self.schema, self.marks, self.status, Partial(self.judged, ruled_out))
+
     def settled(self, single: bool) -> Labels:
         """With a no wherever "not judged" can mean nothing else.
 

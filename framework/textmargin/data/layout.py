@@ -24,3 +24,5 @@ class Layout:
     level_columns: tuple[str | int, ...] = attrs.field(default=(), converter=_columns)
     """The label columns, if each is a level of a hierarchy."""
     path_separator: str | None = None
+    are_marks: bool = attrs.field(default=False, eq=False)
+    """Whether each label column is a category's own, and says yes or no."""

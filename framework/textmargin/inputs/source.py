@@ -73,6 +73,8 @@ class ReadOptions:
     """What a reader keeps from one of those to the next, under a key of its own."""
     categories: Sequence[str] = ()
     """Any that the user has named. A column that has none of them is unlikely to be the labels."""
+    are_marks: bool = False
+    """Whether even a lone label column of 0s and 1s says yes or no to the category of its name."""
 
 
 class Source:
@@ -192,6 +194,10 @@ class Source:
         """The first 100 files of a folder or archive; empty for anything else."""
         with contextlib.closing(self._members()) as members:
             return [member.path for member in itertools.islice(members, _SAMPLED_PATHS)]
+
+    def all_paths(self) -> list[str]:
+        """Like `paths`, however many there are."""
+        return [member.path for member in self._members()]
 
     def blocks(self) -> Iterator[str]:
         """The whole text, in pieces of any length."""

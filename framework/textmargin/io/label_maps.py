@@ -95,3 +95,5 @@ def note_changes(changes: Mapping[str, str], whose: str) -> None:
     ]
     if phrases:
         note(f"in {whose}, {listed(phrases, _SHOWN)}")
+    if whose == "the data" and RETIRED in changes.values():
+        note("a document that has only retired labels counts as not labelled yet")

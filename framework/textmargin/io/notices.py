@@ -79,8 +79,13 @@ def warn_of_stand_ins(source: Source, options: ReadOptions) -> None:
     used = source.layout
     if trained is None or used is None:
         return
-    roles = [("text", options.text_columns, trained.text_columns, used.text_columns)]
-    if options.labelled is not False and used.label_columns:
+    # A sheet says which column has its labels, and kept answers have several columns' text in one.
+    is_sheet = "review" in source.detected
+    roles = []
+    if not (is_sheet and used.text_columns == ("text",)):
+        roles.append(("text", options.text_columns, trained.text_columns, used.text_columns))
+    are_marks = trained.are_marks and used.are_marks
+    if options.labelled is not False and used.label_columns and not (is_sheet or are_marks):
         roles.append(("label", options.label_columns, trained.label_columns, used.label_columns))
     for role, named, before, now in roles:
         if before and not named and _plain(before) != _plain(now):

@@ -1,5 +1,6 @@
 """What an argument for data is, and which files it names."""
 
+import fnmatch
 import glob
 import os
 import re
@@ -10,7 +11,7 @@ from typing import Any, TypeAlias, TypeGuard
 from textmargin.data.corpus import Corpus
 from textmargin.errors import DataError
 from textmargin.inputs.archives import path_order
-from textmargin.inputs.source import is_url
+from textmargin.inputs.source import Source, is_url
 from textmargin.io.rows import are_rows
 from textmargin.runtime.access import Input
 from textmargin.runtime.files import PathLike
@@ -80,12 +81,26 @@ def expand(paths: Paths) -> list[str]:
     return names
 
 
+def _in_archive(archive: Path, name: str) -> list[str]:
+    """A name that matches nothing is left for `Source` to refuse, with what the archive holds."""
+    pattern = Path(name).relative_to(archive).as_posix()
+    if not re.search(r"[*?[]", pattern):
+        return [name]
+    with Source(archive) as source:
+        members = source.all_paths()
+    if pattern in members:
+        return [name]
+    matches = [member for member in members if fnmatch.fnmatchcase(member, pattern)]
+    return [f"{archive}/{member}" for member in sorted(matches, key=path_order)] or [name]
+
+
 def _matches(name: str) -> list[str]:
     if re.match(r"(https?|ftp|s3|gs|hdfs)://", name):
         raise DataError(f"{name} is neither a file nor a database", cure="download it first")
-    is_in_archive = any(map(os.path.isfile, Path(name).parents))
-    if name == "-" or is_url(name) or os.path.exists(name) or is_in_archive:
+    if name == "-" or is_url(name) or os.path.exists(name):
         return [name]
+    if archive := next(filter(os.path.isfile, Path(name).parents), None):
+        return _in_archive(archive, name)
     if not re.search(r"[*?[]", name):
         raise DataError(f"{name} does not exist")
     matches = sorted(glob.glob(name, recursive=True), key=path_order)

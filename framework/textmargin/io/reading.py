@@ -40,6 +40,7 @@ from textmargin.io.sheets.columns import (
     Key,
     is_sheet_among,
     may_be_sheet,
+    reads_own_labels,
 )
 from textmargin.io.sheets.merging import (
     FileRead,
@@ -271,7 +272,14 @@ class Reading:
         """Those of every file, with the labels that any sheets among the files give them."""
         if self._options.labelled is False:
             return self._as_written()
-        return self._voting.gathered(self._as_written() if len(self.paths) == 1 else self._joined())
+        documents = self._as_written() if len(self.paths) == 1 else self._joined()
+        is_for_disputes = self._files_vote and self._keep_fields
+        return self._voting.gathered(documents, self._text_columns if is_for_disputes else None)
+
+    def _text_columns(self) -> set[str]:
+        """A nested text is under the first part of its name."""
+        names = {name for each in self.detected for name in each.get("text", ())}
+        return names | {name.partition(".")[0] for name in names}
 
     def _joined(self) -> Iterator[Document]:
         self._sheets = set(filter(may_be_sheet, self.paths))
@@ -317,6 +325,7 @@ class Reading:
                 skips_blanks = self._skips_blanks(source)
                 casting = self._voting.for_file(source, first, several)
                 key = Key.of_row(first.fields)
+                has_sheets_labels = key is not None and reads_own_labels(source, first.fields or {})
                 count = 0
                 review = source.detected.get("review")
                 file = source.name if source.url else path
@@ -335,7 +344,7 @@ class Reading:
                             hollow.note(document)
                     if document.annotator is UNKNOWN:
                         document.annotator = annotator
-                    if key is not None:
+                    if has_sheets_labels:
                         self._note_sheet_row(document, source.name)
                     if document.ruled_out is not None and self._blank_labels == "none":
                         document.ruled_out = None

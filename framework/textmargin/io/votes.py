@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import collections
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import attrs
@@ -15,6 +15,7 @@ from textmargin.data.copies import fingerprint_of
 from textmargin.data.document import Document
 from textmargin.data.judgement import Annotator, Judgement
 from textmargin.data.layout import Layout
+from textmargin.data.tree import LEVEL_SEPARATOR
 from textmargin.errors import ConfigError, DataError, listed, note, setting
 from textmargin.inputs.source import Source
 from textmargin.io.rows import ColumnPicker, as_columns, column_key
@@ -25,6 +26,7 @@ from textmargin.io.sheets.columns import (
     Key,
     added_cell,
     labels_digest,
+    sheet_columns,
 )
 from textmargin.io.writing import partial_cell
 
@@ -81,7 +83,9 @@ class Voting:
     def for_file(self, source: Source, first: Document, among_others: bool) -> Casting | None:
         """None if its rows need nothing done."""
         key = Key.of_row(first.fields)
-        if key is not None and key.kind in ("mix", *SIGNED_KINDS):
+        if key is not None and key.kind == "mix":
+            return _for_disputes(source, first.fields or {})
+        if key is not None and key.kind in SIGNED_KINDS:
             return Casting(source.name, is_sheet=True)
         if "review" in source.detected and (self.annotator_column or "") not in source.columns:
             return Casting(source.name, self.columns, is_sheet=True) if self.columns else None
@@ -107,8 +111,13 @@ class Voting:
         if missing:
             raise DataError(f"{name} has no column {listed(list(map(repr, missing)))} of votes")
 
-    def gathered(self, documents: Iterable[Document]) -> Iterator[Document]:
-        """With one document for all the rows that are votes on it. Those come last."""
+    def gathered(
+        self, documents: Iterable[Document], text_columns: Callable[[], Collection[str]] | None
+    ) -> Iterator[Document]:
+        """With one document for all the rows that are votes on it. Those come last.
+
+        With `text_columns`, which gives their names, any other cell that differs is blanked.
+        """
         groups: dict[tuple[int, str], _Group] = {}
         prints: dict[str, int] = {}
         n_rows = 0
@@ -124,6 +133,8 @@ class Voting:
             key = text, str(document.id).rpartition(":")[2] if has_own_id else ""
             if key not in groups:
                 groups[key] = _Group(document, [], {})
+            elif text_columns is not None:
+                groups[key].keep_shared_cells(document, text_columns())
             groups[key].add(document)
         if n_rows > len(groups):
             note(f"{n_rows:,} rows are votes on {len(groups):,} documents")
@@ -144,6 +155,18 @@ class _Group(NamedTuple):
         for name, own in (row.targets or {}).items():
             self.targets.setdefault(name, []).extend(own)
 
+    def keep_shared_cells(self, row: Document, text_columns: Collection[str]) -> None:
+        """A cell that differs is about one vote. It may be that voter's label of another target."""
+        theirs = row.fields or {}
+        own = self.first.fields or {}
+        differing = [
+            name
+            for name, cell in own.items()
+            if name not in text_columns and theirs.get(name, cell) != cell
+        ]
+        if differing:
+            self.first.fields = {**own, **dict.fromkeys(differing)}
+
     def document(self, lists_labels: bool) -> Document:
         document = self.first
         document.set_judgements(*_distinct(self.judgements, lists_labels))
@@ -161,6 +184,8 @@ class Casting:
     _annotators: ColumnPicker | None = None
     _is_one_voter: bool = False
     _is_sheet: bool = False
+    _target: str | None = None
+    """The further target that a sheet of disputes is for, if not for the labels themselves."""
     _known: dict[tuple[Any, ...], Sequence[Judgement]] = attrs.field(factory=dict)
     """The same voter gives the same labels again and again, and one vote then serves for all."""
 
@@ -209,12 +234,15 @@ class Casting:
             name = cell_text(added_cell(ANNOTATOR, fields)) or self._file
             document.cast_as_votes(Annotator(name))
         elif key.kind == "mix":
-            (own,) = document.judgements()
+            (own,) = document.judgements(self._target)
             votes = self._listed(added_cell(VOTES, fields), document)
             is_as_merged = not own.is_blank and labels_digest(own.labels) == key.merged_labels
             if not is_as_merged:
                 votes.append(own._replace(is_correction=bool(key.merged_labels) or own.is_blank))
-            document.set_judgements(*votes)
+            if self._target is None:
+                document.set_judgements(*votes)
+            else:
+                document.targets = {**(document.targets or {}), self._target: votes}
 
     def _listed(self, cell: Any, document: Document) -> list[Judgement]:
         try:
@@ -225,6 +253,30 @@ class Casting:
                 f"{self._file}: the votes of the row {document.id} are not as they were written",
                 cure="change only the labels of this sheet",
             ) from None
+
+
+def _for_disputes(source: Source, first_row: Mapping[str, Any]) -> Casting | None:
+    """Its votes are on one column. None if that is not read."""
+    sheet = sheet_columns({name: [cell] for name, cell in first_row.items()})
+    layout = source.layout or Layout()
+    if sheet is None or sheet.labels is None:
+        return Casting(source.name, is_sheet=True)
+    own = {sheet.labels: None}
+    if any(column_key(str(name), own) for name in layout.label_columns):
+        _check_levels(source.name, layout, first_row, sheet.labels)
+        return Casting(source.name, is_sheet=True)
+    target = next((name for name in source.targets if column_key(name, own)), None)
+    return None if target is None else Casting(source.name, is_sheet=True, target=target)
+
+
+def _check_levels(file: str, layout: Layout, row: Mapping[str, Any], column: str) -> None:
+    """Read without its lower levels, every label would seem to have been corrected."""
+    top = json.dumps(cell_text(row[column]) + LEVEL_SEPARATOR, ensure_ascii=False)[:-1]
+    if not layout.path_separator and top in cell_text(added_cell(VOTES, row)):
+        raise DataError(
+            f"{file} has a column for each level of its labels",
+            cure=f"name each with {setting('level_columns')}, as for agreement",
+        )
 
 
 def votes_cell(judgements: Sequence[Judgement]) -> str:

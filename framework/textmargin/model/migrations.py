@@ -41,6 +41,11 @@ def _from_version_2(manifest: Manifest) -> Manifest:
 
 def _from_version_3(manifest: Manifest) -> Manifest:
     """The new fields of the sketch and the summaries have defaults, which old pickles need too."""
+    for target in manifest.get("targets", ()):
+        if layout := target["facts"]["layout"]:
+            columns = layout["label_columns"]
+            n_categories = sum(name in target["schema"]["names"] for name in columns)
+            layout["are_marks"] = len(columns) > 1 and 2 * n_categories > len(columns)
     return manifest
 
 

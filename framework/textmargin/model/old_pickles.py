@@ -72,6 +72,7 @@ def _with_new_fields(pipeline: Pipeline) -> Pipeline:
         add_new_fields(extractor.hidden)
     add_new_fields(pipeline.answerer)
     add_new_fields(pipeline.facts)
+    add_new_fields(pipeline.facts.layout)
     add_new_fields(pipeline.facts.sketch)
     add_new_fields(pipeline.facts.reference)
     return add_new_fields(pipeline)

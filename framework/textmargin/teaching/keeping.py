@@ -24,6 +24,8 @@ from textmargin.runtime.files import PathLike, check_output
 from textmargin.teaching.result import TEACHER
 
 _SUFFIXES = (".csv", ".tsv", ".jsonl")
+# Such texts may all be one customer's, so they count as one group.
+_UNKNOWN_GROUP = "unknown"
 
 
 class Keeper:
@@ -41,6 +43,9 @@ class Keeper:
         self._layout = model.layout
         self._text_column, self._label_column = _columns(model)
         self._further = [x for x in model.columns if x != self._text_column]
+        self._group_column = model.config.group_column
+        if self._group_column not in (None, *self._further):
+            self._further.append(str(self._group_column))
         self._header = [self._text_column, *self._further, self._label_column, LABELLED_BY, KEY]
         self._start = self._encoded([])
         self._lock = threading.Lock()
@@ -53,7 +58,10 @@ class Keeper:
     def add(self, document: Document, labels: Sequence[str]) -> None:
         text, own_id = identity(document)
         key = Key(KINDS[TEACHER], text, own_id, column_digest(self._label_column), NEVER_UNTOUCHED)
-        cells = [(document.columns or {}).get(name) for name in self._further]
+        columns = dict(document.columns or {})
+        if self._group_column is not None and columns.get(self._group_column) is None:
+            columns[self._group_column] = _UNKNOWN_GROUP
+        cells = [columns.get(name) for name in self._further]
         row = [document.text, *cells, readable_cell(labels, self._layout), TEACHER, str(key)]
         with self._lock:
             if text not in self._known:

@@ -43,7 +43,9 @@ class Folder:
         data = [path for path in paths if _is_data_file(PurePosixPath(path.lower()))]
         if 2 * len(data) > len(paths):
             # Reading them all would mix training data with test data.
-            cure = f"name one, as in {source.name.rstrip('/')}/{data[0]}, or use a glob"
+            folder = source.name.rstrip("/")
+            every = f"{folder}/*{PurePosixPath(data[0]).suffix}"
+            cure = f"name one, as in {folder}/{data[0]}, or use a glob for all, as in '{every}'"
             if not any(path.lower().endswith(_BINARY_SUFFIXES) for path in data):
                 cure += f"; or if each file is one document, pass {setting('format', 'folder')}"
             raise DataError(

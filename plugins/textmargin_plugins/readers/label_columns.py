@@ -4,9 +4,10 @@ import itertools
 import re
 
 from textmargin import DataError, setting
-from textmargin.sources import Source
+from textmargin.sources import Layout, Source
 from textmargin_plugins.readers import names
 from textmargin_plugins.readers.columns import Column
+from textmargin_plugins.readers.common import warn
 from textmargin_plugins.readers.labels import says_yes
 
 _NEARLY_EMPTY = 0.4
@@ -80,6 +81,29 @@ def _unless_nearly_empty(chosen: Column, columns: list[Column], source: Source) 
         if rivals:
             raise _ambiguous([*rivals, chosen], source)
     return [chosen]
+
+
+def are_marks(labels: list[Column], are_expected: bool) -> bool:
+    """One 0/1 column alone holds the labels 0 and 1, unless a model has several such columns."""
+    if not (labels and all(column.is_marks for column in labels)):
+        return False
+    return len(labels) > 1 or (are_expected and labels[0].plain not in names.LABEL)
+
+
+def warn_of_other_marks(
+    labels: list[Column], columns: list[Column], remembered: Layout, source: Source
+) -> None:
+    """Of 0/1 columns that only the model has, or only the table."""
+    read = {column.plain or column.name for column in labels}
+    known = map(str, remembered.label_columns)
+    if missing := [repr(name) for name in known if (names.plain(name) or name) not in read]:
+        warn(f"{source.name} lacks the model's 0/1 column {', '.join(missing[:_LISTED])}")
+    further = [repr(x.name) for x in columns if x.values and x.is_marks and x not in labels]
+    if further:
+        warn(
+            f"{source.name}: the 0/1 column {', '.join(further[:_LISTED])} is not read; if it is a "
+            f"category, name it and the others with {setting('label_column')}"
+        )
 
 
 def check_pooling(labels: list[Column], source: Source) -> None:

@@ -62,7 +62,8 @@ def read_records(
     class_names = class_names or {}
     has_numbers = not class_names.keys().isdisjoint(label_paths)
     only_text = _only_key(text_paths)
-    only_labels = ABSENT if has_numbers else _only_key(list(label_paths.values()))
+    is_plain = not (has_numbers or chosen.marks)
+    only_labels = _only_key(list(label_paths.values())) if is_plain else ABSENT
     parser = chosen.parser(source, options)
     ticked = chosen.ticked()
     further = chosen.further_targets(columns, source, options)

@@ -12,9 +12,11 @@ from textmargin_plugins.readers.columns import Column
 from textmargin_plugins.readers.common import ignore_separator, warn
 from textmargin_plugins.readers.label_columns import (
     UnnamedCandidates,
+    are_marks,
     check_pooling,
     header_cure,
     label_columns,
+    warn_of_other_marks,
 )
 from textmargin_plugins.readers.labels import LabelParser, says_no
 from textmargin_plugins.readers.threads import THREAD_HEADERS
@@ -78,6 +80,7 @@ class Selection:
                 source.layout or Layout(),
                 label_columns=[x.name if has_header else x.position + 1 for x in named],
                 label_separator=None,
+                are_marks=False,
             )
             empty_is_blank = "review" not in source.detected and _lists_annotations(columns, named)
             cells = () if column is None else column.cells
@@ -88,7 +91,8 @@ class Selection:
     def parser(self, source: Source, options: ReadOptions) -> LabelParser:
         """For the cells of labels, which may be absent, or in 0/1 columns that need none."""
         if not self.labels or self.marks:
-            ignore_separator(source, options, "no column of labels is read")
+            if not options.targets:
+                ignore_separator(source, options, "no column of labels is read")
             return LabelParser(source, ReadOptions(), ())
         cells = (cell for column in self.labels for cell in column.cells)
         return LabelParser(source, options, cells, self.empty_is_blank)
@@ -113,7 +117,8 @@ def select_columns(
     labels = [find(wanted, columns, source, "label_column") for wanted in options.label_columns]
     if both := [column for column in text if column in labels]:
         raise DataError(f"{source.name}: column {both[0].name!r} cannot be both text and labels")
-    old_text, old_labels = _remembered(columns, options.remembered or Layout(), has_header)
+    remembered = options.remembered or Layout()
+    old_text, old_labels = _remembered(columns, remembered, has_header)
     if not text and all(column and column not in labels for column in old_text):
         text = list(filter(None, old_text))
     wants_labels = not labels and options.labelled is not False
@@ -122,7 +127,8 @@ def select_columns(
         wants_labels = not labels
     if wants_labels and sheet and sheet.is_ambiguous:
         raise _unmarked_sheet(columns, sheet.added, text, source)
-    if wants_labels and all(column and column not in text for column in old_labels):
+    has_old_labels = all(column and column not in text for column in old_labels)
+    if wants_labels and (has_old_labels or remembered.are_marks):
         labels = list(filter(None, old_labels))
     others = [_other(wanted, columns) for wanted in options.other_columns]
     others += [column for column in columns if sheet and column.name in sheet.added]
@@ -153,7 +159,9 @@ def select_columns(
             f"{source.name}: found no labels among the columns {_listed(columns)}",
             cure=f"name their column with {setting('label_column')}" + header_cure(source),
         )
-    marks = len(labels) > 1 and all(column.is_marks for column in labels)
+    marks = are_marks(labels, options.are_marks or remembered.are_marks)
+    if marks and remembered.are_marks and not options.label_columns:
+        warn_of_other_marks(labels, [x for x in rest if x in own], remembered, source)
     if options.label_columns and not marks and set(labels) != set(old_labels):
         check_pooling(labels, source)
     if not any(column.values for column in text):
@@ -166,6 +174,8 @@ def select_columns(
         source.detected["label_marks" if marks else "labels"] = [column.name for column in labels]
     if not options.label_columns and any(_is_prediction(x, columns) for x in labels):
         source.detected["predictions"] = True
+    elif options.labelled and options.remembered and not (options.label_columns or sheet):
+        _warn_of_predictions(labels, [x for x in rest if x not in others], source)
     if sheet and (labels or any(_other(name, columns) for name in options.targets)):
         source.detected["review"] = sheet.kind
     source.columns = [column.name for column in columns]
@@ -175,6 +185,7 @@ def select_columns(
     source.layout = Layout(
         [column.name if has_header else column.position + 1 for column in text],
         [column.name if has_header else column.position + 1 for column in labels],
+        are_marks=marks and has_header,
     )
     empty_is_blank = "review" not in source.detected and _lists_annotations(columns, labels)
     return Selection(text, labels, ids[0] if ids else None, marks, empty_is_blank, thread)
@@ -204,6 +215,15 @@ def _is_prediction(labels: Column, columns: list[Column]) -> bool:
     if labels.name == "labels":
         return any(column.name.partition(".")[0] == "scores" for column in columns)
     return re.fullmatch(r"(.+_)?predicted(_\d+)?", labels.plain) is not None
+
+
+def _warn_of_predictions(labels: list[Column], unread: list[Column], source: Source) -> None:
+    """In the output of `predict`, a person may have corrected either column."""
+    if labels and (answers := named("predicted", unread)) is not None:
+        warn(
+            f"{source.name}: the labels are read from {_listed(labels)}; if people corrected "
+            f"{answers.name!r}, pass {setting('label_column', answers.name)}"
+        )
 
 
 def _lists_annotations(columns: list[Column], labels: list[Column]) -> bool:

@@ -88,7 +88,7 @@ class Table:
         text_at = [column.position for column in chosen.text]
         labels_at = [column.position for column in chosen.labels]
         only_text = text_at[0] if len(text_at) == 1 else None
-        only_labels = labels_at[0] if len(labels_at) == 1 else None
+        only_labels = labels_at[0] if len(labels_at) == 1 and not chosen.marks else None
         id_at = chosen.id.position if chosen.id else None
         header = self._header[:width] if filled(self._header) > 1 else None
         header_may_follow = self._may_have_header and not self._header

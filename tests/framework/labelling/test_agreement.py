@@ -5,6 +5,7 @@ import itertools
 import json
 import logging
 import random
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -411,3 +412,55 @@ def test_refusals(settings, message):
     votes["partly"] = ["ann", None] * 15
     with pytest.raises(tm.TextmarginError, match=message):
         tm.agreement(votes, **settings)
+
+
+def estimates(cli, *arguments):
+    result = cli("train", *arguments, "--learner", "linear-svm", "--folds", 3, "-o", "m.tm")
+    assert result.code == 0, result.err
+    assert "labels: 0 documents were corrected" in result.err
+    return [line for line in result.out.splitlines() if line.startswith(("data:", "estimate:"))]
+
+
+@pytest.mark.parametrize(
+    ("for_sheet", "for_training"),
+    [
+        ("--target label", "--target area --target label"),
+        ("--target label", "--target label --target area"),
+        ("--level-column area --level-column label",) * 2,
+    ],
+)
+def test_an_unchanged_sheet_changes_no_estimate(
+    cli, tmp_path, monkeypatch, for_sheet, for_training
+):
+    monkeypatch.chdir(tmp_path)
+    table = long(wide(tickets(150)))
+    table["area"] = np.where(table["label"] == "login", "online", "shop")
+    table.to_csv("votes.csv", index=False)
+    voting = "votes.csv", "--annotator-column", "who"
+    assert cli("agreement", *voting, *for_sheet.split(), "-o", "sheet.csv").code == 0
+    flags = for_training.split()
+    assert estimates(cli, *voting, "sheet.csv", *flags) == estimates(cli, *voting, *flags)
+    if "level" in for_sheet:
+        assert "a column for each level" in cli("train", "sheet.csv", "-o", "flat.tm").err
+    else:  # one voter's area does not pass for the document's
+        disputed = table.groupby("text")["area"].nunique() > 1
+        assert pd.read_csv("sheet.csv")["area"].isna().sum() == disputed.sum() > 0
+
+
+def test_an_outvoted_label_does_not_take_a_retired_ones_place():
+    table = wide(tickets(90), dict.fromkeys(SKILLS, 1.0))
+    table.loc[table.index[table["cy"] == "login"][:8], "cy"] = "fees"
+    model = tm.train(
+        table, vote_columns=list(SKILLS), label_map={"login": ""}, learner="linear-svm"
+    )
+    assert model.info()["documents"] == (table["ann"] != "login").sum()
+
+
+def test_a_glob_reaches_each_persons_file_in_an_archive(tmp_path):
+    table = wide(tickets(40))
+    with zipfile.ZipFile(tmp_path / "export.zip", "w") as archive:
+        for who in SKILLS:
+            rows = table[["text", who]].rename(columns={who: "label"})
+            archive.writestr(f"{who}.jsonl", rows.to_json(orient="records", lines=True))
+    found = tm.agreement(tmp_path / "export.zip" / "*.jsonl")
+    assert found.alpha == pytest.approx(tm.agreement(table, vote_columns=list(SKILLS)).alpha)

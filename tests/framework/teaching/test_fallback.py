@@ -70,3 +70,15 @@ def test_answers_are_not_added_to_another_file(predict, llm):
     for name in ("mine.csv", "in.csv", "kept.xlsx"):
         assert predict("--keep-answers", name).code == 2
     assert Path("mine.csv").read_text() == "text,label\nrefund,billing\n" and not llm.texts
+
+
+@pytest.mark.parametrize("groups", [["a", "b", "a"], None])
+def test_kept_answers_have_the_group_that_an_update_needs(predict, cli, make_tickets, groups):
+    tickets = make_tickets(150, 0)
+    corpus = tm.Corpus(tickets.texts, tickets.labels, columns={"customer": list(range(150))})
+    tm.train(corpus, learner="linear-svm", folds=3, group_column="customer").save("m.tm")
+    columns = {"customer": groups} if groups else {}
+    pd.DataFrame({"text": VAGUE, **columns}).to_csv("in.csv", index=False)
+    assert predict("--keep-answers", "kept.csv").code == 0
+    assert list(pd.read_csv("kept.csv")["customer"]) == (groups or ["unknown"] * 2)[:2]
+    assert cli("update", "m.tm", "kept.csv", "-o", "new.tm").code == 0

@@ -142,3 +142,13 @@ def test_a_config_file_cannot_name_a_teacher(cli, llm, arguments):
     Path("method.toml").write_text(f'teacher = "{llm.spec}"')
     result = cli("train", "in.csv", "-o", "m.tm", "--config", "method.toml")
     assert result.code == 2 and "teacher" in result.err and not llm.texts
+
+
+def test_a_persons_column_in_the_output_is_not_the_teachers(llm, make_tickets, tmp_path):
+    corpus = make_tickets(300, 0)
+    table = pd.DataFrame({"text": corpus.texts, "label": [x for (x,) in corpus.labels]})
+    output = tmp_path / "taught.csv"
+    found = tm.teach(table, llm.spec, categories=corpus.categories, output=output)
+    assert "student" in found.labelled_by and tm.read(output).judgements.has_teacher
+    own = tm.read(output, label_column="label").judgements
+    assert not (own.has_teacher or own.has_drafts)

@@ -376,3 +376,48 @@ def test_ids_are_not_learnt_in_place_of_a_missing_text(model, tmp_path):
     (tmp_path / "fixes.csv").write_text("id,label\nT-1,ant\nT-2,bee\n")
     with pytest.raises(tm.DataError, match=r"cannot tell which .* holds the text"):
         tm.update(model, tmp_path / "fixes.csv")
+
+
+def marks_on(topics, columns, seed):
+    corpus = texts_on(topics, 40, seed)
+    marks = {name: [int(own == [name]) for own in corpus.labels] for name in columns}
+    return pd.DataFrame({"text": corpus.texts, **marks})
+
+
+@pytest.mark.parametrize("ending", ["csv", "jsonl"])
+def test_a_table_says_nothing_of_a_category_that_it_has_no_column_for(tmp_path, ending):
+    def saved(table):
+        path = tmp_path / f"rows.{ending}"
+        if ending == "csv":
+            table.to_csv(path, index=False)
+        else:
+            table.to_json(path, orient="records", lines=True)
+        return path
+
+    topics = TOPICS[:4]
+    model = tm.train(marks_on(topics, topics[:3], 0), **LINEAR)
+    model = tm.update(model, saved(marks_on(topics, ["dog"], 1)), label_column="dog")
+    assert model.categories == list(model.layout.label_columns) == topics
+    model = tm.update(model, saved(marks_on(topics, ["ant", "dog"], 2)))
+    found = tm.evaluate(model, marks_on(topics, topics, 3))["categories"]
+    assert min(found[name]["recall"] for name in topics) > 0.85
+
+
+def test_a_bare_name_is_the_category_lower_down():
+    corpus = texts_on(TOPICS[:4], 30, 0)
+    paths = {"ant": "small/ant", "bee": "small/bee", "cat": "large/cat", "dog": "large/ant"}
+    rows = [
+        {"text": x, "label": paths[y]} for x, (y,) in zip(corpus.texts, corpus.labels, strict=True)
+    ]
+    model = tm.train(rows, path_separator="/", **LINEAR)
+    assert tm.update(model, texts_on(["bee", "cat"], 5, 1)).categories == model.categories
+    with pytest.raises(tm.DataError, match="'ant' could be any of 'large/ant', 'small/ant'"):
+        tm.update(model, texts_on(["ant"], 5, 1))
+
+
+def test_predictions_beside_the_labels_are_pointed_out():
+    corpus = texts_on(TOPICS[:2], 20, 0)
+    model = tm.train(pd.DataFrame({"text": corpus.texts, "label": corpus.labels}), **LINEAR)
+    rows = [{"text": "some words", "label": "ant", "predicted": "bee"}]
+    with pytest.warns(tm.TextmarginWarning, match="if people corrected 'predicted'"):
+        tm.update(model, rows)

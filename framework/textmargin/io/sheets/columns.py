@@ -221,6 +221,15 @@ def own_cells(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {name: x for name, x in fields.items() if name not in added}
 
 
+def reads_own_labels(source: Source, row: Mapping[str, Any]) -> bool:
+    """False if the labels are read from another column of a sheet than the one that it is for."""
+    sheet = sheet_columns({name: [cell] for name, cell in row.items()})
+    if sheet is None or sheet.labels is None or not (source.layout and source.layout.label_columns):
+        return True
+    read = [*source.layout.label_columns, *source.targets]
+    return column_digest(sheet.labels) in (column_digest(str(name)) for name in read)
+
+
 def may_be_sheet(path: str) -> bool:
     """A quick look, which uses up nothing of a pipe."""
     if is_pipe(path):

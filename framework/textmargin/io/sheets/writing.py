@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -12,6 +13,7 @@ from textmargin.data.access import OPEN, Access
 from textmargin.data.cells import cell_text
 from textmargin.data.document import Document
 from textmargin.data.layout import Layout
+from textmargin.data.tree import LEVEL_SEPARATOR
 from textmargin.errors import DataError
 from textmargin.io.rows import Row, column_key
 from textmargin.io.sheets.columns import (
@@ -64,6 +66,8 @@ def write_sheet(
         row[guess_column] = readable_cell(suggested[n], layout) if has_guess else None
         if suspicion is not None:
             row[doubt_column] = round(float(suspicion[n]), 3)
+        if layout and layout.level_columns and document.history:  # the cells are only one vote
+            row.update(level_cells(label_names(layout), document.labels))
         if column:
             if "." in column and column not in taken:  # a path through a list of objects
                 row.pop(column.rpartition(".")[0], None)
@@ -105,6 +109,12 @@ def _label_cell(cell: Any, document: Document, layout: Layout | None) -> Any:
     parts = cell if isinstance(cell, list) else cell_text(cell).split(separator or "|")
     is_plain = [cell_text(part) for part in parts] == list(document.labels)
     return cell if is_plain else readable_cell(document.labels, layout)
+
+
+def level_cells(levels: Sequence[str], labels: Sequence[str]) -> Row:
+    """A path in a column for each level."""
+    names = labels[0].split(LEVEL_SEPARATOR) if labels else []
+    return dict(itertools.zip_longest(levels, names[: len(levels)]))
 
 
 def own_row(document: Document, taken: dict[str, Any]) -> Row:

@@ -22,6 +22,7 @@ from textmargin.evaluating.measuring import Figures
 
 # Krippendorff's own bounds for drawing conclusions from such labels.
 _RELIABLE = 0.8
+_TELLING_WIDTH = 0.2
 _TENTATIVE = 0.667
 _IN_JSON = "--json has"
 
@@ -127,4 +128,6 @@ def _verdict(interval: Sequence[float] | None) -> str:
         return "the sources disagree too often; define or merge the weakest categories"
     if low >= _TENTATIVE:
         return "that will do, though 0.8 is the usual aim"
+    if high - low > _TELLING_WIDTH:
+        return "too few documents have several votes to tell whether it reaches the 0.67 needed"
     return "that is on the edge of what will do, which is 0.67"

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import collections
 import itertools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import attrs
 import numpy as np
@@ -14,7 +15,10 @@ from textmargin.data.copies import fingerprints
 from textmargin.data.corpus import Corpus
 from textmargin.data.folds import Splitting
 from textmargin.data.hierarchy import Hierarchy
+from textmargin.data.label_forms import spelling_key
 from textmargin.data.labels import Labels, Schema
+from textmargin.data.layout import Layout
+from textmargin.data.tree import nodes_on
 from textmargin.errors import DataError, listed, setting
 from textmargin.io.categories import as_text
 from textmargin.io.sheets.categories import Named, with_notes
@@ -31,6 +35,8 @@ def additions_of(data: Partitions, request: Request, context: Context) -> Datase
     before = request.earlier.schema
     separator = before.tree.separator if before.tree else None
     separator = separator or (data.layout.path_separator if data.layout else None)
+    if separator is not None and (paths := _whole_paths(data.labels.names, before, separator)):
+        data = data.renamed(paths, context)
     descriptions, parents = request.named(separator)
     named: Named = descriptions, parents_in(before) | dict(parents)
     if data.category_notes and not request.other_targets:
@@ -38,7 +44,7 @@ def additions_of(data: Partitions, request: Request, context: Context) -> Datase
     descriptions, parents = named
     known = [*before.names, *before.order, *descriptions, *parents.values()]
     labels = data.labels.respelt(known).settled(before.single)
-    labels.report_unjudged("the update", needs_two=False)
+    labels.report_unjudged(f"the update{for_target(request)}", needs_two=False)
     own, positions = _weighted(attrs.evolve(data, labels=labels), request, context)
     groups = None
     if (group_column := request.config.group_column) is not None and len(own):
@@ -53,10 +59,35 @@ def additions_of(data: Partitions, request: Request, context: Context) -> Datase
         prints = np.append(prints, fingerprints(names))
         relations = relations.followed_by(len(new))
     own = attrs.evolve(own, labels=_joined(own.labels, before, request, separator, parents))
+    if unread := _unread_marks(own.labels, data.layout, request):
+        own = attrs.evolve(own, labels=own.labels.left_open(unread))
     _check_one_each(own, context)
     return Dataset(
         own, positions, prints, relations, context, Splitting(groups), {}, {**described, **new}
     )
+
+
+def for_target(request: Request) -> str:
+    """For a message, if there are several."""
+    return f" for {request.target!r}" if request.other_targets else ""
+
+
+def _whole_paths(names: Sequence[str], before: Schema, separator: str) -> dict[str, str]:
+    """A bare name that the model has only lower down is that category, and no new root."""
+    paths = collections.defaultdict(list)
+    for path in before.names:
+        paths[nodes_on(path, separator)[-1].key[-1]].append(path)
+    found = {}
+    for name in names:
+        own = paths.get(spelling_key(name), [])
+        if own and all(separator in path for path in own):
+            if len(own) > 1:
+                raise DataError(
+                    f"{name!r} could be any of {listed(list(map(repr, own)))}",
+                    cure="give the whole path",
+                )
+            found[name] = own[0]
+    return found
 
 
 def _weighted(
@@ -105,6 +136,20 @@ def _joined(
             cure=f"give the whole new scale with {setting('order')}",
         )
     return labels.in_order(order) if order else labels
+
+
+def _unread_marks(labels: Labels, layout: Layout | None, request: Request) -> list[int]:
+    """A table of 0/1 columns says nothing of a category that it has no column for."""
+    if layout is None or not layout.are_marks or labels.schema.single or labels.schema.tree:
+        return []
+    assert request.earlier is not None
+    names = list(map(str, layout.label_columns))
+    maps = [*request.earlier.label_maps, *filter(None, [request.label_map])]
+    for label_map in maps:
+        names += list(map(label_map.new_name, names))
+    read = set(map(spelling_key, names))
+    pairs = enumerate(labels.names)
+    return [x for x, name in pairs if spelling_key(name) not in read and not labels.support[x]]
 
 
 def _check_one_each(data: Partitions, context: Context) -> None:

@@ -31,7 +31,7 @@ from textmargin.training.loading import (
     with_new_names,
 )
 from textmargin.training.request import Request, requests_for
-from textmargin.training.updating.additions import additions_of
+from textmargin.training.updating.additions import additions_of, for_target
 from textmargin.training.updating.categories import Change
 from textmargin.training.updating.learning import coefficients_of
 from textmargin.training.updating.target import TargetUpdate
@@ -134,7 +134,7 @@ def _change(pipeline: Pipeline, request: Request, additions: Dataset) -> Change:
         {x: y for x, y in zip(before.names, new_names, strict=True) if x != y}, "the model"
     )
     if added := [repr(after.names[column]) for column in np.flatnonzero(change.is_new)]:
-        note(f"new categories: {listed(added, 10)}")
+        note(f"new categories{for_target(request)}: {listed(added, 10)}")
     support = change.added_up(pipeline.scoring.label_support)
     if not support.any():
         raise DataError("the map retires every category that the model has learnt")

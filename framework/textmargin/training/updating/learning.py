@@ -12,7 +12,7 @@ from textmargin.contracts.features import GrowingWeigher
 from textmargin.contracts.learning import Coefficients, Start, UpdatingLearner
 from textmargin.contracts.problem import Problem
 from textmargin.data.counts import TermStatistics
-from textmargin.data.shortlist import Shortlist, as_marks
+from textmargin.data.shortlist import Shortlist, as_marks, row_counts
 from textmargin.data.vectors import as_vectors
 from textmargin.errors import ConfigError, setting
 from textmargin.features.featurizer import Features
@@ -43,6 +43,11 @@ _REHEARSED_WEIGHT = 1.5
 _NEW_WEIGHT = 0.5
 # Such a grade pulls two steps apart, and rehearsed rows show too little of what lies near those.
 _INNER_GRADE_WEIGHT = 0.06
+# With several labels each, a rehearsed row is only probably not in a new category. It counts half
+# as much once so many new documents show what that is not. Set on held-out training data.
+_UNJUDGED_WEIGHT = 0.3
+_LEAST_UNJUDGED_WEIGHT = 0.03
+_TELLING_OTHERS = 50
 SMALL_SHARE = 0.1
 """An update is small if it has no more than this share of the documents that came before it."""
 
@@ -220,9 +225,9 @@ class Stage:
         new_marks = as_coded(as_marks(labels.marks), self._schema, self.coding)[rows]
         marks = sparse.vstack([self._rehearsed_marks, new_marks], "csc")
         heads = []
-        for columns in labels.judged_alike(self._learnt_columns):
+        for columns in self._learnt_alike():
             own = (weights * labels.judged_for(columns[0]))[rows]
-            all_weights = np.append(self._rehearsed_weights, own)
+            all_weights = np.append(self._rehearsed_weights_for(columns[0]), own)
             problem = Problem(vectors, marks[:, columns], (), self._schema.single, all_weights)
             coefficients = self._start
             if len(columns) < len(self.support):
@@ -234,6 +239,27 @@ class Stage:
                 Head(columns, self._views, learner.update(problem, start, self._data.context))
             )
         return Scoring(heads, self._documents + len(self._data), self._learnt_support, self.coding)
+
+    def _learnt_alike(self) -> list[np.ndarray]:
+        """The learner's columns, in groups that give every row the same weight."""
+        groups = self._data.labels.judged_alike(self._learnt_columns)
+        if self._schema.single:
+            return groups
+        is_new = self.old_support == 0
+        parts = [own[is_new[own] == newness] for own in groups for newness in (False, True)]
+        return [own for own in parts if len(own)]
+
+    def _rehearsed_weights_for(self, column: int) -> np.ndarray:
+        """With several labels each, nobody has judged the old documents for a new category."""
+        if self._schema.single or self.old_support[column]:
+            return self._rehearsed_weights
+        labels = self._data.labels
+        has_new = labels.marks @ (self.old_support == 0)
+        n_others = np.count_nonzero(labels.judged_for(column) & ~has_new)
+        share = max(_UNJUDGED_WEIGHT / (1 + n_others / _TELLING_OTHERS), _LEAST_UNJUDGED_WEIGHT)
+        # A new category comes mostly from the documents that were in none.
+        has_label = row_counts(as_marks(self._rehearsed_marks)) > 0
+        return self._rehearsed_weights * np.where(has_label, share, share / 10)
 
     def witness_scores(self, scoring: Scoring) -> tuple[Shortlist, Shortlist]:
         """Their raw scores before the update, and by this scoring."""

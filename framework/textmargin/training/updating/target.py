@@ -9,6 +9,8 @@ import attrs
 import numpy as np
 
 from textmargin.contracts.features import GrowingWeigher
+from textmargin.data.label_forms import spelling_key
+from textmargin.data.layout import Layout
 from textmargin.data.shortlist import Shortlist, as_marks, row_counts
 from textmargin.errors import DataError, listed, note, setting, warn
 from textmargin.features.extraction import check_input
@@ -361,6 +363,7 @@ class TargetUpdate:
             documents=documents,
             support=np.minimum(self._support, documents),
             descriptions=data.descriptions,
+            layout=_with_new_marks(facts.layout, data.documents.layout),
             label_maps=[dict(each.new_names) for each in data.label_maps],
             estimate=estimate,
             no_estimate=no_estimate,
@@ -370,6 +373,15 @@ class TargetUpdate:
             drafts=facts.drafts + int(np.count_nonzero(data.documents.is_draft)),
             updates=[*facts.updates, step],
         )
+
+
+def _with_new_marks(before: Layout | None, read: Layout | None) -> Layout | None:
+    """Or the next file's column for a new category would be passed over, as if it said no."""
+    if before is None or read is None or not (before.are_marks and read.are_marks):
+        return before
+    known = {spelling_key(str(name)) for name in before.label_columns}
+    new = [name for name in read.label_columns if spelling_key(str(name)) not in known]
+    return attrs.evolve(before, label_columns=[*before.label_columns, *new])
 
 
 def _grown_blocks(pipeline: Pipeline, data: Dataset) -> list[Grown]:
