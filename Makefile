@@ -4,13 +4,17 @@ BIN := $(VENV)/bin
 # The tests start hundreds of processes, which would each compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-torch lint bench
+.PHONY: demo test test-slow test-torch lint bench
 
 demo: $(VENV)/.has-reports
 	$(BIN)/textmargin demo
 
 test: $(VENV)/.has-dev
-	$(BIN)/python -m pytest -n 2 --dist worksteal $(TESTS)
+	$(BIN)/python -m pytest -n 2 --dist worksteal $(or $(TESTS),-m 'not slow')
+
+# The manual's examples, the pages in a browser, the public corpora and other long tests.
+test-slow: $(VENV)/.has-dev
+	$(BIN)/python -m pytest -n 2 --dist worksteal -m slow
 
 # PyTorch is large and the networks come from Hugging Face, so this is not part of "test".
 test-torch: $(VENV)/.has-dev $(VENV)/.has-fine-tuning

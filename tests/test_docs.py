@@ -122,6 +122,7 @@ def teacher(llm, demo, monkeypatch):
     monkeypatch.setenv("TEACHER", llm.spec)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", list(filter(blocks_of, PAGES)), ids=lambda page: page.name)
 def test_page(page, tmp_path, request):
     if any("demo/" in code for _, _, code in blocks_of(page)):
@@ -133,6 +134,7 @@ def test_page(page, tmp_path, request):
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-4000:]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
 def test_example_script(script, tmp_path):
     done = run_script(script, tmp_path)

@@ -126,6 +126,7 @@ def test_a_model_names_the_plugin_that_it_lacks(installed, tickets, tmp_path):
     assert done.returncode == 2 and "textmargin-example" in done.stderr
 
 
+@pytest.mark.slow
 def test_mypy_accepts_them_and_catches_a_broken_protocol(workshop, tmp_path):
     kernel = (workshop / "site/textmargin_my_kernel/__init__.py").read_text()
     learner = (workshop / "site/textmargin_my_learner/__init__.py").read_text()

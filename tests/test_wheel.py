@@ -41,6 +41,7 @@ def test_holds_every_source_file_and_nothing_else(wheel):
     assert "textmargin/py.typed" in sources
 
 
+@pytest.mark.slow
 def test_installs_and_runs(wheel, tickets, tmp_path):
     run(sys.executable, "-m", "venv", "--without-pip", "env", cwd=tmp_path)
     python, textmargin = tmp_path / "env/bin/python", tmp_path / "env/bin/textmargin"

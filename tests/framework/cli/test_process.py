@@ -31,7 +31,7 @@ def test_piped_output_is_utf_8_whatever_the_code_page(model):
         capture_output=True,
     )
     cells = result.stdout.decode().splitlines()[1].split("\t")
-    assert (cells[1], cells[-1]) == ("账单", "refund café")
+    assert (cells[1], cells[-2]) == ("账单", "refund café")
 
 
 @pytest.mark.parametrize("as_json", [False, True])
