@@ -72,7 +72,7 @@ def test_tuning_in_bfloat16_learns_too(tiny, monkeypatch):
     tuned = Supervised(epochs=8, rate=0.003).fit(job(tiny, corpus), Context())
     texts = ["cat 77", "car 77"]
     before, after = (np.prod(x.embed(texts, Context()), axis=0).sum() for x in (tiny, tuned))
-    assert after < 0.5 and after < before - 0.3
+    assert after < 0.5 and after < before - 0.4
 
 
 def test_the_default_network_learns_what_the_frozen_one_cannot(tmp_path, caplog):
