@@ -207,8 +207,8 @@ def _notes(model: Model, figures: Mapping[str, Any], traffic: Traffic) -> Iterat
         )
     elif figures["correction"] < _MOSTLY:
         yield (
-            "The shares are mostly a count of the model's answers, since the texts have changed "
-            "too much, or the model is too weak, for a safe correction."
+            "The shares may have moved further than is shown, since the texts have changed too "
+            "much, or the model is too weak, for a safe correction."
         )
     if model.reference is not None and model.reference.is_of_draft:
         yield (

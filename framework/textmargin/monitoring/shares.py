@@ -1,9 +1,11 @@
 """How much of each category there is, allowing for the model's mistakes.
 
-Counting its answers is biased toward the shares that it was trained on. Expectation maximisation
-(Saerens et al. 2002) removes that bias if only the shares have changed. If the texts have changed
-too, it can put nearly everything in one category. So the estimate falls back toward the count as
-far as the model is weak, or the texts differ in ways that new shares would not explain.
+Counting its answers is biased even if nothing has changed: a weak model gives a rare category too
+seldom or too often. The mean of its probabilities is right then, but it leans toward the shares
+that the model was trained on. Expectation maximisation (Saerens et al. 2002) removes that bias if
+only the shares have changed. If the texts have changed too, it can put nearly everything in one
+category. So the estimate falls back toward the mean as far as the model is weak, or the texts
+differ in ways that new shares would not explain.
 """
 
 from __future__ import annotations
@@ -65,18 +67,17 @@ def corrected_shares(
     reference: Reference,
     schema: Schema,
     chances: sparse.csr_array,
-    counts: np.ndarray,
     doubt: np.ndarray,
     words: Tally | None,
     effect: float,
 ) -> Shares:
-    """`counts` are of the model's guesses, and `effect` is as for `counted_shares`."""
+    """`effect` is as for `counted_shares`."""
     size = len(doubt)
     usual = usual_shares(reference, schema)
     # A category that the model cannot tell apart keeps its odds.
     is_free = (reference.separation > 0) & (usual > 0) & (usual < 1)
     likeliest = _likeliest(chances, usual, is_free, schema.single)
-    counted = counts / size
+    mean = np.asarray(chances.sum(axis=0) / size)
 
     weights = usual * is_free / max(usual[is_free].sum(), 1e-9)
     separation = reference.separation
@@ -92,21 +93,30 @@ def corrected_shares(
         unexplained = _unexplained_words(words, usual[is_free], likeliest[is_free])
         trust = trust * _ramp(unexplained, _UNEXPLAINED_WORDS)
     trust = np.broadcast_to(trust, usual.shape)
-    share = counted + trust * (likeliest - counted)
+    share = mean + trust * (likeliest - mean)
     shift = trust * (likeliest - usual)
 
     independent = size / effect
     variance = _error_variance(reference, usual, likeliest, independent)
-    share, likeliest, counted, variance = (
-        with_descendants(values, schema) for values in (share, likeliest, counted, variance)
+    share, likeliest, mean, variance = (
+        with_descendants(values, schema) for values in (share, likeliest, mean, variance)
     )
     # The interval takes in both the full correction, and as much as was made of it.
-    lower, upper = np.minimum(share, likeliest), np.maximum(share, likeliest)
-    error = np.hypot(_Z * np.sqrt(variance), _SLIP * (likeliest - counted))
-    below = lower - exact_bounds(np.floor(lower * independent), independent, _TAIL)[0]
-    above = exact_bounds(np.ceil(upper * independent), independent, _TAIL)[1] - upper
-    low, high = lower - np.hypot(below, error), upper + np.hypot(above, error)
+    slip = _SLIP * (likeliest - mean)
+    low_in_full, high_in_full = _bounds(
+        likeliest, np.hypot(_Z * np.sqrt(variance), slip), independent
+    )
+    low_as_made, high_as_made = _bounds(share, slip, independent)
+    low = np.minimum(low_in_full, low_as_made)
+    high = np.maximum(high_in_full, high_as_made)
     return Shares(share.clip(0, 1), low.clip(0, 1), high.clip(0, 1), float(weights @ trust), shift)
+
+
+def _bounds(shares: np.ndarray, error: np.ndarray, size: float) -> tuple[np.ndarray, np.ndarray]:
+    """For this error beside that of having only `size` documents."""
+    below = shares - exact_bounds(np.floor(shares * size), size, _TAIL)[0]
+    above = exact_bounds(np.ceil(shares * size), size, _TAIL)[1] - shares
+    return shares - np.hypot(below, error), shares + np.hypot(above, error)
 
 
 def _likeliest(

@@ -123,7 +123,7 @@ class Part:
             found = self._drift(reference, false_alarms)
             chances = reference.chances(signs, schema)
             corrected = shares.corrected_shares(
-                reference, schema, chances, column_counts(signs.guesses), doubt, self.words, effect
+                reference, schema, chances, doubt, self.words, effect
             )
             aimed, plain = (
                 accuracy.chance_right(chances, guesses, schema.single).mean()

@@ -66,7 +66,7 @@ class World:
         signs, reference = self.signs(scores), self.reference
         counts, chances = column_counts(signs.guesses), reference.chances(signs, self.schema)
         found = shares.corrected_shares(
-            reference, self.schema, chances, counts, reference.doubt(signs), words, 1
+            reference, self.schema, chances, reference.doubt(signs), words, 1
         )
         estimate = accuracy.estimate_accuracy(reference, signs.margin, found.shift, 0, 0)
         return found, counts / len(signs), estimate
@@ -163,13 +163,27 @@ def test_the_intervals_of_shares_hold(held_out, size, lead):
 @pytest.mark.parametrize(
     ("lead", "now", "bias"), [(0.4, 0.4, 0.3), (4.5, 1.5, 0.8)], ids=["weak model", "changed texts"]
 )
-def test_shares_fall_back_on_counting(lead, now, bias, monkeypatch):
+def test_an_unsafe_correction_of_shares_is_held_back(lead, now, bias, monkeypatch):
     world = World([0.1] * 10, lead)
     scores = world.draw(3000, lead=now, bias=bias * np.eye(10)[0])[0]
     found, counted, _ = world.estimates(scores)
     assert found.share[0] < counted[0] + 0.01
     monkeypatch.setattr(shares, "_ramp", lambda *_: 1)
     assert world.estimates(scores)[0].share[0] > counted[0] + 0.05
+
+
+@pytest.mark.parametrize("bias", [0.0, 2.0], ids=["rare ones too often", "too seldom"])
+def test_a_weak_model_has_the_shares_of_unchanged_texts_however_it_leans(bias):
+    mix = np.array([0.7, 0.2, 0.1])
+    world = World(mix, lead=0.5)
+    lean = np.array([bias, 0, 0], np.float32)
+    scores, truth = world.draw(5000, bias=lean)
+    truth = sparse.csr_array(truth)
+    calibration = Calibration.fit(scores, truth, world.schema)
+    world.reference = summaries(scores, truth, calibration, world.schema)
+    found, counted, _ = world.estimates(world.draw(5000, bias=lean)[0])
+    assert found.share == pytest.approx(mix, abs=0.02)
+    assert abs(counted[0] - mix[0]) > 0.15
 
 
 def test_a_word_that_new_shares_cannot_explain_stops_the_correction():
@@ -180,7 +194,8 @@ def test_a_word_that_new_shares_cannot_explain_stops_the_correction():
         world.estimates(scores, drift.word_tally(stored, counts + Counter(more), 2000, []))
         for more in ({}, {"regards": 2000})
     )
-    assert signed[0].share[0] == pytest.approx(signed[1][0]) and plain[0].share[0] > 0.75
+    assert signed[0].trust == 0
+    assert signed[0].share[0] < signed[1][0] < 0.75 < plain[0].share[0]
 
 
 def test_accuracy_follows_a_shift_to_harder_texts():
