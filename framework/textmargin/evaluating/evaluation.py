@@ -231,7 +231,7 @@ def _answers_in(column: str, corpus: Corpus, model: Model, renamer: Renamer) -> 
         )
     how = {"label_separator": "none"} if layout.label_separator == "none" else {}
     answers = read_again(corpus, column, how, None, model.registry)
-    answers = renamer.corpus(model, answers, f"the column {column!r}")
+    answers = renamer.answers(model, answers, column)
     answers = answers.respelt([*model.categories, *corpus.categories])
     if set(answers.categories).isdisjoint(corpus.categories):
         raise DataError(

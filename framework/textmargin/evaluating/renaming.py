@@ -6,7 +6,12 @@ import attrs
 
 from textmargin.data.corpus import Corpus
 from textmargin.data.label_map import LabelMap
-from textmargin.io.label_maps import check_matches, note_changes, remembered_changes
+from textmargin.io.label_maps import (
+    check_matches,
+    note_changes,
+    note_unlabelled,
+    remembered_changes,
+)
 from textmargin.model.model import Model
 
 
@@ -33,9 +38,21 @@ class Renamer:
                 older = older.renamed(label_map)
         return self.model(older)
 
-    def corpus(self, model: Model, corpus: Corpus, whose: str = "the data") -> Corpus:
+    def corpus(self, model: Model, corpus: Corpus) -> Corpus:
+        changes = self._changes(model, corpus)
+        note_changes(changes, "the data")
+        note_unlabelled(changes)
+        return _renamed(corpus, changes)
+
+    def answers(self, model: Model, answers: Corpus, column: str) -> Corpus:
+        """Those that are recorded in a column."""
+        changes = self._changes(model, answers)
+        note_changes(changes, f"the column {column!r}")
+        return _renamed(answers, changes)
+
+    def _changes(self, model: Model, corpus: Corpus) -> dict[str, str]:
         if self._label_map is None and not model.label_maps:
-            return corpus
+            return {}
         names = corpus.judgements.names
         changes = remembered_changes(model.label_maps, names, model.categories, _separator(model))
         if self._label_map is not None:
@@ -43,8 +60,7 @@ class Renamer:
             self._matched.update(label_map.matched(names))
             if label_map.is_older(names):
                 changes |= label_map.changes(names)
-        note_changes(changes, whose)
-        return corpus.with_judgements(corpus.judgements.renamed(changes)) if changes else corpus
+        return changes
 
     def check(self) -> None:
         """Once every model and corpus has been renamed."""
@@ -54,6 +70,10 @@ class Renamer:
     def _for(self, model: Model) -> LabelMap:
         assert self._label_map is not None
         return self._label_map.for_paths(_separator(model))
+
+
+def _renamed(corpus: Corpus, changes: dict[str, str]) -> Corpus:
+    return corpus.with_judgements(corpus.judgements.renamed(changes)) if changes else corpus
 
 
 def _separator(model: Model) -> str | None:

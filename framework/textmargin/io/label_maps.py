@@ -95,5 +95,9 @@ def note_changes(changes: Mapping[str, str], whose: str) -> None:
     ]
     if phrases:
         note(f"in {whose}, {listed(phrases, _SHOWN)}")
-    if whose == "the data" and RETIRED in changes.values():
+
+
+def note_unlabelled(changes: Mapping[str, str]) -> None:
+    """For changes to documents' labels."""
+    if RETIRED in changes.values():
         note("a document that has only retired labels counts as not labelled yet")

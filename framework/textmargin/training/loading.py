@@ -14,7 +14,12 @@ from textmargin.data.corpus import Corpus, as_corpus
 from textmargin.data.document import Document
 from textmargin.data.label_map import LabelMap
 from textmargin.errors import ConfigError, DataError, setting
-from textmargin.io.label_maps import check_matches, note_changes, remembered_changes
+from textmargin.io.label_maps import (
+    check_matches,
+    note_changes,
+    note_unlabelled,
+    remembered_changes,
+)
 from textmargin.io.paths import are_texts, as_inputs, is_readable
 from textmargin.io.reading import Reading
 from textmargin.io.sheets.categories import with_notes
@@ -96,6 +101,7 @@ def with_new_names(
         matched |= own.for_paths(separator).matched(names) | set(request.earlier_names)
         maps = maps if own in maps else [*maps, own]
     note_changes(changes, "the data")
+    note_unlabelled(changes)
     return parts.renamed(changes, context) if changes else parts, maps
 
 

@@ -44,7 +44,7 @@ def additions_of(data: Partitions, request: Request, context: Context) -> Datase
     descriptions, parents = named
     known = [*before.names, *before.order, *descriptions, *parents.values()]
     labels = data.labels.respelt(known).settled(before.single)
-    labels.report_unjudged(f"the update{for_target(request)}", needs_two=False)
+    labels.report_unjudged(f"the update{target_phrase(request)}", needs_two=False)
     own, positions = _weighted(attrs.evolve(data, labels=labels), request, context)
     groups = None
     if (group_column := request.config.group_column) is not None and len(own):
@@ -67,7 +67,7 @@ def additions_of(data: Partitions, request: Request, context: Context) -> Datase
     )
 
 
-def for_target(request: Request) -> str:
+def target_phrase(request: Request) -> str:
     """For a message, if there are several."""
     return f" for {request.target!r}" if request.other_targets else ""
 

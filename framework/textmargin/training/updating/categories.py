@@ -29,6 +29,12 @@ class Change:
     def only_renames(self) -> bool:
         return sorted(self.columns.tolist()) == list(range(len(self.after.names)))
 
+    @property
+    def new_names(self) -> dict[str, str]:
+        """For each old category that is not retired."""
+        pairs = zip(self.before.names, self.columns.tolist(), strict=True)
+        return {name: self.after.names[column] for name, column in pairs if column >= 0}
+
     def added_up(self, values: np.ndarray) -> np.ndarray:
         """For each category, the sum of its old parts' values."""
         sums = np.bincount(self.columns + 1, values, len(self.after.names) + 1)[1:]

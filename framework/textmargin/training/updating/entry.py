@@ -13,6 +13,7 @@ from textmargin.components.running import running
 from textmargin.components.settings import ReadSettings
 from textmargin.data.corpus import Corpus
 from textmargin.data.hierarchy import Hierarchy
+from textmargin.data.label_map import RETIRED
 from textmargin.errors import ConfigError, DataError, PluginError, listed, note, setting
 from textmargin.io.label_maps import note_changes
 from textmargin.io.paths import Data
@@ -31,7 +32,7 @@ from textmargin.training.loading import (
     with_new_names,
 )
 from textmargin.training.request import Request, requests_for
-from textmargin.training.updating.additions import additions_of, for_target
+from textmargin.training.updating.additions import additions_of, target_phrase
 from textmargin.training.updating.categories import Change
 from textmargin.training.updating.learning import coefficients_of
 from textmargin.training.updating.target import TargetUpdate
@@ -129,12 +130,10 @@ def _change(pipeline: Pipeline, request: Request, additions: Dataset) -> Change:
     column_of = {name: column for column, name in enumerate(after.names)}
     columns = np.array([column_of[names[place]] if place >= 0 else -1 for place in places.tolist()])
     change = Change(before, after, columns)
-    new_names = [after.names[column] if column >= 0 else "" for column in columns]
-    note_changes(
-        {x: y for x, y in zip(before.names, new_names, strict=True) if x != y}, "the model"
-    )
+    new_names = dict.fromkeys(before.names, RETIRED) | change.new_names
+    note_changes({old: new for old, new in new_names.items() if old != new}, "the model")
     if added := [repr(after.names[column]) for column in np.flatnonzero(change.is_new)]:
-        note(f"new categories{for_target(request)}: {listed(added, 10)}")
+        note(f"new categories{target_phrase(request)}: {listed(added, 10)}")
     support = change.added_up(pipeline.scoring.label_support)
     if not support.any():
         raise DataError("the map retires every category that the model has learnt")

@@ -15,11 +15,13 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from textmargin.contracts.features import SubwordTokenizer
+from textmargin.contracts.features import GrowingWeigher, SubwordTokenizer
 from textmargin.data.corpus import Corpus
+from textmargin.errors import note
 from textmargin.features.extraction import (
     Extractor,
     cells_of,
+    check_input,
     move_columns,
     row_sums,
     spellings_in,
@@ -27,9 +29,11 @@ from textmargin.features.extraction import (
 )
 from textmargin.features.terms import HiddenTerms, shown_and_hidden
 from textmargin.features.values import values_of
+from textmargin.model.pipeline import Pipeline
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.context import Context
 from textmargin.training.counting import Counting, count_part
+from textmargin.training.dataset import Dataset
 
 
 @attrs.frozen(eq=False)
@@ -43,7 +47,30 @@ class Grown:
     """For a block of terms, how many each document has, unknown ones included."""
 
 
-def grow(
+def grown_blocks(pipeline: Pipeline, data: Dataset) -> list[Grown]:
+    documents = data.documents.gather(np.arange(len(data)), data.context)
+    blocks = []
+    views = pipeline.scoring.heads[0].views
+    if len(data):
+        check_input(documents, any(x.tokenizer or x.embedder for x in pipeline.featurizer.blocks))
+    documents = pipeline.featurizer.with_text_columns(documents)
+    for extractor, view in zip(pipeline.featurizer.extractors, views, strict=True):
+        block = extractor.block
+        is_fixed = block.selector is not None
+        is_fixed |= view.weigher is not None and not supports(view.weigher, GrowingWeigher)
+        counting = None
+        if is_fixed and len(data):
+            note("the model's selector or weighting takes no new terms, so none is learnt")
+        elif len(data):
+            has_own_text = block.tokenizer is not None and block.column in data.documents.columns
+            counting = data.counting(block.column if has_own_text else None, None)
+        blocks.append(
+            _grow(extractor, documents, counting, pipeline.scoring.documents, data.context)
+        )
+    return blocks
+
+
+def _grow(
     extractor: Extractor,
     documents: Corpus,
     counting: Counting | None,

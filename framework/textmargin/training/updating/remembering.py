@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import attrs
 import numpy as np
 from scipy import sparse
@@ -9,11 +11,19 @@ from scipy import sparse
 from textmargin.data.families import first_members
 from textmargin.features.extraction import move_columns
 from textmargin.features.values import unit_rows
-from textmargin.model.scope import Exemplars
+from textmargin.model.pipeline import Pipeline
+from textmargin.model.scope import Exemplars, Scope
 from textmargin.training.dataset import Dataset
-from textmargin.training.exemplars import TEXTS_PER_EXEMPLAR, draw_rows, rarest_categories, summed
+from textmargin.training.exemplars import (
+    TEXTS_PER_EXEMPLAR,
+    draw_rows,
+    rarest_categories,
+    scope_of_raw,
+    summed,
+)
 from textmargin.training.updating.categories import Change
 from textmargin.training.updating.growing import Grown
+from textmargin.training.updating.learning import Stage
 
 # About what training's own limits come to.
 _MOST_EXEMPLARS = 4000
@@ -22,9 +32,40 @@ _MOST_ENTRIES = 120_000
 _SAME_COSINE = 0.95
 
 
-def moved(exemplars: Exemplars | None, block: Grown, change: Change) -> Exemplars | None:
+def moved_scope(pipeline: Pipeline, blocks: Sequence[Grown], change: Change) -> Scope:
+    scope = pipeline.answerer.scope
+    if scope.exemplars is None:
+        return scope
+    exemplars = _moved(scope.exemplars, blocks[scope.exemplars.block], change)
+    return Scope(scope.score) if exemplars is None else attrs.evolve(scope, exemplars=exemplars)
+
+
+def exemplars_for(
+    own: Sequence[Grown], blocks: Sequence[Sequence[Grown]], scopes: Sequence[Scope]
+) -> list[Exemplars]:
+    """Those of either stage that are of one of these blocks, numbered for them."""
+    found = []
+    for theirs, scope in zip(blocks, scopes, strict=True):
+        if scope.exemplars is not None and (block := theirs[scope.exemplars.block]) in own:
+            found.append(attrs.evolve(scope.exemplars, block=own.index(block)))
+    return found
+
+
+def with_new_exemplars(scope: Scope, stage: Stage, blocks: Sequence[Grown], data: Dataset) -> Scope:
+    most = stage.pipeline.method.exemplars
+    if not (len(data) and most):
+        return scope
+    if scope.exemplars is None:
+        own = scope_of_raw([(x.extractor.block, x.raw, x.lengths) for x in blocks], data, most)
+        return attrs.evolve(own, score=scope.score)
+    block = blocks[scope.exemplars.block]
+    exemplars = _with_additions(scope.exemplars, block, data, stage.old_support, most)
+    return attrs.evolve(scope, exemplars=exemplars)
+
+
+def _moved(exemplars: Exemplars, block: Grown, change: Change) -> Exemplars | None:
     """For the grown block and the new categories. Those of single documents are given up."""
-    if exemplars is None or exemplars.are_documents:
+    if exemplars.are_documents:
         return None
     size = len(change.after.names)
     owners = np.append(change.columns, size)[_owners(exemplars)]
@@ -36,7 +77,7 @@ def moved(exemplars: Exemplars | None, block: Grown, change: Change) -> Exemplar
     return attrs.evolve(exemplars, features=features, starts=starts)
 
 
-def with_additions(
+def _with_additions(
     old: Exemplars, block: Grown, data: Dataset, old_support: np.ndarray, per_category: int
 ) -> Exemplars:
     """A category gets a new one only from five unrelated texts of one update."""
