@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import attrs
 
-from textmargin.data.judgement import Annotator, Judgement
 from textmargin.data.layout import Layout
 from textmargin.inputs.source import ReadOptions, Source
 from textmargin.io.levels import LabelPaths
@@ -59,17 +58,6 @@ class FurtherTargets:
                 if earlier is None or not earlier.label_columns:
                     separator = options.path_separator
                     self.layouts[name] = attrs.evolve(own.layout, path_separator=separator)
-
-
-def signed(
-    targets: Mapping[str, Sequence[Judgement]], annotator: Annotator, skips_blanks: bool
-) -> dict[str, Sequence[Judgement]]:
-    """What a reader found in one row, as the judgements of its file."""
-    judgements: dict[str, Sequence[Judgement]] = {}
-    for name, (found,) in targets.items():
-        labelled = False if found.labelled is None and skips_blanks else found.labelled
-        judgements[name] = [Judgement(found.labels, labelled, found.ruled_out, annotator)]
-    return judgements
 
 
 def like_earlier(options: ReadOptions, layout: Layout | None, is_sheet: bool) -> ReadOptions:

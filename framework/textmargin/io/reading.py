@@ -17,7 +17,6 @@ from textmargin.contracts.files import NamedReader, RecordReader, SplittingReade
 from textmargin.data.access import Access
 from textmargin.data.corpus import Corpus, Target
 from textmargin.data.document import Document
-from textmargin.data.judgement import UNKNOWN, Annotator
 from textmargin.data.judgements import labels_of
 from textmargin.data.labels import check_blank_labels
 from textmargin.data.layout import Layout
@@ -25,22 +24,18 @@ from textmargin.errors import DataError, listed, note, setting, unknown_name, wa
 from textmargin.inputs.decoding import check_encoding
 from textmargin.inputs.source import ReadOptions, Source
 from textmargin.io.detection import describe, open_source
-from textmargin.io.further_targets import FurtherTargets, like_earlier, signed
+from textmargin.io.further_targets import FurtherTargets, like_earlier
 from textmargin.io.joining import joined
 from textmargin.io.levels import LabelPaths
 from textmargin.io.notices import HollowRows, UnreadableFiles, note_spellings, warn_of_stand_ins
 from textmargin.io.paths import Data, expand
 from textmargin.io.rows import ColumnPicker, are_rows, as_columns, by_own_names, rows_of
-from textmargin.io.sheets.categories import CategoryNote, notes_in
+from textmargin.io.sheets.categories import CategoryNote
 from textmargin.io.sheets.columns import (
-    CATEGORIES,
-    DRAFT_KINDS,
     RANDOM_KIND,
-    TEACHER_KIND,
     Key,
     is_sheet_among,
     may_be_sheet,
-    reads_own_labels,
 )
 from textmargin.io.sheets.merging import (
     FileRead,
@@ -48,6 +43,7 @@ from textmargin.io.sheets.merging import (
     labelled_files,
     warn_of_other_columns,
 )
+from textmargin.io.signing import Signing
 from textmargin.io.votes import Voting
 from textmargin.runtime.abilities import supports
 from textmargin.runtime.access import access_of
@@ -320,12 +316,9 @@ class Reading:
                 self._announce(source, reader)
                 picker = ColumnPicker(self._columns, self._wanted, source.name)
                 picker.paths = dict(self._column_paths) if self._piece else picker.paths
-                blank_is = self._meaning_of_blank(source, first)
-                annotator = _annotator_of(source)
-                skips_blanks = self._skips_blanks(source)
+                signing = Signing(source, first, self._options, self._blanks_were_named)
                 casting = self._voting.for_file(source, first, several)
                 key = Key.of_row(first.fields)
-                has_sheets_labels = key is not None and reads_own_labels(source, first.fields or {})
                 count = 0
                 review = source.detected.get("review")
                 file = source.name if source.url else path
@@ -339,23 +332,17 @@ class Reading:
                     if type(document.labels) is str:
                         document.labels = labels_of(document)
                     if document.labelled is None:
-                        document.labelled = blank_is
+                        document.labelled = signing.blank_is
                         if self._options.labelled is not False:
                             hollow.note(document)
-                    if document.annotator is UNKNOWN:
-                        document.annotator = annotator
-                    if has_sheets_labels:
-                        self._note_sheet_row(document, source.name)
-                    if document.ruled_out is not None and self._blank_labels == "none":
-                        document.ruled_out = None
-                    if document.targets:
-                        document.targets = signed(document.targets, annotator, skips_blanks)
+                    signing.sign(document)
                     categories.update(document.labels)
                     if casting is not None:
                         casting.cast(document)
                     if document.history:
                         categories.update(*(each.labels for each in document.history))
                     yield document
+                self.category_notes += signing.category_notes
                 self.detected[-1].update(source.detected)
                 is_category = "label_from_name" in source.detected
                 self._further.note(source)
@@ -394,29 +381,6 @@ class Reading:
         if categories:
             hollow.report(self.name)
         note_spellings(categories, self.name)
-
-    def _note_sheet_row(self, document: Document, file: str) -> None:
-        fields = document.fields or {}
-        key = Key.of_row(fields)
-        if key is not None and key.kind in DRAFT_KINDS and (document.labels or document.labelled):
-            document.annotator = Annotator(file, "draft")
-        if key is not None and key.kind == TEACHER_KIND:
-            document.annotator = Annotator(file, "machine")
-        if fields.get(CATEGORIES):
-            self.category_notes += notes_in(fields[CATEGORIES], file)
-
-    def _meaning_of_blank(self, source: Source, first: Document) -> bool | None:
-        """Nobody has judged the rows of a table with no labels, or those skipped in a sheet."""
-        is_bare = not source.layout.label_columns if source.layout else first.labelled is False
-        if is_bare and self._options.may_lack_labels:
-            return False
-        if self._skips_blanks(source):
-            return False
-        return None if self._blank_labels is None else self._blank_labels == "none"
-
-    def _skips_blanks(self, source: Source) -> bool:
-        is_open = source.detected.get("review") in ("suggestions", "additions")
-        return is_open and not self._blanks_were_named
 
     def _open(
         self, path: str, opened: contextlib.ExitStack
@@ -459,8 +423,3 @@ class Reading:
         first = self.layout
         if first is None or (own and own.label_columns and not first.label_columns):
             self.layout = own
-
-
-def _annotator_of(source: Source) -> Annotator:
-    """The answers that `predict` wrote are a draft, unless the user names their column."""
-    return Annotator(source.name, "draft" if "predictions" in source.detected else "person")

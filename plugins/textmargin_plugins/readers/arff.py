@@ -10,11 +10,10 @@ from textmargin import DataError, Document, setting
 from textmargin.sources import Judgement, Layout, ReadOptions, Source
 from textmargin_plugins.readers import names
 from textmargin_plugins.readers.arff_syntax import ArffFile, Attribute, Values
-from textmargin_plugins.readers.columns import Column
+from textmargin_plugins.readers.columns import Column, find, named
 from textmargin_plugins.readers.common import ignore_separator, sample_lines
 from textmargin_plugins.readers.labels import UNLABELLED, marked, pooled
 from textmargin_plugins.readers.records import read_records
-from textmargin_plugins.readers.selection import find, named
 
 
 @attrs.frozen

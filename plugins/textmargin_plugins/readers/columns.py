@@ -1,4 +1,4 @@
-"""A column of a table, and what its first cells look like."""
+"""A column of a table: what its first cells look like, and finding it by name."""
 
 import re
 from collections import Counter
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from textmargin import DataError
+from textmargin import DataError, setting
 from textmargin.sources import Source
 from textmargin_plugins.readers import names
 from textmargin_plugins.readers.common import MISSING, as_text, without_exponent
@@ -102,3 +102,28 @@ class Column:
 def check_width(width: int, source: Source) -> None:
     if width > MAX_COLUMNS:
         raise DataError(f"{source.name} has {width:,} columns, over the limit of {MAX_COLUMNS:,}")
+
+
+def listed_names(columns: list[Column]) -> str:
+    shown = ", ".join(repr(column.name[:40]) for column in columns[:30])
+    return shown + (", ..." if len(columns) > 30 else "")
+
+
+def named(wanted: str | int, columns: Sequence[Column]) -> Column | None:
+    """The one column with this name, if need be in another case or spacing."""
+    if not isinstance(wanted, str):
+        return None
+    plain = names.plain(wanted) or None
+    found = [c for c in columns if c.name == wanted] or [c for c in columns if c.plain == plain]
+    return found[0] if len(found) == 1 else None
+
+
+def find(wanted: str | int, columns: list[Column], source: Source, role: str) -> Column:
+    if column := named(wanted, columns):
+        return column
+    if str(wanted).isdecimal() and 1 <= int(wanted) <= len(columns):
+        return columns[int(wanted) - 1]
+    raise DataError(
+        f"{source.name} has no column {wanted!r}",
+        cure=f"give {setting(role)} one of {listed_names(columns)}, or a number from 1",
+    )

@@ -2,11 +2,12 @@
 
 import itertools
 import re
+from collections.abc import Sequence
 
 from textmargin import DataError, setting
 from textmargin.sources import Layout, Source
 from textmargin_plugins.readers import names
-from textmargin_plugins.readers.columns import Column
+from textmargin_plugins.readers.columns import Column, listed_names
 from textmargin_plugins.readers.common import warn
 from textmargin_plugins.readers.labels import says_yes
 
@@ -62,6 +63,33 @@ def label_columns(columns: list[Column], source: Source, is_tracker: bool) -> li
         is_named = any(map(_is_named_like_labels, candidates))
         raise _ambiguous(candidates, source, DataError if is_named else UnnamedCandidates)
     return _unless_nearly_empty(candidates[0], filled, source) if candidates else []
+
+
+def open_to_labels(columns: list[Column], source: Source) -> list[Column]:
+    """In data that is still to be labelled, a full column such as "channel" is not the labels."""
+    if any(names.is_answer(column.plain) for column in columns):
+        return columns
+    unnamed = [c for c in columns if names.CATEGORY.isdisjoint(c.words)]
+    full = [c for c in unnamed if len(c.values) == len(c.cells) and not c.is_marks]
+    if len(unnamed) == len(columns) and (recurring := [c for c in full if c.repeats]):
+        warn(
+            f"{source.name}: {listed_names(recurring)} is not taken for the labels, since it has "
+            f"no blanks; if it is, name it with {setting('label_column')}"
+        )
+    return [column for column in columns if column not in full]
+
+
+def with_categories(columns: list[Column], categories: Sequence[str]) -> list[Column]:
+    """Those that have any of these in their cells, or as their name; else those named as labels."""
+    known = {names.plain(name) or name for name in categories}
+
+    def has_any(column: Column) -> bool:
+        parts = {x for cell in column.distinct for x in (cell, *re.split("[|;,/>]", cell))}
+        return column.plain in known or any((names.plain(x) or x) in known for x in parts)
+
+    having = [column for column in columns if not column.is_prose and has_any(column)]
+    called = [column for column in columns if column.plain in names.LABEL]
+    return having + [column for column in called if column not in having]
 
 
 def _unless_nearly_empty(chosen: Column, columns: list[Column], source: Source) -> list[Column]:
