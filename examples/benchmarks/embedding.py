@@ -36,7 +36,8 @@ def network_share() -> Iterator[Row]:
     for name in ("banking77", "clinc150", "sst2"):
         train = corpus(name, "train")
         test = corpus(name, "test")
-        usual = tm.train(train, preset="hybrid", jobs=JOBS)
+        # Another benchmark may have left the test texts' embeddings in the cache.
+        usual = tm.train(train, preset="hybrid", embedder="onnx:cache=false", jobs=JOBS)
         for model in (tm.train(train, config=usual, exemplars=0, jobs=JOBS), usual):
             model.warm_up()
             seconds, labels = timed(functools.partial(model.predict, test.texts, JOBS), patience=4)
