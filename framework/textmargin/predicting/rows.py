@@ -71,6 +71,8 @@ def _cells(answer: Answer, best_score: float, has_confidence: bool) -> Cells:
         "predicted": labels_cell(answer["labels"]),
         "score": round(best_score, _CELL_DECIMALS),
     }
+    if answer.get("answered_by") == "teacher":  # the score was that of the model's own label
+        cells["score"] = None
     if "confidence" in answer:
         cells["confidence"] = round(answer["confidence"], _CELL_DECIMALS)
     elif has_confidence:  # the teacher answered

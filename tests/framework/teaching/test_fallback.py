@@ -33,6 +33,17 @@ def test_abstentions_and_a_few_others_go_to_the_teacher(predict, llm):
     assert result.err.index("will be sent to") < result.err.index("the teacher answered")
 
 
+@pytest.mark.parametrize(("name", "read"), [("o.csv", pd.read_csv), ("o.parquet", pd.read_parquet)])
+def test_a_teachers_label_has_none_of_the_models_score_and_confidence(predict, name, read):
+    assert predict("-o", name).code == 0
+    table = read(name)
+    is_taught = table["answered_by"] == "teacher"
+    assert is_taught[:3].all() and not is_taught.all()
+    for column in ("score", "confidence"):
+        assert table[column].dtype == float
+        assert table[column].isna().equals(is_taught)
+
+
 def test_nothing_is_sent_without_the_flag(predict, cli, llm):
     assert "answered_by" not in cli("predict", "m.tm", "in.csv", "--json").out
     assert "needs --teacher" in cli("predict", "m.tm", "in.csv", "--max-calls", 5).err
