@@ -9,11 +9,15 @@ from textmargin.contracts.config import Method
 from textmargin.contracts.learning import Rule
 from textmargin.contracts.state import State
 from textmargin.data.labels import Schema
-from textmargin.features.featurizer import Featurizer
+from textmargin.features.extraction import row_sums
+from textmargin.features.featurizer import Features, Featurizer
 from textmargin.model.answerer import Answerer
 from textmargin.model.restoring import Restorer
 from textmargin.model.scope import Scope
 from textmargin.model.scoring import Scoring
+
+# A few familiar names can give a text in a related language a high score, and so put it in scope.
+_LEAST_KNOWN_SHARE = 0.5
 
 
 @attrs.frozen
@@ -54,6 +58,12 @@ class Cascade:
     network_share: float = attrs.field(converter=float, validator=attrs.validators.le(1))
     """Of the held-out documents, those that the gate passed on."""
 
+    def keeps(
+        self, scores: np.ndarray, in_scope: np.ndarray, features: Features, schema: Schema
+    ) -> np.ndarray:
+        """For each text, whether the terms' answer stands."""
+        return self.gate.keeps(scores, in_scope, schema) & _are_mostly_known(features)
+
     def answerer(self, whole: Answerer) -> Answerer:
         """The probabilities and any aim are those of the whole model."""
         return attrs.evolve(whole, rule=self.rule, scale=self.scale, scope=self.scope)
@@ -78,6 +88,15 @@ class Cascade:
             Gate(**state["gate"]),
             state["network_share"],
         )
+
+
+def _are_mostly_known(features: Features) -> np.ndarray:
+    """By the first block of the text's terms, which by default is that of single words."""
+    blocks = (each.block for each in features.extractors)
+    number = next(n for n, x in enumerate(blocks) if x.tokenizer is not None and x.column is None)
+    lengths = features.lengths[number]
+    assert lengths is not None
+    return np.asarray(row_sums(features.raw[number].tocsr()) >= _LEAST_KNOWN_SHARE * lengths)
 
 
 def without_network(method: Method) -> Method:

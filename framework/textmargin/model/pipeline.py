@@ -167,7 +167,8 @@ class Pipeline:
         """Whether each of the terms' answers does."""
         assert self.cascade is not None
         scores = self.answerer.without_aim(by_terms.shortlist).scores
-        return self.cascade.gate.keeps(scores, by_terms.in_scope, self.schema)
+        assert by_terms.features is not None
+        return self.cascade.keeps(scores, by_terms.in_scope, by_terms.features, self.schema)
 
     def classify(
         self, documents: Corpus | list[str], jobs: int | None, shared: Shared | None = None

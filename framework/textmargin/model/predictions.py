@@ -18,6 +18,9 @@ from textmargin.model.answerer import Answerer
 class Evidence(Protocol):
     """What a model has found out about some documents."""
 
+    @property
+    def features(self) -> Features | None: ...
+
     def scores(self, answerer: Answerer, /) -> Shortlist:
         """As the answerer adjusts them."""
 
@@ -57,6 +60,10 @@ class Settled:
     _known: np.ndarray
     _in_scope: np.ndarray
 
+    @property
+    def features(self) -> None:
+        return None
+
     def scores(self, answerer: Answerer) -> Shortlist:
         return self._scores
 
@@ -95,6 +102,10 @@ class ModelPredictions(Predictions):
     @functools.cached_property
     def in_scope(self) -> np.ndarray:
         return self._evidence.in_scope(self._answerer, self.shortlist) * self.known
+
+    @property
+    def features(self) -> Features | None:
+        return self._evidence.features
 
     @property
     def answered_by(self) -> Sequence[str | None]:

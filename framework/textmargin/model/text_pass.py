@@ -91,13 +91,13 @@ class PassedTexts:
         return None if passing.thresholds is None else self._head_scores - passing.thresholds
 
     def known(self) -> np.ndarray:
-        return self._features.known()
+        return self.features.known()
 
     def in_scope(self, answerer: Answerer, scores: Shortlist) -> np.ndarray:
-        return answerer.in_scope(scores, self._features)
+        return answerer.in_scope(scores, self.features)
 
     @functools.cached_property
-    def _features(self) -> Features:
+    def features(self) -> Features:
         counted = functools.cache(functools.partial(self._passing.text_pass.counts, self._texts))
         extractors = self._passing.featurizer.extractors
         raw = _ByBlock(lambda block: counted(block)[0], len(extractors))
@@ -106,7 +106,7 @@ class PassedTexts:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The counts are far smaller than the pass."""
-        return Scored, (self._raw_scores(), self._features)
+        return Scored, (self._raw_scores(), self.features)
 
 
 class _ByBlock(Sequence[Any]):

@@ -138,6 +138,13 @@ def test_what_is_unlike_the_training_texts_goes_to_the_network(model):
     assert passed_on(model, [f"{text} {word('fees', 0)}" for text in foreign]).all()
 
 
+def test_so_does_a_text_of_mostly_unknown_words_however_sure_the_terms_are(model):
+    familiar = [word("fees", n) for n in range(6)]
+    foreign = [word("other", n) for n in range(7)]
+    texts = [" ".join(familiar + foreign[:count]) for count in (5, 7)]
+    assert passed_on(model, texts).tolist() == [False, True]
+
+
 def test_an_explanation_is_of_the_scorer_that_answered(model):
     texts = corpus(30, 5).texts
     predictions = model.classify(texts)

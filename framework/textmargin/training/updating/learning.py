@@ -273,7 +273,8 @@ class Stage:
     def features(self, rows: np.ndarray) -> Features:
         raw = [block.raw[rows] for block in self._blocks]
         lengths = [None if x.lengths is None else x.lengths[rows] for x in self._blocks]
-        return Features(raw, [""] * len(rows), lengths)
+        extractors = [block.extractor for block in self._blocks]
+        return Features(raw, [""] * len(rows), lengths, extractors)
 
     def scores(self, scoring: Scoring, rows: np.ndarray) -> Shortlist:
         vectors = self._vectors[rows]

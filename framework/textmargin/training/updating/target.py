@@ -104,8 +104,10 @@ class TargetUpdate:
         scores = [x.adjust(own) for x, own in zip(self._answerers, raw, strict=True)]
         if self._pipeline.cascade is None:
             return scores[0]
-        in_scope = self._answerers[1].in_scope(scores[1], self._stages[1].features(rows))
-        is_kept = self._pipeline.cascade.gate.keeps(scores[1].scores, in_scope, self._change.after)
+        features = self._stages[1].features(rows)
+        in_scope = self._answerers[1].in_scope(scores[1], features)
+        schema = self._change.after
+        is_kept = self._pipeline.cascade.keeps(scores[1].scores, in_scope, features, schema)
         return Shortlist.whole(np.where(is_kept[:, None], scores[1].scores, scores[0].scores))
 
     def _measured(self, has_aim: bool) -> Measured | None:
