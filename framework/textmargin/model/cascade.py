@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import attrs
 import numpy as np
+from scipy import sparse
 
 from textmargin.contracts.config import Method
 from textmargin.contracts.learning import Rule
@@ -16,9 +17,6 @@ from textmargin.model.restoring import Restorer
 from textmargin.model.scope import Scope
 from textmargin.model.scoring import Scoring
 
-# A few familiar names can give a text in a related language a high score, and so put it in scope.
-_LEAST_KNOWN_SHARE = 0.5
-
 
 @attrs.frozen
 class Gate:
@@ -27,9 +25,28 @@ class Gate:
     least_margin: float = attrs.field(converter=float, validator=attrs.validators.ge(0))
     least_in_scope: float = attrs.field(converter=float, validator=attrs.validators.ge(0))
     """Terms can be sure of a text in another language or on another subject, by chance."""
+    least_known: float = attrs.field(converter=float, validator=attrs.validators.le(1))
+    """Of a text's terms. A few familiar names can put a text in a related language in scope."""
 
-    def keeps(self, scores: np.ndarray, in_scope: np.ndarray, schema: Schema) -> np.ndarray:
-        return (margins(scores, schema) >= self.least_margin) & (in_scope >= self.least_in_scope)
+    def keeps(
+        self, scores: np.ndarray, in_scope: np.ndarray, known: np.ndarray, schema: Schema
+    ) -> np.ndarray:
+        """`known` is as `known_shares` gives it."""
+        is_familiar = (in_scope >= self.least_in_scope) & (known >= self.least_known)
+        return (margins(scores, schema) >= self.least_margin) & is_familiar
+
+
+def known_shares(raw: sparse.csr_array, lengths: np.ndarray | None) -> np.ndarray:
+    """For each text, the share of its terms in one block that the model knows."""
+    assert lengths is not None
+    return np.asarray(row_sums(raw) / np.maximum(lengths, 1))
+
+
+def known_shares_of(features: Features) -> np.ndarray:
+    """In the first block of the text's terms, which is also that of the exemplars."""
+    blocks = (each.block for each in features.extractors)
+    number = next(n for n, x in enumerate(blocks) if x.tokenizer is not None and x.column is None)
+    return known_shares(features.raw[number].tocsr(), features.lengths[number])
 
 
 def margins(scores: np.ndarray, schema: Schema) -> np.ndarray:
@@ -58,12 +75,6 @@ class Cascade:
     network_share: float = attrs.field(converter=float, validator=attrs.validators.le(1))
     """Of the held-out documents, those that the gate passed on."""
 
-    def keeps(
-        self, scores: np.ndarray, in_scope: np.ndarray, features: Features, schema: Schema
-    ) -> np.ndarray:
-        """For each text, whether the terms' answer stands."""
-        return self.gate.keeps(scores, in_scope, schema) & _are_mostly_known(features)
-
     def answerer(self, whole: Answerer) -> Answerer:
         """The probabilities and any aim are those of the whole model."""
         return attrs.evolve(whole, rule=self.rule, scale=self.scale, scope=self.scope)
@@ -88,15 +99,6 @@ class Cascade:
             Gate(**state["gate"]),
             state["network_share"],
         )
-
-
-def _are_mostly_known(features: Features) -> np.ndarray:
-    """By the first block of the text's terms, which by default is that of single words."""
-    blocks = (each.block for each in features.extractors)
-    number = next(n for n, x in enumerate(blocks) if x.tokenizer is not None and x.column is None)
-    lengths = features.lengths[number]
-    assert lengths is not None
-    return np.asarray(row_sums(features.raw[number].tocsr()) >= _LEAST_KNOWN_SHARE * lengths)
 
 
 def without_network(method: Method) -> Method:

@@ -23,7 +23,7 @@ from textmargin.features.sharing import Shared
 from textmargin.features.tuned import Tuned
 from textmargin.features.views import FeatureNames
 from textmargin.model.answerer import Answerer
-from textmargin.model.cascade import Cascade, terms_of, without_network
+from textmargin.model.cascade import Cascade, known_shares_of, terms_of, without_network
 from textmargin.model.deciding import consistent
 from textmargin.model.facts import Facts
 from textmargin.model.predictions import Evidence, ModelPredictions, Scored, Settled
@@ -168,7 +168,8 @@ class Pipeline:
         assert self.cascade is not None
         scores = self.answerer.without_aim(by_terms.shortlist).scores
         assert by_terms.features is not None
-        return self.cascade.keeps(scores, by_terms.in_scope, by_terms.features, self.schema)
+        known = known_shares_of(by_terms.features)
+        return self.cascade.gate.keeps(scores, by_terms.in_scope, known, self.schema)
 
     def classify(
         self, documents: Corpus | list[str], jobs: int | None, shared: Shared | None = None

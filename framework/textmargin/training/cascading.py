@@ -15,7 +15,7 @@ from textmargin.contracts.learning import Rule
 from textmargin.data.labels import Schema
 from textmargin.data.shortlist import Shortlist
 from textmargin.model.calibration import Calibration
-from textmargin.model.cascade import Cascade, Gate, margins, without_network
+from textmargin.model.cascade import Cascade, Gate, known_shares, margins, without_network
 from textmargin.model.deciding import apply_rule, consistent, fit_rule
 from textmargin.model.scope import best_scores
 from textmargin.training.cache import FeatureCache
@@ -27,6 +27,8 @@ from textmargin.training.fitting import fit_scoring
 # The terms may add this share to the mistakes that the network would make.
 _ADDED_MISTAKES = 0.01
 _LEAST_IN_SCOPE = 0.8
+# The terms answer only a text of which they know this part of what they do of a training text.
+_OF_USUALLY_KNOWN = 0.5
 # With fewer labels than these, terms are weak, and the margin would rest on too little.
 _LEAST_HELD_OUT = 300
 _LEAST_SUPPORT = 20
@@ -85,11 +87,19 @@ def arrange(
     if sample is None or scope.likeness is None or len(scoring.cited_rows()):
         return None
     best, owners = best_scores(scores, schema)
-    in_scope = held_out_in_scope(sample, featurizer, data, terms.held.rows, best, owners)
-    # A document that is passed on as out of scope costs nothing, whatever its margin.
-    least_margin = _least_margin(margin_of, losses * (in_scope >= _LEAST_IN_SCOPE), allowed)
-    gate = Gate(least_margin, _LEAST_IN_SCOPE)
-    is_kept = gate.keeps(scores.scores, in_scope, schema)
+    rows = terms.held.rows
+    documents = data.documents.gather(rows, data.context)
+    raw, lengths = featurizer.extractors[sample.block].extract_with_lengths(documents, data.context)
+    assert lengths is not None
+    counts = raw.tocsr()
+    in_scope = held_out_in_scope(sample, featurizer, data, rows, counts, lengths, best, owners)
+    known = known_shares(counts, lengths)
+    least_known = _OF_USUALLY_KNOWN * float(np.median(known))
+    # A document that is passed on as unfamiliar costs nothing, whatever its margin.
+    is_familiar = (in_scope >= _LEAST_IN_SCOPE) & (known >= least_known)
+    least_margin = _least_margin(margin_of, losses * is_familiar, allowed)
+    gate = Gate(least_margin, _LEAST_IN_SCOPE, least_known)
+    is_kept = gate.keeps(scores.scores, in_scope, known, schema)
     share = _passed_share(is_kept)
     if share > _MOST_NETWORK_SHARE:
         return None

@@ -149,14 +149,16 @@ def held_out_in_scope(
     featurizer: Featurizer,
     data: Dataset,
     rows: np.ndarray,
+    raw: sparse.csr_array,
+    lengths: np.ndarray,
     best_scores: np.ndarray,
     best_categories: np.ndarray,
 ) -> np.ndarray:
-    """The `in_scope` of held-out rows, each against exemplars of terms that lack its family."""
+    """The `in_scope` of held-out rows, each against exemplars of terms that lack its family.
+
+    `raw` and `lengths` are the rows' in the sample's block.
+    """
     maker = _Maker.of(sample, featurizer, data.labels.schema, data.context)
-    documents = data.documents.gather(rows, data.context)
-    raw, lengths = featurizer.extractors[sample.block].extract_with_lengths(documents, data.context)
-    assert lengths is not None
     sources = data.relations.sources
     is_first_half = np.random.default_rng(data.context.seed).random(sources.max() + 1) < 0.5
     likeness = np.full(len(rows), np.nan)
@@ -164,7 +166,7 @@ def held_out_in_scope(
         others = np.flatnonzero(~np.isin(sources[sample.rows], sources[rows[is_tried]]))
         if len(others) and is_tried.any():
             likeness[is_tried] = maker.exemplars(others).likeness(
-                raw.tocsr()[is_tried], lengths[is_tried], best_categories[is_tried]
+                raw[is_tried], lengths[is_tried], best_categories[is_tried]
             )
     # With fewer exemplars all are less alike, so they get a scale of their own.
     scope = Scope(

@@ -145,6 +145,12 @@ def test_so_does_a_text_of_mostly_unknown_words_however_sure_the_terms_are(model
     assert passed_on(model, texts).tolist() == [False, True]
 
 
+def test_pairs_of_words_that_are_usually_unknown_do_not_make_a_text_unfamiliar(train):
+    model = train(corpus(1200, 0), tokenizer="words:ngrams=3,min_df=8")
+    share = passed_on(model, corpus(1000, 1).texts).mean()
+    assert share == pytest.approx(model.info()["network_share"], abs=0.1) and share < 0.6
+
+
 def test_an_explanation_is_of_the_scorer_that_answered(model):
     texts = corpus(30, 5).texts
     predictions = model.classify(texts)

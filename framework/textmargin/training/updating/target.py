@@ -10,6 +10,7 @@ import numpy as np
 from textmargin.data.shortlist import Shortlist, as_marks, row_counts
 from textmargin.errors import listed, warn
 from textmargin.model.answerer import Answerer
+from textmargin.model.cascade import known_shares_of
 from textmargin.model.facts import Update
 from textmargin.model.pipeline import Pipeline
 from textmargin.model.policy import Policy
@@ -106,8 +107,9 @@ class TargetUpdate:
             return scores[0]
         features = self._stages[1].features(rows)
         in_scope = self._answerers[1].in_scope(scores[1], features)
-        schema = self._change.after
-        is_kept = self._pipeline.cascade.keeps(scores[1].scores, in_scope, features, schema)
+        known = known_shares_of(features)
+        gate = self._pipeline.cascade.gate
+        is_kept = gate.keeps(scores[1].scores, in_scope, known, self._change.after)
         return Shortlist.whole(np.where(is_kept[:, None], scores[1].scores, scores[0].scores))
 
     def _measured(self, has_aim: bool) -> Measured | None:
