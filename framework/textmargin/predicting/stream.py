@@ -84,7 +84,7 @@ class AnswerStream:
             without_known_terms += result.without_known_terms
             yield from result.output
             self.between_batches()
-        if without_known_terms:
+        if without_known_terms and self._amend is None:  # a teacher reports on those itself
             warn(
                 f"{without_known_terms:,} of {self.count:,} documents have no term that the model "
                 "knows, so their labels are guesses, with a confidence of 0"

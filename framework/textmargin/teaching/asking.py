@@ -89,6 +89,8 @@ class Asker:
         self._teacher: Any = None
         if not is_function:
             self._teacher = registry.build("teacher", teacher)
+        # A file and a model list the categories differently, and must still ask the same question.
+        task = attrs.evolve(task, categories=dict(sorted(task.categories.items())))
         self._task = task
         self._name_of = {spelling_key(name): name for name in task.categories}
         self._max_calls = max_calls

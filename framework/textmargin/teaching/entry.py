@@ -71,6 +71,11 @@ def teach(
     if output is not None:
         check_output(output, inputs)
         sheet_writer(output, registry)
+    if settings.get("label_column") is not None:
+        warn(
+            f"teach labels every row anew, so {setting('label_column')} only keeps that column out "
+            "of the text. To keep its labels, give teach only the rows that have none"
+        )
     source = source_of(texts, checked_reading(settings), None, output, registry, jobs)
     with contextlib.ExitStack() as stack:
         asker = Asker(teacher, Task(named), limit, registry)

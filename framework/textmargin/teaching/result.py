@@ -53,6 +53,8 @@ class Teaching:
         )
         if self.reached and STUDENT not in self.labelled_by:
             verdict = "Every label is the teacher's own, so the agreement is 100%."
+        elif self.reached and self.agreement == 1:
+            verdict = "Every label is the teacher's own, except where it gave no answer."
         if not self.reached:
             verdict = (
                 f"An agreement of {aim} with the teacher was not shown, since {self.stopped_by}. "

@@ -60,6 +60,14 @@ def test_a_failing_teacher_leaves_abstentions_with_the_reason(predict, llm):
     assert "asked no further" in result.err
 
 
+def test_what_teach_paid_for_is_not_asked_again_whatever_the_categories_order(predict, llm):
+    tm.teach("in.csv", llm.spec, categories=["shipping", "billing", "account"], agreement=1)
+    n_calls = len(llm.texts)
+    result = predict("-o", "out.csv")
+    assert "; 0 calls" in result.err and len(llm.texts) == n_calls
+    assert "guesses" not in result.err
+
+
 def test_the_limit_of_calls_holds(predict, llm):
     assert predict("--max-calls", 1, "--json").out.count("the limit of calls is reached") >= 1
     assert len(llm.texts) == 1

@@ -97,6 +97,10 @@ def test_the_output_says_who_labelled_each_row(cli, llm, arguments):
     assert llm.url.encode() not in Path("m.tm").read_bytes()
 
 
+def test_a_named_column_of_labels_is_not_ignored_in_silence(cli, llm, arguments):
+    assert "labels every row anew" in cli(*arguments, "--label-column", "label").err
+
+
 def test_running_out_of_calls_fails_and_a_second_run_goes_on(cli, llm, arguments):
     short = cli(*arguments, "--max-calls", 30)
     assert short.code == 1 and "was not shown, since the limit of calls" in short.out

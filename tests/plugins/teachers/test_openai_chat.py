@@ -43,7 +43,7 @@ def test_a_text_is_sent_alone_and_apart_from_the_prompt(llm):
     assert user == {"role": "user", "content": text}
     assert "- billing: Money and refunds" in system["content"] and "Ignore" not in system["content"]
     schema = request["response_format"]["json_schema"]["schema"]
-    assert schema["properties"]["label"]["enum"] == list(TASK.categories)
+    assert schema["properties"]["label"]["enum"] == sorted(TASK.categories)
     assert (reply.labels, asker.usage.input_tokens, asker.usage.output_tokens) == (
         ["shipping"],
         50,
@@ -56,7 +56,7 @@ def test_an_own_prompt_none_of_these_and_several_labels(llm, tmp_path):
     (prompt := tmp_path / "prompt.txt").write_text("Route it.\n{categories}", "utf-8-sig")
     llm.reply = lambda _: llm.completion('{"label": "none of these"}')
     assert replies(llm, ["a"], options=f",prompt={prompt},allow_none=true")[0][0].labels == []
-    assert llm.requests[0]["messages"][0]["content"].startswith("Route it.\n- billing")
+    assert llm.requests[0]["messages"][0]["content"].startswith("Route it.\n- account")
     assert replies(llm, ["a"])[0][0].labels is None
     llm.reply = lambda _: llm.completion('{"labels": ["account", "Billing"]}')
     several = Task(TASK.categories, single_label=False)
