@@ -76,7 +76,7 @@ def corrected_shares(
     usual = usual_shares(reference, schema)
     # A category that the model cannot tell apart keeps its odds.
     is_free = (reference.separation > 0) & (usual > 0) & (usual < 1)
-    likeliest = _likeliest(chances, usual, is_free, schema.single)
+    likeliest = _likeliest(chances, usual, is_free, schema.single, effect)
     mean = np.asarray(chances.sum(axis=0) / size)
 
     weights = usual * is_free / max(usual[is_free].sum(), 1e-9)
@@ -120,18 +120,18 @@ def _bounds(shares: np.ndarray, error: np.ndarray, size: float) -> tuple[np.ndar
 
 
 def _likeliest(
-    chances: sparse.csr_array, usual: np.ndarray, is_free: np.ndarray, single: bool
+    chances: sparse.csr_array, usual: np.ndarray, is_free: np.ndarray, single: bool, effect: float
 ) -> np.ndarray:
     """The shares under which these probabilities are likeliest.
 
-    One imagined document has the usual shares, which keeps any from becoming 0.
+    One imagined family has the usual shares, which keeps any from becoming 0.
     """
     shares = usual
     adapted = chances
     factors = np.ones(len(usual))
     for _ in range(_ROUNDS):
         before = shares
-        shares = (adapted.sum(axis=0) + usual) / (chances.shape[0] + 1)
+        shares = (adapted.sum(axis=0) + effect * usual) / (chances.shape[0] + effect)
         if np.abs(shares - before).max() < _SETTLED:
             break
         now = shares[is_free]
